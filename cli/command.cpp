@@ -1,0 +1,136 @@
+#include <lanewise/cli/command.hpp>
+
+#include <fmt/core.h>
+#include <CLI/CLI.hpp>
+#include <cstdint>
+#include <map>
+#include <type_traits>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct Registration {
+  const char* summary;
+  Action (*declare)(Arguments&);
+};
+
+std::map<std::string, Registration>& registrations() {
+  static std::map<std::string, Registration> by_name;
+  return by_name;
+}
+
+Exit fail(Exit status, const char* message) {
+  std::fflush(stdout);
+  fmt::print(stderr, "lanewise: {}\n", message);
+  return status;
+}
+
+Exit parse_and_run(int argc, char** argv) {
+  CLI::App app{"Layouts, bit-exact references, hardware checks and probes for NVIDIA tensor cores, and a GEMM.",
+               "lanewise"};
+  app.set_version_flag("--version", "lanewise " LANEWISE_VERSION);
+  app.require_subcommand(0, 1);
+  std::map<const CLI::App*, Action> actions;
+  for (const auto& [name, registration] : registrations()) {
+    CLI::App* subcommand = app.add_subcommand(name, registration.summary);
+    Arguments arguments(*subcommand);
+    actions[subcommand] = registration.declare(arguments);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::ok : Exit::bad_input;
+  }
+  if (app.get_subcommands().empty()) {
+    fmt::print(stderr, "{}", app.help());
+    return Exit::bad_input;
+  }
+  return actions.at(app.get_subcommands().front())();
+}
+
+}  // namespace
+
+Argument& Argument::required() {
+  option_->required();
+  return *this;
+}
+
+Argument& Argument::one_of(const std::vector<std::string>& choices) {
+  option_->check(CLI::IsMember(choices));
+  return *this;
+}
+
+Argument& Argument::between(double least, double most) {
+  const std::string range = fmt::format("from {} to {}", least, most);
+  option_->check([=](const std::string& text) {
+    double value = 0;
+    const bool inside = CLI::detail::lexical_cast(text, value) && value >= least && value <= most;
+    return inside ? std::string() : fmt::format("give a number {}, not {}", range, text);
+  });
+  return *this;
+}
+
+Argument& Argument::value_name(const std::string& name) {
+  option_->type_name(name);
+  return *this;
+}
+
+Argument& Argument::excludes(const Argument& other) {
+  option_->excludes(other.option_);
+  return *this;
+}
+
+template <class Value>
+Argument Arguments::add(const std::string& name, Value& value, const std::string& help) {
+  CLI::Option* option = app_->add_option(name, value, help);
+  if constexpr (std::is_arithmetic_v<Value> || std::is_same_v<Value, std::string>) option->capture_default_str();
+  return Argument(option);
+}
+
+template Argument Arguments::add(const std::string&, std::string&, const std::string&);
+template Argument Arguments::add(const std::string&, std::vector<std::string>&, const std::string&);
+template Argument Arguments::add(const std::string&, int&, const std::string&);
+template Argument Arguments::add(const std::string&, std::int64_t&, const std::string&);
+template Argument Arguments::add(const std::string&, std::uint64_t&, const std::string&);
+template Argument Arguments::add(const std::string&, double&, const std::string&);
+template Argument Arguments::add(const std::string&, std::optional<int>&, const std::string&);
+template Argument Arguments::add(const std::string&, std::optional<std::int64_t>&, const std::string&);
+
+Argument Arguments::flag(const std::string& name, bool& value, const std::string& help) {
+  return Argument(app_->add_flag(name, value, help));
+}
+
+void Arguments::examples(const std::vector<std::string>& lines) {
+  std::string footer = "Examples:";
+  for (const std::string& line : lines) footer += "\n  " + line;
+  app_->footer(footer);
+}
+
+std::function<std::vector<std::string>()> Arguments::pass_through() {
+  app_->allow_extras();
+  return [app = app_] { return app->remaining(); };
+}
+
+Command::Command(const char* name, const char* summary, Action (*declare)(Arguments&)) {
+  registrations().emplace(name, Registration{summary, declare});
+}
+
+Exit run(int argc, char** argv) {
+  try {
+    const Exit status = parse_and_run(argc, argv);
+    if (std::fflush(stdout) != 0) return fail(Exit::unavailable, "cannot write the output; is the disk full?");
+    return status;
+  } catch (const BadInput& error) {
+    return fail(Exit::bad_input, error.what());
+  } catch (const Unavailable& error) {
+    return fail(Exit::unavailable, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(Exit::unavailable, "this machine ran out of memory; try a smaller problem.");
+  } catch (const std::exception& error) {
+    return fail(Exit::check_failed, error.what());
+  }
+}
+
+}  // namespace lw::cli

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+class Option;
+}  // namespace CLI
+
+namespace lw::cli {
+
+enum class Exit { ok = 0, check_failed = 1, bad_input = 2, unavailable = 3 };
+
+/// One option or positional argument.
+class Argument {
+ public:
+  explicit Argument(CLI::Option* option) : option_(option) {}
+  Argument& required();
+  Argument& one_of(const std::vector<std::string>& choices);
+  Argument& between(double least, double most);
+  Argument& value_name(const std::string& name);
+  Argument& excludes(const Argument& other);
+
+ private:
+  CLI::Option* option_;
+};
+
+/// A subcommand's arguments. It keeps CLI11, which takes seconds to compile, inside one source file.
+class Arguments {
+ public:
+  explicit Arguments(CLI::App& app) : app_(&app) {}
+
+  /// `name` is "--option", or a bare word for a positional argument. command.cpp instantiates the types of `value`.
+  template <class Value>
+  Argument add(const std::string& name, Value& value, const std::string& help);
+  Argument flag(const std::string& name, bool& value, const std::string& help);
+  void examples(const std::vector<std::string>& lines);
+  /// Lets unknown arguments through, and returns a function that lists them once parsing is done.
+  std::function<std::vector<std::string>()> pass_through();
+
+ private:
+  CLI::App* app_;
+};
+
+using Action = std::function<Exit()>;
+
+/// Each subcommand's file defines one of these at namespace scope, which is all it takes to add the subcommand.
+struct Command {
+  /// `declare` adds the arguments, and returns what to run once they are parsed.
+  Command(const char* name, const char* summary, Action (*declare)(Arguments&));
+};
+
+Exit run(int argc, char** argv);
+
+}  // namespace lw::cli

@@ -1,0 +1,29 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+lanewise_compile_options(test_support)
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC lanewise_headers GTest::gtest_main)
+target_compile_definitions(test_support PRIVATE LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One test program for each layer. The command line is tested from outside, by pytest.
+function(lanewise_tests layer library)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${layer}_tests ${sources})
+  lanewise_compile_options(${layer}_tests)
+  # Test bodies run once, so optimising them only costs build time.
+  target_compile_options(${layer}_tests PRIVATE -O0)
+  target_link_libraries(${layer}_tests PRIVATE test_support ${library})
+  gtest_discover_tests(${layer}_tests TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endfunction()
+
+lanewise_tests(ptx_atoms lanewise_runtime)
+lanewise_tests(fragments lanewise_runtime)
+foreach(layer reference formats render runtime gemm validators microbench)
+  lanewise_tests(${layer} lanewise_${layer})
+endforeach()
