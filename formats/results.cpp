@@ -1,0 +1,93 @@
+#include <lanewise/formats/results.hpp>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/formats/files.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::formats {
+namespace {
+
+/// Copying and printing JSON recurse, so a deeper file could overflow the stack.
+constexpr int deepest_nesting = 64;
+
+template <class MachineType, class Visit>
+void for_each_field(MachineType& machine, Visit visit) {
+  visit("gpu", machine.gpu);
+  visit("arch", machine.arch);
+  visit("sms", machine.sms);
+  visit("driver", machine.driver);
+  visit("compiler", machine.compiler);
+  visit("clock_mhz", machine.clock_mhz);
+}
+
+Json parse(const std::filesystem::path& path) {
+  const auto limit_depth = [&](int depth, Json::parse_event_t, Json&) {
+    if (depth > deepest_nesting) throw BadInput(fmt::format("'{}' nests too deeply to be a result.", path.string()));
+    return true;
+  };
+  try {
+    return Json::parse(read_file(path), limit_depth);
+  } catch (const Json::exception&) {
+    throw BadInput(fmt::format("'{}' is not valid JSON. Give a file that lanewise saved with --out.", path.string()));
+  }
+}
+
+std::string text_field(const Json& json, const char* key) {
+  return json.contains(key) && json[key].is_string() ? json[key].get<std::string>() : std::string();
+}
+
+}  // namespace
+
+std::string_view name(Source source) {
+  if (source == Source::gpu) return "gpu";
+  return source == Source::recording ? "recording" : "model";
+}
+
+void to_json(Json& json, const Machine& machine) {
+  json = Json::object();
+  for_each_field(machine, [&]<class Value>(const char* key, const Value& value) {
+    if (value != Value{}) json[key] = value;
+  });
+}
+
+void from_json(const Json& json, Machine& machine) {
+  for_each_field(machine, [&]<class Value>(const char* key, Value& value) {
+    try {
+      value = json.value(key, Value{});
+    } catch (const Json::exception&) {
+      throw BadInput(fmt::format("the saved description of the machine is damaged: '{}' has the wrong type.", key));
+    }
+  });
+}
+
+Json make_result(std::string_view command, Source source, const Machine& machine) {
+  return {{"format", result_format}, {"version", result_version}, {"lanewise", LANEWISE_VERSION},
+          {"command", command},      {"source", name(source)},    {"machine", machine}};
+}
+
+std::string to_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+void save_result(const std::filesystem::path& path, const Json& result) {
+  write_file_atomically(path, to_text(result));
+}
+
+Json load_result(const std::filesystem::path& path, std::string_view command) {
+  Json json = parse(path);
+  const std::string saved_by = text_field(json, "command");
+  if (text_field(json, "format") != result_format || saved_by.empty() || !json["version"].is_number_unsigned()) {
+    throw BadInput(fmt::format("'{}' is not a lanewise result. Give a file saved with --out.", path.string()));
+  }
+  if (const auto version = json["version"].get<std::uint64_t>(); version > result_version) {
+    throw BadInput(
+        fmt::format("'{}' is a version {} result, and this lanewise reads up to version {}. Update lanewise.",
+                    path.string(), version, result_version));
+  }
+  if (!command.empty() && saved_by != command) {
+    throw BadInput(fmt::format("'{}' is a result of `{}`. Give one of `{}`.", path.string(), saved_by, command));
+  }
+  return json;
+}
+
+}  // namespace lw::formats

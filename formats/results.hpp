@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+
+/// The envelope that every saved result shares. A command's own fields sit beside the envelope's, at the top level.
+namespace lw::formats {
+
+using Json = nlohmann::ordered_json;
+
+inline constexpr std::string_view result_format = "lanewise-result";
+inline constexpr int result_version = 1;
+
+/// Where the numbers came from.
+enum class Source { gpu, recording, model };
+
+std::string_view name(Source source);
+
+/// The machine that produced a result or a recording. Fields that are empty or zero are unknown, and are not saved.
+struct Machine {
+  std::string gpu;       ///< "NVIDIA H100 80GB HBM3"
+  std::string arch;      ///< "sm_90"
+  int sms = 0;           ///< streaming multiprocessors
+  std::string driver;    ///< the driver's version
+  std::string compiler;  ///< "NVRTC 13.0"
+  int clock_mhz = 0;     ///< the highest SM clock
+
+  bool operator==(const Machine&) const = default;
+};
+
+void to_json(Json& json, const Machine& machine);
+/// Throws BadInput if a field has the wrong type.
+void from_json(const Json& json, Machine& machine);
+
+/// An envelope, to which the command adds its fields.
+Json make_result(std::string_view command, Source source, const Machine& machine = {});
+
+/// Indented text with a final newline. Bytes that are not UTF-8 become U+FFFD.
+std::string to_text(const Json& json);
+
+void save_result(const std::filesystem::path& path, const Json& result);
+
+/// Throws BadInput unless the file is a result that this version can read, and `command`'s if that is given.
+Json load_result(const std::filesystem::path& path, std::string_view command = {});
+
+}  // namespace lw::formats
