@@ -1,0 +1,39 @@
+// The operand that `.L2::cache_hint` forms take.
+#pragma once
+
+#include <lanewise/ptx_atoms/basics.cuh>
+
+namespace lw {
+
+struct CachePolicy {
+  DoubleWord bits = 0;
+
+  /// For data that is read once.
+  static LW_DEVICE CachePolicy evict_first() {
+    CachePolicy policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy.bits));
+    return policy;
+  }
+
+  /// For data that is read again and again.
+  static LW_DEVICE CachePolicy evict_last() {
+    CachePolicy policy;
+    asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy.bits));
+    return policy;
+  }
+};
+
+namespace detail {
+
+struct NoPolicy {
+  static constexpr DoubleWord bits = 0;
+};
+
+template <bool Hinted, class Policy>
+LW_DEVICE constexpr bool check_policy() {
+  static_assert(Hinted == is_same<Policy, CachePolicy>, "Pass a CachePolicy to an .L2::cache_hint form, and no other.");
+  return true;
+}
+
+}  // namespace detail
+}  // namespace lw
