@@ -9,6 +9,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+# CI's build type. Sanitized code compiles several times faster unoptimised, and only reference/ needs the speed.
+set(CMAKE_CXX_FLAGS_CHECKED "-O0 -g1")
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -30,6 +32,7 @@ target_include_directories(lanewise_headers INTERFACE ${PROJECT_SOURCE_DIR}/incl
 target_compile_features(lanewise_headers INTERFACE cxx_std_20)
 
 lanewise_layer(reference lanewise_headers fmt::fmt Threads::Threads)
+target_compile_options(lanewise_reference PRIVATE $<$<CONFIG:Checked>:-O2>)
 lanewise_layer(formats lanewise_reference nlohmann_json::nlohmann_json)
 lanewise_layer(render lanewise_formats)
 lanewise_layer(runtime lanewise_render CUDA::cudart_static ${CMAKE_DL_LIBS})

@@ -1,0 +1,216 @@
+#!/usr/bin/env python3
+"""Fetches what lanewise needs and this machine lacks, and writes .deps/env.sh, which puts it in reach.
+
+Everything goes under .deps/, except that root gets the C++ libraries as system packages. If nothing is missing, the
+network is not touched.
+"""
+
+import argparse
+import ctypes
+import importlib.util
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+DEPS = Path(__file__).resolve().parent.parent / ".deps"
+VENV, TOOLKIT, SYSROOT = DEPS / "venv", DEPS / "cuda", DEPS / "root" / "usr"
+VENV_PYTHON = VENV / "bin" / "python3"
+
+OLDEST_CMAKE = (3, 25)
+OLDEST_CUDA = (12, 4)
+DEFAULT_CUDA = (13, 0)
+
+# For each goal: a header, and the Debian package that has it.
+LIBRARIES = {
+    "build": {
+        "fmt/core.h": "libfmt-dev",
+        "CLI/CLI.hpp": "libcli11-dev",
+        "nlohmann/json.hpp": "nlohmann-json3-dev",
+        "benchmark/benchmark.h": "libbenchmark-dev",
+    },
+    "test": {"gtest/gtest.h": "libgtest-dev", "gmock/gmock.h": "libgmock-dev"},
+}
+MODULES = {"run": ["numpy", "matplotlib"], "test": ["pytest"]}
+
+Command = list[str | Path]
+Version = tuple[int, int]
+
+
+def output_of(command: Command, stdin: str = "") -> str:
+    """Empty if the program is missing or fails."""
+    try:
+        process = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
+    except OSError:
+        return ""
+    return process.stdout if process.returncode == 0 else ""
+
+
+def run(command: Command, advice: str) -> None:
+    if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
+        sys.exit(f"lanewise: `{shlex.join(map(str, command))}` failed. {advice}")
+
+
+def announce(what: list[str], where: object) -> None:
+    print(f"lanewise: installing {', '.join(what)} into {where}", file=sys.stderr)
+
+
+def version_in(text: str, prefix: str) -> Version:
+    found = re.search(prefix + r" (\d+)\.(\d+)", text)
+    return (int(found[1]), int(found[2])) if found else (0, 0)
+
+
+def pip_install(packages: list[str], target: Path | None = None) -> None:
+    if not (VENV / "bin" / "pip").exists():
+        run([sys.executable, "-m", "venv", "--system-site-packages", VENV], "Install python3-venv, and try again.")
+    command: Command = [VENV_PYTHON, "-m", "pip", "install", "--quiet", "--only-binary=:all:", *packages]
+    run(command + (["--target", target] if target else []), "Check the network, or install those yourself.")
+
+
+def missing_libraries(libraries: dict[str, str]) -> list[str]:
+    compiler = shlex.split(os.environ.get("CXX", "c++"))
+    probe = "".join(f'#if !__has_include(<{header}>)\n"{package}"\n#endif\n' for header, package in libraries.items())
+    prefixes = [SYSROOT, *(Path(path) for path in os.environ.get("CMAKE_PREFIX_PATH", "").split(":") if path)]
+    includes = [f"-I{prefix / 'include'}" for prefix in prefixes]
+    answer = output_of([*compiler, "-E", "-P", "-xc++", *includes, "-"], probe + "compiled")
+    if not answer:
+        sys.exit("lanewise: there is no C++ compiler. Install g++ 12 or later, or name one in CXX.")
+    return re.findall(r'"(.+)"', answer)
+
+
+def unpack_debian_packages(packages: list[str], advice: str) -> None:
+    """apt resolves and downloads in a private state folder, which needs no root."""
+    with tempfile.TemporaryDirectory(dir=DEPS) as name:
+        state = Path(name)
+        for folder in ("lists", "archives"):
+            (state / folder / "partial").mkdir(parents=True)
+        settings = [f"Dir::State::Lists={state / 'lists'}", f"Dir::Cache={state}", "Debug::NoLocking=1"]
+        apt: Command = ["apt-get", "-qq", *(f"-o{setting}" for setting in settings)]
+        run([*apt, "update"], advice)
+        run([*apt, "install", "--download-only", "--reinstall", "--no-install-recommends", *packages], advice)
+        for archive in state.glob("archives/*.deb"):
+            run(["dpkg", "-x", archive, SYSROOT.parent], advice)
+
+
+def fetch_libraries(libraries: dict[str, str]) -> None:
+    packages = missing_libraries(libraries)
+    if not packages:
+        return
+    advice = f"Install your system's equivalents of {', '.join(packages)}, and try again."
+    if not shutil.which("apt-get"):
+        sys.exit(f"lanewise: some C++ libraries are missing. {advice}")
+    if os.geteuid() == 0:
+        announce(packages, "the system, with apt-get")
+        run(["apt-get", "-qq", "update"], advice)
+        run(["apt-get", "-qq", "install", "--no-install-recommends", *packages], advice)
+    else:
+        announce(packages, SYSROOT.parent)
+        unpack_debian_packages(packages, advice)
+
+
+def fetch_python(modules: list[str]) -> str:
+    """Returns an interpreter that has the modules. The system's keeps its plain name: a link can hide its packages."""
+    missing = [module for module in modules if importlib.util.find_spec(module) is None]
+    if not missing:
+        return "python3"
+    probe = f"import importlib.util as u; print(all(map(u.find_spec, {missing})))"
+    if output_of([VENV_PYTHON, "-c", probe]).strip() != "True":
+        announce(missing, VENV)
+        pip_install(missing)
+    return str(VENV_PYTHON)
+
+
+def fetch_cmake() -> list[Path]:
+    """Returns the folders to put on PATH."""
+    if version_in(output_of(["cmake", "--version"]), "version") >= OLDEST_CMAKE:
+        return []
+    if not (VENV / "bin" / "cmake").exists():
+        announce(["cmake"], VENV)
+        pip_install(["cmake"])
+    return [VENV / "bin"]
+
+
+def driver_cuda_version() -> Version | None:
+    version = ctypes.c_int()
+    try:
+        ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
+    except OSError:
+        return None
+    return (version.value // 1000, version.value % 1000 // 10) if version.value else None
+
+
+def install_nvidia_wheels(packages: list[str]) -> None:
+    """Merges the wheels into one folder that is laid out as a toolkit is."""
+    announce(packages, TOOLKIT)
+    with tempfile.TemporaryDirectory(dir=DEPS) as name:
+        pip_install(packages, Path(name))
+        for part in (Path(name) / "nvidia").glob("*/"):
+            if part.is_dir():
+                shutil.copytree(part, TOOLKIT, dirs_exist_ok=True, copy_function=os.replace)
+    # Wheels cannot hold links, and nvcc and CMake look for these.
+    links = {path.parent / (path.name.split(".so.")[0] + ".so"): path.name for path in TOOLKIT.glob("lib/*.so.*")}
+    for link, target in {**links, TOOLKIT / "lib64": "lib"}.items():
+        if not link.is_symlink() and not link.exists():
+            link.symlink_to(target)
+
+
+def installed_toolkit() -> Path | None:
+    nvcc = shutil.which("nvcc")
+    named = [os.environ.get(variable) for variable in ("CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH")]
+    for root in filter(None, [*named, nvcc and Path(nvcc).resolve().parent.parent, "/usr/local/cuda"]):
+        if version_in(output_of([Path(root) / "bin" / "nvcc", "--version"]), "release") >= OLDEST_CUDA:
+            return Path(root)
+    return None
+
+
+def fetch_toolkit() -> Path:
+    # Written last, this marks a complete copy. CMake reads it where there is no nvcc, as in CUDA 12's wheels.
+    stamp = TOOLKIT / "version.txt"
+    if stamp.exists():
+        return TOOLKIT
+    if root := installed_toolkit():
+        return root
+    major, minor = driver_cuda_version() or DEFAULT_CUDA
+    if (major, minor) < OLDEST_CUDA:
+        sys.exit(f"lanewise: the NVIDIA driver supports CUDA {major}.{minor}. Update it to one for CUDA 12.4 or later.")
+    install_nvidia_wheels([f"cuda-toolkit[nvcc,cudart,nvrtc,cublas,cccl]>={OLDEST_CUDA[0]},<{major}.{minor + 1}"])
+    header = (TOOLKIT / "include" / "cuda.h").read_text()
+    number = int(re.findall(r"#define CUDA_VERSION (\d+)", header)[0])
+    stamp.write_text(f"CUDA Version {number // 1000}.{number % 1000 // 10}.0\n")
+    return TOOLKIT
+
+
+def write_environment(python: str, toolkit: Path, folders: list[Path]) -> None:
+    settings = {"LANEWISE_PYTHON": python, "CUDAToolkit_ROOT": str(toolkit)}
+    if shutil.which("ninja"):
+        settings["CMAKE_GENERATOR"] = "Ninja"
+    if shutil.which("ccache"):
+        settings["CMAKE_CXX_COMPILER_LAUNCHER"] = "ccache"
+    lines = [f"export {name}={shlex.quote(value)}" for name, value in settings.items()]
+    lines.append(f'export PATH={shlex.quote(":".join(map(str, folders)))}:"$PATH"')
+    if SYSROOT.exists():
+        lines.append(f'export CMAKE_PREFIX_PATH={shlex.quote(str(SYSROOT))}:"${{CMAKE_PREFIX_PATH:-}}"')
+    (DEPS / "env.sh").write_text("\n".join(lines) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("goals", nargs="+", choices=["build", "run", "test"])
+    goals = parser.parse_args().goals
+    DEPS.mkdir(exist_ok=True)
+    fetch_libraries({header: package for goal in goals for header, package in LIBRARIES.get(goal, {}).items()})
+    toolkit = fetch_toolkit()
+    folders = [toolkit / "bin", TOOLKIT / "bin"]
+    has_nvdisasm = shutil.which("nvdisasm") or any((folder / "nvdisasm").exists() for folder in folders)
+    if "run" in goals and not has_nvdisasm:
+        install_nvidia_wheels(["nvidia-cuda-nvdisasm"])
+    python = fetch_python([module for goal in goals for module in MODULES.get(goal, [])])
+    write_environment(python, toolkit, list(dict.fromkeys(folders + fetch_cmake())))
+
+
+if __name__ == "__main__":
+    main()
