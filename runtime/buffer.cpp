@@ -1,0 +1,66 @@
+#include <lanewise/runtime/buffer.hpp>
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <stdexcept>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/driver.hpp>
+
+namespace lw::runtime {
+namespace {
+
+void* allocate(cudaError_t (*allocator)(void**, std::size_t), const char* call, const char* kind, std::size_t count,
+               std::size_t element_bytes) {
+  if (count == 0) return nullptr;
+  void* memory = nullptr;
+  const cudaError_t status =
+      count > SIZE_MAX / element_bytes ? cudaErrorMemoryAllocation : allocator(&memory, count * element_bytes);
+  if (status == cudaErrorMemoryAllocation) {
+    cudaGetLastError();
+    const double mebibytes = static_cast<double>(count) * static_cast<double>(element_bytes) / (1 << 20);
+    throw Unavailable(fmt::format("There is not enough {} memory for another {:.0f} MiB.", kind, mebibytes));
+  }
+  detail::check(status, call);
+  return memory;
+}
+
+}  // namespace
+
+namespace detail {
+
+void FreeDevice::operator()(void* memory) const { cudaFree(memory); }
+void FreePinned::operator()(void* memory) const { cudaFreeHost(memory); }
+
+void* allocate_device(std::size_t count, std::size_t element_bytes) {
+  return allocate(cudaMalloc, "cudaMalloc", "GPU", count, element_bytes);
+}
+
+void* allocate_pinned(std::size_t count, std::size_t element_bytes) {
+  return allocate(cudaMallocHost, "cudaMallocHost", "pinned host", count, element_bytes);
+}
+
+void require_range(std::size_t first, std::size_t count, std::size_t size) {
+  if (first > size || count > size - first) {
+    throw std::out_of_range(fmt::format("{} elements from index {} do not fit a buffer of {}.", count, first, size));
+  }
+}
+
+}  // namespace detail
+
+void copy_bytes(void* to, const void* from, std::size_t bytes) {
+  if (bytes == 0) return;
+  detail::check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "cudaMemcpy");
+  wait();  // A copy to the device may return while its last bytes are still on their way.
+}
+
+void copy_bytes_async(void* to, const void* from, std::size_t bytes, StreamHandle stream) {
+  if (bytes != 0) detail::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
+}
+
+void fill_bytes(void* device_memory, unsigned char value, std::size_t bytes, StreamHandle stream) {
+  if (bytes != 0) detail::check(cudaMemsetAsync(device_memory, value, bytes, stream), "cudaMemsetAsync");
+}
+
+}  // namespace lw::runtime

@@ -1,0 +1,69 @@
+// CUDA C++ to machine code, through NVRTC. It needs no GPU, and touches neither the driver nor its cache.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <lanewise/ptx_atoms/targets.cuh>
+#include <lanewise/runtime/errors.hpp>
+
+namespace lw::runtime {
+
+struct Header {
+  std::string name;  ///< As `#include` spells it.
+  std::string text;
+};
+
+/// C++20 that may include any device header as `<lanewise/…>`. Declare kernels `extern "C"` to find them by name.
+struct Source {
+  std::string text;
+  /// From sm_90 on this means `sm_90a` and its kin. For a GPU newer than the compiler the result is PTX, which the
+  /// driver compiles as it loads.
+  Arch target;
+  std::vector<std::string> options;  ///< For NVRTC, such as "-DN=4" or "-lineinfo".
+  std::vector<Header> headers;       ///< More headers, or stand-ins for lanewise's own.
+  std::string name = "kernel.cu";    ///< What diagnostics call it.
+  bool portable = false;             ///< Build for plain `sm_90` and its kin.
+  bool keep_ptx = false;
+};
+
+/// What ptxas reports for one kernel.
+struct KernelResources {
+  std::string name;
+  int registers = 0;
+  int stack_bytes = 0;
+  int spill_store_bytes = 0;
+  int spill_load_bytes = 0;
+
+  [[nodiscard]] int spill_bytes() const { return spill_store_bytes + spill_load_bytes; }
+};
+
+struct Binary {
+  std::string cubin;  ///< Empty for a GPU newer than the compiler.
+  std::string ptx;    ///< Kept on request, and where there is no cubin.
+  std::string log;
+  std::vector<KernelResources> kernels;  ///< Empty where there is no cubin.
+  bool from_cache = false;
+
+  /// Null if ptxas did not report on such a kernel.
+  [[nodiscard]] const KernelResources* resources(std::string_view kernel) const;
+};
+
+/// Throws CompileError, also where ptxas serialises wgmma or ignores setmaxnreg, and Unavailable without NVRTC or
+/// for a target that it has dropped. Results are cached on disk: see cache.hpp. Safe to call from several threads.
+Binary compile(const Source& source);
+/// On all usable cores.
+std::vector<Binary> compile_all(std::span<const Source> sources);
+
+/// Such as "NVRTC 13.0".
+std::string compiler_version();
+/// The architectures that the compiler makes machine code for, oldest first.
+const std::vector<Arch>& compiler_archs();
+/// The newest PTX ISA that the compiler takes, times ten.
+int compiler_ptx_version();
+
+std::vector<KernelResources> parse_ptxas_report(std::string_view log);
+
+}  // namespace lw::runtime

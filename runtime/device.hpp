@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include <lanewise/ptx_atoms/targets.cuh>
+
+namespace lw::runtime {
+
+/// 0 where there is no usable driver or GPU.
+int device_count();
+
+/// What the driver says about one GPU.
+struct Device {
+  int ordinal = 0;
+  std::string name;
+  std::string uuid;        ///< As nvidia-smi prints it: "GPU-…".
+  std::string pci_bus_id;  ///< Such as "0000:3B:00.0".
+  Arch arch;               ///< Decides which models and kernels are chosen.
+  Arch compile_target;     ///< The real chip. It differs from `arch` only under LANEWISE_FAKE_GPU.
+  std::string real_name;   ///< Set only under LANEWISE_FAKE_GPU.
+  int sm_count = 0;
+  int l2_bytes = 0;
+  int shared_bytes_per_block = 0;  ///< The most that a block can ask for.
+  int shared_bytes_per_sm = 0;
+  int sm_clock_mhz = 0;  ///< The highest; see sensors.hpp for the current one.
+  int memory_clock_mhz = 0;
+  int memory_bus_bits = 0;
+  std::size_t memory_bytes = 0;
+  std::string driver_cuda_version;  ///< The newest CUDA that the driver supports, such as "13.0".
+
+  [[nodiscard]] bool overridden() const { return !real_name.empty(); }
+  /// Such as "NVIDIA H100 80GB HBM3 (sm_90)". It says so if the identity is overridden.
+  [[nodiscard]] std::string label() const;
+  /// Buffers, streams and events belong to the calling thread's current device.
+  void make_current() const;
+};
+
+/// Describes a GPU and makes it the calling thread's current device. Throws Unavailable if there is none.
+Device open_device(int ordinal = 0);
+
+/// `device` under the identity "NAME,SM" that LANEWISE_FAKE_GPU holds, for trying out an unknown GPU.
+Device with_identity(Device device, std::string_view identity);
+
+/// Of the current device.
+std::size_t free_memory_bytes();
+
+}  // namespace lw::runtime

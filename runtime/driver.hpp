@@ -1,0 +1,32 @@
+// Internal to this layer: CUDA's own headers, and the driver calls that its runtime API lacks.
+#pragma once
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+#include <string_view>
+
+namespace lw::runtime::detail {
+
+struct Driver {
+  decltype(&cuGetErrorString) error_string;
+  decltype(&cuCtxGetCurrent) current_context;
+  decltype(&cuModuleLoadData) load_module;
+  decltype(&cuModuleUnload) unload_module;
+  decltype(&cuModuleGetFunction) find_function;
+  decltype(&cuFuncGetAttribute) function_attribute;
+  decltype(&cuFuncSetAttribute) set_function_attribute;
+  decltype(&cuOccupancyMaxActiveBlocksPerMultiprocessor) active_blocks;
+  decltype(&cuOccupancyMaxActiveClusters) active_clusters;
+  decltype(&cuLaunchKernelEx) launch;
+  decltype(&cuTensorMapEncodeTiled) encode_tensor_map;
+};
+
+/// Looked up on first use, so that the binary starts without a driver.
+const Driver& driver();
+
+/// Throw Unavailable where there is no driver or GPU, and DeviceError for any other failure.
+void check(cudaError_t status, std::string_view call);
+void check(CUresult status, std::string_view call);
+
+}  // namespace lw::runtime::detail

@@ -1,0 +1,36 @@
+// Internal to this layer: scanning the text that compilers and tools print.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace lw::runtime::detail {
+
+inline std::string_view trimmed(std::string_view text) {
+  constexpr std::string_view spaces = " \t\r\n";
+  const std::size_t first = text.find_first_not_of(spaces);
+  if (first == std::string_view::npos) return {};
+  return text.substr(first, text.find_last_not_of(spaces) - first + 1);
+}
+
+/// The pieces between separators, trimmed, without the empty ones.
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> pieces;
+  while (!text.empty()) {
+    const std::size_t end = text.find(separator);
+    if (const std::string_view piece = trimmed(text.substr(0, end)); !piece.empty()) pieces.push_back(piece);
+    text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  }
+  return pieces;
+}
+
+/// The text after the first `open` and before the next `close`, or nothing.
+inline std::string_view between(std::string_view text, std::string_view open, std::string_view close) {
+  const std::size_t start = text.find(open);
+  if (start == std::string_view::npos) return {};
+  text.remove_prefix(start + open.size());
+  const std::size_t end = text.find(close);
+  return end == std::string_view::npos ? std::string_view{} : text.substr(0, end);
+}
+
+}  // namespace lw::runtime::detail

@@ -1,0 +1,108 @@
+#include <lanewise/runtime/module.hpp>
+
+#include <utility>
+
+#include <lanewise/runtime/driver.hpp>
+
+namespace lw::runtime {
+namespace {
+
+using detail::check;
+using detail::driver;
+
+int attribute(CUfunction function, CUfunction_attribute which) {
+  int value = 0;
+  check(driver().function_attribute(&value, which, function), "cuFuncGetAttribute");
+  return value;
+}
+
+/// The driver's calls, unlike the runtime's, fail on a thread that has not used CUDA yet.
+void ensure_context(int ordinal) {
+  CUcontext context = nullptr;
+  driver().current_context(&context);
+  if (context == nullptr) check(cudaSetDevice(ordinal), "cudaSetDevice");
+}
+
+CUlaunchAttribute cluster_attribute(Extent cluster) {
+  CUlaunchAttribute shape{};
+  shape.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+  shape.value.clusterDim.x = cluster.x;
+  shape.value.clusterDim.y = cluster.y;
+  shape.value.clusterDim.z = cluster.z;
+  return shape;
+}
+
+CUlaunchConfig configuration(const Launch& how, CUlaunchAttribute* cluster) {
+  CUlaunchConfig config{};
+  config.gridDimX = how.grid.x;
+  config.gridDimY = how.grid.y;
+  config.gridDimZ = how.grid.z;
+  config.blockDimX = how.block.x;
+  config.blockDimY = how.block.y;
+  config.blockDimZ = how.block.z;
+  config.sharedMemBytes = how.shared_bytes;
+  config.hStream = how.stream;
+  config.attrs = cluster;
+  config.numAttrs = cluster == nullptr ? 0 : 1;
+  return config;
+}
+
+}  // namespace
+
+Kernel::Kernel(std::shared_ptr<CUmod_st> module, CUfunc_st* function, std::string name, int ordinal)
+    : module_(std::move(module)), function_(function), name_(std::move(name)), ordinal_(ordinal) {}
+
+void Kernel::launch_with(const Launch& how, const void* const* arguments) const {
+  ensure_context(ordinal_);
+  CUlaunchAttribute cluster = cluster_attribute(how.cluster);
+  const CUlaunchConfig config = configuration(how, how.cluster.count() > 1 ? &cluster : nullptr);
+  const CUresult status = driver().launch(&config, function_, const_cast<void**>(arguments), nullptr);
+  if (status != CUDA_SUCCESS) check(status, "cuLaunchKernelEx of " + name_);
+}
+
+KernelAttributes Kernel::attributes() const {
+  ensure_context(ordinal_);
+  return {.registers = attribute(function_, CU_FUNC_ATTRIBUTE_NUM_REGS),
+          .local_bytes = attribute(function_, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES),
+          .static_shared_bytes = attribute(function_, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES),
+          .most_threads = attribute(function_, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)};
+}
+
+int Kernel::blocks_per_sm(int threads, int shared_bytes) const {
+  ensure_context(ordinal_);
+  int blocks = 0;
+  check(driver().active_blocks(&blocks, function_, threads, shared_bytes),
+        "cuOccupancyMaxActiveBlocksPerMultiprocessor");
+  return blocks;
+}
+
+int Kernel::resident_clusters(const Launch& how) const {
+  ensure_context(ordinal_);
+  CUlaunchAttribute cluster = cluster_attribute(how.cluster);
+  const CUlaunchConfig config = configuration(how, &cluster);
+  int clusters = 0;
+  check(driver().active_clusters(&clusters, function_, &config), "cuOccupancyMaxActiveClusters");
+  return clusters;
+}
+
+Module::Module(const Device& device, const Binary& binary)
+    : ordinal_(device.ordinal), shared_bytes_per_block_(device.shared_bytes_per_block) {
+  device.make_current();
+  CUmodule module = nullptr;
+  check(driver().load_module(&module, binary.cubin.empty() ? binary.ptx.c_str() : binary.cubin.data()),
+        "cuModuleLoadData");
+  handle_.reset(module, driver().unload_module);
+}
+
+Kernel Module::kernel(const std::string& name) const {
+  ensure_context(ordinal_);
+  CUfunction function = nullptr;
+  check(driver().find_function(&function, handle_.get(), name.c_str()), "cuModuleGetFunction of " + name);
+  // Raised once, here, so that a launch changes nothing and threads can share the kernel.
+  const int room = shared_bytes_per_block_ - attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
+  check(driver().set_function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, room),
+        "cuFuncSetAttribute");
+  return {handle_, function, name, ordinal_};
+}
+
+}  // namespace lw::runtime

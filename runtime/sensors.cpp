@@ -1,0 +1,91 @@
+#include <lanewise/runtime/sensors.hpp>
+
+#include <array>
+#include <utility>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/shared_library.hpp>
+
+namespace lw::runtime {
+namespace {
+
+// A toolkit may lack nvml.h, so the few signatures and constants come from NVML's API reference. 0 is success.
+struct Nvml {
+  int (*by_uuid)(const char*, void**);
+  int (*by_pci_bus_id)(const char*, void**);
+  int (*clock)(void*, int, unsigned*);
+  int (*milliwatts)(void*, unsigned*);
+  int (*temperature)(void*, int, unsigned*);
+  int (*throttle_reasons)(void*, unsigned long long*);
+  int (*driver_version)(char*, unsigned);
+};
+
+constexpr int sm_clock = 1;
+constexpr int die_sensor = 0;
+constexpr std::pair<unsigned, const char*> throttle_bits[] = {
+    {0x2, "application clocks"},  {0x4, "power cap"},           {0x8, "hardware slowdown"}, {0x10, "sync boost"},
+    {0x20, "thermal (software)"}, {0x40, "thermal (hardware)"}, {0x80, "power brake"}};
+
+std::optional<Nvml> load() {
+  const auto library = SharedLibrary::open("libnvidia-ml.so.1");
+  if (!library) return std::nullopt;
+  Nvml api{};
+  int (*initialise)() = nullptr;
+  try {
+    library->bind(initialise, "nvmlInit_v2");
+    library->bind(api.by_uuid, "nvmlDeviceGetHandleByUUID");
+    library->bind(api.by_pci_bus_id, "nvmlDeviceGetHandleByPciBusId_v2");
+    library->bind(api.clock, "nvmlDeviceGetClockInfo");
+    library->bind(api.milliwatts, "nvmlDeviceGetPowerUsage");
+    library->bind(api.temperature, "nvmlDeviceGetTemperature");
+    library->bind(api.throttle_reasons, "nvmlDeviceGetCurrentClocksThrottleReasons");
+    library->bind(api.driver_version, "nvmlSystemGetDriverVersion");
+  } catch (const Unavailable&) {
+    return std::nullopt;
+  }
+  if (initialise() != 0) return std::nullopt;
+  return api;
+}
+
+const Nvml* nvml() {
+  static const std::optional<Nvml> api = load();
+  return api ? &*api : nullptr;
+}
+
+}  // namespace
+
+Sensors::Sensors(const Device& device) {
+  const Nvml* api = nvml();
+  if (api == nullptr) return;
+  const bool found =
+      api->by_uuid(device.uuid.c_str(), &handle_) == 0 || api->by_pci_bus_id(device.pci_bus_id.c_str(), &handle_) == 0;
+  if (!found) handle_ = nullptr;
+}
+
+std::optional<int> Sensors::sm_clock_mhz() const {
+  unsigned mhz = 0;
+  if (handle_ == nullptr || nvml()->clock(handle_, sm_clock, &mhz) != 0) return std::nullopt;
+  return static_cast<int>(mhz);
+}
+
+Reading Sensors::read() const {
+  if (handle_ == nullptr) return {};
+  Reading reading{.sm_clock_mhz = sm_clock_mhz()};
+  unsigned value = 0;
+  if (nvml()->milliwatts(handle_, &value) == 0) reading.watts = value * 1e-3;
+  if (nvml()->temperature(handle_, die_sensor, &value) == 0) reading.celsius = static_cast<int>(value);
+  unsigned long long reasons = 0;
+  if (nvml()->throttle_reasons(handle_, &reasons) != 0) return reading;
+  for (const auto& [bit, name] : throttle_bits) {
+    if ((reasons & bit) != 0) reading.throttle_reasons.emplace_back(name);
+  }
+  return reading;
+}
+
+std::optional<std::string> driver_release() {
+  std::array<char, 96> text{};
+  if (nvml() == nullptr || nvml()->driver_version(text.data(), text.size()) != 0) return std::nullopt;
+  return text.data();
+}
+
+}  // namespace lw::runtime

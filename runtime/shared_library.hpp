@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace lw::runtime {
+
+/// A library loaded on demand. It stays loaded, because CUDA's libraries leave threads and exit handlers behind.
+class SharedLibrary {
+ public:
+  /// By path, or by name through the system's search.
+  static std::optional<SharedLibrary> open(const std::string& name);
+  /// lib`stem`.so of the CUDA major version that lanewise was built with. Looks in $LANEWISE_CUDA_LIBRARY_DIR, the
+  /// build's toolkit, the system's search path, then $CUDA_HOME. Throws Unavailable.
+  static SharedLibrary from_toolkit(const std::string& stem);
+
+  /// Throws Unavailable if the library lacks `symbol`.
+  template <class Function>
+  void bind(Function*& function, const char* symbol) const {
+    function = reinterpret_cast<Function*>(address_of(symbol));
+  }
+
+  [[nodiscard]] std::filesystem::path path() const;
+
+ private:
+  explicit SharedLibrary(void* handle) : handle_(handle) {}
+  [[nodiscard]] void* address_of(const char* symbol) const;
+
+  void* handle_;
+};
+
+}  // namespace lw::runtime

@@ -1,0 +1,81 @@
+#include <lanewise/runtime/tensor_map.hpp>
+
+#include <fmt/core.h>
+
+#include <bit>
+#include <cstdint>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/driver.hpp>
+
+namespace lw::runtime {
+namespace {
+
+/// Only the size matters to a copy, but NaN fill needs a floating-point type.
+CUtensorMapDataType data_type(Type type) {
+  if (type == Type::f16) return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
+  if (type == Type::bf16) return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+  if (type == Type::f64) return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
+  if (bits(type) == 32) return is_float(type) ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
+  return bits(type) == 16 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT8;
+}
+
+CUtensorMapSwizzle swizzle(int bytes) {
+  if (bytes == 128) return CU_TENSOR_MAP_SWIZZLE_128B;
+  if (bytes == 64) return CU_TENSOR_MAP_SWIZZLE_64B;
+  return bytes == 32 ? CU_TENSOR_MAP_SWIZZLE_32B : CU_TENSOR_MAP_SWIZZLE_NONE;
+}
+
+CUtensorMapL2promotion promotion(int bytes) {
+  if (bytes == 256) return CU_TENSOR_MAP_L2_PROMOTION_L2_256B;
+  if (bytes == 128) return CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
+  return bytes == 64 ? CU_TENSOR_MAP_L2_PROMOTION_L2_64B : CU_TENSOR_MAP_L2_PROMOTION_NONE;
+}
+
+template <class Value>
+void require(bool holds, const char* rule, const Value& value) {
+  if (!holds) throw BadInput(fmt::format("TMA needs {}, but it is {}.", rule, value));
+}
+
+}  // namespace
+
+void check_rules(const TensorMap2d& tensor) {
+  const int box_bytes = tensor.box_cols * bits(tensor.type) / 8;
+  require(is_one_of(bits(tensor.type), 8, 16, 32, 64), "an element of 8, 16, 32 or 64 bits", name(tensor.type));
+  require(reinterpret_cast<std::uintptr_t>(tensor.base) % 16 == 0, "a base aligned to 16 bytes", tensor.base);
+  require(tensor.pitch_bytes % 16 == 0, "a pitch that is a multiple of 16 bytes", tensor.pitch_bytes);
+  for (const std::size_t extent : {tensor.rows, tensor.cols}) {
+    require(extent >= 1 && extent <= std::size_t{1} << 32, "each side of the matrix between 1 and 2^32", extent);
+  }
+  for (const int extent : {tensor.box_rows, tensor.box_cols}) {
+    require(extent >= 1 && extent <= 256, "each side of the box between 1 and 256", extent);
+  }
+  require(box_bytes % 16 == 0, "a box whose width in bytes is a multiple of 16", box_bytes);
+  require(is_one_of(tensor.swizzle_bytes, 0, 16, 32, 64, 128), "a swizzle of 32, 64 or 128 bytes",
+          tensor.swizzle_bytes);
+  require(tensor.swizzle_bytes <= 16 || box_bytes <= tensor.swizzle_bytes,
+          "a box whose width in bytes is within the swizzle's span", box_bytes);
+  require(is_one_of(tensor.l2_promotion_bytes, 0, 64, 128, 256), "an L2 promotion of 0, 64, 128 or 256 bytes",
+          tensor.l2_promotion_bytes);
+  require(!tensor.fill_nan || (is_float(tensor.type) && bits(tensor.type) >= 16),
+          "a floating-point type of 16 bits or more to fill with NaN", name(tensor.type));
+}
+
+TensorMap encode(const TensorMap2d& tensor) {
+  check_rules(tensor);
+  const cuuint64_t extents[] = {tensor.cols, tensor.rows};
+  const cuuint64_t pitch = tensor.pitch_bytes;
+  const cuuint32_t box[] = {static_cast<cuuint32_t>(tensor.box_cols), static_cast<cuuint32_t>(tensor.box_rows)};
+  const cuuint32_t steps[] = {1, 1};
+  const auto fill =
+      tensor.fill_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
+  CUtensorMap map{};
+  detail::check(
+      detail::driver().encode_tensor_map(&map, data_type(tensor.type), 2, const_cast<void*>(tensor.base), extents,
+                                         &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                         swizzle(tensor.swizzle_bytes), promotion(tensor.l2_promotion_bytes), fill),
+      "cuTensorMapEncodeTiled");
+  return std::bit_cast<TensorMap>(map);
+}
+
+}  // namespace lw::runtime
