@@ -60,7 +60,7 @@ Bits round_to(Type type, Scaled value, Rounding rounding, int fraction_bits);
 /// "0x3c00": as many digits as the type has.
 std::string hex(Type type, Bits bits);
 
-/// The shortest decimal text that gives these bits again, or "inf" or "nan".
+/// Short decimal text that gives these bits again, or "inf" or "nan".
 std::string decimal(Type type, Bits bits);
 
 }  // namespace lw::reference

@@ -1,0 +1,137 @@
+#include <lanewise/reference/images.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <limits>
+
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::reference {
+namespace {
+
+constexpr int word_bits = 32;
+constexpr std::uint32_t unplaced = std::numeric_limits<std::uint32_t>::max();
+
+/// The most that a descriptor's 14-bit fields can address.
+constexpr int shared_window_bytes = 1 << 18;
+
+bool contains(Extent size, Coord at) {
+  return at.row >= 0 && at.row < size.rows && at.col >= 0 && at.col < size.cols && at.matrix >= 0 &&
+         at.matrix < size.matrices;
+}
+
+}  // namespace
+
+Placement::Placement(const Form& form, Operand operand, const Layout& layout) {
+  const Geometry g = geometry(form, operand);
+  set_element(form, operand, g.bits);
+  if (g.role == Role::none) return;
+  const Extent size = extent(form, operand);
+  const int count = registers(g);
+  const int lane_bits = count * register_bits(g);
+  words_ = static_cast<std::size_t>(lanes(g)) * lane_bits / word_bits;
+  addresses_.assign(size.size(), unplaced);
+  bool fits = layout.lane.size <= lanes(g) && layout.reg.size <= count && layout.slot.size * g.bits <= register_bits(g);
+  layout.each([&](Place place, Coord at) {
+    fits = fits && contains(size, at) && addresses_[size.index(at.row, at.col, at.matrix)] == unplaced;
+    if (!fits) return;
+    addresses_[size.index(at.row, at.col, at.matrix)] =
+        place.lane * lane_bits + place.reg * register_bits(g) + place.slot * g.bits;
+  });
+  if (!fits || std::ranges::find(addresses_, unplaced) != addresses_.end()) {
+    throw BadInput(fmt::format("the layout does not hold each element of operand {} of {} exactly once.", name(operand),
+                               spelling(form)));
+  }
+}
+
+Placement::Placement(const Form& form, Operand operand, const SharedSource& source) {
+  if (form.family != Family::wgmma || !is_one_of(operand, Operand::a, Operand::b)) {
+    throw BadInput(fmt::format("operand {} of {} cannot be in shared memory.", name(operand), spelling(form)));
+  }
+  if (source.major == Major::mn && !can_transpose(form)) {
+    throw BadInput(spelling(form) + " reads only K-major operands; MN-major needs f16 or bf16.");
+  }
+  if (Descriptor::decode(source.descriptor.encode()) != source.descriptor) {
+    throw BadInput(
+        "a descriptor's addresses and offsets are multiples of 16 below 262144, and its swizzle is 16, 32, "
+        "64 or 128 bytes.");
+  }
+  set_element(form, operand, container_bits(form));
+  const Extent size = extent(form, operand);
+  addresses_.reserve(size.size());
+  for (int row = 0; row < size.rows; ++row) {
+    for (int col = 0; col < size.cols; ++col) {
+      const bool of_a = operand == Operand::a;
+      const int address =
+          source.descriptor.bit_address(source.major, container_bits_, of_a ? row : col, of_a ? col : row);
+      if (address < 0 || address / 8 >= shared_window_bytes) {
+        throw BadInput(fmt::format("the descriptor of operand {} reaches outside shared memory.", name(operand)));
+      }
+      addresses_.push_back(address);
+    }
+  }
+  words_ = std::ranges::max(addresses_) / word_bits + 1;
+}
+
+void Placement::set_element(const Form& form, Operand operand, int container) {
+  const Type type = element_type(form, operand);
+  operand_ = operand;
+  container_bits_ = container;
+  element_bits_ = type == Type::none ? container : bits(type);
+  shift_ = container_shift(form, type);
+}
+
+void Placement::require_words(std::size_t given) const {
+  if (given >= words_) return;
+  throw BadInput(fmt::format("operand {} takes {} words, but its image has {}.", name(operand_), words_, given));
+}
+
+std::vector<Bits> Placement::unpack(std::span<const Word> image) const {
+  require_words(image.size());
+  std::vector<Bits> values(addresses_.size());
+  if (container_bits_ > word_bits) {
+    std::ranges::transform(addresses_, values.begin(), [image](std::uint32_t address) {
+      return Bits{image[address / word_bits + 1]} << word_bits | image[address / word_bits];
+    });
+    return values;
+  }
+  std::ranges::transform(addresses_, values.begin(),
+                         [image, shift = shift_, mask = low_bits(element_bits_)](std::uint32_t address) {
+                           return image[address / word_bits] >> (address % word_bits + shift) & mask;
+                         });
+  return values;
+}
+
+Image Placement::pack(std::span<const Bits> values) const {
+  Image image(words_);
+  pack(values, image);
+  return image;
+}
+
+void Placement::pack(std::span<const Bits> values, std::span<Word> image) const {
+  require_words(image.size());
+  if (values.size() != addresses_.size()) {
+    throw BadInput(
+        fmt::format("operand {} has {} elements, not {}.", name(operand_), addresses_.size(), values.size()));
+  }
+  auto value = values.begin();
+  if (container_bits_ >= word_bits) {
+    const bool is_double = container_bits_ > word_bits;
+    for (const std::uint32_t address : addresses_) {
+      if (is_double) image[address / word_bits + 1] = static_cast<Word>(*value >> word_bits);
+      image[address / word_bits] = static_cast<Word>(*value++);
+    }
+    return;
+  }
+  const auto container = static_cast<Word>(low_bits(container_bits_));
+  const Bits mask = low_bits(element_bits_);
+  const int shift = shift_;
+  for (const std::uint32_t address : addresses_) {
+    Word& word = image[address / word_bits];
+    const std::uint32_t bit = address % word_bits;
+    word = (word & ~(container << bit)) | static_cast<Word>(*value++ & mask) << (bit + shift);
+  }
+}
+
+}  // namespace lw::reference

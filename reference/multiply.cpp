@@ -1,0 +1,76 @@
+#include <lanewise/reference/multiply.hpp>
+
+#include <fmt/core.h>
+
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/fast/kernels.hpp>
+#include <lanewise/reference/trace.hpp>
+
+namespace lw::reference {
+namespace {
+
+/// In the order of `Operand`.
+constexpr std::vector<Bits> Matrices::* members[operand_count] = {
+    &Matrices::a,        &Matrices::b,       &Matrices::c,      &Matrices::c,
+    &Matrices::metadata, &Matrices::scale_a, &Matrices::scale_b};
+
+}  // namespace
+
+std::vector<Bits>& Matrices::operator[](Operand operand) { return this->*members[static_cast<int>(operand)]; }
+
+const std::vector<Bits>& Matrices::operator[](Operand operand) const {
+  return this->*members[static_cast<int>(operand)];
+}
+
+Extent extent(const Form& form, Operand operand) {
+  if (form.family == Family::wgmma && operand == Operand::b) return {1, form.shape.k, form.shape.n};
+  const Geometry g = geometry(form, operand);
+  return g.role == Role::none ? Extent{} : Extent{g.matrices, g.rows, g.cols};
+}
+
+Matrices zero_matrices(const Form& form) {
+  Matrices operands;
+  for (const Operand operand : input_operands) {
+    const bool is_scale = is_block_scaled(form) && is_one_of(operand, Operand::scale_a, Operand::scale_b);
+    const Bits fill = is_scale ? encode(form.scale, 1) : operand == Operand::metadata ? 0b0100 : 0;
+    operands[operand].assign(extent(form, operand).size(), fill);
+  }
+  return operands;
+}
+
+void require_sizes(const Form& form, const Matrices& operands) {
+  for (const Operand operand : input_operands) {
+    const std::size_t given = operands[operand].size();
+    const std::size_t wanted = extent(form, operand).size();
+    if (given == wanted || (operand == Operand::c && given == 0)) continue;
+    throw BadInput(
+        fmt::format("operand {} of {} has {} elements, not {}.", name(operand), spelling(form), wanted, given));
+  }
+}
+
+std::vector<Bits> multiply(const Form& form, const Numerics& numerics, const Matrices& operands,
+                           const Immediates& immediates) {
+  require_usable(form, numerics);
+  require_sizes(form, operands);
+  if ((immediates.negate_a || immediates.negate_b) && !can_negate(form)) {
+    throw BadInput(spelling(form) + " cannot negate its operands; only a floating-point wgmma can.");
+  }
+  const Extent size = extent(form, Operand::d);
+  std::vector<Bits> d = operands.c;
+  d.resize(size.size());
+  const fast::Problem problem{form, numerics, operands, immediates.negate_a != immediates.negate_b, d};
+  if (fast::try_multiply(problem)) return d;
+
+  auto element = d.begin();
+  for (int matrix = 0; matrix < size.matrices; ++matrix) {
+    for (int row = 0; row < size.rows; ++row) {
+      for (int col = 0; col < size.cols; ++col) {
+        *element++ = accumulate(form, numerics, dot_product(form, operands, {row, col, matrix}, immediates));
+      }
+    }
+  }
+  return d;
+}
+
+}  // namespace lw::reference

@@ -1,0 +1,199 @@
+// The accumulation of each architecture. docs/numerics.md names the sources.
+#include <algorithm>
+#include <array>
+
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/numerics.hpp>
+
+namespace lw::reference {
+namespace {
+
+struct Architecture {
+  int sm;
+  const char* name;
+};
+
+constexpr std::array<Architecture, 7> architectures{{{70, "Volta"},
+                                                     {75, "Turing"},
+                                                     {80, "Ampere"},
+                                                     {89, "Ada"},
+                                                     {90, "Hopper"},
+                                                     {100, "Blackwell (data centre)"},
+                                                     {120, "Blackwell (RTX)"}}};
+
+const Architecture& architecture_of(Arch arch) {
+  const auto* newer = std::ranges::upper_bound(architectures, arch.sm, {}, &Architecture::sm);
+  return newer == architectures.begin() ? *newer : *(newer - 1);
+}
+
+/// A tensor core's adder.
+struct Unit {
+  int block_size;
+  int alignment_bits;
+  int f32_floor;
+  int f16_floor;
+
+  [[nodiscard]] Unit with_block(int size) const { return {size, alignment_bits, f32_floor, f16_floor}; }
+};
+
+Numerics aligned(Unit unit, Type result) {
+  const bool is_f32 = result == Type::f32;
+  return {.block_size = unit.block_size,
+          .alignment_bits = unit.alignment_bits,
+          .exponent_floor = is_f32 ? unit.f32_floor : unit.f16_floor,
+          .result_bits = std::min(info(result).fraction_bits, unit.alignment_bits),
+          .rounding = is_f32 ? Rounding::rz : Rounding::rn,
+          .nan = canonical_nan(result)};
+}
+
+/// fp8 mma.sync as ptxas builds it for sm_90 and sm_100: an f16 mma on the low halves of A's registers, another on the
+/// high halves, then an ordinary add of C.
+Numerics through_f16(Unit unit, Type result) {
+  Numerics numerics = aligned(unit, result);
+  numerics.c_joins = Join::after;
+  numerics.interleave = 2;
+  numerics.widens_to_f16 = true;
+  return numerics;
+}
+
+/// f16 m8n8k4 as ptxas builds it from sm_80 on. For f32 it is c + ((((0 + p0) + p1) + p2) + p3), never -0. For f16 it
+/// is (c + (p0 + p1)) + (p2 + p3), where each pair starts with a multiply and so can be -0.
+Numerics without_tensor_cores(Type result) {
+  return {.scheme = Scheme::fma_blocks,
+          .block_size = result == Type::f32 ? 4 : 2,
+          .keeps_negative_zero = result == Type::f16,
+          .nan = canonical_nan(result)};
+}
+
+Numerics packed_fp4(Unit unit) {
+  Numerics numerics = aligned({64, 35, unit.f32_floor, unit.f16_floor}, Type::f32);
+  numerics.group_size = 16;
+  return numerics;
+}
+
+/// No source gives the NaN rules, so those are a guess.
+constexpr Numerics f64_chain{.scheme = Scheme::fma_chain,
+                             .keeps_negative_zero = true,
+                             .nan = 0xfff8'0000'0000'0000,
+                             .nan_payload = NanPayload::bca,
+                             .quiets_nan = true};
+
+class Table {
+ public:
+  Table() {
+    using enum Basis;
+    constexpr Unit volta{4, 23, -132, -19};
+    constexpr Unit turing{8, 24, -132, -20};
+    constexpr Unit ampere = turing;
+    constexpr Unit ada_fp8{16, 13, -132, -20};
+    constexpr Unit hopper{16, 25, -133, -21};
+    constexpr Unit hopper_fp8{32, 13, -133, -21};
+
+    add_both(70, Inputs::f16_quad_pairs, aligned, volta, public_recordings);
+
+    add_both(75, Inputs::f16_quad_pairs, aligned, volta, paper);
+    add_both(75, Inputs::f16, aligned, turing, paper);
+    add(75, Inputs::integer, Type::s32, {.scheme = Scheme::integer}, paper);
+
+    add_common(80, ampere, public_recordings);
+
+    add_common(89, ampere, public_recordings);
+    add_both(89, Inputs::narrow_mma, aligned, ada_fp8, public_recordings);
+
+    add_common(90, hopper, public_recordings);
+    add_both(90, Inputs::narrow_mma, through_f16, hopper, public_recordings);
+    add(90, Inputs::fp8_wgmma, Type::f32, aligned(hopper_fp8, Type::f32), public_recordings);
+    add(90, Inputs::fp8_wgmma, Type::f16, aligned(hopper_fp8, Type::f16), paper);
+
+    add_common(100, hopper, public_recordings);
+    add_both(100, Inputs::narrow_mma, through_f16, hopper, public_recordings);
+
+    add_common(120, hopper, paper);
+    add_both(120, Inputs::narrow_mma, aligned, hopper.with_block(32), paper);
+    add(120, Inputs::packed_fp4, Type::f32, packed_fp4(hopper), paper);
+  }
+
+  [[nodiscard]] const std::vector<NumericsRow>& rows() const { return rows_; }
+
+ private:
+  void add(int sm, Inputs inputs, Type result, const Numerics& numerics, Basis basis) {
+    // Nothing is published about sparse floating-point forms, but an integer sum has only one answer.
+    rows_.push_back({{sm}, inputs, result, numerics, basis, inputs == Inputs::integer ? basis : Basis::inferred});
+  }
+
+  void add_both(int sm, Inputs inputs, Numerics (*make)(Unit, Type), Unit unit, Basis basis) {
+    for (const Type result : {Type::f32, Type::f16}) add(sm, inputs, result, make(unit, result), basis);
+  }
+
+  /// What every architecture from Ampere on has.
+  void add_common(int sm, Unit unit, Basis basis) {
+    for (const Type result : {Type::f32, Type::f16}) {
+      add(sm, Inputs::f16_quad_pairs, result, without_tensor_cores(result), Basis::disassembly);
+    }
+    add_both(sm, Inputs::f16, aligned, unit, basis);
+    add(sm, Inputs::bf16, Type::f32, aligned(unit, Type::f32), basis);
+    add(sm, Inputs::tf32, Type::f32, aligned(unit.with_block(unit.block_size / 2), Type::f32), basis);
+    add(sm, Inputs::f64, Type::f64, f64_chain, Basis::paper);
+    add(sm, Inputs::integer, Type::s32, {.scheme = Scheme::integer}, Basis::paper);
+  }
+
+  std::vector<NumericsRow> rows_;
+};
+
+}  // namespace
+
+Inputs inputs_of(const Form& form) {
+  if (!is_float(form.a)) return Inputs::integer;
+  if (form.a == Type::f64) return Inputs::f64;
+  if (form.a == Type::tf32) return Inputs::tf32;
+  if (form.a == Type::bf16) return Inputs::bf16;
+  if (form.a == Type::f16) return uses_quad_pairs(form) ? Inputs::f16_quad_pairs : Inputs::f16;
+  if (form.family == Family::wgmma) return Inputs::fp8_wgmma;
+  return container_bits(form) == 4 ? Inputs::packed_fp4 : Inputs::narrow_mma;
+}
+
+const char* name(Inputs inputs) {
+  return detail::pick(inputs, "f16 m8n8k4", "f16", "bf16", "tf32", "fp8, fp6, fp4 mma", "fp8 wgmma", "mxf4, nvf4",
+                      "f64", "integer");
+}
+
+const char* name(Basis basis) {
+  return detail::pick(basis, "inference", "published descriptions", "the compiler's output", "public recordings",
+                      "our own hardware");
+}
+
+const std::vector<NumericsRow>& numerics_rows() {
+  static const Table table;
+  return table.rows();
+}
+
+const char* architecture_name(Arch arch) { return architecture_of(arch).name; }
+
+// sm_86 has no rows of its own, but public recordings of an A2 agree with Ampere's.
+bool is_known(Arch arch) { return architecture_of(arch).sm == arch.sm || arch.sm == 86; }
+
+const NumericsRow& row_for(const Form& form, Arch arch) {
+  const NumericsRow* best = nullptr;
+  const Inputs inputs = inputs_of(form);
+  for (const NumericsRow& row : numerics_rows()) {
+    const bool applies = is_multiply(form) && row.inputs == inputs && row.result == form.d;
+    if (applies && (best == nullptr || row.arch.sm <= arch.sm)) best = &row;
+  }
+  if (best == nullptr) throw BadInput(spelling(form) + " is not a multiply that has numerics; give an mma or a wgmma.");
+  return *best;
+}
+
+Numerics numerics_for(const Form& form, Arch arch) {
+  Numerics numerics = row_for(form, arch).numerics;
+  if (form.rounding != Rounding::unspecified) numerics.rounding = form.rounding;
+  return numerics;
+}
+
+Basis basis_for(const Form& form, Arch arch) {
+  const NumericsRow& row = row_for(form, arch);
+  if (!is_known(arch) || row.arch.sm != architecture_of(arch).sm) return Basis::inferred;
+  return is_sparse(form) ? row.sparse_basis : row.basis;
+}
+
+}  // namespace lw::reference
