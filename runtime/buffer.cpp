@@ -63,4 +63,9 @@ void fill_bytes(void* device_memory, unsigned char value, std::size_t bytes, Str
   if (bytes != 0) detail::check(cudaMemsetAsync(device_memory, value, bytes, stream), "cudaMemsetAsync");
 }
 
+void fill_rows(void* device_memory, unsigned char value, std::size_t row_bytes, std::size_t rows,
+               std::size_t pitch_bytes, StreamHandle stream) {
+  detail::check(cudaMemset2DAsync(device_memory, pitch_bytes, value, row_bytes, rows, stream), "cudaMemset2DAsync");
+}
+
 }  // namespace lw::runtime

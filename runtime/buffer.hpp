@@ -25,9 +25,11 @@ void require_range(std::size_t first, std::size_t count, std::size_t size);
 
 /// Between any two of host and device memory. Returns once the bytes have arrived.
 void copy_bytes(void* to, const void* from, std::size_t bytes);
-/// These two only queue the work.
+/// These only queue the work.
 void copy_bytes_async(void* to, const void* from, std::size_t bytes, StreamHandle stream);
 void fill_bytes(void* device_memory, unsigned char value, std::size_t bytes, StreamHandle stream = nullptr);
+void fill_rows(void* device_memory, unsigned char value, std::size_t row_bytes, std::size_t rows,
+               std::size_t pitch_bytes, StreamHandle stream = nullptr);
 
 /// An array in device memory, aligned to 256 bytes. It starts uninitialised.
 template <class T = std::byte>

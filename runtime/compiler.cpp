@@ -72,7 +72,7 @@ std::string target_option(const Source& source) {
 }
 
 std::vector<std::string> options_for(const Source& source) {
-  std::vector<std::string> options{target_option(source), "-std=c++20", "--ptxas-options=-v"};
+  std::vector<std::string> options{target_option(source), "-std=c++20", "-default-device", "--ptxas-options=-v"};
   // From 12.9 NVRTC starts the driver to use its cache, which breaks a later fork and loses ptxas' report.
   const detail::NvrtcInfo& info = detail::nvrtc_info();
   if (std::pair(info.major, info.minor) >= std::pair(12, 9)) options.emplace_back("--no-cache");
