@@ -1,0 +1,72 @@
+// The epilogue for any GPU and any pitch: each warp turns its strips into rows in shared memory, then writes the rows.
+#pragma once
+
+#include <lanewise/gemm/kernel.cuh>
+#include <lanewise/gemm/sums.cuh>
+
+namespace lw::gemm {
+
+template <Config C>
+class StagedStore {
+  static_assert(C.epilogue == EpilogueKind::staged, "Set the Config's epilogue to EpilogueKind::staged.");
+  using Sums = WarpSums<C>;
+  using Strip = typename Sums::Strip;
+  using Element = unsigned short;
+  static constexpr int strip_bytes = strip_tile(C).bytes();
+
+ public:
+  LW_DEVICE StagedStore(const Params& params, char* shared, int warp)
+      : d_(params.d), strip_(shared + warp * strip_bytes) {}
+
+  LW_DEVICE void store(const Sums& sums, Coord origin) {
+    const bool aligned = (reinterpret_cast<DoubleWord>(d_.data) | d_.pitch_bytes) % chunk_bytes == 0;
+#pragma unroll
+    for (int strip = 0; strip < Sums::strips; ++strip) {
+      const Coord at = origin + Sums::strip_offset(strip);
+      stage(sums.narrow(strip));
+      __syncwarp();
+      if (aligned && at.col + Sums::strip_cols <= d_.line_elements) {
+        write_rows<uint4>(at);
+      } else {
+        write_rows<Element>(at);
+      }
+      __syncwarp();
+    }
+  }
+
+  LW_DEVICE void flush() {}
+  LW_DEVICE void finish() {}
+
+ private:
+  LW_DEVICE void stage(const Strip& strip) {
+    constexpr SharedTile tile = strip_tile(C);
+    constexpr Layout layout = layout_of(Strip::geometry);
+    const Coord mine = layout.lane(lane_index());
+#pragma unroll
+    for (int r = 0; r < Strip::size; ++r) {
+      *reinterpret_cast<Word*>(strip_ + tile.offset(mine + layout.reg(r))) = strip.reg[r];
+    }
+  }
+
+  /// Neighbouring lanes write neighbouring pieces of a row.
+  template <class Piece>
+  LW_DEVICE void write_rows(Coord origin) {
+    constexpr SharedTile tile = strip_tile(C);
+    constexpr int piece_cols = sizeof(Piece) / sizeof(Element);
+    constexpr Word pieces_across = tile.cols / piece_cols;
+#pragma unroll 4
+    for (Word first = 0; first < tile.rows * pieces_across; first += warp_lanes) {
+      const Word piece = first + lane_index();
+      const Coord from{static_cast<int>(piece / pieces_across), static_cast<int>(piece % pieces_across) * piece_cols};
+      const Coord to = origin + from;
+      const Piece value = *reinterpret_cast<const Piece*>(strip_ + tile.offset(from));
+      char* address = static_cast<char*>(d_.data) + to.row * d_.pitch_bytes + to.col * sizeof(Element);
+      if (to.row < d_.lines && to.col < d_.line_elements) *reinterpret_cast<Piece*>(address) = value;
+    }
+  }
+
+  const GlobalMatrix& d_;
+  char* strip_;
+};
+
+}  // namespace lw::gemm
