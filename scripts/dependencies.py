@@ -50,8 +50,8 @@ def output_of(command: Command, stdin: str = "") -> str:
     return process.stdout if process.returncode == 0 else ""
 
 
-def run(command: Command, advice: str) -> None:
-    if subprocess.run(command, stdout=sys.stderr, check=False).returncode != 0:
+def run(command: Command, advice: str, folder: Path | None = None) -> None:
+    if subprocess.run(command, cwd=folder, stdout=sys.stderr, check=False).returncode != 0:
         sys.exit(f"lanewise: `{shlex.join(map(str, command))}` failed. {advice}")
 
 
@@ -83,16 +83,17 @@ def missing_libraries(libraries: dict[str, str]) -> list[str]:
 
 
 def unpack_debian_packages(packages: list[str], advice: str) -> None:
-    """apt resolves and downloads in a private state folder, which needs no root."""
+    """apt works in a private state folder, which needs no root."""
     with tempfile.TemporaryDirectory(dir=DEPS) as name:
         state = Path(name)
-        for folder in ("lists", "archives"):
-            (state / folder / "partial").mkdir(parents=True)
-        settings = [f"Dir::State::Lists={state / 'lists'}", f"Dir::Cache={state}", "Debug::NoLocking=1"]
-        apt: Command = ["apt-get", "-qq", *(f"-o{setting}" for setting in settings)]
-        run([*apt, "update"], advice)
-        run([*apt, "install", "--download-only", "--reinstall", "--no-install-recommends", *packages], advice)
-        for archive in state.glob("archives/*.deb"):
+        (state / "lists" / "partial").mkdir(parents=True)
+        settings = ["-qq", f"-oDir::State::Lists={state / 'lists'}", f"-oDir::Cache={state}"]
+        run(["apt-get", *settings, "update"], advice)
+        # A -dev package looks for its shared library beside itself, even if the system has a copy.
+        needs = re.findall(r"Depends: (\S+)", output_of(["apt-cache", *settings, "-q=0", "depends", *packages]))
+        stems = tuple(package.removesuffix("-dev") for package in packages)
+        run(["apt-get", *settings, "download", *packages, *(n for n in needs if n.startswith(stems))], advice, state)
+        for archive in state.glob("*.deb"):
             run(["dpkg", "-x", archive, SYSROOT.parent], advice)
 
 

@@ -1,0 +1,50 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/document_output.hpp>
+#include <lanewise/formats/integers.hpp>
+#include <lanewise/render/bank_document.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct BanksOptions {
+  render::BankQuery query;
+  std::string swizzle = "none";
+  std::string addresses;
+  DocumentOutput output;
+};
+
+Exit banks(BanksOptions& options) {
+  options.query.swizzle = render::parse_xor_swizzle(options.swizzle);
+  if (!options.addresses.empty())
+    options.query.addresses = formats::parse_integers(options.addresses, ',', 0, "--addresses");
+  const render::BankAnswer answer = render::answer(options.query);
+  options.output.emit({[&] { return to_document(answer); }, [&] { return to_json(answer); }});
+  return Exit::ok;
+}
+
+Action declare(Arguments& arguments) {
+  const auto options = std::make_shared<BanksOptions>();
+  render::BankQuery& query = options->query;
+  arguments.add("access", query.instruction, "ldmatrix[.x1|.x2|.x4], stmatrix[...], cp.async, load or store");
+  arguments.add("--bytes", query.bytes, "Bytes for each lane: by default 4 for load and store, else 16");
+  const std::vector<Argument> tile{
+      arguments.add("--stride", query.stride, "Bytes from one row to the next, before padding").value_name("BYTES"),
+      arguments.add("--pad", query.padding, "Unused bytes after each row").value_name("BYTES"),
+      arguments.add("--swizzle", options->swizzle, "none, 32, 64, 128, or CuTe's B,M,S on byte addresses"),
+      arguments.add("--lanes-per-row", query.lanes_per_row, "By default 1, a walk down a column; cp.async fills rows")};
+  Argument addresses = arguments.add("--addresses", options->addresses, "Each lane's byte address, in place of a tile");
+  for (const Argument& other : tile) addresses.value_name("A,B,...").excludes(other);
+  options->output.add_to(arguments, false);
+  arguments.examples(
+      {"lanewise banks ldmatrix.x4 --stride 128", "lanewise banks ldmatrix.x4 --stride 128 --swizzle 128",
+       "lanewise banks store --bytes 8 --lanes-per-row 4 --stride 512", "lanewise banks load --addresses 0,128,256,4"});
+  return [options] { return banks(*options); };
+}
+
+const Command command("banks", "Count shared-memory wavefronts, and find the padding or swizzle without conflicts",
+                      declare);
+
+}  // namespace
+}  // namespace lw::cli

@@ -1,0 +1,47 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/output.hpp>
+#include <lanewise/formats/files.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/example.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct EmitOptions {
+  std::string form;
+  std::string arch;
+  render::ExampleOptions example;
+  Output output;
+};
+
+Exit emit(EmitOptions& options) {
+  const Form form = parse_form(options.form);
+  if (!options.arch.empty()) options.example.arch = parse_arch(options.arch);
+  const render::Example example = render::make_example(form, options.example);
+  if (!options.output.path.empty()) formats::write_file_atomically(options.output.path, example.source);
+  if (options.output.json) {
+    formats::Json json = formats::make_result("emit", formats::Source::model);
+    json.update({{"form", spelling(form)}, {"nvcc_flags", example.nvcc_flags}, {"code", example.source}});
+    print(formats::to_text(json));
+  } else if (options.output.path.empty()) {
+    print(example.source);
+  }
+  return Exit::ok;
+}
+
+Action declare(Arguments& arguments) {
+  const auto options = std::make_shared<EmitOptions>();
+  arguments.add("form", options->form, "A PTX opcode, or a short form such as m16n8k16.bf16").required();
+  arguments.add("--arch", options->arch, "The target in the nvcc line; by default the oldest that takes the form");
+  arguments.flag("--shared-a", options->example.shared_a, "wgmma: read A from shared memory, not from registers");
+  options->output.add_to(arguments, "Save the CUDA source");
+  arguments.examples({"lanewise emit m16n8k16.bf16 --out example.cu", "lanewise emit m64n128k16.f16 --shared-a"});
+  return [options] { return emit(*options); };
+}
+
+const Command command("emit", "Write a standalone CUDA program that runs a form and checks itself", declare);
+
+}  // namespace
+}  // namespace lw::cli

@@ -1,0 +1,68 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/document_output.hpp>
+#include <lanewise/formats/integers.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/layout_document.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct LayoutOptions {
+  render::LayoutQuery query;
+  std::string form;
+  std::string arch;
+  std::string operand;
+  std::string element;
+  std::string scale_a = "0,0";
+  std::string scale_b = "0,0";
+  DocumentOutput output;
+};
+
+template <class Pair>
+Pair parse_pair(const std::string& text, const char* flag) {
+  const std::vector<int> numbers = formats::parse_integers(text, ',', 2, flag);
+  return {numbers[0], numbers[1]};
+}
+
+render::LayoutQuery query_of(const LayoutOptions& options) {
+  render::LayoutQuery query = options.query;
+  query.form = parse_form(options.form);
+  if (!options.arch.empty()) require_support(query.form, parse_arch(options.arch));
+  if (!options.operand.empty()) query.operand = render::parse_operand(options.operand);
+  if (!options.element.empty()) query.element = parse_pair<Coord>(options.element, "--element");
+  query.immediates.scale_a = parse_pair<ScaleSelector>(options.scale_a, "--scale-a");
+  query.immediates.scale_b = parse_pair<ScaleSelector>(options.scale_b, "--scale-b");
+  return query;
+}
+
+Exit layout(const LayoutOptions& options) {
+  const render::LayoutAnswer answer = render::answer(query_of(options));
+  options.output.emit(
+      {[&] { return to_document(answer); }, [&] { return to_json(answer); }, [&] { return to_csv(answer); }});
+  return Exit::ok;
+}
+
+Action declare(Arguments& arguments) {
+  const auto options = std::make_shared<LayoutOptions>();
+  arguments.add("form", options->form, "A PTX opcode, or a short form such as m16n8k16.bf16").required();
+  arguments.add("--operand", options->operand, "Only a, b, c, d, meta, scale_a or scale_b");
+  arguments.add("--lane", options->query.lane, "What this lane holds; 0-127 for wgmma");
+  arguments.add("--element", options->element, "Who holds this element and, for D, what feeds it").value_name("R,C");
+  arguments.add("--matrix", options->query.matrix, "Only this matrix, where a form has several");
+  arguments.add("--selector", options->query.immediates.selector, "The sparsity selector");
+  arguments.add("--scale-a", options->scale_a, "The selector of A's scale factors").value_name("BYTE,THREAD");
+  arguments.add("--scale-b", options->scale_b, "The selector of B's scale factors").value_name("BYTE,THREAD");
+  arguments.add("--arch", options->arch, "Refuse the form unless this target takes it");
+  options->output.add_to(arguments, true);
+  arguments.examples({"lanewise layout m16n8k16.bf16", "lanewise layout m16n8k16.f16 --operand a --element 9,3",
+                      "lanewise layout ldmatrix.m8n8.x4.trans.b16 --lane 5",
+                      "lanewise layout m16n8k32.s8 --out map.html"});
+  return [options] { return layout(*options); };
+}
+
+const Command command("layout", "Show which lane and register hold each element of a form's operands", declare);
+
+}  // namespace
+}  // namespace lw::cli

@@ -1,0 +1,37 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/output.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/form_list.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct ListOptions {
+  render::ListQuery query;
+  std::string arch;
+  Output output;
+};
+
+Exit list(ListOptions& options) {
+  if (!options.arch.empty()) options.query.arch = parse_arch(options.arch);
+  const render::FormList forms = render::list_forms(options.query, {});
+  options.output.emit(options.output.wants_json() ? to_json(forms) : formats::Json(), to_text(forms));
+  return Exit::ok;
+}
+
+Action declare(Arguments& arguments) {
+  const auto options = std::make_shared<ListOptions>();
+  arguments.add("pattern", options->query.pattern, "A substring, a glob or a form");
+  arguments.add("--arch", options->arch, "Only the forms that this target takes, such as sm_90a");
+  arguments.flag("--all", options->query.all, "Include bulk copies, TMA and mbarrier");
+  options->output.add_to(arguments);
+  arguments.examples({"lanewise list --arch sm_80", "lanewise list bf16", "lanewise list 'wgmma*n128*e4m3*'"});
+  return [options] { return list(*options); };
+}
+
+const Command command("list", "List instruction forms, their targets and the evidence for each", declare);
+
+}  // namespace
+}  // namespace lw::cli

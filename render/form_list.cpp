@@ -1,0 +1,86 @@
+#include <lanewise/render/form_list.hpp>
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/table.hpp>
+
+namespace lw::render {
+namespace {
+
+bool is_dropped(Arch arch) { return arch.sm < 75; }
+
+std::optional<Witness> find_witness(const VerifiedForms& verified, const Form& form, std::optional<Arch> arch) {
+  for (auto [entry, end] = verified.equal_range(spelling(form)); entry != end; ++entry) {
+    if (!arch || entry->second.arch == *arch) return entry->second;
+  }
+  return std::nullopt;
+}
+
+std::string dropped_note(Arch arch) {
+  return fmt::format("CUDA 13 no longer assembles for {}, so these forms are modelled but not assembled there.",
+                     target_name(arch));
+}
+
+}  // namespace
+
+std::vector<std::string> target_names(const Form& form) {
+  std::vector<std::string> names;
+  for (const Arch arch : targets(form)) {
+    if (!is_dropped(arch)) names.push_back(target_name(arch));
+  }
+  return names;
+}
+
+FormList list_forms(const ListQuery& query, const VerifiedForms& verified) {
+  const std::vector<Form> forms = matching_forms(query.pattern, query.arch);
+  // A pattern that matches nothing is no form either, so parsing it throws the broken rule and the nearest forms.
+  if (forms.empty() && matching_forms(query.pattern).empty() &&
+      query.pattern.find_first_of("*?[") == std::string::npos) {
+    parse_form(query.pattern);
+  }
+  const bool all = query.all || std::ranges::all_of(forms, is_copy_engine);
+  FormList list{.arch = query.arch};
+  for (const Form& form : forms) {
+    if (all || !is_copy_engine(form)) list.forms.push_back({form, find_witness(verified, form, query.arch)});
+  }
+  list.left_out = static_cast<int>(forms.size() - list.forms.size());
+  return list;
+}
+
+std::string to_text(const FormList& list) {
+  Table table({{"form"}, {"targets"}, {"evidence"}});
+  int verified = 0;
+  for (const auto& [form, witness] : list.forms) {
+    const std::vector<std::string> names = target_names(form);
+    table.add({spelling(form), names.front() + (names.size() > 1 ? " on" : ""),
+               witness ? "verified on " + witness->gpu : "modelled"});
+    verified += witness ? 1 : 0;
+  }
+  std::string text = table.empty() ? "" : table.text() + '\n';
+  text += fmt::format("{} form{}{}, {} verified on hardware.\n", list.forms.size(), list.forms.size() == 1 ? "" : "s",
+                      list.arch ? " on " + target_name(*list.arch) : "", verified);
+  if (list.left_out > 0) text += fmt::format("--all adds {} bulk-copy, TMA and mbarrier forms.\n", list.left_out);
+  if (list.arch && is_dropped(*list.arch)) text += dropped_note(*list.arch) + '\n';
+  return text;
+}
+
+formats::Json to_json(const FormList& list) {
+  formats::Json json = formats::make_result("list", formats::Source::model);
+  if (list.arch) json["arch"] = target_name(*list.arch);
+  if (list.arch && is_dropped(*list.arch)) json["note"] = dropped_note(*list.arch);
+  json["left_out"] = list.left_out;
+  formats::Json& forms = json["forms"] = formats::Json::array();
+  for (const auto& [form, witness] : list.forms) {
+    formats::Json& entry = forms.emplace_back();
+    entry["form"] = spelling(form);
+    entry["family"] = name(form.family);
+    entry["targets"] = target_names(form);
+    entry["evidence"] = witness ? "verified" : "modelled";
+    if (witness) entry["verified_on"] = {{"gpu", witness->gpu}, {"arch", target_name(witness->arch)}};
+  }
+  return json;
+}
+
+}  // namespace lw::render

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <lanewise/formats/results.hpp>
+#include <lanewise/ptx_atoms/targets.cuh>
+
+namespace lw::render {
+
+/// A GPU that agreed with the model.
+struct Witness {
+  std::string gpu;
+  Arch arch;
+};
+
+/// By the spelling of the form.
+using VerifiedForms = std::multimap<std::string, Witness>;
+
+struct ListQuery {
+  std::string pattern;
+  std::optional<Arch> arch;
+  bool all = false;  ///< Includes bulk copies, TMA and mbarrier even where other forms match.
+};
+
+struct ListedForm {
+  Form form;
+  std::optional<Witness> witness;  ///< On the query's architecture, if it names one.
+};
+
+struct FormList {
+  std::optional<Arch> arch;
+  std::vector<ListedForm> forms;
+  int left_out = 0;  ///< Bulk copies, TMA and mbarrier forms that match but are not listed.
+};
+
+/// Throws BadInput, with the nearest forms, if the pattern matches nothing on any target.
+FormList list_forms(const ListQuery& query, const VerifiedForms& verified);
+
+std::string to_text(const FormList& list);
+formats::Json to_json(const FormList& list);
+
+/// The names of the targets that take `form` and that current toolkits assemble for.
+std::vector<std::string> target_names(const Form& form);
+
+}  // namespace lw::render

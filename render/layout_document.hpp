@@ -1,0 +1,12 @@
+#pragma once
+
+#include <lanewise/render/document.hpp>
+#include <lanewise/render/layout_query.hpp>
+
+namespace lw::render {
+
+/// The form's summary, then a map of each operand with its index arithmetic. A question about one lane or element gets
+/// tables instead.
+Document to_document(const LayoutAnswer& answer);
+
+}  // namespace lw::render
