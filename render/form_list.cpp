@@ -54,7 +54,7 @@ std::string to_text(const FormList& list) {
   int verified = 0;
   for (const auto& [form, witness] : list.forms) {
     const std::vector<std::string> names = target_names(form);
-    table.add({spelling(form), names.front() + (names.size() > 1 ? " on" : ""),
+    table.add({spelling(form), names.front() + (names.size() > 1 ? "+" : ""),
                witness ? "verified on " + witness->gpu : "modelled"});
     verified += witness ? 1 : 0;
   }

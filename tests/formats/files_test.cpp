@@ -1,0 +1,75 @@
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/formats/escape.hpp>
+#include <lanewise/formats/files.hpp>
+#include <lanewise/formats/results.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+#include "support/paths.hpp"
+
+namespace lw::formats {
+namespace {
+
+namespace fs = std::filesystem;
+
+TEST(Files, WritingMakesFoldersFollowsLinksAndLeavesNoDraft) {
+  const testing::TemporaryFolder folder;
+  const fs::path file = folder.path() / "new" / "file";
+  write_file_atomically(file, "old");
+  fs::create_symlink(file, folder.path() / "link");
+  write_file_atomically(folder.path() / "link", "new");
+  EXPECT_EQ(read_file(file), "new");
+  EXPECT_EQ(std::distance(fs::directory_iterator(file.parent_path()), {}), 1);
+}
+
+TEST(Files, WhatCannotBeDoneIsBadInput) {
+  const testing::TemporaryFolder folder;
+  const fs::path file = folder.path() / "file";
+  EXPECT_THROW(read_file(file), BadInput);
+  write_file_atomically(file, "four");
+  EXPECT_EQ(read_file(file, 4), "four");
+  EXPECT_THROW(read_file(file, 3), BadInput);
+  EXPECT_THROW(read_file(folder.path()), BadInput);
+  EXPECT_THROW(write_file_atomically(folder.path(), ""), BadInput);
+  EXPECT_THROW(write_file_atomically(file / "below", ""), BadInput);
+}
+
+TEST(Results, RoundTripEvenWithBrokenText) {
+  const testing::TemporaryFolder folder;
+  const fs::path file = folder.path() / "result.json";
+  const Machine machine{.gpu = "Some GPU", .arch = "sm_90", .sms = 132};
+  Json result = make_result("bench", Source::gpu, machine);
+  result["note"] = "a\xff";
+  save_result(file, result);
+  const Json loaded = load_result(file, "bench");
+  EXPECT_EQ(loaded["machine"].get<Machine>(), machine);
+  EXPECT_EQ(loaded["note"], "a\uFFFD");
+  EXPECT_THROW(load_result(file, "gemm"), BadInput);
+}
+
+TEST(Results, OtherFilesAndNewerVersionsAreRefused) {
+  const testing::TemporaryFolder folder;
+  const fs::path file = folder.path() / "result.json";
+  Json newer = make_result("bench", Source::model);
+  newer["version"] = result_version + 1;
+  for (const std::string& text : std::vector<std::string>{"", "[1]", "{}", std::string(9999, '['), to_text(newer)}) {
+    write_file_atomically(file, text);
+    EXPECT_THROW(load_result(file), BadInput) << text;
+  }
+}
+
+TEST(Escape, XmlHoldsOnlyLegalCharacters) {
+  EXPECT_EQ(escape_xml("<a b=\"'\">&µ"), "&lt;a b=&quot;&#39;&quot;&gt;&amp;µ");
+  EXPECT_EQ(escape_xml("\x01\xc0\x80\xe2"), "\uFFFD\uFFFD\uFFFD\uFFFD");
+}
+
+TEST(Escape, CsvDefusesFormulasButNotNumbers) {
+  EXPECT_EQ(escape_csv("=A1"), "'=A1");
+  EXPECT_EQ(escape_csv("-1+A1"), "'-1+A1");
+  EXPECT_EQ(escape_csv("-1.5e3"), "-1.5e3");
+  EXPECT_EQ(escape_csv("@\"a\",b"), "\"'@\"\"a\"\",b\"");
+}
+
+}  // namespace
+}  // namespace lw::formats
