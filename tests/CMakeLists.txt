@@ -27,3 +27,7 @@ lanewise_tests(fragments lanewise_runtime)
 foreach(layer reference formats render runtime gemm validators microbench)
   lanewise_tests(${layer} lanewise_${layer})
 endforeach()
+
+add_executable(reference_benchmark benchmarks/reference.cpp)
+lanewise_compile_options(reference_benchmark)
+target_link_libraries(reference_benchmark PRIVATE lanewise_reference benchmark::benchmark)

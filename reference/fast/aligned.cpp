@@ -1,3 +1,4 @@
+#include <cmath>
 #include <memory>
 
 #include <lanewise/reference/fast/kernels.hpp>
@@ -9,8 +10,9 @@
 namespace lw::reference::fast {
 namespace {
 
-/// A term is below 2^(alignment bits + 2), and has to fit an int.
-constexpr int most_alignment_bits = 29;
+// A term is below 2^(alignment bits + 2), and a block's sum has to fit an int and four more bits.
+constexpr int most_alignment_bits = 27;
+constexpr int largest_block = 63;
 
 /// A or B, decoded once.
 class Decoded {
@@ -29,6 +31,14 @@ class Decoded {
     }
   }
 
+  /// Multiplies eight elements by ue8m0 scale factors, whose last value is NaN.
+  LW_INLINE void scale(std::size_t from, const Words& factors) {
+    const auto fields = reinterpret<Ints>(factors & 0xff);
+    const auto nan = reinterpret<Words>(fields == 0xff);
+    store(&significands_[from], load<Words>(&significands_[from]) | nan);
+    store(&exponents_[from], load<Ints>(&exponents_[from]) + fields - 127);
+  }
+
   [[nodiscard]] const float* significands(std::size_t from) const { return &significands_[from]; }
   [[nodiscard]] const int* exponents(std::size_t from) const { return &exponents_[from]; }
 
@@ -38,7 +48,7 @@ class Decoded {
     const auto field = reinterpret<Ints>(reinterpret<Words>(numbers.significand) << 1 >> 24);
     const Ints lowered = max(field - 127, least_exponent(Type::f16) - numbers.exponent);
     const Ints shift = lowered < 0 ? lowered : Ints{};
-    return {numbers.significand * float_power_of_two(-shift), numbers.exponent + shift};
+    return {numbers.significand * power_of_two(-shift), numbers.exponent + shift};
   }
 
   std::unique_ptr<float[]> significands_;
@@ -52,42 +62,69 @@ struct Factor {
   int b_row;
 };
 
+/// A sum of ints with four bits of headroom: 16 x high + low.
+class WideSum {
+ public:
+  LW_INLINE void add(const Ints& value) {
+    high_ += value >> 4;
+    low_ += value & 15;
+  }
+
+  /// This many units of 2^`unit`, in `format`. A result of zero is +0.
+  [[nodiscard]] LW_INLINE Words rounded(const Format& format, const Ints& unit, const Numerics& numerics) const {
+    const Ints negative = high_ + (low_ >> 4) < 0;
+    const Ints low = (low_ ^ negative) - negative;
+    const Ints high = ((high_ ^ negative) - negative) + (low >> 4);
+    // A sum too large for an int is rounded far above its last four bits, so only whether they are zero matters.
+    const Ints large = high >= 1 << 27;
+    const auto whole = reinterpret<Ints>(reinterpret<Words>(high) << 4) | (low & 15);
+    const Words magnitude = format.round(large != 0 ? high | (((low & 15) != 0) & 1) : whole, unit + (large & 4),
+                                         detail::is_nearest(numerics.rounding), numerics.result_bits);
+    return magnitude == 0 ? Words{} : magnitude | format.sign(reinterpret<Floats>(negative));
+  }
+
+ private:
+  Ints high_{};
+  Ints low_{};
+};
+
 /// One block for eight columns, whose entries in row 0 of B are at `b_significands` and `b_exponents`.
 LW_INLINE Words add_block(const Numerics& numerics, const Format& result, std::span<const Factor> factors,
                           const float* b_significands, const int* b_exponents, const Numbers& c) {
   Ints largest = max(c.exponent, all(numerics.exponent_floor));
+#pragma GCC unroll 4
   for (const Factor& a : factors) largest = max(largest, load<Ints>(b_exponents + a.b_row) + a.exponent);
-  const Ints unit = largest - numerics.alignment_bits;
+  const Ints unit = largest - all(numerics.alignment_bits);
 
   // Anything scaled by less than 2^-63 is cut to zero anyway, and stopping there avoids slow subnormal floats.
   const Ints least_scale = all(-63);
-  Doubles sum =
-      convert<Doubles>(convert<Ints>(c.significand * float_power_of_two(max(c.exponent - unit, least_scale))));
+  WideSum sum;
+  sum.add(convert<Ints>(c.significand * power_of_two(max(c.exponent - unit, least_scale))));
   Floats probe = c.significand;  // Significands are too small to overflow, so this finds infinities and NaNs.
-  const std::size_t run = std::size_t{1} << (most_alignment_bits - numerics.alignment_bits);
+  const std::size_t run = std::size_t{1} << (29 - numerics.alignment_bits);
   for (std::size_t start = 0; start < factors.size(); start += run) {
     Words partial{};
+#pragma GCC unroll 4
     for (const Factor& a : factors.subspan(start, std::min(run, factors.size() - start))) {
       const Floats product = load<Floats>(b_significands + a.b_row) * a.significand;
       const Ints scale = max(load<Ints>(b_exponents + a.b_row) + a.exponent - unit, least_scale);
-      partial += reinterpret<Words>(convert<Ints>(product * float_power_of_two(scale)));
+      partial += reinterpret<Words>(convert<Ints>(product * power_of_two(scale)));
       probe += product;
     }
-    sum += convert<Doubles>(reinterpret<Ints>(partial));
+    // Where a term is not finite, the sum means nothing and could overflow.
+    sum.add(reinterpret<Ints>(partial) & (probe - probe == 0));  // NOLINT(misc-redundant-expression)
   }
-
-  const Words magnitude = result.magnitude(sum, unit, detail::is_nearest(numerics.rounding), numerics.result_bits);
-  const Words finite = magnitude == 0 ? Words{} : magnitude | result.sign(convert<Floats>(sum));
-  return result.or_special(finite, probe, numerics.nan);
+  return result.or_special(sum.rounded(result, unit, numerics), probe, numerics.nan);
 }
 
-/// An IEEE add, where `x` is not -0.
-LW_INLINE Words add_nearest(const Problem& problem, const Format& result, const Numbers& x, const Numbers& y) {
-  const Doubles sum = x.value() + y.value();
-  const Words magnitude = result.magnitude(sum, Ints{}, true, info(problem.form.d).fraction_bits);
-  const Words sign = result.sign(reinterpret<Floats>(convert<Words>(reinterpret<Longs>(sum) >> 32)));
-  return result.or_special(magnitude == 0 ? Words{} : magnitude | sign, x.significand + y.significand,
-                           problem.numerics.nan);
+/// With one factor for each row of A and each column of B.
+LW_INLINE void apply_scales(const Problem& problem, Decoded& a, Decoded& b) {
+  const Matrices& operands = problem.operands;
+  const std::size_t products = stored_k(problem.form);
+  for (std::size_t i = 0; i < operands.a.size(); i += width) a.scale(i, all_words(operands.scale_a[i / products]));
+  for (std::size_t i = 0; i < operands.b.size(); i += width) {
+    b.scale(i, load_bits(&operands.scale_b[i % problem.form.shape.n]));
+  }
 }
 
 LW_CLONED("avx2") void multiply_aligned(const Problem& problem, Decoded& a, Decoded& b) {
@@ -95,6 +132,7 @@ LW_CLONED("avx2") void multiply_aligned(const Problem& problem, Decoded& a, Deco
   const Numerics numerics = problem.numerics;
   a.fill(form.a, problem.operands.a, problem.negated, numerics.widens_to_f16);
   b.fill(form.b, problem.operands.b, false, numerics.widens_to_f16);
+  if (is_block_scaled(form)) apply_scales(problem, a, b);
   const auto [m, n, k] = form.shape;
   const int products = stored_k(form);
   const detail::Schedule schedule(numerics, products);
@@ -122,7 +160,7 @@ LW_CLONED("avx2") void multiply_aligned(const Problem& problem, Decoded& a, Deco
         sum = add_block(numerics, result, part, b.significands(col), b.exponents(col),
                         block == 0 && c_is_first ? c : result.decode(sum));
       }
-      store_bits(d, c_is_first ? sum : add_nearest(problem, result, result.decode(sum), c));
+      store_bits(d, c_is_first ? sum : result.encode(result.decode(sum).value() + c.value(), false, numerics.nan));
     }
   }
 }
@@ -134,7 +172,8 @@ bool try_aligned_blocks(const Problem& problem) {
   const bool covered = n.alignment_bits <= most_alignment_bits && n.cut == Cut::toward_zero && n.group_size == 1 &&
                        n.overflow == Overflow::infinity && !n.keeps_negative_zero &&
                        !is_one_of(n.rounding, Rounding::rm, Rounding::rp) &&
-                       std::isnan(decode(problem.form.d, n.nan)) && !is_block_scaled(problem.form);
+                       std::isnan(decode(problem.form.d, n.nan)) && scales_per_row(problem.form) <= 1 &&
+                       std::min(n.block_size, stored_k(problem.form)) <= largest_block;
   if (!covered) return false;
   Decoded a(problem.operands.a.size());
   Decoded b(problem.operands.b.size());

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <bit>
 
 #include <lanewise/reference/fast/kernels.hpp>
@@ -13,13 +14,15 @@ LW_CLONED("fma") void multiply_f64(const Problem& problem) {
   const auto [m, n, k] = problem.form.shape;
   for (int row = 0; row < m; ++row) {
     for (int col = 0; col < n; col += width) {
-      auto sum = load<Doubles>(&problem.d[row * n + col]);
+      std::array<double, width> sums{};
+      std::memcpy(sums.data(), &problem.d[row * n + col], sizeof sums);
       for (int i = 0; i < k; ++i) {
         const auto a = std::bit_cast<double>(problem.operands.a[row * k + i]);
-        const auto b = load<Doubles>(&problem.operands.b[i * n + col]);
-        for (int lane = 0; lane < width; ++lane) sum[lane] = std::fma(a, b[lane], sum[lane]);
+        const Bits* b = &problem.operands.b[i * n + col];
+#pragma GCC unroll 8
+        for (int lane = 0; lane < width; ++lane) sums[lane] = std::fma(a, std::bit_cast<double>(b[lane]), sums[lane]);
       }
-      store(&problem.d[row * n + col], sum);
+      std::memcpy(&problem.d[row * n + col], sums.data(), sizeof sums);
     }
   }
 }
@@ -27,7 +30,7 @@ LW_CLONED("fma") void multiply_f64(const Problem& problem) {
 LW_INLINE void decode_all(Type type, std::span<const Bits> elements, float* values) {
   const Format format(type);
   for (std::size_t i = 0; i < elements.size(); i += width) {
-    store(values + i, convert<Floats>(format.decode(load_bits(&elements[i])).value()));
+    store(values + i, format.decode(load_bits(&elements[i])).value());
   }
 }
 
@@ -54,10 +57,7 @@ LW_CLONED("avx2") void multiply_in_f32(const Problem& problem, std::span<float> 
         }
         sum += chain;
       }
-      const Words magnitude = result.magnitude(convert<Doubles>(sum), Ints{}, true, info(form.d).fraction_bits);
-      Words finite = magnitude | result.sign(sum);
-      if (!keeps_negative_zero) finite = magnitude == 0 ? Words{} : finite;
-      store_bits(&problem.d[row * n + col], result.or_special(finite, sum, problem.numerics.nan));
+      store_bits(&problem.d[row * n + col], result.encode(sum, keeps_negative_zero, problem.numerics.nan));
     }
   }
 }

@@ -1,6 +1,7 @@
 // Eight neighbouring elements of a row at once, which every multiply's N is a multiple of.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 
@@ -19,11 +20,10 @@ namespace lw::reference::fast {
 
 inline constexpr int width = 8;
 
+// Wider vectors, such as eight doubles, would go through memory at every step.
 using Ints = std::int32_t __attribute__((vector_size(4 * width)));
 using Words = std::uint32_t __attribute__((vector_size(4 * width)));
 using Floats = float __attribute__((vector_size(4 * width)));
-using Doubles = double __attribute__((vector_size(8 * width)));
-using Longs = Bits __attribute__((vector_size(8 * width)));
 
 template <class Vector, class Element>
 LW_INLINE Vector load(const Element* from) {
@@ -47,19 +47,23 @@ LW_INLINE To reinterpret(const From& from) {
   return __builtin_bit_cast(To, from);
 }
 
-LW_INLINE Words load_bits(const Bits* from) { return convert<Words>(load<Longs>(from)); }
-LW_INLINE void store_bits(Bits* to, const Words& words) { store(to, convert<Longs>(words)); }
+static_assert(std::endian::native == std::endian::little, "A Bits is read as its low word, then its high word.");
 
-LW_INLINE Ints all(int value) { return Ints{} + value; }
-LW_INLINE Words all_words(Bits value) { return Words{} + static_cast<Word>(value); }
-LW_INLINE Ints max(const Ints& x, const Ints& y) { return x > y ? x : y; }
-
-LW_INLINE Floats float_power_of_two(const Ints& exponent) {
-  return reinterpret<Floats>(reinterpret<Words>(exponent + 127) << 23);
+LW_INLINE Words load_bits(const Bits* from) {
+  return __builtin_shufflevector(load<Words>(from), load<Words>(from + width / 2), 0, 2, 4, 6, 8, 10, 12, 14);
 }
 
-LW_INLINE Doubles power_of_two(const Ints& exponent) {
-  return reinterpret<Doubles>(convert<Longs>(reinterpret<Words>(exponent + 1023)) << 52);
+LW_INLINE void store_bits(Bits* to, const Words& words) {
+  store(to, __builtin_shufflevector(words, Words{}, 0, 8, 1, 8, 2, 8, 3, 8));
+  store(to + width / 2, __builtin_shufflevector(words, Words{}, 4, 8, 5, 8, 6, 8, 7, 8));
+}
+
+LW_INLINE Ints all(int value) { return __builtin_shufflevector(Ints{value}, Ints{}, 0, 0, 0, 0, 0, 0, 0, 0); }
+LW_INLINE Words all_words(Bits value) { return reinterpret<Words>(all(static_cast<int>(value))); }
+LW_INLINE Ints max(const Ints& x, const Ints& y) { return x > y ? x : y; }
+
+LW_INLINE Floats power_of_two(const Ints& exponent) {
+  return reinterpret<Floats>(reinterpret<Words>(exponent + 127) << 23);
 }
 
 /// So low that a product with a zero never sets a block's exponent.
@@ -70,7 +74,7 @@ struct Numbers {
   Floats significand;
   Ints exponent;
 
-  [[nodiscard]] LW_INLINE Doubles value() const { return convert<Doubles>(significand) * power_of_two(exponent); }
+  [[nodiscard]] LW_INLINE Floats value() const { return significand * power_of_two(max(exponent, all(-126))); }
 };
 
 /// A floating-point type of at most 32 bits.
@@ -88,23 +92,36 @@ class Format {
     const auto magnitude = reinterpret<Ints>(bits & magnitude_mask_);
     const Ints field = max(magnitude >> field_shift_, all(1));
     const Ints units = magnitude - ((field - 1) << field_shift_);
-    const auto finite = reinterpret<Words>(convert<Floats>(units) * float_power_of_two(all(-field_shift_)));
+    const auto finite = reinterpret<Words>(convert<Floats>(units) * power_of_two(all(-field_shift_)));
     const Words special = magnitude == infinity_ ? all_words(float_infinity) : all_words(float_infinity | 1U << 22);
     const Words sign = bits >> sign_position_ << 31;
     return {reinterpret<Floats>((magnitude > largest_ ? special : finite) | sign),
             magnitude == 0 ? all(zero_exponent) : field - bias_};
   }
 
-  /// The magnitude of a finite `sum` x 2^`unit`, rounded to `fraction_bits`. It overflows to infinity.
-  [[nodiscard]] LW_INLINE Words magnitude(const Doubles& sum, const Ints& unit, bool nearest, int fraction_bits) const {
-    const Longs sum_bits = reinterpret<Longs>(sum) << 1 >> 1;
-    const Ints exponent = max(convert<Ints>(sum_bits >> 52) - 1023 + unit, all(1 - bias_));
-    Doubles units = reinterpret<Doubles>(sum_bits) * power_of_two(unit - exponent + fraction_bits);
-    if (nearest) units = (units + 0x1p52) - 0x1p52;
+  /// `units` x 2^`unit`, which is not negative, rounded to `fraction_bits`. It overflows to infinity.
+  [[nodiscard]] LW_INLINE Words round(const Ints& units, const Ints& unit, bool nearest, int fraction_bits) const {
+    // Clearing the second bit keeps the conversion from rounding up to the next power of two.
+    const Ints top_bit = (reinterpret<Ints>(convert<Floats>((units & ~(units >> 1)) | 1)) >> 23) - 127;
+    const Ints exponent = max(top_bit + unit, all(1 - bias_));
+    const Ints excess = exponent - top_bit - unit + all(30 - fraction_bits);
+    const auto shift = reinterpret<Words>(excess & 31);
+    Words normal = reinterpret<Words>(units) << reinterpret<Words>(30 - top_bit);
+    if (nearest) normal += ((all_words(1) << shift) >> 1) - 1 + (normal >> shift & 1);
     // The leading one, and any carry out of the fraction, add to the exponent's field.
-    const Words result = (reinterpret<Words>(exponent + bias_ - 1) << field_shift_) +
-                         (reinterpret<Words>(convert<Ints>(units)) << (field_shift_ - fraction_bits));
-    return exponent > bias_ ? all_words(infinity_) : result;
+    const Words result = (reinterpret<Words>(exponent + all(bias_ - 1)) << field_shift_) +
+                         (normal >> shift << (field_shift_ - fraction_bits));
+    const Words in_range = exponent > all(bias_) ? all_words(infinity_) : result;
+    return ((units == 0) | (excess > 31)) != 0 ? Words{} : in_range;
+  }
+
+  /// To nearest even, for f16 and f32.
+  [[nodiscard]] LW_INLINE Words encode(const Floats& value, bool keeps_negative_zero, Bits nan) const {
+    const auto bits = reinterpret<Ints>(reinterpret<Words>(value) << 1 >> 1);
+    const Ints field = max(bits >> 23, all(1));
+    const Words magnitude = round(bits - ((field - 1) << 23), field - 150, true, field_shift_);
+    const Words finite = magnitude | sign(value);
+    return or_special(keeps_negative_zero ? finite : magnitude == 0 ? Words{} : finite, value, nan);
   }
 
   [[nodiscard]] LW_INLINE Words sign(const Floats& value) const {
