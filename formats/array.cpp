@@ -1,0 +1,71 @@
+#include <lanewise/formats/array.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include <lanewise/formats/files.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/numbers.hpp>
+
+namespace lw::formats {
+namespace {
+
+Type float_type(int bytes) { return bytes == 2 ? Type::f16 : bytes == 4 ? Type::f32 : Type::f64; }
+
+std::int64_t sign_extended(std::uint64_t item, int bytes) {
+  const int unused = 64 - 8 * bytes;
+  return static_cast<std::int64_t>(item << unused) >> unused;
+}
+
+std::string item_text(const Array& array, std::uint64_t item) {
+  if (array.kind == Array::Kind::floating) return reference::decimal(float_type(array.item_bytes), item);
+  if (array.kind == Array::Kind::signed_integer) return std::to_string(sign_extended(item, array.item_bytes));
+  return fmt::format("0x{:0{}x}", item, 2 * array.item_bytes);
+}
+
+}  // namespace
+
+double Array::value(std::size_t index) const {
+  if (kind == Kind::floating) return reference::decode(float_type(item_bytes), items[index]);
+  if (kind == Kind::signed_integer) return static_cast<double>(sign_extended(items[index], item_bytes));
+  return static_cast<double>(items[index]);
+}
+
+std::string shape_text(const std::vector<std::size_t>& shape) {
+  std::string text;
+  for (const std::size_t size : shape) text += (text.empty() ? "" : "x") + std::to_string(size);
+  return shape.size() >= 2 ? text : shape.empty() ? "a single number" : "a list of " + text;
+}
+
+Array read_array(const std::filesystem::path& path) {
+  const std::string bytes = read_file(path);
+  try {
+    if (bytes.starts_with("PK\3\4")) {
+      throw BadInput(
+          "it is a zip archive, as .npz, .pt and .xlsx files are; save one matrix with numpy.save, or as text.");
+    }
+    return is_npy(bytes) ? parse_npy(bytes) : parse_array_text(bytes);
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("cannot read a matrix from {}: {}", path.string(), error.what()));
+  }
+}
+
+std::string to_array_text(const Array& array, std::string_view separator) {
+  const std::size_t rank = array.shape.size();
+  const std::size_t cols = rank >= 1 ? array.shape[rank - 1] : 1;
+  const std::size_t rows = rank >= 2 ? array.shape[rank - 2] : 1;
+  std::vector<std::string> cells;
+  std::size_t width = 0;
+  for (const std::uint64_t item : array.items) {
+    cells.push_back(item_text(array, item));
+    if (separator == " ") width = std::max(width, cells.back().size());
+  }
+  std::string text;
+  for (std::size_t i = 0; i < cells.size(); ++i) {
+    if (i != 0 && i % (rows * cols) == 0) text += '\n';
+    text += fmt::format("{:>{}}{}", cells[i], width, (i + 1) % cols == 0 ? "\n" : separator);
+  }
+  return text;
+}
+
+}  // namespace lw::formats

@@ -1,0 +1,100 @@
+#include <lanewise/formats/number_text.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <bit>
+#include <charconv>
+#include <cmath>
+
+#include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::formats::detail {
+namespace {
+
+using Kind = Array::Kind;
+
+bool is_suffix(std::string_view rest, std::string_view letters) {
+  return rest.size() <= 3 && rest.find_first_not_of(letters) == std::string_view::npos;
+}
+
+std::optional<Number> parse_pattern(std::string_view digits) {
+  Number number{.kind = Kind::unsigned_integer};
+  const char* last = digits.data() + digits.size();
+  const auto [end, error] = std::from_chars(digits.data(), last, number.pattern, 16);
+  if (error != std::errc() || !is_suffix({end, last}, "uUlL")) return std::nullopt;
+  return number;
+}
+
+std::optional<Number> parse_magnitude(std::string_view text, std::chars_format format) {
+  Number number;
+  const char* last = text.data() + text.size();
+  const auto [end, error] = std::from_chars(text.data(), last, number.value, format);
+  if (error != std::errc() || text.starts_with('-') || !is_suffix({end, last}, "fFuUlL")) return std::nullopt;
+  const bool only_digits = std::all_of(text.data(), end, [](char c) { return c >= '0' && c <= '9'; });
+  if (only_digits && number.value < 0x1p53) number.kind = Kind::signed_integer;
+  return number;
+}
+
+}  // namespace
+
+std::optional<Number> parse_number(std::string_view token) {
+  if (token.starts_with("np.") && token.ends_with(')') && token.find('(') != std::string_view::npos) {
+    token = token.substr(token.find('(') + 1, token.size() - token.find('(') - 2);
+  }
+  if (token == "True" || token == "False") return Number{Kind::signed_integer, token == "True" ? 1.0 : 0.0};
+  const bool negative = token.starts_with('-');
+  if (negative || token.starts_with('+')) token.remove_prefix(1);
+  const bool is_hex = token.starts_with("0x") || token.starts_with("0X");
+  if (is_hex) token.remove_prefix(2);
+  if (is_hex && token.find_first_of("pP") == std::string_view::npos) {
+    return negative ? std::nullopt : parse_pattern(token);
+  }
+  std::optional<Number> number = parse_magnitude(token, is_hex ? std::chars_format::hex : std::chars_format::general);
+  if (number && negative) {
+    number->value = -number->value;
+    if (number->value == 0) number->kind = Kind::floating;
+  }
+  return number;
+}
+
+void refuse_token(std::size_t line, std::string_view token) {
+  if (token.find("...") != std::string_view::npos || token == "…") {
+    throw BadInput(
+        fmt::format("line {} has '...' where numbers were left out. Print them all, after "
+                    "numpy.set_printoptions(threshold=10**9) or "
+                    "torch.set_printoptions(profile='full'), or save a .npy file.",
+                    line));
+  }
+  if (token.find(',') != std::string_view::npos) {
+    throw BadInput(fmt::format(
+        "line {} has {}, whose comma could be a decimal comma, a thousands separator or the gap between two numbers. "
+        "Write decimal points and no thousands separators.",
+        line, excerpt(token)));
+  }
+  if (token.empty()) throw BadInput(fmt::format("line {} has an empty cell; write 0 if that is meant.", line));
+  throw BadInput(fmt::format("line {} has {}, which is not a number.", line, excerpt(token)));
+}
+
+Array to_array(std::vector<std::size_t> shape, std::span<const Number> numbers) {
+  const auto has = [&](Kind kind) { return std::ranges::find(numbers, kind, &Number::kind) != numbers.end(); };
+  const Kind kind = has(Kind::unsigned_integer) ? Kind::unsigned_integer
+                    : has(Kind::floating)       ? Kind::floating
+                                                : Kind::signed_integer;
+  Array array{.kind = kind, .shape = std::move(shape)};
+  for (const Number& number : numbers) {
+    if (kind == Kind::floating) {
+      array.items.push_back(std::bit_cast<std::uint64_t>(number.value));
+    } else if (kind == Kind::signed_integer) {
+      array.items.push_back(static_cast<std::int64_t>(number.value));
+    } else if (number.value == 0 && !std::signbit(number.value)) {  // printf's %#x writes zero as 0.
+      array.items.push_back(number.pattern);
+    } else {
+      throw BadInput(
+          fmt::format("it mixes hexadecimal bit patterns with the value {}; use one or the other.", number.value));
+    }
+  }
+  return array;
+}
+
+}  // namespace lw::formats::detail

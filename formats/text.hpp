@@ -1,0 +1,22 @@
+// Text as editors, shells and spreadsheets save it.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lw::formats {
+
+/// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Latin-1 with any line ends. Byte-order marks and terminal colours
+/// are dropped, and typographic spaces and minus signs become plain ones. Throws BadInput for what is not text.
+std::string plain_text(std::string_view bytes);
+
+/// Without their "\n". Line number n is element n - 1.
+std::vector<std::string_view> split_lines(std::string_view text);
+
+std::string_view trimmed(std::string_view text);
+
+/// A user's text, in quotes and cut short, for a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace lw::formats

@@ -1,0 +1,118 @@
+#include <gtest/gtest.h>
+#include <cmath>
+
+#include <lanewise/formats/array.hpp>
+#include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::formats {
+namespace {
+
+using namespace std::string_literals;
+using Shape = std::vector<std::size_t>;
+
+std::vector<double> values(const Array& array) {
+  std::vector<double> all(array.items.size());
+  for (std::size_t i = 0; i < all.size(); ++i) all[i] = array.value(i);
+  return all;
+}
+
+std::string refusal(const std::string& bytes) {
+  try {
+    is_npy(bytes) ? parse_npy(bytes) : parse_array_text(bytes);
+  } catch (const BadInput& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+TEST(PlainText, DecodesWhatEditorsSave) {
+  EXPECT_EQ(plain_text("\xef\xbb\xbfm\r\nn\rk"), "m\nn\nk");
+  EXPECT_EQ(plain_text("\xff\xfem\0\r\0\n\0\x3d\xd8\x00\xde"s), "m\n😀");
+  EXPECT_EQ(plain_text("\xfe\xff\0m"s), "m");
+  EXPECT_EQ(plain_text("m\0n\0"s), "mn");
+  EXPECT_EQ(plain_text("\xb5s −1\xa0\x1b[31mx"), "µs -1 x");
+  EXPECT_THROW(plain_text("mn\0k"s), BadInput);
+}
+
+TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
+  for (const char* text : {
+           "1 -2.5 3\n4 5 6",
+           "1,-2.5,3,\r\n\r\n4, 5, 6,\r\n,,,\r\n",
+           "sep=;\nx;y;z\n1;-2.5;3\n4;5;6\n",
+           "Matrix A (2 x 3), run 7\ncol 0\tcol 1\tcol 2\n1.0e0\t-2.5\t+3\n4\t5\t6\ndone in 3 ms",
+           "seed: 42\nrow 0: 1 -2.5 3\nrow 1: 4 5 6",
+           "\"1\",\"-2.5\",\"3\"\n\"4\",\"5\",\"6\"",
+           "# 9 9 9\n1 -2.5 3 # 9\n4 5 6 // 9",
+           ",0,1,2\n0,1,-2.5,3\n1,4,5,6",
+           "     0    1    2\n0  1.0 -2.5  3.0\n1  4.0  5.0  6.0",
+           "| x | y | z |\n|---|---|---|\n| 1 | -2.5 | 3 |\n| 4 | 5 | 6 |",
+           "A [2 x 3]\n1 -2.5 3\n4 5 6",
+           "[[ 1.  -2.5\n   3. ]\n [ 4.   5.   6. ]]",
+           "array([[1., -2.5, 3.],\n [4., 5., 6.]], shape=(2, 3), dtype=float16)",
+           "torch.Size([2, 3])\ntensor([[1., -2.5, 3.],\n [4., 5., 6.]], device='cuda:0', grad_fn=<MmBackward0>)",
+           "float a[2][3] = {{1.0f, -0x1.4p1f, 3}, /* 9 */ {4, 5, 6},};",
+           "A = [1 -2.5 3; 4 5 6];",
+           "[1, -2.5, 3]\n[np.float32(4.0), 5, 6]",
+       }) {
+    const Array array = parse_array_text(text);
+    EXPECT_EQ(array.shape, (Shape{2, 3})) << text;
+    EXPECT_EQ(values(array), (std::vector<double>{1, -2.5, 3, 4, 5, 6})) << text;
+  }
+}
+
+TEST(ArrayText, KeepsBatchesPatternsAndSpecialValues) {
+  EXPECT_EQ(parse_array_text("[[[1 2]]\n\n [[3 4]]]").shape, (Shape{2, 1, 2}));
+  EXPECT_EQ(parse_array_text("0xFFFFFFFFFFFFFFFF 0"), (Array{Array::Kind::unsigned_integer, 8, {1, 2}, {~0ULL, 0}}));
+  const std::vector<double> special = values(parse_array_text("-nan -inf Infinity -0"));
+  EXPECT_TRUE(std::isnan(special[0]));
+  EXPECT_EQ(special[1], -INFINITY);
+  EXPECT_EQ(special[2], INFINITY);
+  EXPECT_TRUE(std::signbit(special[3]));
+}
+
+TEST(ArrayText, NamesWhatIsAmbiguousOrDamaged) {
+  const std::pair<std::string, const char*> cases[] = {
+      {"1,5;2,5\n3,5;4,5", "decimal comma"},
+      {"1,5 2,5", "decimal comma"},
+      {"\"1,234.5\",2", "thousands"},
+      {"[[1 2 ... 9]\n [1 2 ... 9]]", "set_printoptions"},
+      {"1 2\n...\n3 4", "set_printoptions"},
+      {"1 2 3\n4 5", "line 2 has 2 numbers"},
+      {"1,2,3\n4,,6", "line 2 has an empty cell"},
+      {"1 2\nNA 4", "'NA'"},
+      {"1 2 3\n4 5x 6", "'5x'"},
+      {"[[1 2]\n[3]]", "line 2"},
+      {"[[1 2]\n[3 4]", "never closed"},
+      {"[1 2]\n3 4", "outside the brackets"},
+      {"0x3c00 1.5", "mixes"},
+      {"only words", "no rows"},
+      {std::string(100, '[') + "1", "too deeply"},
+  };
+  for (const auto& [text, cause] : cases) EXPECT_NE(refusal(text).find(cause), std::string::npos) << refusal(text);
+}
+
+TEST(Npy, ReadsWhatItWritesAndRefusesEveryTruncation) {
+  const Array array{Array::Kind::floating, 2, {2, 1, 2}, {0x3c00, 0xc000, 0x7c00, 1}};
+  const std::string bytes = to_npy(array);
+  EXPECT_EQ(parse_npy(bytes), array);
+  EXPECT_EQ(bytes.size(), 128 + 8);
+  for (std::size_t size = 0; size < bytes.size(); ++size) EXPECT_THROW(parse_npy(bytes.substr(0, size)), BadInput);
+}
+
+TEST(Npy, ADamagedHeaderNeverCrashes) {
+  const std::string bytes = to_npy({Array::Kind::signed_integer, 4, {2, 2}, {1, 2, 3, 4}});
+  int refused = 0;
+  for (std::size_t i = 6; i < 80; ++i) {
+    for (const char c : "'(),:9-\xff") {
+      std::string changed = bytes;
+      changed[i] = c;
+      refused += refusal(changed) != "accepted" ? 1 : 0;
+    }
+  }
+  EXPECT_GT(refused, 100);
+  EXPECT_NE(refusal(to_npy({.shape = {1ULL << 32, 1ULL << 32}})).find("cut short"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace lw::formats
