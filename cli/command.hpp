@@ -12,7 +12,7 @@ class Option;
 
 namespace lw::cli {
 
-enum class Exit { ok = 0, check_failed = 1, bad_input = 2, unavailable = 3 };
+enum class Exit { ok = 0, check_failed = 1, bad_input = 2, unavailable = 3, interrupted = 130 };
 
 /// One option or positional argument.
 class Argument {

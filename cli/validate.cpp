@@ -1,0 +1,88 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/output.hpp>
+#include <lanewise/formats/files.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/render/validation.hpp>
+#include <lanewise/validators/children.hpp>
+#include <lanewise/validators/own_recordings.hpp>
+#include <lanewise/validators/soak.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct Options {
+  validators::SuiteOptions suite;
+  validators::SoakOptions soak{.seconds = 0};
+  std::string level = "quick";
+  std::string gpu = "0";
+  std::string junit;
+  std::string record;
+  std::string replay;
+  Output output;
+};
+
+validators::SuiteResult results_for(Options options) {
+  const Progress progress;
+  validators::SuiteOptions& suite = options.suite;
+  suite.progress = [&](std::size_t done, std::size_t total, std::string_view last) {
+    progress.show(done, total, last);
+  };
+  if (!options.replay.empty()) return {validators::replay(validators::load_recording(options.replay), suite)};
+  suite.settings.level = options.level == "full" ? validators::Level::full : validators::Level::quick;
+  suite.gpus = validators::gpus_named(options.gpu);
+  if (options.soak.seconds > 0) return {validators::soak(suite, options.soak)};
+  if (options.soak.plant_fault) throw BadInput("--plant-fault tests a soak; add --soak SECONDS.");
+  if (!options.record.empty() && suite.gpus.size() > 1)
+    throw BadInput("a recording holds one GPU; pick it with --gpu N.");
+  return validators::run_suite(suite);
+}
+
+Exit validate(const Options& options) {
+  const auto [validation, recordings] = results_for(options);
+  options.output.emit(formats::to_result(validation), render::validation_text(validation, use_colour()));
+  if (!options.junit.empty()) formats::write_file_atomically(options.junit, formats::to_junit(validation));
+  if (!options.record.empty()) {
+    formats::write_file_atomically(options.record, formats::encode_recording(recordings.begin()->second));
+  }
+  if (validation.count(formats::Status::failed) > 0) return Exit::check_failed;
+  if (validation.interrupted) return Exit::interrupted;
+  return validation.count(formats::Status::passed) > 0 ? Exit::ok : Exit::unavailable;
+}
+
+Action declare(Arguments& arguments) {
+  auto options = std::make_shared<Options>();
+  arguments.add("pattern", options->suite.pattern, "Only forms that match this substring or glob")
+      .value_name("PATTERN");
+  const auto level =
+      arguments.add("--level", options->level, "quick: each layout and type. full: every form, at length")
+          .one_of({"quick", "full"});
+  const auto seed = arguments.add("--seed", options->suite.settings.seed, "Seed of the inputs").value_name("N");
+  const auto gpu = arguments.add("--gpu", options->gpu, "A GPU's number, or all, side by side").value_name("N|all");
+  const auto soak = arguments.add("--soak", options->soak.seconds, "Keep every tensor core busy on known answers")
+                        .value_name("SECONDS")
+                        .between(0.001, 1e7)
+                        .excludes(level);
+  arguments.flag("--plant-fault", options->soak.plant_fault, "With --soak: spoil one known answer, to see it reported");
+  arguments.add("--junit", options->junit, "Save the checks as JUnit XML").value_name("FILE");
+  const auto record =
+      arguments.add("--record", options->record, "Save what the GPU answered").value_name("FILE").excludes(soak);
+  arguments
+      .add("--replay", options->replay, "Hold the model to a recording, with no GPU: a file, h100-quick or h100-full")
+      .value_name("FILE")
+      .excludes(record)
+      .excludes(soak)
+      .excludes(gpu)
+      .excludes(seed);
+  options->output.add_to(arguments);
+  arguments.examples({"lanewise validate", "lanewise validate --level full --junit checks.xml --record gpu.lwrec",
+                      "lanewise validate 'mma.sp*bf16*' --seed 7", "lanewise validate --soak 600 --gpu all",
+                      "lanewise validate --replay h100-quick"});
+  return [options] { return validate(*options); };
+}
+
+const Command command("validate", "Check a GPU, or a recording of one, against the models, bit for bit", declare);
+
+}  // namespace
+}  // namespace lw::cli

@@ -1,0 +1,76 @@
+// The results of `validate`, and their JSON and JUnit forms.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <lanewise/formats/conditions.hpp>
+#include <lanewise/formats/results.hpp>
+
+namespace lw::formats {
+
+enum class Status : unsigned char { passed, failed, skipped };
+
+/// One wrong output element. The place is -1 where the output is memory rather than registers.
+struct Mismatch {
+  int lane = -1;
+  int reg = -1;
+  int slot = -1;
+  std::string element;
+  std::string expected;
+  std::string got;
+};
+
+struct Failure {
+  /// "layout", "dtype", "rounding", "one-sm", "intermittent", "stuck-bit", "fault" or "unexplained". A replay cannot
+  /// ask the GPU anything more, so its failures are "replay".
+  std::string kind;
+  std::string cause;  ///< What led to `kind`, as a sentence.
+  std::string variant;
+  std::string inputs;
+  int trial = -1;
+  int sm = -1;
+  std::optional<Mismatch> first;
+  std::vector<std::string> shrunk;  ///< The fewest non-zero inputs that still fail, then what they give.
+  std::string repeat;               ///< A command.
+};
+
+struct Check {
+  std::string name;           ///< A form's spelling, where `kind` is "form".
+  std::string kind = "form";  ///< Or "numerics", "layout" or "soak".
+  std::string group;          ///< Instruction family and types.
+  int gpu = 0;
+  Status status = Status::passed;
+  std::string reason;  ///< Why it was skipped, or what a check that is not a form's found.
+  int variants = 0;
+  std::uint64_t elements = 0;  ///< Outputs compared, bit for bit.
+  std::uint64_t wrong_elements = 0;
+  std::map<std::string, std::uint64_t> elements_by_inputs;
+  std::optional<Failure> failure;
+};
+
+struct Validation {
+  Source source = Source::gpu;
+  std::map<int, Machine> machines;  ///< By GPU number.
+  std::string level;
+  std::uint64_t seed = 0;
+  bool interrupted = false;
+  std::vector<Check> checks;
+  std::map<int, ConditionsRange> conditions;  ///< Of a soak, by GPU number.
+
+  [[nodiscard]] int count(Status status) const;
+};
+
+void to_json(Json& json, const Check& check);
+void from_json(const Json& json, Check& check);
+
+Json to_result(const Validation& validation);
+std::string to_junit(const Validation& validation);
+
+/// All that is known about a failed check, on several lines.
+std::string failure_text(const Check& check);
+
+}  // namespace lw::formats

@@ -1,0 +1,113 @@
+#include <lanewise/render/validation.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include <lanewise/render/table.hpp>
+
+namespace lw::render {
+namespace {
+
+using formats::Check;
+using formats::Status;
+using formats::Validation;
+
+constexpr std::size_t most_unfolded = 24;
+constexpr int most_failures_in_full = 10;
+
+struct Row {
+  std::string name;
+  int gpu = 0;
+  std::map<Status, int> counts;
+  std::uint64_t elements = 0;
+  std::string note;
+};
+
+/// "mma.sp f32.bf16.bf16" folds to "mma.sp bf16": the family and A's type.
+std::string folded_name(const std::string& group) {
+  const std::size_t types = group.rfind(' ');
+  const std::size_t b_type = group.rfind('.');
+  if (types == std::string::npos || b_type == std::string::npos || b_type < types) return group;
+  const std::size_t a_type = group.find('.', types) + 1;
+  return group.substr(0, types + 1) + group.substr(a_type, b_type - a_type);
+}
+
+std::vector<Row> rows_of(const Validation& validation) {
+  const bool fold = validation.checks.size() > most_unfolded;
+  std::vector<Row> rows;
+  for (const Check& check : validation.checks) {
+    const bool folds = fold && check.kind == "form";
+    const std::string name = folds ? folded_name(check.group) : check.name;
+    auto row =
+        std::ranges::find_if(rows, [&](const Row& other) { return other.gpu == check.gpu && other.name == name; });
+    if (row == rows.end()) row = rows.insert(row, {name, check.gpu});
+    ++row->counts[check.status];
+    row->elements += check.elements;
+    if (row->note.empty()) row->note = check.failure ? check.failure->kind : check.reason;
+  }
+  return rows;
+}
+
+std::string table_text(const Validation& validation, bool colour) {
+  Table table({{"check"},
+               {"passed", Align::right},
+               {"failed", Align::right},
+               {"skipped", Align::right},
+               {"elements", Align::right},
+               {""}});
+  for (Row& row : rows_of(validation)) {
+    const auto count = [&](Status status, Tone tone) {
+      return row.counts[status] == 0 ? std::string("-") : paint(std::to_string(row.counts[status]), tone, colour);
+    };
+    table.add({validation.machines.size() > 1 ? fmt::format("GPU {}: {}", row.gpu, row.name) : row.name,
+               count(Status::passed, Tone::good), count(Status::failed, Tone::bad),
+               count(Status::skipped, Tone::warning), std::to_string(row.elements), row.note});
+  }
+  return table.text();
+}
+
+std::string source_text(const Validation& validation) {
+  std::string text;
+  for (const auto& [gpu, machine] : validation.machines) {
+    const std::string what = fmt::format("{} ({}, {})", machine.gpu, machine.arch, machine.compiler);
+    if (validation.source == formats::Source::gpu) text += fmt::format("Run on GPU {}: {}.\n", gpu, what);
+    if (validation.source == formats::Source::model) text += "No GPU was used: the host model played one.\n";
+    if (validation.source == formats::Source::recording) {
+      text += fmt::format("No GPU was used: this holds the model to a recording of {}.\n", what);
+    }
+  }
+  return text + fmt::format("Level {}, seed {}. Every element is compared bit for bit.\n\n", validation.level,
+                            validation.seed);
+}
+
+std::string failures_text(const Validation& validation, bool colour) {
+  std::string text;
+  int failures = 0;
+  for (const Check& check : validation.checks) {
+    if (check.status != Status::failed || ++failures > most_failures_in_full) continue;
+    text += fmt::format("\n{} {}", paint("FAILED", Tone::bad, colour), formats::failure_text(check));
+  }
+  if (failures > most_failures_in_full) {
+    text +=
+        fmt::format("\n{} more failures are in the output of --json and --junit.\n", failures - most_failures_in_full);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string validation_text(const Validation& validation, bool colour) {
+  std::string text =
+      source_text(validation) + table_text(validation, colour) + failures_text(validation, colour) + "\n";
+  for (const auto& [gpu, range] : validation.conditions) {
+    text += fmt::format("GPU {} ended {}.\n", gpu, formats::conditions_text(range));
+  }
+  if (validation.interrupted) text += "Interrupted: these are the results so far.\n";
+  std::uint64_t elements = 0;
+  for (const Check& check : validation.checks) elements += check.elements;
+  return text + fmt::format("{} elements compared.\n{} passed, {} failed, {} skipped\n", elements,
+                            validation.count(Status::passed), validation.count(Status::failed),
+                            validation.count(Status::skipped));
+}
+
+}  // namespace lw::render

@@ -1,0 +1,85 @@
+// What runs a harness's trials: a GPU, or a model of one.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <stdexcept>
+
+#include <lanewise/formats/results.hpp>
+#include <lanewise/validators/multiply_harness.hpp>
+
+namespace lw::validators {
+
+struct Outputs {
+  std::vector<Word> words;  ///< Trial after trial.
+  std::vector<int> sms;     ///< Where each trial ran.
+};
+
+/// The compiler does not take this form for this GPU, or its check needs something that the GPU lacks.
+struct CannotRun : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// This kernel faulted or hung. CUDA is of no further use in this process.
+struct KernelFault : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Another kernel has faulted or hung, which says nothing about this one.
+struct Abandoned : std::runtime_error {
+  Abandoned() : std::runtime_error("an earlier kernel faulted or hung, so this process can no longer use the GPU.") {}
+};
+
+/// Any number of threads may share one.
+class Executor {
+ public:
+  Executor() = default;
+  virtual ~Executor() = default;
+  Executor(const Executor&) = delete;
+  Executor& operator=(const Executor&) = delete;
+
+  [[nodiscard]] virtual formats::Source source() const = 0;
+  [[nodiscard]] virtual formats::Machine machine() const = 0;
+  /// What the GPU says it is.
+  [[nodiscard]] virtual Arch arch() const = 0;
+
+  /// Optional: compiles these kernels as one module, which is quicker than one at a time.
+  virtual void prepare(std::span<const KernelCode> /*kernels*/) {}
+
+  /// `trials` holds whole trials.
+  virtual Outputs run(const Harness& harness, std::span<const Word> trials) = 0;
+};
+
+/// Throws Unavailable if there is no such GPU.
+std::unique_ptr<Executor> gpu_executor(int ordinal = 0,
+                                       std::chrono::milliseconds kernel_timeout = std::chrono::seconds(20));
+
+/// Plays a GPU that behaves as `models` say, to test the suite itself.
+class ModelExecutor : public Executor {
+ public:
+  static constexpr int sm_count = 8;
+
+  ModelExecutor(Arch arch, Models models) : arch_(arch), models_(std::move(models)) {}
+
+  [[nodiscard]] formats::Source source() const override { return formats::Source::model; }
+  [[nodiscard]] formats::Machine machine() const override;
+  [[nodiscard]] Arch arch() const override { return arch_; }
+  Outputs run(const Harness& harness, std::span<const Word> trials) override;
+
+ private:
+  Arch arch_;
+  Models models_;
+};
+
+/// D's registers for each of `operands`.
+std::vector<reference::Image> run_raw(Executor& executor, const MultiplyHarness& harness,
+                                      std::span<const reference::RawOperands> operands);
+
+/// Logical D for each of `operands`, through the harness's layouts.
+std::vector<std::vector<reference::Bits>> run_logical(Executor& executor, const MultiplyHarness& harness,
+                                                      std::span<const reference::Matrices> operands);
+
+/// The source of a module whose kernel `check_i` runs `kernels[i]`.
+std::string module_source(std::span<const KernelCode> kernels);
+
+}  // namespace lw::validators

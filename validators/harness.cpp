@@ -1,0 +1,63 @@
+#include <lanewise/validators/harness.hpp>
+
+#include <fmt/core.h>
+
+#include <lanewise/ptx_atoms/catalogue.hpp>
+
+namespace lw::validators {
+
+using reference::Bits;
+
+Models standard_models(Arch arch) {
+  return [arch](const Form& form) {
+    return is_multiply(form) ? reference::model_for(form, arch) : reference::Model{form, {}, layouts_of(form)};
+  };
+}
+
+formats::Mismatch Harness::describe(std::size_t index, Bits expected, Bits got) const {
+  const int width = setup_.output_element_bits;
+  return {.element = fmt::format("byte {} of the destination", index * width / 8),
+          .expected = fmt::format("{:#0{}x}", expected, 2 + width / 4),
+          .got = fmt::format("{:#0{}x}", got, 2 + width / 4)};
+}
+
+formats::Mismatch Harness::describe_register(const Layout& layout, std::size_t index, Bits expected, Bits got) const {
+  const auto i = static_cast<int>(index);
+  const Place place{i / layout.slot.size / layout.reg.size, i / layout.slot.size % layout.reg.size,
+                    i % layout.slot.size};
+  const Coord at = layout(place);
+  const Form& form = setup_.form;
+  const auto spell_value = [&](Bits value) {
+    const std::string digits = reference::hex(form.d, value);
+    return is_multiply(form) ? fmt::format("{} ({})", digits, reference::decimal(form.d, value)) : digits;
+  };
+  const std::string which = matrices(form) > 1 ? fmt::format(" of matrix {}", at.matrix) : "";
+  return {.lane = place.lane,
+          .reg = place.reg,
+          .slot = place.slot,
+          .element = fmt::format("D[{}][{}]{}", at.row, at.col, which),
+          .expected = spell_value(expected),
+          .got = spell_value(got)};
+}
+
+std::vector<Word> Harness::expect_all(std::span<const Word> trials) const {
+  const std::size_t in = setup_.input_words;
+  const std::size_t out = setup_.output_words;
+  std::vector<Word> expected(trials.size() / in * out, poison_word);
+  for (std::size_t i = 0; i < trials.size() / in; ++i) {
+    expect(trials.subspan(i * in, in), std::span(expected).subspan(i * out, out));
+  }
+  return expected;
+}
+
+Harnesses harnesses_for(const reference::Model& model) {
+  if (is_multiply(model.form)) return detail::multiply_harnesses(model);
+  if (is_matrix_move(model.form)) return detail::matrix_move_harnesses(model);
+  if (model.form.family == Family::cp_async) return detail::cp_async_harnesses(model.form);
+  if (model.form.family == Family::bulk_copy) return detail::bulk_copy_harnesses(model.form);
+  return detail::barrier_harnesses(model.form);
+}
+
+std::string detail::form_expression(const Form& form) { return fmt::format("form_named<\"{}\">()", spelling(form)); }
+
+}  // namespace lw::validators

@@ -1,0 +1,65 @@
+// A check kernel's view of its trial. It moves words and never a layout, so a wrong layout cannot cancel itself.
+#pragma once
+
+#include <lanewise/ptx_atoms/instruction.cuh>
+#include <lanewise/validators/check_launch.cuh>
+
+namespace lw::validators {
+
+LW_DEVICE int sm_id() {
+  int id = 0;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
+LW_DEVICE Word* shared_image() {
+  extern __shared__ Word dynamic_shared[];
+  return dynamic_shared + -shared_address(dynamic_shared).value % shared_alignment / sizeof(Word);
+}
+
+struct Trial {
+  int index;
+  const Word* in;
+  Word* out;
+};
+
+LW_DEVICE Trial begin_trial(const CheckLaunch& launch, int blocks_per_trial = 1) {
+  const auto index = static_cast<int>(blockIdx.x) / blocks_per_trial;
+  if (threadIdx.x == 0 && blockIdx.x % blocks_per_trial == 0) launch.sms[index] = sm_id();
+  return {index, launch.inputs + 1LL * index * launch.input_words, launch.outputs + 1LL * index * launch.output_words};
+}
+
+/// By the whole block.
+LW_DEVICE void copy_words(Word* to, const Word* from, int count) {
+#pragma unroll 1
+  for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) to[i] = from[i];
+}
+
+LW_DEVICE void poison_words(Word* to, int count) {
+#pragma unroll 1
+  for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) to[i] = poison_word;
+}
+
+/// A lane's registers in an image, as one aggregate: wide moves keep the kernels small and quick to compile.
+template <class AnyFragment>
+struct alignas(sizeof(AnyFragment) % 16 == 0  ? 16
+               : sizeof(AnyFragment) % 8 == 0 ? 8
+                                              : 4) LaneImage {
+  AnyFragment fragment;
+};
+
+template <class AnyFragment>
+LW_DEVICE AnyFragment read_image(const Word* image, unsigned lane = threadIdx.x) {
+  if constexpr (AnyFragment::size == 0) {
+    return {};
+  } else {
+    return reinterpret_cast<const LaneImage<AnyFragment>*>(image)[lane].fragment;
+  }
+}
+
+template <class AnyFragment>
+LW_DEVICE void write_image(Word* image, const AnyFragment& fragment) {
+  reinterpret_cast<LaneImage<AnyFragment>*>(image)[threadIdx.x] = {fragment};
+}
+
+}  // namespace lw::validators
