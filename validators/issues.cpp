@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <algorithm>
 
-#include <lanewise/ptx_atoms/parse.cuh>
-
 namespace lw::validators {
 namespace {
 

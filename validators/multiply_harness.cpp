@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include <lanewise/ptx_atoms/spelling.cuh>
 #include <lanewise/validators/issues.hpp>
 
 namespace lw::validators {
