@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <algorithm>
 
+#include <lanewise/ptx_atoms/rules.cuh>
+#include <lanewise/ptx_atoms/spelling.cuh>
+
 namespace lw::validators {
 namespace {
 
