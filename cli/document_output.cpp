@@ -21,10 +21,10 @@ std::string show(const Views& views, const std::string& format, bool colour) {
   if (format == "json") return formats::to_text(views.json());
   if (format == "csv" && !views.csv) throw BadInput("this command has no CSV form; save it as .json, .md or .svg.");
   if (format == "csv") return views.csv();
-  if (format == "markdown") return render::to_markdown(views.document());
-  if (format == "svg") return render::to_svg(views.document());
-  if (format == "html") return render::to_html(views.document());
-  return render::to_text(views.document(), colour);
+  if (format == "markdown") return render::to_markdown(views.document(false));
+  if (format == "svg") return render::to_svg(views.document(false));
+  if (format == "html") return render::to_html(views.document(true));
+  return render::to_text(views.document(false), colour);
 }
 
 }  // namespace

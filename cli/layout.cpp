@@ -39,8 +39,8 @@ render::LayoutQuery query_of(const LayoutOptions& options) {
 
 Exit layout(const LayoutOptions& options) {
   const render::LayoutAnswer answer = render::answer(query_of(options));
-  options.output.emit(
-      {[&] { return to_document(answer); }, [&] { return to_json(answer); }, [&] { return to_csv(answer); }});
+  options.output.emit({[&](bool interactive) { return to_document(answer, interactive); },
+                       [&] { return to_json(answer); }, [&] { return to_csv(answer); }});
   return Exit::ok;
 }
 

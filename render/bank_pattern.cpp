@@ -19,7 +19,7 @@ Form form_of(std::string text) {
     if (text.find(present) == std::string::npos) text += qualifier;
   };
   if (text.starts_with("cp.async")) {
-    add_unless(".cg", text.find(".ca.") == std::string::npos && !text.ends_with(".ca") ? ".ca" : "");
+    add_unless(".c", ".ca");
   } else if (text.starts_with("ldmatrix") || text.starts_with("stmatrix")) {
     add_unless(".m", ".m8n8");
     add_unless(".x", ".x4");

@@ -49,7 +49,7 @@ int main() {
 
 std::vector<std::string> nvcc_flags(const Form& form, Arch arch) {
   // Only these need a target's own features. The rest keep their PTX, so that they run on later GPUs too.
-  const bool specific = form.family == Family::wgmma || first_arch(form).sm >= 100 || form.multicast;
+  const bool specific = detail::needs_specific_target(form) || form.multicast;
   if (!specific) return {"-std=c++17", fmt::format("-arch=sm_{}", arch.sm)};
   return {"-std=c++17", "-gencode", fmt::format("arch=compute_{0}a,code=sm_{0}a", arch.sm)};
 }

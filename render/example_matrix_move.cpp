@@ -101,7 +101,7 @@ std::string instruction(const Form& form) {
     text += operands.add("=r", "d[0]");
     text += ", " + operands.add("r", "a[0]");
   }
-  return operands.statement({text});
+  return guarded(form, operands.statement({text}));
 }
 
 std::string body(const Form& form) {

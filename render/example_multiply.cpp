@@ -194,7 +194,7 @@ std::string mma_instruction(const Form& form) {
   if (is_block_scaled(form)) {
     for (const char* scale : {"scale_a[0]", "scale_b[0]"}) text += ", " + operands.add("r", scale) + ", {0, 0}";
   }
-  return declare_registers(form, Operand::d) + operands.statement({text});
+  return declare_registers(form, Operand::d) + guarded(form, operands.statement({text}));
 }
 
 std::string wgmma_instruction(const Form& form, bool shared_a) {
@@ -214,10 +214,10 @@ std::string wgmma_instruction(const Form& form, bool shared_a) {
   append(true, "1", "1 to accumulate");
   append(can_negate(form), "1, 1", "the signs of A and B");
   append(can_transpose(form), shared_a ? "0, 0" : "0", "0 for K-major");
-  return fmt::format("{}\n\n// After B come {}.\n{}\nconst auto& d = c;  // wgmma accumulates in place", publish_shared,
-                     immediates,
-                     operands.statement({"wgmma.fence.sync.aligned", text, "wgmma.commit_group.sync.aligned",
-                                         "wgmma.wait_group.sync.aligned 0"}));
+  return fmt::format(
+      "{}\n\n// After B come {}.\n{}\nconst auto& d = c;  // wgmma accumulates in place", publish_shared, immediates,
+      guarded(form, operands.statement({"wgmma.fence.sync.aligned", text, "wgmma.commit_group.sync.aligned",
+                                        "wgmma.wait_group.sync.aligned 0"})));
 }
 
 std::string random_value(Type type) {

@@ -4,10 +4,18 @@
 #include <sstream>
 
 #include <lanewise/fragments/layouts.cuh>
+#include <lanewise/ptx_atoms/targets.cuh>
 #include <lanewise/render/index_arithmetic.hpp>
 
 namespace lw::render::detail {
 namespace {
+
+constexpr const char* guard = R"cuda(#if !defined(__CUDA_ARCH__) || $has_features
+$statement
+#else  // -arch=$target also compiles for the plain target, which lacks the instruction.
+if (lane == 0) printf("Compile this with the nvcc line at the top of the file.\n");
+__trap();
+#endif)cuda";
 
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces;
@@ -65,6 +73,19 @@ std::string for_each_element(const Form& form, Operand operand, const std::strin
   if (layout.slot.size > 1) loop("slot", layout.slot.size);
   loop("reg", layout.reg.size);
   return "#pragma unroll\n" + body;
+}
+
+bool needs_specific_target(const Form& form) { return form.family == Family::wgmma || first_arch(form).sm >= 100; }
+
+std::string guarded(const Form& form, const std::string& statement) {
+  if (!needs_specific_target(form)) return statement;
+  const char* has_features =
+      form.family == Family::wgmma
+          ? "__CUDA_ARCH_FEAT_SM90_ALL"
+          : "__CUDA_ARCH_FEAT_SM100_ALL || __CUDA_ARCH_FEAT_SM120_ALL || __CUDA_ARCH_FAMILY_SPECIFIC__";
+  return fill(guard, {{"has_features", has_features},
+                      {"statement", statement},
+                      {"target", fmt::format("sm_{}a", first_arch(form).sm)}});
 }
 
 std::string AsmOperands::add(const std::string& constraint, const std::string& expression) {

@@ -29,6 +29,12 @@ std::string fill(std::string_view pattern, const std::map<std::string, std::stri
 /// Loops over one lane's registers and slots, and runs `statement` with `row`, `col` and `matrix` worked out.
 std::string for_each_element(const Form& form, Operand operand, const std::string& statement);
 
+/// Whether only a target such as sm_90a, and not plain sm_90, takes the form.
+bool needs_specific_target(const Form& form);
+
+/// `statement`, kept from the passes of nvcc that cannot assemble the form.
+std::string guarded(const Form& form, const std::string& statement);
+
 /// Collects the operands of an asm statement, and numbers them.
 class AsmOperands {
  public:

@@ -45,11 +45,12 @@ std::string feeder_group(Operand input, Coord at) {
   return fmt::format("{}-{}-{}-{}", name(input), shared.matrix, shared.row, shared.col);
 }
 
-Cell make_cell(const Form& form, const OperandMap& map, Holding holding, Span span) {
+Cell make_cell(const Form& form, const OperandMap& map, Holding holding, Span span, bool interactive) {
   const auto [place, at] = holding;
   const std::string slots = range_label(place.slot, span.slots());
   Cell cell{fmt::format("T{}:r{}", place.lane, place.reg), lane_colour(place.lane)};
   if (span.slots() < map.layout.slot.size) cell.label += '.' + slots;
+  if (!interactive) return cell;
   cell.detail = fmt::format("{}: lane {}, register {}, slot {}", element_name(form, map.operand, at, span), place.lane,
                             place.reg, slots);
   cell.lights = fmt::format("lane-{}", place.lane);
@@ -64,7 +65,7 @@ Cell make_cell(const Form& form, const OperandMap& map, Holding holding, Span sp
 }
 
 /// Where there are several matrices, they lie one below another.
-Grid operand_grid(const Form& form, const OperandMap& map) {
+Grid operand_grid(const Form& form, const OperandMap& map, bool interactive) {
   const Geometry g = geometry(form, map.operand);
   const Span span = cell_span(g, map.layout);
   std::vector<std::string> rows;
@@ -77,7 +78,8 @@ Grid operand_grid(const Form& form, const OperandMap& map) {
   for (const Holding& holding : map.holdings) {
     if (holding.place.slot % span.slots() != 0) continue;
     const Coord at = holding.at;
-    grid.at((at.matrix * g.rows + at.row) / span.rows, at.col / span.cols) = make_cell(form, map, holding, span);
+    grid.at((at.matrix * g.rows + at.row) / span.rows, at.col / span.cols) =
+        make_cell(form, map, holding, span, interactive);
   }
   return grid;
 }
@@ -117,10 +119,10 @@ std::vector<std::string> operand_notes(const Form& form, Operand operand) {
   return {fmt::format("The value is bits {} of its byte.", range_label(container_shift(form, type), bits(type)))};
 }
 
-Section operand_section(const LayoutQuery& query, const OperandMap& map) {
+Section operand_section(const LayoutQuery& query, const OperandMap& map, bool interactive) {
   Section section{.title = title(map.operand), .notes = operand_notes(query.form, map.operand)};
   if (!query.is_narrowed()) {
-    section.grid = operand_grid(query.form, map);
+    section.grid = operand_grid(query.form, map, interactive);
   } else if (map.holdings.empty()) {
     section.notes.push_back(fmt::format("Lane {} holds none of this.", query.lane.value_or(0)));
   } else {
@@ -160,7 +162,7 @@ Section addresses_section(const LayoutAnswer& answer) {
 
 }  // namespace
 
-Document to_document(const LayoutAnswer& answer) {
+Document to_document(const LayoutAnswer& answer, bool interactive) {
   const LayoutQuery& query = answer.query;
   Document document{spelling(query.form), summary(query.form)};
   if (!answer.operands.empty() && !query.is_narrowed()) {
@@ -172,7 +174,7 @@ Document to_document(const LayoutAnswer& answer) {
   const bool alike = c != answer.operands.end() && d != answer.operands.end() && c->layout == d->layout;
   for (const OperandMap& map : answer.operands) {
     if (alike && map.operand == Operand::c) continue;
-    Section& section = document.sections.emplace_back(operand_section(query, map));
+    Section& section = document.sections.emplace_back(operand_section(query, map, interactive));
     if (alike && map.operand == Operand::d) section.title = "C and D";
   }
   if (!answer.inputs.empty()) document.sections.push_back(inputs_section(answer));

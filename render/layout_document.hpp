@@ -6,7 +6,7 @@
 namespace lw::render {
 
 /// The form's summary, then a map of each operand with its index arithmetic. A question about one lane or element gets
-/// tables instead.
-Document to_document(const LayoutAnswer& answer);
+/// tables instead. What only an HTML page uses takes most of the time, so it is left out unless `interactive`.
+Document to_document(const LayoutAnswer& answer, bool interactive = true);
 
 }  // namespace lw::render

@@ -76,12 +76,19 @@ def test_every_family_and_type_compiles(examples, target, tmp_path):
     for example in examples:
         if target_of(example) == target:
             includes = "".join(re.findall(r"#include .*\n", example["code"]))
-            groups[includes, *example["nvcc_flags"]].append(example["code"])
+            groups[includes, tuple(example["nvcc_flags"])].append(example)
     assert groups
-    for (includes, *flags), codes in groups.items():
-        source = tmp_path / "examples.cu"
-        source.write_text(includes + "".join(f"namespace n{i} {{\n{code}}}\n" for i, code in enumerate(codes)))
-        nvcc(*flags, "--cubin", source, "-o", tmp_path / "examples.cubin")
+    for (includes, flags), group in groups.items():
+        source, ptx = tmp_path / "examples.cu", tmp_path / "examples.ptx"
+        source.write_text(includes + "".join(f"namespace n{i} {{\n{e['code']}}}\n" for i, e in enumerate(group)))
+        nvcc(*flags, "--ptx", source, "-o", ptx)
+        assert [example["form"] for example in group if example["form"] not in ptx.read_text()] == []
+        nvcc(*flags, "--cubin", ptx, "-o", tmp_path / "examples.cubin")
+
+
+def test_wgmma_also_compiles_with_the_short_flag(lanewise, tmp_path):
+    lanewise("emit", "m64n8k8.tf32", "--out", tmp_path / "example.cu")
+    nvcc("-arch=sm_90a", "-w", "-c", tmp_path / "example.cu", "-o", tmp_path / "example.o")
 
 
 @pytest.mark.parametrize("form", ["m16n8k8.f16", "cp.async.bulk.tensor.2d.global.shared::cta.bulk_group"])
