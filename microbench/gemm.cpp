@@ -1,0 +1,182 @@
+#include <lanewise/microbench/gemm.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include <lanewise/gemm/instance.hpp>
+#include <lanewise/microbench/cublas.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/cache.hpp>
+#include <lanewise/runtime/disassembly.hpp>
+#include <lanewise/runtime/machine.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using validators::GemmCandidate;
+
+std::vector<gemm::Choice> expand_choices(const runtime::Device& device, const GemmJob& job) {
+  if (!job.all_pipelines) return job.choices;
+  std::vector<gemm::Choice> choices;
+  for (const gemm::PipelineKind pipeline : gemm::pipelines_for(device)) {
+    for (gemm::Choice choice : job.choices) {
+      if (choice.pipeline.value_or(pipeline) != pipeline) continue;
+      choice.pipeline = pipeline;
+      choices.push_back(choice);
+    }
+  }
+  return choices;
+}
+
+/// Refuses a bad choice before any work is done, and fills the cache on every core.
+void precompile(const runtime::Device& device, const GemmJob& job, std::span<const gemm::Choice> choices) {
+  std::vector<runtime::Source> sources{validators::gemm_verifier_source(device.compile_target)};
+  for (const gemm::Problem& problem : job.problems) {
+    for (const gemm::Choice& choice : choices) {
+      runtime::Source source = gemm::kernel_source(gemm::choose(device, problem, choice), device.compile_target);
+      if (std::ranges::count(sources, source.name, &runtime::Source::name) == 0) sources.push_back(std::move(source));
+    }
+  }
+  job.progress(fmt::format("compiling {} kernels", sources.size()));
+  if (runtime::cache_folder()) runtime::compile_all(sources);
+}
+
+std::optional<std::string> tensor_instruction(const gemm::Plan& plan) {
+  try {
+    const runtime::Disassembly kernels = runtime::disassemble(plan.binary());
+    for (const runtime::Instruction& instruction : kernels.at(plan.name())) {
+      if (instruction.opcode().ends_with("MMA")) return instruction.mnemonic;
+    }
+    return "none";
+  } catch (const Unavailable&) {
+    return std::nullopt;
+  }
+}
+
+bool is_aligned(const gemm::Problem& problem) {
+  return std::ranges::all_of(std::array{Operand::a, Operand::b, Operand::d},
+                             [&](Operand operand) { return gemm::is_aligned(problem, operand); });
+}
+
+gemm::Problem padded(const gemm::Problem& problem) {
+  constexpr int multiple = 64;
+  return {.m = round_up(problem.m, multiple),
+          .n = round_up(problem.n, multiple),
+          .k = round_up(problem.k, multiple),
+          .type = problem.type,
+          .a_order = problem.a_order,
+          .b_order = problem.b_order};
+}
+
+class Runner {
+ public:
+  Runner(const runtime::Device& device, const GemmJob& job, const CublasLt* cublas)
+      : device_(device), job_(job), cublas_(cublas), verifier_(device) {}
+
+  [[nodiscard]] std::vector<GemmResult> run(const gemm::Problem& problem, std::span<const gemm::Choice> choices) const {
+    const bool timed = job_.timed && problem.flops() > 0;
+    std::vector<GemmResult> results;
+    std::vector<GemmCandidate> candidates;
+    for (const gemm::Choice& choice : choices) {
+      const gemm::Plan plan(device_, problem, choice);
+      results.push_back({.problem = problem, .plan = plan, .tensor_instruction = tensor_instruction(plan)});
+      candidates.push_back(validators::candidate_of(plan));
+    }
+    if (timed && cublas_ != nullptr) std::ranges::move(cublas_->candidates(problem), std::back_inserter(candidates));
+
+    announce("verifying", problem);
+    const auto verdicts = verifier_.verify(problem, candidates, job_.seed);
+    for (std::size_t i = 0; i < results.size(); ++i) results[i].verdict = verdicts[i];
+    if (timed) time(problem, candidates, verdicts, results);
+    return results;
+  }
+
+ private:
+  void announce(const char* step, const gemm::Problem& problem) const {
+    job_.progress(fmt::format("{} {}x{}x{}", step, problem.m, problem.n, problem.k));
+  }
+
+  static std::vector<GemmCandidate> survivors(std::span<const GemmCandidate> candidates,
+                                              std::span<const validators::GemmVerdict> verdicts) {
+    std::vector<GemmCandidate> passed;
+    for (std::size_t i = 0; i < candidates.size(); ++i) {
+      if (verdicts[i].passed()) passed.push_back(candidates[i]);
+    }
+    return passed;
+  }
+
+  /// `candidates` holds ours, in the order of `results`, and then the rival's.
+  void time(const gemm::Problem& problem, std::span<const GemmCandidate> candidates,
+            std::span<const validators::GemmVerdict> verdicts, std::span<GemmResult> results) const {
+    const std::vector<GemmCandidate> field = survivors(candidates, verdicts);
+    if (field.empty()) return;
+    announce("timing", problem);
+    RivalResult rival{.heuristics = static_cast<int>(candidates.size() - results.size())};
+    if (cublas_ != nullptr && !is_aligned(problem)) rival.padded = best_rival(padded(problem));
+
+    const GemmTimer timer(device_, verifier_, problem, field);
+    const std::vector<GemmTime> bursts = timer.bursts(job_.rounds);
+    const auto times_of = [&](std::size_t index) {
+      return GemmTimes{bursts[index], job_.sustained ? std::optional(timer.sustained(index)) : std::nullopt};
+    };
+    std::size_t next = 0;
+    for (GemmResult& result : results) {
+      if (result.verdict.passed()) result.ours = times_of(next++);
+    }
+    const auto rivals = std::span(bursts).subspan(next);
+    rival.rejected = rival.heuristics - static_cast<int>(rivals.size());
+    if (!rivals.empty()) {
+      if (verdicts[results.size()].passed()) rival.first = rivals.front();
+      rival.best = times_of(next + (std::ranges::min_element(rivals, {}, &GemmTime::seconds) - rivals.begin()));
+    }
+    for (GemmResult& result : results) {
+      result.rival = rival;
+      result.cold = timer.cold();
+    }
+  }
+
+  [[nodiscard]] std::optional<GemmTime> best_rival(const gemm::Problem& problem) const {
+    const std::vector<GemmCandidate> candidates = cublas_->candidates(problem);
+    const std::vector<GemmCandidate> field = survivors(candidates, verifier_.verify(problem, candidates, job_.seed));
+    if (field.empty()) return std::nullopt;
+    return std::ranges::min(GemmTimer(device_, verifier_, problem, field).bursts(job_.rounds), {}, &GemmTime::seconds);
+  }
+
+  const runtime::Device& device_;
+  const GemmJob& job_;
+  const CublasLt* cublas_;
+  validators::GemmVerifier verifier_;
+};
+
+}  // namespace
+
+bool GemmReport::verified() const {
+  return std::ranges::all_of(results, [](const GemmResult& result) { return result.verdict.passed(); });
+}
+
+GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
+  if (job.rounds < 1) throw BadInput("Timing needs at least one round.");
+  device.make_current();
+  const std::vector<gemm::Choice> choices = expand_choices(device, job);
+  precompile(device, job, choices);
+
+  GemmReport report{.machine = runtime::describe_machine(device)};
+  std::optional<CublasLt> cublas;
+  if (job.timed) {
+    try {
+      cublas.emplace();
+      report.cublas_version = CublasLt::version();
+    } catch (const Unavailable& reason) {
+      report.notes.push_back(fmt::format("There is no rival to compare with: {}", reason.what()));
+    }
+  }
+  const Runner runner(device, job, cublas ? &*cublas : nullptr);
+  for (const gemm::Problem& problem : job.problems) {
+    std::ranges::move(runner.run(problem, choices), std::back_inserter(report.results));
+  }
+  return report;
+}
+
+}  // namespace lw::microbench

@@ -1,0 +1,66 @@
+// The GEMM's whole job: plan, verify, then time beside cuBLASLt.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <lanewise/formats/results.hpp>
+#include <lanewise/microbench/gemm_timing.hpp>
+
+namespace lw::microbench {
+
+struct GemmJob {
+  std::vector<gemm::Problem> problems;
+  std::vector<gemm::Choice> choices{gemm::Choice{}};  ///< Each problem runs with each.
+  bool all_pipelines = false;  ///< A choice that names no pipeline runs with all that the GPU has.
+  bool timed = true;
+  bool sustained = true;
+  int rounds = 7;
+  std::uint64_t seed = 1;
+  std::function<void(std::string_view)> progress = [](std::string_view) {};
+};
+
+struct GemmTimes {
+  std::optional<GemmTime> burst;
+  std::optional<GemmTime> sustained;
+};
+
+/// cuBLASLt on one problem. Only heuristics that pass verification are timed.
+struct RivalResult {
+  int heuristics = 0;
+  int rejected = 0;
+  GemmTimes best;
+  std::optional<GemmTime> first;
+  std::optional<GemmTime> padded;  ///< For an unaligned problem: its best on extents rounded up to multiples of 64.
+};
+
+/// One kernel on one problem. One that fails verification is not timed.
+struct GemmResult {
+  gemm::Problem problem;
+  gemm::Plan plan;
+  validators::GemmVerdict verdict;
+  std::optional<std::string> tensor_instruction;  ///< As the SASS has it, if that can be read.
+  GemmTimes ours;
+  RivalResult rival;
+  bool cold = false;
+};
+
+struct GemmReport {
+  formats::Machine machine;
+  std::string cublas_version;  ///< Empty if it was not used.
+  std::vector<std::string> notes;
+  std::vector<GemmResult> results;
+
+  [[nodiscard]] bool verified() const;
+};
+
+GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job);
+
+/// The result that `gemm --json` prints, and render/gemm.hpp reads.
+formats::Json to_result(const GemmReport& report);
+
+}  // namespace lw::microbench

@@ -1,0 +1,97 @@
+#include <lanewise/microbench/gemm.hpp>
+
+#include <nlohmann/json.hpp>
+
+#include <lanewise/ptx_atoms/catalogue.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using formats::Json;
+using Time = std::optional<GemmTime>;
+
+template <class Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json tflops(const gemm::Problem& problem, const Time& time) {
+  return time ? Json(problem.flops() / time->seconds * 1e-12) : Json();
+}
+
+Json comparison(const gemm::Problem& problem, const Time& ours, const Time& rival) {
+  return {{"tflops", tflops(problem, ours)},
+          {"cublas_tflops", tflops(problem, rival)},
+          {"ratio", ours && rival ? Json(rival->seconds / ours->seconds) : Json()},
+          {"seconds", ours ? Json(ours->seconds) : Json()},
+          {"clock_mhz", ours ? or_null(ours->clock_mhz) : Json()},
+          {"cublas_clock_mhz", rival ? or_null(rival->clock_mhz) : Json()}};
+}
+
+Json sustained_fields(const GemmResult& result) {
+  const Time& rival = result.rival.best.sustained;
+  if (!result.ours.sustained) return {};
+  Json json = comparison(result.problem, result.ours.sustained, rival);
+  json["watts"] = or_null(result.ours.sustained->watts);
+  json["cublas_watts"] = rival ? or_null(rival->watts) : Json();
+  return json;
+}
+
+Json timing_fields(const GemmResult& result) {
+  const Time& ours = result.ours.burst;
+  Json json = comparison(result.problem, ours, result.rival.best.burst);
+  json.update({{"spread", ours ? Json(ours->spread) : Json()},
+               {"cold_l2", ours ? Json(result.cold) : Json()},
+               {"cublas_first_tflops", tflops(result.problem, result.rival.first)},
+               {"cublas_padded_tflops", tflops(result.problem, result.rival.padded)},
+               {"cublas_heuristics", result.rival.heuristics},
+               {"cublas_rejected", result.rival.rejected},
+               {"sustained", sustained_fields(result)}});
+  return json;
+}
+
+Json kernel_fields(const GemmResult& result) {
+  const gemm::Plan& plan = result.plan;
+  const runtime::KernelResources* resources = plan.binary().resources(plan.name());
+  Json atoms = Json::array();
+  for (const Form& form : plan.atoms()) atoms.push_back(spelling(form));
+  return {{"sass", or_null(result.tensor_instruction)},
+          {"registers", resources != nullptr ? Json(resources->registers) : Json()},
+          {"spill_bytes", resources != nullptr ? Json(resources->spill_bytes()) : Json()},
+          {"blocks", plan.launch().grid.count()},
+          {"threads", plan.launch().block.count()},
+          {"shared_bytes", plan.launch().shared_bytes},
+          {"workspace_bytes", plan.workspace_bytes()},
+          {"atoms", atoms}};
+}
+
+Json entry(const GemmResult& result) {
+  const gemm::Problem& problem = result.problem;
+  const validators::GemmVerdict& verdict = result.verdict;
+  Json json{{"m", problem.m},
+            {"n", problem.n},
+            {"k", problem.k},
+            {"dtype", name(problem.type)},
+            {"layout", gemm::layout_name(problem.a_order, problem.b_order)},
+            {"pipeline", name(result.plan.config().pipeline)},
+            {"kernel", result.plan.name()},
+            {"verified", verdict.passed()},
+            {"failure", verdict.passed() ? Json() : Json(verdict.failure)},
+            {"worst_error", verdict.passed() ? Json(verdict.worst_error) : Json()}};
+  json.update(timing_fields(result));
+  json.update(kernel_fields(result));
+  return json;
+}
+
+}  // namespace
+
+Json to_result(const GemmReport& report) {
+  Json json = formats::make_result("gemm", formats::Source::gpu, report.machine);
+  json["cublas_version"] = report.cublas_version.empty() ? Json() : Json(report.cublas_version);
+  json["notes"] = report.notes;
+  json["results"] = Json::array();
+  for (const GemmResult& result : report.results) json["results"].push_back(entry(result));
+  return json;
+}
+
+}  // namespace lw::microbench

@@ -1,0 +1,126 @@
+#include <lanewise/microbench/gemm_timing.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <thread>
+
+namespace lw::microbench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto rest = 40ms;
+constexpr double batch_seconds = 3e-3;
+constexpr double sustained_seconds = 2;
+constexpr std::size_t most_sets = 1024;
+constexpr std::size_t matrix_alignment = 1024;
+
+// It keeps the stream busy while the host queues a batch, so that the host's latency is not timed.
+constexpr const char* hold_source = R"(extern "C" __global__ void hold_stream() {
+  for (const long long start = clock64(); clock64() - start < 500000;) {}
+})";
+
+runtime::Kernel load_hold(const runtime::Device& device) {
+  return runtime::Module(device, runtime::compile({.text = hold_source, .target = device.compile_target}))
+      .kernel("hold_stream");
+}
+
+GemmTime median_of(std::vector<GemmTime> rounds) {
+  std::ranges::sort(rounds, {}, &GemmTime::seconds);
+  GemmTime median = rounds[rounds.size() / 2];
+  median.spread = (rounds.back().seconds - rounds.front().seconds) / median.seconds;
+  return median;
+}
+
+}  // namespace
+
+GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
+                     std::span<const validators::GemmCandidate> candidates)
+    : sensors_(device),
+      hold_(load_hold(device)),
+      workspace_(std::ranges::max(candidates, {}, &validators::GemmCandidate::workspace_bytes).workspace_bytes) {
+  allocate(device, data, problem);
+  const int sets = static_cast<int>(sets_.size());
+  for (const validators::GemmCandidate& candidate : candidates) {
+    candidate.run(sets_.front(), stream_);  // A library may load code on its first call, which a capture forbids.
+    const Batch trial = capture(candidate, 2);
+    trial.graph.launch(stream_);
+    const double wanted = std::clamp(batch_seconds / time(trial).seconds, 2.0, double{most_sets});
+    Batch& batch = batches_.emplace_back(capture(candidate, round_up(static_cast<int>(wanted), sets)));
+    batch.seconds = time(batch).seconds * batch.calls;
+  }
+}
+
+void GemmTimer::allocate(const runtime::Device& device, const validators::GemmVerifier& data,
+                         const gemm::Problem& problem) {
+  const auto room = [&](Operand operand) {
+    return round_up(gemm::bytes_of(gemm::matrix_of(problem, operand)), matrix_alignment);
+  };
+  const std::size_t set_bytes = room(Operand::a) + room(Operand::b) + room(Operand::d);
+  const std::size_t wanted = ceil_div(std::size_t{3} * device.l2_bytes, set_bytes);
+  const std::size_t sets = std::clamp<std::size_t>(wanted, 1, most_sets);
+  cold_ = sets >= wanted;
+  matrices_ = runtime::Buffer<>(sets * set_bytes);
+  for (std::size_t i = 0; i < sets; ++i) {
+    std::byte* a = matrices_.data() + i * set_bytes;
+    std::byte* b = a + room(Operand::a);
+    data.fill_normal(gemm::matrix_of(problem, Operand::a, a), problem.type, 2 * i);
+    data.fill_normal(gemm::matrix_of(problem, Operand::b, b), problem.type, 2 * i + 1);
+    sets_.push_back({a, b, b + room(Operand::b), workspace_.data()});
+  }
+  runtime::wait();
+}
+
+GemmTimer::Batch GemmTimer::capture(const validators::GemmCandidate& candidate, int calls) const {
+  const auto enqueue = [&] {
+    for (int i = 0; i < calls; ++i) candidate.run(sets_[i % sets_.size()], stream_);
+  };
+  return {runtime::Graph(stream_, enqueue), calls};
+}
+
+GemmTime GemmTimer::time(const Batch& batch) const {
+  runtime::Event start;
+  runtime::Event stop;
+  hold_.launch({.stream = stream_});
+  start.record(stream_);
+  batch.graph.launch(stream_);
+  stop.record(stream_);
+  return {.seconds = stop.seconds_since(start) / batch.calls, .clock_mhz = sensors_.sm_clock_mhz()};
+}
+
+std::vector<GemmTime> GemmTimer::bursts(int rounds) const {
+  const std::size_t count = batches_.size();
+  std::vector<std::vector<GemmTime>> samples(count);
+  for (int round = 0; round < rounds; ++round) {
+    for (std::size_t turn = 0; turn < count; ++turn) {
+      const std::size_t candidate = (round + turn) % count;
+      std::this_thread::sleep_for(rest);
+      samples[candidate].push_back(time(batches_[candidate]));
+    }
+  }
+  std::vector<GemmTime> medians(count);
+  std::ranges::transform(samples, medians.begin(), median_of);
+  return medians;
+}
+
+GemmTime GemmTimer::sustained(std::size_t candidate) const {
+  const Batch& batch = batches_.at(candidate);
+  const int half = static_cast<int>(std::ceil(sustained_seconds / 2 / batch.seconds));
+  runtime::Event start;
+  runtime::Event stop;
+  for (int i = 0; i < 2 * half; ++i) {
+    if (i == half) start.record(stream_);
+    batch.graph.launch(stream_);
+  }
+  stop.record(stream_);
+  runtime::Reading latest = sensors_.read();
+  for (runtime::Reading reading = latest; !stop.done(); reading = sensors_.read()) {
+    latest = reading;  // Only a reading that ended while the GPU was still busy counts.
+    std::this_thread::sleep_for(20ms);
+  }
+  return {.seconds = stop.seconds_since(start) / half / batch.calls,
+          .clock_mhz = latest.sm_clock_mhz,
+          .watts = latest.watts};
+}
+
+}  // namespace lw::microbench

@@ -1,0 +1,149 @@
+#include <lanewise/render/gemm.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include <lanewise/render/table.hpp>
+
+namespace lw::render {
+namespace {
+
+using formats::Json;
+
+/// A column of figures, shown if any result has one.
+struct Figure {
+  const char* title;
+  const char* pointer;
+  int decimals;
+};
+
+constexpr Figure figures[] = {
+    {"µs", "/seconds", 1},
+    {"TFLOP/s", "/tflops", 1},
+    {"cuBLASLt", "/cublas_tflops", 1},
+    {"ratio", "/ratio", 3},
+    {"its first", "/cublas_first_tflops", 1},
+    {"it padded", "/cublas_padded_tflops", 1},
+    {"MHz", "/clock_mhz", 0},
+    {"sustained", "/sustained/tflops", 1},
+    {"cuBLASLt", "/sustained/cublas_tflops", 1},
+    {"ratio", "/sustained/ratio", 3},
+    {"MHz", "/sustained/clock_mhz", 0},
+};
+
+Json field(const Json& entry, const char* pointer) {
+  const Json::json_pointer path(pointer);
+  return entry.contains(path) ? entry.at(path) : Json();
+}
+
+std::string cell(const Json& value) {
+  if (value.is_null()) return "-";
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+std::string cell(const Json& entry, const Figure& figure) {
+  const Json value = field(entry, figure.pointer);
+  if (!value.is_number()) return "-";
+  const double scale = std::string_view(figure.pointer) == "/seconds" ? 1e6 : 1;
+  return fmt::format("{:.{}f}", value.get<double>() * scale, figure.decimals);
+}
+
+std::string shape_of(const Json& entry) {
+  return fmt::format("{}x{}x{}", cell(entry.at("m")), cell(entry.at("n")), cell(entry.at("k")));
+}
+
+std::string heading(const Json& result) {
+  const Json rival = field(result, "/cublas_version");
+  return fmt::format("GEMM on the GPU: {} ({}){}\n\n", cell(field(result, "/machine/gpu")),
+                     cell(field(result, "/machine/arch")), rival.is_null() ? "" : ", beside cuBLASLt " + cell(rival));
+}
+
+/// Numbers kernels in order of first use, which keeps their long names out of the table of rates.
+class Kernels {
+ public:
+  std::string label(const Json& entry) {
+    const auto known = std::ranges::find(names_, entry.at("kernel"));
+    std::string label = fmt::format("{} {}", known - names_.begin() + 1, cell(field(entry, "/pipeline")));
+    if (known != names_.end()) return label;
+    names_.push_back(entry.at("kernel"));
+    table_.add({std::to_string(names_.size()), cell(entry.at("kernel")), cell(field(entry, "/sass")),
+                cell(field(entry, "/registers")), cell(field(entry, "/spill_bytes"))});
+    return label;
+  }
+
+  [[nodiscard]] std::string text() const { return table_.text(); }
+
+ private:
+  std::vector<Json> names_;
+  Table table_{{{"#"}, {"kernel"}, {"SASS"}, {"registers", Align::right}, {"spilled bytes", Align::right}}};
+};
+
+std::string rates(const Json& entries, Kernels& kernels, bool colour) {
+  std::vector<Column> columns{{"MxNxK"}, {"kernel"}, {"verified"}};
+  std::vector<Figure> shown;
+  for (const Figure& figure : figures) {
+    if (std::ranges::all_of(entries, [&](const Json& entry) { return field(entry, figure.pointer).is_null(); }))
+      continue;
+    shown.push_back(figure);
+    columns.push_back({figure.title, Align::right});
+  }
+  Table table(columns);
+  for (const Json& entry : entries) {
+    const bool verified = entry.at("verified");
+    std::vector<std::string> cells{shape_of(entry), kernels.label(entry),
+                                   paint(verified ? "yes" : "FAILED", verified ? Tone::good : Tone::bad, colour)};
+    for (const Figure& figure : shown) cells.push_back(cell(entry, figure));
+    table.add(cells);
+  }
+  return table.text();
+}
+
+/// Of the bursts' ratios, where each row is a shape of its own.
+std::string summary(const Json& entries) {
+  std::set<std::string> shapes;
+  double logarithms = 0;
+  for (const Json& entry : entries) {
+    const Json ratio = field(entry, "/ratio");
+    if (!ratio.is_number() || !shapes.insert(shape_of(entry)).second) return {};
+    logarithms += std::log(ratio.get<double>());
+  }
+  if (shapes.size() < 2) return {};
+  return fmt::format("Geometric mean of {} ratios: {:.3f}\n", shapes.size(),
+                     std::exp(logarithms / static_cast<double>(shapes.size())));
+}
+
+std::string remarks(const Json& result, bool colour) {
+  std::string text;
+  const auto remark = [&](const std::string& line) {
+    if (text.find(line) == std::string::npos) text += line + "\n";
+  };
+  for (const Json& entry : result.at("results")) {
+    const std::string shape = shape_of(entry);
+    if (entry.at("verified") == false) {
+      remark(paint(fmt::format("{}, {}: {}", shape, cell(entry.at("kernel")), cell(field(entry, "/failure"))),
+                   Tone::bad, colour));
+    }
+    if (field(entry, "/cold_l2") == false) remark(shape + " is too small to rotate out of L2, so it ran warm.");
+    if (const Json rejected = field(entry, "/cublas_rejected"); rejected.is_number() && rejected != 0) {
+      remark(fmt::format("{}: {} of cuBLASLt's heuristics failed verification and were not timed.", shape,
+                         cell(rejected)));
+    }
+  }
+  for (const Json& note : field(result, "/notes")) remark(cell(note));
+  return text.empty() ? text : "\n" + text;
+}
+
+}  // namespace
+
+std::string gemm_text(const Json& result, bool colour) {
+  Kernels kernels;
+  const Json& entries = result.at("results");
+  const std::string table = rates(entries, kernels, colour);
+  return heading(result) + table + summary(entries) + "\n" + kernels.text() + remarks(result, colour);
+}
+
+}  // namespace lw::render
