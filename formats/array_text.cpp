@@ -20,13 +20,16 @@ void blank(std::string& text, std::size_t from, std::size_t to) {
   for (std::size_t i = from; i < std::min(to, text.size()); ++i) text[i] = text[i] == '\n' ? '\n' : ' ';
 }
 
-/// A '#' inside a line is left, since a spreadsheet's #N/A is a missing number.
+/// A spreadsheet's #N/A, #DIV/0! or #NAME? is a missing number, not a comment.
+bool starts_with_error_value(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find_first_of(" \t\n,;"));
+  return word == "#N/A" || word.ends_with('!') || word.ends_with('?');
+}
+
 void blank_comments(std::string& text) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     const std::string_view rest = std::string_view(text).substr(i);
-    const bool starts_line = i == 0 || text[i - 1] == '\n';
-    if (rest.starts_with("//") || rest.starts_with("# ") ||
-        (starts_line && rest[0] == '#' && !rest.starts_with("#N/A"))) {
+    if (rest.starts_with("//") || (rest.starts_with('#') && !starts_with_error_value(rest))) {
       blank(text, i, text.find('\n', i));
     } else if (rest.starts_with("/*")) {
       blank(text, i, i + std::min(rest.find("*/", 2), rest.size()) + 2);
@@ -50,8 +53,9 @@ struct Row {
     if (first == npos) return;
     text = text.substr(first, text.find_last_not_of(" \t,;|") - first + 1);
 
-    // Commas separate cells only where nothing else does. Beside other separators they are part of a number.
-    const bool by_commas = text.find(',') != npos && text.find_first_of(";|") == npos && !has_bare_gap(text);
+    // Commas separate cells only where little else does. Beside other separators they are part of a number.
+    const auto commas = std::ranges::count(text, ',');
+    const bool by_commas = commas > 0 && text.find_first_of(";|") == npos && commas > 2 * bare_gaps(text);
     const char separator = by_commas ? ',' : text.find(';') != npos ? ';' : text.find('|') != npos ? '|' : ' ';
     for (std::size_t start = 0; start <= text.size();) {
       const std::size_t end = cell_end(text, start, separator);
@@ -66,14 +70,15 @@ struct Row {
   }
 
  private:
-  /// Whether white space alone separates two cells somewhere.
-  static bool has_bare_gap(std::string_view text) {
+  /// How often white space alone separates two cells.
+  static std::ptrdiff_t bare_gaps(std::string_view text) {
+    std::ptrdiff_t gaps = 0;
     for (std::size_t i = text.find_first_of(" \t"); i != npos;) {
       const std::size_t next = text.find_first_not_of(" \t", i);
-      if (text[i - 1] != ',' && text[next] != ',') return true;
+      gaps += text[i - 1] != ',' && text[next] != ',' ? 1 : 0;
       i = text.find_first_of(" \t", next);
     }
-    return false;
+    return gaps;
   }
 
   static std::size_t cell_end(std::string_view text, std::size_t start, char separator) {

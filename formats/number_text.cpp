@@ -20,18 +20,16 @@ bool is_suffix(std::string_view rest, std::string_view letters) {
 
 std::optional<Number> parse_pattern(std::string_view digits) {
   Number number{.kind = Kind::unsigned_integer};
-  const char* last = digits.data() + digits.size();
-  const auto [end, error] = std::from_chars(digits.data(), last, number.pattern, 16);
-  if (error != std::errc() || !is_suffix({end, last}, "uUlL")) return std::nullopt;
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number.pattern, 16);
+  if (error != std::errc() || !is_suffix({end, digits.end()}, "uUlL")) return std::nullopt;
   return number;
 }
 
 std::optional<Number> parse_magnitude(std::string_view text, std::chars_format format) {
   Number number;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number.value, format);
-  if (error != std::errc() || text.starts_with('-') || !is_suffix({end, last}, "fFuUlL")) return std::nullopt;
-  const bool only_digits = std::all_of(text.data(), end, [](char c) { return c >= '0' && c <= '9'; });
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number.value, format);
+  if (error != std::errc() || text.starts_with('-') || !is_suffix({end, text.end()}, "fFuUlL")) return std::nullopt;
+  const bool only_digits = std::all_of(text.begin(), end, [](char c) { return c >= '0' && c <= '9'; });
   if (only_digits && number.value < 0x1p53) number.kind = Kind::signed_integer;
   return number;
 }

@@ -33,7 +33,7 @@ double decode_magnitude(Type type, Bits magnitude) {
 Bits encode_integer(Type type, double value) {
   const double least = decode_integer(type, sign_bit(type));
   const double most = decode_integer(type, largest(type));
-  if (!(value >= least && value <= most) || value != std::trunc(value)) {
+  if (value < least || value > most || value != std::trunc(value)) {
     throw BadInput(fmt::format("{} is not a value of {}, which holds whole numbers from {} to {}.", value, name(type),
                                least, most));
   }
@@ -112,11 +112,11 @@ std::string hex(Type type, Bits bits) { return fmt::format("0x{:0{}x}", bits, ce
 std::string decimal(Type type, Bits bits) {
   const double value = decode(type, bits);
   if (std::isnan(value)) return "nan";
-  const std::string exact = fmt::format("{}", value);
+  std::string exact = fmt::format("{}", value);
   // Where the exact value is short, fewer digits would only mislead: 56.25 is not 56.3.
   if (exact.size() <= 10 || !is_float(type) || type == Type::f64) return exact;
   for (int digits = 1; digits < 17; ++digits) {
-    const std::string text = fmt::format("{:.{}g}", value, digits);
+    std::string text = fmt::format("{:.{}g}", value, digits);
     double read = 0;
     std::from_chars(text.data(), text.data() + text.size(), read);
     if (decode(type, encode(type, read)) == value) return text;

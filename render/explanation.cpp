@@ -43,9 +43,9 @@ std::string factors(const Form& form, const Trace& trace, const Term& term) {
   if (term.source != Term::Source::products) return "";
   const reference::Product& product = trace.dot.products[term.index];
   const auto pair = [](Type x_type, Bits x, const char* sign, Type y_type, Bits y) {
-    return fmt::format("{} {} {}", reference::decimal(x_type, x), sign, reference::decimal(y_type, y));
+    return fmt::format("{} {} {}", number(reference::decode(x_type, x)), sign, number(reference::decode(y_type, y)));
   };
-  const std::string text =
+  std::string text =
       term.count > 1 ? "group" : pair(form.a, product.a, form.bit_op == BitOp::xor_popc ? "^" : "*", form.b, product.b);
   if (!is_block_scaled(form)) return text;
   return text + " * " + pair(form.scale, product.scale_a, "*", form.scale, product.scale_b);

@@ -22,7 +22,7 @@ class Decoded {
         exponents_(std::make_unique_for_overwrite<int[]>(size)) {}
 
   LW_INLINE void fill(Type type, std::span<const Bits> elements, bool negated, bool widens) {
-    const Format format(type);
+    const Format format = Format::of(type);
     for (std::size_t i = 0; i < elements.size(); i += width) {
       Numbers numbers = format.decode(load_bits(&elements[i]));
       if (widens && bits(type) <= 8) numbers = as_f16(numbers);
@@ -136,8 +136,8 @@ LW_CLONED("avx2") void multiply_aligned(const Problem& problem, Decoded& a, Deco
   const auto [m, n, k] = form.shape;
   const int products = stored_k(form);
   const detail::Schedule schedule(numerics, products);
-  const Format c_format(form.c);
-  const Format result(form.d);
+  const Format c_format = Format::of(form.c);
+  const Format result = Format::of(form.d);
   std::array<int, detail::most_products> columns;     // NOLINT(*-member-init)
   std::array<Factor, detail::most_products> factors;  // NOLINT(*-member-init)
 

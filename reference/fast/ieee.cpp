@@ -28,7 +28,7 @@ LW_CLONED("fma") void multiply_f64(const Problem& problem) {
 }
 
 LW_INLINE void decode_all(Type type, std::span<const Bits> elements, float* values) {
-  const Format format(type);
+  const Format format = Format::of(type);
   for (std::size_t i = 0; i < elements.size(); i += width) {
     store(values + i, format.decode(load_bits(&elements[i])).value());
   }
@@ -44,7 +44,7 @@ LW_CLONED("avx2") void multiply_in_f32(const Problem& problem, std::span<float> 
   decode_all(form.a, problem.operands.a, a);
   decode_all(form.b, problem.operands.b, b);
   decode_all(form.c, problem.d, c);
-  const Format result(form.d);
+  const Format result = Format::of(form.d);
   const int block_size = std::min(problem.numerics.block_size, k);
   const bool keeps_negative_zero = problem.numerics.keeps_negative_zero;
   for (int row = 0; row < matrices(form) * m; ++row) {

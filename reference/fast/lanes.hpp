@@ -1,6 +1,7 @@
 // Eight neighbouring elements of a row at once, which every multiply's N is a multiple of.
 #pragma once
 
+#include <array>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -80,6 +81,20 @@ struct Numbers {
 /// A floating-point type of at most 32 bits.
 class Format {
  public:
+  /// Built once: working a format out costs as much as decoding an operand.
+  static Format of(Type type) {
+    static const auto formats = [] {
+      std::array<Format, type_count> table;
+      for (int i = 0; i < type_count; ++i) {
+        const auto each = static_cast<Type>(i);
+        if (is_float(each) && bits(each) <= 32) table[i] = Format(each);
+      }
+      return table;
+    }();
+    return formats[static_cast<int>(type)];
+  }
+
+  Format() = default;
   explicit Format(Type type)
       : sign_position_(bits(type) - 1),
         field_shift_(info(type).fraction_bits + ignored_bits(type)),
@@ -139,12 +154,12 @@ class Format {
  private:
   static constexpr int float_infinity = 0x7f800000;
 
-  int sign_position_;
-  int field_shift_;
-  int bias_;
-  Word magnitude_mask_;
-  int largest_;
-  int infinity_;
+  int sign_position_ = 0;
+  int field_shift_ = 0;
+  int bias_ = 0;
+  Word magnitude_mask_ = 0;
+  int largest_ = 0;
+  int infinity_ = 0;
 };
 
 }  // namespace lw::reference::fast

@@ -80,6 +80,8 @@ TEST(ArrayText, NamesWhatIsAmbiguousOrDamaged) {
       {"1 2\n...\n3 4", "set_printoptions"},
       {"1 2 3\n4 5", "line 2 has 2 numbers"},
       {"1,2,3\n4,,6", "line 2 has an empty cell"},
+      {"#DIV/0!,2,3,4\n5,6,7,8", "'#DIV/0!'"},
+      {"1 kg,2,3,4\n5,6,7,8", "'1 kg'"},
       {"1 2\nNA 4", "'NA'"},
       {"1 2 3\n4 5x 6", "'5x'"},
       {"[[1 2]\n[3]]", "line 2"},
