@@ -35,7 +35,9 @@ lanewise_layer(reference lanewise_headers fmt::fmt Threads::Threads)
 target_compile_options(lanewise_reference PRIVATE $<$<CONFIG:Checked>:-O2>)
 lanewise_layer(formats lanewise_reference nlohmann_json::nlohmann_json)
 lanewise_layer(render lanewise_formats)
-lanewise_layer(runtime lanewise_render CUDA::cudart_static ${CMAKE_DL_LIBS})
+# CUDA 12's wheels have only the shared runtime.
+lanewise_layer(runtime lanewise_render $<IF:$<TARGET_EXISTS:CUDA::cudart_static>,CUDA::cudart_static,CUDA::cudart>
+               ${CMAKE_DL_LIBS})
 lanewise_layer(gemm lanewise_runtime)
 lanewise_layer(validators lanewise_gemm)
 lanewise_layer(microbench lanewise_validators benchmark::benchmark)

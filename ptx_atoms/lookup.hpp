@@ -85,6 +85,7 @@ inline std::vector<Form> nearest_forms(const Form& form, std::optional<Arch> arc
   count = std::min(count, ranked.size());
   std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(count));
   std::vector<Form> nearest;
+  nearest.reserve(count);
   for (std::size_t i = 0; i < count; ++i) nearest.push_back(*ranked[i].second);
   return nearest;
 }

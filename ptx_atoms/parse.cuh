@@ -25,7 +25,8 @@ struct Token {
     int at = 0;
     for (; *pattern != '\0'; ++pattern) {
       if (*pattern != '#') {
-        if (at == size || chars[at++] != *pattern) return false;
+        if (at == size || chars[at] != *pattern) return false;
+        ++at;
         continue;
       }
       const int start = at;
