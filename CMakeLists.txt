@@ -16,6 +16,10 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 
 # Kernels compile at run time, so the build needs the toolkit's headers and static runtime but never nvcc.
+if(EXISTS "$ENV{CUDAToolkit_ROOT}/version.txt")
+  # CUDA 12's wheels have no nvcc, and CMake would prefer the toolkit of any other nvcc that it finds.
+  set(CUDAToolkit_BIN_DIR "$ENV{CUDAToolkit_ROOT}/bin")
+endif()
 find_package(CUDAToolkit 12.4 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
