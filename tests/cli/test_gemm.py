@@ -1,0 +1,55 @@
+"""`lanewise gemm`."""
+
+from pathlib import Path
+
+import pytest
+from conftest import Lanewise
+
+
+def test_without_a_gpu_it_exits_3_with_one_sentence(lanewise: Lanewise) -> None:
+    process = lanewise("gemm", "--json", env={"CUDA_VISIBLE_DEVICES": ""})
+    assert (process.returncode, process.stdout) == (3, "")
+    assert len(process.stderr.splitlines()) == 1
+    assert "NVIDIA" in process.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ("--m 8", "--k"),
+        ("--m -1 --n 8 --k 8", "-1x8x8"),
+        ("--block 128x256", "--block"),
+        ("--layout xy", "--layout"),
+        ("--shapes no-such-file.csv", "no-such-file.csv"),
+    ],
+)
+def test_bad_input_exits_2_before_a_gpu_is_needed(lanewise: Lanewise, arguments: str, named: str) -> None:
+    process = lanewise("gemm", *arguments.split())
+    assert process.returncode == 2
+    assert named in process.stderr
+
+
+@pytest.mark.usefixtures("gpu")
+@pytest.mark.parametrize("layout", ["tn", "nn", "nt", "tt"])
+def test_every_pipeline_verifies_on_ragged_shapes(lanewise: Lanewise, tmp_path: Path, layout: str) -> None:
+    shapes = tmp_path / "shapes.csv"
+    shapes.write_text("m,n,k\n1,1,1\n264,520,328\n129,257,65\n2200,4360,200\n")
+    results = lanewise.json("gemm", "--shapes", shapes, "--layout", layout, "--pipeline", "all", "--verify-only")
+    assert len(results["results"]) >= 4
+    assert all(result["verified"] and result["tflops"] is None for result in results["results"])
+
+
+@pytest.mark.usefixtures("gpu")
+def test_timing_gives_both_rates_and_their_ratio(lanewise: Lanewise) -> None:
+    arguments = "gemm --m 1024 --n 512 --k 2048 --dtype f16 --no-sustained --rounds 1"
+    (result,) = lanewise.json(*arguments.split())["results"]
+    assert result["cublas_rejected"] == 0
+    assert result["ratio"] == pytest.approx(result["tflops"] / result["cublas_tflops"])
+
+
+@pytest.mark.usefixtures("gpu")
+def test_an_unknown_gpu_gets_the_mma_pipeline(lanewise: Lanewise) -> None:
+    arguments = "gemm --m 256 --n 256 --k 256 --verify-only"
+    output = lanewise.json(*arguments.split(), env={"LANEWISE_FAKE_GPU": "Future GPU,130"})
+    assert "overridden" in output["machine"]["gpu"]
+    assert [(result["pipeline"], result["verified"]) for result in output["results"]] == [("mma", True)]

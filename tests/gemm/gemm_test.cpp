@@ -1,0 +1,123 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
+
+#include <lanewise/gemm/dispatch.hpp>
+#include <lanewise/gemm/instance.hpp>
+#include <lanewise/gemm/rules.cuh>
+#include <lanewise/gemm/tile_order.cuh>
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/disassembly.hpp>
+
+namespace lw::gemm {
+namespace {
+
+runtime::Device gpu(int sm, int shared_kib) {
+  return {.arch = {sm}, .compile_target = {sm}, .sm_count = 132, .shared_bytes_per_block = shared_kib * 1024};
+}
+
+runtime::Device hopper() { return gpu(90, 227); }
+constexpr Problem large{4096, 4096, 4096};
+
+void expect_clean_code(const runtime::Device& device, const Problem& problem, const Choice& choice,
+                       std::string_view opcode) {
+  const Config config = choose(device, problem, choice);
+  SCOPED_TRACE(kernel_name(config));
+  const runtime::Binary binary = runtime::compile(kernel_source(config, device.compile_target));
+  ASSERT_NE(binary.resources(kernel_name(config)), nullptr);
+  EXPECT_EQ(binary.resources(kernel_name(config))->stack_bytes, 0);
+  EXPECT_EQ(binary.resources(kernel_name(config))->spill_bytes(), 0);
+  for (const Form& form : atoms_of(config)) EXPECT_EQ(std::ranges::count(catalogue(), form), 1) << spelling(form);
+  if (!runtime::can_disassemble()) GTEST_SKIP() << "there is no nvdisasm or cuobjdump";
+  EXPECT_GT(
+      std::ranges::count(runtime::disassemble(binary).at(kernel_name(config)), opcode, &runtime::Instruction::opcode),
+      0);
+}
+
+TEST(Kernels, WgmmaUsesHgmmaWithoutSpills) {
+  expect_clean_code(hopper(), large, {}, "HGMMA");
+  expect_clean_code(hopper(), {999, 1001, 77, Type::f16, Order::col, Order::row}, {}, "HGMMA");
+}
+
+TEST(Kernels, MmaUsesHmmaWithoutSpills) {
+  expect_clean_code(hopper(), large, {.pipeline = PipelineKind::mma}, "HMMA");
+  expect_clean_code(gpu(86, 99), {4096, 4096, 4096, Type::f16, Order::col, Order::row}, {}, "HMMA");
+}
+
+TEST(Kernels, AnIllegalConfigFailsToCompileWithItsRule) {
+  Config config = choose(hopper(), large);
+  config.tile.band = 3;
+  try {
+    runtime::compile(kernel_source(config, {90}));
+    FAIL();
+  } catch (const runtime::CompileError& error) {
+    EXPECT_NE(error.log().find(first_violation(config).sentence), std::string::npos);
+  }
+}
+
+TEST(Dispatch, FindsAKernelThatFitsForAnyProblem) {
+  std::mt19937 random(1);
+  const auto extent = [&] { return static_cast<int>(random() % (2U << random() % 14)); };
+  const auto order = [&] { return random() % 2 == 0 ? Order::row : Order::col; };
+  for (const runtime::Device& device : {hopper(), gpu(80, 163), gpu(89, 99), gpu(130, 48)}) {
+    for (int i = 0; i < 200; ++i) {
+      const Config config = choose(device, {extent(), extent(), extent(), Type::bf16, order(), order()});
+      EXPECT_EQ(first_violation(config).rule, TileRule::none);
+      EXPECT_LE(shared_bytes(config), device.shared_bytes_per_block);
+      EXPECT_EQ(config.pipeline == PipelineKind::wgmma, device.arch.sm == 90);
+    }
+  }
+}
+
+TEST(Dispatch, StoresByTmaOnlyWhereDIsAligned) {
+  EXPECT_EQ(choose(hopper(), large).epilogue, EpilogueKind::tma);
+  EXPECT_EQ(choose(hopper(), {4096, 4097, 4096}).epilogue, EpilogueKind::staged);
+  EXPECT_EQ(choose(hopper(), {.m = 64, .n = 64, .k = 64, .alignment = 2}).epilogue, EpilogueKind::staged);
+}
+
+TEST(Dispatch, RefusesWhatCannotRun) {
+  EXPECT_THROW(choose(gpu(75, 64), large), Unavailable);
+  EXPECT_THROW(choose(gpu(80, 163), large, {.pipeline = PipelineKind::wgmma}), Unavailable);
+  EXPECT_THROW(choose(hopper(), {-1, 8, 8}), BadInput);
+  EXPECT_THROW(choose(hopper(), {.m = 8, .n = 8, .k = 8, .lda = 7}), BadInput);
+  for (const Choice& choice :
+       {Choice{.block = Shape{}}, Choice{.block = Shape{100, 256, 64}}, Choice{.block = Shape{256, 256, 64}},
+        Choice{.block = Shape{128, 256, 64}, .stages = 5}, Choice{.warp = Shape{}}, Choice{.cluster = Cluster{0, 0}},
+        Choice{.band = 0}, Choice{.pipeline = PipelineKind::mma, .cluster = Cluster{2, 1}}}) {
+    EXPECT_THROW(choose(hopper(), large, choice), BadInput);
+  }
+}
+
+TEST(TileOrder, CoversEveryTileOnce) {
+  for (const Cluster cluster : {Cluster{1, 1}, Cluster{2, 1}, Cluster{2, 2}}) {
+    for (const int m : {1, 128, 1000, 2200}) {
+      const int n = 1300;
+      const TileOrder order({.block = {128, 256, 64}, .cluster = cluster, .band = 4}, m, n);
+      std::multiset<std::pair<int, int>> seen;
+      for (int i = 0; i < order.count() * cluster.size(); ++i) {
+        const Coord at = order.origin(i / cluster.size(), i % cluster.size());
+        seen.emplace(at.row, at.col);
+      }
+      for (int row = 0; row < m; row += 128) {
+        for (int col = 0; col < n; col += 256) EXPECT_EQ(seen.count({row, col}), 1);
+      }
+    }
+  }
+}
+
+TEST(Problem, LayoutLettersSayWhatIsContiguous) {
+  Problem problem{2, 3, 5};
+  set_layout(problem, "tn");
+  EXPECT_EQ(matrix_of(problem, Operand::a).line_elements, 5);
+  EXPECT_EQ(matrix_of(problem, Operand::b).line_elements, 5);
+  set_layout(problem, "nt");
+  EXPECT_EQ(matrix_of(problem, Operand::a).line_elements, 2);
+  EXPECT_EQ(matrix_of(problem, Operand::b).line_elements, 3);
+  EXPECT_EQ(layout_name(problem.a_order, problem.b_order), "nt");
+}
+
+}  // namespace
+}  // namespace lw::gemm
