@@ -21,11 +21,11 @@ LW_DEVICE void wgmma_wait() {
 template <Type T, Geometry G>
 LW_DEVICE void pin(Fragment<T, G>& fragment) {
 #pragma unroll
-  for (auto& reg : fragment.reg) {
+  for (int i = 0; i < Fragment<T, G>::size; ++i) {
     if constexpr (T == Type::f32) {
-      asm volatile("" : "+f"(reg)::"memory");
+      asm volatile("" : "+f"(fragment.reg[i])::"memory");
     } else {
-      asm volatile("" : "+r"(reg)::"memory");
+      asm volatile("" : "+r"(fragment.reg[i])::"memory");
     }
   }
 }

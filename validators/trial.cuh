@@ -40,26 +40,41 @@ LW_DEVICE void poison_words(Word* to, int count) {
   for (int i = static_cast<int>(threadIdx.x); i < count; i += static_cast<int>(blockDim.x)) to[i] = poison_word;
 }
 
-/// A lane's registers in an image, as one aggregate: wide moves keep the kernels small and quick to compile.
+/// The widest piece that a lane's registers divide into: wide moves keep the kernels small and quick to compile.
 template <class AnyFragment>
-struct alignas(sizeof(AnyFragment) % 16 == 0  ? 16
-               : sizeof(AnyFragment) % 8 == 0 ? 8
-                                              : 4) LaneImage {
-  AnyFragment fragment;
+struct ImagePiece {
+  using Value = Register<AnyFragment::type>;
+  static constexpr int bytes = sizeof(AnyFragment) % 16 == 0 ? 16 : sizeof(AnyFragment) % 8 == 0 ? 8 : 4;
+  static constexpr int size = bytes / sizeof(Value);
+  static constexpr int per_lane = AnyFragment::size / size;
+  alignas(bytes) Value reg[size];
 };
 
 template <class AnyFragment>
 LW_DEVICE AnyFragment read_image(const Word* image, unsigned lane = threadIdx.x) {
-  if constexpr (AnyFragment::size == 0) {
-    return {};
-  } else {
-    return reinterpret_cast<const LaneImage<AnyFragment>*>(image)[lane].fragment;
+  using Piece = ImagePiece<AnyFragment>;
+  const Piece* const pieces = reinterpret_cast<const Piece*>(image) + lane * Piece::per_lane;
+  AnyFragment fragment{};
+#pragma unroll
+  for (int first = 0; first < AnyFragment::size; first += Piece::size) {
+    const Piece piece = pieces[first / Piece::size];
+#pragma unroll
+    for (int i = 0; i < Piece::size; ++i) fragment.reg[first + i] = piece.reg[i];
   }
+  return fragment;
 }
 
 template <class AnyFragment>
 LW_DEVICE void write_image(Word* image, const AnyFragment& fragment) {
-  reinterpret_cast<LaneImage<AnyFragment>*>(image)[threadIdx.x] = {fragment};
+  using Piece = ImagePiece<AnyFragment>;
+  Piece* const pieces = reinterpret_cast<Piece*>(image) + threadIdx.x * Piece::per_lane;
+#pragma unroll
+  for (int first = 0; first < AnyFragment::size; first += Piece::size) {
+    Piece piece;
+#pragma unroll
+    for (int i = 0; i < Piece::size; ++i) piece.reg[i] = fragment.reg[first + i];
+    pieces[first / Piece::size] = piece;
+  }
 }
 
 }  // namespace lw::validators
