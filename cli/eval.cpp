@@ -9,6 +9,7 @@
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/explanation.hpp>
+#include <lanewise/validators/executor.hpp>
 
 namespace lw::cli {
 namespace {
@@ -19,6 +20,8 @@ struct Options {
   std::map<Operand, std::string> paths;
   int selector = 0;
   bool registers = false;
+  bool device = false;
+  int gpu = 0;
   std::string explain;
   Output output;
 };
@@ -29,6 +32,19 @@ Arch chosen_arch(const Options& options, const Form& form) {
   const Arch arch = parse_arch(options.arch);
   require_support(form, arch);
   return arch;
+}
+
+/// The GPU that --device asks for, once it is known to take the form and to be what --arch says.
+std::unique_ptr<validators::Executor> open_gpu(const Options& options, const Form& form) {
+  auto gpu = validators::gpu_executor(options.gpu);
+  const Arch arch = gpu->arch();
+  if (!supports(arch, form))
+    throw Unavailable("this GPU cannot run that form: " + unsupported_reason(form, arch) + ".");
+  if (!options.arch.empty() && parse_arch(options.arch) != arch) {
+    throw Unavailable(
+        fmt::format("this GPU is {}, not {}; leave out --arch or --device.", target_name(arch), options.arch));
+  }
+  return gpu;
 }
 
 Coord parse_element(const std::string& text) {
@@ -55,7 +71,8 @@ void save(const std::filesystem::path& path, const formats::Array& d, const form
 
 Exit evaluate(const Options& options) {
   const Form form = parse_form(options.form);
-  const Arch arch = chosen_arch(options, form);
+  const auto gpu = options.device ? open_gpu(options, form) : nullptr;
+  const Arch arch = gpu ? gpu->arch() : chosen_arch(options, form);
   const reference::Model model = reference::model_for(form, arch);
   std::map<Operand, formats::Array> arrays;
   for (const auto& [operand, path] : options.paths) {
@@ -63,17 +80,22 @@ Exit evaluate(const Options& options) {
   }
   const formats::Evaluation evaluation({model, reference::plain_issue(form, {.selector = options.selector})}, arrays,
                                        options.registers ? formats::View::registers : formats::View::matrices);
-  const formats::Array d = evaluation.run(formats::execute_on_host);
+  const auto on_gpu = [&](const reference::Evaluator& evaluator, std::span<const reference::RawOperands> batch) {
+    return validators::run_raw(*gpu, validators::MultiplyHarness(model, evaluator.issue()), batch);
+  };
+  const formats::Array d = gpu ? evaluation.run(on_gpu) : evaluation.run();
 
   const std::string& out = options.output.path;
-  formats::Json result = formats::make_result("eval", formats::Source::model);
+  formats::Json result = gpu ? formats::make_result("eval", gpu->source(), gpu->machine())
+                             : formats::make_result("eval", formats::Source::model);
   result.update({{"form", spelling(form)},
                  {"arch", target_name(arch)},
                  {"numerics", render::numerics_json(form, arch)},
                  {"type", name(form.d)},
                  {"shape", d.shape}});
   if (out.empty() ? options.output.json : out.ends_with(".json")) result["d"] = render::array_json(d);
-  std::string text = fmt::format("# {}, from the host model of {}\n", spelling(form), target_name(arch));
+  const std::string origin = gpu ? "the GPU, " + gpu->machine().gpu : "the host model of " + target_name(arch);
+  std::string text = fmt::format("# {}, from {}\n", spelling(form), origin);
   if (!options.explain.empty()) {
     const Coord element = parse_element(options.explain);
     const reference::Trace trace = evaluation.trace(element);
@@ -106,7 +128,10 @@ Action declare(Arguments& arguments) {
   file("--scale-b", Operand::scale_b, "A block-scaled form's factors for each column of B");
   arguments.add("--selector", options->selector, "Which lanes supply the metadata");
   arguments.flag("--registers", options->registers, "Files are uint32 [trials, lanes, registers], but for wgmma's B");
-  arguments.add("--explain", options->explain, "Show how one element of D comes about").value_name("[MATRIX,]ROW,COL");
+  const auto explain = arguments.add("--explain", options->explain, "Show how the model gets one element of D")
+                           .value_name("[MATRIX,]ROW,COL");
+  arguments.flag("--device", options->device, "Give the GPU's result in place of the model's").excludes(explain);
+  arguments.add("--gpu", options->gpu, "Which GPU --device uses").value_name("N");
   options->output.add_to(arguments, "Save D: as text if the name ends in .txt, .csv or .json, else as .npy");
   arguments.examples({"lanewise eval m16n8k16.bf16 --a a.npy --b b.npy --out d.npy",
                       "lanewise eval m16n8k16.f16 --arch sm_80 --a a.txt --b b.txt --explain 3,5"});

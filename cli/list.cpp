@@ -4,6 +4,7 @@
 #include <lanewise/cli/output.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/form_list.hpp>
+#include <lanewise/validators/own_recordings.hpp>
 
 namespace lw::cli {
 namespace {
@@ -16,7 +17,7 @@ struct ListOptions {
 
 Exit list(ListOptions& options) {
   if (!options.arch.empty()) options.query.arch = parse_arch(options.arch);
-  const render::FormList forms = render::list_forms(options.query, {});
+  const render::FormList forms = render::list_forms(options.query, validators::verified_forms());
   options.output.emit(options.output.wants_json() ? to_json(forms) : formats::Json(), to_text(forms));
   return Exit::ok;
 }

@@ -94,7 +94,7 @@ std::string cache_key(const Source& source, std::span<const std::string> options
 
 /// ptxas only mentions these in passing, though each costs a kernel much of its speed.
 void reject_degraded_code(const Source& source, const std::string& log) {
-  for (const char* code : {"C7508", "C7510", "C7511", "C7515", "C7519"}) {
+  for (const char* code : {"C7508", "C7510", "C7511", "C7514", "C7515", "C7517", "C7519"}) {
     if (log.find(fmt::format("({})", code)) == std::string::npos) continue;
     throw CompileError(fmt::format("ptxas degraded wgmma or setmaxnreg in {} ({}):", source.name, code), log);
   }

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include <lanewise/formats/results.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/validators/multiply_harness.hpp>
 
 namespace lw::validators {
@@ -16,8 +17,8 @@ struct Outputs {
 };
 
 /// The compiler does not take this form for this GPU, or its check needs something that the GPU lacks.
-struct CannotRun : std::runtime_error {
-  using std::runtime_error::runtime_error;
+struct CannotRun : Unavailable {
+  using Unavailable::Unavailable;
 };
 
 /// This kernel faulted or hung. CUDA is of no further use in this process.

@@ -2,14 +2,14 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include <lanewise/formats/recording.hpp>
+#include <lanewise/render/form_list.hpp>
 
 namespace lw::validators {
 
-/// Who and what each one verified, without its runs.
-std::vector<formats::Recording> own_recording_headers();
+/// The forms on which those GPUs agreed with the model.
+render::VerifiedForms verified_forms();
 
 /// A recording's file, or where there is no such file, the own recording of that name, such as "h100-quick".
 formats::Recording load_recording(const std::string& name);
