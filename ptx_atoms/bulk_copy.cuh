@@ -44,7 +44,8 @@ struct Delivery {
 
 /// Addresses and sizes are multiples of 16 bytes, and a box's place in shared memory of 128.
 template <Form F>
-struct Instruction<F, Family::bulk_copy> {
+  requires(F.family == Family::bulk_copy)
+struct Instruction<F> {
   static constexpr Form form = F;
 
   template <class Policy = detail::NoPolicy>

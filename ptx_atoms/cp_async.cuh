@@ -25,7 +25,8 @@ struct IgnoreSource {
 };
 
 template <Form F>
-struct Instruction<F, Family::cp_async> {
+  requires(F.family == Family::cp_async)
+struct Instruction<F> {
   static constexpr Form form = F;
 
   /// Copies `Count` elements. Both addresses are multiples of the copy's size.

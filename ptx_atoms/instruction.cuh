@@ -7,7 +7,7 @@
 namespace lw {
 
 /// The wrapper of a form. Each family's header specialises it, and atoms.cuh includes them all.
-template <Form F, Family = F.family>
+template <Form F>
 struct Instruction;
 
 /// A wrapper, named by the string that the command line takes: `Atom<"m16n8k16.bf16">`.

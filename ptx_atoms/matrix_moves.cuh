@@ -8,7 +8,8 @@ namespace lw {
 #define LW_MATRIX_CUTS LW_CUT(D::size == 1), LW_CUT(D::size == 2), LW_CUT(D::size == 4), LW_OPCODE(F)
 
 template <Form F>
-struct Instruction<F, Family::ldmatrix> {
+  requires(F.family == Family::ldmatrix)
+struct Instruction<F> {
   static constexpr Form form = F;
   using D = FragmentOf<F, Operand::d>;
 
@@ -25,7 +26,8 @@ struct Instruction<F, Family::ldmatrix> {
 };
 
 template <Form F>
-struct Instruction<F, Family::stmatrix> {
+  requires(F.family == Family::stmatrix)
+struct Instruction<F> {
   static constexpr Form form = F;
   using D = FragmentOf<F, Operand::d>;
 
@@ -42,7 +44,8 @@ struct Instruction<F, Family::stmatrix> {
 #undef LW_MATRIX_CUTS
 
 template <Form F>
-struct Instruction<F, Family::movmatrix> {
+  requires(F.family == Family::movmatrix)
+struct Instruction<F> {
   static constexpr Form form = F;
   using A = FragmentOf<F, Operand::a>;
   using D = FragmentOf<F, Operand::d>;

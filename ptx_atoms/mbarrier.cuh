@@ -7,7 +7,8 @@
 namespace lw {
 
 template <Form F>
-struct Instruction<F, Family::mbarrier> {
+  requires(F.family == Family::mbarrier)
+struct Instruction<F> {
   static constexpr Form form = F;
 
   /// `value` is init's count of arrivals, expect_tx's bytes or try_wait's parity. Only try_wait can return false.

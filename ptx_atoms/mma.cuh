@@ -24,7 +24,8 @@ namespace lw {
 // clang-format on
 
 template <Form F>
-struct Instruction<F, Family::mma> : MultiplyTypes<F> {
+  requires(F.family == Family::mma)
+struct Instruction<F> : MultiplyTypes<F> {
   /// What sparse and block-scaled forms read beside A, B and C. A form ignores those that it does not have.
   struct Extras {
     FragmentOf<F, Operand::metadata> metadata;

@@ -88,7 +88,8 @@ struct WgmmaTail {
 /// `A` is a register fragment or a `SharedOperand`, and `B` a `SharedOperand`. A run only issues the instruction:
 /// put `wgmma_fence` before a group of them, and `wgmma_commit` and `wgmma_wait` after.
 template <Form F>
-struct Instruction<F, Family::wgmma> : MultiplyTypes<F> {
+  requires(F.family == Family::wgmma)
+struct Instruction<F> : MultiplyTypes<F> {
   using D = FragmentOf<F, Operand::d>;
   using Metadata = FragmentOf<F, Operand::metadata>;
 
