@@ -1,5 +1,7 @@
 """`lanewise gemm`."""
 
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -53,3 +55,19 @@ def test_an_unknown_gpu_gets_the_mma_pipeline(lanewise: Lanewise) -> None:
     output = lanewise.json(*arguments.split(), env={"LANEWISE_FAKE_GPU": "Future GPU,130"})
     assert "overridden" in output["machine"]["gpu"]
     assert [(result["pipeline"], result["verified"]) for result in output["results"]] == [("mma", True)]
+
+
+def test_the_manuals_kernel_compiles_with_nvcc(root: Path, tmp_path: Path) -> None:
+    if not shutil.which("nvcc"):
+        pytest.skip("there is no nvcc")
+    source = tmp_path / "kernel.cu"
+    source.write_text((root / "docs" / "gemm.md").read_text().split("```cpp\n")[-1].split("```")[0])
+    command = [
+        "nvcc",
+        "-std=c++20",
+        "-gencode=arch=compute_90a,code=sm_90a",
+        f"-I{root / 'include'}",
+        "-c",
+        source.name,
+    ]
+    subprocess.run(command, cwd=tmp_path, check=True)
