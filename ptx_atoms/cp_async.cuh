@@ -34,7 +34,7 @@ struct Instruction<F> {
   static LW_DEVICE void run(SharedAddress to, const Element* from, Policy policy = {}) {
     constexpr int bytes = Count * sizeof(Element);
     if constexpr (accepts<bytes, sizeof(Element), Policy>()) {
-      asm volatile("%0 [%1], [%2], %3%4, %5%6;" ::LW_OPCODE(F), "r"(to.value), "l"(from), "n"(bytes),
+      asm volatile("%0 [%1], [%2], %3%4, %5%6;" ::LW_OPCODE(F), "r"(destination(to)), "l"(from), "n"(bytes),
                    LW_CUT(!F.cache_hint), "l"(policy.bits), LW_RESUME(!F.cache_hint)
                    : "memory");
     }
@@ -44,7 +44,7 @@ struct Instruction<F> {
   static LW_DEVICE void run(SharedAddress to, const Element* from, SourceBytes source, Policy policy = {}) {
     constexpr int bytes = Count * sizeof(Element);
     if constexpr (accepts<bytes, sizeof(Element), Policy>()) {
-      asm volatile("%0 [%1], [%2], %3, %7%4, %5%6;" ::LW_OPCODE(F), "r"(to.value), "l"(from), "n"(bytes),
+      asm volatile("%0 [%1], [%2], %3, %7%4, %5%6;" ::LW_OPCODE(F), "r"(destination(to)), "l"(from), "n"(bytes),
                    LW_CUT(!F.cache_hint), "l"(policy.bits), LW_RESUME(!F.cache_hint), "r"(source.value)
                    : "memory");
     }
@@ -56,13 +56,23 @@ struct Instruction<F> {
     if constexpr (accepts<bytes, sizeof(Element), Policy>()) {
       asm volatile(
           "{\n.reg .pred ignore;\nsetp.ne.b32 ignore, %7, 0;\n%0 [%1], [%2], %3, ignore%4, %5%6;\n}" ::LW_OPCODE(F),
-          "r"(to.value), "l"(from), "n"(bytes), LW_CUT(!F.cache_hint), "l"(policy.bits), LW_RESUME(!F.cache_hint),
-          "r"(int{ignore.value})
+          "r"(destination(to)), "l"(from), "n"(bytes), LW_CUT(!F.cache_hint), "l"(policy.bits),
+          LW_RESUME(!F.cache_hint), "r"(int{ignore.value})
           : "memory");
     }
   }
 
  private:
+  /// For sm_90, ptxas 13.0 emits an illegal instruction where it folds a uniform register into the destination of a
+  /// copy with a cache hint. A zero that it cannot see through keeps the address in an ordinary register.
+  static LW_DEVICE Word destination(SharedAddress to) {
+    Word this_lane = 0;
+    Word lower_lanes = 0;
+    if constexpr (F.cache_hint)
+      asm("mov.u32 %0, %%lanemask_eq;\nmov.u32 %1, %%lanemask_lt;" : "=r"(this_lane), "=r"(lower_lanes));
+    return to.value ^ (this_lane & lower_lanes);
+  }
+
   template <int Bytes, int ElementBytes, class Policy>
   static LW_DEVICE constexpr bool accepts() {
     constexpr bool legal = copies(F, Bytes);

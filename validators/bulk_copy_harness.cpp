@@ -112,12 +112,14 @@ class BulkCopyHarness final : public Harness {
   static void copy_box(const TrialTensor& tensor, CopyOrder order, const std::byte* source, std::byte* destination) {
     const SharedTile box = box_of(tensor.map);
     const int element_bytes = bits(box.type) / 8;
+    // Loads stop at a row's last element, but on the H100 a store writes the whole of the chunk that holds it.
+    const int row_bytes = tensor.in_output ? round_up(tensor_row_bytes, chunk_bytes) : tensor_row_bytes;
     for (int i = 0; i < box.bytes(); ++i) {
       const int along = i % box.line_bytes();
       const int line = i / box.line_bytes();
       const int x = order.from * element_bytes + along;
       const int y = order.to + line;
-      const bool inside = x >= 0 && x < tensor_row_bytes && y >= 0 && y < tensor_rows;
+      const bool inside = x >= 0 && x < row_bytes && y >= 0 && y < tensor_rows;
       const int in_shared = box.offset({line, along / element_bytes}) + along % element_bytes;
       const int in_tensor = y * tensor_pitch + x;
       if (!tensor.in_output) {
