@@ -1,0 +1,61 @@
+// What `check` and `diagnose` report.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <lanewise/formats/results.hpp>
+
+namespace lw::formats {
+
+enum class FindingKind : unsigned char {
+  dtype_mismatch,
+  lane_mapping,
+  out_of_bounds,
+  misaligned,
+  uninitialized,
+  missing_wait,
+  race,
+  divergence,
+  illegal_form,
+  wrong_result,
+  bank_conflict,
+  emulated_form,
+  rounding,  ///< The numbers differ only as the types' precision allows.
+};
+
+/// Only errors fail a command.
+enum class Severity : unsigned char { error, warning, note };
+
+/// Such as "dtype-mismatch".
+std::string_view name(FindingKind kind);
+std::string_view name(Severity severity);
+Severity severity_of(FindingKind kind);
+
+/// Two grids of short texts with the same shape, row-major, to be drawn side by side.
+struct Comparison {
+  std::string title;
+  std::vector<std::string> row_names;
+  std::vector<std::string> column_names;
+  std::vector<std::string> got;
+  std::vector<std::string> expected;
+};
+
+struct Finding {
+  FindingKind kind = FindingKind::wrong_result;
+  std::string operand;  ///< The user's buffer, in lower case. Empty if none is to blame.
+  std::string file;
+  int line = 0;  ///< The line to edit, or 0 if there is none.
+  std::vector<int> related_lines;
+  std::string message;    ///< What is wrong, and then the fix.
+  Comparison comparison;  ///< Left out if it has no cells.
+};
+
+bool has_errors(std::span<const Finding> findings);
+
+/// The `findings` array. An empty operand or file, and line 0, are null.
+Json to_json(std::span<const Finding> findings);
+
+}  // namespace lw::formats
