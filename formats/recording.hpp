@@ -18,7 +18,7 @@ struct RecordedRun {
   int variant = 0;
   int inputs = 0;
   int trials = 0;
-  std::uint64_t digest = 0;  ///< Of every output word.
+  std::uint64_t digest = 0;  ///< Of each trial's input words, then its output words.
   int sample_trial = 0;
   std::vector<std::uint32_t> sample;  ///< That trial's first outputs, so that a replay can name a wrong element.
 

@@ -30,6 +30,16 @@ Failure& fail(Check& check, const Harness& harness, const Run& run) {
   return check.failure.emplace(Failure{.variant = harness.setup().label, .inputs = name(run.inputs)});
 }
 
+/// Inputs count too: most are packed through the layouts, so a changed layout could otherwise cancel itself.
+std::uint64_t digest_trials(std::uint64_t so_far, const Setup& setup, std::span<const Word> trials,
+                            std::span<const Word> outputs) {
+  for (std::size_t i = 0; i < trials.size() / setup.input_words; ++i) {
+    so_far = formats::digest(so_far, trial_at(trials, i, setup.input_words));
+    so_far = formats::digest(so_far, trial_at(outputs, i, setup.output_words));
+  }
+  return so_far;
+}
+
 class LiveCheck {
  public:
   LiveCheck(Executor& executor, const reference::Model& model, const CheckSettings& settings)
@@ -69,7 +79,7 @@ class LiveCheck {
     for_each_batch(harness, run, settings_.seed, [&](int first, std::span<const Word> trials) {
       const Outputs got = executor_->run(harness, trials);
       const std::vector<Word> expected = harness.expect_all(trials);
-      recorded.digest = formats::digest(recorded.digest, got.words);
+      recorded.digest = digest_trials(recorded.digest, setup, trials, got.words);
       if (result_.runs.empty() && first == 0) {
         const int sample_words = std::min(setup.output_words, settings_.level == Level::quick ? 256 : 16);
         recorded.sample.assign(got.words.begin(), got.words.begin() + sample_words);
@@ -138,7 +148,7 @@ Check replay_form(const reference::Model& model, const formats::RecordedForm& re
     count_run(check, harness, run);
     std::uint64_t digest = 0;
     for_each_batch(harness, run, seed, [&](int /*first*/, std::span<const Word> trials) {
-      digest = formats::digest(digest, harness.expect_all(trials));
+      digest = digest_trials(digest, harness.setup(), trials, harness.expect_all(trials));
     });
     const std::vector<Word> sampled = harness.expect_all(make_trials(harness, run, seed, recorded_run.sample_trial, 1));
     const bool sample_differs = compare(harness.setup(), sampled, recorded_run.sample).count != 0;
@@ -152,7 +162,7 @@ Check replay_form(const reference::Model& model, const formats::RecordedForm& re
       failure.trial = recorded_run.sample_trial;
       failure.first = first_mismatch(harness, sampled, recorded_run.sample);
     } else {
-      failure.cause += " The recording holds only a digest of the outputs that differ.";
+      failure.cause += " The recording holds only a digest of the trials that differ.";
     }
   }
   if (recorded.runs.empty()) {

@@ -141,7 +141,8 @@ class Generator {
       b = random_->between(b_.least() - 2, b_.greatest() / 2);
       product = random_->one_in(2) ? a + b : product;
     }
-    const int c_odds = random_->between(1, 3);
+    // Even a subnormal C raises the block's exponent, and so hides its floor.
+    const int c_odds = random_->one_in(2) ? random_->between(1, 2) : 64;
     const int a_odds = random_->one_in(4) ? stored_k(form_) : 1;
     fill([&, a = a] { return random_->one_in(a_odds) ? a_.at(around(a, 2)) : 0; },
          [&, b = b] { return b_.at(around(b, 2)); },

@@ -47,6 +47,16 @@ std::span<AnyWord> image_in(std::span<AnyWord> trial, const Form& form, Operand 
   return trial.subspan(image_offset(form, static_cast<int>(operand)), image_words(form, operand));
 }
 
+void pack_in_order(const Form& form, Operand operand, std::span<const reference::Bits> values, std::span<Word> image) {
+  const std::size_t width = geometry(form, operand).bits;
+  const int shift = container_shift(form, element_type(form, operand));
+  std::ranges::fill(image, 0);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    image[i * width / 32] |= static_cast<Word>(values[i] << shift << i * width % 32);
+    if (width == 64) image[2 * i + 1] = static_cast<Word>(values[i] >> 32);
+  }
+}
+
 }  // namespace
 
 MultiplyHarness::MultiplyHarness(const reference::Model& model, const Issue& issue)
@@ -91,7 +101,13 @@ void MultiplyHarness::generate(InputClass inputs, Random& random, std::span<Word
     if (operands[operand].empty()) continue;
     const std::span<Word> image = evaluator_.in_shared(operand) ? trial.subspan(image_offset(form, operand_count))
                                                                 : image_in(trial, form, operand);
-    evaluator_.placement(operand).pack(operands[operand], image);
+    // Any order suits this class. Bypassing the layout lets a replay feed a changed layout the very same registers.
+    if (inputs == InputClass::small_integers && is_one_of(operand, Operand::a, Operand::b, Operand::c) &&
+        !evaluator_.in_shared(operand)) {
+      pack_in_order(form, operand, operands[operand], image);
+    } else {
+      evaluator_.placement(operand).pack(operands[operand], image);
+    }
   }
 }
 

@@ -30,7 +30,7 @@ std::vector<Form> thinned(const std::vector<Form>& forms) {
 
 /// Outputs to compare in one run. Each wgmma type has many widths, which together reach what one mma form gets.
 std::size_t elements_wanted(const Form& form, Level level, bool first_variant) {
-  if (level == Level::quick) return 2048;
+  if (level == Level::quick) return first_variant && form.family == Family::mma ? 8192 : 2048;
   if (!first_variant) return std::size_t{1} << 14;
   return std::size_t{1} << (form.family == Family::mma ? 20 : 16);
 }

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/output.hpp>
+#include <lanewise/formats/files.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/render/comparison.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct Options {
+  std::string before;
+  std::string after;
+  double cycles_percent = 100 * formats::Tolerances{}.cycles;
+  double rates_percent = 100 * formats::Tolerances{}.rates;
+  bool fail_on_regression = false;
+  std::string csv;
+  Output output;
+};
+
+Exit compare(const Options& options) {
+  const formats::Json before = formats::load_result(options.before);
+  const formats::Json after = formats::load_result(options.after);
+  const formats::Comparison comparison =
+      formats::compare(formats::subjects_of(before, options.before), formats::subjects_of(after, options.after),
+                       {options.cycles_percent / 100, options.rates_percent / 100});
+  if (comparison.subjects == 0) {
+    throw BadInput(fmt::format("{} and {} have nothing in common; compare two runs of one command.", options.before,
+                               options.after));
+  }
+  options.output.emit(to_result(comparison, before, after), render::comparison_text(comparison, before, after));
+  if (!options.csv.empty()) formats::write_file_atomically(options.csv, render::comparison_table(comparison).csv());
+  return options.fail_on_regression && comparison.count(formats::Verdict::worse) > 0 ? Exit::check_failed : Exit::ok;
+}
+
+Action declare(Arguments& arguments) {
+  auto options = std::make_shared<Options>();
+  arguments.add("before", options->before, "A result of validate, bench or gemm").value_name("A.json").required();
+  arguments.add("after", options->after, "Another of the same command").value_name("B.json").required();
+  arguments.flag("--fail-on-regression", options->fail_on_regression, "Exit with 1 if anything got worse");
+  arguments.add("--cycle-tolerance", options->cycles_percent, "The least change in cycles that counts")
+      .value_name("PERCENT")
+      .between(0, 1000);
+  arguments.add("--rate-tolerance", options->rates_percent, "The least change in a rate that counts")
+      .value_name("PERCENT")
+      .between(0, 1000);
+  arguments.add("--csv", options->csv, "Save the changes as CSV").value_name("FILE");
+  options->output.add_to(arguments);
+  arguments.examples(
+      {"lanewise compare h100.json h200.json", "lanewise compare main.json branch.json --fail-on-regression"});
+  return [options] { return compare(*options); };
+}
+
+const Command command("compare", "Show what differs between two GPUs, drivers or runs, beyond their noise", declare);
+
+}  // namespace
+}  // namespace lw::cli

@@ -1,0 +1,48 @@
+#include <fmt/core.h>
+#include <deque>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/output.hpp>
+#include <lanewise/render/report_contents.hpp>
+#include <lanewise/runtime/plotting.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct Options {
+  std::vector<std::string> files;
+  std::string folder;
+  bool json = false;
+};
+
+Exit report(const Options& options) {
+  std::deque<formats::Json> results;
+  std::vector<render::NamedResult> named;
+  named.reserve(options.files.size());
+  for (const std::string& file : options.files)
+    named.push_back({file, &results.emplace_back(formats::load_result(file))});
+  const std::string page = runtime::draw_report(render::report_contents(named), options.folder);
+  formats::Json result = formats::make_result("report", formats::Source::recording);
+  result["page"] = page;
+  print(options.json ? formats::to_text(result) : fmt::format("Wrote {}, with its figures beside it.\n", page));
+  return Exit::ok;
+}
+
+Action declare(Arguments& arguments) {
+  auto options = std::make_shared<Options>();
+  arguments.add("files", options->files, "Results of validate, bench, gemm or layout, saved as JSON")
+      .value_name("FILE")
+      .required();
+  arguments.add("--out", options->folder, "The folder for index.html, PNG, SVG and CSV files")
+      .value_name("DIR")
+      .required();
+  arguments.flag("--json", options->json, "Print one JSON object");
+  arguments.examples({"lanewise report validate.json bench.json gemm.json --out report"});
+  return [options] { return report(*options); };
+}
+
+const Command command("report", "Draw saved results as plots and one HTML page", declare);
+
+}  // namespace
+}  // namespace lw::cli

@@ -1,0 +1,41 @@
+// What changed between two runs, beyond their noise.
+#pragma once
+
+#include <lanewise/formats/measurements.hpp>
+
+namespace lw::formats {
+
+enum class Verdict : unsigned char { worse, better, different, only_before, only_after };
+
+const char* name(Verdict verdict);
+
+struct Change {
+  std::string id;
+  std::string what;  ///< A fact's or a measurement's name. Empty where only one run has the subject.
+  std::string before;
+  std::string after;
+  std::optional<double> relative;  ///< Of a measurement: after over before, less one.
+  Verdict verdict = Verdict::different;
+};
+
+/// The least relative changes that count, however steady the samples within each run were.
+struct Tolerances {
+  double cycles = 0.01;
+  double rates = 0.03;
+};
+
+struct Comparison {
+  int subjects = 0;  ///< That both runs have.
+  int measurements = 0;
+  std::vector<Change> changes;  ///< Worse ones first.
+
+  [[nodiscard]] int count(Verdict verdict) const;
+};
+
+/// A measurement has changed if it moved by more than its tolerance, and by more than half the two spreads together.
+Comparison compare(const std::vector<Subject>& before, const std::vector<Subject>& after, Tolerances tolerances = {});
+
+/// `before` and `after` are the results that were compared.
+Json to_result(const Comparison& comparison, const Json& before, const Json& after);
+
+}  // namespace lw::formats

@@ -1,0 +1,32 @@
+// Any saved result as flat rows, which is all that comparing and exporting need to know about it.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <lanewise/formats/results.hpp>
+
+namespace lw::formats {
+
+struct Measurement {
+  std::string unit;
+  double value = 0;
+  double spread = 0;  ///< The range of its samples over their median.
+  /// Unset for clocks, power and the rival's rate, which explain a change but are none.
+  std::optional<bool> higher_is_better;
+};
+
+/// A probe, a GEMM or a check.
+struct Subject {
+  std::string id;    ///< The same from run to run.
+  bool good = true;  ///< Passed, proved or verified.
+  std::map<std::string, std::string> facts;
+  std::map<std::string, Measurement> measurements;
+};
+
+/// Throws BadInput unless `result` is a whole result of validate, bench or gemm. `name` is what errors call it.
+std::vector<Subject> subjects_of(const Json& result, std::string_view name);
+
+}  // namespace lw::formats

@@ -1,0 +1,69 @@
+"""Figures of the GEMM: beside cuBLASLt, and under the measured ceilings."""
+
+from collections.abc import Iterator
+
+from plots.style import BLUE, COLOURS, GREY, MARKERS, Plot, Record, bars, log_axis, new_figure, number
+
+
+def gemm_plots(result: Record) -> Iterator[Plot]:
+    timed = [gemm for gemm in result["results"] if gemm["tflops"]]
+    if not timed:
+        return
+    regimes = {"burst": timed}
+    if any(gemm["sustained"] for gemm in timed):
+        regimes["sustained"] = [gemm["sustained"] or {} for gemm in timed]
+    figure, panels = new_figure(1.3 + 0.42 * len(timed), columns=len(regimes), share_y=True)
+    labels = [f"{g['m']}×{g['n']}×{g['k']} {g['dtype']} {g['layout']}, {g['pipeline']}" for g in timed]
+    rivals = (("lanewise", BLUE, "tflops"), ("cuBLASLt", GREY, "cublas_tflops"))
+    for axes, (regime, rates) in zip(panels, regimes.items(), strict=True):
+        bars(
+            axes,
+            labels,
+            [(name, colour, [rate.get(key) or 0 for rate in rates]) for name, colour, key in rivals],
+            f"{regime} TFLOP/s",
+        )
+        axes.set_xlim(0, panels[0].get_xlim()[1])
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    yield Plot(
+        "gemm",
+        "The GEMM beside cuBLASLt",
+        "Verified first, then timed on the same random data against cuBLASLt's best heuristic.",
+        figure,
+    )
+
+
+def roofline_plots(roofline: Record) -> Iterator[Plot]:
+    if not roofline.get("tflops") or not roofline.get("gigabytes_per_second"):
+        return
+    terabytes = roofline["gigabytes_per_second"] / 1000
+    points = roofline.get("points", [])
+    shown = {"bf16", "tf32", "e4m3", "f64"} | {point["dtype"] for point in points}
+    ceilings = {kind: rate for kind, rate in roofline["tflops"].items() if kind in shown}
+    least = min([1, *(point["intensity"] / 2 for point in points)])
+    most = max([4000, *(point["intensity"] * 2 for point in points)])
+    figure, (axes,) = new_figure(4.2)
+    for i, (kind, rate) in enumerate(sorted(ceilings.items(), key=lambda item: -item[1])):
+        colour = COLOURS[i % 8]
+        axes.plot([rate / terabytes, most], [rate, rate], color=colour, label=f"{kind}: {number(rate)} TFLOP/s")
+        if own := [point for point in points if point["dtype"] == kind]:
+            axes.scatter(
+                [p["intensity"] for p in own],
+                [p["tflops"] for p in own],
+                color=colour,
+                marker=MARKERS[i % 8],
+                zorder=3,
+                label=f"{kind} GEMM",
+            )
+    top = max(ceilings.values(), default=1)
+    axes.plot([least, top / terabytes], [least * terabytes, top], color="black", label=f"DRAM: {terabytes:.2f} TB/s")
+    log_axis(axes, "x")
+    log_axis(axes, "y")
+    axes.set(xlabel="FLOP per byte of A, B and D", ylabel="TFLOP/s")
+    axes.grid()
+    figure.legend(loc="outside right center")
+    yield Plot(
+        "roofline",
+        "Roofline",
+        "The ceilings are the probes' best rates: the whole GPU on random data, and copies from DRAM.",
+        figure,
+    )

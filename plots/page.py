@@ -1,0 +1,83 @@
+"""One self-contained page, and the files beside it."""
+
+import io
+from collections import Counter
+from collections.abc import Iterable
+
+from plots import tables
+from plots.gemm import gemm_plots, roofline_plots
+from plots.markup import Html, picture, table, tag
+from plots.probes import probe_plots
+from plots.style import Plot, Record
+
+STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff }
+body { max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+h2 { border-bottom: 1px solid #ddd; margin-top: 2.2rem }
+img { max-width: 100% }
+figure { margin: 0 0 1.5rem }
+figcaption, .origin { color: #555; font-size: 0.9em }
+.scroll { overflow-x: auto; margin-bottom: 1rem }
+table { border-collapse: collapse; font-size: 0.88em }
+th, td { text-align: left; padding: 0.2rem 0.7rem; border-bottom: 1px solid #e4e4e4 }
+.passed { color: #00629b; white-space: nowrap } .failed { color: #b84a00; font-weight: bold } .skipped { color: #666 }
+"""
+HEAD = Html(
+    '<head><meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>lanewise report</title>'
+    f'<link rel="icon" href="data:,"><style>{STYLE}</style></head>'
+)
+
+
+class Report:
+    def __init__(self, contents: Record) -> None:
+        self.files: dict[str, bytes] = {"measurements.csv": contents["measurements_csv"].encode()}
+        self._names: Counter[str] = Counter()
+        runs = contents["runs"]
+        body = [tag("h1", "lanewise report"), *self._summary(runs)]
+        for run in runs:
+            body += self._run(run)
+        body += self._figures(roofline_plots(contents["roofline"]), "h2")
+        body.append(tag("h2", "Ownership map"))
+        body += [self._map(entry) for entry in contents["maps"]]
+        self.files["index.html"] = (
+            "<!DOCTYPE html>\n" + tag("html", HEAD, tag("body", *body), lang="en") + "\n"
+        ).encode()
+
+    @staticmethod
+    def _summary(runs: list[Record]) -> list[Html]:
+        if not runs:
+            return []
+        rows = ([run["name"], run["result"]["command"], run["origin"]] for run in runs)
+        findings = tag("ul", *(tag("li", line) for run in runs for line in run["headlines"]))
+        return [tag("h2", "Findings"), findings, table(["result", "command", "where its numbers came from"], rows)]
+
+    def _run(self, run: Record) -> list[Html]:
+        result = run["result"]
+        origin = tag("p", f"From {run['origin']}.", class_="origin")
+        if result["command"] == "validate":
+            return [tag("h2", "Validation"), origin, *tables.validation_matrix(result), *tables.numerics(result)]
+        if result["command"] == "bench":
+            return [tag("h2", "Probes"), origin, *self._figures(probe_plots(result)), tables.probe_table(result)]
+        return [tag("h2", "GEMM"), origin, *self._figures(gemm_plots(result)), tables.gemm_table(result)]
+
+    def _unique(self, name: str) -> str:
+        self._names[name] += 1
+        return name if self._names[name] == 1 else f"{name}-{self._names[name]}"
+
+    def _figures(self, plots: Iterable[Plot], heading: str = "h3") -> list[Html]:
+        parts = []
+        for plot in plots:
+            name = self._unique(plot.name)
+            for kind, metadata in (("png", None), ("svg", {"Date": None})):
+                drawn = io.BytesIO()
+                plot.figure.savefig(drawn, format=kind, dpi=130, metadata=metadata)
+                self.files[f"{name}.{kind}"] = drawn.getvalue()
+            figure = tag("figure", picture(self.files[f"{name}.svg"], plot.title), tag("figcaption", plot.caption))
+            parts += [tag(heading, plot.title), figure]
+        return parts
+
+    def _map(self, entry: Record) -> Html:
+        svg = self.files[self._unique("map") + ".svg"] = entry["svg"].encode()
+        return tag(
+            "figure", picture(svg, f"Who holds each element in {entry['form']}"), tag("figcaption", "From the model.")
+        )

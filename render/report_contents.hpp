@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include <lanewise/formats/results.hpp>
+
+namespace lw::render {
+
+struct NamedResult {
+  std::string name;  ///< What errors and the page call it.
+  const formats::Json* result;
+};
+
+/// All that plots/ draws: the results, with their origins and headlines; ownership maps as SVG; the roofline's ceilings
+/// and points; and every measurement as CSV. Throws BadInput for a result that a report cannot show.
+formats::Json report_contents(std::span<const NamedResult> results);
+
+}  // namespace lw::render

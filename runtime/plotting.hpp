@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include <lanewise/formats/results.hpp>
+
+namespace lw::runtime {
+
+/// Has the embedded plots/ package draw `contents` into `folder`, and returns the page's path. It runs under
+/// $LANEWISE_PYTHON, else python3. Throws Unavailable if that lacks matplotlib.
+std::filesystem::path draw_report(const formats::Json& contents, const std::filesystem::path& folder);
+
+}  // namespace lw::runtime
