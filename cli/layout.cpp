@@ -5,6 +5,7 @@
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/layout_document.hpp>
+#include <lanewise/validators/layout_discovery.hpp>
 
 namespace lw::cli {
 namespace {
@@ -17,6 +18,8 @@ struct LayoutOptions {
   std::string element;
   std::string scale_a = "0,0";
   std::string scale_b = "0,0";
+  bool device = false;
+  int gpu = 0;
   DocumentOutput output;
 };
 
@@ -37,8 +40,23 @@ render::LayoutQuery query_of(const LayoutOptions& options) {
   return query;
 }
 
+Exit discover(const LayoutOptions& options, const render::LayoutQuery& query) {
+  validators::require_layouts(query.form);
+  const auto gpu = validators::gpu_executor(options.gpu);
+  const Arch arch = gpu->arch();
+  if (reference::is_known(arch) && !supports(arch, query.form)) {
+    throw Unavailable("this GPU cannot run that form: " + unsupported_reason(query.form, arch) + ".");
+  }
+  const render::LayoutFinding finding =
+      validators::discover_layouts(*gpu, validators::standard_models(arch)(query.form), query.immediates);
+  options.output.emit({[&](bool interactive) { return to_document(query, finding, interactive); },
+                       [&] { return to_json(query, finding); }, [&] { return to_csv(query, finding); }});
+  return finding.differences.empty() ? Exit::ok : Exit::check_failed;
+}
+
 Exit layout(const LayoutOptions& options) {
   const render::LayoutAnswer answer = render::answer(query_of(options));
+  if (options.device) return discover(options, answer.query);
   options.output.emit({[&](bool interactive) { return to_document(answer, interactive); },
                        [&] { return to_json(answer); }, [&] { return to_csv(answer); }});
   return Exit::ok;
@@ -55,10 +73,12 @@ Action declare(Arguments& arguments) {
   arguments.add("--scale-a", options->scale_a, "The selector of A's scale factors").value_name("BYTE,THREAD");
   arguments.add("--scale-b", options->scale_b, "The selector of B's scale factors").value_name("BYTE,THREAD");
   arguments.add("--arch", options->arch, "Refuse the form unless this target takes it");
+  arguments.flag("--device", options->device, "Discover the maps on the GPU, and compare them with the model's");
+  arguments.add("--gpu", options->gpu, "Which GPU --device uses").value_name("N");
   options->output.add_to(arguments, true);
   arguments.examples({"lanewise layout m16n8k16.bf16", "lanewise layout m16n8k16.f16 --operand a --element 9,3",
                       "lanewise layout ldmatrix.m8n8.x4.trans.b16 --lane 5",
-                      "lanewise layout m16n8k32.s8 --out map.html"});
+                      "lanewise layout m16n8k32.s8 --out map.html", "lanewise layout m16n8k16.f16 --device"});
   return [options] { return layout(*options); };
 }
 

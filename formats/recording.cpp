@@ -63,6 +63,7 @@ Recording take_header(std::string_view& bytes, std::vector<std::size_t>& sizes) 
   recording.machine = Json(header.at("machine")).get<Machine>();
   header.at("level").get_to(recording.level);
   header.at("seed").get_to(recording.seed);
+  if (header.contains("fitted_rows")) header.at("fitted_rows").get_to(recording.fitted_rows);
   for (const auto& entry : header.at("forms")) {
     recording.forms.push_back({entry.at(0).get<std::string>(), entry.at(1).get<bool>()});
     sizes.push_back(entry.at(2).get<std::size_t>());
@@ -135,6 +136,7 @@ std::string encode_recording(const Recording& recording) {
                  {"level", recording.level},
                  {"seed", recording.seed},
                  {"forms", Json::array()}};
+  if (!recording.fitted_rows.empty()) header["fitted_rows"] = recording.fitted_rows;
   std::string body;
   for (const RecordedForm& form : recording.forms) {
     const std::string runs = encode_runs(form.runs);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/formats/numerics_finding.hpp>
 #include <lanewise/formats/results.hpp>
 
 namespace lw::formats {
@@ -39,6 +40,7 @@ struct Recording {
   std::string level;
   std::uint64_t seed = 0;
   std::vector<RecordedForm> forms;
+  FittedRows fitted_rows;  ///< What stood in for the model's rows, on a GPU that lanewise did not know.
 
   bool operator==(const Recording&) const = default;
 };

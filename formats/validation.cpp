@@ -1,6 +1,6 @@
 #include <lanewise/formats/validation.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
@@ -102,6 +102,24 @@ int Validation::count(Status status) const {
   return static_cast<int>(std::ranges::count(checks, status, &Check::status));
 }
 
+std::string Validation::verdict(int gpu) const {
+  std::optional<std::vector<std::string>> matches;
+  for (const NumericsFinding& finding : numerics) {
+    if (finding.gpu != gpu) continue;
+    if (!finding.consistent) return "faulty";
+    if (!matches) matches = finding.matches;
+    std::erase_if(*matches, [&](const std::string& arch) { return std::ranges::count(finding.matches, arch) == 0; });
+  }
+  if (!matches) return "";
+  const auto failed = [&](const Check& check) { return check.gpu == gpu && check.status == Status::failed; };
+  const auto row_differs = [&](const Check& check) {
+    return failed(check) && check.kind == "numerics" && check.failure && check.failure->kind == "rounding";
+  };
+  if (std::ranges::any_of(checks, row_differs)) return "differs from the model of its architecture";
+  if (std::ranges::any_of(checks, failed)) return "faulty";
+  return matches->empty() ? "new behaviour, self-consistent" : fmt::format("matches {}", fmt::join(*matches, ", "));
+}
+
 void to_json(Json& json, const Check& check) {
   json = {{"kind", check.kind}};
   fields(check, Writer{&json});
@@ -125,6 +143,13 @@ Json to_result(const Validation& validation) {
   result["passed"] = validation.count(Status::passed);
   result["failed"] = validation.count(Status::failed);
   result["skipped"] = validation.count(Status::skipped);
+  if (!validation.numerics.empty() || !validation.fitted_gpus.empty()) {
+    Json numerics{{"verdicts", Json::object()}, {"fitted_gpus", validation.fitted_gpus}, {"rows", validation.numerics}};
+    for (const NumericsFinding& finding : validation.numerics) {
+      numerics["verdicts"][std::to_string(finding.gpu)] = validation.verdict(finding.gpu);
+    }
+    result["numerics"] = std::move(numerics);
+  }
   result["checks"] = validation.checks;
   return result;
 }
@@ -162,7 +187,9 @@ std::string failure_text(const Check& check) {
   if (check.wrong_elements != 0) {
     text += fmt::format("  {} of {} elements are wrong\n", check.wrong_elements, check.elements);
   }
-  if (!f.shrunk.empty()) text += "  shrunk to these inputs, with the rest zero:\n";
+  if (!f.shrunk.empty()) {
+    text += check.kind == "numerics" ? "  the simplest of them:\n" : "  shrunk to these inputs, with the rest zero:\n";
+  }
   for (const std::string& line : f.shrunk) text += fmt::format("    {}\n", line);
   if (!f.repeat.empty()) text += fmt::format("  repeat with: {}\n", f.repeat);
   return text;

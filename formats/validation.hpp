@@ -4,10 +4,12 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include <lanewise/formats/conditions.hpp>
+#include <lanewise/formats/numerics_finding.hpp>
 #include <lanewise/formats/results.hpp>
 
 namespace lw::formats {
@@ -60,8 +62,13 @@ struct Validation {
   bool interrupted = false;
   std::vector<Check> checks;
   std::map<int, ConditionsRange> conditions;  ///< Of a soak, by GPU number.
+  std::vector<NumericsFinding> numerics;
+  std::set<int> fitted_gpus;  ///< Those that lanewise does not know, and so holds to rows fitted to themselves.
 
   [[nodiscard]] int count(Status status) const;
+  /// "matches Hopper", "new behaviour, self-consistent", "differs from the model of its architecture" or "faulty".
+  /// Empty if there is no finding for this GPU.
+  [[nodiscard]] std::string verdict(int gpu) const;
 };
 
 void to_json(Json& json, const Check& check);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include <lanewise/render/numerics_table.hpp>
 #include <lanewise/render/table.hpp>
 
 namespace lw::render {
@@ -36,14 +37,15 @@ std::vector<Row> rows_of(const Validation& validation) {
   const bool fold = validation.checks.size() > most_unfolded;
   std::vector<Row> rows;
   for (const Check& check : validation.checks) {
-    const bool folds = fold && check.kind == "form";
+    const bool folds = fold && check.kind != "soak";
     const std::string name = folds ? folded_name(check.group) : check.name;
     auto row =
         std::ranges::find_if(rows, [&](const Row& other) { return other.gpu == check.gpu && other.name == name; });
     if (row == rows.end()) row = rows.insert(row, {name, check.gpu});
     ++row->counts[check.status];
     row->elements += check.elements;
-    if (row->note.empty()) row->note = check.failure ? check.failure->kind : check.reason;
+    const bool is_detail = check.kind == "layout" && check.status == Status::passed;
+    if (row->note.empty() && !is_detail) row->note = check.failure ? check.failure->kind : check.reason;
   }
   return rows;
 }
@@ -80,6 +82,29 @@ std::string source_text(const Validation& validation) {
                             validation.seed);
 }
 
+std::string relabelling_text(const Validation& validation) {
+  const auto count = std::ranges::count_if(validation.checks, [](const Check& check) {
+    return check.kind == "layout" && check.status == Status::passed &&
+           check.reason.find("up to relabelling") != std::string::npos;
+  });
+  if (count == 0) return "";
+  return fmt::format("Layouts verified only up to relabelling: {}. `layout FORM --device` says what anchors each.\n",
+                     count);
+}
+
+std::string verdicts_text(const Validation& validation) {
+  std::string text;
+  for (const auto& [gpu, machine] : validation.machines) {
+    if (validation.fitted_gpus.contains(gpu)) {
+      text += fmt::format("lanewise has no rows for {}, so GPU {} is held to rows that were fitted to it.\n",
+                          machine.arch, gpu);
+    }
+    const std::string verdict = validation.verdict(gpu);
+    if (!verdict.empty()) text += fmt::format("Verdict on GPU {}: {}.\n", gpu, verdict);
+  }
+  return text;
+}
+
 std::string failures_text(const Validation& validation, bool colour) {
   std::string text;
   int failures = 0;
@@ -97,8 +122,10 @@ std::string failures_text(const Validation& validation, bool colour) {
 }  // namespace
 
 std::string validation_text(const Validation& validation, bool colour) {
-  std::string text =
-      source_text(validation) + table_text(validation, colour) + failures_text(validation, colour) + "\n";
+  std::string text = source_text(validation) + table_text(validation, colour) +
+                     numerics_text(validation.numerics, validation.machines.size() > 1) +
+                     failures_text(validation, colour) + "\n" + relabelling_text(validation) +
+                     verdicts_text(validation);
   for (const auto& [gpu, range] : validation.conditions) {
     text += fmt::format("GPU {} ended {}.\n", gpu, formats::conditions_text(range));
   }

@@ -14,8 +14,9 @@ struct CheckSettings {
 
 struct FormCheck {
   formats::Check check;
-  std::vector<formats::RecordedRun> runs;  ///< Empty unless every run ended.
-  bool lost_gpu = false;                   ///< The kernel faulted or hung.
+  std::vector<formats::RecordedRun> runs;            ///< Empty unless every run ended.
+  bool lost_gpu = false;                             ///< The kernel faulted or hung.
+  std::optional<formats::NumericsFinding> numerics;  ///< Of a check of that kind.
 };
 
 /// A check of `form` that has not run yet.

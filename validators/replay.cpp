@@ -5,6 +5,7 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/parallel.hpp>
+#include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/suite.hpp>
 
 namespace lw::validators {
@@ -25,7 +26,8 @@ formats::Validation replay(const formats::Recording& recording, const SuiteOptio
                                  .level = recording.level,
                                  .seed = recording.seed,
                                  .checks = std::vector<formats::Check>(chosen.size())};
-  const Models models = options.models(parse_arch(recording.machine.arch));
+  const Models models = with_rows(options.models(parse_arch(recording.machine.arch)), recording.fitted_rows);
+  if (!recording.fitted_rows.empty()) validation.fitted_gpus = {0};
   std::mutex progress_mutex;
   std::size_t done = 0;
   runtime::parallel_for(chosen.size(), [&](std::size_t i) {

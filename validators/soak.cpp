@@ -13,9 +13,11 @@
 #include <lanewise/runtime/errors.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/module.hpp>
+#include <lanewise/runtime/parallel.hpp>
 #include <lanewise/runtime/sensors.hpp>
 #include <lanewise/validators/children.hpp>
 #include <lanewise/validators/issues.hpp>
+#include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/trials.hpp>
 
 namespace lw::validators {
@@ -107,12 +109,35 @@ Check blank_soak_check(const Form& form) {
   return check;
 }
 
+/// An unknown GPU's known answers come from rows fitted to it. Empty if a kernel faulted or hung on the way.
+std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::span<const Form> forms, const Send& send) {
+  // Never destroyed: freeing memory would wait for a hung kernel.
+  Executor& executor = *suite.open(gpu).release();
+  const Models models = suite.models(executor.arch());
+  const std::vector<RowKind> rows = rows_of(forms);
+  std::vector<formats::NumericsFinding> findings(rows.size());
+  try {
+    runtime::parallel_for(rows.size(), [&](std::size_t i) {
+      const FormCheck result = discover_numerics(executor, rows[i], models, suite.settings.seed);
+      Json message{{"check", result.check}};
+      if (result.numerics) message["numerics"] = findings[i] = *result.numerics;
+      send(message);
+      if (result.lost_gpu) throw Abandoned();
+    });
+  } catch (const Abandoned&) {
+    return std::nullopt;
+  }
+  return with_rows(models, formats::fitted_rows(findings));
+}
+
 void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, const Send& send) {
   const runtime::Device device = runtime::open_device(gpu);
   const runtime::Sensors sensors(device);
   send({{"machine", runtime::describe_machine(device)}});
-  const Models models = suite.models(device.arch);
   const std::vector<Form> forms = soak_forms(suite.pattern, device.arch);
+  const std::optional<Models> models =
+      reference::is_known(device.arch) ? suite.models(device.arch) : fitted_models(gpu, suite, forms, send);
+  if (!models) return;
   std::vector<runtime::Source> sources;
   sources.reserve(forms.size());
   for (const Form& form : forms) sources.push_back({.text = soak_source(form), .target = device.compile_target});
@@ -120,7 +145,7 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
   // Never destroyed: freeing memory would wait for a hung kernel, and the process is about to end.
   std::list<Load>& loads = *std::make_unique<std::list<Load>>().release();
   for (std::size_t i = 0; i < forms.size(); ++i) {
-    loads.emplace_back(device, models(forms[i]), binaries[i], suite.settings.seed, options.plant_fault);
+    loads.emplace_back(device, (*models)(forms[i]), binaries[i], suite.settings.seed, options.plant_fault);
   }
 
   const Clock::time_point start = Clock::now();
@@ -146,6 +171,10 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
 void update(formats::Validation& validation, int gpu, const Json& message) {
   auto check = message.at("check").get<Check>();
   check.gpu = gpu;
+  if (message.contains("numerics")) {
+    validation.numerics.emplace_back(message.at("numerics").get<formats::NumericsFinding>()).gpu = gpu;
+    validation.fitted_gpus.insert(gpu);
+  }
   auto known =
       std::ranges::find_if(validation.checks, [&](const Check& c) { return c.gpu == gpu && c.name == check.name; });
   if (known == validation.checks.end()) known = validation.checks.emplace(known);
@@ -261,9 +290,9 @@ formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options) 
   }
   for (Check& check : validation.checks) {
     if (!check.failure) continue;
-    check.failure->repeat =
-        fmt::format("lanewise validate {} --soak {} --seed {} --gpu {}", check.name == "soak" ? "" : check.name,
-                    options.seconds, suite.settings.seed, check.gpu);
+    check.failure->repeat = fmt::format("lanewise validate {} --soak {} --seed {} --gpu {}",
+                                        check.name == "soak" || check.kind != "soak" ? "" : check.name, options.seconds,
+                                        suite.settings.seed, check.gpu);
   }
   return validation;
 }

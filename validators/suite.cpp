@@ -3,11 +3,15 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <atomic>
+#include <mutex>
 #include <nlohmann/json.hpp>
+#include <ranges>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/children.hpp>
+#include <lanewise/validators/layout_discovery.hpp>
+#include <lanewise/validators/numerics_discovery.hpp>
 
 namespace lw::validators {
 namespace {
@@ -15,6 +19,125 @@ namespace {
 using formats::Check;
 using formats::Json;
 using formats::Status;
+
+struct Task {
+  Check blank;
+  std::string command;  ///< That repeats it.
+  std::function<FormCheck()> run;
+};
+
+/// What one child does: numerics first, since an unknown GPU's forms are held to them; then forms; then layouts.
+class Child {
+ public:
+  /// `ended` is what earlier children have finished.
+  Child(int gpu, const SuiteOptions& options, const std::map<std::string, FormCheck>& ended, const Send& send)
+      : gpu_(gpu),
+        options_(&options),
+        ended_(&ended),
+        send_(&send),
+        // Never destroyed: freeing memory would wait for a hung kernel, and the process is about to end.
+        executor_(options.open(gpu).release()),
+        models_(options.models(executor_->arch())),
+        forms_(forms_to_check(options.pattern, executor_->arch(), options.settings.level)) {
+    for (const auto& [name, result] : ended) {
+      if (result.numerics) findings_.push_back(*result.numerics);
+    }
+  }
+
+  void work(bool one_at_a_time) {
+    const bool fitted = !reference::is_known(executor_->arch());
+    const std::array stages{numerics_tasks(), form_tasks(), layout_tasks()};
+    Json plan{{"planned", Json::array()},
+              {"machine", executor_->machine()},
+              {"on_gpu", executor_->source() == formats::Source::gpu},
+              {"fitted", fitted}};
+    for (const Task& task : stages | std::views::join)
+      plan["planned"].push_back(Json::array({task.blank, task.command}));
+    (*send_)(plan);
+
+    run(stages[0], one_at_a_time);
+    if (fitted) models_ = with_rows(models_, formats::fitted_rows(findings_));
+    if (one_at_a_time) {
+      run(stages[1], true);
+    } else if (!lost_gpu_) {
+      std::erase_if(forms_, [&](const Form& form) { return ended_->contains(spelling(form)); });
+      check_forms(*executor_, models_, forms_, options_->settings, [&](const FormCheck& result) { report(result); });
+    }
+    run(stages[2], one_at_a_time);
+  }
+
+ private:
+  [[nodiscard]] std::string validate_command(const Form& form) const {
+    return fmt::format("lanewise validate {} --level {} --seed {} --gpu {}", spelling(form),
+                       name(options_->settings.level), options_->settings.seed, gpu_);
+  }
+
+  std::vector<Task> numerics_tasks() {
+    std::vector<Task> tasks;
+    for (const RowKind& row : rows_of(forms_)) {
+      const auto user =
+          std::ranges::find_if(forms_, [&](const Form& f) { return is_multiply(f) && row_kind(f) == row; });
+      tasks.push_back({blank_check(row), validate_command(*user),
+                       [this, row] { return discover_numerics(*executor_, row, models_, options_->settings.seed); }});
+    }
+    return tasks;
+  }
+
+  std::vector<Task> form_tasks() {
+    std::vector<Task> tasks;
+    for (const Form& form : forms_) {
+      tasks.push_back({blank_check(form), validate_command(form),
+                       [this, form] { return check_form(*executor_, models_(form), options_->settings); }});
+    }
+    return tasks;
+  }
+
+  std::vector<Task> layout_tasks() {
+    std::vector<Task> tasks;
+    if (options_->settings.level != Level::full) return tasks;
+    for (const Form& form : layout_representatives(forms_)) {
+      tasks.push_back({blank_layout_check(form),
+                       fmt::format("lanewise layout {} --device --gpu {}", spelling(form), gpu_),
+                       [this, form] { return check_layouts(*executor_, models_(form)); }});
+    }
+    return tasks;
+  }
+
+  void run(std::span<const Task> tasks, bool one_at_a_time) {
+    const auto run_task = [&](std::size_t i) {
+      if (lost_gpu_ || ended_->contains(tasks[i].blank.name)) return;
+      if (one_at_a_time) (*send_)({{"begun", tasks[i].blank.name}});
+      try {
+        report(tasks[i].run());
+      } catch (const Abandoned&) {
+        lost_gpu_ = true;
+      }
+    };
+    runtime::parallel_for(tasks.size(), run_task, one_at_a_time ? 1 : runtime::usable_cores());
+  }
+
+  void report(const FormCheck& result) {
+    if (result.lost_gpu) lost_gpu_ = true;
+    const std::string runs = formats::encode_runs(result.runs);
+    Json message{{"check", result.check}, {"runs", Json::binary({runs.begin(), runs.end()})}};
+    if (result.numerics) {
+      const std::scoped_lock lock(findings_mutex_);
+      message["numerics"] = findings_.emplace_back(*result.numerics);
+    }
+    (*send_)(message);
+  }
+
+  int gpu_;
+  const SuiteOptions* options_;
+  const std::map<std::string, FormCheck>* ended_;
+  const Send* send_;
+  Executor* executor_;
+  Models models_;
+  std::vector<Form> forms_;
+  std::mutex findings_mutex_;
+  std::vector<formats::NumericsFinding> findings_;
+  std::atomic<bool> lost_gpu_ = false;
+};
 
 /// One GPU's share of the suite. The parent keeps it, and each child starts from a copy.
 class GpuRun {
@@ -26,33 +149,15 @@ class GpuRun {
   [[nodiscard]] bool finished() const { return !planned_.empty() && done() == total(); }
 
   /// In the child.
-  void work(const Send& send) const {
-    // Never destroyed: freeing memory would wait for a hung kernel, and the process is about to end.
-    Executor& executor = *options_->open(gpu_).release();
-    const Models models = options_->models(executor.arch());
-    std::vector<Form> forms = forms_to_check(options_->pattern, executor.arch(), options_->settings.level);
-    std::vector<Check> planned;
-    std::ranges::transform(forms, std::back_inserter(planned), blank_check);
-    send(
-        {{"planned", planned}, {"machine", executor.machine()}, {"on_gpu", executor.source() == formats::Source::gpu}});
-
-    std::erase_if(forms, [&](const Form& form) { return ended_.contains(spelling(form)); });
-    std::atomic<bool> lost_gpu = false;
-    const auto report = [&](const FormCheck& result) {
-      if (result.lost_gpu) lost_gpu = true;
-      const std::string runs = formats::encode_runs(result.runs);
-      send({{"check", result.check}, {"runs", Json::binary({runs.begin(), runs.end()})}});
-    };
-    if (!seeking_crash_) return check_forms(executor, models, forms, options_->settings, report);
-    for (std::size_t i = 0; i < forms.size() && !lost_gpu; ++i) {
-      send({{"begun", spelling(forms[i])}});
-      report(check_form(executor, models(forms[i]), options_->settings));
-    }
-  }
+  void work(const Send& send) const { Child(gpu_, *options_, ended_, send).work(seeking_crash_); }
 
   void receive(const Json& message) {
     if (message.contains("planned")) {
-      message.at("planned").get_to(planned_);
+      planned_.clear();
+      for (const Json& task : message.at("planned")) {
+        task.at(1).get_to(commands_[planned_.emplace_back(task.at(0).get<Check>()).name]);
+      }
+      message.at("fitted").get_to(fitted_);
       message.at("machine").get_to(machine_);
       source_ = message.at("on_gpu") == true ? formats::Source::gpu : formats::Source::model;
     } else if (message.contains("begun")) {
@@ -60,6 +165,7 @@ class GpuRun {
     } else {
       const auto& runs = message.at("runs").get_binary();
       FormCheck result{message.at("check").get<Check>(), formats::decode_runs(std::string(runs.begin(), runs.end()))};
+      if (message.contains("numerics")) message.at("numerics").get_to(result.numerics.emplace());
       const std::string name = result.check.name;
       ended_[name] = std::move(result);
       begun_.clear();
@@ -85,6 +191,7 @@ class GpuRun {
     result.validation.source = source_;
     result.validation.machines[gpu_] = machine_;
     formats::Recording& recording = result.recordings[gpu_] = {source_, machine_, name(settings.level), settings.seed};
+    std::vector<formats::NumericsFinding> findings;
     for (Check check : planned_) {
       const auto found = ended_.find(check.name);
       if (found == ended_.end()) {
@@ -92,15 +199,18 @@ class GpuRun {
         check.reason = "the run was interrupted";
       } else {
         check = found->second.check;
-        recording.forms.push_back({check.name, check.status == Status::passed, found->second.runs});
+        if (const auto& finding = found->second.numerics) findings.emplace_back(*finding).gpu = gpu_;
+        if (check.kind == "form")
+          recording.forms.push_back({check.name, check.status == Status::passed, found->second.runs});
       }
       check.gpu = gpu_;
-      if (check.failure) {
-        check.failure->repeat = fmt::format("lanewise validate {} --level {} --seed {} --gpu {}", check.name,
-                                            name(settings.level), settings.seed, gpu_);
-      }
+      if (check.failure) check.failure->repeat = commands_.at(check.name);
       result.validation.checks.push_back(std::move(check));
     }
+    std::ranges::copy(findings, std::back_inserter(result.validation.numerics));
+    if (!fitted_ || findings.empty()) return;
+    result.validation.fitted_gpus.insert(gpu_);
+    recording.fitted_rows = formats::fitted_rows(findings);
   }
 
  private:
@@ -108,7 +218,9 @@ class GpuRun {
   const SuiteOptions* options_;
   formats::Machine machine_;
   formats::Source source_ = formats::Source::gpu;
+  bool fitted_ = false;
   std::vector<Check> planned_;
+  std::map<std::string, std::string> commands_;
   std::map<std::string, FormCheck> ended_;
   bool seeking_crash_ = false;
   std::string begun_;

@@ -1,0 +1,39 @@
+#include <lanewise/formats/numerics_finding.hpp>
+
+#include <nlohmann/json.hpp>
+
+namespace lw::formats {
+
+FittedRows fitted_rows(std::span<const NumericsFinding> findings) {
+  FittedRows rows;
+  for (const NumericsFinding& finding : findings) {
+    if (!finding.consistent) continue;
+    for (const FoundParameter& parameter : finding.parameters) rows[finding.row][parameter.name] = parameter.value;
+  }
+  return rows;
+}
+
+void to_json(Json& json, const NumericsFinding& finding) {
+  json = {{"row", finding.row},         {"gpu", finding.gpu},
+          {"forms", finding.forms},     {"consistent", finding.consistent},
+          {"matches", finding.matches}, {"parameters", Json::object()},
+          {"alike", Json::object()}};
+  for (const auto& [name, value, alike] : finding.parameters) {
+    json["parameters"][name] = value;
+    if (!alike.empty()) json["alike"][name] = alike;
+  }
+}
+
+void from_json(const Json& json, NumericsFinding& finding) {
+  finding = {};
+  json.at("row").get_to(finding.row);
+  json.at("gpu").get_to(finding.gpu);
+  json.at("forms").get_to(finding.forms);
+  json.at("consistent").get_to(finding.consistent);
+  json.at("matches").get_to(finding.matches);
+  for (const auto& [name, value] : json.at("parameters").items()) {
+    finding.parameters.push_back({name, value.get<std::string>(), json.at("alike").value(name, "")});
+  }
+}
+
+}  // namespace lw::formats

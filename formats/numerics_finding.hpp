@@ -1,0 +1,42 @@
+// What numerics discovery found out about one row of the model.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <lanewise/formats/results.hpp>
+
+namespace lw::formats {
+
+struct FoundParameter {
+  std::string name;
+  std::string value;  ///< One that explains every answer.
+  /// Empty if no other value does. Otherwise "unobservable", or the values that do, such as "-124 or less".
+  std::string alike;
+
+  bool operator==(const FoundParameter&) const = default;
+};
+
+struct NumericsFinding {
+  std::string row;  ///< Such as "sparse bf16 to f32".
+  int gpu = 0;
+  std::vector<std::string> forms;          ///< Those that were probed.
+  bool consistent = false;                 ///< Whether the parameters explain the probes, and fresh data too.
+  std::vector<FoundParameter> parameters;  ///< The nearest that were found, if they do not.
+  std::vector<std::string> matches;        ///< The architectures whose row gives the same answers.
+
+  bool operator==(const NumericsFinding&) const = default;
+};
+
+/// By row, the value of each parameter.
+using FittedRows = std::map<std::string, std::map<std::string, std::string>>;
+
+/// Those of the findings that are consistent.
+FittedRows fitted_rows(std::span<const NumericsFinding> findings);
+
+void to_json(Json& json, const NumericsFinding& finding);
+void from_json(const Json& json, NumericsFinding& finding);
+
+}  // namespace lw::formats

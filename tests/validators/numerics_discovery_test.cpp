@@ -1,0 +1,194 @@
+// Numerics discovery, against host models that play known, invented and faulty GPUs.
+#include <gtest/gtest.h>
+#include <atomic>
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/validation.hpp>
+#include <lanewise/validators/numerics_discovery.hpp>
+#include <lanewise/validators/suite.hpp>
+
+namespace lw::validators {
+namespace {
+
+using formats::NumericsFinding;
+using formats::Status;
+using reference::Parameter;
+
+constexpr Arch hopper{90};
+constexpr Arch unknown{777};
+
+Models hopper_with(const std::vector<Parameter>& changes) {
+  return [=](const Form& form) {
+    reference::Model model = standard_models(hopper)(form);
+    for (const auto& [name, value] : changes) reference::set_parameter(model.numerics, name, value);
+    return model;
+  };
+}
+
+/// Discovery is told nothing: the executor calls itself unknown, and runs just the forms that `played` has.
+class Anonymous : public ModelExecutor {
+ public:
+  explicit Anonymous(Arch played) : ModelExecutor(unknown, standard_models(played)), played_(played) {}
+
+  Outputs run(const Harness& harness, std::span<const Word> trials) override {
+    if (!supports(played_, harness.setup().form)) throw CannotRun("it lacks the form");
+    return ModelExecutor::run(harness, trials);
+  }
+
+ private:
+  Arch played_;
+};
+
+/// Each parameter is the true one, unless it is reported to have equals; and the rows agree on the suite's own data.
+void expect_observably_equal(const NumericsFinding& finding, const Models& truth) {
+  ASSERT_TRUE(finding.consistent);
+  const Models fitted = with_rows(standard_models(unknown), formats::fitted_rows({&finding, 1}));
+  const std::vector<Parameter> expected = parameters(truth(parse_form(finding.forms.at(0))).numerics);
+  ASSERT_EQ(finding.parameters.size(), expected.size());
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (!finding.parameters[i].alike.empty()) continue;
+    EXPECT_EQ(finding.parameters[i].value, expected[i].value) << expected[i].name;
+  }
+  ModelExecutor executor(unknown, truth);
+  for (const std::string& form : finding.forms) {
+    const formats::Check check = check_form(executor, fitted(parse_form(form)), {}).check;
+    EXPECT_EQ(check.status, Status::passed) << formats::failure_text(check);
+  }
+}
+
+class KnownArchitecture : public ::testing::TestWithParam<int> {};
+
+TEST_P(KnownArchitecture, IsRecognisedFromItsAnswersAlone) {
+  const Arch arch{GetParam()};
+  Anonymous executor(arch);
+  for (const RowKind& row : rows_of(forms_to_check("", arch, Level::quick))) {
+    SCOPED_TRACE(name(row));
+    const FormCheck result = discover_numerics(executor, row, standard_models(unknown), 1);
+    EXPECT_EQ(result.check.status, Status::passed) << formats::failure_text(result.check);
+    const NumericsFinding finding = result.numerics.value_or(NumericsFinding{});
+    expect_observably_equal(finding, standard_models(arch));
+    EXPECT_EQ(std::ranges::count(finding.matches, reference::architecture_name(arch)), 1);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(NumericsDiscovery, KnownArchitecture, ::testing::Values(70, 75, 80, 89, 90, 100, 120));
+
+NumericsFinding discover(const char* form, const Models& truth) {
+  ModelExecutor executor(unknown, truth);
+  const FormCheck result = discover_numerics(executor, row_kind(parse_form(form)), standard_models(unknown), 2);
+  EXPECT_EQ(result.check.status, Status::passed) << formats::failure_text(result.check);
+  return result.numerics.value_or(NumericsFinding{});
+}
+
+TEST(NumericsDiscovery, FitsInventedRows) {
+  const std::pair<const char*, std::vector<Parameter>> inventions[] = {
+      {"m16n8k16.f16", {{"block_size", "4"}, {"alignment_bits", "30"}, {"rounding", "rn"}}},
+      {"m16n8k16.f16", {{"cut", "down"}, {"c_joins", "after"}, {"flushes_inputs", "yes"}, {"nan", "0x7fc00000"}}},
+      {"m16n8k16.bf16", {{"exponent_floor", "-135"}}},
+      {"m16n8k16.bf16", {{"alignment_bits", "19"}, {"result_bits", "17"}, {"overflow", "largest_finite"}}},
+      {"m16n8k16.bf16", {{"block_size", "2"}, {"interleave", "4"}, {"rounding", "rp"}, {"flushes_results", "yes"}}},
+      {"m16n8k8.tf32", {{"cut", "nearest_even"}, {"keeps_negative_zero", "yes"}, {"block_size", "3"}}},
+      {"m16n8k32.e4m3", {{"widens_to_f16", "no"}}},
+      {"m8n8k4.f64", {{"nan_payload", "cab"}, {"quiets_nan", "no"}, {"nan", "0x7ff8000000000001"}}},
+      {"m16n8k32.s8", {{"clamp", "each_block"}, {"block_size", "8"}}}};
+  for (const auto& [form, changes] : inventions) {
+    SCOPED_TRACE(std::string(form) + " " + changes[0].name);
+    const NumericsFinding finding = discover(form, hopper_with(changes));
+    expect_observably_equal(finding, hopper_with(changes));
+    EXPECT_TRUE(finding.matches.empty());
+  }
+}
+
+TEST(NumericsDiscovery, SaysWhatNoInputCanReveal) {
+  const auto alike = [](const NumericsFinding& finding, std::string_view name) {
+    return std::ranges::find(finding.parameters, name, &formats::FoundParameter::name)->alike;
+  };
+  const NumericsFinding f16 = discover("m16n8k16.f16", standard_models(hopper));
+  EXPECT_EQ(alike(f16, "exponent_floor"), "-124 or less");
+  EXPECT_EQ(alike(f16, "widens_to_f16"), "unobservable");
+  EXPECT_EQ(alike(f16, "alignment_bits"), "");
+  EXPECT_EQ(alike(discover("m16n8k16.bf16", standard_models(hopper)), "exponent_floor"), "");
+}
+
+using Tamper = std::function<void(const Form&, Outputs&)>;
+
+class Tampered : public ModelExecutor {
+ public:
+  Tampered(Arch arch, Models models, Tamper tamper)
+      : ModelExecutor(arch, std::move(models)), tamper_(std::move(tamper)) {}
+
+  Outputs run(const Harness& harness, std::span<const Word> trials) override {
+    Outputs outputs = ModelExecutor::run(harness, trials);
+    if (tamper_) tamper_(harness.setup().form, outputs);
+    return outputs;
+  }
+
+ private:
+  Tamper tamper_;
+};
+
+/// The pattern's one form is not the one that probes its row.
+SuiteResult validate(Arch arch, const Models& played, const Tamper& tamper = {}) {
+  return run_suite({.pattern = "mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32",
+                    .open = [=](int) { return std::make_unique<Tampered>(arch, played, tamper); }});
+}
+
+TEST(Verdict, AnUnknownGpuCanMatchAKnownOne) {
+  const formats::Validation validation = validate(unknown, standard_models({80})).validation;
+  EXPECT_EQ(validation.verdict(0), "matches Ampere, Ada");
+  EXPECT_EQ(validation.count(Status::passed), 2);
+  EXPECT_EQ(to_result(validation)["numerics"]["rows"][0]["parameters"]["alignment_bits"], "24");
+  EXPECT_NE(render::validation_text(validation, false).find("Matching Ampere, Ada: bf16 to f32."), std::string::npos);
+}
+
+TEST(Verdict, NewBehaviourPassesAndReplays) {
+  const auto [validation, recordings] = validate(unknown, hopper_with({{"alignment_bits", "27"}}));
+  EXPECT_EQ(validation.verdict(0), "new behaviour, self-consistent");
+  EXPECT_EQ(validation.count(Status::passed), 2);
+  formats::Recording recording = formats::decode_recording(formats::encode_recording(recordings.at(0)), "test");
+  EXPECT_EQ(replay(recording).count(Status::passed), 1);
+  recording.fitted_rows.clear();
+  EXPECT_EQ(replay(recording).count(Status::failed), 1);
+}
+
+TEST(Verdict, NewBehaviourFailsOnAKnownArchitecture) {
+  const formats::Validation validation = validate(hopper, hopper_with({{"alignment_bits", "27"}})).validation;
+  EXPECT_EQ(validation.verdict(0), "differs from the model of its architecture");
+  EXPECT_EQ(validation.count(Status::failed), 2);
+  EXPECT_NE(formats::failure_text(validation.checks.at(0)).find("after 27 bits"), std::string::npos);
+}
+
+TEST(Verdict, AFlakyGpuIsFaulty) {
+  std::atomic<int> launches = 0;
+  const auto flaky = [&](const Form&, Outputs& outputs) { outputs.words.back() ^= ++launches % 3 == 0 ? 4 : 0; };
+  const formats::Validation validation = validate(unknown, standard_models(hopper), flaky).validation;
+  EXPECT_EQ(validation.verdict(0), "faulty");
+  EXPECT_EQ(validation.checks.at(0).status, Status::failed);
+}
+
+TEST(Verdict, AStuckBitIsFaulty) {
+  const auto stuck = [](const Form&, Outputs& outputs) {
+    for (Word& word : outputs.words) word |= 1 << 3;
+  };
+  const formats::Validation validation = validate(unknown, standard_models(hopper), stuck).validation;
+  EXPECT_EQ(validation.verdict(0), "faulty");
+  EXPECT_EQ(validation.checks.at(0).status, Status::failed);
+}
+
+TEST(Verdict, AFaultOrACrashInDiscoveryCostsOneCheck) {
+  for (const bool crashes : {false, true}) {
+    const auto fault = [=](const Form& form, Outputs&) {
+      if (form.shape.k != 16) return;
+      if (crashes) std::raise(SIGKILL);
+      throw KernelFault("an illegal address");
+    };
+    const formats::Validation validation = validate(hopper, standard_models(hopper), fault).validation;
+    EXPECT_EQ(validation.checks.at(0).failure.value_or(formats::Failure{}).kind, "fault");
+    EXPECT_EQ(validation.checks.at(1).status, Status::passed);
+  }
+}
+
+}  // namespace
+}  // namespace lw::validators
