@@ -23,7 +23,7 @@ struct Options {
 Exit compare(const Options& options) {
   const formats::Json before = formats::load_result(options.before);
   const formats::Json after = formats::load_result(options.after);
-  const formats::Comparison comparison =
+  const formats::Changes comparison =
       formats::compare(formats::subjects_of(before, options.before), formats::subjects_of(after, options.after),
                        {options.cycles_percent / 100, options.rates_percent / 100});
   if (comparison.subjects == 0) {

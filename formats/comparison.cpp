@@ -22,14 +22,14 @@ std::optional<Change> moved(const Measurement& before, const Measurement& after,
   return change;
 }
 
-void compare_subject(const Subject& before, const Subject& after, Tolerances tolerances, Comparison& comparison) {
+void compare_subject(const Subject& before, const Subject& after, Tolerances tolerances, Changes& comparison) {
   ++comparison.subjects;
   Verdict verdict = Verdict::different;
   if (before.good != after.good) verdict = after.good ? Verdict::better : Verdict::worse;
   for (const auto& [what, was] : before.facts) {
     const auto now = after.facts.find(what);
     if (now != after.facts.end() && now->second != was) {
-      comparison.changes.push_back({before.id, what, was, now->second, std::nullopt, verdict});
+      comparison.list.push_back({before.id, what, was, now->second, std::nullopt, verdict});
     }
   }
   for (const auto& [what, was] : before.measurements) {
@@ -39,7 +39,7 @@ void compare_subject(const Subject& before, const Subject& after, Tolerances tol
     if (auto change = moved(was, now->second, tolerances)) {
       change->id = before.id;
       change->what = what;
-      comparison.changes.push_back(*change);
+      comparison.list.push_back(*change);
     }
   }
 }
@@ -51,28 +51,28 @@ const char* name(Verdict verdict) {
   return names.at(static_cast<std::size_t>(verdict));
 }
 
-int Comparison::count(Verdict verdict) const {
-  return static_cast<int>(std::ranges::count(changes, verdict, &Change::verdict));
+int Changes::count(Verdict verdict) const {
+  return static_cast<int>(std::ranges::count(list, verdict, &Change::verdict));
 }
 
-Comparison compare(const std::vector<Subject>& before, const std::vector<Subject>& after, Tolerances tolerances) {
+Changes compare(const std::vector<Subject>& before, const std::vector<Subject>& after, Tolerances tolerances) {
   std::map<std::string_view, const Subject*> unmatched;
   for (const Subject& subject : after) unmatched[subject.id] = &subject;
-  Comparison comparison;
+  Changes comparison;
   for (const Subject& subject : before) {
     if (const auto match = unmatched.extract(subject.id)) {
       compare_subject(subject, *match.mapped(), tolerances, comparison);
     } else {
-      comparison.changes.push_back({.id = subject.id, .verdict = Verdict::only_before});
+      comparison.list.push_back({.id = subject.id, .verdict = Verdict::only_before});
     }
   }
   for (const auto& [id, subject] : unmatched)
-    comparison.changes.push_back({.id = subject->id, .verdict = Verdict::only_after});
-  std::ranges::stable_sort(comparison.changes, {}, &Change::verdict);
+    comparison.list.push_back({.id = subject->id, .verdict = Verdict::only_after});
+  std::ranges::stable_sort(comparison.list, {}, &Change::verdict);
   return comparison;
 }
 
-Json to_result(const Comparison& comparison, const Json& before, const Json& after) {
+Json to_result(const Changes& comparison, const Json& before, const Json& after) {
   Json result = make_result("compare", Source::recording);
   for (const auto& [side, run] : {std::pair{"before", &before}, {"after", &after}}) {
     result[side] = {{"source", run->value("source", Json())}, {"machine", run->value("machine", Json::object())}};
@@ -81,7 +81,7 @@ Json to_result(const Comparison& comparison, const Json& before, const Json& aft
   result["measurements"] = comparison.measurements;
   result["regressions"] = comparison.count(Verdict::worse);
   result["changes"] = Json::array();
-  for (const Change& change : comparison.changes) {
+  for (const Change& change : comparison.list) {
     result["changes"].push_back({{"id", change.id},
                                  {"what", change.what},
                                  {"before", change.before},

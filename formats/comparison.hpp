@@ -24,18 +24,18 @@ struct Tolerances {
   double rates = 0.03;
 };
 
-struct Comparison {
+struct Changes {
   int subjects = 0;  ///< That both runs have.
   int measurements = 0;
-  std::vector<Change> changes;  ///< Worse ones first.
+  std::vector<Change> list;  ///< Worse ones first.
 
   [[nodiscard]] int count(Verdict verdict) const;
 };
 
 /// A measurement has changed if it moved by more than its tolerance, and by more than half the two spreads together.
-Comparison compare(const std::vector<Subject>& before, const std::vector<Subject>& after, Tolerances tolerances = {});
+Changes compare(const std::vector<Subject>& before, const std::vector<Subject>& after, Tolerances tolerances = {});
 
 /// `before` and `after` are the results that were compared.
-Json to_result(const Comparison& comparison, const Json& before, const Json& after);
+Json to_result(const Changes& comparison, const Json& before, const Json& after);
 
 }  // namespace lw::formats

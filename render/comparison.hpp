@@ -9,10 +9,10 @@ namespace lw::render {
 std::string origin_text(const formats::Json& result);
 
 /// Every change.
-Table comparison_table(const formats::Comparison& comparison);
+Table comparison_table(const formats::Changes& comparison);
 
 /// `before` and `after` are the results that were compared. What only one run has is counted, not listed.
-std::string comparison_text(const formats::Comparison& comparison, const formats::Json& before,
+std::string comparison_text(const formats::Changes& comparison, const formats::Json& before,
                             const formats::Json& after);
 
 /// A row for each measurement.

@@ -1,0 +1,53 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/output.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/findings.hpp>
+#include <lanewise/validators/diagnose/diagnose.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct Options {
+  std::string actual;
+  std::string expected;
+  std::string form;
+  std::string a;
+  std::string b;
+  std::string c;
+  Output output;
+};
+
+Exit diagnose(const Options& options) {
+  const auto form = options.form.empty() ? std::nullopt : std::optional(parse_form(options.form));
+  const std::vector<formats::Finding> findings = validators::diagnose::explain(
+      validators::diagnose::read_numbers({options.actual, options.expected, options.a, options.b, options.c}, form));
+  formats::Json result = formats::make_result("diagnose", formats::Source::model);
+  result["findings"] = formats::to_json(findings);
+  const std::string verdict =
+      findings.empty() ? "They agree, as far as they were printed.\n" : render::findings_text(findings, use_colour());
+  options.output.emit(result, "Judged on the host, from the numbers alone.\n" + verdict);
+  return formats::has_errors(findings) ? Exit::check_failed : Exit::ok;
+}
+
+Action declare(Arguments& arguments) {
+  auto options = std::make_shared<Options>();
+  arguments.add("--actual", options->actual, "What came out: a matrix, or a printf from each lane")
+      .value_name("FILE")
+      .required();
+  arguments.add("--expected", options->expected, "What should have; A x B + C if left out").value_name("FILE");
+  arguments.add("--form", options->form, "The instruction, for its types and its layout of D").value_name("FORM");
+  arguments.add("--a", options->a, "A, MxK, as the values that were meant").value_name("FILE");
+  arguments.add("--b", options->b, "B, KxN").value_name("FILE");
+  arguments.add("--c", options->c, "C, MxN").value_name("FILE");
+  options->output.add_to(arguments);
+  arguments.examples({"lanewise diagnose --actual got.txt --expected want.txt",
+                      "lanewise diagnose --actual lanes.txt --form m16n8k16.f16 --a a.npy --b b.npy"});
+  return [options] { return diagnose(*options); };
+}
+
+const Command command("diagnose", "Explain a wrong result from its numbers alone", declare);
+
+}  // namespace
+}  // namespace lw::cli

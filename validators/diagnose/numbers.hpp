@@ -1,0 +1,48 @@
+// The numbers that a user brings, and how precisely they are known.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include <lanewise/fragments/layouts.cuh>
+
+namespace lw::validators::diagnose {
+
+struct Matrix {
+  int rows = 0;
+  int cols = 0;
+  std::vector<double> values;
+  /// The most that any value was printed with. Unset where the values are exact.
+  std::optional<int> decimals;
+  int significant_digits = 0;
+
+  [[nodiscard]] double operator()(int row, int col) const { return values[index(row, col)]; }
+  [[nodiscard]] std::size_t index(int row, int col) const { return static_cast<std::size_t>(row) * cols + col; }
+  /// How far printing can have moved `value`.
+  [[nodiscard]] double print_error(double value) const;
+};
+
+struct Numbers {
+  Matrix actual;
+  Matrix expected;  ///< As given, or else a x b + c.
+  std::optional<Form> form;
+  std::optional<Matrix> a;  ///< With b, or neither.
+  std::optional<Matrix> b;
+  std::optional<Matrix> c;
+  std::optional<Layout> layout;  ///< Of D, where it is one instruction's.
+};
+
+/// All but `actual` may be empty.
+struct Paths {
+  std::filesystem::path actual;
+  std::filesystem::path expected;
+  std::filesystem::path a;
+  std::filesystem::path b;
+  std::filesystem::path c;
+};
+
+/// `actual` is a matrix or a per-lane dump. Throws BadInput if the files do not fit together.
+Numbers read_numbers(const Paths& paths, const std::optional<Form>& form);
+
+}  // namespace lw::validators::diagnose
