@@ -72,7 +72,7 @@ Numerics packed_fp4(Unit unit) {
   return numerics;
 }
 
-/// No source gives the NaN rules, so those are a guess.
+/// The NaN rules are the H100's. No source gives another GPU's.
 constexpr Numerics f64_chain{.scheme = Scheme::fma_chain,
                              .keeps_negative_zero = true,
                              .nan = 0xfff8'0000'0000'0000,
@@ -101,10 +101,9 @@ class Table {
     add_common(89, ampere, public_recordings);
     add_both(89, Inputs::narrow_mma, aligned, ada_fp8, public_recordings);
 
-    add_common(90, hopper, public_recordings);
-    add_both(90, Inputs::narrow_mma, through_f16, hopper, public_recordings);
-    add(90, Inputs::fp8_wgmma, Type::f32, aligned(hopper_fp8, Type::f32), public_recordings);
-    add(90, Inputs::fp8_wgmma, Type::f16, aligned(hopper_fp8, Type::f16), paper);
+    add_common(90, hopper, own_hardware);
+    add_both(90, Inputs::narrow_mma, through_f16, hopper, own_hardware);
+    add_both(90, Inputs::fp8_wgmma, aligned, hopper_fp8, own_hardware);
 
     add_common(100, hopper, public_recordings);
     add_both(100, Inputs::narrow_mma, through_f16, hopper, public_recordings);
@@ -119,7 +118,8 @@ class Table {
  private:
   void add(int sm, Inputs inputs, Type result, const Numerics& numerics, Basis basis) {
     // Nothing is published about sparse floating-point forms, but an integer sum has only one answer.
-    rows_.push_back({{sm}, inputs, result, numerics, basis, inputs == Inputs::integer ? basis : Basis::inferred});
+    const bool covers_sparse = basis == Basis::own_hardware || inputs == Inputs::integer;
+    rows_.push_back({{sm}, inputs, result, numerics, basis, covers_sparse ? basis : Basis::inferred});
   }
 
   void add_both(int sm, Inputs inputs, Numerics (*make)(Unit, Type), Unit unit, Basis basis) {
@@ -128,14 +128,16 @@ class Table {
 
   /// What every architecture from Ampere on has.
   void add_common(int sm, Unit unit, Basis basis) {
+    // The public recordings leave out m8n8k4, f64 and integers.
+    const auto unless_own = [&](Basis other) { return basis == Basis::own_hardware ? basis : other; };
     for (const Type result : {Type::f32, Type::f16}) {
-      add(sm, Inputs::f16_quad_pairs, result, without_tensor_cores(result), Basis::disassembly);
+      add(sm, Inputs::f16_quad_pairs, result, without_tensor_cores(result), unless_own(Basis::disassembly));
     }
     add_both(sm, Inputs::f16, aligned, unit, basis);
     add(sm, Inputs::bf16, Type::f32, aligned(unit, Type::f32), basis);
     add(sm, Inputs::tf32, Type::f32, aligned(unit.with_block(unit.block_size / 2), Type::f32), basis);
-    add(sm, Inputs::f64, Type::f64, f64_chain, Basis::paper);
-    add(sm, Inputs::integer, Type::s32, {.scheme = Scheme::integer}, Basis::paper);
+    add(sm, Inputs::f64, Type::f64, f64_chain, unless_own(Basis::paper));
+    add(sm, Inputs::integer, Type::s32, {.scheme = Scheme::integer}, unless_own(Basis::paper));
   }
 
   std::vector<NumericsRow> rows_;
