@@ -10,11 +10,22 @@ namespace lw::runtime {
 namespace {
 
 // A toolkit may lack nvml.h, so the few signatures and constants come from NVML's API reference. 0 is success.
+struct FieldValue {
+  unsigned field = 0;
+  unsigned scope = 0;
+  long long timestamp = 0;
+  long long latency = 0;
+  int type = 0;
+  int status = 0;
+  unsigned value[2] = {};  // A union, whose unsigned int is the first.
+};
+
 struct Nvml {
   int (*by_uuid)(const char*, void**);
   int (*by_pci_bus_id)(const char*, void**);
   int (*clock)(void*, int, unsigned*);
   int (*milliwatts)(void*, unsigned*);
+  int (*field_values)(void*, int, FieldValue*);
   int (*temperature)(void*, int, unsigned*);
   int (*throttle_reasons)(void*, unsigned long long*);
   int (*driver_version)(char*, unsigned);
@@ -22,6 +33,7 @@ struct Nvml {
 
 constexpr int sm_clock = 1;
 constexpr int die_sensor = 0;
+constexpr unsigned instant_power_field = 186;
 constexpr std::pair<unsigned, const char*> throttle_bits[] = {
     {0x2, "application clocks"},  {0x4, "power cap"},           {0x8, "hardware slowdown"}, {0x10, "sync boost"},
     {0x20, "thermal (software)"}, {0x40, "thermal (hardware)"}, {0x80, "power brake"}};
@@ -37,6 +49,7 @@ std::optional<Nvml> load() {
     library->bind(api.by_pci_bus_id, "nvmlDeviceGetHandleByPciBusId_v2");
     library->bind(api.clock, "nvmlDeviceGetClockInfo");
     library->bind(api.milliwatts, "nvmlDeviceGetPowerUsage");
+    library->bind(api.field_values, "nvmlDeviceGetFieldValues");
     library->bind(api.temperature, "nvmlDeviceGetTemperature");
     library->bind(api.throttle_reasons, "nvmlDeviceGetCurrentClocksThrottleReasons");
     library->bind(api.driver_version, "nvmlSystemGetDriverVersion");
@@ -73,6 +86,8 @@ Reading Sensors::read() const {
   Reading reading{.sm_clock_mhz = sm_clock_mhz()};
   unsigned value = 0;
   if (nvml()->milliwatts(handle_, &value) == 0) reading.watts = value * 1e-3;
+  FieldValue power{.field = instant_power_field};
+  if (nvml()->field_values(handle_, 1, &power) == 0 && power.status == 0) reading.instant_watts = power.value[0] * 1e-3;
   if (nvml()->temperature(handle_, die_sensor, &value) == 0) reading.celsius = static_cast<int>(value);
   unsigned long long reasons = 0;
   if (nvml()->throttle_reasons(handle_, &reasons) != 0) return reading;

@@ -11,7 +11,8 @@ namespace lw::runtime {
 
 struct Reading {
   std::optional<int> sm_clock_mhz;
-  std::optional<double> watts;
+  std::optional<double> watts;          ///< Newer GPUs average it over a second.
+  std::optional<double> instant_watts;  ///< The latest sample.
   std::optional<int> celsius;
   std::vector<std::string> throttle_reasons;  ///< Such as "power cap". Idling is not one.
 };
