@@ -1,0 +1,218 @@
+#include <lanewise/microbench/bench.hpp>
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+#include <atomic>
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/microbench/benchmarks.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/runtime/machine.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using formats::Json;
+
+/// From best to worst.
+enum class Status { proved, unproved, refused, failed };
+constexpr const char* status_names[] = {"proved", "unproved", "refused", "failed"};
+constexpr const char* set_names[] = {"quick", "default", "all"};
+
+/// What has become of a probe.
+struct Outcome {
+  Status status = Status::proved;
+  std::string reason;
+  std::string sass;
+  std::optional<Translation> translation;
+  std::vector<BuiltKernel> kernels;
+  Measurement measurement;
+
+  void lower_to(Status worse, const std::string& why) {
+    if (worse <= status) return;
+    status = worse;
+    reason = why;
+  }
+  [[nodiscard]] const Translation* known_translation() const { return translation ? &*translation : nullptr; }
+  [[nodiscard]] const char* implementation() const {
+    if (translation) return translation->native ? "native" : "emulated";
+    return sass.empty() && !kernels.empty() ? "unknown" : "native";
+  }
+};
+
+bool matches(const Probe& probe, const std::string& pattern, const std::optional<Form>& named) {
+  if (named && probe.form == named) return true;
+  if (pattern.find_first_of("*?[") == std::string::npos) return probe.id().find(pattern) != std::string::npos;
+  return fnmatch(pattern.c_str(), probe.id().c_str(), 0) == 0 || fnmatch(pattern.c_str(), probe.name.c_str(), 0) == 0;
+}
+
+Probes chosen_probes(const BenchOptions& options, Arch arch) {
+  Probes all;
+  for (const auto add : {add_multiply_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes}) {
+    add(all, arch);
+  }
+  // Whole-GPU runs heat the chip, so they come last.
+  std::ranges::stable_partition(all, [](const Probe& probe) { return probe.group != "gpu"; });
+  const std::vector<Form> forms = matching_forms(options.pattern);
+  const std::optional<Form> named = forms.size() == 1 ? std::optional(forms.front()) : std::nullopt;
+  for (const ProbeSet set : {options.set, ProbeSet::all}) {
+    Probes chosen;
+    std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Probe& probe) {
+      return probe.set <= set && matches(probe, options.pattern, named);
+    });
+    if (!chosen.empty()) return chosen;
+  }
+  if (named && !supports(arch, *named)) {
+    throw Unavailable(fmt::format("{} cannot be probed: {}.", spelling(*named), unsupported_reason(*named, arch)));
+  }
+  throw BadInput(fmt::format("no probe for {} matches '{}'; `lanewise bench --all --benchmark_list_tests` names them.",
+                             target_name(arch), options.pattern));
+}
+
+void translate_forms(const Probes& probes, Arch target, std::vector<Outcome>& outcomes) {
+  if (!runtime::can_disassemble()) return;
+  std::vector<Form> forms;
+  for (const Probe& probe : probes) {
+    if (probe.translated && probe.form && std::ranges::count(forms, *probe.form) == 0) forms.push_back(*probe.form);
+  }
+  const auto translations = translate(forms, target);
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    const auto form = std::ranges::find(forms, probes[i].form);
+    if (probes[i].translated && form != forms.end()) outcomes[i].translation = translations[form - forms.begin()];
+  }
+}
+
+void judge(Outcome& outcome, const BuiltKernel& kernel, const std::optional<Proof>& proof) {
+  outcome.kernels.push_back(kernel);
+  if (!kernel.binary) return outcome.lower_to(Status::failed, kernel.error);
+  if (!proof) return outcome.lower_to(Status::unproved, "its SASS could not be read; install nvdisasm");
+  if (!proof->refusal.empty()) outcome.lower_to(Status::refused, proof->refusal);
+  if (outcome.sass.empty()) outcome.sass = outcome.translation ? outcome.translation->sass : proof->sass;
+}
+
+/// Compiles each distinct kernel once, and holds its SASS to its claims.
+std::vector<Outcome> prepare(const Probes& probes, Arch target, const BenchOptions& options) {
+  std::vector<Outcome> outcomes(probes.size());
+  translate_forms(probes, target, outcomes);
+  std::vector<ProbeKernel> kernels;
+  std::map<std::string, std::size_t> by_call;
+  std::vector<std::pair<std::size_t, std::size_t>> uses;
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    for (const ProbeKernel& kernel : probes[i].kernels(outcomes[i].known_translation())) {
+      const auto [entry, fresh] = by_call.try_emplace(kernel.call, kernels.size());
+      if (fresh) kernels.push_back(kernel);
+      uses.emplace_back(i, entry->second);
+    }
+  }
+  std::vector<BuiltKernel> built(kernels.size());
+  std::vector<std::optional<Proof>> proofs(kernels.size());
+  std::atomic<std::size_t> done = 0;
+  build_kernels(kernels, target, [&](std::size_t i, const BuiltKernel& kernel, Listing listing) {
+    built[i] = kernel;
+    if (!listing.empty()) proofs[i] = prove(listing, kernels[i].claims);
+    if (options.progress) options.progress(++done, kernels.size(), "compiling probes");
+  });
+  for (const auto& [probe, kernel] : uses) judge(outcomes[probe], built[kernel], proofs[kernel]);
+  return outcomes;
+}
+
+void measure(const Probe& probe, Outcome& outcome, Rig& rig) {
+  if (rig.hung()) outcome.lower_to(Status::failed, "an earlier probe is still running on the GPU");
+  if (outcome.status >= Status::refused) return;
+  outcome.measurement = {};
+  try {
+    std::vector<runtime::Kernel> kernels;
+    for (const BuiltKernel& kernel : outcome.kernels) kernels.push_back(rig.load(kernel));
+    outcome.measurement = probe.measure(rig, kernels, outcome.known_translation());
+    if (!outcome.measurement.failure.empty()) outcome.lower_to(Status::failed, outcome.measurement.failure);
+  } catch (const std::exception& error) {
+    outcome.lower_to(Status::failed, error.what());
+  }
+}
+
+void measure_all(const Probes& probes, std::vector<Outcome>& outcomes, const runtime::Device& device,
+                 const BenchOptions& options) {
+  auto rig = std::make_unique<Rig>(device, options.gpu_seconds);
+  run_benchmarks(probes, benchmark_prints(options.benchmark_flags), [&](std::size_t i) {
+    if (options.progress) options.progress(i, probes.size(), probes[i].label);
+    Outcome& outcome = outcomes[i];
+    const double before = rig->busy_seconds();
+    measure(probes[i], outcome, *rig);
+    return BenchmarkRun{.seconds = rig->busy_seconds() - before,
+                        .counters = outcome.measurement.metrics,
+                        .label = outcome.status == Status::unproved ? "unproved" : outcome.sass,
+                        .error = outcome.status >= Status::refused ? outcome.reason : ""};
+  });
+  if (rig->hung()) std::ignore = rig.release();
+}
+
+Json json_of(const Metric& metric) {
+  Json json{{"unit", metric.unit},
+            {"median", metric.median},
+            {"spread", metric.spread},
+            {"higher_is_better", metric.higher_is_better}};
+  if (metric.peak) json.update({{"peak", *metric.peak}, {"fraction_of_peak", metric.median / *metric.peak}});
+  return json;
+}
+
+Json json_of(const Probe& probe, const Outcome& outcome) {
+  const Measurement& measurement = outcome.measurement;
+  Json json{{"id", probe.id()},
+            {"group", probe.group},
+            {"form", probe.name},
+            {"label", probe.label},
+            {"parameters", Json::object()},
+            {"sass", outcome.sass},
+            {"implementation", outcome.implementation()},
+            {"status", status_names[static_cast<int>(outcome.status)]},
+            {"reason", outcome.reason},
+            {"metrics", Json::object()},
+            {"grid", Json::array()},
+            {"throttle_reasons", measurement.throttle_reasons}};
+  for (const Parameters* parameters : {&probe.parameters, &measurement.parameters}) {
+    for (const auto& [key, value] : *parameters) {
+      json["parameters"][key] = std::visit([](const auto& any) { return Json(any); }, value);
+    }
+  }
+  for (const Metric& metric : measurement.metrics) json["metrics"][metric.name] = json_of(metric);
+  for (const GridPoint& point : measurement.grid) {
+    json["grid"].push_back({{"warps", point.warps}, {"chains", point.chains}, {"rate", point.rate}});
+  }
+  return json;
+}
+
+}  // namespace
+
+Json run_bench(const BenchOptions& options) {
+  const auto start = std::chrono::steady_clock::now();
+  set_benchmark_flags(options.benchmark_flags);
+  runtime::Device device{.arch = options.sass_only.value_or(Arch{})};
+  device.compile_target = device.arch;
+  if (!options.sass_only) device = runtime::open_device(options.gpu);
+  Probes probes = chosen_probes(options, device.arch);
+  if (benchmark_lists(options.benchmark_flags)) {
+    run_benchmarks(probes, true, {});
+    probes.clear();
+  } else if (probes = filtered(probes); probes.empty()) {
+    throw BadInput(
+        "--benchmark_filter keeps no probe; it is a regular expression over what --benchmark_list_tests prints.");
+  }
+  std::vector<Outcome> outcomes = prepare(probes, device.compile_target, options);
+  if (!options.sass_only && !probes.empty()) measure_all(probes, outcomes, device, options);
+
+  Json result = options.sass_only
+                    ? formats::make_result("bench", formats::Source::model,
+                                           {.arch = target_name(device.arch), .compiler = runtime::compiler_version()})
+                    : formats::make_result("bench", formats::Source::gpu, runtime::describe_machine(device));
+  result["set"] = set_names[static_cast<int>(options.set)];
+  result["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  for (const Status status : {Status::proved, Status::unproved, Status::refused, Status::failed}) {
+    result[status_names[static_cast<int>(status)]] = std::ranges::count(outcomes, status, &Outcome::status);
+  }
+  Json& entries = result["probes"] = Json::array();
+  for (std::size_t i = 0; i < probes.size(); ++i) entries.push_back(json_of(probes[i], outcomes[i]));
+  return result;
+}
+
+}  // namespace lw::microbench

@@ -1,0 +1,87 @@
+// Internal to this layer: what a probe is, and the groups of them.
+#pragma once
+
+#include <variant>
+
+#include <lanewise/microbench/bench.hpp>
+#include <lanewise/microbench/rig.hpp>
+
+namespace lw::microbench {
+
+struct Metric {
+  std::string name;
+  std::string unit;
+  double median = 0;
+  double spread = 0;
+  bool higher_is_better = false;
+  std::optional<double> peak;
+};
+
+/// Metrics of which less is better, and of which more is.
+Metric cost(std::string name, std::string unit, Samples samples);
+Metric gain(std::string name, std::string unit, Samples samples, std::optional<double> peak = {});
+
+/// Each sample times `factor`, and `work` over each sample.
+Samples scaled(Samples samples, double factor);
+Samples rates(double work, Samples samples);
+double median(Samples samples);
+
+struct GridPoint {
+  int warps = 0;
+  int chains = 0;
+  double rate = 0;
+};
+
+using Parameters = std::vector<std::pair<std::string, std::variant<bool, int, std::string>>>;
+
+struct Measurement {
+  std::vector<Metric> metrics;
+  std::vector<GridPoint> grid;
+  std::vector<std::string> throttle_reasons;
+  Parameters parameters;  ///< Those that only a measurement can tell.
+  std::string failure;    ///< Where the metrics themselves show a fault.
+};
+
+/// Rates over warps and chains.
+class Sweep {
+ public:
+  void add(int warps, int chains, Samples rates);
+  /// Adds the grid, and the best point as the metric "rate".
+  void report(Measurement& measurement, std::string unit, std::optional<double> peak) const;
+
+ private:
+  std::vector<GridPoint> grid_;
+  Samples best_;
+};
+
+using Kernels = std::span<const runtime::Kernel>;
+
+struct Probe {
+  std::string group;
+  std::string name;     ///< The form's spelling, or what stands for it where there is no form.
+  std::string variant;  ///< The rest of the id.
+  std::string label;
+  Parameters parameters;
+  ProbeSet set = ProbeSet::standard;  ///< The smallest that holds it.
+  std::optional<Form> form;
+  /// Whether `kernels` wants to know what ptxas makes of the form. It gets null if that cannot be known.
+  bool translated = false;
+  std::function<std::vector<ProbeKernel>(const Translation*)> kernels;
+  /// Gets the kernels in the same order. Checks their answers, and throws WrongAnswer.
+  std::function<Measurement(Rig&, Kernels, const Translation*)> measure;
+
+  [[nodiscard]] std::string id() const { return group + '/' + name + variant; }
+};
+
+using Probes = std::vector<Probe>;
+
+void add_multiply_probes(Probes& probes, Arch arch);
+void add_shared_probes(Probes& probes, Arch arch);
+void add_bank_probes(Probes& probes, Arch arch);
+void add_copy_probes(Probes& probes, Arch arch);
+void add_mix_probes(Probes& probes, Arch arch);
+
+/// Multiply-adds that an SM of the architecture's data-centre parts can do in a clock, if that is published.
+std::optional<double> peak_multiply_adds(const Form& form, Arch arch);
+
+}  // namespace lw::microbench

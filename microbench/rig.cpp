@@ -1,0 +1,156 @@
+#include <lanewise/microbench/rig.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cmath>
+#include <thread>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/validators/random.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using namespace std::chrono_literals;
+using Clock = std::chrono::steady_clock;
+
+constexpr auto time_limit = 20s;
+constexpr std::size_t buffer_words = std::size_t{1} << 20;
+constexpr int samples = 5;
+constexpr int trial_iterations = 8;
+/// Long enough that starting and draining the loop, a few hundred cycles, are lost in it.
+constexpr double sample_cycles = 150'000;
+/// A sustained run is this many launches, of which the first third only let the clock settle.
+constexpr int sustained_launches = 12;
+
+}  // namespace
+
+Rig::Rig(const runtime::Device& device, double sustained_seconds)
+    : device_(device),
+      sensors_(device),
+      sustained_seconds_(sustained_seconds),
+      in_(buffer_words),
+      out_(buffer_words),
+      laps_(std::size_t{most_warps} * sustained_launches) {}
+
+runtime::Kernel Rig::load(const BuiltKernel& kernel) {
+  return modules_.try_emplace(kernel.binary, device_, *kernel.binary).first->second.kernel(kernel.name);
+}
+
+ProbeLaunch Rig::with_input(std::span<const Word> words) {
+  in_.upload(words);
+  return {.in = in_.data(), .input_words = static_cast<int>(words.size())};
+}
+
+void Rig::enqueue(const Run& run, int sample) {
+  ProbeLaunch launch = run.launch;
+  launch.out = out_.data();
+  launch.laps = laps_.data() + std::ptrdiff_t{most_warps} * sample;
+  const int shared_bytes = run.shared_bytes == 0 ? 0 : run.shared_bytes + validators::shared_alignment;
+  run.kernel.launch(
+      {.grid = {run.blocks}, .block = {run.threads}, .shared_bytes = shared_bytes, .cluster = {run.cluster}}, launch);
+}
+
+void Rig::finish() {
+  const auto start = Clock::now();
+  hung_ = !runtime::wait_for(nullptr, time_limit);
+  busy_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
+  if (hung_) throw runtime::DeviceError(fmt::format("the kernel was still running after {} s", time_limit.count()));
+}
+
+std::vector<Word> Rig::output_of(const Run& run, std::size_t words) {
+  std::vector<Word> output(words);
+  runtime::fill_bytes(out_.data(), validators::poison_byte, std::min(words, buffer_words) * sizeof(Word));
+  enqueue(run);
+  finish();
+  out_.download(output);
+  return output;
+}
+
+double Rig::cycles_of(const Run& run, int sample) const {
+  const auto laps = laps_.span().subspan(std::size_t{most_warps} * sample, run.threads / warp_lanes);
+  return static_cast<double>(std::ranges::max(laps, {}, &Lap::stop_cycle).stop_cycle -
+                             std::ranges::min(laps, {}, &Lap::start_cycle).start_cycle);
+}
+
+Samples Rig::cycles_per_iteration(Run run) {
+  run.launch.iterations = trial_iterations;
+  enqueue(run);  // The first launch misses the instruction cache.
+  enqueue(run);
+  finish();
+  const double wanted = sample_cycles * trial_iterations / std::max(1.0, cycles_of(run, 0));
+  // A power of two, so that two runs seldom choose differently.
+  run.launch.iterations = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(wanted, 32.0))));
+  for (int sample = 0; sample < samples; ++sample) enqueue(run, sample);
+  finish();
+  Samples cycles(samples);
+  for (int sample = 0; sample < samples; ++sample) cycles[sample] = cycles_of(run, sample) / run.launch.iterations;
+  return cycles;
+}
+
+Samples Rig::seconds(const std::function<void()>& enqueue) {
+  std::vector<runtime::Event> events(samples + 1);
+  for (runtime::Event& event : events) {
+    enqueue();
+    event.record();
+  }
+  finish();
+  Samples times(samples);
+  for (int sample = 0; sample < samples; ++sample) times[sample] = events[sample + 1].seconds_since(events[sample]);
+  return times;
+}
+
+Sustained Rig::sustain(Run run) {
+  const double launch_cycles = sustained_seconds_ / sustained_launches * device_.sm_clock_mhz * 1e6;
+  run.launch.iterations = static_cast<int>(std::ceil(launch_cycles / cycles_per_iteration(run).back()));
+  run.blocks = device_.sm_count;
+  const auto start = Clock::now();
+  std::vector<runtime::Event> events(sustained_launches);
+  for (int i = 0; i < sustained_launches; ++i) {
+    enqueue(run, i);
+    events[i].record();
+  }
+  Sustained result;
+  const auto deadline = start + time_limit + std::chrono::duration<double>(4 * sustained_seconds_);
+  for (runtime::Reading reading; !events.back().done() && Clock::now() < deadline; reading = sensors_.read()) {
+    result.last = reading;  // Only a reading that ended while the GPU was still busy counts.
+    std::this_thread::sleep_for(2ms);
+  }
+  busy_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
+  finish();
+  for (int i = sustained_launches / 3; i < sustained_launches; ++i) {
+    const Lap& lap = laps_.span()[std::size_t{most_warps} * i];
+    result.iterations_per_second.push_back(run.launch.iterations / events[i].seconds_since(events[i - 1]));
+    result.clock_mhz.push_back(1e3 * static_cast<double>(lap.stop_cycle - lap.start_cycle) /
+                               static_cast<double>(std::max(1LL, lap.stop_ns - lap.start_ns)));
+  }
+  return result;
+}
+
+std::span<Word> Rig::source() {
+  if (source_.size() == 0) {
+    const std::size_t wanted = std::bit_ceil(std::max<std::size_t>(std::size_t{16} * device_.l2_bytes, 1 << 28));
+    source_ = runtime::Buffer<Word>(wanted / sizeof(Word));
+    pattern_.resize(buffer_words);
+    validators::Random(1).fill(pattern_);
+    source_.upload(pattern_);
+    for (std::size_t filled = pattern_.size(); filled < source_.size(); filled *= 2) {
+      runtime::copy_bytes(source_.data() + filled, source_.data(), filled * sizeof(Word));
+    }
+  }
+  return {source_.data(), source_.size()};
+}
+
+void require_words(std::span<const Word> got, std::span<const Word> expected) {
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const Word wanted = expected[i % expected.size()];
+    if (got[i] != wanted) {
+      throw WrongAnswer(
+          fmt::format("word {} of the output is {:#010x}, and the reference gives {:#010x}", i, got[i], wanted));
+    }
+  }
+}
+
+}  // namespace lw::microbench

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <lanewise/microbench/probe_launch.cuh>
+#include <lanewise/validators/trial.cuh>
+
+namespace lw::microbench {
+
+/// Times a block. Its two readings of the nanosecond timer are also how the proof finds the timed code in the SASS.
+class Stopwatch {
+ public:
+  LW_DEVICE Stopwatch() {
+    __syncthreads();
+    lap_.start_ns = nanoseconds();
+    lap_.start_cycle = cycles();
+  }
+
+  LW_DEVICE void stop(const ProbeLaunch& launch) {
+    lap_.stop_cycle = cycles();
+    lap_.stop_ns = nanoseconds();
+    if (blockIdx.x == 0 && threadIdx.x % warp_lanes == 0) launch.laps[threadIdx.x / warp_lanes] = lap_;
+  }
+
+ private:
+  static LW_DEVICE long long cycles() {
+    long long now = 0;
+    asm volatile("mov.u64 %0, %%clock64;" : "=l"(now)::"memory");
+    return now;
+  }
+  static LW_DEVICE long long nanoseconds() {
+    long long now = 0;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now)::"memory");
+    return now;
+  }
+
+  Lap lap_{};
+};
+
+/// Writes a thread's fragment as part `part` of the output, which has room for every thread of the block.
+template <class AnyFragment>
+LW_DEVICE void write_part(const ProbeLaunch& launch, int part, const AnyFragment& fragment) {
+  validators::write_image(launch.out + part * blockDim.x * (sizeof(AnyFragment) / sizeof(Word)), fragment);
+}
+
+}  // namespace lw::microbench

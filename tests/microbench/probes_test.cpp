@@ -1,0 +1,111 @@
+#include <gtest/gtest.h>
+
+#include <nlohmann/json.hpp>
+
+#include <lanewise/microbench/known_product.hpp>
+#include <lanewise/microbench/probe.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/probes.hpp>
+
+namespace lw::microbench {
+namespace {
+
+constexpr Arch hopper{90};
+
+std::vector<runtime::Instruction> sass_of(const std::vector<std::string>& lines) {
+  std::string listing = ".text.kernel:\n";
+  int address = 0;
+  for (const std::string& line : lines) {
+    listing += line.ends_with(':') ? line + '\n' : "/*" + std::to_string(address += 10) + "*/ " + line + " ;\n";
+  }
+  return runtime::parse_sass(listing)["kernel"];
+}
+
+TEST(Proof, CountsOnlyWhatTheTimedLoopRuns) {
+  const std::string timer = "CS2R R2, SR_GLOBALTIMERLO";
+  const std::string mma = "HMMA.16816.F32 R4, R8, R12, R4";
+  const std::string again = "@P0 BRA `(.L_x_0)";
+  const auto refusal = [](const std::vector<std::string>& lines) {
+    return prove(sass_of(lines), std::vector<Claim>{{"MMA", 2}}).refusal;
+  };
+  EXPECT_EQ(refusal({timer, ".L_x_0:", mma, mma, again, timer}), "");
+  EXPECT_NE(refusal({timer, mma, ".L_x_0:", mma, again, timer}), "") << "hoisted";
+  EXPECT_NE(refusal({timer, ".L_x_0:", mma, again, mma, timer}), "") << "sunk";
+  EXPECT_NE(refusal({timer, ".L_x_0:", mma, "@!PT " + mma, again, timer}), "") << "never runs";
+  EXPECT_NE(refusal({timer, ".L_x_0:", mma, mma, mma, again, timer}), "") << "repeated";
+  EXPECT_NE(refusal({timer, ".L_x_0:", mma, mma, "STL [R1], R4", again, timer}), "") << "spilt";
+  EXPECT_NE(refusal({".L_x_0:", mma, mma, again, timer, timer}), "") << "not timed";
+  EXPECT_NE(refusal({timer, mma, mma, timer}), "") << "no loop";
+}
+
+// fp8 mma is a product from zero and a separate add there, so with constant inputs ptxas moves the product out.
+TEST(Proof, RefusesAProbeThatPtxasHoisted) {
+  if (!runtime::can_disassemble()) GTEST_SKIP() << "there is no nvdisasm";
+  const Form form = parse_form("m16n8k32.e4m3");
+  const Translation lone = translate({&form, 1}, hopper).front().value_or(Translation{.native = true});
+  ASSERT_FALSE(lone.native);
+  std::vector<ProbeKernel> kernels;
+  for (const char* tied : {"false", "true"}) {
+    kernels.push_back({"multiply_kernels.cuh", "time_mma<" + form_text(form) + ", 1, 1, " + tied + ">"});
+  }
+  std::vector<Proof> proofs(2);
+  build_kernels(kernels, hopper,
+                [&](std::size_t i, const BuiltKernel&, Listing listing) { proofs[i] = prove(listing, lone.claims); });
+  EXPECT_NE(proofs[0].refusal.find("hoisted"), std::string::npos) << proofs[0].refusal;
+  EXPECT_EQ(proofs[1].refusal, "");
+}
+
+TEST(KernelSet, KeepsTheNeighboursOfAKernelThatDoesNotCompile) {
+  const std::vector<ProbeKernel> kernels{{"copy_kernels.cuh", "no_such_function"},
+                                         {"copy_kernels.cuh", "time_plain_loads"}};
+  std::vector<BuiltKernel> built(2);
+  build_kernels(kernels, hopper, [&](std::size_t i, const BuiltKernel& kernel, Listing) { built[i] = kernel; });
+  EXPECT_NE(built[0].error.find("no_such_function"), std::string::npos);
+  EXPECT_NE(built[1].binary, nullptr);
+}
+
+// Probes expect C + n x (A x B), which is only the reference's answer if nothing rounds on the way.
+TEST(KnownProduct, AccumulatesAsTheReferenceDoes) {
+  for (const Form& form : catalogue()) {
+    if (!is_multiply(form) || !supports(hopper, form) || form.shape.n > 8 || form.c != form.d) continue;
+    SCOPED_TRACE(spelling(form));
+    const reference::Evaluator evaluator(reference::model_for(form, hopper), reference::plain_issue(form));
+    reference::Matrices operands = exact_operands(form);
+    constexpr int times = 64;
+    std::vector<double> expected = product_of(evaluator, operands);
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      expected[i] = reference::decode(form.c, operands.c[i]) + times * expected[i];
+    }
+    for (int i = 1; i < times; ++i) operands.c = evaluator.multiply(operands);
+    EXPECT_THROW(require_values(evaluator, evaluator.pack_d(operands.c), expected), WrongAnswer);
+    EXPECT_NO_THROW(require_values(evaluator, evaluator.pack_d(evaluator.multiply(operands)), expected));
+  }
+}
+
+TEST(Sweep, ReportsItsBestPointWithMedianAndSpread) {
+  Sweep sweep;
+  sweep.add(4, 1, {90, 110, 100});
+  sweep.add(8, 1, {50, 500, 50});
+  Measurement measurement;
+  sweep.report(measurement, "FMA/clock/SM", 200);
+  EXPECT_EQ(measurement.grid.size(), 2U);
+  EXPECT_DOUBLE_EQ(measurement.metrics.at(0).median, 100);
+  EXPECT_DOUBLE_EQ(measurement.metrics.at(0).spread, 0.2);
+}
+
+TEST(ProbeText, ShowsFiguresAndWhyOthersAreMissing) {
+  const auto result = formats::Json::parse(R"({"source": "gpu", "machine": {"gpu": "Made-up GPU"}, "refused": 1,
+    "probes": [
+      {"id": "mma/a", "group": "mma", "label": "a", "parameters": {}, "sass": "HMMA", "implementation": "native",
+       "status": "unproved", "reason": "", "throttle_reasons": [], "metrics": {
+         "rate": {"unit": "FMA/clock/SM", "median": 1024, "spread": 0.01, "peak": 2048, "fraction_of_peak": 0.5}}},
+      {"id": "mma/b", "group": "mma", "label": "b", "parameters": {}, "sass": "", "implementation": "emulated",
+       "status": "refused", "reason": "it was hoisted", "throttle_reasons": [], "metrics": {}}]})");
+  const std::string text = render::probes_text(result, false);
+  for (const char* part : {"1024", "50.0%", "HMMA  unproved", "refused mma/b: it was hoisted", "Made-up GPU"}) {
+    EXPECT_NE(text.find(part), std::string::npos) << part << " in\n" << text;
+  }
+}
+
+}  // namespace
+}  // namespace lw::microbench
