@@ -53,10 +53,11 @@ LW_DEVICE void time_tma_wgmma(const ProbeLaunch& launch) {
   Stopwatch watch;
   if (group < groups) {
     int previous = -1;
+    int left = launch.iterations;
     pin(d);
 #pragma unroll 1
-    for (int left = launch.iterations; left > 0; --left, ring.advance()) {
-      ring.wait_until_full();
+    do {
+      ring.wait_until_full_or_give_up();
       wgmma_fence();
 #pragma unroll
       for (int k = 0; k < mix_depth; k += Mma::k) {
@@ -67,7 +68,8 @@ LW_DEVICE void time_tma_wgmma(const ProbeLaunch& launch) {
       wgmma_wait<1>();
       if (previous >= 0 && threadIdx.x % warp_lanes == 0) ring.empty(previous).arrive();
       previous = ring.stage();
-    }
+      ring.advance();
+    } while (--left > 0);
     wgmma_wait();
     pin(d);
   } else if (threadIdx.x % warp_lanes == 0) {

@@ -39,6 +39,15 @@ class ProbeRing {
 
   LW_DEVICE void wait_until_full() const { wait(full(stage_), parity_); }
 
+  /// For a thread with a wgmma in flight: ahead of a trap ptxas injects a wait, and reports the kernel as degraded.
+  /// A stage that never came shows in the answer, or in the host's time limit.
+  LW_DEVICE void wait_until_full_or_give_up() const {
+    constexpr int most_tries = 1 << 24;
+#pragma unroll 1
+    for (int tries = 0; tries < most_tries && !full(stage_).try_wait(parity_); ++tries) {
+    }
+  }
+
  private:
   /// Only a thread that has to wait anyway pays for the time limit.
   static LW_DEVICE void wait(Barrier barrier, Word parity) {
