@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
+#include <lanewise/microbench/proof.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/form_list.hpp>
 #include <lanewise/validators/own_recordings.hpp>
@@ -12,12 +13,14 @@ namespace {
 struct ListOptions {
   render::ListQuery query;
   std::string arch;
+  bool sass = false;
   Output output;
 };
 
 Exit list(ListOptions& options) {
   if (!options.arch.empty()) options.query.arch = parse_arch(options.arch);
-  const render::FormList forms = render::list_forms(options.query, validators::verified_forms());
+  render::FormList forms = render::list_forms(options.query, validators::verified_forms());
+  if (options.sass) microbench::add_sass(forms);
   options.output.emit(options.output.wants_json() ? to_json(forms) : formats::Json(), to_text(forms));
   return Exit::ok;
 }
@@ -27,8 +30,10 @@ Action declare(Arguments& arguments) {
   arguments.add("pattern", options->query.pattern, "A substring, a glob or a form");
   arguments.add("--arch", options->arch, "Only the forms that this target takes, such as sm_90a");
   arguments.flag("--all", options->query.all, "Include bulk copies, TMA and mbarrier");
+  arguments.flag("--sass", options->sass, "With --arch: what each form compiles to, and whether it is native");
   options->output.add_to(arguments);
-  arguments.examples({"lanewise list --arch sm_80", "lanewise list bf16", "lanewise list 'wgmma*n128*e4m3*'"});
+  arguments.examples({"lanewise list --arch sm_80", "lanewise list bf16", "lanewise list 'wgmma*n128*e4m3*'",
+                      "lanewise list m16n8k32 --sass --arch sm_90a"});
   return [options] { return list(*options); };
 }
 

@@ -166,4 +166,16 @@ std::vector<std::optional<Translation>> translate(std::span<const Form> forms, A
   return translations;
 }
 
+void add_sass(render::FormList& list) {
+  if (!list.arch) throw BadInput("machine code belongs to one target; add --arch, such as --arch sm_90a.");
+  std::vector<Form> forms(list.forms.size());
+  std::ranges::transform(list.forms, forms.begin(), &render::ListedForm::form);
+  const auto translations = translate(forms, *list.arch);
+  for (std::size_t i = 0; i < forms.size(); ++i) {
+    const std::optional<Translation>& found = translations[i];
+    list.forms[i].implementation = !found ? "unknown" : found->native ? "native" : "emulated";
+    if (found) list.forms[i].sass = found->sass;
+  }
+}
+
 }  // namespace lw::microbench

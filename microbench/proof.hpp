@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/render/form_list.hpp>
 #include <lanewise/runtime/disassembly.hpp>
 
 namespace lw::microbench {
@@ -39,5 +40,8 @@ Translation translation_of(const Form& form, Listing lone);
 
 /// For each form, on all cores. Empty for one that does not compile. Throws Unavailable without a disassembler.
 std::vector<std::optional<Translation>> translate(std::span<const Form> forms, Arch target);
+
+/// Fills in each form's implementation and SASS. Throws BadInput unless the list is for one architecture.
+void add_sass(render::FormList& list);
 
 }  // namespace lw::microbench

@@ -50,12 +50,17 @@ FormList list_forms(const ListQuery& query, const VerifiedForms& verified) {
 }
 
 std::string to_text(const FormList& list) {
-  Table table({{"form"}, {"targets"}, {"evidence"}});
+  std::vector<Column> columns{{"form"}, {"targets"}, {"evidence"}};
+  const bool has_sass = !list.forms.empty() && !list.forms.front().implementation.empty();
+  if (has_sass) columns.insert(columns.end(), {{"implementation"}, {"SASS"}});
+  Table table(columns);
   int verified = 0;
-  for (const auto& [form, witness] : list.forms) {
+  for (const auto& [form, witness, implementation, sass] : list.forms) {
     const std::vector<std::string> names = target_names(form);
-    table.add({spelling(form), names.front() + (names.size() > 1 ? "+" : ""),
-               witness ? "verified on " + witness->gpu : "modelled"});
+    std::vector<std::string> cells{spelling(form), names.front() + (names.size() > 1 ? "+" : ""),
+                                   witness ? "verified on " + witness->gpu : "modelled", implementation, sass};
+    cells.resize(columns.size());
+    table.add(std::move(cells));
     verified += witness ? 1 : 0;
   }
   std::string text = table.empty() ? "" : table.text() + '\n';
@@ -72,13 +77,14 @@ formats::Json to_json(const FormList& list) {
   if (list.arch && is_dropped(*list.arch)) json["note"] = dropped_note(*list.arch);
   json["left_out"] = list.left_out;
   formats::Json& forms = json["forms"] = formats::Json::array();
-  for (const auto& [form, witness] : list.forms) {
+  for (const auto& [form, witness, implementation, sass] : list.forms) {
     formats::Json& entry = forms.emplace_back();
     entry["form"] = spelling(form);
     entry["family"] = name(form.family);
     entry["targets"] = target_names(form);
     entry["evidence"] = witness ? "verified" : "modelled";
     if (witness) entry["verified_on"] = {{"gpu", witness->gpu}, {"arch", target_name(witness->arch)}};
+    if (!implementation.empty()) entry.update({{"implementation", implementation}, {"sass", sass}});
   }
   return json;
 }

@@ -28,6 +28,9 @@ struct ListQuery {
 struct ListedForm {
   Form form;
   std::optional<Witness> witness;  ///< On the query's architecture, if it names one.
+  // Empty unless the machine code was read.
+  std::string implementation;  ///< "native", "emulated", or "unknown" if the compiler refused the form.
+  std::string sass;
 };
 
 struct FormList {
