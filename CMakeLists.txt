@@ -47,7 +47,7 @@ lanewise_layer(validators lanewise_gemm)
 lanewise_layer(microbench lanewise_validators benchmark::benchmark)
 
 lanewise_embed(lanewise_runtime ptx_atoms/*.cuh fragments/*.cuh runtime/*.cuh gemm/*.cuh validators/*.cuh
-               microbench/*.cuh recordings/*.lwrec plots/*.py)
+               microbench/*.cuh recordings/*.lwrec recordings/h100-bench.json recordings/h100-gemm.json plots/*.py)
 target_compile_definitions(lanewise_runtime PRIVATE LANEWISE_CUDA_BIN_DIR="${CUDAToolkit_BIN_DIR}"
                                                     LANEWISE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 

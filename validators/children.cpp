@@ -170,21 +170,26 @@ ChildrenEnd run_children(const std::vector<ChildWork>& works,
   return end;
 }
 
-std::vector<int> gpus_named(const std::string& choice) {
-  int number = 0;
-  if (choice != "all") {
-    const auto [end, error] = std::from_chars(choice.data(), choice.data() + choice.size(), number);
-    if (error != std::errc() || *end != '\0' || number < 0) {
-      throw BadInput(fmt::format("--gpu takes a GPU's number, counted from 0, or 'all', not '{}'.", choice));
-    }
-    return {number};
-  }
+int count_gpus() {
+  int count = 0;
   run_children({[](const Send& send) { send({{"count", runtime::device_count()}}); }},
-               [&](std::size_t, const Json& message) { number = message.at("count"); });
-  // With none, opening GPU 0 gives the sentence that says why.
-  std::vector<int> gpus(std::max(number, 1));
-  std::iota(gpus.begin(), gpus.end(), 0);
-  return gpus;
+               [&](std::size_t, const Json& message) { count = message.at("count"); });
+  return count;
+}
+
+std::vector<int> gpus_named(const std::string& choice) {
+  if (choice == "all") {
+    // With none, opening GPU 0 gives the sentence that says why.
+    std::vector<int> gpus(std::max(count_gpus(), 1));
+    std::iota(gpus.begin(), gpus.end(), 0);
+    return gpus;
+  }
+  int number = 0;
+  const auto [end, error] = std::from_chars(choice.data(), choice.data() + choice.size(), number);
+  if (error != std::errc() || *end != '\0' || number < 0) {
+    throw BadInput(fmt::format("--gpu takes a GPU's number, counted from 0, or 'all', not '{}'.", choice));
+  }
+  return {number};
 }
 
 }  // namespace lw::validators

@@ -26,7 +26,10 @@ ChildrenEnd run_children(const std::vector<ChildWork>& works,
                          const std::function<void(std::size_t child, const formats::Json&)>& receive,
                          std::chrono::milliseconds silence_limit = std::chrono::minutes(10));
 
-/// The GPUs that "all" or a number names, found without using CUDA in this process.
+/// Found without using CUDA in this process.
+int count_gpus();
+
+/// The GPUs that "all" or a number names.
 std::vector<int> gpus_named(const std::string& choice);
 
 }  // namespace lw::validators

@@ -1,5 +1,9 @@
 #include <lanewise/validators/own_recordings.hpp>
 
+#include <fmt/core.h>
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/embedded.hpp>
@@ -9,7 +13,7 @@ namespace lw::validators {
 render::VerifiedForms verified_forms() {
   render::VerifiedForms verified;
   for (const auto& [path, contents] : runtime::embedded_files()) {
-    if (!path.starts_with("recordings/")) continue;
+    if (!path.ends_with(".lwrec")) continue;
     const formats::Recording header = formats::decode_recording_header(contents, path);
     const render::Witness witness{header.machine.gpu, parse_arch(header.machine.arch)};
     for (const formats::RecordedForm& recorded : header.forms) {
@@ -27,6 +31,15 @@ formats::Recording load_recording(const std::string& name) {
     }
   }
   return formats::decode_recording(formats::read_file(name), name);
+}
+
+formats::Json own_result(std::string_view command) {
+  const auto files = runtime::embedded_files();
+  const auto file = std::ranges::find(files, fmt::format("recordings/h100-{}.json", command), &runtime::EmbeddedFile::path);
+  if (file == files.end()) throw Unavailable(fmt::format("this build holds no saved result of {}.", command));
+  formats::Json result = formats::Json::parse(file->contents);
+  result["source"] = name(formats::Source::recording);
+  return result;
 }
 
 }  // namespace lw::validators

@@ -14,4 +14,7 @@ render::VerifiedForms verified_forms();
 /// A recording's file, or where there is no such file, the own recording of that name, such as "h100-quick".
 formats::Recording load_recording(const std::string& name);
 
+/// What `command`, "bench" or "gemm", gave on the project's H100. Its source is `recording`.
+formats::Json own_result(std::string_view command);
+
 }  // namespace lw::validators

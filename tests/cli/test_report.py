@@ -1,0 +1,128 @@
+"""report, compare and run, on the project's saved H100 results."""
+
+import csv
+import json
+import re
+import shutil
+import subprocess
+
+import pytest
+
+NASTY = '=1+1 <script>alert("x")</script> $\\frac$'
+WATCH = """<script>
+const errors = [];
+addEventListener("error", event => errors.push(String(event.message || event.target.src)), true);
+addEventListener("load", () => {
+  const output = document.body.appendChild(document.createElement("output"));
+  const drawn = [...document.images].filter(image => image.naturalWidth > 0).length;
+  output.textContent = JSON.stringify({errors, drawn, requests: performance.getEntriesByType("resource").length});
+});
+</script>"""
+
+
+@pytest.fixture(scope="module")
+def saved(root):
+    return {command: root / "recordings" / f"h100-{command}.json" for command in ("bench", "gemm")}
+
+
+@pytest.fixture(scope="module")
+def report(lanewise, saved, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("report")
+    lanewise("validate", "m16n8k8", "--replay", "h100-quick", "--out", folder / "validate.json")
+    process = lanewise("report", folder / "validate.json", *saved.values(), "--out", folder)
+    assert process.returncode == 0, process.stderr
+    return folder
+
+
+def edited(path, folder, edit):
+    result = json.loads(path.read_text())
+    edit(result)
+    (folder / "edited.json").write_text(json.dumps(result))
+    return folder / "edited.json"
+
+
+def test_the_page_opens_with_findings_and_has_every_figure_beside_it(report):
+    page = (report / "index.html").read_text()
+    assert re.search(r"m8n8k4 f16[^<]* is emulated here, \d+× slower than m16n8k16", page)
+    assert page.index("Findings") < page.index("Validation")
+    assert "a recording of NVIDIA H100" in page
+    for name in ("instructions", "warps-chains", "wgmma-width", "bank-conflicts", "copies", "gemm", "roofline"):
+        assert (report / f"{name}.png").read_bytes().startswith(b"\x89PNG")
+        assert "<svg" in (report / f"{name}.svg").read_text()
+    with (report / "measurements.csv").open() as file:
+        assert {"cycles", "TFLOP/s", "GB/s"} <= {row["unit"] for row in csv.DictReader(file)}
+
+
+def test_a_browser_draws_it_with_no_error_and_no_request(report, tmp_path):
+    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not browser:
+        pytest.skip("no Chromium is on PATH")
+    page = (report / "index.html").read_text()
+    assert not re.search(r'\b(src|href)="(?!data:)|@import|url\(', page)
+    (tmp_path / "alone.html").write_text(page.replace("<head>", "<head>" + WATCH))
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
+    dom = subprocess.check_output([browser, *flags, "--dump-dom", tmp_path / "alone.html"], text=True, timeout=120)
+    seen = json.loads(re.search(r"<output>(.*)</output>", dom)[1])
+    assert seen == {"errors": [], "drawn": page.count("<img "), "requests": 0}
+
+
+def test_users_text_stays_text(lanewise, saved, tmp_path):
+    def rename(result):
+        result["machine"]["gpu"] = NASTY
+        result["probes"] = result["probes"][:1]
+        result["probes"][0].update(id=NASTY, label=NASTY)
+
+    assert lanewise("report", edited(saved["bench"], tmp_path, rename), "--out", tmp_path).returncode == 0
+    assert "<script" not in (tmp_path / "index.html").read_text() + (tmp_path / "instructions.svg").read_text()
+    assert "'=1+1" in (tmp_path / "measurements.csv").read_text()
+
+
+def test_a_damaged_result_or_a_missing_python_is_one_sentence(lanewise, saved, tmp_path):
+    damaged = edited(saved["gemm"], tmp_path, lambda result: result["results"][0].pop("verified"))
+    for process, status in (
+        (lanewise("report", damaged, "--out", tmp_path / "out"), 2),
+        (lanewise("compare", damaged, damaged), 2),
+        (lanewise("compare", *saved.values()), 2),
+        (lanewise("report", saved["gemm"], "--out", tmp_path / "out", env={"LANEWISE_PYTHON": "/no/python"}), 3),
+    ):
+        assert (process.returncode, process.stderr.count("\n")) == (status, 1), process.stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("metric", "factor", "spread", "verdicts"),
+    [
+        ("latency", 1.005, 0, []),
+        ("latency", 1.02, 0, ["worse"]),
+        ("latency", 0.98, 0, ["better"]),
+        ("rate", 0.98, 0, []),
+        ("rate", 0.9, 0, ["worse"]),
+        ("rate", 0.9, 0.5, []),
+    ],
+)
+def test_compare_sees_only_what_is_beyond_noise(lanewise, saved, tmp_path, metric, factor, spread, verdicts):
+    def change(result):
+        figure = result["probes"][0]["metrics"][metric]
+        figure.update(median=figure["median"] * factor, spread=spread)
+
+    files = (saved["bench"], edited(saved["bench"], tmp_path, change))
+    result = lanewise.json("compare", *files, "--fail-on-regression", status=int(verdicts == ["worse"]))
+    assert [change["verdict"] for change in result["changes"]] == verdicts
+    assert lanewise("compare", *files).returncode == 0
+
+
+def test_compare_counts_a_lost_verification_as_a_regression(lanewise, saved, tmp_path):
+    wrong = edited(saved["gemm"], tmp_path, lambda result: result["results"][0].update(verified=False))
+    process = lanewise("compare", saved["gemm"], wrong, "--fail-on-regression", "--csv", tmp_path / "changes.csv")
+    assert process.returncode == 1
+    assert "verified,true,false" in (tmp_path / "changes.csv").read_text()
+
+
+def test_the_main_job(lanewise, has_gpu, tmp_path):
+    process = lanewise("run", "--out", tmp_path)
+    assert process.returncode == 0, process.stdout + process.stderr
+    assert process.stdout.endswith("0 failed checks.\n")
+    assert ("This machine has no GPU" in process.stdout) != has_gpu
+    for name in ("validate", "bench", "gemm"):
+        assert json.loads((tmp_path / f"{name}.json").read_text())["source"] == ("gpu" if has_gpu else "recording")
+    assert {"index.html", "map.svg", "map.html", "gemm.png"} <= {path.name for path in tmp_path.iterdir()}
