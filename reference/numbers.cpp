@@ -60,6 +60,7 @@ Bits in_units(Scaled value, int unit, Rounding rounding) {
 }  // namespace
 
 double decode(Type type, Bits bits) {
+  if (bits == 0 && type != Type::ue8m0) return 0;  // Crafted inputs are mostly zeros.
   if (type == Type::f64) return std::bit_cast<double>(bits);
   bits &= low_bits(lw::bits(type)) & ~low_bits(ignored_bits(type));
   if (!is_float(type)) return decode_integer(type, bits);
