@@ -26,6 +26,7 @@ struct NumericsFinding {
   bool consistent = false;                 ///< Whether the parameters explain the probes, and fresh data too.
   std::vector<FoundParameter> parameters;  ///< The nearest that were found, if they do not.
   std::vector<std::string> matches;        ///< The architectures whose row gives the same answers.
+  bool from_known_row = false;             ///< The search from neutral values failed, and began again from a known row.
 
   bool operator==(const NumericsFinding&) const = default;
 };

@@ -38,6 +38,7 @@ std::vector<std::string> cells_of(const NumericsFinding& finding, bool several_g
       others.push_back(fmt::format("{} {}", parameter.name, value_text(parameter)));
     }
   }
+  if (finding.from_known_row) others.emplace_back("searched from a known row");
   cells.push_back(fmt::format("{}", fmt::join(others, ", ")));
   return cells;
 }

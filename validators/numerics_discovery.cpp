@@ -100,8 +100,8 @@ class Discovery {
   }
 
   std::vector<Matrices> random_trials(const MultiplyHarness& harness, InputClass inputs) {
-    constexpr std::size_t elements = 4096;
-    std::vector<Matrices> trials(std::max<std::size_t>(12, elements / harness.setup().output_elements()));
+    const std::size_t elements = 4096 / harnesses_.size();
+    std::vector<Matrices> trials(std::max<std::size_t>(8, elements / harness.setup().output_elements()));
     std::ranges::generate(trials, [&] { return generate(harness.setup().form, inputs, random_); });
     return trials;
   }
@@ -131,8 +131,8 @@ class Discovery {
       probe(harness, DotProbe::survivor, share, true);
       probe(harness, DotProbe::remainder, share, true);
       probe(harness, DotProbe::survivor, share);
-      probe(harness, DotProbe::widening, 24);
-      probe(harness, DotProbe::floor, 96);
+      probe(harness, DotProbe::widening, share);
+      probe(harness, DotProbe::floor, std::max<std::size_t>(64, 3 * share));
       if (reference::has_nan(form.a)) probe(harness, DotProbe::specials, 16);
     }
     for (const InputClass inputs : input_classes(form)) record(harness, random_trials(harness, inputs), false);
@@ -185,6 +185,7 @@ class Discovery {
     }
     for (int fits = 1;; ++fits) {
       const detail::Fit fit = detail::fit_numerics(seen_, hints);
+      finding_->from_known_row = fit.from_hint;
       finding_->consistent = fit.missed.empty() && predicts(fit.numerics);
       if (finding_->consistent || !fit.missed.empty() || fits == most_fits) return fit.numerics;
     }
@@ -219,13 +220,19 @@ class Discovery {
                                 describe(numerics)),
                     numerics);
     }
+    std::vector<Numerics> confirmed{numerics};
+    const auto is_alike = [&](const Numerics& row) {
+      if (std::ranges::count(confirmed, row) == 0 && !detail::explains(row, seen_.all)) return false;
+      confirmed.push_back(row);
+      return true;
+    };
     for (const Arch arch : known_archs) {
-      if (supports(arch, first_form()) && detail::explains(reference::numerics_for(first_form(), arch), seen_.all)) {
+      if (supports(arch, first_form()) && is_alike(reference::numerics_for(first_form(), arch))) {
         finding.matches.emplace_back(reference::architecture_name(arch));
       }
     }
     const Numerics believed = models(first_form()).numerics;
-    if (!reference::is_known(executor_->arch()) || detail::explains(believed, seen_.all)) return;
+    if (!reference::is_known(executor_->arch()) || is_alike(believed)) return;
     refute("rounding",
            fmt::format("the GPU does this: {}. The model of its architecture has: {}.", describe(numerics),
                        describe(believed)),

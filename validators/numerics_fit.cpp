@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 #include <optional>
 
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -111,8 +112,8 @@ std::vector<Group> groups_of(const Numerics& numerics, const Form& form) {
           {"alignment_bits", "cut"},
           {"block_size", "c_joins", container_bits(form) == 4 ? "group_size" : "interleave"},
           {"nan", "overflow", "widens_to_f16"},
-          zeros,
-          {"exponent_floor"}};
+          {"exponent_floor"},
+          zeros};
 }
 
 std::vector<Numerics> variations(const Numerics& numerics, const Group& group, Seen seen) {
@@ -125,6 +126,12 @@ std::vector<Numerics> variations(const Numerics& numerics, const Group& group, S
       for (const std::string& value : values) next.push_back(with(base, name, value));
     }
     all = std::move(next);
+  }
+  if (group.front() != "alignment_bits" || numerics.exponent_floor == lowest_floor(seen.front().form.d)) return all;
+  // The tiniest sums show only the floor less the alignment, so that the two must be able to move together.
+  for (Numerics moved : std::vector(all)) {
+    moved.exponent_floor += moved.alignment_bits - numerics.alignment_bits;
+    all.push_back(moved);
   }
   return all;
 }
@@ -153,6 +160,34 @@ Fit descend(const Numerics& start, Seen seen) {
     }
   }
   return best;
+}
+
+/// Adds about `count` of the observations that `indices` name. They go first, where they refute candidates soonest.
+void add_some(std::vector<Observation>& to, Seen seen, std::span<const std::size_t> indices, std::size_t count) {
+  for (std::size_t i = 0; i < indices.size(); i += ceil_div(indices.size(), count))
+    to.insert(to.begin(), seen[indices[i]]);
+}
+
+/// Descends on a small working set, which grows by some of what each result misses among all the observations.
+Fit refine(const Numerics& start, const Observations& observations) {
+  constexpr int most_rounds = 8;
+  const Seen all = observations.all;
+  const Fit outline = observations.simple.empty() ? Fit{start} : descend(start, observations.simple);
+  Fit fit = judge(outline.numerics, all);
+  if (outline.missed.size() > observations.simple.size() / 16) return fit;
+
+  // Without a sample of what is already explained, any change that mends a miss would look good.
+  std::vector<std::size_t> every(all.size());
+  std::iota(every.begin(), every.end(), 0);
+  std::vector<Observation> working;
+  add_some(working, all, every, 384);
+  for (int round = 0; round < most_rounds && !fit.missed.empty(); ++round) {
+    add_some(working, all, fit.missed, 48);
+    const Numerics next = descend(fit.numerics, working).numerics;
+    if (next == fit.numerics) break;
+    fit = judge(next, all);
+  }
+  return fit;
 }
 
 std::vector<Numerics> neutral_starts(Seen seen) {
@@ -208,14 +243,13 @@ bool explains(const Numerics& numerics, Seen observations) {
 }
 
 Fit fit_numerics(const Observations& observations, std::span<const Numerics> hints) {
-  const Seen simple = observations.simple;
   std::vector<Numerics> starts = neutral_starts(observations.all);
+  const std::size_t neutral = starts.size();
   starts.insert(starts.end(), hints.begin(), hints.end());
   std::optional<Fit> best;
-  for (const Numerics& start : starts) {
-    const Fit outline = simple.empty() ? Fit{start} : descend(start, simple);
-    const bool promising = outline.missed.size() <= simple.size() / 16;
-    Fit fit = promising ? descend(outline.numerics, observations.all) : judge(outline.numerics, observations.all);
+  for (std::size_t i = 0; i < starts.size(); ++i) {
+    Fit fit = refine(starts[i], observations);
+    fit.from_hint = i >= neutral;
     if (fit.missed.empty()) return fit;
     if (!best || fit.missed.size() < best->missed.size()) best = std::move(fit);
   }

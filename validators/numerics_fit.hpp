@@ -23,6 +23,7 @@ struct Observations {
 struct Fit {
   reference::Numerics numerics;
   std::vector<std::size_t> missed;  ///< The observations that it does not explain.
+  bool from_hint = false;
 };
 
 bool explains(const reference::Numerics& numerics, std::span<const Observation> observations);

@@ -176,3 +176,16 @@ def test_pointing_at_d_in_a_browser_lights_what_feeds_it(lanewise, tmp_path):
     assert seen["pointing"]["C and D"] == ["T5:r3"]
     assert seen["status"].startswith("D[9][3]: lane 5, register 3")
     assert len(seen["after"]["A"]) == 128
+
+
+def test_device_refuses_a_form_without_a_layout(lanewise):
+    process = lanewise("layout", "cp.async.ca.shared.global", "--device")
+    assert process.returncode == 2
+    assert "no layout to discover" in process.stderr
+
+
+@pytest.mark.usefixtures("gpu")
+def test_device_finds_the_models_map(lanewise):
+    found = lanewise.json("layout", FORM, "--device")
+    assert (found["source"], found["agrees"], found["up_to_relabelling"]) == ("gpu", True, False)
+    assert found["operands"] == lanewise.json("layout", FORM)["operands"]

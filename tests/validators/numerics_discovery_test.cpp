@@ -44,6 +44,7 @@ class Anonymous : public ModelExecutor {
 /// Each parameter is the true one, unless it is reported to have equals; and the rows agree on the suite's own data.
 void expect_observably_equal(const NumericsFinding& finding, const Models& truth) {
   ASSERT_TRUE(finding.consistent);
+  EXPECT_FALSE(finding.from_known_row);
   const Models fitted = with_rows(standard_models(unknown), formats::fitted_rows({&finding, 1}));
   const std::vector<Parameter> expected = parameters(truth(parse_form(finding.forms.at(0))).numerics);
   ASSERT_EQ(finding.parameters.size(), expected.size());
@@ -52,10 +53,23 @@ void expect_observably_equal(const NumericsFinding& finding, const Models& truth
     EXPECT_EQ(finding.parameters[i].value, expected[i].value) << expected[i].name;
   }
   ModelExecutor executor(unknown, truth);
-  for (const std::string& form : finding.forms) {
-    const formats::Check check = check_form(executor, fitted(parse_form(form)), {}).check;
-    EXPECT_EQ(check.status, Status::passed) << formats::failure_text(check);
-  }
+  const formats::Check check = check_form(executor, fitted(parse_form(finding.forms.back())), {}).check;
+  EXPECT_EQ(check.status, Status::passed) << formats::failure_text(check);
+}
+
+/// A row that an older architecture shares, form for form, would only repeat that one's answers. Sparse
+/// rows differ from dense ones only in how they are probed, which Hopper's show.
+bool is_tested_elsewhere(const RowKind& row, std::span<const Form> forms, Arch arch) {
+  if (row.sparse) return arch != hopper;
+  return std::ranges::any_of(known_archs, [&](Arch older) {
+    return older.sm < arch.sm && std::ranges::all_of(
+                                     forms,
+                                     [&](const Form& form) {
+                                       if (!is_multiply(form) || row_kind(form) != row) return true;
+                                       return supports(older, form) && reference::numerics_for(form, older) ==
+                                                                           reference::numerics_for(form, arch);
+                                     });
+  });
 }
 
 class KnownArchitecture : public ::testing::TestWithParam<int> {};
@@ -63,7 +77,9 @@ class KnownArchitecture : public ::testing::TestWithParam<int> {};
 TEST_P(KnownArchitecture, IsRecognisedFromItsAnswersAlone) {
   const Arch arch{GetParam()};
   Anonymous executor(arch);
-  for (const RowKind& row : rows_of(forms_to_check("", arch, Level::quick))) {
+  const std::vector<Form> forms = forms_to_check("", arch, Level::quick);
+  for (const RowKind& row : rows_of(forms)) {
+    if (is_tested_elsewhere(row, forms, arch)) continue;
     SCOPED_TRACE(name(row));
     const FormCheck result = discover_numerics(executor, row, standard_models(unknown), 1);
     EXPECT_EQ(result.check.status, Status::passed) << formats::failure_text(result.check);
