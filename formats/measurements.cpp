@@ -29,7 +29,8 @@ Subject probe_subject(const Json& probe) {
   for (const auto& [name, metric] : probe.at("metrics").items()) {
     Measurement& measurement =
         subject.measurements[name] = {metric.at("unit"), metric.at("median"), metric.at("spread")};
-    if (name != "clock" && name != "power") measurement.higher_is_better = metric.at("higher_is_better");
+    if (measurement.unit != "MHz" && measurement.unit != "W")
+      measurement.higher_is_better = metric.at("higher_is_better");
   }
   return subject;
 }

@@ -27,6 +27,7 @@ struct Outcome {
   std::string sass;
   std::optional<Translation> translation;
   std::vector<BuiltKernel> kernels;
+  std::vector<Metric> rested;
   Measurement measurement;
 
   void lower_to(Status worse, const std::string& why) {
@@ -52,7 +53,8 @@ Probes chosen_probes(const BenchOptions& options, Arch arch) {
   for (const auto add : {add_multiply_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes}) {
     add(all, arch);
   }
-  // Whole-GPU runs heat the chip, so they come last.
+  // Whole-GPU runs come last, and those on random data after those on zeros, because the power limit lingers.
+  std::ranges::stable_partition(all, [](const Probe& probe) { return !probe.variant.ends_with("/data=random"); });
   std::ranges::stable_partition(all, [](const Probe& probe) { return probe.group != "gpu"; });
   const std::vector<Form> forms = matching_forms(options.pattern);
   const std::optional<Form> named = forms.size() == 1 ? std::optional(forms.front()) : std::nullopt;
@@ -117,14 +119,16 @@ std::vector<Outcome> prepare(const Probes& probes, Arch target, const BenchOptio
   return outcomes;
 }
 
-void measure(const Probe& probe, Outcome& outcome, Rig& rig) {
+void measure(const Probe::Measure& how, Outcome& outcome, Rig& rig) {
   if (rig.hung()) outcome.lower_to(Status::failed, "an earlier probe is still running on the GPU");
   if (outcome.status >= Status::refused) return;
   outcome.measurement = {};
   try {
     std::vector<runtime::Kernel> kernels;
     for (const BuiltKernel& kernel : outcome.kernels) kernels.push_back(rig.load(kernel));
-    outcome.measurement = probe.measure(rig, kernels, outcome.known_translation());
+    outcome.measurement = how(rig, kernels, outcome.known_translation());
+    std::vector<Metric>& metrics = outcome.measurement.metrics;
+    metrics.insert(metrics.begin(), outcome.rested.begin(), outcome.rested.end());
     if (!outcome.measurement.failure.empty()) outcome.lower_to(Status::failed, outcome.measurement.failure);
   } catch (const std::exception& error) {
     outcome.lower_to(Status::failed, error.what());
@@ -134,11 +138,17 @@ void measure(const Probe& probe, Outcome& outcome, Rig& rig) {
 void measure_all(const Probes& probes, std::vector<Outcome>& outcomes, const runtime::Device& device,
                  const BenchOptions& options) {
   auto rig = std::make_unique<Rig>(device, options.gpu_seconds);
+  for (std::size_t i = 0; i < probes.size(); ++i) {
+    if (!probes[i].measure_rested) continue;
+    if (options.progress) options.progress(i, probes.size(), probes[i].label);
+    measure(probes[i].measure_rested, outcomes[i], *rig);
+    outcomes[i].rested = std::exchange(outcomes[i].measurement.metrics, {});
+  }
   run_benchmarks(probes, benchmark_prints(options.benchmark_flags), [&](std::size_t i) {
     if (options.progress) options.progress(i, probes.size(), probes[i].label);
     Outcome& outcome = outcomes[i];
     const double before = rig->busy_seconds();
-    measure(probes[i], outcome, *rig);
+    measure(probes[i].measure, outcome, *rig);
     return BenchmarkRun{.seconds = rig->busy_seconds() - before,
                         .counters = outcome.measurement.metrics,
                         .label = outcome.status == Status::unproved ? "unproved" : outcome.sass,

@@ -147,7 +147,10 @@ Measurement measure_cycles(const Subject& subject, Rig& rig, Kernels kernels, co
   return result;
 }
 
-Measurement measure_gpu(const Subject& subject, bool zeros, Rig& rig, const runtime::Kernel& kernel, const Loop& loop) {
+Measurement measure_gpu(const Subject& subject, bool zeros, bool rested, Rig& rig, Kernels kernels,
+                        const Translation* translation) {
+  const runtime::Kernel& kernel = kernels.front();
+  const Loop loop = subject.loops(translation).back();
   const Form& form = subject.form;
   Session session(rig, subject);
   session.check(kernel, loop);
@@ -159,16 +162,19 @@ Measurement measure_gpu(const Subject& subject, bool zeros, Rig& rig, const runt
   const runtime::Device& device = rig.device();
   // More than half of an SM's shared memory, so that no two blocks share one.
   run.shared_bytes = std::max(run.shared_bytes, device.shared_bytes_per_sm / 2);
-  const Sustained sustained = rig.sustain(run);
+  const Load load = rested ? rig.bursts(run) : rig.sustain(run);
 
   const double tflop_per_multiply_add = 2e-12 * device.sm_count;
   std::optional<double> peak = peak_multiply_adds(form, device.arch);
   if (peak) *peak *= tflop_per_multiply_add * device.sm_clock_mhz * 1e6;
   const double tflop = tflop_per_multiply_add * multiply_adds_of(form, loop, threads);
-  Measurement result{.metrics = {gain("rate", "TFLOP/s", scaled(sustained.iterations_per_second, tflop), peak),
-                                 gain("clock", "MHz", sustained.clock_mhz)},
-                     .throttle_reasons = sustained.last.throttle_reasons};
-  if (const auto watts = sustained.last.instant_watts) result.metrics.push_back(cost("power", "W", {*watts}));
+  const Samples tflops = scaled(load.iterations_per_second, tflop);
+  if (rested) return {.metrics = {gain("rate", "TFLOP/s", tflops, peak), gain("clock", "MHz", load.clock_mhz)}};
+
+  Measurement result{.throttle_reasons = load.last.throttle_reasons};
+  if (rig.settles()) result.metrics.push_back(gain("sustained_rate", "TFLOP/s", tflops, peak));
+  result.metrics.push_back(gain("sustained_clock", "MHz", load.clock_mhz));
+  if (const auto watts = load.last.instant_watts) result.metrics.push_back(cost("power", "W", {*watts}));
   return result;
 }
 
@@ -261,9 +267,8 @@ Probe gpu_probe(const Subject& subject, bool zeros) {
   probe.kernels = [subject](const Translation* translation) {
     return std::vector{subject.kernel(subject.loops(translation).back(), translation)};
   };
-  probe.measure = [subject, zeros](Rig& rig, Kernels kernels, const Translation* translation) {
-    return measure_gpu(subject, zeros, rig, kernels.front(), subject.loops(translation).back());
-  };
+  probe.measure_rested = std::bind_front(measure_gpu, subject, zeros, true);
+  probe.measure = std::bind_front(measure_gpu, subject, zeros, false);
   return probe;
 }
 

@@ -46,7 +46,7 @@ struct Measurement {
 class Sweep {
  public:
   void add(int warps, int chains, Samples rates);
-  /// Adds the grid, and the best point as the metric "rate".
+  /// Adds the grid, and as the metric "rate" the point whose slowest sample is fastest, since that one repeats.
   void report(Measurement& measurement, std::string unit, std::optional<double> peak) const;
 
  private:
@@ -68,7 +68,10 @@ struct Probe {
   bool translated = false;
   std::function<std::vector<ProbeKernel>(const Translation*)> kernels;
   /// Gets the kernels in the same order. Checks their answers, and throws WrongAnswer.
-  std::function<Measurement(Rig&, Kernels, const Translation*)> measure;
+  using Measure = std::function<Measurement(Rig&, Kernels, const Translation*)>;
+  Measure measure;
+  /// Optional: metrics that are taken before any probe has pushed the GPU to its power limit.
+  Measure measure_rested;
 
   [[nodiscard]] std::string id() const { return group + '/' + name + variant; }
 };

@@ -19,6 +19,11 @@ using Clock = std::chrono::steady_clock;
 constexpr auto time_limit = 20s;
 constexpr std::size_t buffer_words = std::size_t{1} << 20;
 constexpr int samples = 5;
+/// Times, unlike cycles, follow the clock, so they get more samples.
+constexpr int timed_samples = 11;
+constexpr int burst_count = 7;
+constexpr double burst_seconds = 2e-3;
+constexpr auto burst_rest = 10ms;
 constexpr int trial_iterations = 8;
 /// Long enough that starting and draining the loop, a few hundred cycles, are lost in it.
 constexpr double sample_cycles = 150'000;
@@ -91,28 +96,60 @@ Samples Rig::cycles_per_iteration(Run run) {
 }
 
 Samples Rig::seconds(const std::function<void()>& enqueue) {
-  std::vector<runtime::Event> events(samples + 1);
+  std::vector<runtime::Event> events(timed_samples + 1);
   for (runtime::Event& event : events) {
     enqueue();
     event.record();
   }
   finish();
-  Samples times(samples);
-  for (int sample = 0; sample < samples; ++sample) times[sample] = events[sample + 1].seconds_since(events[sample]);
+  Samples times(timed_samples);
+  for (int sample = 0; sample < timed_samples; ++sample)
+    times[sample] = events[sample + 1].seconds_since(events[sample]);
   return times;
 }
 
-Sustained Rig::sustain(Run run) {
-  const double launch_cycles = sustained_seconds_ / sustained_launches * device_.sm_clock_mhz * 1e6;
-  run.launch.iterations = static_cast<int>(std::ceil(launch_cycles / cycles_per_iteration(run).back()));
+void Rig::spread_over_gpu(Run& run, double seconds) {
+  const double cycles = seconds * device_.sm_clock_mhz * 1e6;
+  run.launch.iterations = static_cast<int>(std::ceil(cycles / cycles_per_iteration(run).back()));
   run.blocks = device_.sm_count;
+}
+
+void Rig::add_launch(Load& load, const Run& run, int sample, double seconds) const {
+  const Lap& lap = laps_.span()[std::size_t{most_warps} * sample];
+  load.iterations_per_second.push_back(run.launch.iterations / seconds);
+  load.clock_mhz.push_back(1e3 * static_cast<double>(lap.stop_cycle - lap.start_cycle) /
+                           static_cast<double>(std::max(1LL, lap.stop_ns - lap.start_ns)));
+}
+
+Load Rig::bursts(Run run) {
+  spread_over_gpu(run, burst_seconds);
+  // It keeps the GPU busy while the timed launch is queued, so that the host's latency is not timed.
+  Run lead_in = run;
+  lead_in.launch.iterations = ceil_div(run.launch.iterations, 8);
+  Load result;
+  runtime::Event start;
+  runtime::Event stop;
+  for (int i = 0; i < burst_count; ++i) {
+    std::this_thread::sleep_for(burst_rest);
+    enqueue(lead_in);
+    start.record();
+    enqueue(run);
+    stop.record();
+    finish();
+    add_launch(result, run, 0, stop.seconds_since(start));
+  }
+  return result;
+}
+
+Load Rig::sustain(Run run) {
+  spread_over_gpu(run, sustained_seconds_ / sustained_launches);
   const auto start = Clock::now();
   std::vector<runtime::Event> events(sustained_launches);
   for (int i = 0; i < sustained_launches; ++i) {
     enqueue(run, i);
     events[i].record();
   }
-  Sustained result;
+  Load result;
   const auto deadline = start + time_limit + std::chrono::duration<double>(4 * sustained_seconds_);
   for (runtime::Reading reading; !events.back().done() && Clock::now() < deadline; reading = sensors_.read()) {
     result.last = reading;  // Only a reading that ended while the GPU was still busy counts.
@@ -121,10 +158,7 @@ Sustained Rig::sustain(Run run) {
   busy_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
   finish();
   for (int i = sustained_launches / 3; i < sustained_launches; ++i) {
-    const Lap& lap = laps_.span()[std::size_t{most_warps} * i];
-    result.iterations_per_second.push_back(run.launch.iterations / events[i].seconds_since(events[i - 1]));
-    result.clock_mhz.push_back(1e3 * static_cast<double>(lap.stop_cycle - lap.start_cycle) /
-                               static_cast<double>(std::max(1LL, lap.stop_ns - lap.start_ns)));
+    add_launch(result, run, i, events[i].seconds_since(events[i - 1]));
   }
   return result;
 }

@@ -30,11 +30,11 @@ struct Run {
   ProbeLaunch launch{};
 };
 
-/// The whole GPU under load, after it has settled.
-struct Sustained {
+/// A run on every SM.
+struct Load {
   Samples iterations_per_second;
   Samples clock_mhz;
-  runtime::Reading last;
+  runtime::Reading last;  ///< Of a sustained load.
 };
 
 class Rig {
@@ -57,7 +57,12 @@ class Rig {
   Samples cycles_per_iteration(Run run);
   /// Seconds for each of several calls of `enqueue`, after one to warm up.
   Samples seconds(const std::function<void()>& enqueue);
-  Sustained sustain(Run run);
+  /// Launches of a few milliseconds, each after a rest, which end before the power limit acts.
+  Load bursts(Run run);
+  /// Launches without rest.
+  Load sustain(Run run);
+  /// Whether `sustain` outlasts the swings that the power limit starts with, so that its rate repeats.
+  [[nodiscard]] bool settles() const { return sustained_seconds_ >= 1; }
   void enqueue(const Run& run, int sample = 0);
 
   /// Global memory far larger than L2, a power of two in size. Word i is `pattern()[i % pattern().size()]`.
@@ -66,6 +71,8 @@ class Rig {
 
  private:
   void finish();
+  void spread_over_gpu(Run& run, double seconds);
+  void add_launch(Load& load, const Run& run, int sample, double seconds) const;
   [[nodiscard]] double cycles_of(const Run& run, int sample) const;
 
   runtime::Device device_;

@@ -19,7 +19,7 @@ figure { margin: 0 0 1.5rem }
 figcaption, .origin { color: #555; font-size: 0.9em }
 .scroll { overflow-x: auto; margin-bottom: 1rem }
 table { border-collapse: collapse; font-size: 0.88em }
-th, td { text-align: left; padding: 0.2rem 0.7rem; border-bottom: 1px solid #e4e4e4 }
+th, td { text-align: left; white-space: nowrap; padding: 0.2rem 0.5rem; border-bottom: 1px solid #e4e4e4 }
 .passed { color: #00629b; white-space: nowrap } .failed { color: #b84a00; font-weight: bold } .skipped { color: #666 }
 """
 HEAD = Html(

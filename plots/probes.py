@@ -8,7 +8,8 @@ from matplotlib.patches import Patch
 
 from plots.style import BLUE, COLOURS, GREY, MARKERS, ORANGE, Plot, Record, bars, log_axis, new_figure, number
 
-MOST_HEAT_MAPS = 9
+MOST_HEAT_MAPS = 6
+MOST_USED = ("bf16", "tf32", "s8", "e4m3", "f64")
 
 
 def median(probe: Record, metric: str = "rate") -> float:
@@ -41,7 +42,8 @@ def instructions(probes: list[Record]) -> Iterator[Plot]:
         bars(axes, labels, [("", BLUE, [median(probe, metric) for probe in chosen])], unit)
         for bar, probe in zip(axes.patches, chosen, strict=True):
             bar.set_facecolor(ORANGE if probe["implementation"] == "emulated" else BLUE)
-        log_axis(axes, "x")
+    log_axis(panels[0], "x")
+    panels[0].set_xlim(10, 4 * median(chosen[0]) + 100)
     figure.legend(
         handles=[Patch(color=BLUE, label="native"), Patch(color=ORANGE, label="emulated")],
         loc="outside upper right",
@@ -59,10 +61,9 @@ def heat_maps(probes: list[Record]) -> Iterator[Plot]:
     swept = [
         probe
         for probe in fastest_of_each_kind(probes)
-        if probe["implementation"] != "emulated" and len(probe["grid"]) > 1
+        if probe["implementation"] != "emulated" and len({point["chains"] for point in probe["grid"]}) > 1
     ]
-    usual = ("bf16", "tf32", "s8", "e4m3", "f64")
-    chosen = sorted(swept, key=lambda probe: (probe["parameters"]["type"] not in usual, probe["parameters"]["sparse"]))[
+    chosen = sorted(swept, key=lambda probe: (probe["parameters"]["type"] not in MOST_USED, probe["group"]))[
         :MOST_HEAT_MAPS
     ]
     if not chosen:
@@ -133,14 +134,21 @@ def whole_gpu(probes: list[Record]) -> Iterator[Plot]:
     by_form: dict[str, dict[str, Record]] = defaultdict(dict)
     for probe in in_group(probes, "gpu"):
         by_form[probe["form"]][probe["parameters"]["data"]] = probe
-    pairs = [pair for pair in by_form.values() if len(pair) == 2 and pair["random"]["parameters"]["type"] != "b1"]
+    pairs = [
+        pair
+        for pair in by_form.values()
+        if len(pair) == 2 and pair["random"]["parameters"]["type"] in (*MOST_USED, "f16")
+    ]
     if not pairs:
         return
     pairs.sort(key=lambda pair: median(pair["random"]), reverse=True)
     figure, panels = new_figure(1.3 + 0.28 * len(pairs), columns=2, share_y=True)
     labels = [pair["random"]["label"].removesuffix(", random") for pair in pairs]
     for axes, metric, unit in zip(
-        panels, ("rate", "clock"), ("TFLOP/s (TOP/s for integers)", "SM clock, MHz"), strict=True
+        panels,
+        ("rate", "sustained_clock"),
+        ("burst TFLOP/s (TOP/s for integers)", "sustained SM clock, MHz"),
+        strict=True,
     ):
         bars(
             axes,
@@ -155,7 +163,7 @@ def whole_gpu(probes: list[Record]) -> Iterator[Plot]:
     yield Plot(
         "whole-gpu",
         "The whole GPU",
-        "Random data draws more power than zeros, which can lower the clock. b1 is off this scale.",
+        "Random data draws more power than zeros, which can lower the clock. The table below has the other types.",
         figure,
     )
 
@@ -201,7 +209,7 @@ def copies(probes: list[Record]) -> Iterator[Plot]:
     rates: dict[str, dict[str, float]] = defaultdict(dict)
     for probe in in_group(probes, "copy"):
         source = probe["parameters"]["source"]
-        rates[probe["label"].removesuffix(" from L2").removesuffix(" from DRAM")][source] = median(probe)
+        rates[probe["label"].removesuffix(", L2").removesuffix(", DRAM")][source] = median(probe)
     if not rates:
         return
     figure, (axes,) = new_figure(1.3 + 0.3 * len(rates))

@@ -88,4 +88,16 @@ def gemm_table(result: Record) -> Html:
 
 
 def numerics(result: Record) -> list[Html]:
-    return []
+    found = result.get("numerics")
+    if not found or not found["rows"]:
+        return []
+    shown = ("scheme", "block_size", "alignment_bits", "exponent_floor", "rounding")
+
+    def row(finding: Record) -> list[str]:
+        values = [finding["alike"].get(name) or finding["parameters"].get(name, "") for name in shown]
+        matches = ", ".join(finding["matches"]) or ("none" if finding["consistent"] else "inconsistent")
+        return [finding["row"], *values, matches]
+
+    verdicts = (tag("p", f"GPU {gpu}: {verdict}.") for gpu, verdict in found["verdicts"].items())
+    titles = ["inputs", *(name.replace("_", " ") for name in shown), "matches"]
+    return [tag("h3", "Numerics, derived from the GPU's answers"), *verdicts, table(titles, map(row, found["rows"]))]

@@ -46,9 +46,11 @@ void add_emulations(const Json& probes, Lines& lines) {
     if (probe.at("group") != "mma" || probe.at("implementation") != "emulated" || parameter(probe, "sparse") == true)
       continue;
     const std::string type = parameter(probe, "type");
-    const auto same_type = [](const std::string& wanted, const char* implementation) {
+    const auto same_type = [accumulator = parameter(probe, "accumulator")](const std::string& wanted,
+                                                                           const char* implementation) {
       return [=](const Json& other) {
-        return with({{"type", wanted}, {"sparse", false}})(other) && other.at("implementation") == implementation;
+        return with({{"type", wanted}, {"accumulator", accumulator}, {"sparse", false}})(other) &&
+               other.at("implementation") == implementation;
       };
     };
     const Json* emulated = fastest(probes, "mma", same_type(type, "emulated"));
@@ -89,7 +91,7 @@ Lines bench_headlines(const Json& result) {
          return fmt::format("ldmatrix moves {:.0f} bytes a clock on each SM, and {:.0f} under an 8-way bank conflict.",
                             rate(free), rate(conflicted));
        });
-  pair("copy", {{"method", "tma"}, {"source", "dram"}}, "copy", {{"method", "memcpy"}},
+  pair("copy", {{"method", "tma"}, {"source", "dram"}, {"multicast", 1}}, "copy", {{"method", "memcpy"}},
        [](const Json& tma, const Json& copy) {
          return fmt::format("TMA reads DRAM at {:.0f} GB/s, {:.0f}% of a device copy's rate.", rate(tma),
                             100 * rate(tma) / rate(copy));
@@ -107,11 +109,10 @@ Lines validate_headlines(const Json& result) {
   std::uint64_t elements = 0;
   for (const Json& check : result.at("checks")) elements += check.at("elements").get<std::uint64_t>();
   const char* const against = result.at("source") == "recording" ? "The recording" : "The hardware";
-  std::string line =
-      failed == 0
-          ? fmt::format("{} agrees with the model, bit for bit, in {} checks of {:.3g} million elements.", against,
-                        result.at("passed").get<int>(), static_cast<double>(elements) / 1e6)
-          : fmt::format("{} disagrees with the model in {} of {} checks.", against, failed, result.at("checks").size());
+  std::string line = failed == 0 ? fmt::format("{} agrees with the model, bit for bit, in {} checks of {} elements.",
+                                               against, result.at("passed").get<int>(), fmt::group_digits(elements))
+                                 : fmt::format("{} disagrees with the model in {} of {} checks.", against, failed,
+                                               result.at("checks").size());
   if (skipped != 0) line += fmt::format(" {} checks were skipped.", skipped);
   return {line};
 }

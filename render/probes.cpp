@@ -37,6 +37,7 @@ std::vector<std::pair<std::string, std::string>> metrics_of(const Group& group) 
 
 std::string heading(std::string name, const std::string& unit) {
   std::ranges::replace(name, '_', ' ');
+  if (name.starts_with("sustained")) return "sustained " + unit;
   return unit == "cycles" ? name + " (cycles)" : unit;
 }
 

@@ -26,7 +26,7 @@ void add_ceilings(const Json& probes, Json& roofline) {
       ceiling =
           std::max(ceiling.is_null() ? 0 : ceiling.get<double>(), probe["metrics"]["rate"].at("median").get<double>());
     };
-    if (probe.at("group") == "copy" && parameters.at("source") == "dram" && !parameters.contains("multicast")) {
+    if (probe.at("group") == "copy" && parameters.at("source") == "dram" && parameters.value("multicast", 1) == 1) {
       raise(roofline["gigabytes_per_second"]);
     }
     if (probe.at("group") == "gpu" && parameters.at("data") == "random" && parameters.at("sparse") == false &&
