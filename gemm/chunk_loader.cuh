@@ -1,4 +1,4 @@
-// One thread's share of copying an operand into shared memory, stage after stage, by cp.async.
+// One thread's share of copying the operands into shared memory, stage after stage, by cp.async.
 #pragma once
 
 #include <lanewise/gemm/kernel.cuh>
@@ -6,33 +6,48 @@
 
 namespace lw::gemm {
 
-/// The matrix's lines are whole, aligned 16-byte chunks. What lies outside it, or past the work's k, arrives as zeros.
+/// The matrix's lines are whole, aligned copies. What lies outside it, or past the work's k, arrives as zeros.
 template <Config C, Operand Which>
 class ChunkLoader {
   static constexpr SharedTile tile = stage_tile(C, Which);
-  static constexpr bool k_is_contiguous = (tile.order == Order::row) == (Which == Operand::a);
+  static constexpr bool along_k = k_is_contiguous(C, Which);
   static constexpr int depth = C.tile.block.k;
-  static constexpr int element_bytes = bits(C.type) / 8;
+  static constexpr int element_bytes = bytes(C.type);
+  static constexpr int copy_bytes = C.tile.copy_bytes;
   static constexpr int slab_bytes = tile.slab_bytes;
   static constexpr int slab_stride = tile.slab_stride();
-  static constexpr int chunks_across = slab_bytes / chunk_bytes;
-  // A pass covers a multiple of 8 lines, so a thread meets the same swizzle in each.
-  static constexpr int pass_lines = threads(C) / chunks_across;
+  static constexpr int line_stride = tile.pitch;
+  static constexpr int copies_across = slab_bytes / copy_bytes;
+  // In a swizzled tile a pass covers a multiple of 8 lines, so a thread meets the same swizzle in each.
+  static constexpr int pass_lines = threads(C) / copies_across;
   static constexpr int passes = tile.lines() / pass_lines;
-  static constexpr int copies = passes * tile.slabs();
 
  public:
+  static constexpr int copies = passes * tile.slabs();
+
   LW_DEVICE ChunkLoader(const GlobalMatrix& matrix, const Work& work) : pitch_(matrix.pitch_bytes) {
     constexpr SharedTile stage = tile;
-    const int line = threadIdx.x / chunks_across;
-    const int along = threadIdx.x % chunks_across * (chunk_bytes / element_bytes);
+    const int line = threadIdx.x / copies_across;
+    const int along = threadIdx.x % copies_across * (copy_bytes / element_bytes);
     const int mn = Which == Operand::a ? work.origin.row : work.origin.col;
-    const int first_line = line + (k_is_contiguous ? mn : work.k_begin);
-    const int first_along = along + (k_is_contiguous ? work.k_begin : mn);
+    const int first_line = line + (along_k ? mn : work.k_begin);
+    const int first_along = along + (along_k ? work.k_begin : mn);
     offset_ = stage.offset(stage.coord(line, along));
-    source_ = static_cast<const char*>(matrix.data) + first_line * pitch_ + 1LL * first_along * element_bytes;
-    lines_left_ = (k_is_contiguous ? matrix.lines : work.k_end) - first_line;
-    along_left_ = (k_is_contiguous ? work.k_end : matrix.line_elements) - first_along;
+    source_ = static_cast<const char*>(matrix.data) + work.batch * matrix.batch_bytes + first_line * pitch_ +
+              1LL * first_along * element_bytes;
+    lines_left_ = (along_k ? matrix.lines : work.k_end) - first_line;
+    along_left_ = (along_k ? work.k_end : matrix.line_elements) - first_along;
+  }
+
+  /// Calls `visit(copy, offset in the stage, source, elements from there that lie inside)` for the current stage.
+  template <class Visit>
+  LW_DEVICE void for_each(Visit&& visit) const {
+#pragma unroll
+    for (int i = 0; i < copies; ++i) {
+      const Place at = place(i);
+      visit(i, offset_ + at.offset, source_ + at.line * pitch_ + at.byte,
+            at.line < lines_left_ ? along_left_ - at.byte / element_bytes : 0);
+    }
   }
 
   /// Issues part `part` of `parts` of the copies for the current stage.
@@ -40,26 +55,83 @@ class ChunkLoader {
 #pragma unroll
     for (int i = 0; i < copies; ++i) {
       if (i * parts / copies != part) continue;
-      const int line = i % passes * pass_lines;
-      const int slab = i / passes;
-      const bool inside = line < lines_left_ && slab * slab_bytes / element_bytes < along_left_;
-      Instruction<chunk_copy_form()>::run<chunk_bytes>(stage + offset_ + (slab * slab_stride + line * slab_bytes),
-                                                       source_ + line * pitch_ + slab * slab_bytes,
-                                                       IgnoreSource{!inside});
+      const Place at = place(i);
+      const bool inside = at.line < lines_left_ && at.byte / element_bytes < along_left_;
+      Instruction<chunk_copy_form(copy_bytes)>::template run<copy_bytes>(
+          stage + offset_ + at.offset, source_ + at.line * pitch_ + at.byte, IgnoreSource{!inside});
     }
   }
 
   LW_DEVICE void advance() {
-    source_ += depth * (k_is_contiguous ? element_bytes : pitch_);
-    (k_is_contiguous ? along_left_ : lines_left_) -= depth;
+    source_ += depth * (along_k ? element_bytes : pitch_);
+    (along_k ? along_left_ : lines_left_) -= depth;
   }
 
  private:
+  /// Of one of the thread's copies, from its first.
+  struct Place {
+    int line;
+    int byte;
+    int offset;
+  };
+
+  static LW_DEVICE Place place(int copy) {
+    const int line = copy % passes * pass_lines;
+    const int slab = copy / passes;
+    return {line, slab * slab_bytes, slab * slab_stride + line * line_stride};
+  }
+
   const char* source_;
   long long pitch_;
   int offset_;
   int lines_left_;
   int along_left_;
+};
+
+/// Fills a ring of stages with both operands, one cp.async group a stage. Stages are named by their offsets.
+template <Config C>
+class StageLoader {
+  static constexpr int stages = C.tile.stages;
+  static constexpr int stage_size = stage_bytes(C);
+
+ public:
+  static constexpr int b_start = stage_tile(C, Operand::a).bytes();
+
+  LW_DEVICE StageLoader(const Params& params, const Work& work) : a_(params.a, work), b_(params.b, work) {}
+
+  /// The last part also closes the stage's group.
+  LW_DEVICE void copy(SharedAddress stage, int part = 0, int parts = 1) {
+    a_.copy(stage, part, parts);
+    b_.copy(stage + b_start, part, parts);
+    if (part != parts - 1) return;
+    cp_async_commit();
+    a_.advance();
+    b_.advance();
+  }
+
+  /// Returns the stage that is left.
+  LW_DEVICE int fill_all_but_one(SharedAddress ring) {
+#pragma unroll
+    for (int stage = 0; stage < stages - 1; ++stage) copy(ring + stage * stage_size);
+    return (stages - 1) * stage_size;
+  }
+
+  static LW_DEVICE int next(int stage) { return stage == (stages - 1) * stage_size ? 0 : stage + stage_size; }
+
+  /// Past this the next stage has arrived, and every warp has read all of the one before.
+  static LW_DEVICE void wait_for_next() {
+    cp_async_wait<stages - 2>();
+    __syncthreads();
+  }
+
+  static LW_DEVICE void drain() {
+    cp_async_wait();
+    __syncthreads();
+  }
+
+ private:
+  ChunkLoader<C, Operand::a> a_;
+  ChunkLoader<C, Operand::b> b_;
 };
 
 }  // namespace lw::gemm

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanewise/fragments/shared_tile.cuh>
+#include <lanewise/ptx_atoms/targets.cuh>
 
 namespace lw::gemm {
 
@@ -20,31 +21,122 @@ struct Tile {
   int stages = 3;
   Cluster cluster;
   int band = 16;  ///< Tiles are visited in bands of this many tile rows, so that neighbours find their loads in L2.
+  Shape thread;   ///< On CUDA cores: one thread's part, and the depth that it holds in registers.
+  int copy_bytes = chunk_bytes;  ///< Of each cp.async.
 
   constexpr bool operator==(const Tile&) const = default;
 };
 
-enum class PipelineKind : unsigned char { mma, wgmma };
-enum class EpilogueKind : unsigned char { staged, tma };
+enum class PipelineKind : unsigned char { mma, wgmma, pingpong, simt, registers };
+enum class EpilogueKind : unsigned char { staged, tma, direct };
+enum class PartitionKind : unsigned char { plain, grouped, persistent, split_k, split_k_atomic, stream_k };
+
+inline constexpr PipelineKind pipeline_kinds[] = {PipelineKind::wgmma, PipelineKind::pingpong, PipelineKind::mma,
+                                                  PipelineKind::registers, PipelineKind::simt};
+inline constexpr EpilogueKind epilogue_kinds[] = {EpilogueKind::tma, EpilogueKind::staged, EpilogueKind::direct};
+inline constexpr PartitionKind partition_kinds[] = {PartitionKind::plain,          PartitionKind::grouped,
+                                                    PartitionKind::persistent,     PartitionKind::split_k,
+                                                    PartitionKind::split_k_atomic, PartitionKind::stream_k};
+inline constexpr Type input_types[] = {Type::bf16, Type::f16, Type::tf32, Type::e4m3,
+                                       Type::e5m2, Type::s8,  Type::f64,  Type::f32};
+inline constexpr Type output_types[] = {Type::bf16, Type::f16, Type::f32, Type::s32, Type::f64};
 
 struct Config {
   PipelineKind pipeline = PipelineKind::mma;
   EpilogueKind epilogue = EpilogueKind::staged;
   Tile tile;
-  Type type = Type::bf16;      ///< Of A, B and D. Sums are kept in f32.
+  Type type = Type::bf16;      ///< Of A and B.
   Order a_order = Order::row;  ///< A is M x K, so `row` has k contiguous.
   Order b_order = Order::col;  ///< B is K x N, so `col` has k contiguous.
+  Type out = Type::bf16;       ///< Of C and D.
+  PartitionKind partition = PartitionKind::persistent;
+  Arch arch{90};
+  bool scales = false;  ///< Whether sums are multiplied by alpha and the operands' scales.
+  bool adds_c = false;  ///< Whether beta times C is added.
+  int a_count = 1;      ///< Tensors that are combined into A as they are loaded.
+  int b_count = 1;
 
   constexpr bool operator==(const Config&) const = default;
 };
 
-LW_HD constexpr const char* name(PipelineKind kind) { return kind == PipelineKind::wgmma ? "wgmma" : "mma"; }
+LW_HD constexpr const char* name(PipelineKind kind) {
+  const char* const names[] = {"mma", "wgmma", "pingpong", "simt", "registers"};
+  return names[static_cast<int>(kind)];
+}
+
+LW_HD constexpr const char* name(EpilogueKind kind) {
+  const char* const names[] = {"staged", "tma", "direct"};
+  return names[static_cast<int>(kind)];
+}
+
+LW_HD constexpr const char* name(PartitionKind kind) {
+  const char* const names[] = {"plain", "grouped", "persistent", "split_k", "split_k_atomic", "stream_k"};
+  return names[static_cast<int>(kind)];
+}
+
+LW_HD constexpr bool uses_wgmma(PipelineKind kind) {
+  return is_one_of(kind, PipelineKind::wgmma, PipelineKind::pingpong);
+}
+
+/// Whether every tile's sum is shared among blocks.
+LW_HD constexpr bool splits_every_tile(PartitionKind kind) {
+  return is_one_of(kind, PartitionKind::split_k, PartitionKind::split_k_atomic);
+}
+
+LW_HD constexpr bool splits_tiles(PartitionKind kind) {
+  return splits_every_tile(kind) || kind == PartitionKind::stream_k;
+}
+
+LW_HD constexpr int bytes(Type type) { return bits(type) / 8; }
+
+/// What products of `type` are summed in.
+LW_HD constexpr Type sum_type(Type type) {
+  if (type == Type::s8) return Type::s32;
+  return type == Type::f64 ? Type::f64 : Type::f32;
+}
+
+/// D's type unless another is asked for.
+LW_HD constexpr Type usual_output(Type type) {
+  if (is_fp8(type)) return Type::bf16;
+  return is_half(type) ? type : sum_type(type);
+}
+
+LW_HD constexpr bool is_input(Type type) {
+  return is_half(type) || is_fp8(type) || is_one_of(type, Type::tf32, Type::s8, Type::f64, Type::f32);
+}
+
+LW_HD constexpr bool gives(Type type, Type out) {
+  return out == sum_type(type) || (type != Type::f64 && (is_half(out) || out == Type::f32));
+}
+
+/// ldmatrix and wgmma transpose 16-bit elements only, and f32 and f64 are read without them.
+LW_HD constexpr bool needs_k_contiguous(Type type) { return bits(type) == 8 || type == Type::tf32; }
+
+/// Tensor cores sum fp8 products with 13 fraction bits, so short sums are added into true f32 registers.
+LW_HD constexpr bool promotes(const Config& config) { return is_fp8(config.type); }
 
 /// The widest swizzle, and the alignment that it needs.
 inline constexpr int widest_slab_bytes = 128;
 inline constexpr int shared_alignment = 1024;
+/// The depth of every multiply that the pipelines use.
+inline constexpr int slice_bytes = 32;
 
-/// Warps, or for wgmma warpgroups, that multiply.
+/// What one SM holds. The figures are those of the CUDA C++ Programming Guide's table of compute capabilities.
+struct SmLimits {
+  static constexpr int registers = 65536;
+  static constexpr int reserved_shared_bytes = 1024;  ///< For each block.
+  int shared_bytes_per_block;
+  int threads;
+};
+
+LW_HD constexpr SmLimits limits_of(Arch arch) {
+  if (is_one_of(arch.sm, 90, 100, 103)) return {227 * 1024, 2048};
+  if (is_one_of(arch.sm, 101, 110)) return {227 * 1024, 1536};
+  if (is_one_of(arch.sm, 80, 87)) return {163 * 1024, arch.sm == 80 ? 2048 : 1536};
+  return {99 * 1024, 1536};
+}
+
+/// Warp tiles in a block's tile.
 LW_HD constexpr int consumers(const Tile& tile) { return tile.block.m / tile.warp.m * (tile.block.n / tile.warp.n); }
 
 /// Where a consumer's part starts in the block's.
@@ -55,41 +147,57 @@ LW_HD constexpr Coord consumer_origin(const Tile& tile, int consumer) {
   return {static_cast<int>(index % down) * tile.warp.m, one_column ? 0 : static_cast<int>(index / down) * tile.warp.n};
 }
 
-LW_HD constexpr int consumer_warps(const Config& config) {
-  return consumers(config.tile) * (config.pipeline == PipelineKind::wgmma ? warpgroup_lanes / warp_lanes : 1);
+/// Threads that share a warp tile.
+LW_HD constexpr int consumer_lanes(const Config& config) {
+  return uses_wgmma(config.pipeline) ? warpgroup_lanes : warp_lanes;
 }
 
-/// wgmma's pipeline adds a warpgroup that only loads.
+/// Teams of consumers that take tiles in turn.
+LW_HD constexpr int teams(const Config& config) { return config.pipeline == PipelineKind::pingpong ? 2 : 1; }
+
+LW_HD constexpr int consumer_warps(const Config& config) {
+  return teams(config) * consumers(config.tile) * consumer_lanes(config) / warp_lanes;
+}
+
+/// wgmma's pipelines add a warpgroup that only loads.
 LW_HD constexpr int threads(const Config& config) {
-  return consumer_warps(config) * warp_lanes + (config.pipeline == PipelineKind::wgmma ? warpgroup_lanes : 0);
+  return consumer_warps(config) * warp_lanes + (uses_wgmma(config.pipeline) ? warpgroup_lanes : 0);
 }
 
 LW_HD constexpr int accumulator_registers(const Config& config) {
-  return config.tile.block.m * config.tile.block.n / (consumer_warps(config) * warp_lanes);
+  const int sets = uses_wgmma(config.pipeline) && promotes(config) ? 2 : 1;
+  return sets * config.tile.warp.m * config.tile.warp.n / consumer_lanes(config) * bits(sum_type(config.type)) / 32;
 }
 
-/// Registers that each multiplying thread can have, of an SM's 64K.
+/// Registers that each multiplying thread can have.
 LW_HD constexpr int register_budget(const Config& config) {
-  if (config.pipeline == PipelineKind::wgmma) return consumers(config.tile) <= 2 ? 232 : 160;
-  return threads(config) <= 256 ? 255 : 65536 / round_up(threads(config), warpgroup_lanes) / 8 * 8;
+  if (uses_wgmma(config.pipeline)) return consumer_warps(config) <= 8 ? 232 : 160;
+  return threads(config) <= 256 ? 255 : SmLimits::registers / round_up(threads(config), warpgroup_lanes) / 8 * 8;
 }
 
+/// For the pipelines on tensor cores.
 LW_HD constexpr Form multiply_form(const Config& config) {
-  const bool wgmma = config.pipeline == PipelineKind::wgmma;
+  const bool wgmma = uses_wgmma(config.pipeline);
+  const int mma_rows = config.type == Type::f64 && config.arch.sm < 90 ? 8 : 16;
   return {.family = wgmma ? Family::wgmma : Family::mma,
-          .shape = {wgmma ? 64 : 16, wgmma ? config.tile.warp.n : 8, 16},
-          .d = Type::f32,
+          .shape = {wgmma ? 64 : mma_rows, wgmma ? config.tile.warp.n : 8, slice_bytes / bytes(config.type)},
+          .d = sum_type(config.type),
           .a = config.type,
           .b = config.type,
-          .c = Type::f32};
+          .c = sum_type(config.type)};
 }
 
-LW_HD constexpr Form chunk_copy_form() {
-  return {.family = Family::cp_async, .cache = Cache::cg, .prefetch_bytes = 128};
+LW_HD constexpr Form chunk_copy_form(int copy_bytes = chunk_bytes) {
+  return {
+      .family = Family::cp_async, .cache = copy_bytes == chunk_bytes ? Cache::cg : Cache::ca, .prefetch_bytes = 128};
 }
 
 LW_HD constexpr Form box_copy_form(Direction direction, bool multicast = false) {
   return {.family = Family::bulk_copy, .direction = direction, .tensor_rank = 2, .multicast = multicast};
+}
+
+LW_HD constexpr bool k_is_contiguous(const Config& config, Operand operand) {
+  return operand == Operand::a ? config.a_order == Order::row : config.b_order == Order::col;
 }
 
 /// One stage of A or B in shared memory. It keeps the order that the operand has in global memory.
@@ -97,7 +205,12 @@ LW_HD constexpr SharedTile stage_tile(const Config& config, Operand operand) {
   const Shape block = config.tile.block;
   const SharedTile dense = operand == Operand::a ? shared_tile(block.m, block.k, config.type, config.a_order)
                                                  : shared_tile(block.k, block.n, config.type, config.b_order);
-  return dense.swizzled(dense.line_bytes() < widest_slab_bytes ? dense.line_bytes() : widest_slab_bytes);
+  if (config.pipeline != PipelineKind::simt) {
+    return dense.swizzled(dense.line_bytes() < widest_slab_bytes ? dense.line_bytes() : widest_slab_bytes);
+  }
+  // Lanes read neighbouring lines, which an odd count of chunks spreads over all the banks.
+  const bool pads = k_is_contiguous(config, operand) && dense.line_bytes() / chunk_bytes % 2 == 0;
+  return dense.padded(pads ? chunk_bytes : 0);
 }
 
 LW_HD constexpr int slab_elements(const SharedTile& tile) { return tile.slab_bytes * 8 / bits(tile.type); }
@@ -111,20 +224,23 @@ LW_HD constexpr int box_lines(const Config& config, Operand operand) {
   return stage_tile(config, operand).lines() / sharers(config.tile, operand);
 }
 
-/// The piece of D that a warp passes through shared memory at a time.
+/// The piece of a 16-bit D that a warp passes through shared memory at a time.
 LW_HD constexpr SharedTile strip_tile(const Config& config) {
-  int cols = widest_slab_bytes * 8 / bits(config.type);
+  int cols = widest_slab_bytes / 2;
   while (config.tile.warp.n % cols != 0) cols /= 2;
-  const SharedTile dense = shared_tile(16, cols, config.type);
+  const SharedTile dense = shared_tile(16, cols, config.out == Type::f16 ? Type::f16 : Type::bf16);
   return dense.swizzled(dense.line_bytes());
 }
 
 LW_HD constexpr Geometry strip_geometry(const Config& config) {
-  return {Role::accumulator, strip_tile(config).rows, strip_tile(config).cols, bits(config.type)};
+  return {Role::accumulator, strip_tile(config).rows, strip_tile(config).cols, 16};
 }
 
 /// TMA reads one strip while the warp writes the next.
-LW_HD constexpr int strips_per_warp(EpilogueKind kind) { return kind == EpilogueKind::tma ? 2 : 1; }
+LW_HD constexpr int strips_per_warp(EpilogueKind kind) {
+  if (kind == EpilogueKind::direct) return 0;
+  return kind == EpilogueKind::tma ? 2 : 1;
+}
 
 LW_HD constexpr int stage_bytes(const Config& config) {
   return stage_tile(config, Operand::a).bytes() + stage_tile(config, Operand::b).bytes();
@@ -132,7 +248,7 @@ LW_HD constexpr int stage_bytes(const Config& config) {
 
 /// The stages, and for wgmma their barriers.
 LW_HD constexpr int pipeline_bytes(const Config& config) {
-  return config.tile.stages * stage_bytes(config) + (config.pipeline == PipelineKind::wgmma ? shared_alignment : 0);
+  return config.tile.stages * stage_bytes(config) + (uses_wgmma(config.pipeline) ? shared_alignment : 0);
 }
 
 LW_HD constexpr int epilogue_bytes(const Config& config) {
@@ -140,5 +256,13 @@ LW_HD constexpr int epilogue_bytes(const Config& config) {
 }
 
 LW_HD constexpr int shared_bytes(const Config& config) { return pipeline_bytes(config) + epilogue_bytes(config); }
+
+/// The kernel that adds up split tiles gives each thread a run of neighbouring columns.
+inline constexpr int finish_threads = 128;
+inline constexpr int finish_run = 4;
+
+LW_HD constexpr int finish_blocks(const Tile& tile) {
+  return ceil_div(tile.block.m * tile.block.n, finish_threads * finish_run);
+}
 
 }  // namespace lw::gemm

@@ -4,26 +4,26 @@
 #include <optional>
 #include <vector>
 
-#include <lanewise/gemm/config.cuh>
-#include <lanewise/gemm/problem.hpp>
+#include <lanewise/gemm/choice.hpp>
 #include <lanewise/runtime/device.hpp>
 
 namespace lw::gemm {
 
-/// What the caller insists on. Dispatch chooses the rest.
-struct Choice {
-  std::optional<PipelineKind> pipeline;
-  std::optional<Shape> block;
-  std::optional<Shape> warp;
-  std::optional<int> stages;
-  std::optional<Cluster> cluster;
-  std::optional<int> band;
+struct Selection {
+  Config config;
+  std::optional<int> splits;
+  double cycles = 0;  ///< As the cost model expects.
 };
 
-/// Those that `device` can run, fastest first. Throws Unavailable before sm_80.
-std::vector<PipelineKind> pipelines_for(const runtime::Device& device);
+/// Those that can compute `problem` on `device`, fastest first. Throws Unavailable if there are none.
+std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Problem& problem = {});
 
-/// Throws BadInput with the rule that `choice` breaks, or Unavailable if `device` lacks its pipeline.
+/// The usual kernels that agree with `choice`, best first by the cost model. Throws BadInput with the rule that
+/// `choice` breaks, or Unavailable if `device` lacks its pipeline.
+std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice = {});
+
+/// The first of those.
+Selection select(const runtime::Device& device, const Problem& problem, const Choice& choice = {});
 Config choose(const runtime::Device& device, const Problem& problem, const Choice& choice = {});
 
 }  // namespace lw::gemm

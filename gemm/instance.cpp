@@ -3,87 +3,220 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include <lanewise/fragments/matrix_move_for.cuh>
-#include <lanewise/gemm/problem.hpp>
 #include <lanewise/ptx_atoms/spelling.cuh>
+#include <lanewise/runtime/cache.hpp>
 
 namespace lw::gemm {
 namespace {
 
-const char* name(EpilogueKind kind) { return kind == EpilogueKind::tma ? "tma" : "staged"; }
+/// A policy's class, and the header in gemm/ that holds it.
+struct Policy {
+  const char* type;
+  const char* header;
+};
+
+// In the order of their enumerations.
+constexpr std::array<Policy, 5> pipelines{{{"MmaPipeline", "mma_pipeline"},
+                                           {"WgmmaPipeline", "wgmma_pipeline"},
+                                           {"WgmmaPipeline", "wgmma_pipeline"},
+                                           {"SimtPipeline", "simt_pipeline"},
+                                           {"RegisterPipeline", "register_pipeline"}}};
+constexpr std::array<Policy, 3> stores{
+    {{"StagedStore", "staged_store"}, {"TmaStore", "tma_store"}, {"DirectStore", "direct_store"}}};
+constexpr std::array partitioners{"Plain<config.tile>",  "Grouped<config.tile>",      "Persistent<config.tile>",
+                                  "SplitK<config.tile>", "SplitK<config.tile, true>", "StreamK<config.tile>"};
+constexpr std::array activation_functors{"Identity", "Relu", "Gelu", "GeluTanh", "Silu"};
+constexpr std::array spreads{"matrix", "per_column", "per_row", "scalar"};
+
+template <class Table, class Kind>
+auto entry(const Table& table, Kind kind) {
+  return table.at(static_cast<std::size_t>(kind));
+}
+
+std::string initialiser(Shape shape) { return fmt::format("{{{}, {}, {}}}", shape.m, shape.n, shape.k); }
 
 std::string initialiser(const Config& config) {
   const Tile& tile = config.tile;
   return fmt::format(
-      "{{PipelineKind::{}, EpilogueKind::{}, {{{{{}, {}, {}}}, {{{}, {}, {}}}, {}, {{{}, {}}}, {}}}, lw::Type::{}, "
-      "lw::Order::{}, lw::Order::{}}}",
-      gemm::name(config.pipeline), name(config.epilogue), tile.block.m, tile.block.n, tile.block.k, tile.warp.m,
-      tile.warp.n, tile.warp.k, tile.stages, tile.cluster.m, tile.cluster.n, tile.band, lw::name(config.type),
-      lw::name(config.a_order), lw::name(config.b_order));
+      "{{PipelineKind::{}, EpilogueKind::{}, {{{}, {}, {}, {{{}, {}}}, {}, {}, {}}}, lw::Type::{}, lw::Order::{}, "
+      "lw::Order::{}, lw::Type::{}, PartitionKind::{}, {{{}}}, {}, {}, {}, {}}}",
+      name(config.pipeline), name(config.epilogue), initialiser(tile.block), initialiser(tile.warp), tile.stages,
+      tile.cluster.m, tile.cluster.n, tile.band, initialiser(tile.thread), tile.copy_bytes, lw::name(config.type),
+      lw::name(config.a_order), lw::name(config.b_order), lw::name(config.out), name(config.partition), config.arch.sm,
+      config.scales, config.adds_c, config.a_count, config.b_count);
 }
 
-constexpr const char* source_pattern = R"(#include <lanewise/gemm/partitioners.cuh>
-#include <lanewise/gemm/{pipeline_file}_pipeline.cuh>
-#include <lanewise/gemm/{epilogue_file}_store.cuh>
+/// The functor and the inputs, as `Finish` takes them.
+std::string finish_arguments(const Config& config, const Fusion& fusion) {
+  std::string text = fmt::format("lw::gemm::{}", entry(activation_functors, fusion.activation));
+  if (fusion.residual) text = fmt::format("lw::gemm::AddResidual<{}>", text);
+  if (fusion.bias) text = fmt::format("lw::gemm::AddBias<{}>", text);
+  if (!fusion.epilogue.empty()) text = fusion.epilogue;
+  for (const Input& input : inputs_of({.out = config.out, .fusion = fusion})) {
+    text += fmt::format(", InputKind{{lw::Type::{}, Spread::{}}}", lw::name(input.type), entry(spreads, input.spread));
+  }
+  return text;
+}
 
+std::string combiners(const Fusion& fusion) {
+  const auto functor = [](const std::string& given) { return given.empty() ? "lw::gemm::Add" : given; };
+  return fmt::format(", {}, {}", functor(fusion.combine_a), functor(fusion.combine_b));
+}
+
+/// All of a fusion that is compiled into a kernel.
+std::string compiled_part(const Config& config, const Fusion& fusion) {
+  return fusion.source + finish_arguments(config, fusion) + combiners(fusion);
+}
+
+std::string fusion_suffix(const Config& config, const Fusion& fusion) {
+  std::string text;
+  if (config.a_count > 1 || config.b_count > 1) text += fmt::format("_{}a{}b", config.a_count, config.b_count);
+  if (config.scales) text += "_alpha";
+  if (config.adds_c) text += "_beta";
+  if (fusion.bias) text += "_bias";
+  if (fusion.activation != Activation::none) text += fmt::format("_{}", name(fusion.activation));
+  if (fusion.residual) text += "_residual";
+  if (!(fusion.epilogue + fusion.combine_a + fusion.combine_b).empty()) {
+    text += "_custom" + runtime::fingerprint({compiled_part(config, fusion)}).substr(0, 6);
+  }
+  return text;
+}
+
+// The user's functors are global, so the kernel's own names stay in a namespace where they cannot clash.
+constexpr const char* source_pattern = R"(#include <lanewise/gemm/{pipeline_header}.cuh>
+#include <lanewise/gemm/split_k.cuh>
+#include <lanewise/gemm/{store_header}.cuh>
+{user_source}
+namespace lanewise_instance {{
 using namespace lw::gemm;
-constexpr Config config{config};
-using Kernel = Gemm<{partitioner}<config.tile>, {pipeline}Pipeline<config>, {epilogue}Store<config>>;
+using lw::gemm::Params;
+constexpr lw::gemm::Config config{config};
+using ThePartitioner = lw::gemm::{partitioner};
+using TheFinish = lw::gemm::Finish<config, {finish}>;
+using TheStore = lw::gemm::{store}<config, TheFinish>;
+using TheKernel = lw::gemm::Gemm<ThePartitioner, lw::gemm::{pipeline}<config{combiners}>, {epilogue}>;
 
-extern "C" __global__ void __launch_bounds__(Kernel::threads, 1) {name}(const __grid_constant__ Params params) {{
-  Kernel::run(params);
+extern "C" __global__ void __launch_bounds__(TheKernel::threads, 1) {name}(const __grid_constant__ Params params) {{
+  TheKernel::run(params);
+}}
+
+extern "C" __global__ void __launch_bounds__(finish_threads) {finish_name}(const __grid_constant__ Params params) {{
+  finish_tiles<config, ThePartitioner, TheFinish>(params);
+}}
 }}
 )";
 
-}  // namespace
-
-std::string kernel_name(const Config& config) {
-  const Tile& tile = config.tile;
-  return fmt::format("{}_{}_{}_{}x{}x{}_w{}x{}_s{}_c{}x{}_b{}_{}", name(config.pipeline), lw::name(config.type),
-                     layout_name(config.a_order, config.b_order), tile.block.m, tile.block.n, tile.block.k, tile.warp.m,
-                     tile.warp.n, tile.stages, tile.cluster.m, tile.cluster.n, tile.band, name(config.epilogue));
+void add_once(std::vector<Form>& forms, const Form& form) {
+  if (std::ranges::find(forms, form) == forms.end()) forms.push_back(form);
 }
 
-runtime::Source kernel_source(const Config& config, Arch target) {
-  const std::string symbol = kernel_name(config);
-  return {.text = fmt::format(source_pattern, fmt::arg("pipeline_file", name(config.pipeline)),
-                              fmt::arg("epilogue_file", name(config.epilogue)), fmt::arg("config", initialiser(config)),
-                              fmt::arg("partitioner", is_persistent(config) ? "Persistent" : "OneTileEach"),
-                              fmt::arg("pipeline", config.pipeline == PipelineKind::wgmma ? "Wgmma" : "Mma"),
-                              fmt::arg("epilogue", config.epilogue == EpilogueKind::tma ? "Tma" : "Staged"),
-                              fmt::arg("name", symbol)),
+constexpr int registers_per_move = 4;
+
+void add_loads(std::vector<Form>& forms, const Config& config, Operand operand) {
+  if (uses_wgmma(config.pipeline)) {
+    add_once(forms, box_copy_form(Direction::load, sharers(config.tile, operand) > 1));
+    return;
+  }
+  if (config.pipeline != PipelineKind::registers) add_once(forms, chunk_copy_form(config.tile.copy_bytes));
+  if (config.pipeline == PipelineKind::simt || config.type == Type::f64) return;
+  add_once(forms, matrix_move_for(Family::ldmatrix, geometry(multiply_form(config), operand),
+                                  stage_tile(config, operand), registers_per_move));
+}
+
+}  // namespace
+
+std::string kernel_name(const Config& config, const Fusion& fusion) {
+  const Tile& tile = config.tile;
+  std::string text = fmt::format("{}_{}", name(config.pipeline), lw::name(config.type));
+  if (config.out != config.type) text += fmt::format("_{}", lw::name(config.out));
+  text += fmt::format("_{}_{}x{}x{}_w{}x{}", layout_name(config.a_order, config.b_order), tile.block.m, tile.block.n,
+                      tile.block.k, tile.warp.m, tile.warp.n);
+  if (tile.thread != Shape{}) text += fmt::format("_t{}x{}x{}", tile.thread.m, tile.thread.n, tile.thread.k);
+  if (tile.copy_bytes != chunk_bytes) text += fmt::format("_copy{}", tile.copy_bytes);
+  text +=
+      fmt::format("_s{}_c{}x{}_b{}_{}", tile.stages, tile.cluster.m, tile.cluster.n, tile.band, name(config.epilogue));
+  if (config.partition != PartitionKind::persistent) text += fmt::format("_{}", name(config.partition));
+  return text + fusion_suffix(config, fusion);
+}
+
+runtime::Source kernel_source(const Config& config, Arch target, const Fusion& fusion) {
+  using fmt::arg;
+  const std::string symbol = kernel_name(config, fusion);
+  const Policy pipeline = entry(pipelines, config.pipeline);
+  const Policy store = entry(stores, config.epilogue);
+  return {.text = fmt::format(
+              source_pattern, arg("pipeline_header", pipeline.header), arg("store_header", store.header),
+              arg("user_source", fusion.source), arg("config", initialiser(config)),
+              arg("partitioner", entry(partitioners, config.partition)),
+              arg("finish", finish_arguments(config, fusion)), arg("store", store.type), arg("pipeline", pipeline.type),
+              arg("combiners", config.pipeline == PipelineKind::registers ? combiners(fusion) : ""),
+              arg("epilogue", splits_tiles(config.partition) ? "lw::gemm::SplitStore<config, TheStore>" : "TheStore"),
+              arg("name", symbol), arg("finish_name", finish_kernel_name)),
           .target = target,
           .name = symbol + ".cu"};
 }
 
-bool is_persistent(const Config& config) { return config.pipeline == PipelineKind::wgmma; }
+std::string repack_kernel_name(int element_bytes, bool transposes) {
+  return fmt::format("gemm_{}_{}", transposes ? "transpose" : "repack", element_bytes);
+}
+
+runtime::Source repack_source(Arch target) {
+  std::string text = "#include <lanewise/gemm/repack.cuh>\nusing namespace lw::gemm;\n";
+  int element_bytes = 1;
+  for (const char* element : {"unsigned char", "unsigned short", "lw::Word", "lw::DoubleWord"}) {
+    for (const bool transposes : {false, true}) {
+      text += fmt::format(
+          "extern \"C\" __global__ void __launch_bounds__(repack_threads) {}(GlobalMatrix to, GlobalMatrix from, "
+          "lw::Word blocks) {{ {}<{}>(to, from, blocks); }}\n",
+          repack_kernel_name(element_bytes, transposes), transposes ? "transpose" : "repack", element);
+    }
+    element_bytes *= 2;
+  }
+  return {.text = text, .target = target, .name = "gemm_repack.cu"};
+}
 
 std::vector<Form> atoms_of(const Config& config) {
-  const Form multiply = multiply_form(config);
-  const bool wgmma = config.pipeline == PipelineKind::wgmma;
-  std::vector<Form> forms{multiply};
-  const auto add = [&](const Form& form) {
-    if (std::ranges::find(forms, form) == forms.end()) forms.push_back(form);
-  };
-  constexpr int registers_per_move = 4;
-  for (const Operand operand : {Operand::a, Operand::b}) {
-    add(wgmma ? box_copy_form(Direction::load, sharers(config.tile, operand) > 1) : chunk_copy_form());
-    if (wgmma) continue;
-    add(matrix_move_for(Family::ldmatrix, geometry(multiply, operand), stage_tile(config, operand),
-                        registers_per_move));
-  }
-  if (wgmma) {
+  std::vector<Form> forms;
+  if (config.pipeline != PipelineKind::simt) forms.push_back(multiply_form(config));
+  for (const Operand operand : {Operand::a, Operand::b}) add_loads(forms, config, operand);
+  if (uses_wgmma(config.pipeline)) {
     const BarrierOp release = config.tile.cluster.size() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;
-    for (const BarrierOp op : {BarrierOp::init, BarrierOp::arrive_expect_tx, BarrierOp::try_wait_parity, release}) {
-      add({.family = Family::mbarrier, .barrier_op = op});
+    const BarrierOp pass_turn = teams(config) > 1 ? BarrierOp::arrive : release;
+    for (const BarrierOp op :
+         {BarrierOp::init, BarrierOp::arrive_expect_tx, BarrierOp::try_wait_parity, release, pass_turn}) {
+      add_once(forms, {.family = Family::mbarrier, .barrier_op = op});
     }
   }
   if (config.epilogue == EpilogueKind::tma) {
-    add(matrix_move_for(Family::stmatrix, strip_geometry(config), strip_tile(config), registers_per_move));
-    add(box_copy_form(Direction::store));
+    add_once(forms, matrix_move_for(Family::stmatrix, strip_geometry(config), strip_tile(config), registers_per_move));
+    add_once(forms, box_copy_form(Direction::store));
   }
   return forms;
+}
+
+std::optional<std::string> why_unsupported(const Config& config, const Fusion& fusion, const Problem& problem) {
+  if (config.type != problem.type || config.out != problem.output()) {
+    return fmt::format("The kernel takes {} and gives {}, but the problem has {} and {}.", lw::name(config.type),
+                       lw::name(config.out), lw::name(problem.type), lw::name(problem.output()));
+  }
+  if (!config.scales && (problem.alpha != 1 || problem.scaled)) return "The kernel was built without alpha or scales.";
+  if (config.adds_c != (problem.beta != 0)) {
+    return config.adds_c ? "The kernel reads C, which beta = 0 forbids." : "The kernel was built for beta = 0.";
+  }
+  if (config.a_count != problem.fusion.a_count || config.b_count != problem.fusion.b_count ||
+      compiled_part(config, fusion) != compiled_part(config, problem.fusion)) {
+    return "The kernel was built for another fusion.";
+  }
+  if (problem.fusion.combines() && config.pipeline != PipelineKind::registers) {
+    return "Only the registers pipeline applies a functor to A or B.";
+  }
+  if (config.epilogue == EpilogueKind::tma && (problem.batches > 1 || !is_aligned(problem, Operand::d))) {
+    return "The tma store needs one batch, and rows of D that are whole, aligned 16-byte chunks.";
+  }
+  return std::nullopt;
 }
 
 }  // namespace lw::gemm

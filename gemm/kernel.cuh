@@ -6,26 +6,20 @@
 
 namespace lw::gemm {
 
-/// One tile of D, and the range of k to sum over. In a cluster the tile may lie wholly outside D.
-struct Work {
-  Coord origin;
-  int k_begin = 0;
-  int k_end = 0;
-};
-
 /// Calls `visit(work)` for each of this block's tiles. Every thread that asks gets the same sequence.
 template <class P>
 concept Partitioner = requires(const Params& params, void (*visit)(Work)) { P::for_each(params, visit); };
 
-/// Each multiplying warp has its own. `store` takes the warp's sums and may hold some back until `flush`, which a
-/// pipeline calls once the tensor cores have new work. `finish` ends the kernel.
+/// Each multiplying warp has its own. `store` takes the warp's sums, which start at `mine` in the work's tile. It may
+/// hold some back until `flush`, which a pipeline calls once the tensor cores have new work. `finish` ends the kernel.
 template <class E, class Sums>
-concept Epilogue = requires(E epilogue, const Params& params, char* shared, int warp, const Sums& sums, Coord origin) {
-  E(params, shared, warp);
-  epilogue.store(sums, origin);
-  epilogue.flush();
-  epilogue.finish();
-};
+concept Epilogue =
+    requires(E epilogue, const Params& params, char* shared, int warp, const Sums& sums, Work work, Coord mine) {
+      E(params, shared, warp);
+      epilogue.store(sums, work, mine);
+      epilogue.flush();
+      epilogue.finish();
+    };
 
 /// Runs the whole block: for each work of partitioner `P` it loads, multiplies and hands its `Sums` to an `E`.
 template <class L, class P, class E>
@@ -39,12 +33,17 @@ template <Partitioner P, class L, class E>
   requires Pipeline<L, P, E> && Epilogue<E, typename L::Sums>
 struct Gemm {
   static constexpr Config config = L::config;
-  static constexpr int threads = gemm::threads(config);
+  static constexpr int threads = gemm::threads(legal_or_stand_in(config));
 
   static LW_DEVICE void run(const Params& params) {
-    extern __shared__ __align__(shared_alignment) char lanewise_gemm_shared[];
-    constexpr int epilogue_start = pipeline_bytes(config);
-    L::template run<P, E>(params, lanewise_gemm_shared, lanewise_gemm_shared + epilogue_start);
+    constexpr Violation broken = first_violation(config);
+    if constexpr (broken.rule == TileRule::none) {
+      extern __shared__ __align__(shared_alignment) char lanewise_gemm_shared[];
+      constexpr int epilogue_start = pipeline_bytes(config);
+      L::template run<P, E>(params, lanewise_gemm_shared, lanewise_gemm_shared + epilogue_start);
+    } else {
+      Require<broken.rule, broken.numbers[0], broken.numbers[1], broken.numbers[2]>{};
+    }
   }
 };
 

@@ -1,16 +1,33 @@
 // What a GEMM kernel is told at run time.
 #pragma once
 
+#include <lanewise/fragments/layout.cuh>
 #include <lanewise/ptx_atoms/tensor_map.cuh>
+#include <lanewise/ptx_atoms/types.cuh>
 
 namespace lw::gemm {
 
-/// A matrix in global memory, as lines of contiguous elements.
+/// Tensors that can be combined into A, or into B.
+inline constexpr int most_combined = 4;
+/// Tensors that an epilogue can read, beside C.
+inline constexpr int most_inputs = 16;
+
+/// A batch of matrices in global memory, as lines of contiguous elements.
 struct GlobalMatrix {
   void* data = nullptr;
   long long pitch_bytes = 0;
   int lines = 0;
   int line_elements = 0;
+  long long batch_bytes = 0;
+};
+
+/// Which indices of D an epilogue's input varies with.
+enum class Spread : unsigned char { matrix, per_column, per_row, scalar };
+
+struct InputKind {
+  Type type = Type::none;
+  Spread spread = Spread::matrix;
+  constexpr bool operator==(const InputKind&) const = default;
 };
 
 /// Pass it as a `const __grid_constant__` parameter. Only the parts that use TMA read the maps.
@@ -23,7 +40,32 @@ struct Params {
   GlobalMatrix d;
   int m = 0;
   int n = 0;
-  int k = 0;  ///< At least 1.
+  int k = 0;  ///< At least 1, except for `finish_tiles`.
+  int batches = 1;
+  int a_batch_lines = 0;  ///< A map stacks its batches, this many lines apart.
+  int b_batch_lines = 0;
+
+  int whole_tiles = 0;  ///< Stream-K: tiles, from the first, that one cluster sums alone.
+  int parts = 1;        ///< Split-K: of each tile. Stream-K: of all the other tiles together.
+  void* partials = nullptr;
+
+  double alpha = 1;
+  double beta = 0;
+  const float* scale_a = nullptr;  ///< Null means 1.
+  const float* scale_b = nullptr;
+  GlobalMatrix c;
+  const void* more_a[most_combined - 1] = {};  ///< Laid out as `a` is.
+  const void* more_b[most_combined - 1] = {};
+  GlobalMatrix inputs[most_inputs];
+};
+
+/// One tile of D, and the range of k to sum over. In a cluster the tile may lie wholly outside D.
+struct Work {
+  Coord origin;
+  int k_begin = 0;
+  int k_end = 0;
+  int batch = 0;
+  int slot = -1;  ///< Where in `Params::partials` the sums go, if they are only a part of the tile's.
 };
 
 }  // namespace lw::gemm

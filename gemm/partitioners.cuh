@@ -6,15 +6,39 @@
 
 namespace lw::gemm {
 
-/// The grid has a block for every tile.
+/// Where this block stands in the grid.
 template <Tile T>
-struct OneTileEach {
+struct GridPlace {
+  static LW_DEVICE Word blocks() {
+    constexpr Word count = T.cluster.size();
+    return count;
+  }
+  static LW_DEVICE int cluster() { return static_cast<int>(blockIdx.x / blocks()); }
+  static LW_DEVICE int clusters() { return static_cast<int>(gridDim.x / blocks()); }
+  static LW_DEVICE int rank() { return static_cast<int>(blockIdx.x % blocks()); }
+  static LW_DEVICE TileOrder order(const Params& params) {
+    constexpr Tile tile = T;
+    return {tile, params.m, params.n, params.batches};
+  }
+};
+
+/// The grid has a block for every tile, row by row.
+template <Tile T>
+struct Plain {
   template <class Visit>
   static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
-    constexpr Tile tile = T;
-    constexpr Word blocks = tile.cluster.size();
-    const TileOrder order(tile, params.m, params.n);
-    visit(Work{order.origin(blockIdx.x / blocks, blockIdx.x % blocks), 0, params.k});
+    using Place = GridPlace<T>;
+    visit(Place::order(params).row_major_work(Place::cluster(), Place::rank(), params.k));
+  }
+};
+
+/// The grid has a block for every tile, in bands, so that blocks which run together find their loads in L2.
+template <Tile T>
+struct Grouped {
+  template <class Visit>
+  static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
+    using Place = GridPlace<T>;
+    visit(Place::order(params).work(Place::cluster(), Place::rank(), params.k));
   }
 };
 
@@ -23,11 +47,10 @@ template <Tile T>
 struct Persistent {
   template <class Visit>
   static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
-    constexpr Tile tile = T;
-    constexpr Word blocks = tile.cluster.size();
-    const TileOrder order(tile, params.m, params.n);
-    for (int index = blockIdx.x / blocks; index < order.count(); index += gridDim.x / blocks) {
-      visit(Work{order.origin(index, blockIdx.x % blocks), 0, params.k});
+    using Place = GridPlace<T>;
+    const TileOrder order = Place::order(params);
+    for (int index = Place::cluster(); index < order.count(); index += Place::clusters()) {
+      visit(order.work(index, Place::rank(), params.k));
     }
   }
 };

@@ -8,7 +8,6 @@
 
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/gemm/repack.cuh>
-#include <lanewise/gemm/tile_order.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
@@ -16,53 +15,28 @@
 namespace lw::gemm {
 namespace {
 
-constexpr const char* repack_source = R"(#include <lanewise/gemm/repack.cuh>
-using namespace lw::gemm;
-extern "C" __global__ void __launch_bounds__(repack_threads) gemm_repack(GlobalMatrix to, GlobalMatrix from) {
-  repack(to, from);
-}
-)";
-
-/// Lines of whole 128-byte cache lines, so that no load straddles two.
-GlobalMatrix repacked(const Problem& problem, Operand operand, void* data = nullptr) {
-  GlobalMatrix matrix = matrix_of(problem, operand, data);
-  matrix.pitch_bytes = round_up<long long>(1LL * matrix.line_elements * bits(problem.type) / 8, widest_slab_bytes);
-  return matrix;
+runtime::Launch launch_of(const Config& config, int clusters) {
+  const int blocks = config.tile.cluster.size();
+  return {.grid = {clusters * blocks},
+          .block = {threads(config)},
+          .shared_bytes = shared_bytes(config),
+          .cluster = {blocks}};
 }
 
-std::size_t repacked_bytes(const Problem& problem, Operand operand) {
-  return is_aligned(problem, operand) || problem.flops() == 0 ? 0 : bytes_of(repacked(problem, operand));
+int resident_clusters(const runtime::Kernel& kernel, const Config& config, int sm_count) {
+  const runtime::Launch launch = launch_of(config, sm_count);
+  const int resident = launch.cluster.x > 1 ? kernel.resident_clusters(launch)
+                                            : kernel.blocks_per_sm(launch.block.x, launch.shared_bytes) * sm_count;
+  if (resident == 0) throw Unavailable(fmt::format("This GPU has no room for one cluster of {}.", kernel.name()));
+  return resident;
 }
 
-int checked_blocks(long long blocks) {
-  if (blocks > INT_MAX / 2) throw BadInput("This GEMM has more tiles than one grid holds, so split it.");
-  return static_cast<int>(blocks);
-}
+int batch_lines(const GlobalMatrix& matrix) { return static_cast<int>(matrix.batch_bytes / matrix.pitch_bytes); }
 
-runtime::Launch launch_for(const Config& config, const Problem& problem, const runtime::Kernel& kernel, int sm_count) {
-  const Tile& tile = config.tile;
-  const int blocks = tile.cluster.size();
-  checked_blocks(1LL * ceil_div(problem.m, tile.block.m) * ceil_div(problem.n, tile.block.n) * blocks);
-  runtime::Launch launch{.grid = {blocks * sm_count},
-                         .block = {threads(config)},
-                         .shared_bytes = shared_bytes(config),
-                         .cluster = {blocks}};
-  int clusters = TileOrder(tile, problem.m, problem.n).count();
-  if (is_persistent(config) && clusters > 0) {
-    const int resident = blocks > 1 ? kernel.resident_clusters(launch)
-                                    : kernel.blocks_per_sm(launch.block.x, launch.shared_bytes) * sm_count;
-    if (resident == 0) throw Unavailable(fmt::format("This GPU has no room for one cluster of {}.", kernel.name()));
-    // The fewest clusters that need no more waves: the rest would only draw power and spread the loads wider.
-    clusters = ceil_div(clusters, ceil_div(clusters, resident));
-  }
-  launch.grid = {clusters * blocks};
-  return launch;
-}
-
-TensorMap map_of(const GlobalMatrix& matrix, const SharedTile& tile, int box_lines, int promotion_bytes) {
+TensorMap map_of(const GlobalMatrix& matrix, int batches, const SharedTile& tile, int box_lines, int promotion_bytes) {
   return runtime::encode({.base = matrix.data,
                           .type = tile.type,
-                          .rows = static_cast<std::size_t>(matrix.lines),
+                          .rows = static_cast<std::size_t>((batches - 1) * batch_lines(matrix) + matrix.lines),
                           .cols = static_cast<std::size_t>(matrix.line_elements),
                           .pitch_bytes = static_cast<std::size_t>(matrix.pitch_bytes),
                           .box_rows = box_lines,
@@ -71,75 +45,177 @@ TensorMap map_of(const GlobalMatrix& matrix, const SharedTile& tile, int box_lin
                           .l2_promotion_bytes = promotion_bytes});
 }
 
-void require_pointer(const void* pointer, const char* what, int alignment) {
-  if (pointer == nullptr || reinterpret_cast<std::uintptr_t>(pointer) % alignment != 0) {
-    throw BadInput(
-        fmt::format("This plan needs {} at a multiple of {} bytes, but it is at {}.", what, alignment, pointer));
+/// Keeps a sentence about the first bad pointer.
+struct PointerCheck {
+  std::optional<std::string> fault;
+
+  void operator()(const void* pointer, const char* what, int alignment) {
+    if (fault || (pointer != nullptr && reinterpret_cast<std::uintptr_t>(pointer) % alignment == 0)) return;
+    fault = pointer == nullptr ? fmt::format("This plan needs {}, but its pointer is null.", what)
+                               : fmt::format("This plan needs {} at a multiple of {} bytes, but it is at {}.", what,
+                                             alignment, pointer);
   }
-}
+};
 
 }  // namespace
 
-Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d) {
-  const int k = config.a_order == Order::row ? a.line_elements : a.lines;
-  Params params{.a = a, .b = b, .d = d, .m = d.lines, .n = d.line_elements, .k = k};
-  if (config.pipeline == PipelineKind::wgmma) {
-    constexpr int promotion_bytes = 256;
-    params.a_map = map_of(a, stage_tile(config, Operand::a), box_lines(config, Operand::a), promotion_bytes);
-    params.b_map = map_of(b, stage_tile(config, Operand::b), box_lines(config, Operand::b), promotion_bytes);
+struct Kernel::Loaded {
+  runtime::Device device;
+  Config config;
+  Fusion fusion;
+  runtime::Binary binary = runtime::compile(kernel_source(config, device.compile_target, fusion));
+  runtime::Module module{device, binary};
+  runtime::Kernel main = module.kernel(kernel_name(config, fusion));
+  runtime::Kernel finish = module.kernel(finish_kernel_name);
+  int resident = resident_clusters(main, config, device.sm_count);
+};
+
+Kernel::Kernel(const runtime::Device& device, const Config& config, const Fusion& fusion) {
+  require_legal(config);
+  loaded_ = std::make_shared<const Loaded>(Loaded{device, config, fusion});
+}
+
+const std::string& Kernel::name() const { return loaded_->main.name(); }
+const Config& Kernel::config() const { return loaded_->config; }
+std::vector<Form> Kernel::atoms() const { return atoms_of(config()); }
+const runtime::Binary& Kernel::binary() const { return loaded_->binary; }
+
+std::optional<std::string> Kernel::why_unsupported(const Problem& problem) const {
+  try {
+    validate(problem);
+    schedule_of(config(), problem, loaded_->resident);
+  } catch (const BadInput& reason) {
+    return reason.what();
   }
-  if (config.epilogue == EpilogueKind::tma) params.d_map = map_of(d, strip_tile(config), strip_tile(config).rows, 0);
+  return gemm::why_unsupported(config(), loaded_->fusion, problem);
+}
+
+Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d,
+                   int batches) {
+  const int k = config.a_order == Order::row ? a.line_elements : a.lines;
+  Params params{.a = a, .b = b, .d = d, .m = d.lines, .n = d.line_elements, .k = k, .batches = batches};
+  if (uses_wgmma(config.pipeline)) {
+    constexpr int promotion_bytes = 256;
+    params.a_map = map_of(a, batches, stage_tile(config, Operand::a), box_lines(config, Operand::a), promotion_bytes);
+    params.b_map = map_of(b, batches, stage_tile(config, Operand::b), box_lines(config, Operand::b), promotion_bytes);
+    params.a_batch_lines = batch_lines(a);
+    params.b_batch_lines = batch_lines(b);
+  }
+  if (config.epilogue == EpilogueKind::tma) params.d_map = map_of(d, 1, strip_tile(config), strip_tile(config).rows, 0);
   return params;
 }
 
 Plan::Plan(const runtime::Device& device, const Problem& problem, const Choice& choice)
-    : problem_(problem),
-      config_(choose(device, problem, choice)),
-      binary_(runtime::compile(kernel_source(config_, device.compile_target))),
-      kernel_(runtime::Module(device, binary_).kernel(kernel_name(config_))),
-      launch_(launch_for(config_, problem, kernel_, device.sm_count)) {
-  if (workspace_bytes() == 0) return;
-  const runtime::Binary repack = runtime::compile({.text = repack_source, .target = device.compile_target});
-  repack_ = runtime::Module(device, repack).kernel("gemm_repack");
+    : Plan(device, problem, select(device, problem, choice)) {}
+
+Plan::Plan(const runtime::Device& device, const Problem& problem, const Selection& selection)
+    : Plan(Kernel(device, selection.config, problem.fusion), problem, selection.splits) {}
+
+Plan::Plan(const Kernel& kernel, const Problem& problem, std::optional<int> splits)
+    : kernel_(kernel), problem_(problem), inputs_(inputs_of(problem)) {
+  if (const auto reason = kernel.why_unsupported(problem)) throw BadInput(*reason);
+  const runtime::Device& device = kernel.loaded_->device;
+  schedule_ = schedule_of(config(), problem, kernel.loaded_->resident, splits);
+  launch_ = launch_of(config(), schedule_.clusters);
+  workspace_bytes_ = schedule_.partial_bytes;
+  std::optional<runtime::Module> module;
+  for (const Operand operand : {Operand::a, Operand::b}) {
+    const std::optional<Repacking> repacking = repacking_of(config(), problem, operand);
+    if (!repacking) continue;
+    const long long blocks = repack_blocks(repacking->to, bytes(problem.type), repacking->transposes);
+    if (blocks * repacking->batches > INT_MAX) throw BadInput("This GEMM is too large to repack, so split it.");
+    if (!module) module.emplace(device, runtime::compile(repack_source(device.compile_target)));
+    repackers_.at(static_cast<std::size_t>(operand)) = {
+        *repacking, module->kernel(repack_kernel_name(bytes(problem.type), repacking->transposes)),
+        static_cast<int>(blocks)};
+    workspace_bytes_ += repacking->bytes() * (operand == Operand::a ? config().a_count : config().b_count);
+  }
 }
 
-std::size_t Plan::workspace_bytes() const {
-  return repacked_bytes(problem_, Operand::a) + repacked_bytes(problem_, Operand::b);
+const void* Plan::input(const Arguments& arguments, std::size_t index) const {
+  if (!problem_.fusion.epilogue.empty()) return arguments.inputs.at(index);
+  return problem_.fusion.bias && index == 0 ? arguments.bias : arguments.residual;
 }
 
-std::vector<Form> Plan::atoms() const { return atoms_of(config_); }
+std::optional<std::string> Plan::why_unsupported(const Arguments& arguments) const {
+  if (!problem_.has_output()) return std::nullopt;
+  const auto alignment = [&](Type type) { return std::clamp(problem_.alignment, bytes(type), chunk_bytes); };
+  PointerCheck check;
+  check(arguments.d, "D", alignment(config().out));
+  if (config().adds_c) check(arguments.c, "C", bytes(config().out));
+  if (workspace_bytes_ > 0) check(arguments.workspace, "a workspace", chunk_bytes);
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    check(input(arguments, i), "each tensor that its epilogue reads", bytes(inputs_[i].type));
+  }
+  for (const float* scale : {arguments.scale_a, arguments.scale_b}) {
+    if (scale != nullptr && !problem_.scaled) return "A scale was given, but the problem is not marked as scaled.";
+  }
+  if (problem_.k == 0) return check.fault;
+  check(arguments.a, "A", alignment(config().type));
+  check(arguments.b, "B", alignment(config().type));
+  for (int i = 1; i < config().a_count; ++i) check(arguments.more_a.at(i - 1), "each A", alignment(config().type));
+  for (int i = 1; i < config().b_count; ++i) check(arguments.more_b.at(i - 1), "each B", alignment(config().type));
+  return check.fault;
+}
 
-GlobalMatrix Plan::prepare(Operand operand, const void* data, char* workspace, runtime::StreamHandle stream) const {
+GlobalMatrix Plan::prepare(Operand operand, const void* data, char*& room, runtime::StreamHandle stream) const {
   const GlobalMatrix given = matrix_of(problem_, operand, data);
-  if (is_aligned(problem_, operand)) return given;
-  const std::size_t offset = operand == Operand::b ? repacked_bytes(problem_, Operand::a) : 0;
-  const GlobalMatrix aligned = repacked(problem_, operand, workspace + offset);
-  const long long chunks = 1LL * given.lines * ceil_div(given.line_elements, repack_chunk_elements);
-  const int blocks = checked_blocks(ceil_div<long long>(chunks, repack_threads));
-  repack_->launch({.grid = {blocks}, .block = {repack_threads}, .stream = stream}, aligned, given);
-  return aligned;
+  const std::optional<Repacker>& repacker = repackers_.at(static_cast<std::size_t>(operand));
+  if (!repacker) return given;
+  GlobalMatrix to = repacker->repacking.to;
+  to.data = room;
+  room += repacker->repacking.bytes();
+  repacker->kernel.launch(
+      {.grid = {repacker->blocks_per_batch * repacker->repacking.batches}, .block = {repack_threads}, .stream = stream},
+      to, given, repacker->blocks_per_batch);
+  return to;
+}
+
+void Plan::describe_epilogue(Params& params, const Arguments& arguments) const {
+  params.d = matrix_of(problem_, Operand::d, arguments.d);
+  params.c = matrix_of(problem_, Operand::c, arguments.c);
+  params.m = problem_.m;
+  params.n = problem_.n;
+  params.k = problem_.k;
+  params.batches = problem_.batches;
+  params.whole_tiles = schedule_.whole_tiles;
+  params.parts = schedule_.parts;
+  params.partials = arguments.workspace;
+  params.alpha = problem_.alpha;
+  params.beta = problem_.beta;
+  params.scale_a = arguments.scale_a;
+  params.scale_b = arguments.scale_b;
+  for (std::size_t i = 0; i < inputs_.size(); ++i)
+    params.inputs[i] = matrix_of(problem_, inputs_[i], input(arguments, i));
 }
 
 void Plan::run(const Arguments& arguments, runtime::StreamHandle stream) const {
-  if (problem_.m == 0 || problem_.n == 0) return;
-  const int alignment = std::min(problem_.alignment, chunk_bytes);
-  require_pointer(arguments.d, "D", alignment);
-  const GlobalMatrix d = matrix_of(problem_, Operand::d, arguments.d);
-  if (problem_.k == 0) {
-    runtime::fill_rows(d.data, 0, static_cast<std::size_t>(d.line_elements) * bits(problem_.type) / 8, d.lines,
-                       d.pitch_bytes, stream);
-    return;
+  if (const auto reason = why_unsupported(arguments)) throw BadInput(*reason);
+  if (!problem_.has_output()) return;
+  Params params;
+  if (problem_.k > 0) {
+    char* room = static_cast<char*>(arguments.workspace) + schedule_.partial_bytes;
+    const GlobalMatrix a = prepare(Operand::a, arguments.a, room, stream);
+    const GlobalMatrix b = prepare(Operand::b, arguments.b, room, stream);
+    params = make_params(config(), a, b, matrix_of(problem_, Operand::d, arguments.d), problem_.batches);
+    for (int i = 0; i < config().a_count - 1; ++i) {
+      params.more_a[i] = prepare(Operand::a, arguments.more_a.at(i), room, stream).data;
+    }
+    for (int i = 0; i < config().b_count - 1; ++i) {
+      params.more_b[i] = prepare(Operand::b, arguments.more_b.at(i), room, stream).data;
+    }
   }
-  require_pointer(arguments.a, "A", alignment);
-  require_pointer(arguments.b, "B", alignment);
-  if (repack_) require_pointer(arguments.workspace, "a workspace", chunk_bytes);
-
-  auto* workspace = static_cast<char*>(arguments.workspace);
-  const GlobalMatrix a = prepare(Operand::a, arguments.a, workspace, stream);
-  const GlobalMatrix b = prepare(Operand::b, arguments.b, workspace, stream);
-  runtime::Launch launch = launch_;
-  launch.stream = stream;
-  kernel_.launch(launch, make_params(config_, a, b, d));
+  describe_epilogue(params, arguments);
+  if (problem_.k > 0) {
+    if (!is_deterministic()) runtime::fill_bytes(params.partials, 0, schedule_.partial_bytes, stream);
+    runtime::Launch launch = launch_;
+    launch.stream = stream;
+    kernel_.loaded_->main.launch(launch, params);
+  }
+  if (const int split = schedule_.tiles - schedule_.whole_tiles; split > 0) {
+    const int blocks = split * config().tile.cluster.size() * finish_blocks(config().tile);
+    kernel_.loaded_->finish.launch({.grid = {blocks}, .block = {finish_threads}, .stream = stream}, params);
+  }
 }
 
 }  // namespace lw::gemm

@@ -1,14 +1,36 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <lanewise/gemm/dispatch.hpp>
+#include <lanewise/gemm/schedule.hpp>
 #include <lanewise/runtime/module.hpp>
 
 namespace lw::gemm {
+
+/// One compiled kernel, loaded on a GPU. Shapes, strides, alpha and beta are no part of it. Copies are cheap.
+class Kernel {
+ public:
+  /// Compiles it, or finds it in the cache. Throws BadInput with the rule that `config` breaks.
+  Kernel(const runtime::Device& device, const Config& config, const Fusion& fusion = {});
+
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const Config& config() const;
+  [[nodiscard]] std::vector<Form> atoms() const;
+  [[nodiscard]] const runtime::Binary& binary() const;
+  /// A sentence that says why it cannot compute `problem`, if it cannot.
+  [[nodiscard]] std::optional<std::string> why_unsupported(const Problem& problem) const;
+
+ private:
+  friend class Plan;
+  struct Loaded;
+  std::shared_ptr<const Loaded> loaded_;
+};
 
 /// A GEMM that is ready to run.
 ///     const Plan plan(runtime::open_device(), {.m = 4096, .n = 4096, .k = 4096});
@@ -17,33 +39,52 @@ class Plan {
  public:
   /// Chooses a kernel, compiles it or finds it in the cache, and loads it.
   Plan(const runtime::Device& device, const Problem& problem, const Choice& choice = {});
+  /// Uses a kernel that is loaded already. Throws BadInput if it does not support the problem.
+  Plan(const Kernel& kernel, const Problem& problem, std::optional<int> splits = {});
 
-  /// Only queues kernels, so it may be captured in a graph or called from several threads. Throws BadInput if a
-  /// pointer is missing or less aligned than the problem said.
+  /// Only queues work, so it may be captured in a graph or called from several threads. Throws BadInput with
+  /// `why_unsupported`'s sentence.
   void run(const Arguments& arguments, runtime::StreamHandle stream = nullptr) const;
+  /// Names a pointer that is missing, or less aligned than the problem said.
+  [[nodiscard]] std::optional<std::string> why_unsupported(const Arguments& arguments) const;
 
+  [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const std::string& name() const { return kernel_.name(); }
-  [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const Config& config() const { return kernel_.config(); }
+  [[nodiscard]] std::vector<Form> atoms() const { return kernel_.atoms(); }
+  [[nodiscard]] const runtime::Binary& binary() const { return kernel_.binary(); }
   /// The main kernel's grid, block, cluster and shared memory.
   [[nodiscard]] const runtime::Launch& launch() const { return launch_; }
-  /// Room for aligned copies of A and B, where they need them; otherwise 0.
-  [[nodiscard]] std::size_t workspace_bytes() const;
-  [[nodiscard]] std::vector<Form> atoms() const;
-  [[nodiscard]] const runtime::Binary& binary() const { return binary_; }
+  [[nodiscard]] const Schedule& schedule() const { return schedule_; }
+  /// Room for repacked copies of A and B and for partial sums, where those are needed; otherwise 0.
+  [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
+  /// Whether every run gives the same bits.
+  [[nodiscard]] bool is_deterministic() const { return config().partition != PartitionKind::split_k_atomic; }
 
  private:
-  /// The operand as the main kernel reads it. Queues its repacking into `workspace` if it needs that.
-  GlobalMatrix prepare(Operand operand, const void* data, char* workspace, runtime::StreamHandle stream) const;
+  struct Repacker {
+    Repacking repacking;
+    runtime::Kernel kernel;
+    int blocks_per_batch;
+  };
 
+  Plan(const runtime::Device& device, const Problem& problem, const Selection& selection);
+  /// The operand as the main kernel reads it. Queues any repacking at `room`, and moves that on.
+  GlobalMatrix prepare(Operand operand, const void* data, char*& room, runtime::StreamHandle stream) const;
+  [[nodiscard]] const void* input(const Arguments& arguments, std::size_t index) const;
+  void describe_epilogue(Params& params, const Arguments& arguments) const;
+
+  Kernel kernel_;
   Problem problem_;
-  Config config_;
-  runtime::Binary binary_;
-  runtime::Kernel kernel_;
-  std::optional<runtime::Kernel> repack_;
+  std::vector<Input> inputs_;
+  Schedule schedule_;
+  std::array<std::optional<Repacker>, 2> repackers_;
   runtime::Launch launch_;
+  std::size_t workspace_bytes_ = 0;
 };
 
 /// The kernel's parameter, for launching a kernel built with nvcc. A and B are aligned, and so is D for TMA.
-Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d);
+Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d,
+                   int batches = 1);
 
 }  // namespace lw::gemm

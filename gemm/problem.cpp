@@ -5,49 +5,142 @@
 #include <algorithm>
 #include <bit>
 
-#include <lanewise/fragments/shared_tile.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::gemm {
 namespace {
 
-int element_bytes(const Problem& problem) { return bits(problem.type) / 8; }
+constexpr Operand operands[] = {Operand::a, Operand::b, Operand::c, Operand::d};
 
-std::int64_t leading_dimension(const Problem& problem, Operand operand) {
-  if (operand == Operand::a) return problem.lda;
-  return operand == Operand::b ? problem.ldb : problem.ldd;
+/// A tensor as the caller described it.
+struct Storage {
+  int lines = 0;
+  int line_elements = 0;
+  Type type = Type::none;
+  std::int64_t ld = 0;
+  std::int64_t stride = packed;
+
+  [[nodiscard]] std::int64_t pitch() const { return std::max<std::int64_t>(ld, line_elements); }
+};
+
+Storage storage_of(const Problem& p, Operand operand) {
+  const auto oriented = [&](int rows, int cols, Order order, std::int64_t ld, std::int64_t stride) {
+    if (order == Order::col) std::swap(rows, cols);
+    return Storage{rows, cols, p.type_of(operand), ld, stride};
+  };
+  if (operand == Operand::a) return oriented(p.m, p.k, p.a_order, p.lda, p.stride_a);
+  if (operand == Operand::b) return oriented(p.k, p.n, p.b_order, p.ldb, p.stride_b);
+  if (operand == Operand::c) return oriented(p.m, p.n, Order::row, p.ldc, p.stride_c);
+  return oriented(p.m, p.n, Order::row, p.ldd, p.stride_d);
 }
 
-GlobalMatrix extents_of(const Problem& problem, Operand operand) {
-  const auto oriented = [](int rows, int cols, Order order) {
-    return order == Order::row ? GlobalMatrix{.lines = rows, .line_elements = cols}
-                               : GlobalMatrix{.lines = cols, .line_elements = rows};
+Storage storage_of(const Problem& problem, const Input& input) {
+  return {is_one_of(input.spread, Spread::matrix, Spread::per_row) ? problem.m : 1,
+          is_one_of(input.spread, Spread::matrix, Spread::per_column) ? problem.n : 1, input.type,
+          input.spread == Spread::matrix ? input.ld : 0, input.stride};
+}
+
+GlobalMatrix placed(const Storage& storage, int batches, const void* data) {
+  const std::int64_t stride = storage.stride == packed ? storage.lines * storage.pitch() : storage.stride;
+  return {const_cast<void*>(data), storage.pitch() * bytes(storage.type), storage.lines, storage.line_elements,
+          batches > 1 ? stride * bytes(storage.type) : 0};
+}
+
+void validate(const Storage& storage, int batches, const std::string& what) {
+  if (storage.ld != 0 && (storage.ld < storage.line_elements || storage.ld > largest_extent)) {
+    throw BadInput(fmt::format("ld{} is {}, but it must be from {} to {}, or 0 for no gap.", what, storage.ld,
+                               storage.line_elements, largest_extent));
+  }
+  const double matrix = static_cast<double>(storage.lines) * static_cast<double>(storage.pitch());
+  if (storage.stride < packed ||
+      std::max(matrix, static_cast<double>(storage.stride)) * std::max(batches, 1) > 0x1p48) {
+    throw BadInput(fmt::format("Tensor {} must span at most 2^48 elements, with a batch stride of 0 or more.", what));
+  }
+}
+
+/// Batches may follow one another, or lie side by side within D's pitch.
+void require_separate_outputs(const Problem& problem) {
+  const Storage d = storage_of(problem, Operand::d);
+  if (problem.batches < 2 || !problem.has_output() || d.stride == packed) return;
+  const bool stacked = d.stride >= (d.lines - 1) * d.pitch() + d.line_elements;
+  const bool side_by_side =
+      d.stride >= d.line_elements && d.stride * (problem.batches - 1) + d.line_elements <= d.pitch();
+  if (!stacked && !side_by_side) {
+    throw BadInput(fmt::format("With a stride of {} the batches of D would overlap; use at least {}.", d.stride,
+                               d.lines * d.pitch()));
+  }
+}
+
+void validate(const Fusion& fusion) {
+  const bool ready_made = fusion.bias || fusion.residual || fusion.activation != Activation::none;
+  if (ready_made && !fusion.epilogue.empty()) {
+    throw BadInput("An epilogue of your own replaces the bias, activation and residual, so put them in your functor.");
+  }
+  if (fusion.epilogue.empty() && !fusion.inputs.empty()) throw BadInput("Inputs need an epilogue that reads them.");
+  if (fusion.inputs.size() > most_inputs) {
+    throw BadInput(fmt::format("An epilogue reads at most {} inputs, not {}.", most_inputs, fusion.inputs.size()));
+  }
+  if (std::min(fusion.a_count, fusion.b_count) < 1 || std::max(fusion.a_count, fusion.b_count) > most_combined) {
+    throw BadInput(fmt::format("A and B are each made of 1 to {} tensors, not {} and {}.", most_combined,
+                               fusion.a_count, fusion.b_count));
+  }
+}
+
+void validate_types(const Problem& problem) {
+  if (!is_input(problem.type)) {
+    throw BadInput(
+        fmt::format("The GEMM takes bf16, f16, tf32, e4m3, e5m2, s8, f64 or f32, not {}.", name(problem.type)));
+  }
+  if (!gives(problem.type, problem.output())) {
+    throw BadInput(fmt::format("{} inputs cannot give a D of {}; use {}.", name(problem.type), name(problem.out),
+                               name(usual_output(problem.type))));
+  }
+  if (problem.fusion.combines() && !is_half(problem.type)) {
+    throw BadInput(fmt::format("Only f16 and bf16 tensors can be combined on load, not {}.", name(problem.type)));
+  }
+  for (const Input& input : inputs_of(problem)) {
+    if (std::ranges::count(output_types, input.type) == 0) {
+      throw BadInput(fmt::format("An epilogue reads f32, f16, bf16, s32 or f64, not {}.", name(input.type)));
+    }
+  }
+}
+
+std::string describe(const Fusion& fusion) {
+  std::string text;
+  if (fusion.bias) text += ", bias";
+  if (fusion.activation != Activation::none) text += fmt::format(", {}", name(fusion.activation));
+  if (fusion.residual) text += ", residual";
+  if (!fusion.epilogue.empty()) text += fmt::format(", {} of {} inputs", fusion.epilogue, fusion.inputs.size());
+  const auto combined = [&](const char* operand, int count, const std::string& functor) {
+    if (count == 1 && functor.empty()) return;
+    text += fmt::format(", {} = {} of {}", operand, functor.empty() ? "sum" : functor, count);
   };
-  if (operand == Operand::a) return oriented(problem.m, problem.k, problem.a_order);
-  if (operand == Operand::b) return oriented(problem.k, problem.n, problem.b_order);
-  return oriented(problem.m, problem.n, Order::row);
+  combined("A", fusion.a_count, fusion.combine_a);
+  combined("B", fusion.b_count, fusion.combine_b);
+  return text;
 }
 
 }  // namespace
 
+const char* name(Activation activation) {
+  constexpr std::array names{"none", "relu", "gelu", "gelu_tanh", "silu"};
+  return names.at(static_cast<std::size_t>(activation));
+}
+
 void validate(const Problem& problem) {
-  if (!is_half(problem.type)) throw BadInput(fmt::format("The GEMM takes bf16 or f16, not {}.", name(problem.type)));
+  validate(problem.fusion);
+  validate_types(problem);
   if (std::min({problem.m, problem.n, problem.k}) < 0 || std::max({problem.m, problem.n, problem.k}) > largest_extent) {
     throw BadInput(fmt::format("m, n and k must each be from 0 to {}, but the shape is {}x{}x{}.", largest_extent,
                                problem.m, problem.n, problem.k));
   }
-  if (problem.alignment < element_bytes(problem) || !std::has_single_bit(static_cast<unsigned>(problem.alignment))) {
-    throw BadInput(fmt::format("The alignment must be a power of two from {} bytes up, not {}.", element_bytes(problem),
-                               problem.alignment));
+  if (problem.batches < 0) throw BadInput(fmt::format("There must be 0 batches or more, not {}.", problem.batches));
+  if (problem.alignment < 1 || !std::has_single_bit(static_cast<unsigned>(problem.alignment))) {
+    throw BadInput(fmt::format("The alignment must be a power of two, not {}.", problem.alignment));
   }
-  for (const Operand operand : {Operand::a, Operand::b, Operand::d}) {
-    const std::int64_t given = leading_dimension(problem, operand);
-    const int least = extents_of(problem, operand).line_elements;
-    if (given != 0 && (given < least || given > largest_extent)) {
-      throw BadInput(fmt::format("ld{} is {}, but it must be from {} to {}, or 0 for no gap.", name(operand), given,
-                                 least, largest_extent));
-    }
-  }
+  for (const Operand operand : operands) validate(storage_of(problem, operand), problem.batches, name(operand));
+  for (const Input& input : inputs_of(problem)) validate(storage_of(problem, input), problem.batches, "input");
+  require_separate_outputs(problem);
 }
 
 void set_layout(Problem& problem, std::string_view letters) {
@@ -62,20 +155,56 @@ std::string layout_name(Order a_order, Order b_order) {
   return {a_order == Order::row ? 't' : 'n', b_order == Order::row ? 't' : 'n'};
 }
 
-GlobalMatrix matrix_of(const Problem& problem, Operand operand, const void* data) {
-  GlobalMatrix matrix = extents_of(problem, operand);
-  matrix.data = const_cast<void*>(data);
-  matrix.pitch_bytes =
-      std::max<std::int64_t>(leading_dimension(problem, operand), matrix.line_elements) * element_bytes(problem);
-  return matrix;
+std::string describe(const Problem& problem) {
+  std::string text = fmt::format("{}x{}x{} {} {}", problem.m, problem.n, problem.k, name(problem.type),
+                                 layout_name(problem.a_order, problem.b_order));
+  if (problem.output() != problem.type) text += fmt::format(" -> {}", name(problem.output()));
+  if (problem.batches != 1) text += fmt::format(", {} batches", problem.batches);
+  for (const Operand operand : operands) {
+    const Storage storage = storage_of(problem, operand);
+    if (storage.ld != 0) text += fmt::format(", ld{} {}", name(operand), storage.ld);
+    if (storage.stride != packed) text += fmt::format(", stride_{} {}", name(operand), storage.stride);
+  }
+  if (problem.alignment < chunk_bytes) text += fmt::format(", alignment {}", problem.alignment);
+  if (problem.alpha != 1) text += fmt::format(", alpha {}", problem.alpha);
+  if (problem.beta != 0) text += fmt::format(", beta {}", problem.beta);
+  if (problem.scaled) text += ", scaled";
+  return text + describe(problem.fusion);
 }
 
-std::size_t bytes_of(const GlobalMatrix& matrix) { return static_cast<std::size_t>(matrix.lines * matrix.pitch_bytes); }
+std::vector<Input> inputs_of(const Problem& problem) {
+  std::vector<Input> inputs = problem.fusion.inputs;
+  if (problem.fusion.bias) inputs.push_back({.spread = Spread::per_column, .stride = 0});
+  if (problem.fusion.residual) inputs.push_back({.ld = problem.ldd, .stride = problem.stride_d});
+  for (Input& input : inputs) {
+    if (input.type == Type::none) input.type = problem.output();
+  }
+  return inputs;
+}
 
-bool is_aligned(const Problem& problem, Operand operand) {
+GlobalMatrix matrix_of(const Problem& problem, Operand operand, const void* data) {
+  return placed(storage_of(problem, operand), problem.batches, data);
+}
+
+GlobalMatrix matrix_of(const Problem& problem, const Input& input, const void* data) {
+  return placed(storage_of(problem, input), problem.batches, data);
+}
+
+std::size_t bytes_of(const GlobalMatrix& matrix, int batches) {
+  if (batches == 0) return 0;
+  return static_cast<std::size_t>((batches - 1) * matrix.batch_bytes + matrix.lines * matrix.pitch_bytes);
+}
+
+bool lines_start_aligned(const Problem& problem, Operand operand, int piece_bytes) {
   const GlobalMatrix matrix = matrix_of(problem, operand);
-  return problem.alignment >= chunk_bytes && matrix.pitch_bytes % chunk_bytes == 0 &&
-         matrix.line_elements * element_bytes(problem) % chunk_bytes == 0;
+  return (std::max(problem.alignment, bytes(problem.type_of(operand))) | matrix.pitch_bytes | matrix.batch_bytes) %
+             piece_bytes ==
+         0;
+}
+
+bool is_aligned(const Problem& problem, Operand operand, int piece_bytes) {
+  const long long line_bytes = 1LL * storage_of(problem, operand).line_elements * bytes(problem.type_of(operand));
+  return lines_start_aligned(problem, operand, piece_bytes) && line_bytes % piece_bytes == 0;
 }
 
 }  // namespace lw::gemm

@@ -13,7 +13,8 @@ class StageRing {
   static constexpr int stages = C.tile.stages;
   static constexpr int stage_size = stage_bytes(C);
   static constexpr int blocks = C.tile.cluster.size();
-  static constexpr int readers = consumer_warps(C) * blocks;
+  static constexpr int team_warps = consumer_warps(C) / teams(C);
+  static constexpr int readers = team_warps * blocks;
 
  public:
   LW_DEVICE explicit StageRing(SharedAddress base) : base_(base) {}
@@ -25,6 +26,10 @@ class StageRing {
       for (int stage = 0; stage < stages; ++stage) {
         full(stage).init(1);
         empty(stage).init(readers);
+      }
+      if constexpr (teams(C) == 2) {
+        turn(0).init(team_warps);
+        turn(1).init(team_warps);
       }
       fence_barrier_init();
     }
@@ -43,6 +48,16 @@ class StageRing {
     stage_ = 0;
     parity_ ^= 1;
   }
+
+  /// Passes over stages that the other team reads.
+  LW_DEVICE void skip(int count) {
+    const auto ahead = static_cast<Word>(stage_ + count);
+    stage_ = static_cast<int>(ahead % stages);
+    parity_ ^= ahead / stages & 1;
+  }
+
+  /// Where two teams alternate: the other team's warps arrive here once they have started all of a work's stages.
+  [[nodiscard]] LW_DEVICE Barrier turn(int team) const { return full(2 * stages + team); }
 
   /// Producer: waits until the stage is free, and returns the barrier that its loads must report to.
   [[nodiscard]] LW_DEVICE Barrier begin_fill() const {

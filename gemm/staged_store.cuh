@@ -1,13 +1,16 @@
-// The epilogue for any GPU and any pitch: each warp turns its strips into rows in shared memory, then writes the rows.
+// The epilogue for a 16-bit D of any pitch: each warp turns its strips into rows in shared memory, then writes the
+// rows.
 #pragma once
 
+#include <lanewise/gemm/finish.cuh>
 #include <lanewise/gemm/kernel.cuh>
 #include <lanewise/gemm/sums.cuh>
 
 namespace lw::gemm {
 
-template <Config C>
+template <Config Given, class Finisher = Finish<Given>>
 class StagedStore {
+  static constexpr Config C = legal_or_stand_in(Given);
   static_assert(C.epilogue == EpilogueKind::staged, "Set the Config's epilogue to EpilogueKind::staged.");
   using Sums = WarpSums<C>;
   using Strip = typename Sums::Strip;
@@ -16,19 +19,22 @@ class StagedStore {
 
  public:
   LW_DEVICE StagedStore(const Params& params, char* shared, int warp)
-      : d_(params.d), strip_(shared + warp * strip_bytes) {}
+      : params_(params), d_(params.d), strip_(shared + warp * strip_bytes) {}
 
-  LW_DEVICE void store(const Sums& sums, Coord origin) {
-    const bool aligned = (reinterpret_cast<DoubleWord>(d_.data) | d_.pitch_bytes) % chunk_bytes == 0;
+  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
+    const Finisher finisher(params_, work.batch);
+    const Coord origin = work.origin + mine;
+    char* d = static_cast<char*>(d_.data) + work.batch * d_.batch_bytes;
+    const bool aligned = (reinterpret_cast<DoubleWord>(d) | d_.pitch_bytes) % chunk_bytes == 0;
 #pragma unroll
     for (int strip = 0; strip < Sums::strips; ++strip) {
       const Coord at = origin + Sums::strip_offset(strip);
-      stage(sums.narrow(strip));
+      stage(sums.narrow(strip, finisher, origin));
       __syncwarp();
       if (aligned && at.col + Sums::strip_cols <= d_.line_elements) {
-        write_rows<uint4>(at);
+        write_rows<uint4>(d, at);
       } else {
-        write_rows<Element>(at);
+        write_rows<Element>(d, at);
       }
       __syncwarp();
     }
@@ -50,7 +56,7 @@ class StagedStore {
 
   /// Neighbouring lanes write neighbouring pieces of a row.
   template <class Piece>
-  LW_DEVICE void write_rows(Coord origin) {
+  LW_DEVICE void write_rows(char* d, Coord origin) {
     constexpr SharedTile tile = strip_tile(C);
     constexpr int piece_cols = sizeof(Piece) / sizeof(Element);
     constexpr Word pieces_across = tile.cols / piece_cols;
@@ -60,11 +66,12 @@ class StagedStore {
       const Coord from{static_cast<int>(piece / pieces_across), static_cast<int>(piece % pieces_across) * piece_cols};
       const Coord to = origin + from;
       const Piece value = *reinterpret_cast<const Piece*>(strip_ + tile.offset(from));
-      char* address = static_cast<char*>(d_.data) + to.row * d_.pitch_bytes + to.col * sizeof(Element);
+      char* address = d + to.row * d_.pitch_bytes + to.col * sizeof(Element);
       if (to.row < d_.lines && to.col < d_.line_elements) *reinterpret_cast<Piece*>(address) = value;
     }
   }
 
+  const Params& params_;
   const GlobalMatrix& d_;
   char* strip_;
 };

@@ -19,9 +19,38 @@ struct WarpSums {
   static constexpr int strips = rows * strips_across;
 
   using Accumulator = FragmentOf<form, Operand::d>;
-  using Strip = Fragment<C.type, strip_geometry(C)>;
+  using Strip = Fragment<strip_tile(C).type, strip_geometry(C)>;
+
+  /// A lane's sums. From each multiple of `run`, that many are neighbours in a row.
+  static constexpr int size = rows * cols * Accumulator::size;
+  static constexpr int run = 2;
 
   Accumulator part[rows][cols];
+
+  /// Indices must be known at compile time, as in an unrolled loop.
+  LW_DEVICE auto at(int index) const {
+    const int which = index / Accumulator::size;
+    return part[which / cols][which % cols].reg[index % Accumulator::size];
+  }
+
+  /// Where a sum lies, from the lane's first.
+  static LW_DEVICE Coord offset(int index) {
+    constexpr Layout layout = layout_of(Accumulator::geometry);
+    constexpr Shape shape = form.shape;
+    const int which = index / Accumulator::size;
+    return Coord{which / cols * shape.m, which % cols * shape.n} + layout.reg(index % Accumulator::size);
+  }
+
+  /// Where the lane's first sum lies, from the warp's.
+  static LW_DEVICE Coord lane_offset() {
+    constexpr Layout layout = layout_of(Accumulator::geometry);
+    return layout.lane(lane_index());
+  }
+
+  static LW_DEVICE void add(Accumulator& total, const Accumulator& more) {
+#pragma unroll
+    for (int r = 0; r < Accumulator::size; ++r) total.reg[r] += more.reg[r];
+  }
 
   /// Where `warp`'s rows start within a multiply's.
   static LW_DEVICE Coord warp_offset(int warp) {
@@ -35,16 +64,17 @@ struct WarpSums {
     return {strip / strips_across * part_rows, strip % strips_across * strip_cols};
   }
 
-  /// `strip` must be known at compile time, as in an unrolled loop.
-  LW_DEVICE Strip narrow(int strip) const {
+  /// One strip, finished and rounded. `origin` is the warp's first element in D.
+  template <class Finisher>
+  LW_DEVICE Strip narrow(int strip, const Finisher& finisher, Coord origin) const {
     static_assert(pairs_make_a_strip(), "Neighbouring accumulator registers are not the slots of a strip's register.");
-    constexpr int size = Accumulator::size;
+    const Coord mine = origin + lane_offset();
+    const auto finished = [&](int index) { return static_cast<float>(finisher(at(index), mine + offset(index))); };
     Strip narrowed;
 #pragma unroll
     for (int r = 0; r < Strip::size; ++r) {
-      const int first = 2 * (strip % strips_across * Strip::size + r);
-      const Accumulator& source = part[strip / strips_across][first / size];
-      narrowed.reg[r] = pack<Strip::type>(source.reg[first % size], source.reg[first % size + 1]);
+      const int first = 2 * (strip * Strip::size + r);
+      narrowed.reg[r] = pack<Strip::type>(finished(first), finished(first + 1));
     }
     return narrowed;
   }

@@ -2,21 +2,24 @@
 #pragma once
 
 #include <lanewise/gemm/config.cuh>
+#include <lanewise/gemm/params.cuh>
 
 namespace lw::gemm {
 
 /// Down each column of a band, then across it. Bands alternate direction, so each starts on columns still in L2.
+/// Batches follow one another.
 class TileOrder {
  public:
-  LW_HD constexpr TileOrder(const Tile& tile, int m, int n)
+  LW_HD constexpr TileOrder(const Tile& tile, int m, int n, int batches = 1)
       : tile_(tile),
         rows_(ceil_div<Word>(m, tile.block.m * tile.cluster.m)),
-        cols_(ceil_div<Word>(n, tile.block.n * tile.cluster.n)) {}
+        cols_(ceil_div<Word>(n, tile.block.n * tile.cluster.n)),
+        batches_(batches) {}
 
   /// Cluster-sized tiles.
-  [[nodiscard]] LW_HD constexpr int count() const { return static_cast<int>(rows_ * cols_); }
+  [[nodiscard]] LW_HD constexpr int count() const { return static_cast<int>(rows_ * cols_ * batches_); }
 
-  /// The first element of the part of tile `index` that block `rank` of the cluster computes.
+  /// The first element of the part of a batch's tile `index` that block `rank` of the cluster computes.
   [[nodiscard]] LW_HD constexpr Coord origin(int index, int rank) const {
     const auto band_rows = static_cast<Word>(tile_.band / tile_.cluster.m);
     const Word band = static_cast<Word>(index) / cols_ / band_rows;
@@ -24,11 +27,19 @@ class TileOrder {
     const Word within = static_cast<Word>(index) - first_row * cols_;
     const Word height = rows_ - first_row < band_rows ? rows_ - first_row : band_rows;
     const Word across = within / height;
-    const auto down = static_cast<int>(first_row + within % height);
-    const auto right = static_cast<int>(band % 2 == 0 ? across : cols_ - 1 - across);
-    const Coord place = place_in_cluster(tile_.cluster, rank);
-    return {(down * tile_.cluster.m + place.row) * tile_.block.m,
-            (right * tile_.cluster.n + place.col) * tile_.block.n};
+    return origin_at(first_row + within % height, band % 2 == 0 ? across : cols_ - 1 - across, rank);
+  }
+
+  /// All of the sum of tile `index`, counted over every batch.
+  [[nodiscard]] LW_HD constexpr Work work(int index, int rank, int k) const {
+    const Word batch = batches_ == 1 ? 0 : static_cast<Word>(index) / (rows_ * cols_);
+    return {origin(index - static_cast<int>(batch * rows_ * cols_), rank), 0, k, static_cast<int>(batch)};
+  }
+
+  /// The same, with tiles counted row by row.
+  [[nodiscard]] LW_HD constexpr Work row_major_work(int index, int rank, int k) const {
+    const Word line = static_cast<Word>(index) / cols_;
+    return {origin_at(line % rows_, static_cast<Word>(index) % cols_, rank), 0, k, static_cast<int>(line / rows_)};
   }
 
   LW_HD static constexpr Coord place_in_cluster(Cluster cluster, int rank) {
@@ -36,9 +47,31 @@ class TileOrder {
   }
 
  private:
+  [[nodiscard]] LW_HD constexpr Coord origin_at(Word down, Word right, int rank) const {
+    const Coord place = place_in_cluster(tile_.cluster, rank);
+    return {(static_cast<int>(down) * tile_.cluster.m + place.row) * tile_.block.m,
+            (static_cast<int>(right) * tile_.cluster.n + place.col) * tile_.block.n};
+  }
+
   Tile tile_;
   Word rows_;
   Word cols_;
+  Word batches_;
+};
+
+/// `total` steps dealt into `parts` runs, none empty, whose lengths differ by at most one.
+class Shares {
+ public:
+  LW_HD constexpr Shares(int total, int parts) : least_(total / parts), longer_(total % parts) {}
+
+  [[nodiscard]] LW_HD constexpr int begin(int part) const { return part * least_ + (part < longer_ ? part : longer_); }
+  [[nodiscard]] LW_HD constexpr int owner(int step) const {
+    return step < longer_ * (least_ + 1) ? step / (least_ + 1) : (step - longer_) / least_;
+  }
+
+ private:
+  int least_;
+  int longer_;
 };
 
 }  // namespace lw::gemm

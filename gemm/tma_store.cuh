@@ -1,8 +1,9 @@
-// The epilogue for sm_90 and 16-byte pitches: stmatrix into swizzled strips, which TMA writes out and clips at D's
-// edges. Each warp has two strips of its own, so warps never wait for one another.
+// The epilogue for sm_90 and one 16-bit D with a 16-byte pitch: stmatrix into swizzled strips, which TMA writes out and
+// clips at D's edges. Each warp has two strips of its own, so warps never wait for one another.
 #pragma once
 
 #include <lanewise/fragments/load_store.cuh>
+#include <lanewise/gemm/finish.cuh>
 #include <lanewise/gemm/kernel.cuh>
 #include <lanewise/gemm/sums.cuh>
 #include <lanewise/ptx_atoms/bulk_copy.cuh>
@@ -10,8 +11,9 @@
 
 namespace lw::gemm {
 
-template <Config C>
+template <Config Given, class Finisher = Finish<Given>>
 class TmaStore {
+  static constexpr Config C = legal_or_stand_in(Given);
   static_assert(C.epilogue == EpilogueKind::tma, "Set the Config's epilogue to EpilogueKind::tma.");
   using Sums = WarpSums<C>;
   using Strip = typename Sums::Strip;
@@ -22,23 +24,26 @@ class TmaStore {
   // Strips beyond the buffers would wait for TMA with the tensor cores idle. Where registers allow, they wait there.
   static constexpr int spare_strips = (register_budget(C) - accumulator_registers(C) - 64) / Strip::size;
   static constexpr int late_strips = Sums::strips - buffers;
-  static constexpr int held = late_strips > 0 && late_strips <= spare_strips ? late_strips : 0;
+  static constexpr bool may_hold = teams(C) == 1 && !promotes(C) && !Finisher::changes_sums;
+  static constexpr int held = may_hold && late_strips > 0 && late_strips <= spare_strips ? late_strips : 0;
 
  public:
   LW_DEVICE TmaStore(const Params& params, char* shared, int warp)
-      : map_(params.d_map), buffers_(shared_address(shared) + warp * buffers * strip_bytes) {
-    if (warp == 0 && elect_one()) prefetch(map_);
+      : params_(params), buffers_(shared_address(shared) + warp * buffers * strip_bytes) {
+    if (warp == 0 && elect_one()) prefetch(params.d_map);
   }
 
-  LW_DEVICE void store(const Sums& sums, Coord origin) {
+  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
+    const Finisher finisher(params_, work.batch);
+    const Coord origin = work.origin + mine;
     flush();
 #pragma unroll
     for (int strip = 0; strip < Sums::strips - held; ++strip) {
-      send(sums.narrow(strip), origin + Sums::strip_offset(strip));
+      send(sums.narrow(strip, finisher, origin), origin + Sums::strip_offset(strip));
     }
     if constexpr (held > 0) {
 #pragma unroll
-      for (int i = 0; i < held; ++i) held_[i] = sums.narrow(buffers + i);
+      for (int i = 0; i < held; ++i) held_[i] = sums.narrow(buffers + i, finisher, origin);
       held_origin_ = origin;
       holding_ = true;
     }
@@ -69,12 +74,12 @@ class TmaStore {
     fence_async_proxy();
     __syncwarp();
     if (elect_one()) {
-      Copy::run(map_, BoxOrigin{at.col, at.row}, buffer);
+      Copy::run(params_.d_map, BoxOrigin{at.col, at.row}, buffer);
       bulk_commit();
     }
   }
 
-  const TensorMap& map_;
+  const Params& params_;
   SharedAddress buffers_;
   Word next_ = 0;
   Strip held_[held > 0 ? held : 1] = {};

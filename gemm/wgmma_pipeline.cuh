@@ -1,4 +1,5 @@
-// The pipeline for sm_90a: one thread loads stages by TMA, and whole warpgroups sum them by wgmma.
+// The pipeline for sm_90a: one thread loads stages by TMA, and whole warpgroups sum them by wgmma. They
+// either cooperate on each tile, or play ping-pong: one sums a tile while the other stores the tile before.
 #pragma once
 
 #include <lanewise/fragments/descriptor.cuh>
@@ -12,13 +13,13 @@
 
 namespace lw::gemm {
 
-template <Config C>
+template <Config Given>
 class WgmmaPipeline {
-  static_assert(require_legal<C>() && C.pipeline == PipelineKind::wgmma,
-                "This pipeline needs a legal Config for wgmma.");
+  static_assert(uses_wgmma(Given.pipeline), "Set the Config's pipeline to PipelineKind::wgmma or pingpong.");
+  static constexpr Config C = legal_or_stand_in(Given);
 
  public:
-  static constexpr Config config = C;
+  static constexpr Config config = Given;
   using Sums = WarpSums<C>;
 
   template <class Partitioner, class Epilogue>
@@ -47,8 +48,8 @@ class WgmmaPipeline {
   static constexpr int b_start = a_tile.bytes();
   static constexpr int depth = C.tile.block.k;
   static constexpr int group_warps = warpgroup_lanes / warp_lanes;
-  static constexpr bool trades_registers = consumers(C.tile) > 1;
-  static constexpr int producer_registers = consumers(C.tile) == 2 ? 40 : 32;
+  static constexpr bool trades_registers = consumer_warps(C) > group_warps;
+  static constexpr int producer_registers = consumer_warps(C) == 2 * group_warps ? 40 : 32;
 
   /// Loads this block's share of a stage of one operand, into every block that needs it. `at` is in the operand.
   template <Operand Which>
@@ -77,11 +78,15 @@ class WgmmaPipeline {
   template <class Partitioner>
   static LW_DEVICE void produce(const Params& params, Ring& ring) {
     Partitioner::for_each(params, [&](const Work& work) {
+      constexpr SharedTile a = a_tile;
+      constexpr SharedTile b = b_tile;
+      const Coord a_first = a.coord(work.batch * params.a_batch_lines, 0) + row(work.origin.row);
+      const Coord b_first = b.coord(work.batch * params.b_batch_lines, 0) + col(work.origin.col);
 #pragma unroll 1
       for (int k = work.k_begin; k < work.k_end; k += depth, ring.advance()) {
         const Barrier full = ring.begin_fill();
-        load_share<Operand::a>(ring.data(), params.a_map, {work.origin.row, k}, full);
-        load_share<Operand::b>(ring.data() + b_start, params.b_map, {k, work.origin.col}, full);
+        load_share<Operand::a>(ring.data(), params.a_map, a_first + col(k), full);
+        load_share<Operand::b>(ring.data() + b_start, params.b_map, b_first + row(k), full);
       }
     });
     ring.drain();
@@ -114,26 +119,68 @@ class WgmmaPipeline {
   }
 
   /// One stage's multiplies stay in flight while the next stage's are issued, so the tensor cores never drain.
+  template <class Epilogue, class AllStarted>
+  static LW_DEVICE void sum(Sums& sums, Ring& ring, const Work& work, Coord mine, Epilogue& epilogue,
+                            AllStarted&& all_started) {
+    int in_flight = start_stage(sums, ring, mine, true);
+    if constexpr (teams(C) == 1) epilogue.flush();
+#pragma unroll 1
+    for (int k = work.k_begin + depth; k < work.k_end; k += depth) {
+      const int started = start_stage(sums, ring, mine, false);
+      wgmma_wait<1>();
+      ring.release(in_flight);
+      in_flight = started;
+    }
+    all_started();
+    wgmma_wait();
+    pin_all(sums);
+    ring.release(in_flight);
+  }
+
+  /// Each stage is summed from zero and then added in f32. Other warpgroups use the tensor cores meanwhile.
+  template <class Epilogue, class AllStarted>
+  static LW_DEVICE void sum_promoting(Sums& sums, Ring& ring, const Work& work, Coord mine, Epilogue& epilogue,
+                                      AllStarted&& all_started) {
+    epilogue.flush();
+    sums = {};
+    Sums stage_sums{};
+#pragma unroll 1
+    for (int k = work.k_begin; k < work.k_end; k += depth) {
+      const int stage = start_stage(stage_sums, ring, mine, true);
+      wgmma_wait();
+      pin_all(stage_sums);
+      ring.release(stage);
+#pragma unroll
+      for (int i = 0; i < Sums::rows; ++i) Sums::add(sums.part[i][0], stage_sums.part[i][0]);
+    }
+    all_started();
+  }
+
   template <class Partitioner, class Epilogue>
   static LW_DEVICE void consume(const Params& params, Ring& ring, char* epilogue_shared, int warp) {
     constexpr Tile tile = C.tile;
-    const Coord mine = consumer_origin(tile, warp / group_warps);
+    constexpr bool alternates = teams(C) == 2;
+    const int group = warp / group_warps;
+    const Coord mine = consumer_origin(tile, alternates ? 0 : group);
     Epilogue epilogue(params, epilogue_shared, warp);
     Sums sums{};
+    const auto pass_turn = [&] {
+      if (alternates && lane_index() == 0) ring.turn(1 - group).arrive();
+    };
+    Word works = 0;
     Partitioner::for_each(params, [&](const Work& work) {
-      int in_flight = start_stage(sums, ring, mine, true);
-      epilogue.flush();
-#pragma unroll 1
-      for (int k = work.k_begin + depth; k < work.k_end; k += depth) {
-        const int started = start_stage(sums, ring, mine, false);
-        wgmma_wait<1>();
-        ring.release(in_flight);
-        in_flight = started;
+      if constexpr (alternates) {
+        const Word index = works++;
+        if (index % 2 != group) return ring.skip(ceil_div(work.k_end - work.k_begin, int{depth}));
+        // Without its turn a team could look at a stage a whole lap early, where the parity would mislead it.
+        if (index > 0) ring.turn(group).wait((index - 1) / 2 % 2);
       }
-      wgmma_wait();
-      pin_all(sums);
-      ring.release(in_flight);
-      epilogue.store(sums, work.origin + mine + Sums::warp_offset(warp));
+      if constexpr (promotes(C)) {
+        sum_promoting(sums, ring, work, mine, epilogue, pass_turn);
+      } else {
+        sum(sums, ring, work, mine, epilogue, pass_turn);
+      }
+      epilogue.store(sums, work, mine + Sums::warp_offset(warp));
     });
     epilogue.finish();
   }

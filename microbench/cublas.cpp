@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <optional>
 
 #include <lanewise/runtime/shared_library.hpp>
 
@@ -24,6 +26,7 @@ struct Api {
   decltype(&cublasLtMatmulDescSetAttribute) set_operation;
   decltype(&cublasLtMatrixLayoutCreate) create_layout;
   decltype(&cublasLtMatrixLayoutDestroy) destroy_layout;
+  decltype(&cublasLtMatrixLayoutSetAttribute) set_layout;
   decltype(&cublasLtMatmulPreferenceCreate) create_preference;
   decltype(&cublasLtMatmulPreferenceDestroy) destroy_preference;
   decltype(&cublasLtMatmulPreferenceSetAttribute) set_preference;
@@ -43,6 +46,7 @@ Api load() {
   library.bind(table.set_operation, "cublasLtMatmulDescSetAttribute");
   library.bind(table.create_layout, "cublasLtMatrixLayoutCreate");
   library.bind(table.destroy_layout, "cublasLtMatrixLayoutDestroy");
+  library.bind(table.set_layout, "cublasLtMatrixLayoutSetAttribute");
   library.bind(table.create_preference, "cublasLtMatmulPreferenceCreate");
   library.bind(table.destroy_preference, "cublasLtMatmulPreferenceDestroy");
   library.bind(table.set_preference, "cublasLtMatmulPreferenceSetAttribute");
@@ -64,20 +68,64 @@ void check(cublasStatus_t status, const char* call) {
 template <class Handle>
 using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
+cudaDataType_t data_type(Type type) {
+  constexpr std::pair<Type, cudaDataType_t> known[] = {
+      {Type::f16, CUDA_R_16F},      {Type::bf16, CUDA_R_16BF}, {Type::f64, CUDA_R_64F}, {Type::e4m3, CUDA_R_8F_E4M3},
+      {Type::e5m2, CUDA_R_8F_E5M2}, {Type::s8, CUDA_R_8I},     {Type::s32, CUDA_R_32I}};
+  for (const auto& [ours, theirs] : known) {
+    if (ours == type) return theirs;
+  }
+  return CUDA_R_32F;
+}
+
+cublasComputeType_t compute_type(Type type) {
+  if (type == Type::tf32) return CUBLAS_COMPUTE_32F_FAST_TF32;
+  if (type == Type::s8) return CUBLAS_COMPUTE_32I;
+  return type == Type::f64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F;
+}
+
+/// Its GELU is the tanh approximation.
+std::optional<cublasLtEpilogue_t> epilogue_of(const gemm::Problem& problem) {
+  const gemm::Fusion& fusion = problem.fusion;
+  const bool whole_factors = problem.alpha == std::round(problem.alpha) && problem.beta == std::round(problem.beta);
+  if (fusion != gemm::Fusion{.bias = fusion.bias, .activation = fusion.activation} || problem.scaled ||
+      (problem.type == Type::s8 && !whole_factors)) {
+    return std::nullopt;
+  }
+  switch (fusion.activation) {
+    case gemm::Activation::none:
+      return fusion.bias ? CUBLASLT_EPILOGUE_BIAS : CUBLASLT_EPILOGUE_DEFAULT;
+    case gemm::Activation::relu:
+      return fusion.bias ? CUBLASLT_EPILOGUE_RELU_BIAS : CUBLASLT_EPILOGUE_RELU;
+    case gemm::Activation::gelu_tanh:
+      return fusion.bias ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_GELU;
+    default:
+      return std::nullopt;
+  }
+}
+
 /// cuBLAS is column-major, so each of our lines is one of its columns.
 Owned<cublasLtMatrixLayout_t> layout_of(const gemm::Problem& problem, Operand operand) {
   const gemm::GlobalMatrix matrix = gemm::matrix_of(problem, operand);
   cublasLtMatrixLayout_t layout = nullptr;
-  check(api().create_layout(&layout, problem.type == Type::f16 ? CUDA_R_16F : CUDA_R_16BF, matrix.line_elements,
-                            matrix.lines, matrix.pitch_bytes * 8 / bits(problem.type)),
+  const Type type = problem.type_of(operand);
+  check(api().create_layout(&layout, data_type(type), matrix.line_elements, matrix.lines,
+                            matrix.pitch_bytes / gemm::bytes(type)),
         "cublasLtMatrixLayoutCreate");
-  return {layout, api().destroy_layout};
+  Owned<cublasLtMatrixLayout_t> owned(layout, api().destroy_layout);
+  const auto set = [&](cublasLtMatrixLayoutAttribute_t which, auto value) {
+    check(api().set_layout(layout, which, &value, sizeof value), "cublasLtMatrixLayoutSetAttribute");
+  };
+  set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, std::int32_t{problem.batches});
+  set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, std::int64_t{matrix.batch_bytes / gemm::bytes(type)});
+  return owned;
 }
 
 /// It computes the transpose of D as the transpose of B times the transpose of A, so its first operand is our B.
-Owned<cublasLtMatmulDesc_t> operation_of(const gemm::Problem& problem) {
+Owned<cublasLtMatmulDesc_t> operation_of(const gemm::Problem& problem, cublasLtEpilogue_t epilogue) {
   cublasLtMatmulDesc_t handle = nullptr;
-  check(api().create_operation(&handle, CUBLAS_COMPUTE_32F, CUDA_R_32F), "cublasLtMatmulDescCreate");
+  check(api().create_operation(&handle, compute_type(problem.type), data_type(gemm::sum_type(problem.type))),
+        "cublasLtMatmulDescCreate");
   Owned<cublasLtMatmulDesc_t> operation(handle, api().destroy_operation);
   const auto set = [&](cublasLtMatmulDescAttributes_t which, Order order) {
     const cublasOperation_t transpose = order == Order::col ? CUBLAS_OP_T : CUBLAS_OP_N;
@@ -85,6 +133,8 @@ Owned<cublasLtMatmulDesc_t> operation_of(const gemm::Problem& problem) {
   };
   set(CUBLASLT_MATMUL_DESC_TRANSA, problem.b_order);
   set(CUBLASLT_MATMUL_DESC_TRANSB, problem.a_order);
+  check(api().set_operation(handle, CUBLASLT_MATMUL_DESC_EPILOGUE, &epilogue, sizeof epilogue),
+        "cublasLtMatmulDescSetAttribute");
   return operation;
 }
 
@@ -111,15 +161,27 @@ struct Multiplication {
   Owned<cublasLtMatmulDesc_t> operation;
   Owned<cublasLtMatrixLayout_t> a;
   Owned<cublasLtMatrixLayout_t> b;
+  Owned<cublasLtMatrixLayout_t> c;
   Owned<cublasLtMatrixLayout_t> d;
+  gemm::Problem problem;
   cublasLtMatmulAlgo_t algorithm;
 
   void operator()(const gemm::Arguments& arguments, runtime::StreamHandle stream) const {
-    const float alpha = 1;
-    const float beta = 0;
+    if (problem.fusion.bias) {
+      check(api().set_operation(operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, &arguments.bias, sizeof(void*)),
+            "cublasLtMatmulDescSetAttribute");
+    }
+    if (problem.type == Type::f64) return multiply<double>(arguments, stream);
+    return problem.type == Type::s8 ? multiply<int>(arguments, stream) : multiply<float>(arguments, stream);
+  }
+
+  template <class Scale>
+  void multiply(const gemm::Arguments& arguments, runtime::StreamHandle stream) const {
+    const auto alpha = static_cast<Scale>(problem.alpha);
+    const auto beta = static_cast<Scale>(problem.beta);
     check(api().multiply(handle.get(), operation.get(), &alpha, arguments.b, b.get(), arguments.a, a.get(), &beta,
-                         arguments.d, d.get(), arguments.d, d.get(), &algorithm, arguments.workspace, workspace_bytes,
-                         stream),
+                         problem.beta == 0 ? arguments.d : arguments.c, c.get(), arguments.d, d.get(), &algorithm,
+                         arguments.workspace, workspace_bytes, stream),
           "cublasLtMatmul");
   }
 };
@@ -138,14 +200,21 @@ std::string CublasLt::version() {
 }
 
 std::vector<validators::GemmCandidate> CublasLt::candidates(const gemm::Problem& problem) const {
-  Multiplication call{handle_, operation_of(problem), layout_of(problem, Operand::a), layout_of(problem, Operand::b),
-                      layout_of(problem, Operand::d)};
+  const std::optional<cublasLtEpilogue_t> epilogue = epilogue_of(problem);
+  if (!epilogue) return {};
+  Multiplication call{handle_,
+                      operation_of(problem, *epilogue),
+                      layout_of(problem, Operand::a),
+                      layout_of(problem, Operand::b),
+                      layout_of(problem, problem.beta == 0 ? Operand::d : Operand::c),
+                      layout_of(problem, Operand::d),
+                      problem};
   std::array<cublasLtMatmulHeuristicResult_t, most_heuristics> results{};
   int count = 0;
   const cublasStatus_t status =
-      api().heuristics(handle_.get(), call.operation.get(), call.b.get(), call.a.get(), call.d.get(), call.d.get(),
+      api().heuristics(handle_.get(), call.operation.get(), call.b.get(), call.a.get(), call.c.get(), call.d.get(),
                        preference_for(problem).get(), most_heuristics, results.data(), &count);
-  if (status == CUBLAS_STATUS_NOT_SUPPORTED) return {};
+  if (is_one_of(status, CUBLAS_STATUS_NOT_SUPPORTED, CUBLAS_STATUS_INVALID_VALUE)) return {};
   check(status, "cublasLtMatmulAlgoGetHeuristic");
   std::vector<validators::GemmCandidate> found;
   for (const auto& result : std::span(results).first(count)) {

@@ -17,10 +17,11 @@ namespace {
 
 using validators::GemmCandidate;
 
-std::vector<gemm::Choice> expand_choices(const runtime::Device& device, const GemmJob& job) {
+std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJob& job, const gemm::Problem& problem) {
   if (!job.all_pipelines) return job.choices;
   std::vector<gemm::Choice> choices;
-  for (const gemm::PipelineKind pipeline : gemm::pipelines_for(device)) {
+  for (const gemm::PipelineKind pipeline : gemm::pipelines_for(device, problem)) {
+    if (pipeline == gemm::PipelineKind::pingpong) continue;  // It is a variant of wgmma, with tiles of its own.
     for (gemm::Choice choice : job.choices) {
       if (choice.pipeline.value_or(pipeline) != pipeline) continue;
       choice.pipeline = pipeline;
@@ -31,11 +32,13 @@ std::vector<gemm::Choice> expand_choices(const runtime::Device& device, const Ge
 }
 
 /// Refuses a bad choice before any work is done, and fills the cache on every core.
-void precompile(const runtime::Device& device, const GemmJob& job, std::span<const gemm::Choice> choices) {
-  std::vector<runtime::Source> sources{validators::gemm_verifier_source(device.compile_target)};
+void precompile(const runtime::Device& device, const GemmJob& job) {
+  std::vector<runtime::Source> sources{validators::gemm_verifier_source(device.compile_target),
+                                       gemm::repack_source(device.compile_target)};
   for (const gemm::Problem& problem : job.problems) {
-    for (const gemm::Choice& choice : choices) {
-      runtime::Source source = gemm::kernel_source(gemm::choose(device, problem, choice), device.compile_target);
+    for (const gemm::Choice& choice : choices_for(device, job, problem)) {
+      runtime::Source source =
+          gemm::kernel_source(gemm::choose(device, problem, choice), device.compile_target, problem.fusion);
       if (std::ranges::count(sources, source.name, &runtime::Source::name) == 0) sources.push_back(std::move(source));
     }
   }
@@ -45,9 +48,11 @@ void precompile(const runtime::Device& device, const GemmJob& job, std::span<con
 
 std::optional<std::string> tensor_instruction(const gemm::Plan& plan) {
   try {
+    const bool on_cores = plan.config().pipeline == gemm::PipelineKind::simt;
     const runtime::Disassembly kernels = runtime::disassemble(plan.binary());
     for (const runtime::Instruction& instruction : kernels.at(plan.name())) {
-      if (instruction.opcode().ends_with("MMA")) return instruction.mnemonic;
+      if (on_cores ? instruction.opcode() == "FFMA" : instruction.opcode().ends_with("MMA"))
+        return instruction.mnemonic;
     }
     return "none";
   } catch (const Unavailable&) {
@@ -60,14 +65,13 @@ bool is_aligned(const gemm::Problem& problem) {
                              [&](Operand operand) { return gemm::is_aligned(problem, operand); });
 }
 
-gemm::Problem padded(const gemm::Problem& problem) {
+gemm::Problem padded(gemm::Problem problem) {
   constexpr int multiple = 64;
-  return {.m = round_up(problem.m, multiple),
-          .n = round_up(problem.n, multiple),
-          .k = round_up(problem.k, multiple),
-          .type = problem.type,
-          .a_order = problem.a_order,
-          .b_order = problem.b_order};
+  for (int* extent : {&problem.m, &problem.n, &problem.k}) *extent = round_up(*extent, multiple);
+  problem.lda = problem.ldb = problem.ldc = problem.ldd = 0;
+  problem.stride_a = problem.stride_b = problem.stride_c = problem.stride_d = gemm::packed;
+  problem.alignment = chunk_bytes;
+  return problem;
 }
 
 class Runner {
@@ -159,8 +163,7 @@ bool GemmReport::verified() const {
 GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   if (job.rounds < 1) throw BadInput("Timing needs at least one round.");
   device.make_current();
-  const std::vector<gemm::Choice> choices = expand_choices(device, job);
-  precompile(device, job, choices);
+  precompile(device, job);
 
   GemmReport report{.machine = runtime::describe_machine(device)};
   std::optional<CublasLt> cublas;
@@ -174,7 +177,7 @@ GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   }
   const Runner runner(device, job, cublas ? &*cublas : nullptr);
   for (const gemm::Problem& problem : job.problems) {
-    std::ranges::move(runner.run(problem, choices), std::back_inserter(report.results));
+    std::ranges::move(runner.run(problem, choices_for(device, job, problem)), std::back_inserter(report.results));
   }
   return report;
 }

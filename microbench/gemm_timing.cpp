@@ -13,7 +13,6 @@ constexpr auto rest = 40ms;
 constexpr double batch_seconds = 3e-3;
 constexpr double sustained_seconds = 2;
 constexpr std::size_t most_sets = 1024;
-constexpr std::size_t matrix_alignment = 1024;
 
 // It keeps the stream busy while the host queues a batch, so that the host's latency is not timed.
 constexpr const char* hold_source = R"(extern "C" __global__ void hold_stream() {
@@ -53,20 +52,15 @@ GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifi
 
 void GemmTimer::allocate(const runtime::Device& device, const validators::GemmVerifier& data,
                          const gemm::Problem& problem) {
-  const auto room = [&](Operand operand) {
-    return round_up(gemm::bytes_of(gemm::matrix_of(problem, operand)), matrix_alignment);
-  };
-  const std::size_t set_bytes = room(Operand::a) + room(Operand::b) + room(Operand::d);
+  const std::size_t set_bytes = validators::GemmTensors(problem, 0).bytes();
   const std::size_t wanted = ceil_div(std::size_t{3} * device.l2_bytes, set_bytes);
   const std::size_t sets = std::clamp<std::size_t>(wanted, 1, most_sets);
   cold_ = sets >= wanted;
   matrices_ = runtime::Buffer<>(sets * set_bytes);
   for (std::size_t i = 0; i < sets; ++i) {
-    std::byte* a = matrices_.data() + i * set_bytes;
-    std::byte* b = a + room(Operand::a);
-    data.fill_normal(gemm::matrix_of(problem, Operand::a, a), problem.type, 2 * i);
-    data.fill_normal(gemm::matrix_of(problem, Operand::b, b), problem.type, 2 * i + 1);
-    sets_.push_back({a, b, b + room(Operand::b), workspace_.data()});
+    const validators::GemmTensors tensors(problem, 0, matrices_.data() + i * set_bytes);
+    data.fill(tensors, i);
+    sets_.emplace_back(tensors.arguments()).workspace = workspace_.data();
   }
   runtime::wait();
 }

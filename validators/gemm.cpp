@@ -6,142 +6,210 @@
 #include <array>
 #include <cmath>
 
+#include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
-#include <lanewise/validators/gemm_kernels.cuh>
 
 namespace lw::validators {
 namespace {
 
+using gemm_check::Curve;
 using gemm_check::Findings;
-using Element = unsigned short;
+using gemm_check::Tensor;
 
-/// A matrix between two bands of poison, no more aligned than its problem promises.
-class GuardedMatrix {
- public:
-  GuardedMatrix(gemm::GlobalMatrix shape, int alignment)
-      : first_(band_elements + (alignment < chunk_bytes ? alignment / sizeof(Element) : 0)),
-        memory_(first_ + gemm::bytes_of(shape) / sizeof(Element) + band_elements),
-        matrix_(shape) {
-    matrix_.data = memory_.data() + first_;
-    poison();
-  }
+constexpr std::size_t band_bytes = 1 << 16;
+constexpr std::array<float, 2> scales{0.25F, 2};
 
-  void poison() { memory_.fill_bytes(gemm_check::poison & 0xff); }
-  [[nodiscard]] const gemm::GlobalMatrix& matrix() const { return matrix_; }
-  [[nodiscard]] long long pitch() const { return matrix_.pitch_bytes / static_cast<long long>(sizeof(Element)); }
+double deviation_of(Type type) { return type == Type::s8 ? 32 : 1; }
+double gain_of(const gemm::Problem& problem) { return problem.alpha * (problem.scaled ? scales[0] * scales[1] : 1); }
+std::size_t size_of(const Tensor& tensor) { return std::size_t{1} * tensor.batches * tensor.rows * tensor.cols; }
 
-  [[nodiscard]] gemm_check::Guarded guarded() const {
-    return {memory_.data(),
-            static_cast<long long>(memory_.size()),
-            static_cast<long long>(first_),
-            std::max(pitch(), 1LL),
-            matrix_.lines,
-            matrix_.line_elements};
-  }
-
-  [[nodiscard]] gemm_check::Factor factor(bool k_is_contiguous) const {
-    const auto* data = static_cast<const Element*>(matrix_.data);
-    if (k_is_contiguous) return {data, pitch(), 1, matrix_.lines};
-    return {data, 1, pitch(), matrix_.line_elements};
-  }
-
-  [[nodiscard]] bool bands_are_intact() const {
-    std::vector<Element> band(band_elements);
-    return std::ranges::all_of(std::array{first_ - band_elements, memory_.size() - band_elements}, [&](std::size_t at) {
-      memory_.download(band, at);
-      return std::ranges::all_of(band, [](Element element) { return element == gemm_check::poison; });
-    });
-  }
-
- private:
-  static constexpr std::size_t band_elements = 1 << 15;
-
-  std::size_t first_;
-  runtime::Buffer<Element> memory_;
-  gemm::GlobalMatrix matrix_;
-};
-
-GuardedMatrix guarded_workspace(std::size_t bytes) {
-  return {{.pitch_bytes = static_cast<long long>(round_up(bytes, sizeof(Element))), .lines = 1}, chunk_bytes};
+/// The deviation of one product of normal inputs.
+double product_deviation(const gemm::Problem& problem) {
+  const auto variance = [&](int count, const std::string& functor) {
+    return std::pow(deviation_of(problem.type), 2) * (count + (functor.empty() ? 0 : 1));
+  };
+  const gemm::Fusion& fusion = problem.fusion;
+  return std::sqrt(variance(fusion.a_count, fusion.combine_a) * variance(fusion.b_count, fusion.combine_b));
 }
 
-std::string describe(const Findings& findings, const gemm::Problem& problem, bool integers) {
-  if (findings.wrong > 0) {
-    return fmt::format("On {} inputs, {} of {} elements are wrong; D[{}][{}] should be {} but is {}.",
-                       integers ? "exact-sum" : "normal", findings.wrong, 1LL * problem.m * problem.n, findings.row,
-                       findings.col, findings.expected, findings.got);
+/// What summing may cost. Partial sums of normal products stay well within 8·sqrt(k) deviations.
+double summing_error(const gemm::Problem& problem) {
+  if (problem.type == Type::s8) return 0;
+  const double largest = 8 * std::sqrt(problem.k) * product_deviation(problem);
+  // Each instruction truncates or rounds the sum once. Eight more such steps cover short sums, in which one product
+  // can be that large, and adding up the parts of a split k. The f64 reference errs as much as an f64 kernel.
+  if (problem.type == Type::f64) return (problem.k + 8) * std::ldexp(largest, -52);
+  if (problem.type == Type::f32) return (problem.k + 8) * std::ldexp(largest, -24);
+  const int steps = ceil_div(problem.k, gemm::slice_bytes / gemm::bytes(problem.type)) + 8;
+  // Between promotions each fp8 product is cut to 13 bits below the sum, towards zero, so those errors add at random.
+  return steps * std::ldexp(largest, -23) + (is_fp8(problem.type) ? std::ldexp(largest, -10) : 0);
+}
+
+/// The bound, given the error of the sum. No activation's slope is above 1.13.
+GemmErrorBound bound_after(const gemm::Problem& problem, double sum_error) {
+  const Type out = problem.output();
+  const double gain = std::abs(gain_of(problem));
+  const auto inputs = static_cast<double>(gemm::inputs_of(problem).size());
+  const double largest_term = 8 * (gain * std::sqrt(problem.k) * std::max(product_deviation(problem), 2.0) +
+                                   std::abs(problem.beta) + inputs * inputs);
+  const bool computes = gain != 1 || problem.beta != 0 || problem.fusion != gemm::Fusion{} || problem.type == Type::s8;
+  const int precision = is_one_of(out, Type::f64, Type::s32) ? 52 : 23;
+  const double epilogue = computes ? (4 + inputs) * std::ldexp(largest_term, -precision) : 0;
+  const double last_place = out == Type::s32 ? 0.5 : out == Type::f16 ? 0x1p-25 : 0;
+  return {.relative = out == Type::s32 ? 0 : std::ldexp(1, -1 - info(out).fraction_bits),
+          .absolute = (problem.fusion.activation == gemm::Activation::none ? 1 : 1.13) * gain * sum_error + epilogue +
+                      last_place};
+}
+
+/// Small integers give exact bits unless the epilogue rounds along the way.
+GemmErrorBound integer_bound(const gemm::Problem& problem) {
+  const auto is_short = [](double x) { return std::abs(x) <= 8 && x * 8 == std::round(x * 8); };
+  const bool exact = is_short(gain_of(problem)) && is_short(problem.beta) &&
+                     is_one_of(problem.fusion.activation, gemm::Activation::none, gemm::Activation::relu);
+  return exact ? GemmErrorBound{} : bound_after(problem, 0);
+}
+
+gemm_check::Factor factor_of(const gemm::Problem& problem, Operand operand, const gemm::Arguments& arguments) {
+  const bool is_a = operand == Operand::a;
+  const gemm::Fusion& fusion = problem.fusion;
+  gemm_check::Factor factor{.first = tensor_of(gemm::matrix_of(problem, operand, is_a ? arguments.a : arguments.b),
+                                               problem.type, problem.batches),
+                            .count = is_a ? fusion.a_count : fusion.b_count,
+                            .squares_first = !(is_a ? fusion.combine_a : fusion.combine_b).empty()};
+  std::ranges::copy(is_a ? arguments.more_a : arguments.more_b, factor.more);
+  if (is_a ? problem.a_order == Order::col : problem.b_order == Order::row) {
+    std::swap(factor.first.rows, factor.first.cols);
+    std::swap(factor.first.row_stride, factor.first.col_stride);
   }
-  if (findings.stray_writes == 0) return {};
-  return fmt::format("It wrote {} elements outside D, one of them {} elements from D's start.", findings.stray_writes,
-                     findings.stray_offset);
+  return factor;
+}
+
+gemm_check::Formula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments) {
+  constexpr std::array curves{Curve::none, Curve::relu, Curve::gelu, Curve::gelu_tanh, Curve::silu};
+  const gemm::Fusion& fusion = problem.fusion;
+  gemm_check::Formula formula{.alpha = gain_of(problem)};
+  formula.curve = fusion.epilogue.empty() ? curves.at(static_cast<std::size_t>(fusion.activation)) : Curve::magnitude;
+  const std::vector<gemm::Input> inputs = gemm::inputs_of(problem);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Tensor tensor =
+        tensor_of(gemm::matrix_of(problem, inputs[i], arguments.inputs.at(i)), inputs[i].type, problem.batches);
+    if (tensor.rows == 1) tensor.row_stride = 0;
+    if (tensor.cols == 1) tensor.col_stride = 0;
+    formula.weight[formula.terms] = static_cast<double>(i + 1);
+    (fusion.residual && i + 1 == inputs.size() ? formula.last : formula.term[formula.terms++]) = tensor;
+  }
+  if (problem.beta != 0) {
+    formula.weight[formula.terms] = problem.beta;
+    formula.term[formula.terms++] =
+        tensor_of(gemm::matrix_of(problem, Operand::c, arguments.c), problem.output(), problem.batches);
+  }
+  return formula;
+}
+
+void require_known_functors(const gemm::Fusion& fusion) {
+  const auto known = [&](const std::string& functor, const char* sample) {
+    return functor.empty() || (functor == sample && fusion.source == sample_functors);
+  };
+  if (known(fusion.epilogue, sample_epilogue) && known(fusion.combine_a, sample_combiner) &&
+      known(fusion.combine_b, sample_combiner)) {
+    return;
+  }
+  throw BadInput("The verifier has no reference for a functor of your own.");
+}
+
+std::string describe_wrong(const Findings& findings, const gemm::Problem& problem, bool integers) {
+  const long long line = findings.wrong_index / problem.n;
+  return fmt::format("On {} inputs, {} of {} elements are wrong; D{}[{}][{}] should be {} but is {}.",
+                     integers ? "exact-sum" : "normal", findings.wrong, 1LL * problem.batches * problem.m * problem.n,
+                     problem.batches > 1 ? fmt::format("[{}]", line / problem.m) : "", line % problem.m,
+                     findings.wrong_index % problem.n, findings.expected, findings.got);
 }
 
 }  // namespace
 
-/// One problem's matrices, with one kind of input in them at a time.
+/// One problem's tensors, with one kind of input in them at a time.
 class GemmVerifier::Trial {
  public:
   Trial(const GemmVerifier& kernels, const gemm::Problem& problem)
       : kernels_(kernels),
         problem_(problem),
-        a_(gemm::matrix_of(problem, Operand::a), problem.alignment),
-        b_(gemm::matrix_of(problem, Operand::b), problem.alignment),
-        d_(gemm::matrix_of(problem, Operand::d), problem.alignment),
-        reference_(static_cast<std::size_t>(problem.m) * problem.n),
-        findings_(1) {}
+        memory_(GemmTensors(problem, band_bytes).bytes()),
+        tensors_(problem, band_bytes, memory_.data()),
+        reference_(size_of(tensors_.d())),
+        findings_(1) {
+    memory_.fill_bytes(gemm_check::poison);
+  }
 
   void prepare(bool integers, std::uint64_t seed) {
     integers_ = integers;
-    kernels_.fill(a_.matrix(), problem_.type, integers, 2 * seed);
-    kernels_.fill(b_.matrix(), problem_.type, integers, 2 * seed + 1);
-    const int tiles =
-        ceil_div(problem_.m, gemm_check::reference_tile) * ceil_div(problem_.n, gemm_check::reference_tile);
-    if (tiles == 0) return;
+    kernels_.fill(tensors_, seed, integers);
+    if (!problem_.has_output()) return;
+    const int tiles = problem_.batches * ceil_div(problem_.m, gemm_check::reference_tile) *
+                      ceil_div(problem_.n, gemm_check::reference_tile);
+    const gemm::Arguments& arguments = tensors_.arguments();
     kernels_.reference_.launch({.grid = {tiles}, .block = {gemm_check::block_threads}}, reference_.data(),
-                               a_.factor(problem_.a_order == Order::row), b_.factor(problem_.b_order == Order::col),
-                               problem_.k, problem_.type);
+                               factor_of(problem_, Operand::a, arguments), factor_of(problem_, Operand::b, arguments),
+                               formula_of(problem_, arguments));
   }
 
   GemmVerdict judge(const GemmCandidate& candidate) {
-    const GuardedMatrix workspace = guarded_workspace(candidate.workspace_bytes);
-    d_.poison();
-    findings_.fill_bytes(0);
-    candidate.run({a_.matrix().data, b_.matrix().data, d_.matrix().data, workspace.matrix().data}, nullptr);
-
-    const GemmErrorBound bound = integers_ ? GemmErrorBound{} : gemm_error_bound(problem_.type, problem_.k);
-    const gemm_check::Tolerance tolerance{static_cast<float>(bound.relative), static_cast<float>(bound.absolute)};
-    kernels_.compare_.launch(kernels_.sweep(d_.guarded().size), findings_.data(), d_.guarded(), reference_.data(),
-                             problem_.type, tolerance);
-    const Findings findings = findings_.download().front();
-    GemmVerdict verdict{describe(findings, problem_, integers_), findings.worst};
-    if (verdict.passed() && !workspace.bands_are_intact()) verdict.failure = "It wrote outside its workspace.";
-    return verdict;
+    const auto [verdict, checksum] = run_once(candidate);
+    if (!verdict.passed() || integers_ || !candidate.deterministic) return verdict;
+    const auto [again, second_checksum] = run_once(candidate);
+    if (again.passed() && second_checksum != checksum) return {"Two runs on the same inputs gave different bits."};
+    return again;
   }
 
  private:
+  std::pair<GemmVerdict, DoubleWord> run_once(const GemmCandidate& candidate) {
+    runtime::Buffer<> workspace(candidate.workspace_bytes + 2 * band_bytes);
+    workspace.fill_bytes(gemm_check::poison);
+    std::byte* const around_d = static_cast<std::byte*>(tensors_.d().data) - band_bytes;
+    const auto around_bytes = static_cast<std::size_t>(memory_.data() + memory_.size() - around_d);
+    runtime::fill_bytes(around_d, gemm_check::poison, around_bytes);
+    findings_.fill_bytes(0);
+    gemm::Arguments arguments = tensors_.arguments();
+    arguments.workspace = workspace.data() + band_bytes;
+    candidate.run(arguments, nullptr);
+
+    kernels_.compare_.launch(kernels_.sweep(reference_.size()), findings_.data(), tensors_.d(), reference_.data(),
+                             integers_ ? integer_bound(problem_) : gemm_error_bound(problem_));
+    const Findings findings = with_strays_in(around_d, around_bytes);
+    GemmVerdict verdict{.worst_error = findings.worst};
+    if (findings.wrong > 0) {
+      verdict.failure = describe_wrong(findings, problem_, integers_);
+    } else if (findings.stray_bytes > 0) {
+      verdict.failure = fmt::format("It wrote {} bytes outside D, one of them {} bytes from D's start.",
+                                    findings.stray_bytes, findings.stray_offset - static_cast<long long>(band_bytes));
+    } else {
+      runtime::fill_bytes(arguments.workspace, gemm_check::poison, candidate.workspace_bytes);
+      if (with_strays_in(workspace.data(), workspace.size()).stray_bytes > 0) {
+        verdict.failure = "It wrote outside its workspace.";
+      }
+    }
+    return {verdict, findings.checksum};
+  }
+
+  Findings with_strays_in(const std::byte* first, std::size_t bytes) {
+    kernels_.find_strays_.launch(kernels_.sweep(bytes), findings_.data(), first, static_cast<long long>(bytes));
+    return findings_.download().front();
+  }
+
   const GemmVerifier& kernels_;
   gemm::Problem problem_;
-  GuardedMatrix a_;
-  GuardedMatrix b_;
-  GuardedMatrix d_;
-  runtime::Buffer<float> reference_;
+  runtime::Buffer<> memory_;
+  GemmTensors tensors_;
+  runtime::Buffer<double> reference_;
   runtime::Buffer<Findings> findings_;
   bool integers_ = false;
 };
 
 GemmCandidate candidate_of(const gemm::Plan& plan) {
   return {[plan](const gemm::Arguments& arguments, runtime::StreamHandle stream) { plan.run(arguments, stream); },
-          plan.workspace_bytes()};
+          plan.workspace_bytes(), plan.is_deterministic()};
 }
 
-GemmErrorBound gemm_error_bound(Type type, int k) {
-  // Rounding D costs half a unit in its last place. Before that, each 16 products cost a truncation of the f32 sum,
-  // at most 2^-23 of it, and partial sums of normal products stay well within 8·sqrt(k). Eight more such steps cover
-  // short sums, in which one product can be that large, and adding up the parts of a split k.
-  const int steps = ceil_div(k, 16) + 8;
-  return {.relative = std::ldexp(1, -1 - info(type).fraction_bits),
-          .absolute = steps * std::ldexp(8 * std::sqrt(k), -23)};
-}
+GemmErrorBound gemm_error_bound(const gemm::Problem& problem) { return bound_after(problem, summing_error(problem)); }
 
 runtime::Source gemm_verifier_source(Arch target) {
   return {.text = "#include <lanewise/validators/gemm_kernels.cuh>\n", .target = target, .name = "gemm_check.cu"};
@@ -154,11 +222,13 @@ GemmVerifier::GemmVerifier(const runtime::Module& module, int sm_count)
     : fill_(module.kernel("gemm_fill")),
       reference_(module.kernel("gemm_reference")),
       compare_(module.kernel("gemm_compare")),
+      find_strays_(module.kernel("gemm_find_strays")),
       sm_count_(sm_count) {}
 
 std::vector<GemmVerdict> GemmVerifier::verify(const gemm::Problem& problem, std::span<const GemmCandidate> candidates,
                                               std::uint64_t seed) const {
   gemm::validate(problem);
+  require_known_functors(problem.fusion);
   Trial trial(*this, problem);
   std::vector<GemmVerdict> verdicts(candidates.size());
   for (const bool integers : {true, false}) {
@@ -170,12 +240,13 @@ std::vector<GemmVerdict> GemmVerifier::verify(const gemm::Problem& problem, std:
   return verdicts;
 }
 
-void GemmVerifier::fill_normal(const gemm::GlobalMatrix& matrix, Type type, std::uint64_t seed) const {
-  fill(matrix, type, false, seed);
-}
-
-void GemmVerifier::fill(const gemm::GlobalMatrix& matrix, Type type, bool integers, std::uint64_t seed) const {
-  fill_.launch(sweep(static_cast<std::size_t>(matrix.lines) * matrix.line_elements), matrix, type, integers, seed);
+void GemmVerifier::fill(const GemmTensors& tensors, std::uint64_t seed, bool integers) const {
+  std::uint64_t stream = seed << 8;
+  for (const Tensor& tensor : tensors.read()) {
+    fill_.launch(sweep(size_of(tensor)), tensor, integers ? 0.0 : deviation_of(tensor.type), stream++);
+  }
+  if (const float* to = tensors.arguments().scale_a)
+    runtime::copy_bytes(const_cast<float*>(to), scales.data(), sizeof scales);
 }
 
 runtime::Launch GemmVerifier::sweep(std::size_t elements) const {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <lanewise/gemm/plan.hpp>
+#include <lanewise/validators/gemm_tensors.hpp>
 
 namespace lw::validators {
 
@@ -15,6 +16,7 @@ namespace lw::validators {
 struct GemmCandidate {
   std::function<void(const gemm::Arguments&, runtime::StreamHandle)> run;
   std::size_t workspace_bytes = 0;
+  bool deterministic = false;  ///< It promises the same bits every time, and is held to that.
 };
 
 /// The candidate keeps a copy of the plan.
@@ -27,13 +29,28 @@ struct GemmVerdict {
   [[nodiscard]] bool passed() const { return failure.empty(); }
 };
 
-/// On standard normal inputs, an element may differ from the f64 sum `x` by `relative * |x| + absolute`.
-struct GemmErrorBound {
-  double relative = 0;
-  double absolute = 0;
-};
+/// On normal inputs, an element may differ from the f64 result `x` by `relative * |x| + absolute`.
+using GemmErrorBound = gemm_check::Tolerance;
+GemmErrorBound gemm_error_bound(const gemm::Problem& problem);
 
-GemmErrorBound gemm_error_bound(Type type, int k);
+/// The verifier cannot run a user's functors, but it knows these, which exercise the same paths. The epilogue is
+/// |x + 1·first input + 2·second input + …|, and the combiner is first² - 1 + the others, which does not keep zeros.
+inline constexpr const char* sample_epilogue = "WeightedMagnitude";
+inline constexpr const char* sample_combiner = "SquareFirst";
+inline constexpr const char* sample_functors = R"(
+struct WeightedMagnitude {
+  template <class T, class... Inputs>
+  __device__ T operator()(T x, Inputs... inputs) const {
+    [[maybe_unused]] T weight = 0;
+    ((x += ++weight * inputs), ...);
+    return fabs(x);
+  }
+};
+struct SquareFirst {
+  template <class... Others>
+  __device__ float operator()(float first, Others... others) const { return ((first * first - 1) + ... + others); }
+};
+)";
 
 /// The checking kernels' source.
 runtime::Source gemm_verifier_source(Arch target);
@@ -43,22 +60,23 @@ class GemmVerifier {
   explicit GemmVerifier(const runtime::Device& device);
 
   /// Runs each candidate on small integers, which must give exact bits, and on normal values, which must keep the
-  /// bound. D and the workspace start poisoned, and every matrix has NaN around it and between its lines.
+  /// bound. D and the workspace start poisoned, and every tensor has NaN around it and between its lines. Throws
+  /// BadInput for functors other than the samples.
   [[nodiscard]] std::vector<GemmVerdict> verify(const gemm::Problem& problem, std::span<const GemmCandidate> candidates,
                                                 std::uint64_t seed = 1) const;
 
-  /// Queues standard normal values into `matrix`.
-  void fill_normal(const gemm::GlobalMatrix& matrix, Type type, std::uint64_t seed) const;
+  /// Queues normal values, or small integers, into all that the GEMM reads.
+  void fill(const GemmTensors& tensors, std::uint64_t seed, bool integers = false) const;
 
  private:
   class Trial;
   GemmVerifier(const runtime::Module& module, int sm_count);
-  void fill(const gemm::GlobalMatrix& matrix, Type type, bool integers, std::uint64_t seed) const;
   [[nodiscard]] runtime::Launch sweep(std::size_t elements) const;
 
   runtime::Kernel fill_;
   runtime::Kernel reference_;
   runtime::Kernel compare_;
+  runtime::Kernel find_strays_;
   int sm_count_;
 };
 

@@ -13,12 +13,12 @@ namespace {
 TEST(GemmErrorBound, IsWellBelowWhatSixteenProductsAdd) {
   constexpr double typical_slice = 4;
   for (const int k : {16, 4096, 65536}) {
-    const GemmErrorBound bound = gemm_error_bound(Type::bf16, k);
+    const GemmErrorBound bound = gemm_error_bound({.k = k});
     EXPECT_LT(bound.relative * std::sqrt(k) + bound.absolute, 0.6 * typical_slice);
   }
 }
 
-TEST(GemmVerifier, KernelsCompile) { EXPECT_EQ(runtime::compile(gemm_verifier_source({80})).kernels.size(), 3); }
+TEST(GemmVerifier, KernelsCompile) { EXPECT_EQ(runtime::compile(gemm_verifier_source({80})).kernels.size(), 4); }
 
 class GemmOnGpu : public testing::GpuTest {
  protected:

@@ -1,0 +1,223 @@
+#include <lanewise/gemm/choice.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <sstream>
+#include <vector>
+
+#include <lanewise/formats/shapes.hpp>
+#include <lanewise/gemm/names.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::gemm {
+namespace {
+
+/// Every tile with this `k` whose sides divide `whole`'s and are multiples of `unit`'s, nearest `ideal` first.
+std::vector<Shape> parts_of(Shape whole, Shape unit, Shape ideal, int k) {
+  constexpr int longest = 512;
+  std::vector<Shape> parts;
+  for (int m = unit.m; m > 0 && m <= std::min(whole.m, longest); m += unit.m) {
+    for (int n = unit.n; whole.m % m == 0 && n > 0 && n <= std::min(whole.n, longest); n += unit.n) {
+      if (whole.n % n == 0) parts.push_back({m, n, k});
+    }
+  }
+  std::ranges::stable_sort(parts, {}, [&](Shape part) {
+    return std::hypot(std::log2(1.0 * part.m / std::max(ideal.m, 1)), std::log2(1.0 * part.n / std::max(ideal.n, 1)));
+  });
+  if (parts.empty()) parts.push_back({whole.m, whole.n, k});
+  return parts;
+}
+
+std::vector<Shape> thread_tiles(const Config& config, const Choice& choice) {
+  if (choice.thread || config.pipeline != PipelineKind::simt) return {choice.thread.value_or(Shape{})};
+  const Shape block = config.tile.block;
+  const Shape ideal{block.m > 32 ? 8 : 4, block.n > 64 ? 8 : 4};
+  std::vector<Shape> tiles = parts_of(choice.warp.value_or(block), {1, 1}, ideal, 4);
+  for (const Shape tile : std::vector(tiles)) tiles.push_back({tile.m, tile.n, 1});
+  return tiles;
+}
+
+std::vector<Shape> warp_tiles(const Config& config, const Choice& choice) {
+  const Shape block = config.tile.block;
+  const Shape thread = config.tile.thread;
+  if (choice.warp) return {*choice.warp};
+  switch (config.pipeline) {
+    case PipelineKind::pingpong:
+      return {block};
+    case PipelineKind::wgmma:
+      return parts_of(block, {64, 16}, {std::max(block.m / 2, 64), block.n}, block.k);
+    case PipelineKind::simt:
+      return parts_of(block, thread, {std::min(thread.m, 512) * 4, std::min(thread.n, 512) * 8}, block.k);
+    default: {
+      const bool narrow = config.type == Type::f64 || config.pipeline == PipelineKind::registers;
+      return parts_of(block, {16, 16}, {std::min(64, block.m / 2), std::min(narrow ? 32 : 64, block.n / 2)}, block.k);
+    }
+  }
+}
+
+int most_useful_stages(const Config& config) {
+  if (config.pipeline == PipelineKind::registers) return 2;
+  if (uses_wgmma(config.pipeline)) return 8;
+  return 1LL * config.tile.block.k * bytes(config.type) < widest_slab_bytes ? 4 : 3;
+}
+
+EpilogueKind usual_store(const Problem& problem, PipelineKind pipeline, PartitionKind partition) {
+  // Split-K's main kernel stores nothing of D, so it gets the store that takes no shared memory.
+  if (!is_half(problem.output()) || pipeline == PipelineKind::simt || splits_every_tile(partition)) {
+    return EpilogueKind::direct;
+  }
+  const bool boxes = uses_wgmma(pipeline) && problem.batches <= 1 && is_aligned(problem, Operand::d);
+  return boxes ? EpilogueKind::tma : EpilogueKind::staged;
+}
+
+/// All but the tiles within the block and the size of a copy.
+Config outline(Arch arch, const Problem& problem, const Choice& choice) {
+  const PipelineKind pipeline = choice.pipeline.value_or(PipelineKind::mma);
+  const PartitionKind unsplit = uses_wgmma(pipeline) ? PartitionKind::persistent : PartitionKind::grouped;
+  const PartitionKind partition = choice.partition.value_or(choice.splits ? PartitionKind::split_k : unsplit);
+  const Cluster cluster = choice.cluster.value_or(Cluster{});
+  const bool along_k = needs_k_contiguous(problem.type);
+  Config config{.pipeline = pipeline,
+                .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition)),
+                .tile = {.block = choice.block.value_or(Shape{}),
+                         .cluster = cluster,
+                         .band = choice.band.value_or(round_up(Tile{}.band, std::clamp(cluster.m, 1, 4)))},
+                .type = problem.type,
+                .a_order = along_k ? Order::row : problem.a_order,
+                .b_order = along_k ? Order::col : problem.b_order,
+                .out = problem.output(),
+                .partition = partition,
+                .arch = arch,
+                .scales = problem.alpha != 1 || problem.scaled,
+                .adds_c = problem.beta != 0,
+                .a_count = problem.fusion.a_count,
+                .b_count = problem.fusion.b_count};
+  config.tile.stages = choice.stages.value_or(most_useful_stages(config));
+  return config;
+}
+
+/// Drops stages until they fit, if the caller left them open. Returns the rule that is still broken.
+TileRule fit_stages(Config& config, const Choice& choice) {
+  TileRule broken = first_violation(config).rule;
+  for (; broken == TileRule::shared && !choice.stages && config.tile.stages > 2;
+       broken = first_violation(config).rule) {
+    --config.tile.stages;
+  }
+  return broken;
+}
+
+std::string text_of(Shape shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
+
+}  // namespace
+
+Config complete(Arch arch, const Problem& problem, const Choice& choice) {
+  Config config = outline(arch, problem, choice);
+  Config best = config;
+  TileRule latest = TileRule::none;
+  for (const Shape thread : thread_tiles(config, choice)) {
+    config.tile.thread = thread;
+    for (const Shape warp : warp_tiles(config, choice)) {
+      for (const int copy_bytes : {16, 8, 4}) {
+        Config candidate = config;
+        candidate.tile.warp = warp;
+        candidate.tile.copy_bytes = choice.copy_bytes.value_or(copy_bytes);
+        const TileRule broken = fit_stages(candidate, choice);
+        if (broken == TileRule::none) return candidate;
+        if (broken > latest) best = candidate;
+        latest = std::max(latest, broken);
+        if (broken < TileRule::copy_size) break;
+      }
+    }
+  }
+  return best;
+}
+
+Choice choice_of(const Config& config, std::optional<int> splits) {
+  const Tile& tile = config.tile;
+  Choice choice{config.pipeline, tile.block, tile.warp, tile.stages, tile.cluster, tile.band};
+  if (config.pipeline == PipelineKind::simt) choice.thread = tile.thread;
+  if (!uses_wgmma(config.pipeline)) choice.copy_bytes = tile.copy_bytes;
+  choice.partition = config.partition;
+  if (splits_every_tile(config.partition)) choice.splits = splits;
+  choice.store = config.epilogue;
+  return choice;
+}
+
+std::string flags_of(const Choice& choice) {
+  std::string text;
+  const auto add = [&](const char* flag, const auto& value, auto spell) {
+    if (value) text += fmt::format("{}--{} {}", text.empty() ? "" : " ", flag, spell(*value));
+  };
+  const auto named = [](auto kind) { return name(kind); };
+  const auto number = [](int value) { return value; };
+  add("pipeline", choice.pipeline, named);
+  add("block", choice.block, text_of);
+  add("warp", choice.warp, text_of);
+  add("thread", choice.thread, text_of);
+  add("stages", choice.stages, number);
+  add("copy-bytes", choice.copy_bytes, number);
+  add("cluster", choice.cluster, [](Cluster cluster) { return fmt::format("{}x{}", cluster.m, cluster.n); });
+  add("band", choice.band, number);
+  add("partition", choice.partition, named);
+  add("splits", choice.splits, number);
+  add("store", choice.store, named);
+  return text;
+}
+
+void set_option(Choice& choice, std::string_view option, std::string_view value) {
+  const auto extents = [&](int count) { return formats::parse_extents(value, count, fmt::format("--{}", option)); };
+  const auto shape = [&] {
+    const std::vector<int> sides = extents(3);
+    return Shape{sides[0], sides[1], sides[2]};
+  };
+  bool known = false;
+  const auto set = [&](std::string_view flag, auto& member, auto parse) {
+    if (option != flag) return;
+    member = parse();
+    known = true;
+  };
+  const auto number = [&] { return extents(1)[0]; };
+  set("pipeline", choice.pipeline, [&] { return named(pipeline_kinds, value); });
+  set("block", choice.block, shape);
+  set("warp", choice.warp, shape);
+  set("thread", choice.thread, shape);
+  set("stages", choice.stages, number);
+  set("copy-bytes", choice.copy_bytes, number);
+  set("cluster", choice.cluster, [&] { return Cluster{extents(2)[0], extents(2)[1]}; });
+  set("band", choice.band, number);
+  set("partition", choice.partition, [&] { return named(partition_kinds, value); });
+  set("splits", choice.splits, number);
+  set("store", choice.store, [&] { return named(epilogue_kinds, value); });
+  if (!known) throw BadInput(fmt::format("A GEMM kernel has no setting called '{}'.", option));
+}
+
+Choice parse_choice(const std::string& flags) {
+  Choice choice;
+  std::istringstream words(flags);
+  for (std::string flag; words >> flag;) {
+    std::string value;
+    words >> value;
+    set_option(choice, flag.substr(flag.starts_with("--") ? 2 : 0), value);
+  }
+  return choice;
+}
+
+std::string explain(const Violation& violation) {
+  std::string text = violation.sentence;
+  const bool starts_with_a_name = text.starts_with("f32") || text.starts_with("wgmma") || text.starts_with("cp.");
+  if (!text.empty() && !starts_with_a_name) text[0] = static_cast<char>(std::toupper(text[0]));
+  if (*violation.breach != '\0') {
+    const auto [first, second, third] = violation.numbers;
+    text += ", but " + fmt::format(fmt::runtime(violation.breach), first, second, third);
+  }
+  return text + ".";
+}
+
+void require_legal(const Config& config) {
+  if (!is_legal(config)) throw BadInput(explain(first_violation(config)));
+}
+
+}  // namespace lw::gemm

@@ -1,0 +1,99 @@
+#include <lanewise/gemm/cost.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+#include <lanewise/gemm/rules.cuh>
+
+namespace lw::gemm {
+namespace {
+
+// Round figures for an H100, in SM cycles. Only their ratios matter, and those change slowly between GPUs.
+constexpr double half_multiply_adds = 2048;  // An SM's, each cycle, by wgmma on 16-bit types.
+constexpr double core_multiply_adds = 128;   // The same for f32 on CUDA cores, and for f64.
+constexpr double mma_share = 0.65;           // Of wgmma's rate.
+constexpr double l2_bytes = 55;              // Into one SM, each cycle.
+constexpr double shared_bytes_read = 128;
+constexpr double memory_bytes_per_sm = 12;
+constexpr double store_bytes = 32;
+constexpr double launch_cycles = 3000;
+constexpr double latency_cycles = 1200;  // Of a load from memory.
+
+double multiply_adds_per_cycle(const Config& config) {
+  if (is_one_of(config.type, Type::f32, Type::f64)) return core_multiply_adds;
+  return half_multiply_adds * 2 / bytes(config.type) * (uses_wgmma(config.pipeline) ? 1 : mma_share);
+}
+
+/// One block's time for one stage, with an SM to itself: its multiplies, its reads of shared memory or its loads.
+double stage_cycles(const Config& config, const Problem& problem, int blocks_together) {
+  const Tile& tile = config.tile;
+  const double line_bytes = tile.block.k * bytes(config.type);
+  // Fewer than four warps leave some of an SM's four schedulers idle.
+  const double busy = std::min(1.0, blocks_together * consumer_warps(config) / 4.0);
+  const double multiplies = 1.0 * tile.block.m * tile.block.n * tile.block.k / multiply_adds_per_cycle(config) / busy;
+  double reads = consumers(tile) * (tile.warp.m + tile.warp.n) * line_bytes / shared_bytes_read;
+  if (config.pipeline == PipelineKind::simt) {
+    reads = multiplies * (1 + 1.0 * (tile.thread.m + tile.thread.n) / (tile.thread.m * tile.thread.n));
+  }
+  const double lines = std::min(tile.block.m, problem.m) + std::min(tile.block.n, problem.n);
+  const double waits = latency_cycles / (tile.stages - 1) / blocks_together;
+  // Data that moves less far draws less power, so of two tiles that keep up the larger is a little faster.
+  return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) + 0.1 * lines * line_bytes / l2_bytes;
+}
+
+/// Stages and works of the cluster with the most to do.
+std::pair<double, double> longest_share(const Config& config, const Schedule& schedule, int steps, int at_once) {
+  if (splits_every_tile(config.partition)) {
+    const int works = ceil_div(schedule.tiles * schedule.parts, at_once);
+    return {1.0 * works * ceil_div(steps, schedule.parts), works};
+  }
+  const int works = ceil_div(schedule.whole_tiles, at_once);
+  const int rest = schedule.tiles - schedule.whole_tiles;
+  if (rest == 0) return {1.0 * works * steps, works};
+  return {1.0 * works * steps + ceil_div(rest * steps, std::min(schedule.parts, at_once)), works + 2};
+}
+
+}  // namespace
+
+int Occupancy::blocks() const { return std::min({by_threads, by_registers, by_shared}); }
+
+Occupancy occupancy_of(const Config& config) {
+  constexpr int most_blocks = 16;
+  const SmLimits limits = limits_of(config.arch);
+  const int registers = std::min(round_up(least_registers(config) * 3 / 2, 8), register_budget(config));
+  const bool takes_all = uses_wgmma(config.pipeline) && consumer_warps(config) > 4;
+  return {std::min(limits.threads / threads(config), most_blocks),
+          takes_all ? 1 : std::max(SmLimits::registers / (registers * threads(config)), 1),
+          (limits.shared_bytes_per_block + SmLimits::reserved_shared_bytes) /
+              (shared_bytes(config) + SmLimits::reserved_shared_bytes)};
+}
+
+int expected_resident(const runtime::Device& device, const Config& config) {
+  return std::max(device.sm_count * occupancy_of(config).blocks() / config.tile.cluster.size(), 1);
+}
+
+double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
+                       const Schedule& schedule) {
+  if (schedule.clusters == 0) return 0;
+  const Tile& tile = config.tile;
+  const int sms = std::max(device.sm_count, tile.cluster.size());
+  const int together = std::min(occupancy_of(config).blocks(), ceil_div(schedule.clusters * tile.cluster.size(), sms));
+  const auto [stages, works] =
+      longest_share(config, schedule, ceil_div(problem.k, tile.block.k), sms / tile.cluster.size());
+  const double filled = std::min(1.0, 1.0 * problem.m / tile.block.m) * std::min(1.0, 1.0 * problem.n / tile.block.n);
+  const Type stored = schedule.partial_bytes > 0 ? sum_type(config.type) : config.out;
+  const double store = filled * tile.block.m * tile.block.n * bytes(stored) / store_bytes;
+  const double on_sms = stages * stage_cycles(config, problem, together) + works * (store + 200);
+
+  const double memory_rate = memory_bytes_per_sm * sms;
+  const double traffic = problem.batches * ((1.0 * problem.m + problem.n) * problem.k * bytes(config.type) +
+                                            1.0 * problem.m * problem.n * bytes(config.out));
+  const double in_memory = traffic / memory_rate;
+  const double finishing = schedule.partial_bytes == 0
+                               ? 0
+                               : launch_cycles + filled * static_cast<double>(schedule.partial_bytes) / memory_rate;
+  // The lesser limit still costs something, because the two never overlap perfectly.
+  return launch_cycles + std::max(on_sms, in_memory) + 0.1 * std::min(on_sms, in_memory) + finishing;
+}
+
+}  // namespace lw::gemm

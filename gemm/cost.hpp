@@ -1,0 +1,27 @@
+// A rough model of a kernel's time, good for ranking kernels that have not been timed. It needs no GPU.
+#pragma once
+
+#include <lanewise/gemm/schedule.hpp>
+#include <lanewise/runtime/device.hpp>
+
+namespace lw::gemm {
+
+/// Blocks that an SM holds, by each resource. Registers are an estimate, as only the compiler knows.
+struct Occupancy {
+  int by_threads = 0;
+  int by_registers = 0;
+  int by_shared = 0;
+
+  [[nodiscard]] int blocks() const;
+};
+
+Occupancy occupancy_of(const Config& config);
+
+/// Clusters that should fit on `device` at once.
+int expected_resident(const runtime::Device& device, const Config& config);
+
+/// In SM cycles, with every kernel that a run launches.
+double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
+                       const Schedule& schedule);
+
+}  // namespace lw::gemm

@@ -1,0 +1,60 @@
+// The epilogue for any type and any pipeline: each thread writes its own sums, a run of neighbours at a time.
+#pragma once
+
+#include <lanewise/gemm/finish.cuh>
+#include <lanewise/gemm/kernel.cuh>
+
+namespace lw::gemm {
+
+template <Type Out, int Count>
+LW_DEVICE bool is_aligned_for(const GlobalMatrix& d) {
+  return (reinterpret_cast<DoubleWord>(d.data) | d.pitch_bytes | d.batch_bytes) % alignof(Vector<Stored<Out>, Count>) ==
+         0;
+}
+
+/// Finishes the sums that start at `at`, whose column is a multiple of `Count`, and writes those inside D.
+template <Type Out, class Finisher, class Sum, int Count>
+LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const Vector<Sum, Count>& sums, int batch,
+                         Coord at, bool aligned) {
+  Vector<Stored<Out>, Count> run;
+#pragma unroll
+  for (int i = 0; i < Count; ++i) run.element[i] = rounded<Out>(finisher(sums.element[i], at + col(i)));
+  char* line = static_cast<char*>(params.d.data) + batch * params.d.batch_bytes + at.row * params.d.pitch_bytes;
+  auto* to = reinterpret_cast<Stored<Out>*>(line) + at.col;
+  const bool whole = aligned && at.col + Count <= params.n;
+  if (whole && at.row < params.m) *reinterpret_cast<decltype(run)*>(to) = run;
+#pragma unroll
+  for (int i = 0; i < Count; ++i) {
+    if (!whole && at.row < params.m && at.col + i < params.n) to[i] = run.element[i];
+  }
+}
+
+template <Config Given, class Finisher = Finish<Given>>
+class DirectStore {
+  static constexpr Config C = legal_or_stand_in(Given);
+
+ public:
+  LW_DEVICE DirectStore(const Params& params, char* /*shared*/, int /*warp*/) : params_(params) {}
+
+  template <class Sums>
+  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
+    const Finisher finisher(params_, work.batch);
+    const bool aligned = is_aligned_for<C.out, Sums::run>(params_.d);
+    const Coord first = work.origin + mine + Sums::lane_offset();
+#pragma unroll
+    for (int i = 0; i < Sums::size; i += Sums::run) {
+      Vector<typename Finisher::Sum, Sums::run> run;
+#pragma unroll
+      for (int j = 0; j < Sums::run; ++j) run.element[j] = sums.at(i + j);
+      write_run<C.out>(params_, finisher, run, work.batch, first + Sums::offset(i), aligned);
+    }
+  }
+
+  LW_DEVICE void flush() {}
+  LW_DEVICE void finish() {}
+
+ private:
+  const Params& params_;
+};
+
+}  // namespace lw::gemm

@@ -1,0 +1,71 @@
+// What turns a complete sum into an element of D.
+#pragma once
+
+#include <lanewise/gemm/functors.cuh>
+#include <lanewise/gemm/numbers.cuh>
+#include <lanewise/gemm/rules.cuh>
+
+namespace lw::gemm {
+
+/// `Functor(alpha·scale_a·scale_b·sum + beta·c, inputs...)`, with `Inputs` describing `Params::inputs`.
+template <Config Given, class Functor = Identity, InputKind... Inputs>
+class Finish {
+  static constexpr Config C = legal_or_stand_in(Given);
+  static_assert(sizeof...(Inputs) <= most_inputs, "An epilogue reads at most 16 inputs.");
+
+ public:
+  using Sum = Register<sum_type(C.type)>;
+  using Value = Register<is_one_of(C.out, Type::f64, Type::s32) ? Type::f64 : Type::f32>;
+  static constexpr bool changes_sums = C.scales || C.adds_c || !is_same<Functor, Identity>;
+
+  LW_DEVICE Finish(const Params& params, int batch) : params_(params), batch_(batch) {
+    if constexpr (C.scales) {
+      factor_ = static_cast<Value>(params.alpha);
+      if (params.scale_a != nullptr) factor_ *= __ldg(params.scale_a);
+      if (params.scale_b != nullptr) factor_ *= __ldg(params.scale_b);
+    }
+  }
+
+  /// `at` may lie outside D, and then nothing is read.
+  LW_DEVICE auto operator()(Sum sum, Coord at) const {
+    if constexpr (changes_sums) {
+      Value x = factor_ * static_cast<Value>(sum);
+      if constexpr (C.adds_c) x += static_cast<Value>(params_.beta) * read<InputKind{C.out}>(params_.c, at);
+      return apply(at, x);
+    } else {
+      return sum;
+    }
+  }
+
+ private:
+  /// Gathers one more argument at each level.
+  template <class... Values>
+  LW_DEVICE Value apply(Coord at, Values... values) const {
+    constexpr int next = sizeof...(Values) - 1;
+    if constexpr (next == sizeof...(Inputs)) {
+      return static_cast<Value>(Functor{}(values...));
+    } else {
+      constexpr InputKind kinds[] = {Inputs...};
+      return apply(at, values..., read<kinds[next]>(params_.inputs[next], at));
+    }
+  }
+
+  template <InputKind Kind>
+  LW_DEVICE Value read(const GlobalMatrix& input, Coord at) const {
+    constexpr bool by_row = is_one_of(Kind.spread, Spread::matrix, Spread::per_row);
+    constexpr bool by_col = is_one_of(Kind.spread, Spread::matrix, Spread::per_column);
+    const char* line =
+        static_cast<const char*>(input.data) + batch_ * input.batch_bytes + (by_row ? at.row * input.pitch_bytes : 0);
+    Stored<Kind.type> element{};
+    if ((!by_row || at.row < params_.m) && (!by_col || at.col < params_.n)) {
+      element = __ldg(reinterpret_cast<const Stored<Kind.type>*>(line) + (by_col ? at.col : 0));
+    }
+    return static_cast<Value>(value_of<Kind.type>(element));
+  }
+
+  const Params& params_;
+  int batch_;
+  Value factor_ = 1;
+};
+
+}  // namespace lw::gemm

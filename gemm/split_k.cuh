@@ -1,0 +1,172 @@
+// Sharing a tile's sum among blocks. Each part goes to a slot in the workspace, and a second kernel, `finish_tiles`,
+// adds a tile's slots in order and applies the epilogue once. No block ever waits for another.
+#pragma once
+
+#include <lanewise/gemm/direct_store.cuh>
+#include <lanewise/gemm/partitioners.cuh>
+
+namespace lw::gemm {
+
+/// A run of slots, each of which holds one cluster's tiles.
+struct Slots {
+  int first = 0;
+  int count = 0;
+};
+
+namespace detail {
+
+/// The stages `first` to `last` of `work`, whose sums go to cluster slot `slot`.
+template <Tile T>
+LW_DEVICE Work part_of(Work work, int first, int last, int slot) {
+  constexpr int depth = T.block.k;
+  work.k_begin = first * depth;
+  work.k_end = min(last * depth, work.k_end);
+  work.slot = slot * static_cast<int>(GridPlace<T>::blocks()) + GridPlace<T>::rank();
+  return work;
+}
+
+template <Tile T>
+LW_DEVICE int steps_of(const Params& params) {
+  constexpr int depth = T.block.k;
+  return ceil_div(params.k, depth);
+}
+
+}  // namespace detail
+
+/// Every tile is cut into `params.parts` along k, at most one for each stage. `Atomic` parts share a zeroed slot.
+template <Tile T, bool Atomic = false>
+struct SplitK {
+  template <class Visit>
+  static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
+    using Place = GridPlace<T>;
+    const TileOrder order = Place::order(params);
+    const Shares shares(detail::steps_of<T>(params), params.parts);
+    // Neighbouring clusters take the same part of different tiles, so they share loads in L2.
+    for (int index = Place::cluster(); index < order.count() * params.parts; index += Place::clusters()) {
+      const int tile = index % order.count();
+      const int part = index / order.count();
+      visit(detail::part_of<T>(order.work(tile, Place::rank(), params.k), shares.begin(part), shares.begin(part + 1),
+                               slots(params, tile).first + (Atomic ? 0 : part)));
+    }
+  }
+
+  static LW_DEVICE Slots slots(const Params& params, int tile) {
+    return Atomic ? Slots{tile, 1} : Slots{tile * params.parts, params.parts};
+  }
+};
+
+/// Whole waves of tiles run as `Persistent`'s do. The stages of the rest are dealt evenly to `params.parts` clusters.
+template <Tile T>
+struct StreamK {
+  template <class Visit>
+  static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
+    using Place = GridPlace<T>;
+    const TileOrder order = Place::order(params);
+    const int steps = detail::steps_of<T>(params);
+    const int me = Place::cluster();
+    int step = me < params.parts ? shares(params).begin(me) : 0;
+    const int end = me < params.parts ? shares(params).begin(me + 1) : 0;
+    // One loop, so that the pipeline is inlined once.
+    for (int whole = me; whole < params.whole_tiles || step < end; whole += Place::clusters()) {
+      const bool split = whole >= params.whole_tiles;
+      const int tile = step / steps;
+      Work work = order.work(split ? params.whole_tiles + tile : whole, Place::rank(), params.k);
+      if (split) {
+        const int stop = min(end, (tile + 1) * steps);
+        work = detail::part_of<T>(work, step - tile * steps, stop - tile * steps, tile + me);
+        step = stop;
+      }
+      visit(work);
+    }
+  }
+
+  /// `tile` counts from the first that is split. From one part to the next the tile or the cluster goes up, so their
+  /// sum names a slot.
+  static LW_DEVICE Slots slots(const Params& params, int tile) {
+    const int steps = detail::steps_of<T>(params);
+    const int first = shares(params).owner(tile * steps);
+    return {tile + first, shares(params).owner((tile + 1) * steps - 1) - first + 1};
+  }
+
+ private:
+  static LW_DEVICE Shares shares(const Params& params) {
+    return {(GridPlace<T>::order(params).count() - params.whole_tiles) * detail::steps_of<T>(params), params.parts};
+  }
+};
+
+/// Sends the sums of a part to its slot, and those of a whole tile to the epilogue `Whole`.
+template <Config Given, class Whole>
+class SplitStore : public Whole {
+  static constexpr Config C = legal_or_stand_in(Given);
+  using Sum = Register<sum_type(C.type)>;
+
+ public:
+  LW_DEVICE SplitStore(const Params& params, char* shared, int warp) : Whole(params, shared, warp), params_(params) {}
+
+  template <class Sums>
+  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
+    if constexpr (!splits_every_tile(C.partition)) {
+      if (work.slot < 0) return Whole::store(sums, work, mine);
+    }
+    constexpr Shape block = C.tile.block;
+    const Coord first = mine + Sums::lane_offset();
+    Sum* slot = static_cast<Sum*>(params_.partials) + 1LL * work.slot * (block.m * block.n);
+    const int rows = params_.m - work.origin.row;
+    const int cols = round_up(params_.n - work.origin.col, int{finish_run});
+#pragma unroll
+    for (int i = 0; i < Sums::size; i += Sums::run) {
+      const Coord at = first + Sums::offset(i);
+      if (at.row < rows && at.col < cols) send(slot + at.row * block.n + at.col, sums, i);
+    }
+  }
+
+ private:
+  template <class Sums>
+  static LW_DEVICE void send(Sum* to, const Sums& sums, int first) {
+    Vector<Sum, Sums::run> run;
+#pragma unroll
+    for (int i = 0; i < Sums::run; ++i) {
+      run.element[i] = sums.at(first + i);
+      if constexpr (C.partition == PartitionKind::split_k_atomic) atomicAdd(to + i, run.element[i]);
+    }
+    if constexpr (C.partition != PartitionKind::split_k_atomic) *reinterpret_cast<decltype(run)*>(to) = run;
+  }
+
+  const Params& params_;
+};
+
+/// The second kernel: `finish_blocks(tile)` blocks of `finish_threads` for each block's tile from `whole_tiles` on.
+/// With k = 0 it is the only kernel, whatever the partitioner.
+template <Config Given, class P, class Finish>
+LW_DEVICE void finish_tiles(const Params& params) {
+  constexpr Config config = legal_or_stand_in(Given);
+  using Sum = Register<sum_type(config.type)>;
+  using Run = Vector<Sum, finish_run>;
+  constexpr Tile tile = config.tile;
+  constexpr Word blocks = tile.cluster.size();
+  constexpr Word runs = tile.block.m * tile.block.n / finish_run;
+  constexpr Word blocks_per_tile = finish_blocks(tile);
+  const Word run = blockIdx.x % blocks_per_tile * finish_threads + threadIdx.x;
+  const auto index = static_cast<int>(blockIdx.x / blocks_per_tile / blocks);
+  const auto rank = static_cast<int>(blockIdx.x / blocks_per_tile % blocks);
+  const Work work = TileOrder(tile, params.m, params.n, params.batches).work(params.whole_tiles + index, rank, 0);
+  const auto first = static_cast<int>(run * finish_run);
+  const Coord at = work.origin + Coord{first / tile.block.n, first % tile.block.n};
+  if (run >= runs || at.row >= params.m || at.col >= params.n) return;
+
+  Run sums{};
+  if constexpr (splits_tiles(config.partition)) {
+    const Slots slots = params.k == 0 ? Slots{} : P::slots(params, index);
+    const Run* parts = static_cast<const Run*>(params.partials) + (1LL * slots.first * blocks + rank) * runs + run;
+#pragma unroll 8
+    for (int slot = 0; slot < slots.count; ++slot) {
+      const Run part = parts[1LL * slot * blocks * runs];
+#pragma unroll
+      for (int i = 0; i < finish_run; ++i) sums.element[i] += part.element[i];
+    }
+  }
+  write_run<config.out>(params, Finish(params, work.batch), sums, work.batch, at,
+                        is_aligned_for<config.out, finish_run>(params.d));
+}
+
+}  // namespace lw::gemm

@@ -1,0 +1,27 @@
+// The GEMM on many random problems, each verified as `GemmVerifier` does.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string_view>
+
+#include <lanewise/formats/results.hpp>
+
+namespace lw::validators {
+
+struct GemmFuzz {
+  int count = 2000;
+  std::uint64_t seed = 1;
+  std::optional<int> only;  ///< One problem's number, from 0.
+  int gpu = 0;
+  std::chrono::milliseconds time_limit = std::chrono::seconds(10);  ///< For one problem, after which it counts as hung.
+  std::function<void(std::size_t done, std::size_t total, std::string_view what)> progress = [](auto, auto, auto) {};
+};
+
+/// The result that `gemm --fuzz --json` prints. It works in child processes, so see `run_children` for what that asks
+/// of the caller. A kernel that faults or hangs fails that problem and skips its others, and the rest go on.
+formats::Json fuzz_gemm(const GemmFuzz& fuzz);
+
+}  // namespace lw::validators
