@@ -91,6 +91,7 @@ Lines bench_headlines(const Json& result) {
          return fmt::format("ldmatrix moves {:.0f} bytes a clock on each SM, and {:.0f} under an 8-way bank conflict.",
                             rate(free), rate(conflicted));
        });
+  // A multicast counts each byte once for every SM that gets it, which DRAM does not.
   pair("copy", {{"method", "tma"}, {"source", "dram"}, {"multicast", 1}}, "copy", {{"method", "memcpy"}},
        [](const Json& tma, const Json& copy) {
          return fmt::format("TMA reads DRAM at {:.0f} GB/s, {:.0f}% of a device copy's rate.", rate(tma),

@@ -53,6 +53,13 @@ def test_the_page_opens_with_findings_and_has_every_figure_beside_it(report):
         assert {"cycles", "TFLOP/s", "GB/s"} <= {row["unit"] for row in csv.DictReader(file)}
 
 
+def test_the_dram_finding_leaves_out_multicast(report, saved):
+    rate = re.search(r"TMA reads DRAM at (\d+) GB/s", (report / "index.html").read_text())[1]
+    probes = json.loads(saved["bench"].read_text())["probes"]
+    peak = next(probe["metrics"]["rate"]["peak"] for probe in probes if probe["parameters"].get("method") == "memcpy")
+    assert peak / 2 < int(rate) < peak
+
+
 def test_a_browser_draws_it_with_no_error_and_no_request(report, tmp_path):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not browser:
