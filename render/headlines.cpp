@@ -114,6 +114,7 @@ Lines validate_headlines(const Json& result) {
                                                against, result.at("passed").get<int>(), fmt::group_digits(elements))
                                  : fmt::format("{} disagrees with the model in {} of {} checks.", against, failed,
                                                result.at("checks").size());
+  if (failed == 0 && result.at("passed") == 0) line = "No check ran.";
   if (skipped != 0) line += fmt::format(" {} checks were skipped.", skipped);
   return {line};
 }

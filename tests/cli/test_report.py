@@ -60,6 +60,16 @@ def test_the_dram_finding_leaves_out_multicast(report, saved):
     assert peak / 2 < int(rate) < peak
 
 
+@pytest.mark.parametrize(("status", "words"), [("passed", "of 2,540,000,000 elements"), ("skipped", "No check ran.")])
+def test_the_validation_finding_says_what_was_checked(lanewise, report, tmp_path, status, words):
+    def one_check(result):
+        result["checks"] = [result["checks"][0] | {"status": status, "elements": 2_540_000_000}]
+        result.update({"passed": 0, "skipped": 0, status: 1})
+
+    assert lanewise("report", edited(report / "validate.json", tmp_path, one_check), "--out", tmp_path).returncode == 0
+    assert words in (tmp_path / "index.html").read_text()
+
+
 def test_a_browser_draws_it_with_no_error_and_no_request(report, tmp_path):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not browser:
