@@ -24,8 +24,8 @@ std::optional<Change> moved(const Measurement& before, const Measurement& after,
 
 void compare_subject(const Subject& before, const Subject& after, Tolerances tolerances, Changes& comparison) {
   ++comparison.subjects;
-  Verdict verdict = Verdict::different;
-  if (before.good != after.good) verdict = after.good ? Verdict::better : Verdict::worse;
+  Verdict verdict = after.standing < before.standing ? Verdict::worse : Verdict::different;
+  if (after.standing > before.standing && after.standing == Standing::good) verdict = Verdict::better;
   for (const auto& [what, was] : before.facts) {
     const auto now = after.facts.find(what);
     if (now != after.facts.end() && now->second != was) {

@@ -15,8 +15,11 @@ void copy_facts(Subject& subject, const Json& entry, std::initializer_list<const
   }
 }
 
+Standing standing(bool good) { return good ? Standing::good : Standing::bad; }
+
 Subject check_subject(const Json& check) {
-  Subject subject{check.at(check.contains("form") ? "form" : "name"), check.at("status") == "passed"};
+  Subject subject{check.at(check.contains("form") ? "form" : "name"),
+                  check.at("status") == "skipped" ? Standing::skipped : standing(check.at("status") == "passed")};
   if (check.at("kind") != "form") subject.id = fmt::format("{}: {}", check.at("kind").get<std::string>(), subject.id);
   if (check.at("gpu") != 0) subject.id += fmt::format(" on GPU {}", check.at("gpu").get<int>());
   copy_facts(subject, check, {"status"});
@@ -24,7 +27,7 @@ Subject check_subject(const Json& check) {
 }
 
 Subject probe_subject(const Json& probe) {
-  Subject subject{probe.at("id"), probe.at("status") == "proved" || probe.at("status") == "unproved"};
+  Subject subject{probe.at("id"), standing(probe.at("status") == "proved" || probe.at("status") == "unproved")};
   copy_facts(subject, probe, {"status", "sass", "implementation"});
   for (const auto& [name, metric] : probe.at("metrics").items()) {
     Measurement& measurement =
@@ -39,7 +42,7 @@ Subject gemm_subject(const Json& gemm) {
   const auto text = [&](const char* key) { return gemm.at(key).get<std::string>(); };
   Subject subject{fmt::format("gemm {}x{}x{} {} {} {}", gemm.at("m").dump(), gemm.at("n").dump(), gemm.at("k").dump(),
                               text("dtype"), text("layout"), text("pipeline")),
-                  gemm.at("verified")};
+                  standing(gemm.at("verified"))};
   copy_facts(subject, gemm, {"verified", "kernel"});
   const auto rate = [&](const char* name, const Json& from, const char* key, std::optional<bool> higher_is_better) {
     if (!from.contains(key) || !from.at(key).is_number()) return;

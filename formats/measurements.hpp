@@ -18,10 +18,13 @@ struct Measurement {
   std::optional<bool> higher_is_better;
 };
 
+/// From worst to best. `good` is passed, proved or verified.
+enum class Standing { bad, skipped, good };
+
 /// A probe, a GEMM or a check.
 struct Subject {
-  std::string id;    ///< The same from run to run.
-  bool good = true;  ///< Passed, proved or verified.
+  std::string id;  ///< The same from run to run.
+  Standing standing = Standing::good;
   std::map<std::string, std::string> facts;
   std::map<std::string, Measurement> measurements;
 };

@@ -135,6 +135,19 @@ def test_compare_counts_a_lost_verification_as_a_regression(lanewise, saved, tmp
     assert "verified,true,false" in (tmp_path / "changes.csv").read_text()
 
 
+@pytest.mark.parametrize(
+    ("statuses", "verdict"),
+    [(("skipped", "failed"), "worse"), (("passed", "skipped"), "worse"), (("failed", "skipped"), "different")],
+)
+def test_compare_ranks_skipped_checks(lanewise, report, tmp_path, statuses, verdict):
+    result = json.loads((report / "validate.json").read_text())
+    for status in statuses:
+        result["checks"][0]["status"] = status
+        (tmp_path / status).write_text(json.dumps(result))
+    changes = lanewise.json("compare", *(tmp_path / status for status in statuses))["changes"]
+    assert [change["verdict"] for change in changes] == [verdict]
+
+
 def test_the_main_job(lanewise, has_gpu, tmp_path):
     process = lanewise("run", "--out", tmp_path)
     assert process.returncode == 0, process.stdout + process.stderr
