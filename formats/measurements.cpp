@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/numerics_finding.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
@@ -17,12 +18,22 @@ void copy_facts(Subject& subject, const Json& entry, std::initializer_list<const
 
 Standing standing(bool good) { return good ? Standing::good : Standing::bad; }
 
+std::string on_gpu(int gpu) { return gpu == 0 ? "" : fmt::format(" on GPU {}", gpu); }
+
 Subject check_subject(const Json& check) {
   Subject subject{check.at(check.contains("form") ? "form" : "name"),
                   check.at("status") == "skipped" ? Standing::skipped : standing(check.at("status") == "passed")};
   if (check.at("kind") != "form") subject.id = fmt::format("{}: {}", check.at("kind").get<std::string>(), subject.id);
-  if (check.at("gpu") != 0) subject.id += fmt::format(" on GPU {}", check.at("gpu").get<int>());
+  subject.id += on_gpu(check.at("gpu"));
   copy_facts(subject, check, {"status"});
+  return subject;
+}
+
+/// Two sound GPUs pass the same checks, so it is here that they differ.
+Subject numerics_subject(const Json& row) {
+  const auto finding = row.get<NumericsFinding>();
+  Subject subject{"parameters of " + finding.row + on_gpu(finding.gpu)};
+  for (const auto& [name, value, alike] : finding.parameters) subject.facts[name] = alike.empty() ? value : alike;
   return subject;
 }
 
@@ -75,7 +86,10 @@ std::vector<Subject> subjects_of(const Json& result, std::string_view name) {
     if (command != "validate") {
       throw BadInput(fmt::format("{} is a result of `{}`; give one of validate, bench or gemm.", name, command));
     }
-    return read_subjects(result.at("checks"), check_subject);
+    std::vector<Subject> subjects = read_subjects(result.at("checks"), check_subject);
+    if (!result.contains("numerics")) return subjects;
+    for (const Json& row : result.at("numerics").at("rows")) subjects.push_back(numerics_subject(row));
+    return subjects;
   } catch (const Json::exception& error) {
     throw BadInput(fmt::format("{} is damaged ({}); save the result again with --out.", name, error.what()));
   }

@@ -21,7 +21,7 @@ struct Measurement {
 /// From worst to best. `good` is passed, proved or verified.
 enum class Standing { bad, skipped, good };
 
-/// A probe, a GEMM or a check.
+/// A probe, a GEMM, a check or a row of discovered numerics.
 struct Subject {
   std::string id;  ///< The same from run to run.
   Standing standing = Standing::good;

@@ -148,6 +148,16 @@ def test_compare_ranks_skipped_checks(lanewise, report, tmp_path, statuses, verd
     assert [change["verdict"] for change in changes] == [verdict]
 
 
+def test_compare_shows_how_the_numerics_of_two_gpus_differ(lanewise, report, tmp_path):
+    result = json.loads((report / "validate.json").read_text())
+    row = {"row": "f16 to f32", "gpu": 0, "forms": [], "consistent": True, "matches": [], "from_known_row": False}
+    for bits in ("24", "25"):
+        found = {"parameters": {"alignment_bits": bits, "interleave": bits}, "alike": {"interleave": "unobservable"}}
+        (tmp_path / bits).write_text(json.dumps(result | {"numerics": {"rows": [row | found]}}))
+    (change,) = lanewise.json("compare", tmp_path / "24", tmp_path / "25", "--fail-on-regression")["changes"]
+    assert (change["what"], change["before"], change["after"]) == ("alignment_bits", "24", "25")
+
+
 def test_the_main_job(lanewise, has_gpu, tmp_path):
     process = lanewise("run", "--out", tmp_path)
     assert process.returncode == 0, process.stdout + process.stderr
