@@ -20,7 +20,7 @@ Exit banks(BanksOptions& options) {
   if (!options.addresses.empty())
     options.query.addresses = formats::parse_integers(options.addresses, ',', 0, "--addresses");
   const render::BankAnswer answer = render::answer(options.query);
-  options.output.emit({[&](bool) { return to_document(answer); }, [&] { return to_json(answer); }});
+  options.output.emit({[&](bool) { return to_document(answer); }, [&] { return formats::to_text(to_json(answer)); }});
   return Exit::ok;
 }
 

@@ -40,7 +40,7 @@ Exit descriptor(DescriptorOptions& options) {
   if (!options.word.empty()) query.word = formats::parse_unsigned(options.word, "a 64-bit descriptor");
   if (!options.swizzle.empty()) query.swizzle_bytes = render::parse_swizzle_bytes(options.swizzle);
   const render::DescriptorAnswer answer = render::answer(query);
-  options.output.emit({[&](bool) { return to_document(answer); }, [&] { return to_json(answer); }});
+  options.output.emit({[&](bool) { return to_document(answer); }, [&] { return formats::to_text(to_json(answer)); }});
   return answer.tma && !answer.tma->agrees ? Exit::check_failed : Exit::ok;
 }
 

@@ -2,7 +2,6 @@
 
 #include <filesystem>
 #include <map>
-#include <nlohmann/json.hpp>
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -18,7 +17,7 @@ std::string format_of(const std::filesystem::path& path) {
 }
 
 std::string show(const Views& views, const std::string& format, bool colour) {
-  if (format == "json") return formats::to_text(views.json());
+  if (format == "json") return views.json();
   if (format == "csv" && !views.csv) throw BadInput("this command has no CSV form; save it as .json, .md or .svg.");
   if (format == "csv") return views.csv();
   if (format == "markdown") return render::to_markdown(views.document(false));

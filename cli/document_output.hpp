@@ -11,7 +11,7 @@ namespace lw::cli {
 /// The ways to show one answer. Only those that are needed are called.
 struct Views {
   std::function<render::Document(bool interactive)> document;
-  std::function<formats::Json()> json;
+  std::function<std::string()> json;
   std::function<std::string()> csv;
 };
 

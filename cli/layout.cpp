@@ -50,7 +50,8 @@ Exit discover(const LayoutOptions& options, const render::LayoutQuery& query) {
   const render::LayoutFinding finding =
       validators::discover_layouts(*gpu, validators::standard_models(arch)(query.form), query.immediates);
   options.output.emit({[&](bool interactive) { return to_document(query, finding, interactive); },
-                       [&] { return to_json(query, finding); }, [&] { return to_csv(query, finding); }});
+                       [&] { return formats::to_text(to_json(query, finding)); },
+                       [&] { return to_csv(query, finding); }});
   return finding.differences.empty() ? Exit::ok : Exit::check_failed;
 }
 
@@ -58,7 +59,7 @@ Exit layout(const LayoutOptions& options) {
   const render::LayoutAnswer answer = render::answer(query_of(options));
   if (options.device) return discover(options, answer.query);
   options.output.emit({[&](bool interactive) { return to_document(answer, interactive); },
-                       [&] { return to_json(answer); }, [&] { return to_csv(answer); }});
+                       [&] { return to_json_text(answer); }, [&] { return to_csv(answer); }});
   return Exit::ok;
 }
 

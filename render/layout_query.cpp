@@ -1,8 +1,10 @@
 #include <lanewise/render/layout_query.hpp>
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -76,21 +78,26 @@ std::vector<OperandMap> inputs_of(const LayoutQuery& query, const FormLayouts& l
   return inputs;
 }
 
-Json holdings_json(const Form& form, const OperandMap& map) {
-  Json entries = Json::array();
-  for (const auto& [place, at] : map.holdings) {
-    // Appending to the object's vector skips a search and its regrowth; the widest maps have 16,384 entries.
-    Json::object_t entry;
-    entry.reserve(6);
-    entry.emplace_back("lane", place.lane);
-    entry.emplace_back("register", place.reg);
-    entry.emplace_back("slot", place.slot);
-    entry.emplace_back("row", at.row);
-    entry.emplace_back("col", at.col);
-    if (matrices(form) > 1 || is_matrix_move(form)) entry.emplace_back("matrix", at.matrix);
-    entries.emplace_back(std::move(entry));
+bool names_matrix(const Form& form) { return matrices(form) > 1 || is_matrix_move(form); }
+
+/// Appends a member of the top-level object, with a line for each element. As a tree of JSON values, the widest
+/// maps' 40,000 entries would take several times as long.
+void append_maps(fmt::memory_buffer& text, const char* key, const Form& form, const std::vector<OperandMap>& maps) {
+  const fmt::appender out(text);
+  fmt::format_to(out, ",\n  \"{}\": {{", key);
+  for (const OperandMap& map : maps) {
+    fmt::format_to(out, "{}\n    \"{}\": [", &map == maps.data() ? "" : ",", name(map.operand));
+    std::string_view separator;
+    for (const auto& [place, at] : map.holdings) {
+      fmt::format_to(out,
+                     FMT_COMPILE("{}\n      {{\"lane\": {}, \"register\": {}, \"slot\": {}, \"row\": {}, \"col\": {}"),
+                     std::exchange(separator, ","), place.lane, place.reg, place.slot, at.row, at.col);
+      if (names_matrix(form)) fmt::format_to(out, ", \"matrix\": {}", at.matrix);
+      text.push_back('}');
+    }
+    fmt::format_to(out, "\n    ]");
   }
-  return entries;
+  fmt::format_to(out, "\n  }}");
 }
 
 Json geometry_json(const Form& form, const OperandMap& map) {
@@ -147,7 +154,7 @@ LayoutAnswer answer(const LayoutQuery& query, const FormLayouts& layouts) {
   return result;
 }
 
-Json to_json(const LayoutAnswer& answer) {
+std::string to_json_text(const LayoutAnswer& answer) {
   const Form& form = answer.query.form;
   Json json = formats::make_result("layout", formats::Source::model);
   json["form"] = spelling(form);
@@ -159,16 +166,19 @@ Json to_json(const LayoutAnswer& answer) {
   for (const auto& [place, at] : answer.addresses) {
     json["addresses"].push_back({{"lane", place.lane}, {"matrix", at.matrix}, {"row", at.row}});
   }
-  for (const OperandMap& map : answer.inputs) json["inputs"][name(map.operand)] = holdings_json(form, map);
-  // An ordered object copies its members when it grows, so the large ones go in last, once their keys are there.
-  Json& operands = json["operands"] = Json::object();
-  for (const OperandMap& map : answer.operands) operands[name(map.operand)] = nullptr;
-  for (const OperandMap& map : answer.operands) operands[name(map.operand)] = holdings_json(form, map);
-  return json;
+  const std::string head = formats::to_text(json);
+  fmt::memory_buffer text;
+  text.append(std::string_view(head).substr(0, head.rfind("\n}")));
+  if (!answer.inputs.empty()) append_maps(text, "inputs", form, answer.inputs);
+  append_maps(text, "operands", form, answer.operands);
+  text.append(std::string_view("\n}\n"));
+  return fmt::to_string(text);
 }
 
+Json to_json(const LayoutAnswer& answer) { return Json::parse(to_json_text(answer)); }
+
 std::string to_csv(const LayoutAnswer& answer) {
-  const bool several = matrices(answer.query.form) > 1 || is_matrix_move(answer.query.form);
+  const bool several = names_matrix(answer.query.form);
   std::string csv = several ? "operand,lane,register,slot,row,col,matrix\n" : "operand,lane,register,slot,row,col\n";
   for (const OperandMap& map : answer.operands) {
     for (const auto& [place, at] : map.holdings) {

@@ -49,6 +49,8 @@ LayoutAnswer answer(const LayoutQuery& query, const FormLayouts& layouts);
 Coord shared_with_d(Operand input, Coord at);
 
 formats::Json to_json(const LayoutAnswer& answer);
+/// The same as text, which is far quicker to make.
+std::string to_json_text(const LayoutAnswer& answer);
 /// A line for each element.
 std::string to_csv(const LayoutAnswer& answer);
 
