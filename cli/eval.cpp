@@ -1,11 +1,11 @@
 #include <fmt/core.h>
-#include <charconv>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
 #include <lanewise/formats/evaluation.hpp>
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/explanation.hpp>
@@ -48,14 +48,7 @@ std::unique_ptr<validators::Executor> open_gpu(const Options& options, const For
 }
 
 Coord parse_element(const std::string& text) {
-  std::vector<int> numbers;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(',', start), text.size());
-    const std::string_view part = formats::trimmed(std::string_view(text).substr(start, end - start));
-    const auto [last, error] = std::from_chars(part.begin(), part.end(), numbers.emplace_back());
-    if (error != std::errc() || last != part.end()) numbers.assign(4, 0);
-    start = end + 1;
-  }
+  const std::vector<int> numbers = formats::parse_integers(text, ',', 0, "--explain");
   if (numbers.size() == 2) return {numbers[0], numbers[1]};
   if (numbers.size() == 3) return {numbers[1], numbers[2], numbers[0]};
   throw BadInput(fmt::format("--explain takes ROW,COL, or MATRIX,ROW,COL in a batch, not {}.", formats::excerpt(text)));
