@@ -100,6 +100,7 @@ Exit evaluate(const Options& options) {
   }
   if (!out.empty()) {
     save(out, d, result);
+    if (out == "/dev/stdout") return Exit::ok;
     text += fmt::format("Wrote D, {}, to {}.\n", formats::shape_text(d.shape), out);
   }
   print(options.output.json ? formats::to_text(result) : text);

@@ -174,3 +174,9 @@ def test_bad_input_names_its_cause(
     process = lanewise("eval", *arguments, *files(tmp_path, **operands))
     assert (process.returncode, process.stdout) == (2, "")
     assert cause in process.stderr
+
+
+def test_an_array_saved_to_stdout_is_all_that_goes_there(lanewise: Lanewise, tmp_path: Path) -> None:
+    arguments = ("eval", HALF, *files(tmp_path, a=integers(16, 16), b=integers(16, 8)), "--out")
+    lanewise(*arguments, tmp_path / "d.npy")
+    assert lanewise(*arguments, "/dev/stdout", text=False).stdout == (tmp_path / "d.npy").read_bytes()
