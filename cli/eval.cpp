@@ -87,7 +87,10 @@ Exit evaluate(const Options& options) {
                  {"type", name(form.d)},
                  {"shape", d.shape}});
   if (out.empty() ? options.output.json : out.ends_with(".json")) result["d"] = render::array_json(d);
-  const std::string origin = gpu ? "the GPU, " + gpu->machine().gpu : "the host model of " + target_name(arch);
+  std::string origin = gpu ? "the GPU, " + gpu->machine().gpu : "the host model of " + target_name(arch);
+  if (!gpu && !reference::is_known(arch)) {
+    origin += fmt::format(" (unknown, so taken as {})", reference::architecture_name(arch));
+  }
   std::string text = fmt::format("# {}, from {}\n", spelling(form), origin);
   if (!options.explain.empty()) {
     const Coord element = parse_element(options.explain);

@@ -180,3 +180,9 @@ def test_an_array_saved_to_stdout_is_all_that_goes_there(lanewise: Lanewise, tmp
     arguments = ("eval", HALF, *files(tmp_path, a=integers(16, 16), b=integers(16, 8)), "--out")
     lanewise(*arguments, tmp_path / "d.npy")
     assert lanewise(*arguments, "/dev/stdout", text=False).stdout == (tmp_path / "d.npy").read_bytes()
+
+
+def test_borrowed_numerics_say_so(lanewise: Lanewise, tmp_path: Path) -> None:
+    arguments = ("eval", HALF, *files(tmp_path, a=integers(16, 16), b=integers(16, 8)), "--arch")
+    assert "unknown, so taken as Blackwell" in lanewise(*arguments, "sm_130").stdout
+    assert "unknown" not in lanewise(*arguments, "sm_120").stdout
