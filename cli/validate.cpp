@@ -1,3 +1,4 @@
+#include <exception>
 #include <memory>
 #include <nlohmann/json.hpp>
 
@@ -39,13 +40,31 @@ validators::SuiteResult results_for(Options options) {
   return validators::run_suite(suite);
 }
 
-Exit validate(const Options& options) {
-  const auto [validation, recordings] = results_for(options);
-  options.output.emit(formats::to_result(validation), render::validation_text(validation, use_colour()));
-  if (!options.junit.empty()) formats::write_file_atomically(options.junit, formats::to_junit(validation));
-  if (!options.record.empty()) {
-    formats::write_file_atomically(options.record, formats::encode_recording(recordings.begin()->second));
+/// One bad path must not cost a long run its other files. Throws the first error at the end.
+void each_in_spite_of_errors(std::initializer_list<std::function<void()>> steps) {
+  std::exception_ptr first;
+  for (const auto& step : steps) {
+    try {
+      step();
+    } catch (const std::runtime_error&) {
+      if (!first) first = std::current_exception();
+    }
   }
+  if (first) std::rethrow_exception(first);
+}
+
+Exit validate(const Options& options) {
+  const validators::SuiteResult result = results_for(options);
+  const formats::Validation& validation = result.validation;
+  each_in_spite_of_errors(
+      {[&] { options.output.emit(formats::to_result(validation), render::validation_text(validation, use_colour())); },
+       [&] {
+         if (!options.junit.empty()) formats::write_file_atomically(options.junit, formats::to_junit(validation));
+       },
+       [&] {
+         if (options.record.empty()) return;
+         formats::write_file_atomically(options.record, formats::encode_recording(result.recordings.begin()->second));
+       }});
   if (validation.count(formats::Status::failed) > 0) return Exit::check_failed;
   if (validation.interrupted) return Exit::interrupted;
   return validation.count(formats::Status::passed) > 0 ? Exit::ok : Exit::unavailable;

@@ -24,6 +24,13 @@ def test_the_full_recording_replays(lanewise, pattern):
     assert result["passed"] > 0 == result["failed"]
 
 
+def test_one_bad_path_does_not_cost_the_other_files(lanewise, recording, tmp_path):
+    process = lanewise("validate", "movmatrix", "--replay", recording, "--out", tmp_path, "--junit", tmp_path / "a.xml")
+    assert process.returncode == 2
+    assert "cannot write" in process.stderr
+    assert ET.parse(tmp_path / "a.xml").getroot().get("tests") == "1"
+
+
 def test_every_hopper_form_is_verified_and_no_other_target_borrows_that(lanewise):
     assert {form["evidence"] for form in lanewise.json("list", "--all", "--arch", "sm_90")["forms"]} == {"verified"}
     assert {form["evidence"] for form in lanewise.json("list", "--arch", "sm_80")["forms"]} == {"modelled"}
