@@ -26,11 +26,11 @@ std::size_t xml_character_length(std::string_view text) {
 
 std::string_view xml_spelling(std::string_view character) {
   if (character.empty()) return "\uFFFD";
-  if (character == "&") return "&amp;";
-  if (character == "<") return "&lt;";
-  if (character == ">") return "&gt;";
-  if (character == "\"") return "&quot;";
-  return character == "'" ? "&#39;" : character;
+  if (character[0] == '&') return "&amp;";
+  if (character[0] == '<') return "&lt;";
+  if (character[0] == '>') return "&gt;";
+  if (character[0] == '"') return "&quot;";
+  return character[0] == '\'' ? "&#39;" : character;
 }
 
 bool is_formula(std::string_view text) {
@@ -45,11 +45,16 @@ bool is_formula(std::string_view text) {
 
 std::string escape_xml(std::string_view text) {
   std::string escaped;
-  while (!text.empty()) {
-    const std::size_t length = xml_character_length(text);
-    escaped += xml_spelling(text.substr(0, length));
-    text.remove_prefix(std::max<std::size_t>(length, 1));
+  std::size_t copied = 0;
+  for (std::size_t at = 0, step = 0; at < text.size(); at += step) {
+    const std::string_view character = text.substr(at, xml_character_length(text.substr(at)));
+    const std::string_view spelled = xml_spelling(character);
+    step = std::max<std::size_t>(character.size(), 1);
+    if (spelled.data() == character.data()) continue;
+    escaped.append(text.substr(copied, at - copied)).append(spelled);
+    copied = at + step;
   }
+  escaped.append(text.substr(copied));
   return escaped;
 }
 

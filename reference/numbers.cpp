@@ -116,7 +116,9 @@ std::string decimal(Type type, Bits bits) {
   std::string exact = fmt::format("{}", value);
   // Where the exact value is short, fewer digits would only mislead: 56.25 is not 56.3.
   if (exact.size() <= 10 || !is_float(type) || type == Type::f64) return exact;
-  for (int digits = 1; digits < 17; ++digits) {
+  // Up to six digits survive a trip through a normal f32, and `g` drops trailing zeros, so fewer need no trial.
+  const int fewest = type == Type::f32 && std::isnormal(static_cast<float>(value)) ? 6 : 1;
+  for (int digits = fewest; digits < 17; ++digits) {
     std::string text = fmt::format("{:.{}g}", value, digits);
     double read = 0;
     std::from_chars(text.data(), text.data() + text.size(), read);

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/compile.h>
 #include <algorithm>
 #include <sstream>
 
@@ -42,11 +42,12 @@ struct Drawing {
 std::string cell_element(const Cell& cell, int x, int y, int width, bool interactive) {
   const Colour fill = cell.colour == Colour{} ? Colour{244, 244, 244} : cell.colour;
   const std::string shapes = fmt::format(
-      R"(<rect x="{}" y="{}" width="{}" height="{}" rx="2" fill="#{:02x}{:02x}{:02x}"/><text x="{}" y="{}">{}</text>)",
+      FMT_COMPILE(
+          R"(<rect x="{}" y="{}" width="{}" height="{}" rx="2" fill="#{:02x}{:02x}{:02x}"/><text x="{}" y="{}">{}</text>)"),
       x, y, width - 1, cell_height - 1, fill.red, fill.green, fill.blue, x + width / 2, y + 15, escape_xml(cell.label));
   if (!interactive) return shapes + '\n';
-  return fmt::format("<g class=\"cell {}\" data-lights=\"{}\" data-detail=\"{}\">{}</g>\n", escape_xml(cell.groups),
-                     escape_xml(cell.lights), escape_xml(cell.detail), shapes);
+  return fmt::format(FMT_COMPILE("<g class=\"cell {}\" data-lights=\"{}\" data-detail=\"{}\">{}</g>\n"),
+                     escape_xml(cell.groups), escape_xml(cell.lights), escape_xml(cell.detail), shapes);
 }
 
 Drawing draw(const Grid& grid, bool interactive) {
