@@ -73,7 +73,7 @@ Document to_document(const BankAnswer& answer) {
   }
   document.facts.emplace_back("wavefronts", plan.ways <= 1
                                                 ? fmt::format("{}: conflict-free, by the model", plan.wavefronts)
-                                                : fmt::format("{} where {} would do: a {}-way conflict, by the model",
+                                                : fmt::format("{} where {} would do: {}-way conflicts, by the model",
                                                               plan.wavefronts, plan.phases, plan.ways));
   if (on_tile && plan.ways > 1) add_cures(document.facts, answer);
   document.sections.push_back(
