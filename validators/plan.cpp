@@ -54,6 +54,10 @@ std::vector<Form> forms_matching(std::string_view pattern) {
       forms.push_back(form);
     }
   }
+  if (forms.empty() && pattern.find_first_of("*?[") != std::string_view::npos) {
+    throw BadInput(
+        fmt::format("no form matches '{}'. A glob must match the whole form, as '*m16n8k16*' does.", pattern));
+  }
   // Nothing matched, so the pattern is no legal form either, and this throws what is wrong with it.
   if (forms.empty()) forms.push_back(parse_form(pattern));
   return forms;

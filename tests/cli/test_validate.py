@@ -31,6 +31,12 @@ def test_one_bad_path_does_not_cost_the_other_files(lanewise, recording, tmp_pat
     assert ET.parse(tmp_path / "a.xml").getroot().get("tests") == "1"
 
 
+def test_a_glob_that_matches_nothing_is_not_taken_for_a_form(lanewise):
+    process = lanewise("validate", "m16n8k16*")
+    assert process.returncode == 2
+    assert "must match the whole form" in process.stderr
+
+
 def test_every_hopper_form_is_verified_and_no_other_target_borrows_that(lanewise):
     assert {form["evidence"] for form in lanewise.json("list", "--all", "--arch", "sm_90")["forms"]} == {"verified"}
     assert {form["evidence"] for form in lanewise.json("list", "--arch", "sm_80")["forms"]} == {"modelled"}
