@@ -57,15 +57,15 @@ document.addEventListener("click", event => {
 });
 )js";
 
-std::string section_element(const Section& section) {
-  std::string html = fmt::format("<section>\n<h2>{}</h2>\n", escape_xml(section.title));
+void append_section(std::string& html, const Section& section) {
+  html += fmt::format("<section>\n<h2>{}</h2>\n", escape_xml(section.title));
   for (const std::string& note : section.notes) html += fmt::format("<p>{}</p>\n", escape_xml(note));
   if (section.table) html += fmt::format("<pre>{}</pre>\n", escape_xml(section.table->text()));
   if (section.grid) html += interactive_svg(*section.grid);
   std::string code;
   for (const std::string& line : section.code) code += escape_xml(line) + '\n';
   if (!code.empty()) html += fmt::format("<pre>{}</pre>\n", code);
-  return html + "</section>\n";
+  html += "</section>\n";
 }
 
 }  // namespace
@@ -81,10 +81,10 @@ std::string to_html(const Document& document) {
   }
   html +=
       "<dt>this page</dt><dd>Point at a cell to light those that go with it. Click to hold it.</dd>\n</dl>\n<main>\n";
-  for (const Section& section : document.sections) html += section_element(section);
-  return html +
-         fmt::format("</main>\n<div id=\"status\" role=\"status\"></div>\n<script>{}</script>\n</body>\n</html>\n",
-                     script);
+  for (const Section& section : document.sections) append_section(html, section);
+  html += fmt::format("</main>\n<div id=\"status\" role=\"status\"></div>\n<script>{}</script>\n</body>\n</html>\n",
+                      script);
+  return html;
 }
 
 }  // namespace lw::render

@@ -1,6 +1,6 @@
 #include <lanewise/render/layout_document.hpp>
 
-#include <fmt/core.h>
+#include <fmt/compile.h>
 #include <algorithm>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
@@ -36,24 +36,24 @@ Span cell_span(const Geometry& geometry, const Layout& layout) {
 Colour lane_colour(int lane) { return palette(lane / 4, lane % 4); }
 
 std::string element_name(const Form& form, Operand operand, Coord at, Span span = {}) {
-  return fmt::format("{}[{}][{}]{}", title(operand), range_label(at.row, span.rows), range_label(at.col, span.cols),
-                     matrices(form) > 1 ? fmt::format(" of matrix {}", at.matrix) : "");
+  return fmt::format(FMT_COMPILE("{}[{}][{}]{}"), title(operand), range_label(at.row, span.rows),
+                     range_label(at.col, span.cols), matrices(form) > 1 ? fmt::format(" of matrix {}", at.matrix) : "");
 }
 
 std::string feeder_group(Operand input, Coord at) {
   const Coord shared = shared_with_d(input, at);
-  return fmt::format("{}-{}-{}-{}", name(input), shared.matrix, shared.row, shared.col);
+  return fmt::format(FMT_COMPILE("{}-{}-{}-{}"), name(input), shared.matrix, shared.row, shared.col);
 }
 
 Cell make_cell(const Form& form, const OperandMap& map, Holding holding, Span span, bool interactive) {
   const auto [place, at] = holding;
   const std::string slots = range_label(place.slot, span.slots());
-  Cell cell{fmt::format("T{}:r{}", place.lane, place.reg), lane_colour(place.lane)};
+  Cell cell{fmt::format(FMT_COMPILE("T{}:r{}"), place.lane, place.reg), lane_colour(place.lane)};
   if (span.slots() < map.layout.slot.size) cell.label += '.' + slots;
   if (!interactive) return cell;
-  cell.detail = fmt::format("{}: lane {}, register {}, slot {}", element_name(form, map.operand, at, span), place.lane,
-                            place.reg, slots);
-  cell.lights = fmt::format("lane-{}", place.lane);
+  cell.detail = fmt::format(FMT_COMPILE("{}: lane {}, register {}, slot {}"), element_name(form, map.operand, at, span),
+                            place.lane, place.reg, slots);
+  cell.lights = fmt::format(FMT_COMPILE("lane-{}"), place.lane);
   cell.groups = cell.lights + ' ' + feeder_group(map.operand, at);
   if (map.operand != Operand::d || !is_multiply(form)) return cell;
   cell.lights.clear();

@@ -74,7 +74,7 @@ Drawing draw(const Grid& grid, bool interactive) {
       elements += cell_element(grid.at(row, col), left + col * width, y, width, interactive);
     }
   }
-  return {elements + "</g>\n", left + grid.cols() * width, (grid.rows() + 1) * cell_height};
+  return {std::move(elements) + "</g>\n", left + grid.cols() * width, (grid.rows() + 1) * cell_height};
 }
 
 Drawing draw(const Section& section) {
