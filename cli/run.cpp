@@ -35,7 +35,9 @@ class MainJob {
 
   Exit run() {
     const bool has_gpu = validators::count_gpus() > 0;
-    if (!has_gpu) say("This machine has no GPU, so nothing is measured here. lanewise holds its model to its own H100 recording, and shows the probes and the GEMM as that H100 gave them.\n");
+    if (!has_gpu)
+      say("This machine has no GPU, so nothing is measured here. lanewise holds its model to its own H100 recording, "
+          "and shows the probes and the GEMM as that H100 gave them.\n");
     // Validation forks, so it must come before anything that uses CUDA in this process.
     const formats::Validation validation = validate(has_gpu);
     if (validation.interrupted) return Exit::interrupted;
@@ -72,7 +74,9 @@ class MainJob {
 
   formats::Validation validate(bool has_gpu) {
     const validators::SuiteOptions suite{.gpus = {options_.gpu}, .progress = on_progress_};
-    const validators::SuiteResult result = has_gpu ? validators::run_suite(suite) : validators::SuiteResult{validators::replay(validators::load_recording("h100-quick"), suite)};
+    const validators::SuiteResult result =
+        has_gpu ? validators::run_suite(suite)
+                : validators::SuiteResult{validators::replay(validators::load_recording("h100-quick"), suite)};
     for (const auto& [gpu, recording] : result.recordings) {
       formats::write_file_atomically(folder_ / "validation.lwrec", formats::encode_recording(recording));
     }
@@ -84,17 +88,23 @@ class MainJob {
   void draw_map() const {
     const Form form = parse_form("m16n8k16.bf16");
     formats::write_file_atomically(folder_ / "map.html", to_html(to_document(render::answer({.form = form}))));
-    show("An ownership map, from the model", to_text(to_document(render::answer({.form = form, .operand = Operand::a}), false), use_colour()));
+    show("An ownership map, from the model",
+         to_text(to_document(render::answer({.form = form, .operand = Operand::a}), false), use_colour()));
   }
 
   void measure() {
-    const Json& probes = keep("bench.json", microbench::run_bench({.set = microbench::ProbeSet::quick, .gpu = options_.gpu, .progress = on_progress_}));
+    const Json& probes = keep(
+        "bench.json",
+        microbench::run_bench({.set = microbench::ProbeSet::quick, .gpu = options_.gpu, .progress = on_progress_}));
     show("Probes", render::probes_text(probes, use_colour()));
     failed_ += probes.at("failed").get<int>() + probes.at("refused").get<int>();
 
     const runtime::Device device = runtime::open_device(options_.gpu);
     if (device.arch.sm < 80) return show("GEMM", "Skipped: it needs sm_80 or later.\n");
-    const microbench::GemmReport report = microbench::run_gemm_job(device, {.problems = {{4096, 4096, 4096}}, .all_pipelines = true, .progress = [&](std::string_view what) { progress_.show(what); }});
+    const microbench::GemmReport report = microbench::run_gemm_job(
+        device, {.problems = {{4096, 4096, 4096}}, .all_pipelines = true, .progress = [&](std::string_view what) {
+                   progress_.show(what);
+                 }});
     show("GEMM", render::gemm_text(keep("gemm.json", to_result(report)), use_colour()));
     failed_ += report.verified() ? 0 : 1;
   }
@@ -102,7 +112,8 @@ class MainJob {
   void show_recorded() {
     std::string text;
     for (const std::string command : {"bench", "gemm"}) {
-      for (const std::string& line : render::headlines(keep(command + ".json", validators::own_result(command)))) text += line + "\n";
+      for (const std::string& line : render::headlines(keep(command + ".json", validators::own_result(command))))
+        text += line + "\n";
     }
     show("Probes and GEMM, as recorded on an H100", text);
   }
@@ -110,7 +121,9 @@ class MainJob {
   Options options_;
   std::filesystem::path folder_;
   Progress progress_;
-  validators::OnProgress on_progress_ = [this](std::size_t done, std::size_t total, std::string_view what) { progress_.show(done, total, what); };
+  validators::OnProgress on_progress_ = [this](std::size_t done, std::size_t total, std::string_view what) {
+    progress_.show(done, total, what);
+  };
   std::vector<std::pair<std::string, Json>> results_;
   int failed_ = 0;
 };

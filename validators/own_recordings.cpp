@@ -35,7 +35,8 @@ formats::Recording load_recording(const std::string& name) {
 
 formats::Json own_result(std::string_view command) {
   const auto files = runtime::embedded_files();
-  const auto file = std::ranges::find(files, fmt::format("recordings/h100-{}.json", command), &runtime::EmbeddedFile::path);
+  const auto file =
+      std::ranges::find(files, fmt::format("recordings/h100-{}.json", command), &runtime::EmbeddedFile::path);
   if (file == files.end()) throw Unavailable(fmt::format("this build holds no saved result of {}.", command));
   formats::Json result = formats::Json::parse(file->contents);
   result["source"] = name(formats::Source::recording);
