@@ -166,8 +166,8 @@ Check replay_form(const reference::Model& model, const formats::RecordedForm& re
     }
   }
   if (recorded.runs.empty()) {
-    check.status = Status::skipped;
-    check.reason = "it gave no results on the recorded GPU";
+    check.status = Status::failed;
+    check.failure = {.kind = "fault", .cause = "its kernel faulted or hung on the recorded GPU."};
   }
   return check;
 }

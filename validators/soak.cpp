@@ -202,8 +202,10 @@ std::vector<Form> soak_forms(std::string_view pattern, Arch arch) {
 
   std::map<std::pair<Family, Type>, Form> widest;
   for (const Form& form : forms) {
-    const bool emulated = (form.family == Family::mma && is_fp8(form.a) && !is_one_of(arch.sm, 89, 120)) ||
-                          bits(form.a) < 8 || (uses_quad_pairs(form) && arch.sm > 70);
+    const reference::Numerics numerics = reference::numerics_for(form, arch);
+    // Types below a byte are emulated on some GPUs in ways that leave no trace in their numerics.
+    const bool emulated =
+        numerics.widens_to_f16 || numerics.scheme == reference::Scheme::fma_blocks || bits(form.a) < 8;
     if (emulated || is_sparse(form) || form.a != form.b || form.kind != Kind::none || form.shape.n > wgmma_width)
       continue;
     Form& best = widest.try_emplace({form.family, form.a}, form).first->second;

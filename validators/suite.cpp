@@ -200,7 +200,7 @@ class GpuRun {
       } else {
         check = found->second.check;
         if (const auto& finding = found->second.numerics) findings.emplace_back(*finding).gpu = gpu_;
-        if (check.kind == "form")
+        if (check.kind == "form" && check.status != Status::skipped)
           recording.forms.push_back({check.name, check.status == Status::passed, found->second.runs});
       }
       check.gpu = gpu_;

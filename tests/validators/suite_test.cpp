@@ -83,6 +83,13 @@ TEST(Suite, WhatCannotRunIsSkippedAndNotPassed) {
   EXPECT_EQ(validation.count(Status::passed), ldmatrix_forms - 1);
 }
 
+TEST(Suite, AFaultFailsItsReplayAndASkipIsNotRecorded) {
+  const auto faulted = run_suite(ldmatrix_suite([](int, auto) { throw KernelFault("an illegal address"); }));
+  EXPECT_EQ(replay(faulted.recordings.at(0)).count(Status::failed), 1);
+  const auto skipped = run_suite(ldmatrix_suite([](int, auto) { throw CannotRun("refused"); }));
+  EXPECT_EQ(skipped.recordings.at(0).forms.size(), ldmatrix_forms - 1);
+}
+
 TEST(Suite, AFailureIsInItsRecording) {
   const auto result = run_suite(ldmatrix_suite([](int, std::span<Word> words) { words[63] ^= 1 << 16; }));
   const auto recording = formats::decode_recording(formats::encode_recording(result.recordings.at(0)), "test");
