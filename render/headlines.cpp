@@ -91,6 +91,7 @@ Lines bench_headlines(const Json& result) {
          return fmt::format("ldmatrix moves {:.0f} bytes a clock on each SM, and {:.0f} under an 8-way bank conflict.",
                             rate(free), rate(conflicted));
        });
+  // A multicast counts each byte once for every SM that gets it, which DRAM does not.
   pair("copy", {{"method", "tma"}, {"source", "dram"}, {"multicast", 1}}, "copy", {{"method", "memcpy"}},
        [](const Json& tma, const Json& copy) {
          return fmt::format("TMA reads DRAM at {:.0f} GB/s, {:.0f}% of a device copy's rate.", rate(tma),
@@ -113,6 +114,7 @@ Lines validate_headlines(const Json& result) {
                                                against, result.at("passed").get<int>(), fmt::group_digits(elements))
                                  : fmt::format("{} disagrees with the model in {} of {} checks.", against, failed,
                                                result.at("checks").size());
+  if (failed == 0 && result.at("passed") == 0) line = "No check ran.";
   if (skipped != 0) line += fmt::format(" {} checks were skipped.", skipped);
   return {line};
 }

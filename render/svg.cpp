@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/compile.h>
 #include <algorithm>
 #include <sstream>
 
@@ -42,11 +42,12 @@ struct Drawing {
 std::string cell_element(const Cell& cell, int x, int y, int width, bool interactive) {
   const Colour fill = cell.colour == Colour{} ? Colour{244, 244, 244} : cell.colour;
   const std::string shapes = fmt::format(
-      R"(<rect x="{}" y="{}" width="{}" height="{}" rx="2" fill="#{:02x}{:02x}{:02x}"/><text x="{}" y="{}">{}</text>)",
+      FMT_COMPILE(
+          R"(<rect x="{}" y="{}" width="{}" height="{}" rx="2" fill="#{:02x}{:02x}{:02x}"/><text x="{}" y="{}">{}</text>)"),
       x, y, width - 1, cell_height - 1, fill.red, fill.green, fill.blue, x + width / 2, y + 15, escape_xml(cell.label));
   if (!interactive) return shapes + '\n';
-  return fmt::format("<g class=\"cell {}\" data-lights=\"{}\" data-detail=\"{}\">{}</g>\n", escape_xml(cell.groups),
-                     escape_xml(cell.lights), escape_xml(cell.detail), shapes);
+  return fmt::format(FMT_COMPILE("<g class=\"cell {}\" data-lights=\"{}\" data-detail=\"{}\">{}</g>\n"),
+                     escape_xml(cell.groups), escape_xml(cell.lights), escape_xml(cell.detail), shapes);
 }
 
 Drawing draw(const Grid& grid, bool interactive) {
@@ -73,7 +74,7 @@ Drawing draw(const Grid& grid, bool interactive) {
       elements += cell_element(grid.at(row, col), left + col * width, y, width, interactive);
     }
   }
-  return {elements + "</g>\n", left + grid.cols() * width, (grid.rows() + 1) * cell_height};
+  return {std::move(elements) + "</g>\n", left + grid.cols() * width, (grid.rows() + 1) * cell_height};
 }
 
 Drawing draw(const Section& section) {

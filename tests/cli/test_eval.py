@@ -159,7 +159,8 @@ A, B = np.ones((16, 16)), np.ones((16, 8))
         ([HALF, "--registers"], {"a": A, "b": B}, "32x4"),
         ([HALF, "--explain", "16,0"], {"a": A, "b": B}, "no element 16,0"),
         ([HALF, "--explain", "1,0,0"], {"a": A, "b": B}, "no matrix 1"),
-        ([HALF, "--explain", "x"], {"a": A, "b": B}, "ROW,COL"),
+        ([HALF, "--explain", "x"], {"a": A, "b": B}, "--explain needs a whole number"),
+        ([HALF, "--explain", "1"], {"a": A, "b": B}, "ROW,COL"),
         ([HALF, "--arch", "sm_75"], {"a": A, "b": B}, "needs sm_80"),
         (["m16n8k16.s8"], {"a": A * 200, "b": B}, "operand a: at [0][0], 200"),
         ([SPARSE], {"a": A, "b": B}, "row 0, columns 0 to 3"),
@@ -174,3 +175,15 @@ def test_bad_input_names_its_cause(
     process = lanewise("eval", *arguments, *files(tmp_path, **operands))
     assert (process.returncode, process.stdout) == (2, "")
     assert cause in process.stderr
+
+
+def test_an_array_saved_to_stdout_is_all_that_goes_there(lanewise: Lanewise, tmp_path: Path) -> None:
+    arguments = ("eval", HALF, *files(tmp_path, a=integers(16, 16), b=integers(16, 8)), "--out")
+    lanewise(*arguments, tmp_path / "d.npy")
+    assert lanewise(*arguments, "/dev/stdout", text=False).stdout == (tmp_path / "d.npy").read_bytes()
+
+
+def test_borrowed_numerics_say_so(lanewise: Lanewise, tmp_path: Path) -> None:
+    arguments = ("eval", HALF, *files(tmp_path, a=integers(16, 16), b=integers(16, 8)), "--arch")
+    assert "unknown, so taken as Blackwell" in lanewise(*arguments, "sm_130").stdout
+    assert "unknown" not in lanewise(*arguments, "sm_120").stdout

@@ -53,6 +53,23 @@ def test_the_page_opens_with_findings_and_has_every_figure_beside_it(report):
         assert {"cycles", "TFLOP/s", "GB/s"} <= {row["unit"] for row in csv.DictReader(file)}
 
 
+def test_the_dram_finding_leaves_out_multicast(report, saved):
+    rate = re.search(r"TMA reads DRAM at (\d+) GB/s", (report / "index.html").read_text())[1]
+    probes = json.loads(saved["bench"].read_text())["probes"]
+    peak = next(probe["metrics"]["rate"]["peak"] for probe in probes if probe["parameters"].get("method") == "memcpy")
+    assert peak / 2 < int(rate) < peak
+
+
+@pytest.mark.parametrize(("status", "words"), [("passed", "of 2,540,000,000 elements"), ("skipped", "No check ran.")])
+def test_the_validation_finding_says_what_was_checked(lanewise, report, tmp_path, status, words):
+    def one_check(result):
+        result["checks"] = [result["checks"][0] | {"status": status, "elements": 2_540_000_000}]
+        result.update({"passed": 0, "skipped": 0, status: 1})
+
+    assert lanewise("report", edited(report / "validate.json", tmp_path, one_check), "--out", tmp_path).returncode == 0
+    assert words in (tmp_path / "index.html").read_text()
+
+
 def test_a_browser_draws_it_with_no_error_and_no_request(report, tmp_path):
     browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
     if not browser:
@@ -116,6 +133,29 @@ def test_compare_counts_a_lost_verification_as_a_regression(lanewise, saved, tmp
     process = lanewise("compare", saved["gemm"], wrong, "--fail-on-regression", "--csv", tmp_path / "changes.csv")
     assert process.returncode == 1
     assert "verified,true,false" in (tmp_path / "changes.csv").read_text()
+
+
+@pytest.mark.parametrize(
+    ("statuses", "verdict"),
+    [(("skipped", "failed"), "worse"), (("passed", "skipped"), "worse"), (("failed", "skipped"), "different")],
+)
+def test_compare_ranks_skipped_checks(lanewise, report, tmp_path, statuses, verdict):
+    result = json.loads((report / "validate.json").read_text())
+    for status in statuses:
+        result["checks"][0]["status"] = status
+        (tmp_path / status).write_text(json.dumps(result))
+    changes = lanewise.json("compare", *(tmp_path / status for status in statuses))["changes"]
+    assert [change["verdict"] for change in changes] == [verdict]
+
+
+def test_compare_shows_how_the_numerics_of_two_gpus_differ(lanewise, report, tmp_path):
+    result = json.loads((report / "validate.json").read_text())
+    row = {"row": "f16 to f32", "gpu": 0, "forms": [], "consistent": True, "matches": [], "from_known_row": False}
+    for bits in ("24", "25"):
+        found = {"parameters": {"alignment_bits": bits, "interleave": bits}, "alike": {"interleave": "unobservable"}}
+        (tmp_path / bits).write_text(json.dumps(result | {"numerics": {"rows": [row | found]}}))
+    (change,) = lanewise.json("compare", tmp_path / "24", tmp_path / "25", "--fail-on-regression")["changes"]
+    assert (change["what"], change["before"], change["after"]) == ("alignment_bits", "24", "25")
 
 
 def test_the_main_job(lanewise, has_gpu, tmp_path):
