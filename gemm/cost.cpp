@@ -38,7 +38,7 @@ double stage_cycles(const Config& config, const Problem& problem, int blocks_tog
   const double lines = std::min(tile.block.m, problem.m) + std::min(tile.block.n, problem.n);
   const double waits = latency_cycles / (tile.stages - 1) / blocks_together;
   // Data that moves less far draws less power, so of two tiles that keep up the larger is a little faster.
-  return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) + 0.1 * lines * line_bytes / l2_bytes;
+  return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) + 0.3 * lines * line_bytes / l2_bytes;
 }
 
 /// Stages and works of the cluster with the most to do.
@@ -93,7 +93,9 @@ double expected_cycles(const runtime::Device& device, const Config& config, cons
                                ? 0
                                : launch_cycles + filled * static_cast<double>(schedule.partial_bytes) / memory_rate;
   // The lesser limit still costs something, because the two never overlap perfectly.
-  return launch_cycles + std::max(on_sms, in_memory) + 0.1 * std::min(on_sms, in_memory) + finishing;
+  const double cycles = launch_cycles + std::max(on_sms, in_memory) + 0.1 * std::min(on_sms, in_memory) + finishing;
+  // Blocks at different depths of k share fewer loads in L2.
+  return splits_tiles(config.partition) ? 1.03 * cycles : cycles;
 }
 
 }  // namespace lw::gemm

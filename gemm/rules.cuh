@@ -94,6 +94,8 @@ LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
        "a block holds at most 1024 threads", "{} threads are needed at {}x{} sums a warp", threads(config), warp.m, warp.n) \
   RULE(warpgroups, !wgmma || consumers(tile) <= (teams(config) == 2 ? 1 : 3), \
        "a block's tile holds at most 3 warp tiles for wgmma, and 1 for pingpong", "this one holds {}", consumers(tile)) \
+  RULE(instruction_registers, !wgmma || consumers(tile) < 3 || warp.n <= 192, \
+       "ptxas fits each wgmma in the 128 registers that 512 threads start with, so with 3 warp tiles n is at most 192", "it is {}", warp.n) \
   RULE(registers, least_registers(config) <= register_budget(config), \
        "a thread's sums and operands must fit in its registers", "they need {}, and each of {} threads can have {}", least_registers(config), threads(config), register_budget(config)) \
   RULE(depth, simt || divides(2 * slice_bytes, block.k * bytes(config.type)), \
