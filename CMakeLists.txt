@@ -51,6 +51,19 @@ lanewise_embed(lanewise_runtime ptx_atoms/*.cuh fragments/*.cuh runtime/*.cuh ge
 target_compile_definitions(lanewise_runtime PRIVATE LANEWISE_CUDA_BIN_DIR="${CUDAToolkit_BIN_DIR}"
                                                     LANEWISE_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 
+# liblanewise.so: the GEMM's C interface, and no other symbol.
+add_library(lanewise_c SHARED gemm/c_api.cpp)
+lanewise_compile_options(lanewise_c)
+set_target_properties(lanewise_c PROPERTIES OUTPUT_NAME lanewise SOVERSION 1)
+target_link_libraries(lanewise_c PRIVATE lanewise_gemm)
+target_link_options(lanewise_c PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/gemm/c_api.map)
+
+foreach(example custom_epilogue fused_operands)
+  add_executable(${example} examples/${example}.cpp)
+  lanewise_compile_options(${example})
+  target_link_libraries(${example} PRIVATE lanewise_gemm)
+endforeach()
+
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(lanewise ${cli_sources})
 lanewise_compile_options(lanewise)

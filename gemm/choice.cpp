@@ -109,6 +109,30 @@ TileRule fit_stages(Config& config, const Choice& choice) {
   return broken;
 }
 
+/// Blocks that suit a pipeline. Those that the type makes illegal drop out later.
+std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
+  const int k = widest_slab_bytes / bytes(type);
+  switch (pipeline) {
+    case PipelineKind::wgmma:
+      return {{128, 256, k}, {128, 192, k}, {128, 128, k}, {128, 64, k}, {64, 128, k}, {64, 64, k}, {64, 32, k}};
+    case PipelineKind::pingpong:
+      return {{128, 128, k}, {64, 256, k}, {64, 128, k}, {64, 64, k}};
+    case PipelineKind::simt:
+      return {{128, 128, 16}, {64, 128, 16}, {64, 64, 16}, {32, 32, 16}};
+    case PipelineKind::registers:
+      return {{128, 128, k / 2}, {64, 64, k / 2}};
+    case PipelineKind::mma:
+      break;
+  }
+  std::vector<Shape> blocks;
+  for (const int depth : {k, k / 2}) {  // The shallow ones are for GPUs with less shared memory.
+    for (const auto& [m, n] : {std::pair{128, 256}, {128, 128}, {64, 128}, {64, 64}, {32, 64}}) {
+      if (type != Type::f64 || n < 256) blocks.push_back({m, n, depth});
+    }
+  }
+  return blocks;
+}
+
 std::string text_of(Shape shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
 
 }  // namespace
@@ -133,6 +157,16 @@ Config complete(Arch arch, const Problem& problem, const Choice& choice) {
     }
   }
   return best;
+}
+
+std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice) {
+  if (choice.block) return {*choice.block};
+  std::vector<Shape> blocks = usual_blocks(pipeline, type);
+  if (!choice.warp) return blocks;
+  const Shape warp{std::min(choice.warp->m, 512), std::min(choice.warp->n, 512), choice.warp->k};
+  for (Shape& block : blocks) block.k = warp.k;
+  blocks.insert(blocks.end(), {{2 * warp.m, 2 * warp.n, warp.k}, {2 * warp.m, warp.n, warp.k}, warp});
+  return blocks;
 }
 
 Choice choice_of(const Config& config, std::optional<int> splits) {
@@ -207,7 +241,8 @@ Choice parse_choice(const std::string& flags) {
 
 std::string explain(const Violation& violation) {
   std::string text = violation.sentence;
-  const bool starts_with_a_name = text.starts_with("f32") || text.starts_with("wgmma") || text.starts_with("cp.");
+  const bool starts_with_a_name =
+      text.starts_with("f32") || text.starts_with("wgmma") || text.starts_with("cp.") || text.starts_with("p");
   if (!text.empty() && !starts_with_a_name) text[0] = static_cast<char>(std::toupper(text[0]));
   if (*violation.breach != '\0') {
     const auto [first, second, third] = violation.numbers;

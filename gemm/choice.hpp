@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <lanewise/gemm/problem.hpp>
 #include <lanewise/gemm/rules.cuh>
@@ -29,6 +30,9 @@ struct Choice {
 /// `choice` names a pipeline and a block. Its other gaps get the most usual values that make a legal kernel, or if
 /// none do, those that keep the most rules.
 Config complete(Arch arch, const Problem& problem, const Choice& choice);
+
+/// The choice's block, or else the usual ones that might suit the rest of it, largest first.
+std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice);
 
 /// The choice that gives exactly `config`.
 Choice choice_of(const Config& config, std::optional<int> splits = {});

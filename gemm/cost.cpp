@@ -15,6 +15,7 @@ constexpr double mma_share = 0.65;           // Of wgmma's rate.
 constexpr double l2_bytes = 55;              // Into one SM, each cycle.
 constexpr double shared_bytes_read = 128;
 constexpr double memory_bytes_per_sm = 12;
+constexpr double l2_capacity = 25e6;
 constexpr double store_bytes = 32;
 constexpr double launch_cycles = 3000;
 constexpr double latency_cycles = 1200;  // Of a load from memory.
@@ -57,10 +58,12 @@ std::pair<double, double> longest_share(const Config& config, const Schedule& sc
 
 int Occupancy::blocks() const { return std::min({by_threads, by_registers, by_shared}); }
 
-Occupancy occupancy_of(const Config& config) {
+Occupancy occupancy_of(const Config& config, std::optional<int> counted_registers) {
   constexpr int most_blocks = 16;
   const SmLimits limits = limits_of(config.arch);
-  const int registers = std::min(round_up(least_registers(config) * 3 / 2, 8), register_budget(config));
+  // Given the room, ptxas takes about twice what it needs.
+  const int estimate = uses_wgmma(config.pipeline) ? least_registers(config) + 32 : 2 * least_registers(config);
+  const int registers = round_up(counted_registers.value_or(std::min(estimate, register_budget(config))), 8);
   const bool takes_all = uses_wgmma(config.pipeline) && consumer_warps(config) > 4;
   return {std::min(limits.threads / threads(config), most_blocks),
           takes_all ? 1 : std::max(SmLimits::registers / (registers * threads(config)), 1),
@@ -88,7 +91,12 @@ double expected_cycles(const runtime::Device& device, const Config& config, cons
   const double memory_rate = memory_bytes_per_sm * sms;
   const double traffic = problem.batches * ((1.0 * problem.m + problem.n) * problem.k * bytes(config.type) +
                                             1.0 * problem.m * problem.n * bytes(config.out));
-  const double in_memory = traffic / memory_rate;
+  // Stream-K's blocks reach the same k at different times, so they share loads only if L2 holds the operands.
+  const bool rereads = config.partition == PartitionKind::stream_k && traffic > l2_capacity;
+  const double reread =
+      1.0 * (schedule.tiles - schedule.whole_tiles) * problem.k * bytes(config.type) *
+      (std::min(tile.block.m * tile.cluster.m, problem.m) + std::min(tile.block.n * tile.cluster.n, problem.n));
+  const double in_memory = std::max(traffic, rereads ? reread : 0) / memory_rate;
   const double finishing = schedule.partial_bytes == 0
                                ? 0
                                : launch_cycles + filled * static_cast<double>(schedule.partial_bytes) / memory_rate;

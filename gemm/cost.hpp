@@ -6,7 +6,7 @@
 
 namespace lw::gemm {
 
-/// Blocks that an SM holds, by each resource. Registers are an estimate, as only the compiler knows.
+/// Blocks that an SM holds, by each resource. Registers are estimated unless the compiler has counted them.
 struct Occupancy {
   int by_threads = 0;
   int by_registers = 0;
@@ -15,7 +15,7 @@ struct Occupancy {
   [[nodiscard]] int blocks() const;
 };
 
-Occupancy occupancy_of(const Config& config);
+Occupancy occupancy_of(const Config& config, std::optional<int> counted_registers = {});
 
 /// Clusters that should fit on `device` at once.
 int expected_resident(const runtime::Device& device, const Config& config);

@@ -6,38 +6,16 @@
 
 #include <lanewise/gemm/cost.hpp>
 #include <lanewise/gemm/instance.hpp>
+#include <lanewise/gemm/tuned.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::gemm {
 namespace {
 
-/// Blocks that suit a pipeline. Those that the type makes illegal drop out later.
-std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
-  const int k = widest_slab_bytes / bytes(type);
-  switch (pipeline) {
-    case PipelineKind::wgmma:
-      return {{128, 256, k}, {128, 192, k}, {128, 128, k}, {128, 64, k}, {64, 128, k}, {64, 64, k}, {64, 32, k}};
-    case PipelineKind::pingpong:
-      return {{128, 128, k}, {64, 256, k}, {64, 128, k}, {64, 64, k}};
-    case PipelineKind::simt:
-      return {{128, 128, 16}, {64, 128, 16}, {64, 64, 16}, {32, 32, 16}};
-    case PipelineKind::registers:
-      return {{128, 128, k / 2}, {64, 64, k / 2}};
-    case PipelineKind::mma:
-      break;
-  }
-  std::vector<Shape> blocks;
-  for (const int depth : {k, k / 2}) {  // The shallow ones are for GPUs with less shared memory.
-    for (const auto& [m, n] : {std::pair{128, 256}, {128, 128}, {64, 128}, {64, 64}, {32, 64}}) {
-      if (type != Type::f64 || n < 256) blocks.push_back({m, n, depth});
-    }
-  }
-  return blocks;
-}
-
-/// A pair of blocks halves the loads of B, unless an odd row of tiles would leave many partners idle.
+/// A pair of blocks halves the loads of B, unless an odd row of tiles would leave many partners idle. Small
+/// tiles are for short kernels, which do not repay a cluster's start.
 Cluster usual_cluster(const Problem& problem, PipelineKind pipeline, Shape block) {
-  if (!uses_wgmma(pipeline) || block.m < 128 || block.m > 512) return {};
+  if (!uses_wgmma(pipeline) || block.m < 128 || block.m > 512 || block.n < 128) return {};
   const int tile_rows = ceil_div(problem.m, block.m);
   return tile_rows % 2 == 0 || tile_rows > 16 ? Cluster{2, 1} : Cluster{};
 }
@@ -49,8 +27,7 @@ Arch arch_for(const runtime::Device& device) {
 }
 
 bool runs_on(const runtime::Device& device, PipelineKind pipeline, Type type) {
-  return detail::runs_on_arch({.pipeline = pipeline, .type = type, .arch = device.arch}) &&
-         detail::runs_on_arch({.pipeline = pipeline, .type = type, .arch = device.compile_target});
+  return runs_on(device.arch, pipeline, type) && runs_on(device.compile_target, pipeline, type);
 }
 
 Config configure(const runtime::Device& device, const Problem& problem, Choice choice) {
@@ -81,9 +58,7 @@ std::vector<Choice> variants_of(const Problem& problem, Choice choice) {
   if (!choice.partition && !choice.splits) {
     partitions.insert(partitions.end(), {PartitionKind::split_k, PartitionKind::stream_k});
   }
-  std::vector<Shape> blocks = usual_blocks(*choice.pipeline, problem.type);
-  for (Shape& block : blocks) block.k = choice.warp ? choice.warp->k : block.k;
-  if (choice.block) blocks = {*choice.block};
+  const std::vector<Shape> blocks = blocks_to_try(*choice.pipeline, problem.type, choice);
   std::vector<Choice> variants;
   for (const std::optional<PartitionKind> partition : partitions) {
     for (const Shape block : blocks) {
@@ -95,13 +70,46 @@ std::vector<Choice> variants_of(const Problem& problem, Choice choice) {
   return variants;
 }
 
+/// Adds each usable variant of a choice that names its pipeline, and keeps the first reason against one.
+void collect(const runtime::Device& device, const Problem& problem, const Choice& choice, std::vector<Selection>& found,
+             std::string& first_refusal) {
+  for (const Choice& variant : variants_of(problem, choice)) {
+    const Config config = configure(device, problem, variant);
+    std::string refusal = why_unusable(device, problem, config).value_or("");
+    try {
+      if (refusal.empty()) {
+        const Schedule schedule = schedule_of(config, problem, expected_resident(device, config), choice.splits);
+        if (!choice.partition && splits_tiles(config.partition) && schedule.parts == 1 && !choice.splits) continue;
+        found.push_back({config, splits_every_tile(config.partition) ? std::optional(schedule.parts) : std::nullopt,
+                         expected_cycles(device, config, problem, schedule)});
+      }
+    } catch (const BadInput& too_many_tiles) {
+      refusal = too_many_tiles.what();
+    }
+    if (first_refusal.empty()) first_refusal = refusal;
+  }
+}
+
+/// A winner that no longer makes a kernel, as after an upgrade or an edit, is passed over.
+std::optional<Selection> tuned_selection(const runtime::Device& device, const Problem& problem) {
+  const std::string winner = load_tuning(device, problem).winner;
+  if (winner.empty()) return std::nullopt;
+  try {
+    return rank_kernels(device, problem, parse_choice(winner)).front();
+  } catch (const BadInput&) {
+    return std::nullopt;
+  } catch (const Unavailable&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Problem& problem) {
   std::vector<PipelineKind> found;
   for (const PipelineKind pipeline : pipeline_kinds) {
     const bool suits = (pipeline == PipelineKind::registers) == problem.fusion.combines();
-    if (suits && detail::takes(pipeline, problem.type) && runs_on(device, pipeline, problem.type)) {
+    if (suits && takes(pipeline, problem.type) && runs_on(device, pipeline, problem.type)) {
       found.push_back(pipeline);
     }
   }
@@ -110,40 +118,40 @@ std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Pro
                                 is_fp8(problem.type) ? 89 : 80, device.label()));
 }
 
+std::vector<Selection> usable_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {
+  std::vector<Selection> found;
+  std::string refusal;
+  if (choice.pipeline && runs_on(device, *choice.pipeline, problem.type))
+    collect(device, problem, choice, found, refusal);
+  return found;
+}
+
 std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {
   validate(problem);
-  Choice wanted = choice;
-  wanted.pipeline = choice.pipeline.value_or(pipelines_for(device, problem).front());
-  if (!runs_on(device, *wanted.pipeline, problem.type)) {
+  const std::vector<PipelineKind> available = pipelines_for(device, problem);
+  if (choice.pipeline && !runs_on(device, *choice.pipeline, problem.type)) {
     throw Unavailable(fmt::format("The {} pipeline needs sm_90, but this GPU is {}, so use mma.",
-                                  name(*wanted.pipeline), device.label()));
+                                  name(*choice.pipeline), device.label()));
   }
   if (choice.splits && (*choice.splits < 1 || !splits_every_tile(choice.partition.value_or(PartitionKind::split_k)))) {
     throw BadInput("Splits count from 1, and need the split_k or split_k_atomic partitioner.");
   }
   std::vector<Selection> ranked;
-  std::optional<std::string> first_refusal;
-  for (const Choice& variant : variants_of(problem, wanted)) {
-    const Config config = configure(device, problem, variant);
-    std::optional<std::string> refusal = why_unusable(device, problem, config);
-    try {
-      if (!refusal) {
-        const Schedule schedule = schedule_of(config, problem, expected_resident(device, config), choice.splits);
-        ranked.push_back({config, splits_every_tile(config.partition) ? std::optional(schedule.parts) : std::nullopt,
-                          expected_cycles(device, config, problem, schedule)});
-      }
-    } catch (const BadInput& too_many_tiles) {
-      refusal = too_many_tiles.what();
-    }
-    if (!first_refusal) first_refusal = refusal;
+  std::string refusal;
+  Choice wanted = choice;
+  for (const PipelineKind pipeline : choice.pipeline ? std::vector{*choice.pipeline} : available) {
+    wanted.pipeline = pipeline;
+    if (ranked.empty()) collect(device, problem, wanted, ranked, refusal);
   }
-  if (ranked.empty()) throw BadInput(first_refusal.value_or("") + " `lanewise tiles` lists the nearest legal choices.");
+  if (ranked.empty()) throw BadInput(refusal + " `lanewise tiles` lists the nearest legal choices.");
   std::ranges::stable_sort(ranked, {}, &Selection::cycles);
   return ranked;
 }
 
 Selection select(const runtime::Device& device, const Problem& problem, const Choice& choice) {
-  return rank_kernels(device, problem, choice).front();
+  validate(problem);
+  const std::optional<Selection> tuned = choice == Choice{} ? tuned_selection(device, problem) : std::nullopt;
+  return tuned ? *tuned : rank_kernels(device, problem, choice).front();
 }
 
 Config choose(const runtime::Device& device, const Problem& problem, const Choice& choice) {

@@ -22,7 +22,11 @@ std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Pro
 /// `choice` breaks, or Unavailable if `device` lacks its pipeline.
 std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice = {});
 
-/// The first of those.
+/// The same for a valid problem and a choice that names its pipeline, in no order, and none where that would throw.
+std::vector<Selection> usable_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice);
+
+/// If the caller insists on nothing, the winner that `tune` stored for this GPU and problem. Otherwise, or without
+/// one, the first by the cost model.
 Selection select(const runtime::Device& device, const Problem& problem, const Choice& choice = {});
 Config choose(const runtime::Device& device, const Problem& problem, const Choice& choice = {});
 

@@ -29,7 +29,6 @@ constexpr std::array<Policy, 3> stores{
 constexpr std::array partitioners{"Plain<config.tile>",  "Grouped<config.tile>",      "Persistent<config.tile>",
                                   "SplitK<config.tile>", "SplitK<config.tile, true>", "StreamK<config.tile>"};
 constexpr std::array activation_functors{"Identity", "Relu", "Gelu", "GeluTanh", "Silu"};
-constexpr std::array spreads{"matrix", "per_column", "per_row", "scalar"};
 
 template <class Table, class Kind>
 auto entry(const Table& table, Kind kind) {
@@ -56,7 +55,7 @@ std::string finish_arguments(const Config& config, const Fusion& fusion) {
   if (fusion.bias) text = fmt::format("lw::gemm::AddBias<{}>", text);
   if (!fusion.epilogue.empty()) text = fusion.epilogue;
   for (const Input& input : inputs_of({.out = config.out, .fusion = fusion})) {
-    text += fmt::format(", InputKind{{lw::Type::{}, Spread::{}}}", lw::name(input.type), entry(spreads, input.spread));
+    text += fmt::format(", InputKind{{lw::Type::{}, Spread::{}}}", lw::name(input.type), name(input.spread));
   }
   return text;
 }

@@ -24,6 +24,13 @@ struct GlobalMatrix {
 /// Which indices of D an epilogue's input varies with.
 enum class Spread : unsigned char { matrix, per_column, per_row, scalar };
 
+inline constexpr Spread spreads[] = {Spread::matrix, Spread::per_column, Spread::per_row, Spread::scalar};
+
+LW_HD constexpr const char* name(Spread spread) {
+  const char* const names[] = {"matrix", "per_column", "per_row", "scalar"};
+  return names[static_cast<int>(spread)];
+}
+
 struct InputKind {
   Type type = Type::none;
   Spread spread = Spread::matrix;

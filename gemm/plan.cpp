@@ -106,9 +106,9 @@ Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatr
 }
 
 Plan::Plan(const runtime::Device& device, const Problem& problem, const Choice& choice)
-    : Plan(device, problem, select(device, problem, choice)) {}
+    : Plan(device, select(device, problem, choice), problem) {}
 
-Plan::Plan(const runtime::Device& device, const Problem& problem, const Selection& selection)
+Plan::Plan(const runtime::Device& device, const Selection& selection, const Problem& problem)
     : Plan(Kernel(device, selection.config, problem.fusion), problem, selection.splits) {}
 
 Plan::Plan(const Kernel& kernel, const Problem& problem, std::optional<int> splits)

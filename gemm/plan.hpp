@@ -68,7 +68,7 @@ class Plan {
     int blocks_per_batch;
   };
 
-  Plan(const runtime::Device& device, const Problem& problem, const Selection& selection);
+  Plan(const runtime::Device& device, const Selection& selection, const Problem& problem);
   /// The operand as the main kernel reads it. Queues any repacking at `room`, and moves that on.
   GlobalMatrix prepare(Operand operand, const void* data, char*& room, runtime::StreamHandle stream) const;
   [[nodiscard]] const void* input(const Arguments& arguments, std::size_t index) const;

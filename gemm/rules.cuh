@@ -6,6 +6,16 @@
 
 namespace lw::gemm {
 
+LW_HD constexpr bool takes(PipelineKind pipeline, Type type) {
+  if (pipeline == PipelineKind::simt) return type == Type::f32;
+  if (pipeline == PipelineKind::registers) return is_half(type);
+  return is_input(type) && type != Type::f32 && (type != Type::f64 || pipeline == PipelineKind::mma);
+}
+
+LW_HD constexpr bool runs_on(Arch arch, PipelineKind pipeline, Type type) {
+  return uses_wgmma(pipeline) ? arch.sm == 90 : arch.sm >= (is_fp8(type) ? 89 : 80);
+}
+
 /// Registers that a multiplying thread cannot do without: its sums, its operands and some for addresses.
 LW_HD constexpr int least_registers(const Config& config) {
   const Shape thread = config.tile.thread;
@@ -17,17 +27,6 @@ namespace detail {
 
 LW_HD constexpr bool within(int value, int least, int most) { return value >= least && value <= most; }
 LW_HD constexpr bool divides(int part, int whole) { return part > 0 && whole > 0 && whole % part == 0; }
-
-LW_HD constexpr bool takes(PipelineKind pipeline, Type type) {
-  if (pipeline == PipelineKind::simt) return type == Type::f32;
-  if (pipeline == PipelineKind::registers) return is_half(type);
-  return is_input(type) && type != Type::f32 && (type != Type::f64 || pipeline == PipelineKind::mma);
-}
-
-LW_HD constexpr bool runs_on_arch(const Config& config) {
-  if (uses_wgmma(config.pipeline)) return config.arch.sm == 90;
-  return config.arch.sm >= (is_fp8(config.type) ? 89 : 80);
-}
 
 LW_HD constexpr int simt_threads(const Tile& tile, Shape part) {
   return part.m / tile.thread.m * (part.n / tile.thread.n);
@@ -62,7 +61,7 @@ LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
        "f32 needs the simt pipeline and f64 the mma pipeline; registers takes f16 and bf16; the rest take those, tf32, fp8 and s8", "", 0) \
   RULE(output, gives(config.type, config.out), \
        "D must be f64 where A and B are, and otherwise f32, f16, bf16 or, for s8, s32", "", 0) \
-  RULE(arch, runs_on_arch(config), \
+  RULE(arch, runs_on(config.arch, config.pipeline, config.type), \
        "wgmma needs sm_90, fp8 sm_89 or later, and every kernel sm_80 or later", "the target is sm_{}", config.arch.sm) \
   RULE(order, !needs_k_contiguous(config.type) || (k_is_contiguous(config, Operand::a) && k_is_contiguous(config, Operand::b)), \
        "a kernel for tf32, fp8 or s8 must read A and B with k contiguous", "", 0) \
@@ -96,6 +95,8 @@ LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
        "a block's tile holds at most 3 warp tiles for wgmma, and 1 for pingpong", "this one holds {}", consumers(tile)) \
   RULE(instruction_registers, !wgmma || consumers(tile) < 3 || warp.n <= 192, \
        "ptxas fits each wgmma in the 128 registers that 512 threads start with, so with 3 warp tiles n is at most 192", "it is {}", warp.n) \
+  RULE(alternation, teams(config) == 1 || !is_one_of(config.partition, PartitionKind::plain, PartitionKind::grouped), \
+       "pingpong needs a partitioner that gives a block several tiles, such as persistent", "", 0) \
   RULE(registers, least_registers(config) <= register_budget(config), \
        "a thread's sums and operands must fit in its registers", "they need {}, and each of {} threads can have {}", least_registers(config), threads(config), register_budget(config)) \
   RULE(depth, simt || divides(2 * slice_bytes, block.k * bytes(config.type)), \

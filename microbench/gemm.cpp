@@ -11,6 +11,7 @@
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/disassembly.hpp>
 #include <lanewise/runtime/machine.hpp>
+#include <lanewise/validators/gemm_atoms.hpp>
 
 namespace lw::microbench {
 namespace {
@@ -31,19 +32,21 @@ std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJ
   return choices;
 }
 
-/// Refuses a bad choice before any work is done, and fills the cache on every core.
-void precompile(const runtime::Device& device, const GemmJob& job) {
+/// Refuses a bad choice before any work is done, and fills the cache on every core. Returns the kernels.
+std::vector<gemm::Config> precompile(const runtime::Device& device, const GemmJob& job) {
   std::vector<runtime::Source> sources{validators::gemm_verifier_source(device.compile_target),
                                        gemm::repack_source(device.compile_target)};
+  std::vector<gemm::Config> configs;
   for (const gemm::Problem& problem : job.problems) {
     for (const gemm::Choice& choice : choices_for(device, job, problem)) {
-      runtime::Source source =
-          gemm::kernel_source(gemm::choose(device, problem, choice), device.compile_target, problem.fusion);
+      runtime::Source source = gemm::kernel_source(configs.emplace_back(gemm::choose(device, problem, choice)),
+                                                   device.compile_target, problem.fusion);
       if (std::ranges::count(sources, source.name, &runtime::Source::name) == 0) sources.push_back(std::move(source));
     }
   }
   job.progress(fmt::format("compiling {} kernels", sources.size()));
   if (runtime::cache_folder()) runtime::compile_all(sources);
+  return configs;
 }
 
 std::optional<std::string> tensor_instruction(const gemm::Plan& plan) {
@@ -76,24 +79,32 @@ gemm::Problem padded(gemm::Problem problem) {
 
 class Runner {
  public:
-  Runner(const runtime::Device& device, const GemmJob& job, const CublasLt* cublas)
-      : device_(device), job_(job), cublas_(cublas), verifier_(device) {}
+  Runner(const runtime::Device& device, const GemmJob& job, const validators::AtomChecks& atoms, const CublasLt* cublas)
+      : device_(device), job_(job), atoms_(atoms), cublas_(cublas), verifier_(device) {}
 
   [[nodiscard]] std::vector<GemmResult> run(const gemm::Problem& problem, std::span<const gemm::Choice> choices) const {
     const bool timed = job_.timed && problem.flops() > 0;
     std::vector<GemmResult> results;
+    std::vector<GemmResult> refused;
     std::vector<GemmCandidate> candidates;
     for (const gemm::Choice& choice : choices) {
       const gemm::Plan plan(device_, problem, choice);
-      results.push_back({.problem = problem, .plan = plan, .tensor_instruction = tensor_instruction(plan)});
+      const GemmResult result{.problem = problem,
+                              .plan = plan,
+                              .verdict = {atoms_.failure(plan.config())},
+                              .tensor_instruction = tensor_instruction(plan)};
+      (result.verdict.passed() ? results : refused).push_back(result);
+      if (!result.verdict.passed()) continue;
       candidates.push_back(validators::candidate_of(plan));
     }
+    if (results.empty()) return refused;
     if (timed && cublas_ != nullptr) std::ranges::move(cublas_->candidates(problem), std::back_inserter(candidates));
 
     announce("verifying", problem);
     const auto verdicts = verifier_.verify(problem, candidates, job_.seed);
     for (std::size_t i = 0; i < results.size(); ++i) results[i].verdict = verdicts[i];
     if (timed) time(problem, candidates, verdicts, results);
+    std::ranges::move(refused, std::back_inserter(results));
     return results;
   }
 
@@ -150,6 +161,7 @@ class Runner {
 
   const runtime::Device& device_;
   const GemmJob& job_;
+  const validators::AtomChecks& atoms_;
   const CublasLt* cublas_;
   validators::GemmVerifier verifier_;
 };
@@ -163,9 +175,11 @@ bool GemmReport::verified() const {
 GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   if (job.rounds < 1) throw BadInput("Timing needs at least one round.");
   device.make_current();
-  precompile(device, job);
+  const std::vector<gemm::Config> configs = precompile(device, job);
+  job.progress("validating their atoms");
+  const validators::AtomChecks atoms(device, configs);
 
-  GemmReport report{.machine = runtime::describe_machine(device)};
+  GemmReport report{.machine = runtime::describe_machine(device), .notes = atoms.notes()};
   std::optional<CublasLt> cublas;
   if (job.timed) {
     try {
@@ -175,7 +189,7 @@ GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
       report.notes.push_back(fmt::format("There is no rival to compare with: {}", reason.what()));
     }
   }
-  const Runner runner(device, job, cublas ? &*cublas : nullptr);
+  const Runner runner(device, job, atoms, cublas ? &*cublas : nullptr);
   for (const gemm::Problem& problem : job.problems) {
     std::ranges::move(runner.run(problem, choices_for(device, job, problem)), std::back_inserter(report.results));
   }

@@ -9,6 +9,7 @@ from plots.gemm import gemm_plots, roofline_plots
 from plots.markup import Html, picture, table, tag
 from plots.probes import probe_plots
 from plots.style import Plot, Record
+from plots.tune import tune_plots
 
 STYLE = """
 body { font: 15px/1.5 system-ui, sans-serif; color: #1a1a1a; background: #fff }
@@ -58,6 +59,8 @@ class Report:
             return [tag("h2", "Validation"), origin, *tables.validation_matrix(result), *tables.numerics(result)]
         if result["command"] == "bench":
             return [tag("h2", "Probes"), origin, *self._figures(probe_plots(result)), tables.probe_table(result)]
+        if result["command"] == "tune":
+            return [tag("h2", "Tuning"), origin, *self._figures(tune_plots(result))]
         return [tag("h2", "GEMM"), origin, *self._figures(gemm_plots(result)), tables.gemm_table(result)]
 
     def _unique(self, name: str) -> str:

@@ -56,6 +56,10 @@ void add_result(const NamedResult& named, Json& contents, std::vector<formats::S
   const Json& result = *named.result;
   if (result.at("command") == "layout")
     return contents["maps"].push_back(map_of(parse_form(result.at("form").get<std::string>())));
+  if (result.at("command") == "tune") {
+    return contents["runs"].push_back(
+        {{"name", named.name}, {"origin", origin_text(result)}, {"headlines", Json::array()}, {"result", result}});
+  }
   for (formats::Subject& subject : formats::subjects_of(result, named.name)) subjects.push_back(std::move(subject));
   contents["runs"].push_back(
       {{"name", named.name}, {"origin", origin_text(result)}, {"headlines", headlines(result)}, {"result", result}});

@@ -31,3 +31,7 @@ endforeach()
 add_executable(reference_benchmark benchmarks/reference.cpp)
 lanewise_compile_options(reference_benchmark)
 target_link_libraries(reference_benchmark PRIVATE lanewise_reference benchmark::benchmark)
+
+add_executable(gemm_launch_benchmark benchmarks/gemm_launch.cpp)
+lanewise_compile_options(gemm_launch_benchmark)
+target_link_libraries(gemm_launch_benchmark PRIVATE lanewise_gemm benchmark::benchmark)

@@ -41,8 +41,8 @@ std::vector<Kind> kinds_for(Arch arch) {
   std::vector<Kind> kinds;
   for (const PipelineKind pipeline : gemm::pipeline_kinds) {
     for (const Type type : gemm::input_types) {
-      if (!gemm::detail::takes(pipeline, type)) continue;
-      if (!gemm::detail::runs_on_arch({.pipeline = pipeline, .type = type, .arch = arch})) continue;
+      if (!gemm::takes(pipeline, type)) continue;
+      if (!gemm::runs_on(arch, pipeline, type)) continue;
       kinds.insert(kinds.end(), type == Type::f32 ? 3 : type == Type::f64 || is_half(type) ? 2 : 1, {pipeline, type});
     }
   }
@@ -166,7 +166,8 @@ GemmCase draw_kernel(Dice& dice, const runtime::Device& device, Kind kind, gemm:
   for (;;) {
     GemmCase family{.problem = draw_family(dice, kind)};
     Choice choice = draw_choice(dice, kind);
-    choice.partition = partition;
+    const bool one_tile_each = is_one_of(partition, gemm::PartitionKind::plain, gemm::PartitionKind::grouped);
+    if (kind.pipeline != PipelineKind::pingpong || !one_tile_each) choice.partition = partition;
     family.config = gemm::complete(device.arch, family.problem, choice);
     if (is_legal(family.config) && shared_bytes(family.config) <= device.shared_bytes_per_block) return family;
   }

@@ -21,6 +21,8 @@ def test_without_a_gpu_it_exits_3_with_one_sentence(lanewise: Lanewise) -> None:
         ("--m 8", "--k"),
         ("--m -1 --n 8 --k 8", "-1x8x8"),
         ("--block 128x256", "--block"),
+        ("--dtype f64 --out-dtype f16", "use f64"),
+        ("--fuzz 10 --only 10", "--only"),
         ("--layout xy", "--layout"),
         ("--shapes no-such-file.csv", "no-such-file.csv"),
     ],
@@ -39,6 +41,18 @@ def test_every_pipeline_verifies_on_ragged_shapes(lanewise: Lanewise, tmp_path: 
     results = lanewise.json("gemm", "--shapes", shapes, "--layout", layout, "--pipeline", "all", "--verify-only")
     assert len(results["results"]) >= 4
     assert all(result["verified"] and result["tflops"] is None for result in results["results"])
+
+
+def test_a_campaign_without_a_gpu_exits_3(lanewise: Lanewise) -> None:
+    assert lanewise("gemm", "--fuzz", "10", env={"CUDA_VISIBLE_DEVICES": ""}).returncode == 3
+
+
+@pytest.mark.usefixtures("gpu")
+def test_a_campaign_passes_and_its_commands_repeat_a_problem(lanewise: Lanewise) -> None:
+    result = lanewise.json("gemm", "--fuzz", "40", "--seed", "5")
+    assert result["passed"] == 40
+    case = result["cases"][17]
+    assert lanewise.json(*case["command"].split()[1:])["cases"] == [case]
 
 
 @pytest.mark.usefixtures("gpu")

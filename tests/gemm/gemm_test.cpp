@@ -20,7 +20,7 @@ runtime::Device gpu(int sm, int shared_kib) {
 }
 
 runtime::Device hopper() { return gpu(90, 227); }
-constexpr Problem large{4096, 4096, 4096};
+const Problem large{4096, 4096, 4096};
 
 void expect_clean_code(const runtime::Device& device, const Problem& problem, const Choice& choice,
                        std::string_view opcode) {
@@ -47,14 +47,33 @@ TEST(Kernels, MmaUsesHmmaWithoutSpills) {
   expect_clean_code(gpu(86, 99), {4096, 4096, 4096, Type::f16, Order::col, Order::row}, {}, "HMMA");
 }
 
-TEST(Kernels, AnIllegalConfigFailsToCompileWithItsRule) {
-  Config config = choose(hopper(), large);
-  config.tile.band = 3;
-  try {
-    runtime::compile(kernel_source(config, {90}));
-    FAIL();
-  } catch (const runtime::CompileError& error) {
-    EXPECT_NE(error.log().find(first_violation(config).sentence), std::string::npos);
+TEST(Kernels, EachTypeUsesItsOwnInstruction) {
+  for (const auto& [type, opcode] :
+       {std::pair{Type::e4m3, "QGMMA"}, {Type::s8, "IGMMA"}, {Type::f64, "DMMA"}, {Type::f32, "FFMA"}}) {
+    expect_clean_code(hopper(), {4096, 4096, 4096, type}, {}, opcode);
+  }
+  expect_clean_code(gpu(80, 163), {4096, 4096, 4096, Type::f64}, {}, "DMMA");
+}
+
+TEST(Kernels, AnIllegalConfigGivesOneErrorWithItsRuleAndNumbers) {
+  Config odd_band = choose(hopper(), large);
+  odd_band.tile.band = 3;
+  Config no_warp = choose(hopper(), large, {.pipeline = PipelineKind::mma, .splits = 2});
+  no_warp.tile.warp = {};
+  const Config crowded =
+      complete({90}, {.type = Type::f32},
+               {.pipeline = PipelineKind::simt, .block = Shape{128, 128, 8}, .thread = Shape{2, 2, 4}});
+  for (const Config& config : {odd_band, no_warp, crowded}) {
+    try {
+      runtime::compile(kernel_source(config, {90}));
+      ADD_FAILURE() << kernel_name(config);
+    } catch (const runtime::CompileError& error) {
+      const Violation broken = first_violation(config);
+      for (const std::string& part :
+           {std::string(broken.sentence), "<" + std::to_string(broken.numbers[0]), std::string("1 error detected")}) {
+        EXPECT_NE(error.log().find(part), std::string::npos) << error.log();
+      }
+    }
   }
 }
 

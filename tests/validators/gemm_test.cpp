@@ -1,9 +1,17 @@
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
+#include <random>
+#include <set>
 
+#include <lanewise/gemm/instance.hpp>
 #include <lanewise/runtime/buffer.hpp>
+#include <lanewise/runtime/cache.hpp>
+#include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/gemm.hpp>
+#include <lanewise/validators/gemm_atoms.hpp>
+#include <lanewise/validators/gemm_cases.hpp>
 
 #include "support/gpu.hpp"
 
@@ -11,11 +19,76 @@ namespace lw::validators {
 namespace {
 
 TEST(GemmErrorBound, IsWellBelowWhatSixteenProductsAdd) {
-  constexpr double typical_slice = 4;
-  for (const int k : {16, 4096, 65536}) {
-    const GemmErrorBound bound = gemm_error_bound({.k = k});
-    EXPECT_LT(bound.relative * std::sqrt(k) + bound.absolute, 0.6 * typical_slice);
+  const auto share_of_a_slice = [](Type type, int k) {
+    const double product = type == Type::s8 ? 1024 : 1;
+    const GemmErrorBound bound = gemm_error_bound({.k = k, .type = type});
+    return (bound.relative * std::sqrt(k) + bound.absolute / product) / std::sqrt(16);
+  };
+  for (const Type type : gemm::input_types) {
+    for (const int k : {16, 5000}) EXPECT_LT(share_of_a_slice(type, k), 0.25) << name(type);
   }
+  EXPECT_LT(share_of_a_slice(Type::bf16, 65536), 0.6);
+}
+
+TEST(GemmCases, SpanEveryFeatureOnAtMost200Kernels) {
+  const runtime::Device hopper{
+      .arch = {90}, .compile_target = {90}, .sm_count = 132, .shared_bytes_per_block = 227 << 10};
+  const std::vector<GemmCase> cases = gemm_cases(hopper, 2000, 1);
+  std::set<std::string> kernels;
+  std::set<std::pair<gemm::PipelineKind, gemm::PartitionKind>> pairs;
+  std::string all;
+  for (const GemmCase& one : cases) {
+    EXPECT_NO_THROW(gemm::validate(one.problem));
+    kernels.insert(gemm::kernel_name(one.config, one.problem.fusion));
+    pairs.emplace(one.config.pipeline, one.config.partition);
+    all += " " + gemm::describe(one.problem);
+  }
+  EXPECT_EQ(cases.size(), 2000);
+  EXPECT_LE(kernels.size(), 200);
+  EXPECT_EQ(pairs.size(), 5 * 6 - 2);  // Ping-pong needs several tiles a block.
+  for (const char* feature :
+       {" 0x", "x0x", "x0 ", "e5m2 nt", "f64 tt", "-> s32", "0 batches", "stride_a 0", "ldc", "alignment 1", "scaled",
+        "gelu_tanh", "silu", "residual", "of 3 inputs", "A = SquareFirst of 4", "B = sum of 3"}) {
+    EXPECT_NE(all.find(feature), std::string::npos) << feature;
+  }
+  EXPECT_GT(1LL * cases.back().problem.m * cases.back().problem.n, 1LL << 31);
+}
+
+/// The host's check is bypassed, so the kernel's own rules and the compiler decide.
+bool compiles(const gemm::Config& config) {
+  try {
+    runtime::compile(gemm::kernel_source(config, config.arch));
+    return true;
+  } catch (const runtime::CompileError&) {
+    return false;
+  }
+}
+
+TEST(GemmRules, SayLegalExactlyWhenTheKernelCompiles) {
+  for (const Arch arch : {Arch{80}, Arch{90}}) {
+    const std::vector<gemm::Config> configs = gemm_configs(arch, arch.sm == 80 ? 15 : 20, 3);
+    runtime::parallel_for(configs.size(), [&](std::size_t i) {
+      EXPECT_EQ(compiles(configs[i]), is_legal(configs[i])) << gemm::kernel_name(configs[i]);
+    });
+  }
+}
+
+TEST(GemmAtoms, AFaultyAtomStopsOnlyTheKernelsBuiltFromIt) {
+  const auto config_for = [](Type type) {
+    return gemm::complete({80}, {.type = type}, {.pipeline = gemm::PipelineKind::mma, .block = Shape{64, 64, 64}});
+  };
+  const std::vector configs{config_for(Type::bf16), config_for(Type::s8)};
+  const std::string identity = std::to_string(std::random_device()());
+  ModelExecutor ampere({80}, standard_models({80}));
+  // Hopper's rounding is not Ampere's, while their integers agree. A failure is found again each time.
+  for (int run = 0; run < 2; ++run) {
+    const AtomChecks atoms(ampere, standard_models({90}), identity, configs);
+    EXPECT_NE(atoms.failure(configs[0]).find("bf16.bf16.f32 failed validation"), std::string::npos);
+    EXPECT_EQ(atoms.failure(configs[1]), "");
+  }
+  if (!runtime::cache_folder()) return;
+  EXPECT_EQ(AtomChecks(ampere, standard_models({80}), identity, configs).failure(configs[0]), "");
+  EXPECT_EQ(AtomChecks(ampere, standard_models({90}), identity, configs).failure(configs[0]), "") << "a pass is cached";
 }
 
 TEST(GemmVerifier, KernelsCompile) { EXPECT_EQ(runtime::compile(gemm_verifier_source({80})).kernels.size(), 4); }
@@ -45,11 +118,58 @@ TEST_F(GemmOnGpu, HandlesGapsOddPointersAndEmptyProblems) {
   }
 }
 
+TEST_F(GemmOnGpu, TilesAreLegalExactlyWhenTheyCompileAndLaunch) {
+  const std::vector<gemm::Config> configs = gemm_configs(device.arch, 300, 1);
+  runtime::parallel_for(configs.size(), [&](std::size_t i) {
+    EXPECT_EQ(compiles(configs[i]), is_legal(configs[i])) << gemm::kernel_name(configs[i]);
+  });
+  const GemmVerifier verifier(device);
+  int legal = 0;
+  for (const gemm::Config& config : configs) {
+    if (!is_legal(config)) continue;
+    ++legal;
+    const gemm::Problem problem{300, 272, 400, config.type, config.a_order, config.b_order};
+    const gemm::Plan plan(gemm::Kernel(device, config), problem);
+    EXPECT_EQ(verifier.verify(problem, std::vector{candidate_of(plan)}).front().failure, "") << plan.name();
+  }
+  RecordProperty("legal", legal);
+  EXPECT_GT(legal, 75);
+  EXPECT_LT(legal, 225);
+}
+
+TEST_F(GemmOnGpu, OnePlanRunsInGraphsFromSeveralThreads) {
+  const gemm::Problem problem{.m = 99, .n = 77, .k = 999, .beta = 1};
+  const gemm::Plan plan(device, problem, {.splits = 3});
+  const auto through_a_graph = [&](const gemm::Arguments& arguments, runtime::StreamHandle) {
+    const runtime::Stream stream;
+    runtime::Graph(stream, [&] { plan.run(arguments, stream); }).launch(stream);
+    stream.wait();
+  };
+  EXPECT_EQ(failure(problem, {through_a_graph, plan.workspace_bytes(), true}), "");
+  runtime::parallel_for(8, [&](std::size_t) { EXPECT_EQ(failure(problem, candidate_of(plan)), ""); }, 8);
+}
+
+TEST_F(GemmOnGpu, CMayBeD) {
+  const gemm::Problem problem{.m = 130, .n = 264, .k = 200, .beta = 2};
+  const auto bytes = gemm::bytes_of(gemm::matrix_of(problem, Operand::d));
+  for (const gemm::Choice& choice : {gemm::Choice{}, gemm::Choice{.splits = 2}}) {
+    const gemm::Plan plan(device, problem, choice);
+    const auto in_place = [&](gemm::Arguments arguments, runtime::StreamHandle stream) {
+      runtime::copy_bytes_async(arguments.d, arguments.c, bytes, stream);
+      arguments.c = arguments.d;
+      plan.run(arguments, stream);
+    };
+    EXPECT_EQ(failure(problem, {in_place, plan.workspace_bytes()}), "");
+    EXPECT_NE(plan.why_unsupported({}).value_or("").find("null"), std::string::npos);
+  }
+}
+
 TEST_F(GemmOnGpu, VerifierCatchesEachKindOfFault) {
   const gemm::Problem problem{.m = 64, .n = 64, .k = 256};
-  const gemm::Plan right(device, problem);
-  const gemm::Plan short_of_a_slice(device, {.m = 64, .n = 64, .k = 240, .lda = 256, .ldb = 256});
-  const gemm::Plan short_of_a_row(device, {.m = 63, .n = 64, .k = 256});
+  const gemm::Choice whole{.partition = gemm::PartitionKind::grouped};
+  const gemm::Plan right(device, problem, whole);
+  const gemm::Plan short_of_a_slice(device, {.m = 64, .n = 64, .k = 240, .lda = 256, .ldb = 256}, whole);
+  const gemm::Plan short_of_a_row(device, {.m = 63, .n = 64, .k = 256}, whole);
   const auto then_clear = [&](auto where) {
     return GemmCandidate{[&, where](const gemm::Arguments& arguments, runtime::StreamHandle stream) {
       right.run(arguments, stream);
@@ -64,6 +184,17 @@ TEST_F(GemmOnGpu, VerifierCatchesEachKindOfFault) {
   EXPECT_NE(failure(problem, candidate_of(short_of_a_row)).find("64 of 4096"), std::string::npos);
   EXPECT_NE(failure(problem, before_d).find("outside D"), std::string::npos);
   EXPECT_NE(failure(problem, after_workspace).find("outside its workspace"), std::string::npos);
+
+  const gemm::Problem deep{.m = 64, .n = 64, .k = 4096, .out = Type::f32};
+  const gemm::Plan halves(device, deep, {.splits = 2});
+  const gemm::Plan thirds(device, deep, {.splits = 3});
+  int calls = 0;
+  const auto alternate = [&](const gemm::Arguments& x, runtime::StreamHandle stream) {
+    (++calls % 2 == 0 ? halves : thirds).run(x, stream);
+  };
+  EXPECT_NE(
+      failure(deep, {alternate, halves.workspace_bytes() + thirds.workspace_bytes(), true}).find("different bits"),
+      std::string::npos);
 }
 
 }  // namespace

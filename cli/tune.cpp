@@ -1,0 +1,60 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/gemm_options.hpp>
+#include <lanewise/cli/output.hpp>
+#include <lanewise/microbench/gemm_tune.hpp>
+#include <lanewise/render/report_contents.hpp>
+#include <lanewise/render/tiles.hpp>
+#include <lanewise/runtime/plotting.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct Options {
+  ProblemOptions problems;
+  ChoiceOptions choices;
+  int limit = microbench::TuneJob{}.limit;
+  bool fresh = false;
+  std::string plot;
+  int gpu = 0;
+  Output output;
+};
+
+Exit run_tune(const Options& options) {
+  const Progress progress;
+  const microbench::TuneJob job{.problems = options.problems.problems(),
+                                .choices = options.choices.choices(),
+                                .limit = options.limit,
+                                .fresh = options.fresh,
+                                .progress = [&](std::string_view step) { progress.show(step); }};
+  const formats::Json result = microbench::tune(runtime::open_device(options.gpu), job);
+  progress.clear();
+  options.output.emit(result, render::tune_text(result, use_colour()));
+  if (!options.plot.empty()) {
+    const render::NamedResult named[] = {{"tune", &result}};
+    const std::string page = runtime::draw_report(render::report_contents(named), options.plot).string();
+    if (!options.output.json) print("\nThe plot is in " + page + "\n");
+  }
+  return result.at("failed") == 0 ? Exit::ok : Exit::check_failed;
+}
+
+Action declare(Arguments& arguments) {
+  const auto options = std::make_shared<Options>();
+  options->problems.add_to(arguments);
+  options->choices.add_to(arguments);
+  arguments.add("--limit", options->limit, "Kernels to try on each problem").between(1, 10000);
+  arguments.flag("--fresh", options->fresh, "Time everything again, rather than resume");
+  arguments.add("--plot", options->plot, "Draw the ranking into this folder").value_name("DIR");
+  arguments.add("--gpu", options->gpu, "Which GPU, from 0");
+  options->output.add_to(arguments);
+  arguments.examples({"lanewise tune --m 16 --n 14336 --k 4096 --plot tuning",
+                      "lanewise tune --shapes layers.csv --dtype f16 --bias --activation silu",
+                      "lanewise tune --dtype f32 --stages 2 --stages 3 --limit 100"});
+  return [options] { return run_tune(*options); };
+}
+
+const Command command("tune", "Sweep legal GEMM kernels, and store the fastest for dispatch", declare);
+
+}  // namespace
+}  // namespace lw::cli

@@ -1,0 +1,184 @@
+#include <lanewise/gemm/c_api.h>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <climits>
+#include <span>
+
+#include <lanewise/gemm/names.hpp>
+#include <lanewise/gemm/plan.hpp>
+#include <lanewise/ptx_atoms/catalogue.hpp>
+
+struct lw_gemm_plan {  // NOLINT(readability-identifier-naming)
+  lw::gemm::Plan plan;
+  lw::gemm::Fusion fusion;
+  std::string atoms;
+};
+
+namespace lw::gemm {
+namespace {
+
+std::string& last_error() {
+  thread_local std::string sentence;
+  return sentence;
+}
+
+template <class Body>
+lw_status guarded(const Body& body) {
+  try {
+    body();
+    return LW_OK;
+  } catch (const BadInput& error) {
+    last_error() = error.what();
+    return LW_BAD_INPUT;
+  } catch (const Unavailable& error) {
+    last_error() = error.what();
+    return LW_UNAVAILABLE;
+  } catch (const std::exception& error) {
+    last_error() = error.what();
+    return LW_FAILED;
+  }
+}
+
+template <class Struct>
+Struct& given(Struct* pointer, const char* what) {
+  if (pointer == nullptr) throw BadInput(fmt::format("The pointer to the {} is null.", what));
+  return *pointer;
+}
+
+template <class Struct>
+void require_size(std::size_t size, const char* what) {
+  if (size == sizeof(Struct)) return;
+  throw BadInput(fmt::format("The size of the {} is {}, but this library takes {}.", what, size, sizeof(Struct)));
+}
+
+template <class Struct>
+Struct& sized(Struct* pointer, const char* what) {
+  require_size<Struct>(given(pointer, what).size, what);
+  return *pointer;
+}
+
+std::string text(const char* pointer, const char* otherwise = "") { return pointer != nullptr ? pointer : otherwise; }
+
+int extent(std::int64_t value) {
+  if (value < 0 || value > largest_extent) {
+    throw BadInput(fmt::format("m, n, k and batches must each be from 0 to {}, not {}.", largest_extent, value));
+  }
+  return static_cast<int>(value);
+}
+
+Type output_named(const char* dtype) { return dtype == nullptr ? Type::none : named(output_types, dtype); }
+
+Fusion fusion_of(const lw_gemm_problem& c) {
+  Fusion fusion{.bias = c.bias != 0,
+                .activation = named(activations, text(c.activation, "none")),
+                .residual = c.residual != 0,
+                .source = text(c.source),
+                .epilogue = text(c.epilogue),
+                .a_count = c.a_count,
+                .b_count = c.b_count,
+                .combine_a = text(c.combine_a),
+                .combine_b = text(c.combine_b)};
+  if (c.input_count == 0) return fusion;
+  for (const lw_gemm_input& input : std::span(&given(c.inputs, "inputs"), c.input_count)) {
+    fusion.inputs.push_back(
+        {output_named(input.dtype), named(spreads, text(input.spread, "matrix")), input.ld, input.stride});
+  }
+  return fusion;
+}
+
+Problem problem_of(const lw_gemm_problem& c) {
+  Problem problem{.m = extent(c.m),
+                  .n = extent(c.n),
+                  .k = extent(c.k),
+                  .type = named(input_types, text(c.dtype, "bf16")),
+                  .lda = c.lda,
+                  .ldb = c.ldb,
+                  .ldd = c.ldd,
+                  .ldc = c.ldc,
+                  .alignment = c.alignment,
+                  .out = output_named(c.out_dtype),
+                  .alpha = c.alpha,
+                  .beta = c.beta,
+                  .scaled = c.scaled != 0,
+                  .batches = extent(c.batches),
+                  .stride_a = c.stride_a,
+                  .stride_b = c.stride_b,
+                  .stride_c = c.stride_c,
+                  .stride_d = c.stride_d,
+                  .fusion = fusion_of(c)};
+  set_layout(problem, text(c.layout, "tn"));
+  validate(problem);
+  return problem;
+}
+
+Arguments arguments_of(const Fusion& fusion, const lw_gemm_arguments& c) {
+  Arguments arguments{c.a, c.b, c.d, c.workspace, c.c, c.bias, c.residual, c.scale_a, c.scale_b};
+  if (c.inputs != nullptr) std::copy_n(c.inputs, fusion.inputs.size(), arguments.inputs.begin());
+  if (c.more_a != nullptr) std::copy_n(c.more_a, fusion.a_count - 1, arguments.more_a.begin());
+  if (c.more_b != nullptr) std::copy_n(c.more_b, fusion.b_count - 1, arguments.more_b.begin());
+  return arguments;
+}
+
+}  // namespace
+}  // namespace lw::gemm
+
+namespace gemm = lw::gemm;
+
+const char* lw_last_error() { return gemm::last_error().c_str(); }
+
+lw_status lw_gemm_problem_init(lw_gemm_problem* problem, size_t size) {
+  return gemm::guarded([&] {
+    gemm::require_size<lw_gemm_problem>(size, "problem");
+    gemm::given(problem, "problem") = {.size = size,
+                                       .batches = 1,
+                                       .stride_a = gemm::packed,
+                                       .stride_b = gemm::packed,
+                                       .stride_c = gemm::packed,
+                                       .stride_d = gemm::packed,
+                                       .alpha = 1,
+                                       .alignment = lw::chunk_bytes,
+                                       .a_count = 1,
+                                       .b_count = 1};
+  });
+}
+
+lw_status lw_gemm_plan_create(lw_gemm_plan** plan, int gpu, const lw_gemm_problem* problem, const char* settings) {
+  return gemm::guarded([&] {
+    gemm::given(plan, "plan") = nullptr;
+    const gemm::Problem wanted = gemm::problem_of(gemm::sized(problem, "problem"));
+    const gemm::Choice choice = gemm::parse_choice(gemm::text(settings));
+    auto made =
+        std::make_unique<lw_gemm_plan>(lw_gemm_plan{{lw::runtime::open_device(gpu), wanted, choice}, wanted.fusion});
+    for (const lw::Form& form : made->plan.atoms()) made->atoms += lw::spelling(form) + "\n";
+    *plan = made.release();
+  });
+}
+
+void lw_gemm_plan_destroy(lw_gemm_plan* plan) { std::default_delete<lw_gemm_plan>()(plan); }
+
+lw_status lw_gemm_plan_info(const lw_gemm_plan* plan, lw_gemm_info* info) {
+  return gemm::guarded([&] {
+    const gemm::Plan& made = gemm::given(plan, "plan").plan;
+    const lw::runtime::Launch& launch = made.launch();
+    gemm::sized(info, "info") = {sizeof(lw_gemm_info), made.name().c_str(), plan->atoms.c_str(), made.workspace_bytes(),
+                                 launch.grid.x,        launch.block.x,      launch.cluster.x,    launch.shared_bytes};
+  });
+}
+
+lw_status lw_gemm_supports(const lw_gemm_plan* plan, const lw_gemm_arguments* arguments) {
+  return gemm::guarded([&] {
+    const lw_gemm_plan& made = gemm::given(plan, "plan");
+    const auto reason = made.plan.why_unsupported(gemm::arguments_of(made.fusion, gemm::sized(arguments, "arguments")));
+    if (reason) throw lw::BadInput(*reason);
+  });
+}
+
+lw_status lw_gemm_run(const lw_gemm_plan* plan, const lw_gemm_arguments* arguments, void* stream) {
+  return gemm::guarded([&] {
+    const lw_gemm_plan& made = gemm::given(plan, "plan");
+    made.plan.run(gemm::arguments_of(made.fusion, gemm::sized(arguments, "arguments")),
+                  static_cast<lw::runtime::StreamHandle>(stream));
+  });
+}

@@ -1,0 +1,235 @@
+#include <lanewise/microbench/gemm_tune.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include <lanewise/gemm/instance.hpp>
+#include <lanewise/gemm/tuned.hpp>
+#include <lanewise/microbench/gemm_timing.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/machine.hpp>
+#include <lanewise/runtime/parallel.hpp>
+#include <lanewise/validators/gemm_atoms.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using formats::Json;
+using gemm::Choice;
+using gemm::Selection;
+
+constexpr std::size_t kernels_between_saves = 8;
+constexpr std::size_t finalists = 4;
+constexpr int sweep_rounds = 3;
+constexpr int final_rounds = 7;
+
+std::string flags_of(const Selection& selection) {
+  return gemm::flags_of(gemm::choice_of(selection.config, selection.splits));
+}
+
+std::vector<Shape> swept_blocks(gemm::PipelineKind pipeline, Type type) {
+  const int k = gemm::widest_slab_bytes / gemm::bytes(type);
+  const std::vector depths = gemm::uses_wgmma(pipeline) ? std::vector{k} : std::vector{k, k / 2};
+  std::vector<Shape> blocks;
+  for (const int depth : depths) {
+    for (const int m : {32, 64, 128, 256}) {
+      for (const int n : {32, 64, 96, 128, 160, 192, 208, 256}) blocks.push_back({m, n, depth});
+    }
+  }
+  return blocks;
+}
+
+/// Each way to fill the gaps in the pipeline, the block and the cluster.
+std::vector<Choice> swept_choices(const runtime::Device& device, const gemm::Problem& problem, const Choice& given) {
+  std::vector<Choice> choices;
+  for (const auto pipeline : given.pipeline ? std::vector{*given.pipeline} : gemm::pipelines_for(device, problem)) {
+    for (const Shape block : given.block ? std::vector{*given.block} : swept_blocks(pipeline, problem.type)) {
+      for (const gemm::Cluster cluster : {gemm::Cluster{1, 1}, {2, 1}, {1, 2}}) {
+        Choice& choice = choices.emplace_back(given);
+        choice.pipeline = pipeline;
+        choice.block = block;
+        choice.cluster = given.cluster.value_or(cluster);
+      }
+    }
+  }
+  return choices;
+}
+
+class Tuner {
+ public:
+  Tuner(const runtime::Device& device, const gemm::Problem& problem, const TuneJob& job)
+      : device_(device),
+        problem_(problem),
+        job_(job),
+        candidates_(tuning_candidates(device, problem, job)),
+        tuning_(gemm::load_tuning(device, problem)),
+        verifier_(device) {
+    const std::string build = validators::build_fingerprint();
+    if (job.fresh || tuning_.build != build) tuning_.trials.clear();
+    tuning_.build = build;
+    std::erase_if(tuning_.trials, [](const gemm::Trial& trial) { return trial.seconds <= 0; });
+  }
+
+  Json run() {
+    std::vector<Selection> pending;
+    std::ranges::copy_if(candidates_, std::back_inserter(pending),
+                         [&](const Selection& one) { return seconds(one) == 0; });
+    const std::vector<Entrant> entrants = build(pending);
+    for (std::size_t first = 0; first < entrants.size(); first += kernels_between_saves) {
+      job_.progress(fmt::format("{}: timed {} of {}", gemm::describe(problem_), first, entrants.size()));
+      time(std::span(entrants).subspan(first, std::min(kernels_between_saves, entrants.size() - first)), sweep_rounds);
+      gemm::save_tuning(device_, problem_, tuning_);
+    }
+    run_final();
+    gemm::save_tuning(device_, problem_, tuning_);
+    return result(candidates_.size() - pending.size());
+  }
+
+ private:
+  struct Entrant {
+    Selection selection;
+    validators::GemmCandidate candidate;
+  };
+
+  gemm::Trial& trial(const Selection& selection) {
+    const std::string flags = flags_of(selection);
+    const auto found = std::ranges::find(tuning_.trials, flags, &gemm::Trial::flags);
+    return found != tuning_.trials.end() ? *found : tuning_.trials.emplace_back(gemm::Trial{flags});
+  }
+
+  double seconds(const Selection& selection) { return trial(selection).seconds; }
+
+  void fail(const Selection& selection, const std::string& why) { trial(selection) = {flags_of(selection), 0, why}; }
+
+  /// Validates atoms and compiles, on every core.
+  std::vector<Entrant> build(std::span<const Selection> selections) {
+    job_.progress(fmt::format("{}: compiling {} kernels", gemm::describe(problem_), selections.size()));
+    std::vector<gemm::Config> configs;
+    for (const Selection& selection : selections) configs.push_back(selection.config);
+    const validators::AtomChecks atoms(device_, configs);
+    std::vector<validators::GemmCandidate> built(selections.size());
+    std::vector<std::string> failures(selections.size());
+    runtime::parallel_for(selections.size(), [&](std::size_t i) {
+      failures[i] = atoms.failure(configs[i]);
+      try {
+        if (!failures[i].empty()) return;
+        built[i] = validators::candidate_of(
+            {gemm::Kernel(device_, configs[i], problem_.fusion), problem_, selections[i].splits});
+      } catch (const runtime::CompileError& error) {
+        failures[i] = error.what();
+      }
+    });
+    std::vector<Entrant> entrants;
+    for (std::size_t i = 0; i < selections.size(); ++i) {
+      failures[i].empty() ? entrants.push_back({selections[i], built[i]}) : fail(selections[i], failures[i]);
+    }
+    return entrants;
+  }
+
+  /// Verifies them, and times those that pass side by side.
+  void time(std::span<const Entrant> entrants, int rounds) {
+    std::vector<validators::GemmCandidate> field;
+    for (const Entrant& entrant : entrants) field.push_back(entrant.candidate);
+    const std::vector<validators::GemmVerdict> verdicts = verifier_.verify(problem_, field);
+    field.clear();
+    for (std::size_t i = 0; i < entrants.size(); ++i) {
+      verdicts[i].passed() ? field.push_back(entrants[i].candidate) : fail(entrants[i].selection, verdicts[i].failure);
+    }
+    if (field.empty()) return;
+    const std::vector<GemmTime> times = GemmTimer(device_, verifier_, problem_, field).bursts(rounds);
+    for (std::size_t i = 0, next = 0; i < entrants.size(); ++i) {
+      if (verdicts[i].passed()) trial(entrants[i].selection).seconds = times[next++].seconds;
+    }
+  }
+
+  /// Fastest first, and failures last.
+  std::vector<Selection> ranked(std::vector<Selection> selections) {
+    std::ranges::stable_sort(selections, {},
+                             [&](const Selection& one) { return std::pair(seconds(one) == 0, seconds(one)); });
+    return selections;
+  }
+
+  /// Clocks drift between batches, so the leaders and the untuned choice meet once more.
+  void run_final() {
+    std::vector<Selection> leaders = ranked(candidates_);
+    leaders.resize(std::min(finalists, leaders.size()));
+    if (std::ranges::none_of(leaders, [&](const Selection& one) { return is_untuned(one); }))
+      leaders.push_back(candidates_.front());
+    time(build(leaders), final_rounds);
+    const Selection best = ranked(leaders).front();
+    tuning_.winner = seconds(best) > 0 ? flags_of(best) : "";
+  }
+
+  [[nodiscard]] bool is_untuned(const Selection& one) const { return flags_of(one) == flags_of(candidates_.front()); }
+
+  Json result(std::size_t resumed) {
+    Json trials = Json::array();
+    for (const Selection& one : ranked(candidates_)) {
+      const gemm::Trial measured = trial(one);
+      const bool timed = measured.seconds > 0;
+      trials.push_back({{"kernel", gemm::kernel_name(one.config, problem_.fusion)},
+                        {"pipeline", name(one.config.pipeline)},
+                        {"flags", measured.flags},
+                        {"splits", one.splits ? Json(*one.splits) : Json()},
+                        {"untuned", is_untuned(one)},
+                        {"model_cycles", one.cycles},
+                        {"seconds", timed ? Json(measured.seconds) : Json()},
+                        {"tflops", timed ? Json(problem_.flops() / measured.seconds * 1e-12) : Json()},
+                        {"failure", timed ? Json() : Json(measured.failure)}});
+    }
+    const auto path = gemm::tuning_path(device_, problem_);
+    return {{"problem", gemm::describe(problem_)},
+            {"winner", tuning_.winner.empty() ? Json() : Json(tuning_.winner)},
+            {"file", path ? Json(path->string()) : Json()},
+            {"resumed", resumed},
+            {"trials", trials}};
+  }
+
+  const runtime::Device& device_;
+  const gemm::Problem& problem_;
+  const TuneJob& job_;
+  std::vector<Selection> candidates_;
+  gemm::Tuning tuning_;
+  validators::GemmVerifier verifier_;
+};
+
+}  // namespace
+
+std::vector<Selection> tuning_candidates(const runtime::Device& device, const gemm::Problem& problem,
+                                         const TuneJob& job) {
+  if (problem.flops() == 0) throw BadInput(fmt::format("{} has no work to time.", gemm::describe(problem)));
+  std::vector<Selection> all;
+  for (const Choice& given : job.choices) {
+    std::ranges::move(gemm::rank_kernels(device, problem, given), std::back_inserter(all));
+    for (const Choice& choice : swept_choices(device, problem, given)) {
+      std::ranges::move(gemm::usable_kernels(device, problem, choice), std::back_inserter(all));
+    }
+  }
+  std::ranges::stable_sort(all, {}, &Selection::cycles);
+  all.insert(all.begin(), gemm::rank_kernels(device, problem).front());
+  std::set<std::string> seen;
+  std::erase_if(all, [&](const Selection& one) { return !seen.insert(flags_of(one)).second; });
+  all.resize(std::min<std::size_t>(all.size(), std::max(job.limit, 1)));
+  return all;
+}
+
+Json tune(const runtime::Device& device, const TuneJob& job) {
+  device.make_current();
+  for (const gemm::Problem& problem : job.problems)
+    tuning_candidates(device, problem, job);  // Refuses bad input early.
+  Json json = formats::make_result("tune", formats::Source::gpu, runtime::describe_machine(device));
+  Json tunings = Json::array();
+  std::ptrdiff_t failed = 0;
+  for (const gemm::Problem& problem : job.problems) {
+    tunings.push_back(Tuner(device, problem, job).run());
+    failed += std::ranges::count_if(tunings.back().at("trials"),
+                                    [](const Json& trial) { return !trial.at("failure").is_null(); });
+  }
+  json.update({{"failed", failed}, {"tunings", tunings}});
+  return json;
+}
+
+}  // namespace lw::microbench

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include <lanewise/formats/results.hpp>
+
+namespace lw::render {
+
+/// The result of `tiles`: the verdict, what the tile costs, and other choices.
+std::string tiles_text(const formats::Json& result, bool colour);
+
+/// The result of `tune`: each problem's kernels, fastest first.
+std::string tune_text(const formats::Json& result, bool colour);
+
+}  // namespace lw::render

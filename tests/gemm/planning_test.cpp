@@ -1,0 +1,173 @@
+// What is decided on the host: schedules, choices, advice, the tuning store and the C interface.
+#include <gtest/gtest.h>
+
+#include <lanewise/gemm/c_api.h>
+#include <cstdlib>
+#include <random>
+
+#include <lanewise/formats/files.hpp>
+#include <lanewise/gemm/advice.hpp>
+#include <lanewise/gemm/dispatch.hpp>
+#include <lanewise/gemm/instance.hpp>
+#include <lanewise/gemm/schedule.hpp>
+#include <lanewise/gemm/tile_order.cuh>
+#include <lanewise/gemm/tuned.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/process.hpp>
+
+namespace lw::gemm {
+namespace {
+
+runtime::Device hopper() {
+  return {.name = "A GPU", .arch = {90}, .compile_target = {90}, .sm_count = 132, .shared_bytes_per_block = 227 * 1024};
+}
+
+TEST(Shares, OwnersAndBeginningsAgree) {
+  for (int total = 1; total < 40; ++total) {
+    for (int parts = 1; parts <= total; ++parts) {
+      const Shares shares(total, parts);
+      EXPECT_EQ(shares.begin(parts), total);
+      for (int part = 0; part < parts; ++part) {
+        EXPECT_EQ(shares.owner(shares.begin(part)), part);
+        EXPECT_EQ(shares.owner(shares.begin(part + 1) - 1), part);
+      }
+    }
+  }
+}
+
+TEST(Schedule, NoPartIsEmptyAndEverySlotHasRoom) {
+  std::mt19937 random(1);
+  const auto extent = [&] { return 1 + static_cast<int>(random() % (2U << random() % 12)); };
+  for (int i = 0; i < 300; ++i) {
+    const Problem problem{extent(), extent(), extent()};
+    const int steps = ceil_div(problem.k, 64);
+    const std::size_t slot_bytes = sizeof(float) * 64 * 64;
+    const auto schedule = [&](PartitionKind partition) {
+      return schedule_of(choose(hopper(), problem, {.block = Shape{64, 64, 64}, .partition = partition}), problem, 132);
+    };
+    const Schedule split = schedule(PartitionKind::split_k);
+    EXPECT_LE(split.parts, steps);
+    EXPECT_EQ(split.partial_bytes, slot_bytes * split.tiles * split.parts);
+    const Schedule streamed = schedule(PartitionKind::stream_k);
+    const int rest = streamed.tiles - streamed.whole_tiles;
+    if (rest == 0) continue;
+    EXPECT_LE(streamed.parts, std::min(rest * steps, streamed.clusters));
+    EXPECT_EQ(streamed.partial_bytes, slot_bytes * (rest + streamed.parts - 1));
+  }
+}
+
+TEST(Schedule, RepacksOnlyWhatTheKernelCannotRead) {
+  const auto repacking = [](const Problem& problem, Operand operand) {
+    return repacking_of(choose(hopper(), problem), problem, operand);
+  };
+  EXPECT_FALSE(repacking({.m = 64, .n = 64, .k = 61, .lda = 64}, Operand::a));
+  EXPECT_TRUE(repacking({.m = 64, .n = 64, .k = 61, .lda = 64}, Operand::b));
+  EXPECT_TRUE(repacking({64, 64, 64, Type::s8, Order::col}, Operand::a).value().transposes);
+  EXPECT_FALSE(repacking({64, 64, 64, Type::f64, Order::col}, Operand::a));
+  // A stage that ran past k would read the next batch.
+  EXPECT_EQ(repacking({.m = 64, .n = 64, .k = 72, .a_order = Order::col, .batches = 2}, Operand::a).value().to.lines,
+            128);
+}
+
+TEST(Dispatch, FillsTheGpuOnSmallSkinnyAndDeepShapes) {
+  for (const Problem& problem : {Problem{640, 640, 640}, Problem{8, 7168, 5120}, Problem{192, 320, 40000}}) {
+    const Selection chosen = select(hopper(), problem);
+    const int clusters =
+        schedule_of(chosen.config, problem, 132 / chosen.config.tile.cluster.size(), chosen.splits).clusters;
+    EXPECT_GE(clusters * chosen.config.tile.cluster.size(), 96) << describe(problem);
+    EXPECT_NE(chosen.config.partition, PartitionKind::split_k_atomic);
+  }
+}
+
+TEST(Dispatch, AKernelSaysWhyItRefusesAProblem) {
+  const Config config = choose(hopper(), {4096, 4096, 4096});
+  const auto reason = [&](const Problem& problem) { return why_unsupported(config, {}, problem).value_or(""); };
+  EXPECT_EQ(reason({8, 16, 3}), "");
+  EXPECT_NE(reason({8, 17, 3}).find("16-byte"), std::string::npos);
+  EXPECT_NE(reason({8, 16, 3, Type::f16}).find("f16"), std::string::npos);
+  EXPECT_NE(reason({.m = 8, .n = 16, .k = 3, .beta = 1}).find("beta"), std::string::npos);
+  EXPECT_NE(reason({.m = 8, .n = 16, .k = 3, .fusion = {.bias = true}}).find("fusion"), std::string::npos);
+}
+
+TEST(Problem, RefusesWhatHasNoMeaning) {
+  for (const Problem& problem :
+       {Problem{.type = Type::u8}, Problem{.out = Type::s32}, Problem{.m = 4, .n = 4, .batches = 2, .stride_d = 8},
+        Problem{.batches = -1}, Problem{.fusion = {.bias = true, .epilogue = "Mine"}},
+        Problem{.type = Type::f32, .fusion = {.a_count = 2}}, Problem{.fusion = {.b_count = 5}}}) {
+    EXPECT_THROW(validate(problem), BadInput) << describe(problem);
+  }
+}
+
+TEST(Choice, FlagsGiveTheSameKernelBack) {
+  for (const Type type : input_types) {
+    const Problem problem{300, 500, 9000, type};
+    for (const Selection& one : rank_kernels(hopper(), problem)) {
+      const Selection again = select(hopper(), problem, parse_choice(flags_of(choice_of(one.config, one.splits))));
+      EXPECT_EQ(again.config, one.config);
+      EXPECT_EQ(again.splits, one.splits);
+    }
+  }
+  EXPECT_THROW(parse_choice("--colour red"), BadInput);
+}
+
+TEST(Advice, AnyIllegalTileGetsSuggestionsThatAreLegal) {
+  std::mt19937 random(2);
+  const auto side = [&] { return static_cast<int>(random() % 2 == 0 ? 1U << random() % 11 : random() % 300); };
+  for (int i = 0; i < 40; ++i) {
+    const Problem problem{.type = input_types[i % std::size(input_types)]};
+    Choice choice{.block = Shape{side(), side(), side()}};
+    if (i % 3 == 0) (i % 2 == 0 ? choice.warp : choice.thread) = Shape{side(), side(), side()};
+    if (is_legal(any_config({90}, problem, choice))) continue;
+    const std::vector<Choice> nearest = nearest_legal({90}, problem, choice);
+    EXPECT_FALSE(nearest.empty()) << flags_of(choice);
+    for (const Choice& near : nearest) EXPECT_TRUE(is_legal(any_config({90}, problem, near)));
+  }
+}
+
+class Tuned : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (const char* folder = std::getenv(variable)) before_ = folder;
+    setenv(variable, cache_.path().c_str(), 1);
+  }
+  void TearDown() override { before_ ? setenv(variable, before_->c_str(), 1) : unsetenv(variable); }
+
+ private:
+  static constexpr const char* variable = "LANEWISE_CACHE_DIR";
+  runtime::ScratchFolder cache_;
+  std::optional<std::string> before_;
+};
+
+TEST_F(Tuned, DispatchUsesAWinnerOnlyOnItsGpuAndProblem) {
+  const Problem problem{4096, 4096, 4096};
+  const Config untuned = choose(hopper(), problem);
+  save_tuning(hopper(), problem, {.winner = "--pipeline mma --block 64x64x64"});
+  EXPECT_EQ(choose(hopper(), problem).pipeline, PipelineKind::mma);
+  EXPECT_EQ(choose(hopper(), problem, {.band = 16}), untuned);
+  EXPECT_EQ(choose(hopper(), {4096, 4096, 4096, Type::f16}).pipeline, PipelineKind::wgmma);
+  runtime::Device other = hopper();
+  other.name = "Another GPU";
+  EXPECT_EQ(choose(other, problem), untuned);
+
+  save_tuning(hopper(), problem, {.winner = "--block 100x100x100"});
+  EXPECT_EQ(choose(hopper(), problem), untuned);
+  for (const char* text : {"{", "[]", R"({"format": "lanewise-tuning", "version": 2, "winner": "--pipeline mma"})"}) {
+    formats::write_file_atomically(tuning_path(hopper(), problem).value(), text);
+    EXPECT_EQ(choose(hopper(), problem), untuned);
+  }
+}
+
+TEST(CInterface, ReturnsAStatusAndASentenceForBadInput) {
+  lw_gemm_problem problem;
+  EXPECT_EQ(lw_gemm_problem_init(&problem, sizeof problem - 1), LW_BAD_INPUT);
+  ASSERT_EQ(lw_gemm_problem_init(&problem, sizeof problem), LW_OK);
+  problem.dtype = "f12";
+  lw_gemm_plan* plan = nullptr;
+  EXPECT_EQ(lw_gemm_plan_create(&plan, 0, &problem, nullptr), LW_BAD_INPUT);
+  EXPECT_NE(std::string(lw_last_error()).find("'f12' is not one of bf16"), std::string::npos);
+  EXPECT_EQ(lw_gemm_run(plan, nullptr, nullptr), LW_BAD_INPUT);
+  lw_gemm_plan_destroy(plan);
+}
+
+}  // namespace
+}  // namespace lw::gemm

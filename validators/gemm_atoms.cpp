@@ -1,0 +1,73 @@
+#include <lanewise/validators/gemm_atoms.hpp>
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include <lanewise/gemm/instance.hpp>
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/runtime/cache.hpp>
+#include <lanewise/runtime/embedded.hpp>
+#include <lanewise/runtime/sensors.hpp>
+#include <lanewise/validators/suite.hpp>
+
+namespace lw::validators {
+namespace {
+
+std::string identity_of(const runtime::Device& device) {
+  return fmt::format("{} {} {} {}", device.uuid, device.label(),
+                     runtime::driver_release().value_or(device.driver_cuda_version), build_fingerprint());
+}
+
+}  // namespace
+
+std::string build_fingerprint() {
+  const std::string compiler = runtime::compiler_version();
+  std::vector<std::string_view> parts{LANEWISE_VERSION, compiler};
+  for (const auto& [path, contents] : runtime::embedded_files()) {
+    if (path.ends_with(".cuh")) parts.push_back(contents);
+  }
+  return runtime::fingerprint(parts);
+}
+
+// A GPU under another identity is still the chip that it is, so it is held to that chip's models.
+AtomChecks::AtomChecks(const runtime::Device& device, std::span<const gemm::Config> configs)
+    : AtomChecks(*gpu_executor(device.ordinal), standard_models(device.compile_target), identity_of(device), configs) {}
+
+AtomChecks::AtomChecks(Executor& executor, const Models& models, const std::string& identity,
+                       std::span<const gemm::Config> configs) {
+  const auto key = [&](const std::string& form) { return "atoms/" + runtime::fingerprint({identity, form}); };
+  std::vector<Form> forms;
+  for (const gemm::Config& config : configs) {
+    for (const Form& form : gemm::atoms_of(config)) {
+      if (std::ranges::count(forms, form) > 0 || runtime::read_cache(key(spelling(form)))) continue;
+      forms.push_back(form);
+      failures_[spelling(form)] = "another atom's kernel faulted before it was checked.";
+    }
+  }
+  std::mutex mutex;
+  check_forms(executor, models, forms, {}, [&](const FormCheck& result) {
+    const formats::Check& check = result.check;
+    const std::scoped_lock lock(mutex);
+    if (check.status == formats::Status::failed) {
+      failures_[check.name] = check.failure ? check.failure->cause : check.reason;
+      return;
+    }
+    failures_.erase(check.name);
+    if (check.status == formats::Status::passed) return runtime::write_cache(key(check.name), {check.name});
+    notes_.push_back(fmt::format("The atom {} was not validated: {}", check.name, check.reason));
+  });
+}
+
+std::string AtomChecks::failure(const gemm::Config& config) const {
+  for (const Form& form : gemm::atoms_of(config)) {
+    const auto found = failures_.find(spelling(form));
+    if (found == failures_.end()) continue;
+    return fmt::format("Its atom {0} failed validation, so it was not run: {1} See `lanewise validate {0}`.",
+                       found->first, found->second);
+  }
+  return {};
+}
+
+}  // namespace lw::validators
