@@ -22,7 +22,7 @@ test:
 	@$(WITH_DEPS) cmake -S . -B $(BUILD) --log-level=WARNING -DLANEWISE_TESTS=ON $(CMAKE_FLAGS)
 	@$(WITH_DEPS) cmake --build $(BUILD) --parallel $(JOBS)
 	@$(WITH_DEPS) ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
-	@$(WITH_DEPS) LANEWISE=$(BUILD)/lanewise "$$LANEWISE_PYTHON" -m pytest
+	@$(WITH_DEPS) LANEWISE=$(BUILD)/lanewise "$$LANEWISE_PYTHON" -m pytest --numprocesses $(JOBS) --dist loadfile
 
 clean:
 	rm -rf $(BUILD)

@@ -55,8 +55,8 @@ int main() {
   for (int i = 0; i < rows * cols; ++i) {
     float sum = 0;
     for (int k = 0; k < depth; ++k) sum += float{m->a[i / cols * depth + k]} * float{m->b[k * cols + i % cols]};
-    wrong += sum != m->d[i];
+    wrong += sum == m->d[i] ? 0 : 1;
   }
   std::printf("%d of %d elements from the GPU are wrong.\n", wrong, rows * cols);
-  return wrong != 0;
+  return wrong == 0 ? 0 : 1;
 }

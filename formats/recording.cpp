@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <bit>
+#include <charconv>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -32,7 +33,7 @@ void append(std::string& bytes, const T* values, std::size_t count = 1) {
 template <class T>
 void take(std::string_view& bytes, T* values, std::size_t count = 1) {
   if (bytes.size() < count * sizeof(T)) throw BadInput("it ends in the middle of a run");
-  if (count != 0) std::memcpy(values, bytes.data(), count * sizeof(T));
+  bytes.copy(reinterpret_cast<char*>(values), count * sizeof(T));
   bytes.remove_prefix(count * sizeof(T));
 }
 
@@ -77,7 +78,8 @@ Recording decoding(std::string_view bytes, std::string_view name, Decode decode)
   if (!bytes.starts_with(magic)) {
     throw BadInput(fmt::format("{} is not a recording; `lanewise validate --record FILE` makes one.", name));
   }
-  const int version = std::atoi(std::string(bytes.substr(magic.size(), 8)).c_str());  // NOLINT(cert-err34-c)
+  int version = 0;
+  std::from_chars(bytes.begin() + magic.size(), bytes.end(), version);
   if (version > recording_version) {
     throw BadInput(fmt::format("{} is a version {} recording, and this lanewise reads up to version {}; upgrade it.",
                                name, version, recording_version));

@@ -45,7 +45,7 @@ void report(benchmark::State& state, const BenchmarkRun& run) {
 
 bool benchmark_lists(const std::vector<std::string>& flags) {
   const auto value = value_of(flags, "--benchmark_list_tests");
-  return value && !is_one_of(*value, "false", "0", "no", "off", "f", "n");
+  return value && !is_one_of<std::string_view>(*value, "false", "0", "no", "off", "f", "n");
 }
 
 bool benchmark_prints(const std::vector<std::string>& flags) {
@@ -55,7 +55,7 @@ bool benchmark_prints(const std::vector<std::string>& flags) {
 void set_benchmark_flags(std::vector<std::string> flags) {
   // Google Benchmark would end the process over these.
   for (const char* flag : {"--benchmark_format", "--benchmark_out_format"}) {
-    if (!is_one_of(value_of(flags, flag).value_or("json"), "console", "json", "csv")) {
+    if (!is_one_of<std::string_view>(value_of(flags, flag).value_or("json"), "console", "json", "csv")) {
       throw BadInput(fmt::format("{} takes console, json or csv, after an equals sign.", flag));
     }
   }

@@ -93,7 +93,7 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
     run.threads = mix.most_threads();
     run.shared_bytes = mix_stages * (mix.tile_bytes() + 2 * static_cast<int>(sizeof(DoubleWord)));
     run.launch.maps[0] = map_of(run.launch.in, mix.m, form.a);
-    run.launch.maps[1] = map_of(run.launch.in + std::size_t{line_bytes} * mix.m / sizeof(Word), mix.n, form.b);
+    run.launch.maps[1] = map_of(run.launch.in + line_bytes * mix.m / 4, mix.n, form.b);
   }
   run.launch.iterations = check_iterations;
   const std::size_t words = validators::image_words(form, Operand::d);

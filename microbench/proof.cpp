@@ -19,7 +19,7 @@ bool matches(const Sass& instruction, std::string_view mnemonic) {
 }
 
 /// Under "@!PT" an instruction never runs. ptxas pads with such.
-bool is_dead(const Sass& instruction) { return is_one_of(instruction.predicate, "@!PT", "@!UPT"); }
+bool is_dead(const Sass& instruction) { return is_one_of<std::string_view>(instruction.predicate, "@!PT", "@!UPT"); }
 
 /// Counts an instruction, and what it calls: ptxas keeps some emulations in subroutines.
 void add(Listing kernel, const Sass& instruction, std::vector<const Sass*>& executed, int depth = 0) {

@@ -22,8 +22,9 @@ constexpr int samples = 5;
 /// Times, unlike cycles, follow the clock, so they get more samples.
 constexpr int timed_samples = 11;
 constexpr int burst_count = 7;
-constexpr double burst_seconds = 2e-3;
-constexpr auto burst_rest = 10ms;
+constexpr double burst_seconds = 5e-4;
+/// With a sixth of the time busy, an H100 sometimes drops its clock by 3% for the next few seconds.
+constexpr auto burst_rest = 15ms;
 constexpr int trial_iterations = 8;
 /// Long enough that starting and draining the loop, a few hundred cycles, are lost in it.
 constexpr double sample_cycles = 150'000;

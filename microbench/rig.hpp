@@ -57,7 +57,7 @@ class Rig {
   Samples cycles_per_iteration(Run run);
   /// Seconds for each of several calls of `enqueue`, after one to warm up.
   Samples seconds(const std::function<void()>& enqueue);
-  /// Launches of a few milliseconds, each after a rest, which end before the power limit acts.
+  /// Short launches, each after a rest, which end before the power limit acts.
   Load bursts(Run run);
   /// Launches without rest.
   Load sustain(Run run);

@@ -35,7 +35,8 @@ LIBRARIES = {
     },
     "test": {"gtest/gtest.h": "libgtest-dev", "gmock/gmock.h": "libgmock-dev"},
 }
-MODULES = {"run": ["numpy", "matplotlib"], "test": ["pytest"]}
+MODULES = {"run": ["numpy", "matplotlib"], "test": ["pytest", "xdist"]}
+PACKAGE_OF = {"xdist": "pytest-xdist"}
 
 Command = list[str | Path]
 Version = tuple[int, int]
@@ -120,8 +121,9 @@ def fetch_python(modules: list[str]) -> str:
         return "python3"
     probe = f"import importlib.util as u; print(all(map(u.find_spec, {missing})))"
     if output_of([VENV_PYTHON, "-c", probe]).strip() != "True":
-        announce(missing, VENV)
-        pip_install(missing)
+        packages = [PACKAGE_OF.get(module, module) for module in missing]
+        announce(packages, VENV)
+        pip_install(packages)
     return str(VENV_PYTHON)
 
 

@@ -21,6 +21,14 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanewise-lint"
 CPP_SUFFIXES = {".cpp", ".hpp", ".cu", ".cuh"}
+# Kernels need external linkage, branches that differ only inside asm look alike, and asm writes through pointers.
+NOT_FOR_DEVICE_CODE = [
+    "bugprone-branch-clone",
+    "bugprone-sizeof-expression",
+    "misc-definitions-in-headers",
+    "misc-use-internal-linkage",
+    "readability-non-const-parameter",
+]
 PROJECT_INCLUDE = re.compile(r'^#include (?:<lanewise/(.+)>|"(.+)")', re.MULTILINE)
 
 
@@ -73,18 +81,20 @@ def header_flags(path: Path, sources: dict[Path, list[str]]) -> list[str]:
 def tidy(path: Path, sources: dict[Path, list[str]]) -> bool:
     name = path.relative_to(ROOT)
     flags = sources.get(path) or header_flags(path, sources)
-    digest = hashlib.sha256(tidy_settings() + f"{name} {flags}".replace(str(ROOT), "").encode())
+    is_device_code = path.suffix in {".cu", ".cuh"}
+    command = ["clang-tidy", "--quiet", *(["--checks=-" + ",-".join(NOT_FOR_DEVICE_CODE)] if is_device_code else [])]
+    digest = hashlib.sha256(tidy_settings() + f"{command} {name} {flags}".replace(str(ROOT), "").encode())
     for file in sorted(with_headers(path, set())):
         digest.update(file.read_bytes())
     stamp = PASSED / digest.hexdigest()
     if stamp.exists():
         return True
-    process = subprocess.run(["clang-tidy", "--quiet", path, "--", *flags], capture_output=True, text=True, check=False)
+    process = subprocess.run([*command, path, "--", *flags], capture_output=True, text=True, check=False)
     if process.returncode == 0:
         stamp.touch()
         return True
     errors = [line for line in process.stdout.splitlines() if line.endswith("[clang-diagnostic-error]")]
-    if errors and path.suffix in {".cu", ".cuh"}:
+    if errors and is_device_code:
         print(f"clang-tidy: skipped {name}, which Clang cannot parse: {errors[0]}", flush=True)
         return True
     print(f"clang-tidy: {name}\n{process.stdout or process.stderr}", flush=True)

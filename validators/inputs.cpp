@@ -108,7 +108,8 @@ class Generator {
     const int dense_distance = distance * form_.shape.k / stored;
     const int same_rows = dense_distance | (is_sparse(form_) ? sparse_chunk(form_) - 1 : 0);
     const std::size_t n = form_.shape.n;
-    for (std::size_t i = 0; i < m_.b.size(); ++i) m_.b[i] = m_.b[(i / n & ~std::size_t(same_rows)) * n + i % n];
+    for (std::size_t i = 0; i < m_.b.size(); ++i)
+      m_.b[i] = m_.b[(i / n & ~static_cast<std::size_t>(same_rows)) * n + i % n];
     const Bits last_bit = Bits{1} << reference::ignored_bits(form_.a);
     for (std::size_t i = 0; i < m_.a.size(); ++i) {
       if ((i & distance) != 0 || !random_->one_in(2)) continue;

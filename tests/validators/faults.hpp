@@ -12,7 +12,7 @@ inline constexpr Arch hopper{90};
 
 using Mutation = std::function<void(reference::Model&)>;
 
-inline validators::Models mutated(Mutation mutate, Arch arch = hopper) {
+inline validators::Models mutated(const Mutation& mutate, Arch arch = hopper) {
   return [=](const Form& form) {
     reference::Model model = validators::standard_models(arch)(form);
     mutate(model);

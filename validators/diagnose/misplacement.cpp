@@ -147,7 +147,9 @@ class Search {
     if (known == size_) return true;
     const auto works = [&](std::size_t offset) {
       for (std::size_t i = 0; i < known; ++i) {
-        if (--budget_ < 0 || !holds(known + i, sources[known + i] = sources[i] ^ offset)) return false;
+        sources[known + i] = sources[i] ^ offset;
+        --budget_;
+        if (budget_ < 0 || !holds(known + i, sources[known + i])) return false;
       }
       return extend(sources, 2 * known, offsets);
     };
@@ -182,23 +184,25 @@ class Search {
     return fmt::format("So row {} holds {}{}.", row, fmt::join(runs, ", then "), first < end ? ", and so on" : "");
   }
 
+  [[nodiscard]] bool same_line(bool of_rows, std::size_t line, std::size_t from) const {
+    const std::size_t across = of_rows ? cols_ : 1;
+    const std::size_t along = of_rows ? 1 : cols_;
+    for (std::size_t i = 0; i < (of_rows ? cols_ : rows_); ++i) {
+      if (!holds(line * across + i * along, from * across + i * along)) return false;
+    }
+    return true;
+  }
+
   /// Whole rows, or whole columns, in another order. It needs no power of two.
   std::optional<std::string> whole_lines() {
     for (const bool of_rows : {true, false}) {
       const std::size_t lines = of_rows ? rows_ : cols_;
       const std::size_t length = size_ / lines;
-      const auto same = [&](std::size_t line, std::size_t from) {
-        for (std::size_t i = 0; i < length; ++i) {
-          if (!(of_rows ? holds(line * cols_ + i, from * cols_ + i) : holds(i * cols_ + line, i * cols_ + from)))
-            return false;
-        }
-        return true;
-      };
       std::vector<std::string> moves;
       std::size_t line = 0;
       for (; line < lines && length >= 4; ++line) {
         std::size_t step = 0;
-        while (step < lines && !same(line, (line + step) % lines)) ++step;
+        while (step < lines && !same_line(of_rows, line, (line + step) % lines)) ++step;
         if (step == lines) break;
         if (step != 0 && moves.size() < 4) moves.push_back(fmt::format("{} holds {}", line, (line + step) % lines));
       }

@@ -131,7 +131,7 @@ class FromInputs {
   void add_orders(const char* operand, const Matrix& matrix, Read Sum::* which) {
     const char letter = *operand == 'a' ? 'A' : 'B';
     const auto moved = [&](const std::string& how, auto source) {
-      add(FindingKind::lane_mapping, operand, fmt::format(fmt::runtime(how), letter), [&](Sum& sum) {
+      this->add(FindingKind::lane_mapping, operand, fmt::format(fmt::runtime(how), letter), [&](Sum& sum) {
         sum.*which = [source, read = sum.*which](int row, int col) {
           const Coord at = source(row, col);
           return read(at.row, at.col);
