@@ -43,7 +43,9 @@ lanewise_layer(render lanewise_formats)
 lanewise_layer(runtime lanewise_render $<IF:$<TARGET_EXISTS:CUDA::cudart_static>,CUDA::cudart_static,CUDA::cudart>
                ${CMAKE_DL_LIBS})
 lanewise_layer(gemm lanewise_runtime)
-lanewise_layer(validators lanewise_gemm)
+lanewise_layer(emulator lanewise_formats)
+target_compile_options(lanewise_emulator PRIVATE $<$<CONFIG:Checked>:-O1>)
+lanewise_layer(validators lanewise_gemm lanewise_emulator)
 lanewise_layer(microbench lanewise_validators benchmark::benchmark)
 
 lanewise_embed(lanewise_runtime ptx_atoms/*.cuh fragments/*.cuh runtime/*.cuh gemm/*.cuh validators/*.cuh

@@ -1,0 +1,81 @@
+// The matrices in global memory that a kernel is given.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <lanewise/ptx_atoms/form.cuh>
+
+namespace lw::emulator {
+
+/// One of the catalogue's types, or another integer.
+struct ElementType {
+  std::string name = "b8";
+  int bits = 8;              ///< That an element occupies.
+  Type format = Type::none;  ///< `none` for storage that may hold anything.
+  bool is_signed = false;
+
+  static std::optional<ElementType> named(std::string_view name);
+  [[nodiscard]] double decode(std::uint64_t element) const;
+  /// Throws BadInput for a value that the type cannot hold.
+  [[nodiscard]] std::uint64_t encode(double value) const;
+};
+
+/// Which element of which buffer.
+struct Element {
+  int buffer = -1;
+  int row = 0;
+  int col = 0;
+  bool operator==(const Element&) const = default;
+  explicit operator bool() const { return buffer >= 0; }
+};
+
+struct Buffer {
+  std::string name;
+  ElementType type;
+  int rows = 1;
+  int cols = 0;  ///< 0 if the size is unknown: the buffer then grows as the kernel uses it.
+  Order order = Order::row;
+  int pitch = 0;            ///< Elements from one line to the next.
+  bool is_output = false;   ///< What it holds at first is no input, and so has no origin.
+  std::vector<std::uint8_t> bytes;
+
+  [[nodiscard]] bool is_inferred() const { return cols == 0; }
+  [[nodiscard]] int lines() const { return order == Order::row ? rows : cols; }
+  [[nodiscard]] int line_elements() const { return order == Order::row ? cols : rows; }
+  [[nodiscard]] std::size_t size_bytes() const { return (std::size_t{1} * lines() * pitch * type.bits + 7) / 8; }
+  [[nodiscard]] std::size_t index(int row, int col) const {
+    return order == Order::row ? std::size_t{1} * row * pitch + col : std::size_t{1} * col * pitch + row;
+  }
+  /// In the padding, the row or column is beyond the matrix.
+  [[nodiscard]] Element element(int buffer, std::size_t index) const;
+
+  [[nodiscard]] std::uint64_t get(std::size_t index) const;
+  void set(std::size_t index, std::uint64_t element);
+  [[nodiscard]] double value(int row, int col) const { return type.decode(get(index(row, col))); }
+  /// Grows to `size` bytes. New elements get small values, few of them alike, that every wider type holds exactly.
+  void grow(std::size_t size);
+};
+
+/// Where the kernel finds buffer number `buffer`.
+constexpr std::uint64_t address_of(std::size_t buffer) { return (2 * std::uint64_t{buffer} + 3) << 35; }
+
+/// What the emulator keeps in the 128 bytes of a CUtensorMap. The contiguous dimension comes first.
+struct TensorDescription {
+  static constexpr std::uint64_t signature = 0x70616d726f736e74;
+  std::uint64_t mark = signature;
+  std::uint64_t base = 0;
+  std::uint64_t strides[5] = {};  ///< In bytes. The first is an element's size.
+  std::uint32_t extents[5] = {1, 1, 1, 1, 1};
+  std::uint32_t box[5] = {1, 1, 1, 1, 1};
+  std::uint32_t rank = 2;
+  std::uint32_t swizzle_bytes = 0;
+  Type type = Type::none;
+  bool fill_nan = false;
+  std::uint8_t unused[22] = {};
+};
+static_assert(sizeof(TensorDescription) == 128);
+
+}  // namespace lw::emulator

@@ -1,0 +1,73 @@
+// Runs a PTX kernel on the host, and records where each value came from and what went wrong.
+#pragma once
+
+#include <map>
+
+#include <lanewise/emulator/provenance.hpp>
+#include <lanewise/formats/findings.hpp>
+
+namespace lw::emulator {
+
+inline constexpr std::int64_t default_step_limit = 40'000'000;
+
+struct Launch {
+  Dim3 grid{1, 1, 1};
+  Dim3 block{warp_lanes, 1, 1};
+  Dim3 cluster{1, 1, 1};
+  std::optional<int> shared_bytes;  ///< Dynamic. If it is unknown, the kernel may use all that a block can have.
+  Arch arch;                        ///< Whose numerics. By default, the program's target.
+  std::vector<Buffer> buffers;
+  std::vector<std::vector<std::uint8_t>> parameters;  ///< Pointers come from `address_of`.
+  std::int64_t step_limit = default_step_limit;       ///< Warp instructions in one cluster, weighted by their cost.
+  bool first_cluster_only = false;
+  int dump_line = 0;
+};
+
+/// One mistake, however many threads made it.
+struct Fault {
+  enum class Detail : unsigned char { none, thread_private, overwrite, stall };
+  formats::FindingKind kind = formats::FindingKind::wrong_result;
+  Detail detail = Detail::none;
+  Site site = no_site;
+  std::vector<Site> related;
+  int buffer = -1;
+  std::string message;
+  std::uint32_t lanes = 0;
+  bool matters = true;  ///< False for a bad value that nothing has used.
+};
+
+/// Cells of text that show registers or shared memory.
+struct Dump {
+  std::string title;
+  std::vector<std::string> columns;
+  std::vector<std::vector<std::string>> rows;
+};
+
+/// What the kernel stored in one buffer, byte by byte. Both are empty if it stored nothing.
+struct Stores {
+  std::vector<Origin> origins;
+  std::vector<Site> sites;  ///< `no_site` where it stored nothing.
+};
+
+struct Run {
+  bool finished = false;
+  std::vector<Fault> faults;  ///< In the order that they happened.
+  std::vector<Buffer> buffers;  ///< As the kernel left them.
+  std::vector<Stores> stores;
+  std::vector<std::vector<Site>> loads;  ///< For each buffer, the instructions that read it.
+  std::map<Site, Site> staged_by;        ///< For a read of shared memory, a write whose data it read.
+  std::map<Site, Form> multiplies;
+  Provenance provenance;
+  std::string output;  ///< Of printf.
+  std::vector<Dump> dumps;
+  std::int64_t instructions = 0;  ///< Counted once for each warp.
+  std::int64_t blocks = 0;
+  int shared_bytes_used = 0;  ///< Dynamic.
+  int least_precision = 52;   ///< The fraction bits of the coarsest type that any result was rounded to.
+  bool inexact = false;       ///< Approximate instructions or floating-point atomics ran, so a GPU's bits may differ.
+};
+
+/// Throws Unavailable, naming the line, on reaching an instruction that it lacks, and BadInput for an illegal launch.
+Run run(const Program& program, Launch launch);
+
+}  // namespace lw::emulator

@@ -1,0 +1,142 @@
+// The barriers of a block and of a cluster.
+#include <lanewise/emulator/machine/machine.hpp>
+
+namespace lw::emulator {
+namespace {
+
+using In = const Instruction&;
+
+/// Whether control can pass from just after `from` to `to`, within one function.
+bool reaches(const Program& program, Site from, Site to) {
+  std::vector<bool> seen(program.code.size());
+  for (std::vector<Site> next{from + 1}; !next.empty();) {
+    const Site at = next.back();
+    next.pop_back();
+    if (at == to) return true;
+    if (at >= seen.size() || seen[at]) continue;
+    seen[at] = true;
+    const Instruction& in = program.code[at];
+    const bool branches = in.text.starts_with("bra") && !in.args.empty();
+    if (branches) next.push_back(static_cast<Site>(in.args[0].value));
+    if (in.guard.kind == Arg::Kind::reg || !(branches || in.text == "ret" || in.text == "exit")) next.push_back(at + 1);
+  }
+  return false;
+}
+
+/// A thread may exit before a barrier. It may not go round it, and carry on with what comes after.
+void check_bypass(Machine& m, Site barrier) {
+  Site cleared = no_site;
+  for (Warp& warp : m.block().warps) {
+    for (const int lane : Lanes{~warp.living}) {
+      const Site last = std::exchange(warp.threads[lane].last_access, no_site);
+      if (last == no_site || last == cleared) continue;
+      cleared = last;
+      if (!reaches(m.program, barrier, last) || reaches(m.program, last, barrier)) continue;
+      const Site here = std::exchange(m.site, m.program.line(barrier) != 0 ? barrier : m.site);
+      if (Fault* found = m.fault(FindingKind::divergence, lane)) {
+        found->related = {warp.threads[lane].branch, last};
+        found->message = fmt::format("{} goes round the barrier at {}, at which others wait, and carries on to {}. Move the "
+                                     "barrier out of the condition.", m.who(warp, lane), m.line_text(m.site), m.line_text(last));
+      }
+      m.site = here;
+    }
+  }
+}
+
+void open_if_complete(Machine& m, NamedBarrier& barrier) {
+  const int expected = barrier.expected != 0 ? barrier.expected : m.block().living_warps * warp_lanes;
+  if (barrier.arrived == 0 || barrier.arrived < expected) return;
+  if (barrier.expected == 0) {
+    barrier.clock.join(m.block().exits);
+    if (!barrier.waiters.empty()) check_bypass(m, barrier.waiters[0].site);
+  }
+  for (const auto& [warp, site] : barrier.waiters) {
+    warp->clock.join(barrier.clock);
+    warp->blocked = 0;
+    const Instruction& in = m.program.code[site];
+    if (!in.has("red") || in.args[0].kind != Arg::Kind::reg) continue;
+    Register& target = warp->registers[in.args[0].index];
+    const int value = in.has("popc") ? barrier.ayes : static_cast<int>(in.has("and") ? barrier.ayes == barrier.votes : barrier.ayes > 0);
+    for (const int lane : Lanes{warp->living}) target.set(lane, value, {});
+    target.written |= warp->living;
+  }
+  barrier = {};
+}
+
+void block_barrier(Machine& m, In in) {
+  const std::size_t first = in.has("red") ? 1 : 0;
+  if (in.args.size() <= 2 * first) m.refuse();
+  const u64 id = m.uniform(in.args[first]);
+  const u64 count = in.args.size() > 1 + 2 * first ? m.uniform(in.args[first + 1]) : 0;
+  if (id >= m.block().barriers.size() || count % warp_lanes != 0 || count > 1024) {
+    m.halt(FindingKind::illegal_form, fmt::format("a barrier is numbered 0 to 15 and counts whole warps, but this is number {} for {} threads.", id, count));
+  }
+  NamedBarrier& barrier = m.block().barriers[id];
+  if (in.has("red")) {
+    const Register& votes = m.read_control(in.args.back(), "is voted on");
+    for (const int lane : Lanes{m.active}) barrier.ayes += static_cast<int>(votes.value[lane] & 1);
+    barrier.votes += std::popcount(m.active);
+  }
+  barrier.expected = static_cast<int>(count);
+  barrier.arrived += warp_lanes;
+  m.warp->publish(barrier.clock);
+  if (!in.has("arrive")) {
+    barrier.waiters.push_back({m.warp, m.pc});
+    m.warp->blocked = m.active;
+  }
+  open_if_complete(m, barrier);
+}
+
+void open_cluster_if_complete(Machine& m) {
+  Cluster& cluster = m.cluster();
+  if (cluster.arrived == 0) return;
+  for (const Block& block : cluster.blocks) {
+    for (const Warp& warp : block.warps) {
+      if (warp.living != 0 && warp.cluster_phase <= cluster.phase) return;
+    }
+    cluster.open.join(block.exits);
+  }
+  ++cluster.phase;
+  cluster.arrived = 0;
+  cluster.closed = cluster.open;
+  for (Block& block : cluster.blocks) {
+    for (Warp& warp : block.warps) {
+      if (!std::exchange(warp.awaits_cluster, false)) continue;
+      warp.clock.join(cluster.closed);
+      warp.blocked = 0;
+    }
+  }
+}
+
+void cluster_arrive(Machine& m, In) {
+  m.warp->publish(m.cluster().open);
+  m.warp->cluster_phase = m.cluster().phase + 1;
+  ++m.cluster().arrived;
+  open_cluster_if_complete(m);
+}
+
+void cluster_wait(Machine& m, In) {
+  if (m.warp->cluster_phase != 0 && m.warp->cluster_phase <= m.cluster().phase) return m.warp->clock.join(m.cluster().closed);
+  m.warp->awaits_cluster = true;
+  m.warp->blocked = m.active;
+}
+
+constexpr std::string_view named = "cta sync arrive red aligned popc and or u32 pred";
+
+constexpr Opcode opcodes[] = {
+    {"bar", block_barrier, 1, named, Gather::living, true},
+    {"barrier", block_barrier, 1, named, Gather::living, true},
+    {"barrier.cluster.arrive", cluster_arrive, 0, "release relaxed aligned", Gather::living},
+    {"barrier.cluster.wait", cluster_wait, 0, "acquire aligned", Gather::living, true},
+};
+
+}  // namespace
+
+void recount_barriers(Machine& m) {
+  for (NamedBarrier& barrier : m.block().barriers) open_if_complete(m, barrier);
+  open_cluster_if_complete(m);
+}
+
+std::span<const Opcode> barrier_opcodes() { return opcodes; }
+
+}  // namespace lw::emulator

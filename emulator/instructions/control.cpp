@@ -1,0 +1,244 @@
+// Branches, calls and printf.
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include <lanewise/emulator/machine/machine.hpp>
+
+namespace lw::emulator {
+namespace {
+
+using In = const Instruction&;
+constexpr std::size_t most_frames = 1024;
+constexpr std::size_t most_output_bytes = std::size_t{1} << 24;
+
+void jump(Machine& m, const Arg& label, Mask lanes) {
+  if (label.kind != Arg::Kind::label) m.refuse("a branch to anything but a label");
+  const auto target = static_cast<Site>(label.value);
+  for (const int lane : Lanes{lanes}) m.warp->pc[lane] = target;
+  // Of the loops still turning late in the budget, the outermost is the one that does not end.
+  Cluster& cluster = m.cluster();
+  if (target > m.pc || cluster.steps < m.launch.step_limit / 2) return;
+  if (cluster.widest_loop == no_site || m.pc - target > cluster.widest_span) {
+    cluster.widest_loop = m.site;
+    cluster.widest_span = m.pc - target;
+  }
+}
+
+void branch(Machine& m, In in) { jump(m, in.args[0], m.active); }
+
+void branch_by_index(Machine& m, In in) {
+  const Register& index = m.read_control(in.args[0], "decides a branch");
+  if (in.args[1].kind != Arg::Kind::label) m.refuse();
+  const std::vector<Arg>& targets = m.program.code[in.args[1].value].args;
+  for (const int lane : Lanes{m.active}) {
+    if (index.value[lane] >= targets.size()) m.halt(FindingKind::out_of_bounds, m.who(lane) + " branches beyond the end of a table.");
+    jump(m, targets[index.value[lane]], lane_bit(lane));
+  }
+}
+
+/// The bytes of one argument or result.
+struct Passed {
+  std::vector<std::uint8_t> bytes;
+  std::vector<Origin> origins;
+
+  [[nodiscard]] u64 value() const {
+    u64 result = 0;
+    std::memcpy(&result, bytes.data(), std::min(bytes.size(), sizeof result));
+    return result;
+  }
+};
+
+/// Unset bytes travel as they are, so that they are blamed on the line that reads them.
+Passed take(Machine& m, const Arg& arg, int lane) {
+  const std::size_t size = std::max(1, (arg.bits + 7) / 8);
+  Passed passed{std::vector<std::uint8_t>(size), std::vector<Origin>(size)};
+  Thread& thread = m.warp->threads[lane];
+  if (arg.kind == Arg::Kind::frame) {
+    for (std::size_t i = 0, at = thread.frames.back().base + arg.value; i < size && at < thread.stack.bytes.size(); ++i, ++at) {
+      passed.bytes[i] = thread.stack.bytes[at];
+      passed.origins[i] = m.page(thread.stack, at).origins[at % Page::bytes];
+    }
+  } else {
+    const Register& source = m.read(arg);
+    std::memcpy(passed.bytes.data(), &source.value[lane], std::min<std::size_t>(size, 8));
+    std::copy_n(source.origins(lane).begin(), std::min<std::size_t>(size, 8), passed.origins.begin());
+  }
+  return passed;
+}
+
+void give(Machine& m, const Arg& arg, int lane, const Passed& passed) {
+  if (arg.kind == Arg::Kind::frame) {
+    const std::size_t size = std::min<std::size_t>(passed.bytes.size(), arg.bits / 8);
+    const Place to = m.locate(Space::local, m.warp->threads[lane].frames.back().base + arg.value, lane, size, 1);
+    return m.store(to, size, passed.bytes.data(), passed.origins.data(), m.agent(lane));
+  }
+  Origins origins{};
+  std::copy_n(passed.origins.begin(), std::min<std::size_t>(passed.origins.size(), 8), origins.begin());
+  m.write(arg).set(lane, passed.value(), origins);
+}
+
+u64 read_memory(Machine& m, u64 address, int bytes, int lane) {
+  std::array<std::uint8_t, 8> data{};
+  Origins origins{};
+  m.load(m.locate(Space::generic, address, lane, bytes, 1), bytes, data.data(), origins.data(), m.agent(lane));
+  for (const Origin byte : origins) m.use(byte, "is printed");
+  return std::bit_cast<u64>(data);
+}
+
+std::string read_string(Machine& m, u64 address, int lane) {
+  std::string text;
+  while (text.size() < 1 << 16) {
+    const auto c = static_cast<char>(read_memory(m, address++, 1, lane));
+    if (c == 0) break;
+    text += c;
+  }
+  return text;
+}
+
+template <class Value>
+std::string printed(const std::string& conversion, Value value) {
+  std::string text(4096, '\0');
+  text.resize(std::clamp(std::snprintf(text.data(), text.size(), conversion.c_str(), value), 0, 4095));
+  return text;
+}
+
+/// Returns how many arguments it took, as the device's printf does.
+int print(Machine& m, u64 format_address, u64 arguments, int lane) {
+  const std::string format = read_string(m, format_address, lane);
+  int taken = 0;
+  const auto next = [&](int bytes) {
+    arguments = round_up<u64>(arguments, bytes) + bytes;
+    ++taken;
+    return read_memory(m, arguments - bytes, bytes, lane);
+  };
+  std::string text;
+  for (std::size_t at = 0; at < format.size(); ++at) {
+    const std::size_t end = format[at] == '%' ? format.find_first_not_of("-+ #0123456789.*hlzjt", at + 1) : std::string::npos;
+    if (end == std::string::npos) {
+      text += format[at];
+      continue;
+    }
+    std::string conversion;
+    int size = 4;
+    int halvings = 0;
+    for (; at < end; ++at) {
+      const char c = format[at];
+      if (is_one_of(c, 'l', 'z', 'j', 't')) size = 8;
+      halvings += c == 'h' ? 1 : 0;
+      if (c < 'a') conversion += c == '*' ? std::to_string(sign_extended(next(4), 32)) : std::string(1, c);
+    }
+    const char kind = format[end];
+    const int bits = 8 * size >> std::min(halvings, 2);
+    if (is_one_of(kind, 'd', 'i')) text += printed(conversion + "lld", static_cast<long long>(sign_extended(next(size), bits)));
+    else if (is_one_of(kind, 'u', 'o', 'x', 'X')) text += printed(conversion + "ll" + kind, static_cast<unsigned long long>(next(size) & low_bits(bits)));
+    else if (is_one_of(kind | 32, 'f', 'e', 'g', 'a')) text += printed(conversion + kind, std::bit_cast<double>(next(8)));
+    else if (kind == 'c') text += printed(conversion + kind, static_cast<int>(next(4)));
+    else if (kind == 's') text += printed(conversion + kind, read_string(m, next(8), lane).c_str());
+    else if (kind == 'p') text += fmt::format("{:#x}", next(8));
+    else text += kind == '%' ? "%" : conversion + kind;
+  }
+  if (m.result.output.size() < most_output_bytes) m.result.output += text;
+  return taken;
+}
+
+void call_builtin(Machine& m, const Function& callee, const std::vector<Passed>& arguments, const Arg* results, int lane) {
+  if (callee.name == "__assertfail" && !arguments.empty()) {
+    m.halt(FindingKind::wrong_result, fmt::format("{} fails the assertion `{}`.", m.who(lane), read_string(m, arguments[0].value(), lane)));
+  }
+  if (callee.name != "vprintf" || arguments.size() != 2) m.refuse("the function " + plain_name(callee.name));
+  const auto taken = static_cast<std::uint8_t>(print(m, arguments[0].value(), arguments[1].value(), lane));
+  if (results != nullptr && !results->items.empty()) give(m, results->items[0], lane, {{taken, 0, 0, 0}, {0, 0, 0, 0}});
+}
+
+void push_frame(Machine& m, int function, int lane) {
+  Thread& thread = m.warp->threads[lane];
+  const Function& callee = m.program.functions[function];
+  if (thread.frames.size() >= most_frames) {
+    m.halt(FindingKind::out_of_bounds, fmt::format("{} overflows its stack, {} calls deep.", m.who(lane), most_frames));
+  }
+  Frame frame{m.pc, function, thread.stack.bytes.size()};
+  const bool recursive = std::ranges::find(thread.frames, function, &Frame::function) != thread.frames.end();
+  for (int i = callee.first_register; recursive && i < callee.end_register; ++i) {
+    frame.saved.emplace_back(m.warp->registers[i].value[lane], m.warp->registers[i].origins(lane));
+  }
+  thread.stack.bytes.resize(frame.base + callee.frame_bytes);
+  for (std::size_t at = frame.base; at < thread.stack.bytes.size(); at += 128) {
+    std::fill_n(&m.page(thread.stack, at).origins[at % Page::bytes], 128, origin::unwritten);
+  }
+  thread.frames.push_back(std::move(frame));
+  m.warp->pc[lane] = callee.entry;
+}
+
+const Arg* list_at(In in, std::size_t index) {
+  return index < in.args.size() && in.args[index].kind == Arg::Kind::list ? &in.args[index] : nullptr;
+}
+
+void call(Machine& m, In in) {
+  const Arg* results = list_at(in, 0);
+  const std::size_t name_at = results != nullptr ? 1 : 0;
+  const Arg* given = list_at(in, name_at + 1);
+  if (name_at >= in.args.size()) m.refuse();
+  const auto targets = m.read_control(in.args[name_at], "is called").value;
+  m.cluster().steps += 32;
+  for (const int lane : Lanes{m.active}) {
+    m.active = lane_bit(lane);
+    const u64 function = targets[lane] - code_window;
+    if (function >= m.program.functions.size()) m.halt(FindingKind::out_of_bounds, m.who(lane) + " calls through a pointer to no function.");
+    const Function& callee = m.program.functions[function];
+    std::vector<Passed> arguments;
+    for (std::size_t i = 0; given != nullptr && i < given->items.size(); ++i) arguments.push_back(take(m, given->items[i], lane));
+    if (callee.entry == no_site) {
+      call_builtin(m, callee, arguments, results, lane);
+      continue;
+    }
+    push_frame(m, static_cast<int>(function), lane);
+    for (std::size_t i = 0; i < std::min(arguments.size(), callee.parameters.size()); ++i) give(m, callee.parameters[i], lane, arguments[i]);
+  }
+}
+
+void leave(Machine& m, In) {
+  if (m.warp->threads[first_lane(m.active)].frames.size() == 1) return m.exit_lanes(m.active);
+  for (const int lane : Lanes{m.active}) {
+    m.active = lane_bit(lane);
+    Thread& thread = m.warp->threads[lane];
+    const Function& callee = m.program.functions[thread.frames.back().function];
+    std::vector<Passed> values;
+    for (const Arg& result : callee.results) values.push_back(take(m, result, lane));
+    const Frame frame = std::move(thread.frames.back());
+    thread.frames.pop_back();
+    thread.stack.bytes.resize(frame.base);
+    for (std::size_t i = 0; i < frame.saved.size(); ++i) {
+      m.warp->registers[callee.first_register + i].set(lane, frame.saved[i].first, frame.saved[i].second);
+    }
+    const Arg* results = list_at(m.program.code[frame.call], 0);
+    for (std::size_t i = 0; results != nullptr && i < std::min(values.size(), results->items.size()); ++i) give(m, results->items[i], lane, values[i]);
+    m.warp->pc[lane] = frame.call + 1;
+  }
+}
+
+void stop(Machine& m, In) { m.exit_lanes(m.active); }
+void trap(Machine& m, In) { m.halt(FindingKind::wrong_result, m.who(first_lane(m.active)) + " traps, which ends the kernel."); }
+void sleep(Machine& m, In) { m.poll(); }
+void nothing(Machine&, In) {}
+
+constexpr Opcode opcodes[] = {
+    {"bra", branch, 1, "uni", Gather::none, true},
+    {"brx.idx", branch_by_index, 2, "uni", Gather::none, true},
+    {"call", call, 1, "uni", Gather::none, true},
+    {"ret", leave, 0, "uni", Gather::none, true},
+    {"exit", stop, 0, "", Gather::none, true},
+    {"trap", trap},
+    {"brkpt", trap},
+    {"nanosleep", sleep, 1, "u32"},
+    {"branchtargets", nothing},
+    {"pmevent", nothing, 0, "mask"},
+    {"griddepcontrol", nothing, 0, "launch_dependents wait"},
+    {"setmaxnreg", nothing, 1, "inc dec sync aligned u32", Gather::warp},
+};
+
+}  // namespace
+
+std::span<const Opcode> control_opcodes() { return opcodes; }
+
+}  // namespace lw::emulator

@@ -1,0 +1,216 @@
+// Loads, stores, atomics and addresses.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include <lanewise/emulator/instructions/each_lane.hpp>
+#include <lanewise/fragments/banks.cuh>
+
+namespace lw::emulator {
+namespace {
+
+using In = const Instruction&;
+using S = const Sources&;
+constexpr std::size_t widest_access = 64;
+constexpr int access_steps = 3;
+
+bool is_strong(In in) { return in.has("volatile") || in.has("relaxed") || in.has("acquire") || in.has("release"); }
+
+/// One warp's load or store.
+class Access {
+ public:
+  Access(Machine& m, In in, const Arg& address, const Arg& data)
+      : bytes(data.size() * in.type.bytes()), m_(m), in_(in), address_(m.read_control(address, "is used as an address")) {
+    if (bytes == 0 || bytes > widest_access || data.size() > 8) m.refuse(in.text + " with these operands");
+    m.cluster().steps += access_steps;
+  }
+
+  Place locate(int lane) {
+    const u64 address = address_.value[lane];
+    const Place place = m_.locate(in_.space, address, lane, bytes, bytes);
+    if (place.region == &m_.block().shared && address % bytes == 0) {
+      shared_ |= lane_bit(lane);
+      offsets_[lane] = static_cast<int>(place.offset);
+    }
+    is_private = place.region != nullptr && place.region->space == Space::local;
+    return place;
+  }
+
+  void count_banks(AccessKind kind) const { m_.count_banks(static_cast<int>(kind), static_cast<int>(bytes), shared_, offsets_); }
+
+  const std::size_t bytes;
+  bool is_private = false;
+  std::array<std::uint8_t, widest_access> data;
+  std::array<Origin, widest_access> origins;
+
+ private:
+  Machine& m_;
+  In in_;
+  const Register& address_;
+  Mask shared_ = 0;
+  std::array<int, warp_lanes> offsets_{};
+};
+
+void load(Machine& m, In in) {
+  const Arg& data = in.args[0];
+  Access access(m, in, in.args[1], data);
+  const int size = in.type.bytes();
+  const bool strong = is_strong(in);
+  std::array<Register*, 8> targets{};
+  for (std::size_t i = 0; i < data.size(); ++i) targets[i] = &m.write(data.item(i));
+  if (strong) m.acquire_flags();
+  for (const int lane : Lanes{m.active}) {
+    m.load(access.locate(lane), access.bytes, access.data.data(), access.origins.data(), m.agent(lane, strong ? Stamp::strong : 0));
+    for (std::size_t i = 0; i < data.size(); ++i) {
+      u64 value = 0;
+      std::memcpy(&value, &access.data[i * size], size);
+      const int bits = data.item(i).bits;
+      targets[i]->set(lane, widened(value, in.type) & low_bits(bits), extended(&access.origins[i * size], in.type, bits));
+    }
+  }
+  for (std::size_t i = 0; i < data.size(); ++i) targets[i]->load = access.is_private ? no_site : m.site;
+  access.count_banks(AccessKind::load);
+  if (strong) m.poll();
+}
+
+void store(Machine& m, In in) {
+  const Arg& data = in.args[1];
+  Access access(m, in, in.args[0], data);
+  const int size = in.type.bytes();
+  std::array<const Register*, 8> sources{};
+  for (std::size_t i = 0; i < data.size(); ++i) sources[i] = &m.read(data.item(i));
+  for (const int lane : Lanes{m.active}) {
+    for (std::size_t i = 0; i < data.size(); ++i) {
+      std::memcpy(&access.data[i * size], &sources[i]->value[lane], size);
+      std::copy_n(sources[i]->origins(lane).begin(), size, &access.origins[i * size]);
+    }
+    m.store(access.locate(lane), access.bytes, access.data.data(), access.origins.data(), m.agent(lane, is_strong(in) ? Stamp::strong : 0));
+  }
+  access.count_banks(AccessKind::store);
+  if (is_strong(in)) m.release_flags(in.has("release"));
+}
+
+void atomic(Machine& m, In in) {
+  const bool returns = in.opcode->name == "atom";
+  const Arg& data = in.args[returns ? 2 : 1];
+  Access access(m, in, in.args[returns ? 1 : 0], data);
+  const int size = in.type.bytes();
+  std::array<const Register*, 8> sources{};
+  for (std::size_t i = 0; i < data.size(); ++i) sources[i] = &m.read(data.item(i));
+  const Register& replacement = m.read(in.has("cas") ? in.args.back() : data.item(0));
+  m.result.inexact |= in.type.is_float();
+  m.acquire_flags();
+  for (const int lane : Lanes{m.active}) {
+    const Place place = access.locate(lane);
+    const Agent by = m.agent(lane, Stamp::strong);
+    m.load(place, access.bytes, access.data.data(), access.origins.data(), by);
+    for (std::size_t i = 0; i < data.size(); ++i) {
+      u64 old = 0;
+      std::memcpy(&old, &access.data[i * size], size);
+      const Origins old_origins = extended(&access.origins[i * size], in.type, in.type.bits);
+      const Sources s{lane, 3, {old, sources[i]->value[lane], replacement.value[lane]},
+                      {&old_origins, &sources[i]->origins(lane), &replacement.origins(lane)}};
+      const auto [value, origins] = reduce(m, in, in.type, s, place.region != nullptr && place.region->space == Space::global);
+      std::memcpy(&access.data[i * size], &value, size);
+      std::copy_n(origins.begin(), size, &access.origins[i * size]);
+      if (returns) m.write(in.args[0].item(i)).set(lane, old, old_origins);
+    }
+    m.store(place, access.bytes, access.data.data(), access.origins.data(), by);
+  }
+  m.release_flags(in.has("release") || in.has("acq_rel"));
+  m.poll();
+}
+
+u64 window_of(Space space) { return space == Space::shared ? shared_window : space == Space::local ? local_window : 0; }
+
+u64 convert_address(Machine&, In in, S s) {
+  if (window_of(in.space) == 0) return s.value[0];
+  return (s.value[0] & low_bits(32)) + (in.has("to") ? 0 : window_of(in.space));
+}
+
+u64 is_in_space(Machine&, In in, S s) {
+  const u64 window = s.value[0] >> 48 << 48;
+  return window == window_of(in.space) ? 1 : 0;
+}
+
+u64 map_address(Machine&, In, S s) {
+  return (s.value[0] & ~(u64{0xff} << rank_shift)) | (std::min<u64>(s.value[1] & low_bits(32), 254) + 1) << rank_shift;
+}
+
+u64 rank_of(Machine& m, In, S s) {
+  const u64 rank = s.value[0] >> rank_shift & 0xff;
+  return rank == 0 ? m.block().rank : rank - 1;
+}
+
+u64 no_policy(Machine&, In, S) { return 0; }
+
+void fence(Machine& m, In) { m.warp->fenced = true; }
+
+void fence_proxy(Machine& m, In in) {
+  if (!in.has("async")) return;
+  m.warp->clock.fence_proxy();
+  m.warp->clock.raise(m.warp->actor, {0, ++m.warp->time});
+}
+
+void nothing(Machine&, In) {}
+
+constexpr std::string_view accessed =
+    "int f16 f32 f64 v2 v4 v8 global shared* local param* const weak volatile relaxed acquire release cta cluster gpu "
+    "sys nc ca cg cs lu cv wb wt L1::* L2::*";
+constexpr std::string_view reduced =
+    "int f16 f16x2 bf16 bf16x2 f32 f64 v2 v4 v8 global shared* relaxed acquire release acq_rel cta cluster gpu sys "
+    "noftz and or xor add min max inc dec exch cas L2::*";
+
+constexpr Opcode opcodes[] = {
+    {"ld", load, 2, accessed},
+    {"ldu", load, 2, accessed},
+    {"st", store, 2, accessed},
+    {"atom", atomic, 3, reduced},
+    {"red", atomic, 2, reduced},
+    {"cvta", per_lane<convert_address, trace_opaque>, 2, "to global shared* local param* const u64"},
+    {"isspacep", per_lane<is_in_space, trace_opaque>, 2, "global shared* local"},
+    {"mapa", per_lane<map_address, trace_opaque>, 3, "shared::cluster u32 u64"},
+    {"getctarank", per_lane<rank_of, trace_opaque>, 2, "shared::cluster u32 u64"},
+    {"createpolicy", per_lane<no_policy, trace_opaque>, 1, "*"},
+    {"fence", fence, 0, "sc acq_rel acquire release cta cluster gpu sys mbarrier_init sync_restrict*"},
+    {"membar", fence, 0, "cta gl sys"},
+    {"fence.proxy", fence_proxy, 0, "*"},
+    {"prefetch", nothing, 0, "*"},
+    {"prefetchu", nothing, 0, "*"},
+    {"applypriority", nothing, 0, "*"},
+    {"cp.async.bulk.prefetch", nothing, 0, "*"},
+};
+
+}  // namespace
+
+std::pair<u64, Origins> reduce(Machine& m, const Instruction& in, const Scalar& type, const Sources& s, bool is_global) {
+  const u64 a = widened(s.value[0], type);
+  const u64 b = widened(s.value[1], type);
+  if (in.has("exch")) return {b, *s.from[1]};
+  if (in.has("cas")) return a == b ? std::pair(s.value[2], *s.from[2]) : std::pair(a, *s.from[0]);
+  const int width = type.element_bits();
+  const Type format = type.is_float() ? type.format : width == 32 ? Type::s32 : Type::none;
+  std::pair<u64, Origins> result{};
+  for (int shift = 0; shift < type.bits; shift += width) {
+    const auto part = [&](int i) { return s.value[i] >> shift & low_bits(width); };
+    const auto whole = [&](int i) { return m.value_of(&(*s.from[i])[shift / 8], width / 8, part(i), type.format, s.lane); };
+    const bool follows = in.has("add") && format != Type::none;
+    origin::spread(follows ? m.sum(whole(0), whole(1), format) : m.blend({whole(0), whole(1)}, type.format), &result.second[shift / 8], width / 8);
+    if (!type.is_float()) continue;
+    m.note_rounding(format);
+    const bool flush = format == Type::f32 && is_global;
+    const double x = float_value(format, part(0), flush);
+    const double y = float_value(format, part(1), flush);
+    const double value = in.has("min") ? std::fmin(x, y) : in.has("max") ? std::fmax(x, y) : x + y;
+    result.first |= finish_float(in, format, flush && std::abs(value) < 0x1p-126 ? value * 0 : value) << shift;
+  }
+  if (type.is_float()) return result;
+  const bool less = type.is_signed() ? static_cast<s64>(a) < static_cast<s64>(b) : a < b;
+  result.first = in.has("and") ? a & b : in.has("or") ? a | b : in.has("xor") ? a ^ b : in.has("min") ? (less ? a : b)
+                 : in.has("max") ? (less ? b : a) : in.has("inc") ? (less ? a + 1 : 0) : in.has("dec") ? (a == 0 || a > b ? b : a - 1) : a + b;
+  return result;
+}
+
+std::span<const Opcode> memory_opcodes() { return opcodes; }
+
+}  // namespace lw::emulator

@@ -1,0 +1,138 @@
+// mbarrier. Each one is an actor whose time is its phase, so that a wait on it orders the copies that it counted.
+#include <lanewise/emulator/machine/machine.hpp>
+
+namespace lw::emulator {
+namespace {
+
+using In = const Instruction&;
+
+Place place_of(Machine& m, In in, std::size_t arg, int lane) {
+  const Place place = m.locate(in.space, m.read_control(in.args[arg], "is used as an address").value[lane], lane, 8, 8);
+  if (place.region == nullptr) throw Halt{};
+  if (place.region->space != Space::shared) m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
+  return place;
+}
+
+int count_at(Machine& m, In in, std::size_t arg, int lane) {
+  return arg < in.args.size() ? static_cast<int>(m.read(in.args[arg]).value[lane] & low_bits(21)) : 1;
+}
+
+void initialise(Machine& m, In in) {
+  for (const int lane : Lanes{m.active}) {
+    const Place place = place_of(m, in, 0, lane);
+    const std::array<std::uint8_t, 8> bytes{};
+    m.store(place, bytes.size(), bytes.data(), Register::all_plain.data(), m.agent(lane));
+    Mbarrier& barrier = place.region->block->mbarriers[place.offset];
+    if (barrier.actor == 0) barrier.actor = m.cluster().add_actor();
+    barrier.init = m.agent(lane).stamp;
+    barrier.expected = barrier.pending = count_at(m, in, 1, lane);
+    barrier.bytes = 0;
+    barrier.first_phase = barrier.phase;
+  }
+}
+
+template <bool Drops>
+void arrive_on(Machine& m, In in) {
+  for (const int lane : Lanes{m.active}) {
+    Mbarrier& barrier = mbarrier_at(m, place_of(m, in, 1, lane), lane);
+    const int count = count_at(m, in, 2, lane);
+    const int arrivals = in.has("expect_tx") ? 1 : count;
+    const std::uint32_t phase = barrier.phase;
+    if (Drops) barrier.expected -= arrivals;
+    m.warp->publish(barrier.open);
+    arrive(m, barrier, arrivals, in.has("expect_tx") ? count : 0);
+    m.write(in.args[0]).set(lane, phase, {});
+  }
+}
+
+template <int Sign>
+void count_bytes(Machine& m, In in) {
+  for (const int lane : Lanes{m.active}) arrive(m, mbarrier_at(m, place_of(m, in, 0, lane), lane), 0, Sign * count_at(m, in, 1, lane));
+}
+
+/// A wait may take its time, so lanes stay at it until the phase ends or nothing else can run.
+void wait(Machine& m, In in) {
+  const Register& states = m.read(in.args[2]);
+  Mask done = 0;
+  const Mbarrier* joined = nullptr;
+  for (const int lane : Lanes{m.active}) {
+    const Mbarrier& barrier = mbarrier_at(m, place_of(m, in, 1, lane), lane);
+    const u64 current = barrier.phase - (in.has("parity") ? barrier.first_phase : 0);
+    if (((current ^ states.value[lane]) & 1) == 0) continue;
+    done |= lane_bit(lane);
+    if (std::exchange(joined, &barrier) != &barrier) m.warp->clock.join(barrier.closed);
+  }
+  if (done != m.active && !std::exchange(m.warp->times_out, false)) {
+    m.warp->polling |= m.active & ~done;
+    for (const int lane : Lanes{m.active & ~done}) m.warp->pc[lane] = m.pc;
+    m.active = done;
+  }
+  if (in.args[0].kind == Arg::Kind::reg) m.write_predicate(in.args[0].index, done);
+}
+
+void arrive_after_copies(Machine& m, In in) {
+  for (const int lane : Lanes{m.active}) {
+    Mbarrier& barrier = mbarrier_at(m, place_of(m, in, 0, lane), lane);
+    for (const AsyncCopy& copy : std::exchange(m.warp->threads[lane].copies, {})) {
+      m.land(copy, {m.site, barrier.phase, m.cluster().id, barrier.actor, static_cast<std::uint8_t>(lane), Stamp::engine});
+    }
+    arrive(m, barrier, in.has("noinc") ? 1 : 0, 0);
+  }
+}
+
+void nothing(Machine&, In) {}
+
+constexpr std::string_view takes = "shared* b64 release acquire relaxed cta cluster expect_tx noComplete parity noinc";
+
+constexpr Opcode opcodes[] = {
+    {"mbarrier.init", initialise, 2, takes},
+    {"mbarrier.inval", nothing, 1, takes},
+    {"mbarrier.arrive", arrive_on<false>, 2, takes},
+    {"mbarrier.arrive_drop", arrive_on<true>, 2, takes},
+    {"mbarrier.expect_tx", count_bytes<1>, 2, takes},
+    {"mbarrier.complete_tx", count_bytes<-1>, 2, takes},
+    {"mbarrier.test_wait", wait, 3, takes, Gather::none, true},
+    {"mbarrier.try_wait", wait, 3, takes, Gather::none, true},
+    {"cp.async.mbarrier.arrive", arrive_after_copies, 1, takes},
+};
+
+}  // namespace
+
+Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane) {
+  if (place.region == nullptr || place.region->block == nullptr) m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
+  const auto found = place.region->block->mbarriers.find(place.offset);
+  if (found == place.region->block->mbarriers.end()) {
+    m.halt(m.program.uses("mbarrier.init") ? FindingKind::race : FindingKind::uninitialized,
+           fmt::format("{} uses the mbarrier at {} before anything has initialised it. Run mbarrier.init on it, and then a "
+                       "barrier of all that use it.", m.who(lane), m.place_text(place)));
+  }
+  Mbarrier& barrier = found->second;
+  if (Fault* race = Machine::follows(m.agent(lane), barrier.init) ? nullptr : m.fault(FindingKind::race, lane, -5)) {
+    race->related = {barrier.init.site};
+    race->message = fmt::format("{} uses the mbarrier at {}, which may not be initialised yet. Put a barrier of all that use it after {}.",
+                                m.who(lane), m.place_text(place), m.line_text(barrier.init.site));
+  }
+  return barrier;
+}
+
+void arrive(Machine& m, Mbarrier& barrier, int arrivals, s64 bytes) {
+  ++m.events;
+  barrier.bytes += bytes;
+  barrier.pending -= arrivals;
+  if (barrier.pending < 0) {
+    m.halt(FindingKind::divergence,
+           fmt::format("more threads arrive at this mbarrier in one phase than the {} that {} counts. Make the two agree.",
+                       barrier.expected, m.line_text(barrier.init.site)), {barrier.init.site});
+  }
+  if (barrier.pending != 0 || barrier.bytes != 0) return;
+  barrier.pending = barrier.expected;
+  barrier.open.raise(barrier.actor, {++barrier.phase, 0});
+  barrier.closed = barrier.open;
+  for (Block& block : m.cluster().blocks) {
+    for (Warp& warp : block.warps) warp.polling = 0;
+  }
+}
+
+std::span<const Opcode> mbarrier_opcodes() { return opcodes; }
+
+}  // namespace lw::emulator

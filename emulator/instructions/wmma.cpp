@@ -1,0 +1,178 @@
+// wmma. The ISA leaves its fragments' layouts open; here they are tiles of mma's, as on sm_80 and later.
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+#include <lanewise/emulator/instructions/multiply.hpp>
+
+namespace lw::emulator {
+namespace {
+
+using In = const Instruction&;
+
+struct Spelling {
+  Shape shape;
+  std::vector<Type> types;
+  bool by_columns = false;
+};
+
+Spelling spelling_of(Machine& m, In in) {
+  Spelling spelled{.by_columns = in.has("col")};
+  for (const std::string_view word : words_of(in.text, '.')) {
+    Shape shape;
+    if (std::sscanf(std::string(word).c_str(), "m%3dn%3dk%3d", &shape.m, &shape.n, &shape.k) == 3) spelled.shape = shape;  // NOLINT
+    if (type_named(word) != Type::none) spelled.types.push_back(type_named(word));
+  }
+  const auto [rows, cols, depth] = spelled.shape;
+  if (spelled.types.empty() || !is_one_of(rows, 8, 16, 32) || !is_one_of(cols, 8, 16, 32) || !is_one_of(depth, 4, 8, 16, 32, 128)) m.refuse();
+  return spelled;
+}
+
+/// One operand: where each element, in row-major order, lies in an image of its registers.
+struct Fragment {
+  Fragment(Machine& m, Shape shape, Operand operand, Type element)
+      : type(element), rows(operand == Operand::b ? shape.k : shape.m), cols(operand == Operand::a ? shape.k : shape.n),
+        register_bytes(element == Type::f64 ? 8 : 4), distinct(rows * cols * bits(type) / (warp_lanes * 8 * register_bytes)),
+        registers(type == Type::f16 && operand != Operand::c ? 8 : distinct) {
+    const bool across_k = operand == Operand::b;
+    const int lines = across_k ? cols : rows;
+    const int length = across_k ? rows : cols;
+    const int run = operand == Operand::c ? 2 : 8 * register_bytes / bits(type);
+    if (distinct == 0 || distinct > registers || length % (4 * run) != 0) m.refuse();
+    const int stacked = across_k || lines == 8 ? 1 : 2;
+    for (int i = 0; i < rows * cols; ++i) {
+      const int line = across_k ? i % cols : i / cols;
+      const int along = across_k ? i / cols : i % cols;
+      const int block = (line / (8 * stacked) * (length / (4 * run)) + along / (4 * run)) * stacked + line / 8 % stacked;
+      const int lane = line % 8 * 4 + along / run % 4;
+      places.push_back(lane * lane_bits() + (block * run + along % run) * bits(type));
+    }
+  }
+  [[nodiscard]] int lane_bits() const { return 8 * registers * register_bytes; }
+  [[nodiscard]] Image blank() const { return Image(lane_bits()); }
+
+  Type type;
+  int rows;
+  int cols;
+  int register_bytes;
+  int distinct;   ///< Registers that hold anything new. An f16 input repeats them, to fill eight.
+  int registers;
+  std::vector<int> places;
+};
+
+template <bool Loads>
+void move(Machine& m, In in) {
+  const Spelling spelled = spelling_of(m, in);
+  const Fragment fragment(m, spelled.shape, in.has("a") ? Operand::a : in.has("b") ? Operand::b : Operand::c, spelled.types[0]);
+  const int width = bits(fragment.type);
+  const u64 base = m.read_control(in.args[Loads ? 1 : 0], "is used as an address").value[0];
+  const u64 stride = in.args.size() > 2 ? m.uniform(in.args[2]) & low_bits(32) : spelled.by_columns ? fragment.rows : fragment.cols;
+  const Place start = m.locate(in.space, base, 0, 1, 1);
+  if (Fault* found = base % 16 != 0 || stride * width % 128 != 0 ? m.fault(FindingKind::misaligned, 0, -2) : nullptr) {
+    found->message = fmt::format("wmma needs each line of a tile to start at a multiple of 16 bytes, but this one starts at {} "
+                                 "with {} bytes between lines.", m.place_text(start), stride * width / 8);
+    m.blame(*found, start);
+  }
+  Image image = Loads ? fragment.blank() : Image();
+  if (!Loads) gather(m, in.args[1], fragment.registers, fragment.register_bytes, image);
+  const int size = (width + 7) / 8;
+  for (int i = 0; i < fragment.rows * fragment.cols; ++i) {
+    const int place = fragment.places[i];
+    if (place % 8 != 0) continue;
+    const u64 row = i / fragment.cols;
+    const u64 col = i % fragment.cols;
+    const int lane = place / fragment.lane_bits();
+    const Place at = m.locate(in.space, base + (spelled.by_columns ? col * stride + row : row * stride + col) * width / 8, lane, size, 1);
+    if (!Loads) m.store(at, size, image.bytes() + place / 8, &image.origins[place / 8], m.agent(lane, Stamp::whole_warp));
+    for (int copy = 0; Loads && copy < fragment.registers; copy += fragment.distinct) {
+      const int byte = place / 8 + copy * fragment.register_bytes;
+      m.load(at, size, image.bytes() + byte, &image.origins[byte], m.agent(lane, Stamp::whole_warp));
+    }
+  }
+  m.cluster().steps += 64;
+  if (Loads) scatter(m, in.args[0], fragment.register_bytes, image);
+}
+
+struct Unpacked {
+  std::vector<u64> values;
+  std::vector<Origin> origins;
+  std::vector<Site> loads;
+};
+
+Unpacked unpack(Machine& m, const Fragment& fragment, const Arg& arg) {
+  Image image;
+  gather(m, arg, fragment.registers, fragment.register_bytes, image);
+  Unpacked result{.loads = {image.loads[0]}};
+  const int width = bits(fragment.type);
+  for (const int place : fragment.places) {
+    u64 value = 0;
+    std::memcpy(&value, image.bytes() + place / 8, (width + 7) / 8);
+    result.values.push_back(value >> place % 8 & low_bits(width));
+    result.origins.push_back(element_origin(m, image, place, fragment.type, width, place / fragment.lane_bits()));
+  }
+  return result;
+}
+
+/// Computes the product from tiles of the mma form that ptxas builds it from.
+std::vector<u64> product(const Machine& m, const Form& whole, const Unpacked& a, const Unpacked& b, std::vector<u64> d) {
+  const auto [rows, cols, depth] = whole.shape;
+  Form form = whole;
+  form.c = form.d;
+  form.shape = {bits(form.a) < 8 || form.a == Type::f64 ? 8 : 16, 8, form.a == Type::tf32 ? 4 : depth};
+  const Shape tile = form.shape;
+  const reference::Numerics numerics = reference::numerics_for(form, m.launch.arch);
+  for (int at = 0; at < ceil_div(rows, tile.m) * (cols / tile.n) * (depth / tile.k); ++at) {
+    const int k0 = at % (depth / tile.k) * tile.k;
+    const int col0 = at / (depth / tile.k) % (cols / tile.n) * tile.n;
+    const int row0 = at / (depth / tile.k) / (cols / tile.n) * tile.m;
+    reference::Matrices operands;
+    for (int i = 0; i < tile.m * tile.k; ++i) operands.a.push_back(a.values[(row0 + i / tile.k) % rows * depth + k0 + i % tile.k]);
+    for (int i = 0; i < tile.k * tile.n; ++i) operands.b.push_back(b.values[(k0 + i / tile.n) * cols + col0 + i % tile.n]);
+    for (int i = 0; i < tile.m * tile.n; ++i) operands.c.push_back(d[(row0 + i / tile.n) % rows * cols + col0 + i % tile.n]);
+    const std::vector<u64> part = reference::multiply(form, numerics, operands);
+    for (int i = 0; i < std::min(rows, tile.m) * tile.n; ++i) d[(row0 + i / tile.n) * cols + col0 + i % tile.n] = part[i];
+  }
+  return d;
+}
+
+void multiply(Machine& m, In in) {
+  const Spelling spelled = spelling_of(m, in);
+  const std::vector<Type>& types = spelled.types;
+  if (types.size() != 2 && types.size() != 4) m.refuse();
+  const bool halves = types.size() == 2;
+  const Form form{.shape = spelled.shape, .d = types[0], .a = halves ? Type::f16 : types[1], .b = halves ? Type::f16 : types[2],
+                  .c = types.back(), .satfinite = in.has("satfinite"),
+                  .bit_op = in.has("xor") ? BitOp::xor_popc : in.has("and") ? BitOp::and_popc : BitOp::none,
+                  .rounding = in.has("rz") ? Rounding::rz : in.has("rm") ? Rounding::rm : in.has("rp") ? Rounding::rp : Rounding::unspecified};
+  if (form.c != form.d || (form.satfinite && is_float(form.d))) m.refuse();
+  Unpacked a = unpack(m, {m, form.shape, Operand::a, form.a}, in.args[1]);
+  Unpacked b = unpack(m, {m, form.shape, Operand::b, form.b}, in.args[2]);
+  const Fragment sums(m, form.shape, Operand::c, form.c);
+  const Unpacked c = unpack(m, sums, in.args[3]);
+  const std::vector<u64> d = product(m, form, a, b, c.values);
+  Multiply record{.form = form, .depth = form.shape.k, .first_thread = m.warp->index * warp_lanes,
+                  .factors = {std::move(a.origins), std::move(b.origins)}, .loads = {a.loads, b.loads}};
+  if (m.launch.dump_line != 0) m.dump_multiply(record, {a.values, b.values, d});
+  const std::vector<Origin> origins = trace_multiply(m, std::move(record), c.origins, form.bit_op != BitOp::xor_popc);
+  Image image = sums.blank();
+  for (std::size_t i = 0; i < d.size(); ++i) {
+    std::memcpy(image.bytes() + sums.places[i] / 8, &d[i], bits(form.d) / 8);
+    origin::spread(origins[i], &image.origins[sums.places[i] / 8], bits(form.d) / 8);
+  }
+  scatter(m, in.args[0], sums.register_bytes, image);
+}
+
+constexpr std::string_view takes =
+    "a b c d sync aligned row col m8* m16* m32* global shared* f16 bf16 tf32 f32 f64 s8 u8 s4 u4 b1 s32 satfinite xor and popc rn rz rm rp";
+
+constexpr Opcode opcodes[] = {
+    {"wmma.load", move<true>, 2, takes, Gather::warp},
+    {"wmma.store", move<false>, 2, takes, Gather::warp},
+    {"wmma.mma", multiply, 4, takes, Gather::warp},
+};
+
+}  // namespace
+
+std::span<const Opcode> wmma_opcodes() { return opcodes; }
+
+}  // namespace lw::emulator

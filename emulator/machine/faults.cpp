@@ -1,0 +1,104 @@
+#include <cxxabi.h>
+#include <algorithm>
+#include <cstdlib>
+
+#include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::emulator {
+
+std::string lanes_text(Mask lanes) {
+  std::string text;
+  const bool one = std::has_single_bit(lanes);
+  for (int runs = 0; lanes != 0; ++runs) {
+    if (runs == 4) return fmt::format("lanes {} and {} more", text, std::popcount(lanes));
+    const int first = first_lane(lanes);
+    const int last = first + std::countr_one(lanes >> first) - 1;
+    text += (text.empty() ? "" : ", ") + (first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
+    lanes &= ~static_cast<Mask>(low_bits(last + 1));
+  }
+  return (one ? "lane " : "lanes ") + text;
+}
+
+std::string plain_name(const std::string& symbol) {
+  if (!symbol.starts_with("_Z")) return symbol;
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      abi::__cxa_demangle(symbol.substr(0, symbol.find("_$")).c_str(), nullptr, nullptr, nullptr), &std::free);
+  const std::string name = text ? text.get() : symbol;
+  return name.substr(name.rfind(':') + 1);
+}
+
+Fault* Machine::fault(FindingKind kind, int lane, int key) {
+  const auto [known, is_new] = known_faults_.try_emplace({kind, program.line(site), key}, Known{result.faults.size()});
+  if (is_new) result.faults.push_back({.kind = kind, .site = site});
+  Fault& found = result.faults[known->second.fault];
+  found.lanes |= lane_bit(lane);
+  return is_new ? &found : nullptr;
+}
+
+Fault* Machine::latent_fault(FindingKind kind, int lane, int key, Origin& value) {
+  Fault* found = fault(kind, lane, key);
+  Known& known = known_faults_.at({kind, program.line(site), key});
+  if (found != nullptr) found->matters = false;
+  if (known.value == origin::plain) known.value = result.provenance.add_fault(known.fault, site);
+  value = known.value;
+  return found;
+}
+
+void Machine::use(Origin value, const std::string& how, int buffer) {
+  if (!origin::is_faulty(value)) return;
+  Fault& found = result.faults[result.provenance.node(value).fault];
+  if (found.matters) return;
+  found.matters = true;
+  found.message += fmt::format(" The value {} at {}.", how, line_text(site));
+  found.related.push_back(site);
+  if (found.buffer < 0) found.buffer = buffer;
+}
+
+void Machine::blame(Fault& fault, const Place& place) {
+  if (place.region == nullptr) return;
+  fault.buffer = place.region->buffer;
+  if (place.region->space == Space::shared) unblamed_.emplace_back(&fault - result.faults.data(), place);
+}
+
+void Machine::settle_blame(const Cluster& ending) {
+  const auto is_ending = [&](const Place& place) { return place.region->block->cluster == &ending; };
+  std::erase_if(early_reads_, [&](const EarlyRead& early) { return is_ending(early.place); });
+  std::erase_if(unblamed_, [&](const auto& entry) {
+    const auto& [index, place] = entry;
+    const SharedVariable* variable = nearest_shared(place.offset);
+    if (!is_ending(place) || variable == nullptr || variable->start == variable->end) return is_ending(place);
+    const std::size_t start = std::clamp(place.offset, variable->start, variable->end - 1);
+    for (std::size_t distance = 0; distance < 4096; ++distance) {
+      for (const std::size_t at : {start - distance, start + distance}) {
+        if (at < variable->start || at >= variable->end) continue;
+        const Origin held = result.provenance.source_of(page(*place.region, at).origins[at % Page::bytes] & ~7U);
+        if (origin::is_input(held)) result.faults[index].buffer = origin::buffer_of(held);
+        if (held >> origin::offset_bits != 0 && !origin::is_faulty(held)) return true;
+      }
+    }
+    return true;
+  });
+}
+
+void Machine::halt(FindingKind kind, const std::string& message, std::vector<Site> related) {
+  result.faults.push_back({kind, Fault::Detail::stall, site, std::move(related), -1, message});
+  throw Halt{};
+}
+
+void Machine::refuse(const std::string& what) const {
+  const Instruction& in = program.code[pc];
+  throw Unavailable(fmt::format("{}: the emulator lacks {}, so it cannot judge this kernel.",
+                                program.line(site) != 0 ? line_text(site) : fmt::format("line {} of the PTX", in.ptx_line),
+                                what.empty() ? in.text : what));
+}
+
+std::string Machine::who(const Warp& of, int lane) const {
+  std::string text = volume(launch.block) <= warp_lanes ? fmt::format("lane {}", lane)
+                                                        : fmt::format("thread {}", of.index * warp_lanes + lane);
+  const Dim3& at = of.block->index;
+  if (volume(launch.grid) > 1) text += fmt::format(" of block ({},{},{})", at[0], at[1], at[2]);
+  return text;
+}
+
+}  // namespace lw::emulator

@@ -1,0 +1,174 @@
+// Setting a launch up, and collecting what it leaves.
+#include <algorithm>
+#include <cstring>
+
+#include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::emulator {
+namespace {
+
+constexpr std::size_t reserved_shared_bytes = 1024;
+
+std::size_t most_shared_bytes(Arch arch) {
+  if (is_one_of(arch.sm / 10, 9, 10, 11)) return 227 << 10;
+  if (is_one_of(arch.sm, 80, 87)) return 163 << 10;
+  return (arch.sm == 75 ? 64 : arch.sm < 75 ? 96 : 99) << 10;
+}
+
+void check_launch(const Program& program, const Launch& launch) {
+  const auto text = [](const Dim3& size) { return fmt::format("{},{},{}", size[0], size[1], size[2]); };
+  for (int axis = 0; axis < 3; ++axis) {
+    if (launch.grid[axis] < 1 || launch.block[axis] < 1 || launch.cluster[axis] < 1 || launch.block[axis] > 1024 ||
+        launch.cluster[axis] > 16 || (axis > 0 && launch.grid[axis] > 65535)) {
+      throw BadInput(fmt::format("no GPU launches a grid of {} with blocks of {} in clusters of {}.", text(launch.grid),
+                                 text(launch.block), text(launch.cluster)));
+    }
+    if (launch.grid[axis] % launch.cluster[axis] != 0) {
+      throw BadInput(fmt::format("the grid, {}, must be whole clusters of {}.", text(launch.grid), text(launch.cluster)));
+    }
+  }
+  const long long most = volume(program.largest_block) > 0 ? std::min(volume(program.largest_block), 1024LL) : 1024;
+  if (volume(launch.block) > most) {
+    throw BadInput(fmt::format("a block of this kernel has at most {} threads, not {}.", most, volume(launch.block)));
+  }
+  if (volume(program.required_block) > 0 && program.required_block != launch.block) {
+    throw BadInput(fmt::format("this kernel requires blocks of {}.", text(program.required_block)));
+  }
+  if (volume(launch.cluster) > 16) throw BadInput("a cluster has at most 16 blocks.");
+  if (volume(launch.grid) > 1 << 24) throw BadInput("the emulator runs at most 2^24 blocks; try a smaller problem.");
+  if (launch.parameters.size() != program.parameters.size()) {
+    throw BadInput(fmt::format("the kernel has {} parameters, not {}.", program.parameters.size(), launch.parameters.size()));
+  }
+}
+
+Dim3 unflatten(long long index, const Dim3& size) {
+  return {static_cast<int>(index % size[0]), static_cast<int>(index / size[0] % size[1]),
+          static_cast<int>(index / size[0] / size[1])};
+}
+
+}  // namespace
+
+Machine::Machine(const Program& code, Launch how)
+    : program(code), launch(std::move(how)), memos_(code.code.size()), bank_samples_(code.code.size()) {
+  check_launch(program, launch);
+  if (launch.arch.sm == 0) launch.arch = program.target;
+  result.provenance = Provenance(launch.buffers);
+  result.buffers = std::move(launch.buffers);
+  result.loads.resize(result.buffers.size());
+  for (Buffer& buffer : result.buffers) {
+    regions_.push_back({.name = buffer.name, .buffer = static_cast<int>(regions_.size()), .bytes = buffer.bytes});
+  }
+  place_variables();
+  place_shared();
+}
+
+void Machine::place_variables() {
+  variable_addresses_.resize(program.variables.size());
+  for (std::size_t i = 0; i < program.variables.size(); ++i) {
+    const Variable& variable = program.variables[i];
+    if (variable.space == Space::shared || !variable.used) continue;
+    variable_addresses_[i] = address_of(regions_.size());
+    Region& region = regions_.emplace_back(Region{plain_name(variable.name), variable.space});
+    region.bytes = variable.initial;
+    const auto parameter = std::ranges::find(program.parameters, static_cast<int>(i));
+    if (parameter != program.parameters.end()) region.bytes = launch.parameters[parameter - program.parameters.begin()];
+    region.bytes.resize(variable.bytes);
+    for (const auto& [offset, target] : variable.pointers) {
+      const u64 address =
+          target.value + (target.kind == Arg::Kind::function ? code_window + target.index : variable_addresses_[target.index]);
+      if (offset + sizeof address <= region.bytes.size()) std::memcpy(&region.bytes[offset], &address, sizeof address);
+    }
+  }
+}
+
+/// Gaps between the variables catch overruns. They are whole kilobytes while there is room, which keeps alignments.
+void Machine::place_shared() {
+  const auto is_placed = [](const Variable& one) { return one.space == Space::shared && one.used; };
+  const std::size_t gap = std::ranges::count_if(program.variables, is_placed) <= 24 ? 1024 : 128;
+  std::size_t top = reserved_shared_bytes;
+  std::size_t fixed = 0;
+  std::size_t dynamic_alignment = 16;
+  for (std::size_t i = 0; i < program.variables.size(); ++i) {
+    const Variable& variable = program.variables[i];
+    if (!is_placed(variable)) continue;
+    if (variable.bytes == 0) {
+      dynamic_alignment = std::max(dynamic_alignment, variable.alignment);
+      continue;
+    }
+    variable_addresses_[i] = top = round_up(top, std::max<std::size_t>(variable.alignment, 16));
+    shared_variables.push_back({plain_name(variable.name), top, top + variable.bytes});
+    top += variable.bytes + gap;
+    fixed += variable.bytes;
+  }
+  const std::size_t most = most_shared_bytes(launch.arch);
+  const std::size_t dynamic = launch.shared_bytes.value_or(most - std::min(most, fixed));
+  if (dynamic > most || fixed + dynamic > most) {
+    throw BadInput(fmt::format("a block on sm_{} has at most {} bytes of shared memory, not {}.", launch.arch.sm, most,
+                               fixed + dynamic));
+  }
+  top = round_up(top, dynamic_alignment);
+  for (std::size_t i = 0; i < program.variables.size(); ++i) {
+    const Variable& variable = program.variables[i];
+    if (!is_placed(variable) || variable.bytes != 0) continue;
+    variable_addresses_[i] = top;
+    if (shared_variables.empty() || !shared_variables.back().dynamic) {
+      shared_variables.push_back({plain_name(variable.name), top, top + dynamic, true});
+    }
+  }
+}
+
+void Machine::start_cluster(std::uint32_t id) {
+  Cluster& started = clusters_.emplace_back();
+  started.id = id;
+  const Dim3& size = launch.cluster;
+  const Dim3 place = unflatten(id, {launch.grid[0] / size[0], launch.grid[1] / size[1], launch.grid[2] / size[2]});
+  const Function& kernel = program.functions[program.kernel];
+  const auto threads = static_cast<int>(volume(launch.block));
+  for (int rank = 0; rank < volume(size); ++rank, ++result.blocks) {
+    Block& added = started.blocks.emplace_back();
+    added.cluster = &started;
+    added.rank = rank;
+    for (int axis = 0; axis < 3; ++axis) added.index[axis] = place[axis] * size[axis] + unflatten(rank, size)[axis];
+    added.shared = {.name = "shared memory", .space = Space::shared, .block = &added};
+    added.shared.bytes.resize(shared_variables.empty() ? 0 : shared_variables.back().end);
+    for (int first = 0; first < threads; first += warp_lanes) {
+      Warp& one = added.warps.emplace_back();
+      one.block = &added;
+      one.index = added.living_warps++;
+      one.actor = started.add_actor(&one);
+      one.living = static_cast<Mask>(low_bits(std::min(threads - first, warp_lanes)));
+      one.registers.resize(program.register_names.size());
+      one.pc.fill(kernel.entry);
+      for (Thread& thread : one.threads) {
+        thread.frames.push_back({.function = program.kernel});
+        thread.stack.space = Space::local;
+        thread.stack.bytes.resize(kernel.frame_bytes);
+      }
+    }
+  }
+}
+
+void Machine::collect_stores() {
+  result.stores.resize(result.buffers.size());
+  for (Region& region : regions_) {
+    if (!region.stored) continue;
+    Stores stores{std::vector<Origin>(region.bytes.size()), std::vector<Site>(region.bytes.size(), no_site)};
+    for (std::size_t offset = 0; offset < region.bytes.size(); ++offset) {
+      if (offset / Page::bytes >= region.pages.size() || !region.pages[offset / Page::bytes]) continue;
+      const Page& holder = *region.pages[offset / Page::bytes];
+      const Origin held = stores.origins[offset] = holder.origins[offset % Page::bytes];
+      site = stores.sites[offset] = holder.cells[offset % Page::bytes >> holder.cell_shift].write.site;
+      if (origin::is_faulty(held) && !result.faults[result.provenance.node(held).fault].matters) {
+        use(held, "reaches " + place_text({&region, offset}), region.buffer);
+      }
+    }
+    if (region.buffer < 0) continue;
+    result.stores[region.buffer] = std::move(stores);
+    result.buffers[region.buffer].bytes = std::move(region.bytes);
+  }
+}
+
+Run run(const Program& program, Launch launch) { return Machine(program, std::move(launch)).run(); }
+
+}  // namespace lw::emulator

@@ -1,0 +1,192 @@
+// Internal to this layer: what instructions are written against.
+#pragma once
+
+#include <fmt/core.h>
+#include <any>
+#include <list>
+#include <set>
+#include <tuple>
+
+#include <lanewise/emulator/emulator.hpp>
+#include <lanewise/emulator/machine/state.hpp>
+#include <lanewise/emulator/ptx/opcodes.hpp>
+#include <lanewise/reference/numbers.hpp>
+
+namespace lw::emulator {
+
+using formats::FindingKind;
+using reference::low_bits;
+using u64 = std::uint64_t;
+using s64 = std::int64_t;
+
+constexpr s64 sign_extended(u64 value, int bits) { return static_cast<s64>(value << (64 - bits)) >> (64 - bits); }
+/// The value of a `type` in a register's low bits, over 64 bits.
+inline u64 widened(u64 value, const Scalar& type) {
+  return type.is_signed() ? sign_extended(value, type.bits) : value & low_bits(type.bits);
+}
+
+// Generic addresses. In a shared address, the bits from `rank_shift` up hold a block's rank plus one, or 0 for one's own.
+inline constexpr u64 shared_window = u64{0x7e} << 48;
+inline constexpr u64 local_window = u64{0x7f} << 48;
+inline constexpr u64 code_window = u64{0x7d} << 48;
+inline constexpr int rank_shift = 24;
+
+/// Thrown after a fault that the kernel cannot outlive.
+struct Halt {};
+
+class Machine {
+ public:
+  Machine(const Program& code, Launch how);
+  Run run();
+
+  const Program& program;
+  Launch launch;
+  Run result;
+
+  // The instruction that is running.
+  Warp* warp = nullptr;
+  Mask active = 0;
+  Site pc = 0;
+  Site site = 0;  ///< `pc`, or else the call from the user's file that led to it.
+  [[nodiscard]] Block& block() const { return *warp->block; }
+  [[nodiscard]] Cluster& cluster() const { return *warp->block->cluster; }
+  /// Counts whatever could end another thread's wait.
+  std::uint64_t events = 0;
+
+  // operands.cpp
+  /// A move may copy a register that a wgmma has yet to write, since ptxas removes such moves.
+  const Register& read(const Arg& arg, bool is_move = false);
+  Register& write(const Arg& arg);
+  /// The first active lane's value.
+  u64 uniform(const Arg& arg) { return read(arg).value[first_lane(active)]; }
+  /// Reads an operand that steers the kernel, so that any fault in it matters.
+  const Register& read_control(const Arg& arg, const char* use);
+  void write_predicate(int index, Mask truth);
+  /// The origin of `count` bytes as one value. Reading them as the wrong type gives a faulty value.
+  Origin value_of(const Origin* bytes, int count, u64 bits, Type type, int lane);
+  /// The origins of a sum, or of a x b + c, given those of whole values.
+  Origin sum(Origin a, Origin b, Type type);
+  Origin product(Origin a, Origin b, Origin c, Type type);
+  /// Of any other result.
+  Origin blend(std::initializer_list<Origin> sources, Type type);
+  void note_rounding(Type type);
+  /// What an instruction worked out the first time that it ran.
+  std::any& memo() { return memos_[pc]; }
+
+  // memory.cpp
+  /// Reports an address that is out of bounds or misaligned.
+  Place locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment);
+  [[nodiscard]] Agent agent(int lane, std::uint8_t flags = 0) const;
+  void load(const Place& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by);
+  void store(const Place& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins, const Agent& by);
+  Page& page(Region& region, std::size_t offset);
+  /// "byte 64 of tile", or "A[3][5]".
+  [[nodiscard]] std::string place_text(const Place& place) const;
+  void count_banks(int kind, int bytes, Mask lanes, const std::array<int, warp_lanes>& offsets);
+
+  // races.cpp
+  [[nodiscard]] static bool follows(const Agent& agent, const Stamp& earlier, bool was_read = false);
+  void check_read(const Place& place, std::size_t count, const Agent& by);
+  void check_write(const Place& place, std::size_t count, const Agent& by, bool changes);
+  /// Turns a finished cp.async into a write by `as`.
+  void land(const AsyncCopy& copy, const Stamp& as);
+  void acquire_flags();
+  void release_flags(bool releases);
+
+  // faults.cpp
+  /// A fresh fault at this site for the caller to describe, or null if it repeats one. `key` keeps others apart.
+  Fault* fault(FindingKind kind, int lane, int key = 0);
+  /// The same for a fault that matters only once `value` is used.
+  Fault* latent_fault(FindingKind kind, int lane, int key, Origin& value);
+  void use(Origin value, const std::string& how, int buffer = -1);
+  /// Blames the buffer that `place` is, or whose data it comes to hold.
+  void blame(Fault& fault, const Place& place);
+  void settle_blame(const Cluster& ending);
+  [[noreturn]] void halt(FindingKind kind, const std::string& message, std::vector<Site> related = {});
+  [[noreturn]] void refuse(const std::string& what = {}) const;
+  /// "lane 5", or "thread 37 of block (1,0,0)".
+  [[nodiscard]] std::string who(int lane) const { return who(*warp, lane); }
+  [[nodiscard]] std::string who(const Warp& of, int lane) const;
+  [[nodiscard]] std::string line_text(Site at) const { return fmt::format("line {}", program.line(at)); }
+
+  // scheduler.cpp
+  void exit_lanes(Mask lanes);
+  /// Notes a read that may be part of a spin loop.
+  void poll();
+  void enter(Warp& in, Site at, Mask lanes);
+
+  // dump.cpp
+  [[nodiscard]] bool dumps_here();
+  void dump_multiply(const Multiply& multiply, const std::vector<u64> (&values)[3]);
+
+  struct SharedVariable {
+    std::string name;
+    std::size_t start = 0;
+    std::size_t end = 0;
+    bool dynamic = false;
+  };
+  std::vector<SharedVariable> shared_variables;
+
+ private:
+  // launch.cpp
+  void place_variables();
+  void place_shared();
+  void start_cluster(std::uint32_t id);
+  void collect_stores();
+
+  bool run_cluster(Cluster& running);
+  bool run_warp(Warp& running);
+  void run_group(Mask group, Site meeting);
+  void execute(const Instruction& instruction);
+  bool release_parked();
+  [[noreturn]] void report_stall(Cluster& stalled);
+  [[noreturn]] void report_endless(Cluster& running, bool spinning);
+
+  u64 special(const std::string& name, int lane);
+  [[nodiscard]] const SharedVariable* nearest_shared(std::size_t offset) const;
+  Place locate_shared(u64 address, int lane, std::size_t bytes);
+  Place locate_global(u64 address, int lane, std::size_t bytes);
+  Place out_of_bounds(const Place& near, int lane, const std::string& what);
+  void report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
+  void dump_before();
+  void dump_after(const Instruction& instruction);
+
+  struct Known {
+    std::size_t fault = 0;
+    Origin value = origin::plain;
+  };
+  struct EarlyRead {
+    std::size_t fault = 0;
+    Place place;
+    Stamp read;
+  };
+  std::deque<Region> regions_;  ///< The buffers, and then the variables.
+  std::vector<u64> variable_addresses_;
+  std::list<Cluster> clusters_;
+  std::array<Register, 16> scratch_;
+  std::size_t next_scratch_ = 0;
+  std::vector<std::any> memos_;
+  std::vector<std::uint8_t> bank_samples_;
+  std::map<std::tuple<FindingKind, int, int>, Known> known_faults_;
+  std::vector<std::pair<std::size_t, Place>> unblamed_;
+  std::vector<EarlyRead> early_reads_;
+  std::uint32_t publishers_ = 0;  ///< How many times any cluster has published through an atomic.
+  std::int64_t idle_polls_ = 0;
+  std::uint64_t events_at_poll_ = 0;
+  std::optional<std::pair<std::uint32_t, std::uint16_t>> dump_warp_;
+  std::set<Site> dumped_;
+};
+
+/// "lanes 20-31".
+std::string lanes_text(Mask lanes);
+/// A variable's name without its scope or mangling.
+std::string plain_name(const std::string& symbol);
+
+// barriers.cpp and mbarriers.cpp
+/// Opens the barriers that were waiting only for a warp that has now exited.
+void recount_barriers(Machine& m);
+/// The barrier at an address, which must have been initialised.
+Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane);
+void arrive(Machine& m, Mbarrier& barrier, int arrivals, s64 bytes);
+
+}  // namespace lw::emulator

@@ -1,0 +1,146 @@
+// Where values come from. Each byte in a register or in memory carries an origin.
+#pragma once
+
+#include <array>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <span>
+#include <unordered_map>
+
+#include <lanewise/emulator/buffer.hpp>
+#include <lanewise/emulator/ptx/program.hpp>
+
+namespace lw::emulator {
+
+/// A byte of a buffer, a byte of a computed value, or one of the constants below. A value's bytes have consecutive
+/// origins, and the first stands for the value.
+using Origin = std::uint32_t;
+/// Of a register.
+using Origins = std::array<Origin, 8>;
+
+namespace origin {
+inline constexpr Origin plain = 0;      ///< Owes nothing to any buffer. As a whole value, zero.
+inline constexpr Origin unwritten = 1;  ///< Only in memory.
+inline constexpr Origin sign = 2;       ///< Extends the sign of the bytes below.
+inline constexpr Origin opaque = 3;     ///< Computed from data, in a way that is not followed.
+inline constexpr Origin constant = 4;   ///< A whole value that is plain and not zero.
+inline constexpr Origin computed_bit = 1U << 31;
+inline constexpr Origin faulty_bit = 1U << 30;
+inline constexpr int offset_bits = 25;
+inline constexpr std::size_t most_buffers = 31;
+
+constexpr bool is_computed(Origin o) { return (o & computed_bit) != 0; }
+/// It depends on a fault, which is reported if the value is ever used.
+constexpr bool is_faulty(Origin o) { return (o & faulty_bit) != 0; }
+constexpr bool is_input(Origin o) { return !is_computed(o) && o >> offset_bits != 0; }
+constexpr int buffer_of(Origin o) { return static_cast<int>(o >> offset_bits) - 1; }
+constexpr std::size_t offset_of(Origin o) { return o & ((1U << offset_bits) - 1); }
+constexpr Origin input(std::size_t buffer, std::size_t offset) {
+  return buffer < most_buffers && offset >> offset_bits == 0 ? (buffer + 1) << offset_bits | offset : opaque;
+}
+/// Writes the origins of a value's `count` bytes.
+inline void spread(Origin value, Origin* bytes, int count) {
+  const bool counts = value >> offset_bits != 0;
+  for (int i = 0; i < count; ++i) bytes[i] = counts ? value + i : value == constant ? plain : value;
+}
+}  // namespace origin
+
+/// A computed value.
+struct Node {
+  enum class Kind : unsigned char {
+    opaque,
+    constant,
+    convert,   ///< a, in another type.
+    sum,       ///< a + b.
+    product,   ///< a x b + c.
+    multiply,  ///< Element b of the result of `Provenance::multiply(a)`, + c.
+  };
+  Kind kind = Kind::opaque;
+  Type type = Type::none;
+  std::uint16_t fault = 0;  ///< An index among the run's faults, if the origin is faulty.
+  Site site = no_site;
+  Origin a = 0;
+  Origin b = 0;
+  Origin c = 0;
+};
+
+/// What one mma, wgmma or wmma was given.
+struct Multiply {
+  Site site = no_site;
+  Form form;
+  bool in_registers[2] = {};  ///< Whether A and B lie as `layout_of` says.
+  int depth = 0;              ///< Columns of A, as stored.
+  int first_thread = 0;
+  std::vector<Origin> factors[2];  ///< A and B, row-major.
+  std::vector<int> b_rows;         ///< If sparse: the row of B that each element of A meets.
+  std::vector<Site> loads[2];      ///< What last moved each register of A and B, or wrote their tile.
+
+  /// The places in `factors` of product `k` of the result's `element`.
+  [[nodiscard]] std::array<int, 2> places(int element, int k) const {
+    const int row = element / form.shape.n;
+    const int a = row * depth + k;
+    const int b_row = row / form.shape.m * form.shape.k + (b_rows.empty() ? k : b_rows[a]);
+    return {a, b_row * form.shape.n + element % form.shape.n};
+  }
+};
+
+/// What some bytes amount to, when they are read as one value.
+struct Reading {
+  Origin value = origin::opaque;
+  Type mistaken = Type::none;  ///< Their real type, if reading them so is a mistake. `value` is then one of them.
+};
+
+class Provenance {
+ public:
+  explicit Provenance(std::span<const Buffer> buffers = {});
+
+  [[nodiscard]] const Node& node(Origin o) const {
+    const std::size_t index = (o & (origin::faulty_bit - 1)) >> 3;
+    return chunks_[index / chunk_nodes][index % chunk_nodes];
+  }
+  [[nodiscard]] const Multiply& multiply(std::size_t index) const { return multiplies_[index]; }
+  /// Whether it has run out of room, so that newer values are opaque.
+  [[nodiscard]] bool is_full() const { return weight_ >= most_nodes; }
+
+  /// The value is faulty if `cause` is.
+  Origin add(Node node, Origin cause = origin::plain);
+  /// For nodes without operands, of which one serves every lane.
+  Origin add_shared(Node::Kind kind, Type type, Site site, Origin cause = origin::plain);
+  Origin add_fault(std::size_t fault, Site site);
+  std::size_t add(Multiply multiply);
+
+  /// Reads `count` bytes that hold `bits` as a `type`, or as any integer for `Type::none`.
+  [[nodiscard]] Reading read(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
+  /// The type of the value that a byte belongs to, if it is known.
+  [[nodiscard]] Type type_of(Origin o) const;
+  /// Looks through conversions.
+  [[nodiscard]] Origin source_of(Origin o) const;
+
+ private:
+  static constexpr std::size_t chunk_nodes = 1 << 14;
+  static constexpr std::size_t most_nodes = 30'000'000;
+
+  Origin append(const Node& node, bool faulty);
+  [[nodiscard]] int byte_in_value(Origin o, int size) const;
+  [[nodiscard]] Reading read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
+
+  std::vector<Type> buffer_types_;
+  std::vector<std::vector<Node>> chunks_;
+  std::size_t nodes_ = 0;
+  std::size_t weight_ = 0;
+  std::unordered_map<std::uint64_t, Origin> shared_;
+  std::deque<Multiply> multiplies_;
+};
+
+/// The element that a value is, perhaps converted. `position` counts elements in its row, to tell apart those that
+/// share a byte.
+Element element_of(const Provenance& provenance, std::span<const Buffer> buffers, Origin value, int position = 0);
+
+/// "A[3][5]", or "A[3][4..5]" for neighbours.
+std::string element_text(std::span<const Buffer> buffers, Element first, Element last);
+/// The same for values of any origin, such as "0" or "f32@31" for what line 31 computed.
+std::string origin_text(const Program& program, const Provenance& provenance, std::span<const Buffer> buffers,
+                        Origin value, int position = 0);
+
+}  // namespace lw::emulator

@@ -1,0 +1,114 @@
+#include <lanewise/emulator/ptx/opcodes.hpp>
+
+#include <algorithm>
+#include <bit>
+#include <unordered_map>
+
+#include <lanewise/emulator/ptx/declarations.hpp>
+
+namespace lw::emulator {
+namespace {
+
+struct Entry {
+  const Opcode* opcode;
+  std::vector<std::string_view> takes;
+};
+
+const std::unordered_map<std::string_view, std::vector<Entry>>& table() {
+  static const auto entries = [] {
+    std::unordered_map<std::string_view, std::vector<Entry>> all;
+    for (const auto family : {integer_opcodes(), bit_opcodes(), float_opcodes(), convert_opcodes(), memory_opcodes(),
+                              control_opcodes(), warp_opcodes(), barrier_opcodes(), mbarrier_opcodes(), copy_opcodes(),
+                              multiply_opcodes(), matrix_move_opcodes(), wmma_opcodes()}) {
+      for (const Opcode& opcode : family) all[opcode.name].push_back({&opcode, words_of(opcode.takes, ' ')});
+    }
+    return all;
+  }();
+  return entries;
+}
+
+bool matches(std::string_view pattern, std::string_view word) {
+  if (pattern.ends_with('*')) return word.starts_with(pattern.substr(0, pattern.size() - 1));
+  if (pattern != "int") return pattern == word;
+  const auto type = scalar_named(word);
+  return type && !type->is_float() && type->bits >= 8 && type->bits <= 64;
+}
+
+/// The entry with the longest name that takes all the rest of `text`.
+const Opcode* find_opcode(std::string_view text) {
+  for (std::size_t end = text.size(); end != 0 && end != std::string_view::npos; end = text.rfind('.', end - 1)) {
+    const auto found = table().find(text.substr(0, end));
+    if (found == table().end()) continue;
+    const std::vector<std::string_view> rest = words_of(text.substr(end), '.');
+    for (const Entry& entry : found->second) {
+      const auto is_taken = [&](std::string_view word) {
+        return std::ranges::any_of(entry.takes, [&](std::string_view pattern) { return matches(pattern, word); });
+      };
+      if (std::ranges::all_of(rest, is_taken)) return entry.opcode;
+    }
+  }
+  return nullptr;
+}
+
+void narrow_literals(std::vector<Arg>& args) {
+  for (Arg& arg : args) {
+    if (arg.is_double) arg.value = std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(arg.value)));
+    narrow_literals(arg.items);
+  }
+}
+
+}  // namespace
+
+std::vector<std::string_view> words_of(std::string_view text, char separator) {
+  std::vector<std::string_view> words;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find(separator), text.size());
+    if (end > 0) words.push_back(text.substr(0, end));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return words;
+}
+
+Type type_named(std::string_view name) {
+  for (int i = 1; i < type_count; ++i) {
+    if (name == lw::name(static_cast<Type>(i))) return static_cast<Type>(i);
+  }
+  return Type::none;
+}
+
+std::optional<Scalar> scalar_named(std::string_view name) {
+  using Kind = Scalar::Kind;
+  if (name == "pred") return Scalar{Kind::predicate, 1};
+  if (name.size() < 2) return std::nullopt;
+  for (const auto& [digits, width] : {std::pair{"8", 8}, {"16", 16}, {"32", 32}, {"64", 64}, {"128", 128}}) {
+    if (name.substr(1) != digits) continue;
+    if (name[0] == 'b') return Scalar{Kind::untyped, width};
+    if (name[0] == 'u') return Scalar{Kind::unsigned_integer, width};
+    if (name[0] == 's') return Scalar{Kind::signed_integer, width};
+  }
+  const int count = name.ends_with("x2") ? 2 : 1;
+  const Type format = type_named(name.substr(0, name.size() - (count == 2 ? 2 : 0)));
+  if (!is_float(format)) return std::nullopt;
+  return Scalar{Kind::floating, static_cast<int>(std::bit_ceil(unsigned(bits(format)))) * count, format, count};
+}
+
+void decode(Instruction& instruction) {
+  instruction.opcode = find_opcode(instruction.text);
+  if (instruction.opcode != nullptr && std::ssize(instruction.args) < instruction.opcode->least_args) {
+    instruction.opcode = nullptr;
+  }
+  int types = 0;
+  const std::vector<std::string_view> words = words_of(instruction.text, '.');
+  for (const std::string_view word : std::span(words).subspan(1)) {
+    if (const auto type = scalar_named(word)) {
+      if (types == 0) instruction.type = *type;
+      if (types++ < 2) instruction.source_type = *type;
+    }
+    if (const auto space = space_named(word); space && instruction.space == Space::generic) instruction.space = *space;
+    const auto* const known = std::ranges::find(qualifier_names, word);
+    if (known != std::end(qualifier_names)) instruction.qualifiers.set(known - std::begin(qualifier_names));
+  }
+  if (instruction.source_type.bits != 64) narrow_literals(instruction.args);
+}
+
+}  // namespace lw::emulator

@@ -1,0 +1,50 @@
+// The table of the instructions that the emulator has. Whatever it does not list is refused.
+#pragma once
+
+#include <span>
+
+#include <lanewise/emulator/ptx/program.hpp>
+
+namespace lw::emulator {
+
+class Machine;
+
+/// Which lanes must arrive before an instruction runs.
+enum class Gather : unsigned char {
+  none,
+  warp,    ///< All 32.
+  living,  ///< All that have not exited.
+  mask,    ///< The living ones that its last operand names.
+};
+
+struct Opcode {
+  std::string_view name;
+  void (*run)(Machine&, const Instruction&) = nullptr;
+  int least_args = 0;
+  /// The qualifiers and types that it takes. A final `*` matches any ending, and "int" any integer or untyped bits.
+  std::string_view takes;
+  Gather gather = Gather::none;
+  bool steers = false;  ///< It may move or stop lanes.
+};
+
+std::span<const Opcode> integer_opcodes();
+std::span<const Opcode> bit_opcodes();
+std::span<const Opcode> float_opcodes();
+std::span<const Opcode> convert_opcodes();
+std::span<const Opcode> memory_opcodes();
+std::span<const Opcode> control_opcodes();
+std::span<const Opcode> warp_opcodes();
+std::span<const Opcode> barrier_opcodes();
+std::span<const Opcode> mbarrier_opcodes();
+std::span<const Opcode> copy_opcodes();
+std::span<const Opcode> multiply_opcodes();
+std::span<const Opcode> matrix_move_opcodes();
+std::span<const Opcode> wmma_opcodes();
+
+/// Fills in all that follows from an instruction's text and operands.
+void decode(Instruction& instruction);
+
+/// The parts of `text` between separators.
+std::vector<std::string_view> words_of(std::string_view text, char separator);
+
+}  // namespace lw::emulator
