@@ -38,8 +38,8 @@ struct Buffer {
   int rows = 1;
   int cols = 0;  ///< 0 if the size is unknown: the buffer then grows as the kernel uses it.
   Order order = Order::row;
-  int pitch = 0;            ///< Elements from one line to the next.
-  bool is_output = false;   ///< What it holds at first is no input, and so has no origin.
+  int pitch = 0;           ///< Elements from one line to the next.
+  bool is_output = false;  ///< What it holds at first is no input, and so has no origin.
   std::vector<std::uint8_t> bytes;
 
   [[nodiscard]] bool is_inferred() const { return cols == 0; }

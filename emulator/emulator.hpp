@@ -50,8 +50,9 @@ struct Stores {
 };
 
 struct Run {
+  Arch arch;
   bool finished = false;
-  std::vector<Fault> faults;  ///< In the order that they happened.
+  std::vector<Fault> faults;    ///< In the order that they happened.
   std::vector<Buffer> buffers;  ///< As the kernel left them.
   std::vector<Stores> stores;
   std::vector<std::vector<Site>> loads;  ///< For each buffer, the instructions that read it.

@@ -84,7 +84,12 @@ Type Provenance::type_of(Origin o) const {
 int Provenance::byte_in_value(Origin o, int size) const { return static_cast<int>(o & (size - 1)); }
 
 Origin Provenance::source_of(Origin o) const {
-  while (is_computed(o) && node(o).kind == Node::Kind::convert) o = node(o).a;
+  while (is_computed(o)) {
+    const Node& made = node(o);
+    const bool adds_nothing = made.kind == Node::Kind::sum && (made.a == plain || made.b == plain);
+    if (made.kind != Node::Kind::convert && !adds_nothing) break;
+    o = made.a | made.b;
+  }
   return o;
 }
 

@@ -35,8 +35,10 @@ void check_bypass(Machine& m, Site barrier) {
       const Site here = std::exchange(m.site, m.program.line(barrier) != 0 ? barrier : m.site);
       if (Fault* found = m.fault(FindingKind::divergence, lane)) {
         found->related = {warp.threads[lane].branch, last};
-        found->message = fmt::format("{} goes round the barrier at {}, at which others wait, and carries on to {}. Move the "
-                                     "barrier out of the condition.", m.who(warp, lane), m.line_text(m.site), m.line_text(last));
+        found->message = fmt::format(
+            "{} goes round the barrier at {}, at which others wait, and carries on to {}. Move the "
+            "barrier out of the condition.",
+            m.who(warp, lane), m.line_text(m.site), m.line_text(last));
       }
       m.site = here;
     }
@@ -56,7 +58,9 @@ void open_if_complete(Machine& m, NamedBarrier& barrier) {
     const Instruction& in = m.program.code[site];
     if (!in.has("red") || in.args[0].kind != Arg::Kind::reg) continue;
     Register& target = warp->registers[in.args[0].index];
-    const int value = in.has("popc") ? barrier.ayes : static_cast<int>(in.has("and") ? barrier.ayes == barrier.votes : barrier.ayes > 0);
+    const int value = in.has("popc")
+                          ? barrier.ayes
+                          : static_cast<int>(in.has("and") ? barrier.ayes == barrier.votes : barrier.ayes > 0);
     for (const int lane : Lanes{warp->living}) target.set(lane, value, {});
     target.written |= warp->living;
   }
@@ -69,7 +73,9 @@ void block_barrier(Machine& m, In in) {
   const u64 id = m.uniform(in.args[first]);
   const u64 count = in.args.size() > 1 + 2 * first ? m.uniform(in.args[first + 1]) : 0;
   if (id >= m.block().barriers.size() || count % warp_lanes != 0 || count > 1024) {
-    m.halt(FindingKind::illegal_form, fmt::format("a barrier is numbered 0 to 15 and counts whole warps, but this is number {} for {} threads.", id, count));
+    m.halt(FindingKind::illegal_form,
+           fmt::format("a barrier is numbered 0 to 15 and counts whole warps, but this is number {} for {} threads.",
+                       id, count));
   }
   NamedBarrier& barrier = m.block().barriers[id];
   if (in.has("red")) {
@@ -116,7 +122,8 @@ void cluster_arrive(Machine& m, In) {
 }
 
 void cluster_wait(Machine& m, In) {
-  if (m.warp->cluster_phase != 0 && m.warp->cluster_phase <= m.cluster().phase) return m.warp->clock.join(m.cluster().closed);
+  if (m.warp->cluster_phase != 0 && m.warp->cluster_phase <= m.cluster().phase)
+    return m.warp->clock.join(m.cluster().closed);
   m.warp->awaits_cluster = true;
   m.warp->blocked = m.active;
 }

@@ -13,7 +13,8 @@ void move(Machine& m, In in) {
   const Arg& to = in.args[0];
   const Arg& from = in.args[1];
   const auto parts = static_cast<int>(std::max(to.size(), from.size()));
-  if (parts > 4 || to.size() == 0 || from.size() == 0 || (to.size() > 1 && from.size() > 1)) m.refuse(in.text + " with these operands");
+  if (parts > 4 || to.size() == 0 || from.size() == 0 || (to.size() > 1 && from.size() > 1))
+    m.refuse(in.text + " with these operands");
   const int width = in.type.bits / parts;
   std::array<const Register*, 4> sources{};
   Mask traced = 0;
@@ -24,14 +25,16 @@ void move(Machine& m, In in) {
     Register& target = m.write(to.item(part));
     for (const int lane : Lanes{m.active}) {
       u64 value = 0;
-      for (std::size_t i = 0; i < from.size(); ++i) value |= (sources[i]->value[lane] >> (part * width) & low_bits(width)) << (i * width);
+      for (std::size_t i = 0; i < from.size(); ++i)
+        value |= (sources[i]->value[lane] >> (part * width) & low_bits(width)) << (i * width);
       if (!has_lane(traced, lane)) {
         target.value[lane] = value;
         continue;
       }
       Origins origins{};
       const int bytes = (width + 7) / 8;
-      for (std::size_t i = 0; i < from.size(); ++i) std::copy_n(sources[i]->origins(lane).begin() + part * bytes, bytes, origins.begin() + i * bytes);
+      for (std::size_t i = 0; i < from.size(); ++i)
+        std::copy_n(sources[i]->origins(lane).begin() + part * bytes, bytes, origins.begin() + i * bytes);
       target.set(lane, value, origins);
     }
     target.traced &= traced | ~m.active;
@@ -41,7 +44,8 @@ void move(Machine& m, In in) {
 
 bool takes_first(In in, S s) {
   if (in.opcode->name == "selp") return (s.value[2] & 1) != 0;
-  return in.source_type.is_float() ? float_value(Type::f32, s.value[2], in.has("ftz")) >= 0 : sign_extended(s.value[2], 32) >= 0;
+  return in.source_type.is_float() ? float_value(Type::f32, s.value[2], in.has("ftz")) >= 0
+                                   : sign_extended(s.value[2], 32) >= 0;
 }
 u64 select(Machine&, In in, S s) { return s.value[takes_first(in, s) ? 0 : 1]; }
 Origins trace_select(Machine&, In in, S s, u64) {
@@ -94,8 +98,10 @@ Origins trace_bytes(Machine& m, In in, S s, u64 result) {
         if (part(all) == 0 || origin::is_faulty(origins[to])) continue;
         const bool alone = origins[to] == origin::plain && part(all) == 0xff && part(cleared) == 0;
         // A fault passes on only with a whole byte, since masks are how the unset parts of a word are dropped.
-        origins[to] = alone && part(lowest) == 1 ? from : origin::is_faulty(from) && part(all) == 0xff ? from
-                      : alone && part(lowest) == 0 && in.type.is_signed() ? origin::sign : origin::opaque;
+        origins[to] = alone && part(lowest) == 1                          ? from
+                      : origin::is_faulty(from) && part(all) == 0xff      ? from
+                      : alone && part(lowest) == 0 && in.type.is_signed() ? origin::sign
+                                                                          : origin::opaque;
       }
     }
   }
@@ -141,8 +147,13 @@ u64 permute(Machine&, In in, S s) {
   const auto mode = static_cast<int>(s.value[2] & 3);
   u64 result = 0;
   for (int i = 0; i < 4; ++i) {
-    const int pick = in.has("f4e") ? mode + i : in.has("b4e") ? (mode - i) & 7 : in.has("rc8") ? mode : in.has("ecl") ? std::max(mode, i)
-                     : in.has("ecr") ? std::min(mode, i) : in.has("rc16") ? (mode & 1) * 2 + i % 2 : static_cast<int>(s.value[2] >> (4 * i) & 15);
+    const int pick = in.has("f4e")    ? mode + i
+                     : in.has("b4e")  ? (mode - i) & 7
+                     : in.has("rc8")  ? mode
+                     : in.has("ecl")  ? std::max(mode, i)
+                     : in.has("ecr")  ? std::min(mode, i)
+                     : in.has("rc16") ? (mode & 1) * 2 + i % 2
+                                      : static_cast<int>(s.value[2] >> (4 * i) & 15);
     const u64 byte = both >> (8 * (pick & 7)) & 0xff;
     result |= (pick < 8 ? byte : (byte >> 7) * 0xff) << (8 * i);
   }
@@ -154,7 +165,9 @@ u64 extract(Machine&, In in, S s) {
   const auto length = static_cast<int>(s.value[2] & 0xff);
   if (length == 0) return 0;
   const u64 value = widened(s.value[0], in.type);
-  const u64 moved = in.type.is_signed() ? static_cast<u64>(static_cast<s64>(value) >> std::min(start, 63)) : start > 63 ? 0 : value >> start;
+  const u64 moved = in.type.is_signed() ? static_cast<u64>(static_cast<s64>(value) >> std::min(start, 63))
+                    : start > 63        ? 0
+                                        : value >> start;
   return widened(moved, {in.type.kind, std::min(length, 64)});
 }
 
@@ -165,8 +178,12 @@ u64 insert(Machine&, In, S s) {
   return (s.value[1] & ~field) | (s.value[0] << start & field);
 }
 
-int bounded(In in, u64 value) { return static_cast<int>(in.has("wrap") ? value & 31 : std::min<u64>(value & low_bits(32), 32)); }
-u64 extend(Machine&, In in, S s) { return bounded(in, s.value[1]) == 0 ? 0 : widened(s.value[0], {in.type.kind, bounded(in, s.value[1])}); }
+int bounded(In in, u64 value) {
+  return static_cast<int>(in.has("wrap") ? value & 31 : std::min<u64>(value & low_bits(32), 32));
+}
+u64 extend(Machine&, In in, S s) {
+  return bounded(in, s.value[1]) == 0 ? 0 : widened(s.value[0], {in.type.kind, bounded(in, s.value[1])});
+}
 u64 bit_mask(Machine&, In in, S s) { return low_bits(bounded(in, s.value[1])) << bounded(in, s.value[0]); }
 u64 count_ones(Machine&, In in, S s) { return std::popcount(widened(s.value[0], in.type)); }
 u64 count_zeros(Machine&, In in, S s) { return std::countl_zero(widened(s.value[0], in.type)) - (64 - in.type.bits); }

@@ -32,7 +32,8 @@ void branch_by_index(Machine& m, In in) {
   if (in.args[1].kind != Arg::Kind::label) m.refuse();
   const std::vector<Arg>& targets = m.program.code[in.args[1].value].args;
   for (const int lane : Lanes{m.active}) {
-    if (index.value[lane] >= targets.size()) m.halt(FindingKind::out_of_bounds, m.who(lane) + " branches beyond the end of a table.");
+    if (index.value[lane] >= targets.size())
+      m.halt(FindingKind::out_of_bounds, m.who(lane) + " branches beyond the end of a table.");
     jump(m, targets[index.value[lane]], lane_bit(lane));
   }
 }
@@ -55,7 +56,8 @@ Passed take(Machine& m, const Arg& arg, int lane) {
   Passed passed{std::vector<std::uint8_t>(size), std::vector<Origin>(size)};
   Thread& thread = m.warp->threads[lane];
   if (arg.kind == Arg::Kind::frame) {
-    for (std::size_t i = 0, at = thread.frames.back().base + arg.value; i < size && at < thread.stack.bytes.size(); ++i, ++at) {
+    for (std::size_t i = 0, at = thread.frames.back().base + arg.value; i < size && at < thread.stack.bytes.size();
+         ++i, ++at) {
       passed.bytes[i] = thread.stack.bytes[at];
       passed.origins[i] = m.page(thread.stack, at).origins[at % Page::bytes];
     }
@@ -114,7 +116,8 @@ int print(Machine& m, u64 format_address, u64 arguments, int lane) {
   };
   std::string text;
   for (std::size_t at = 0; at < format.size(); ++at) {
-    const std::size_t end = format[at] == '%' ? format.find_first_not_of("-+ #0123456789.*hlzjt", at + 1) : std::string::npos;
+    const std::size_t end =
+        format[at] == '%' ? format.find_first_not_of("-+ #0123456789.*hlzjt", at + 1) : std::string::npos;
     if (end == std::string::npos) {
       text += format[at];
       continue;
@@ -130,21 +133,30 @@ int print(Machine& m, u64 format_address, u64 arguments, int lane) {
     }
     const char kind = format[end];
     const int bits = 8 * size >> std::min(halvings, 2);
-    if (is_one_of(kind, 'd', 'i')) text += printed(conversion + "lld", static_cast<long long>(sign_extended(next(size), bits)));
-    else if (is_one_of(kind, 'u', 'o', 'x', 'X')) text += printed(conversion + "ll" + kind, static_cast<unsigned long long>(next(size) & low_bits(bits)));
-    else if (is_one_of(kind | 32, 'f', 'e', 'g', 'a')) text += printed(conversion + kind, std::bit_cast<double>(next(8)));
-    else if (kind == 'c') text += printed(conversion + kind, static_cast<int>(next(4)));
-    else if (kind == 's') text += printed(conversion + kind, read_string(m, next(8), lane).c_str());
-    else if (kind == 'p') text += fmt::format("{:#x}", next(8));
-    else text += kind == '%' ? "%" : conversion + kind;
+    if (is_one_of(kind, 'd', 'i'))
+      text += printed(conversion + "lld", static_cast<long long>(sign_extended(next(size), bits)));
+    else if (is_one_of(kind, 'u', 'o', 'x', 'X'))
+      text += printed(conversion + "ll" + kind, static_cast<unsigned long long>(next(size) & low_bits(bits)));
+    else if (is_one_of(kind | 32, 'f', 'e', 'g', 'a'))
+      text += printed(conversion + kind, std::bit_cast<double>(next(8)));
+    else if (kind == 'c')
+      text += printed(conversion + kind, static_cast<int>(next(4)));
+    else if (kind == 's')
+      text += printed(conversion + kind, read_string(m, next(8), lane).c_str());
+    else if (kind == 'p')
+      text += fmt::format("{:#x}", next(8));
+    else
+      text += kind == '%' ? "%" : conversion + kind;
   }
   if (m.result.output.size() < most_output_bytes) m.result.output += text;
   return taken;
 }
 
-void call_builtin(Machine& m, const Function& callee, const std::vector<Passed>& arguments, const Arg* results, int lane) {
+void call_builtin(Machine& m, const Function& callee, const std::vector<Passed>& arguments, const Arg* results,
+                  int lane) {
   if (callee.name == "__assertfail" && !arguments.empty()) {
-    m.halt(FindingKind::wrong_result, fmt::format("{} fails the assertion `{}`.", m.who(lane), read_string(m, arguments[0].value(), lane)));
+    m.halt(FindingKind::wrong_result,
+           fmt::format("{} fails the assertion `{}`.", m.who(lane), read_string(m, arguments[0].value(), lane)));
   }
   if (callee.name != "vprintf" || arguments.size() != 2) m.refuse("the function " + plain_name(callee.name));
   const auto taken = static_cast<std::uint8_t>(print(m, arguments[0].value(), arguments[1].value(), lane));
@@ -184,16 +196,19 @@ void call(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
     m.active = lane_bit(lane);
     const u64 function = targets[lane] - code_window;
-    if (function >= m.program.functions.size()) m.halt(FindingKind::out_of_bounds, m.who(lane) + " calls through a pointer to no function.");
+    if (function >= m.program.functions.size())
+      m.halt(FindingKind::out_of_bounds, m.who(lane) + " calls through a pointer to no function.");
     const Function& callee = m.program.functions[function];
     std::vector<Passed> arguments;
-    for (std::size_t i = 0; given != nullptr && i < given->items.size(); ++i) arguments.push_back(take(m, given->items[i], lane));
+    for (std::size_t i = 0; given != nullptr && i < given->items.size(); ++i)
+      arguments.push_back(take(m, given->items[i], lane));
     if (callee.entry == no_site) {
       call_builtin(m, callee, arguments, results, lane);
       continue;
     }
     push_frame(m, static_cast<int>(function), lane);
-    for (std::size_t i = 0; i < std::min(arguments.size(), callee.parameters.size()); ++i) give(m, callee.parameters[i], lane, arguments[i]);
+    for (std::size_t i = 0; i < std::min(arguments.size(), callee.parameters.size()); ++i)
+      give(m, callee.parameters[i], lane, arguments[i]);
   }
 }
 
@@ -212,13 +227,16 @@ void leave(Machine& m, In) {
       m.warp->registers[callee.first_register + i].set(lane, frame.saved[i].first, frame.saved[i].second);
     }
     const Arg* results = list_at(m.program.code[frame.call], 0);
-    for (std::size_t i = 0; results != nullptr && i < std::min(values.size(), results->items.size()); ++i) give(m, results->items[i], lane, values[i]);
+    for (std::size_t i = 0; results != nullptr && i < std::min(values.size(), results->items.size()); ++i)
+      give(m, results->items[i], lane, values[i]);
     m.warp->pc[lane] = frame.call + 1;
   }
 }
 
 void stop(Machine& m, In) { m.exit_lanes(m.active); }
-void trap(Machine& m, In) { m.halt(FindingKind::wrong_result, m.who(first_lane(m.active)) + " traps, which ends the kernel."); }
+void trap(Machine& m, In) {
+  m.halt(FindingKind::wrong_result, m.who(first_lane(m.active)) + " traps, which ends the kernel.");
+}
 void sleep(Machine& m, In) { m.poll(); }
 void nothing(Machine&, In) {}
 

@@ -28,8 +28,11 @@ Origins trace_integers(Machine& m, In in, S s, u64 result) {
 }
 
 double to_whole(In in, double value) {
-  return in.has("rni") ? std::nearbyint(value) : in.has("rzi") ? std::trunc(value) : in.has("rmi") ? std::floor(value)
-         : in.has("rpi") ? std::ceil(value) : value;
+  return in.has("rni")   ? std::nearbyint(value)
+         : in.has("rzi") ? std::trunc(value)
+         : in.has("rmi") ? std::floor(value)
+         : in.has("rpi") ? std::ceil(value)
+                         : value;
 }
 
 double source_value(In in, u64 bits) {
@@ -38,7 +41,8 @@ double source_value(In in, u64 bits) {
 
 u64 to_integer(Machine&, In in, S s) {
   const double value = source_value(in, s.value[0]);
-  if (std::isnan(value)) return in.type.bits == 64 || in.source_type.bits == 64 ? widened(u64{1} << (in.type.bits - 1), in.type) : 0;
+  if (std::isnan(value))
+    return in.type.bits == 64 || in.source_type.bits == 64 ? widened(u64{1} << (in.type.bits - 1), in.type) : 0;
   return static_cast<u64>(clamped(static_cast<Wide>(std::clamp(value, -0x1p65, 0x1p65)), in.type));
 }
 
@@ -47,7 +51,8 @@ u64 from_integer(Machine&, In in, S s) {
   const bool negative = in.source_type.is_signed() && static_cast<s64>(value) < 0;
   const Type type = in.type.format;
   if (value == 0 || in.has("sat")) return finish_float(in, type, value == 0 || negative ? 0 : 1);
-  return reference::round_to(type, {negative, negative ? 0 - value : value, 0}, rounding_of(in), info(type).fraction_bits);
+  return reference::round_to(type, {negative, negative ? 0 - value : value, 0}, rounding_of(in),
+                             info(type).fraction_bits);
 }
 
 u64 to_tf32(In in, u64 bits) {
@@ -65,13 +70,16 @@ std::pair<int, int> source_of(In in, S s, int i) {
 
 u64 between_floats(Machine&, In in, S s) {
   if (in.type.format == Type::tf32) return to_tf32(in, s.value[0]);
-  if (in.type.format == Type::f32 && in.source_type.format == Type::bf16 && in.qualifiers.none()) return s.value[0] << 16;
+  if (in.type.format == Type::f32 && in.source_type.format == Type::bf16 && in.qualifiers.none())
+    return s.value[0] << 16;
   u64 result = 0;
   for (int i = 0; i < in.type.count; ++i) {
     const auto [operand, shift] = source_of(in, s, i);
     const double value = source_value(in, s.value[operand] >> shift);
-    const bool keeps_payload = std::isnan(value) && in.source_type.format == Type::f64 && in.type.format == Type::f32 && !in.has("sat");
-    result |= (keeps_payload ? std::bit_cast<std::uint32_t>(static_cast<float>(value)) : finish_float(in, in.type.format, value))
+    const bool keeps_payload =
+        std::isnan(value) && in.source_type.format == Type::f64 && in.type.format == Type::f32 && !in.has("sat");
+    result |= (keeps_payload ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                             : finish_float(in, in.type.format, value))
               << (i * in.type.element_bits());
   }
   return result;
@@ -81,12 +89,14 @@ Origins trace_to_float(Machine& m, In in, S s, u64 result) {
   const int size = in.type.element_bits() / 8;
   const int source_size = in.source_type.element_bits() / 8;
   if (size == 0 || source_size == 0) return trace_opaque(m, in, s, result);
-  const bool alters = in.has("sat") || in.has("relu") || in.has("rni") || in.has("rzi") || in.has("rmi") || in.has("rpi");
+  const bool alters =
+      in.has("sat") || in.has("relu") || in.has("rni") || in.has("rzi") || in.has("rmi") || in.has("rpi");
   Origins origins{};
   for (int i = 0; i < in.type.count; ++i) {
     const auto [operand, shift] = source_of(in, s, i);
-    const Origin from = m.value_of(&(*s.from[operand])[shift / 8], source_size, s.value[operand] >> shift & low_bits(8 * source_size),
-                                   in.source_type.format, s.lane);
+    const Origin from =
+        m.value_of(&(*s.from[operand])[shift / 8], source_size, s.value[operand] >> shift & low_bits(8 * source_size),
+                   in.source_type.format, s.lane);
     const Origin value = alters || from >> origin::offset_bits == 0
                              ? m.blend({from}, in.type.format)
                              : m.result.provenance.add({Node::Kind::convert, in.type.format, 0, m.site, from}, from);
@@ -107,16 +117,21 @@ void convert(Machine& m, In in) {
     return each_lane(m, in, between_integers, trace_integers);
   }
   m.note_rounding(in.type.format);
-  each_lane(m, in, in.source_type.is_float() ? between_floats : from_integer, trace_to_float, bits(in.type.format) <= 16);
+  each_lane(m, in, in.source_type.is_float() ? between_floats : from_integer, trace_to_float,
+            bits(in.type.format) <= 16);
 }
 
 u64 pack(Machine&, In in, S s) {
-  const auto narrow = [&](int i) { return static_cast<u64>(clamped(sign_extended(s.value[i], 32), in.type)) & low_bits(in.type.bits); };
+  const auto narrow = [&](int i) {
+    return static_cast<u64>(clamped(sign_extended(s.value[i], 32), in.type)) & low_bits(in.type.bits);
+  };
   return (s.value[2] << in.type.bits | narrow(0)) << in.type.bits | narrow(1);
 }
 
 constexpr Opcode opcodes[] = {
-    {"cvt", convert, 2, "int f16 f16x2 bf16 bf16x2 tf32 f32 f64 e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2 rn rna rz rm rp rni rzi rmi rpi ftz sat relu satfinite"},
+    {"cvt", convert, 2,
+     "int f16 f16x2 bf16 bf16x2 tf32 f32 f64 e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2 rn rna rz rm rp rni rzi rmi rpi ftz "
+     "sat relu satfinite"},
     {"cvt.pack", per_lane<pack, trace_opaque>, 3, "int sat"},
 };
 

@@ -24,7 +24,8 @@ void copy_async(Machine& m, In in) {
   const Register& to = m.read_control(in.args[0], "is used as an address");
   const Register& from = m.read_control(in.args[1], "is used as an address");
   const auto size = static_cast<int>(in.args[2].value);
-  if (!is_one_of(size, 4, 8, 16)) m.halt(FindingKind::illegal_form, fmt::format("cp.async moves 4, 8 or 16 bytes, not {}.", size));
+  if (!is_one_of(size, 4, 8, 16))
+    m.halt(FindingKind::illegal_form, fmt::format("cp.async moves 4, 8 or 16 bytes, not {}.", size));
   const bool limited = in.args.size() > (in.has("L2::cache_hint") ? 4U : 3U);
   const Register& limit = m.read_control(in.args[limited ? 3 : 2], "steers a copy");
   std::array<int, warp_lanes> offsets{};
@@ -33,12 +34,16 @@ void copy_async(Machine& m, In in) {
     u64 count = limit.value[lane] & low_bits(32);
     if (limited && in.args[3].bits == 1) count = count != 0 ? 0 : size;
     if (Fault* found = count > static_cast<u64>(size) ? m.fault(FindingKind::out_of_bounds, lane, -2) : nullptr) {
-      found->message = fmt::format("{} asks cp.async for {} source bytes of a {}-byte copy. Clamp that to between 0 and {}.", m.who(lane), sign_extended(count, 32), size, size);
+      found->message =
+          fmt::format("{} asks cp.async for {} source bytes of a {}-byte copy. Clamp that to between 0 and {}.",
+                      m.who(lane), sign_extended(count, 32), size, size);
     }
     count = std::min<u64>(count, size);
     std::array<std::uint8_t, chunk_bytes> data{};
     std::array<Origin, chunk_bytes> origins{};
-    if (count > 0) m.load(m.locate(Space::global, from.value[lane], lane, count, size), count, data.data(), origins.data(), m.agent(lane));
+    if (count > 0)
+      m.load(m.locate(Space::global, from.value[lane], lane, count, size), count, data.data(), origins.data(),
+             m.agent(lane));
     const Place place = m.locate(Space::shared, to.value[lane], lane, size, size);
     m.store(place, size, data.data(), origins.data(), m.agent(lane, Stamp::in_flight));
     Thread& thread = m.warp->threads[lane];
@@ -60,19 +65,24 @@ void wait(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
     Thread& thread = m.warp->threads[lane];
     thread.copy_wait = m.site;
-    for (; !thread.copies.empty() && thread.copies.front().group + pending < thread.copy_groups; thread.copies.pop_front()) {
+    for (; !thread.copies.empty() && thread.copies.front().group + pending < thread.copy_groups;
+         thread.copies.pop_front()) {
       m.land(thread.copies.front(), m.agent(lane).stamp);
     }
   }
 }
 
 /// Writes a load's bytes to one block or several, and reports them to the barrier in each.
-void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrier_arg, int alignment, Swizzle swizzle = {}) {
+void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrier_arg, int alignment,
+             Swizzle swizzle = {}) {
   const u64 to = value_at(m, in.args[0], lane);
   const u64 signal = value_at(m, in.args[barrier_arg], lane);
   const bool multicast = in.has("multicast::cluster") && barrier_arg + 1 < in.args.size();
-  for (const int rank : Lanes{multicast ? static_cast<Mask>(value_at(m, in.args[barrier_arg + 1], lane) & 0xffff) : 1}) {
-    const auto in_block = [&](u64 address) { return multicast ? (address & low_bits(rank_shift)) | u64(rank + 1) << rank_shift : address; };
+  for (const int rank :
+       Lanes{multicast ? static_cast<Mask>(value_at(m, in.args[barrier_arg + 1], lane) & 0xffff) : 1}) {
+    const auto in_block = [&](u64 address) {
+      return multicast ? (address & low_bits(rank_shift)) | u64(rank + 1) << rank_shift : address;
+    };
     Mbarrier& barrier = mbarrier_at(m, m.locate(Space::shared, in_block(signal), lane, 8, 8), lane);
     Agent by = m.agent(lane, Stamp::engine);
     by.stamp.actor = barrier.actor;
@@ -80,7 +90,8 @@ void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrie
     const Place place = m.locate(Space::shared, in_block(to), lane, bytes.data.size(), alignment);
     for (std::size_t at = 0; place.region != nullptr && at < bytes.data.size(); at += chunk_bytes) {
       const Place chunk{place.region, static_cast<std::size_t>(swizzle(static_cast<int>(place.offset + at)))};
-      if (chunk.offset + chunk_bytes <= place.region->bytes.size()) m.store(chunk, chunk_bytes, &bytes.data[at], &bytes.origins[at], by);
+      if (chunk.offset + chunk_bytes <= place.region->bytes.size())
+        m.store(chunk, chunk_bytes, &bytes.data[at], &bytes.origins[at], by);
     }
     arrive(m, barrier, 0, -std::ssize(bytes.data));
   }
@@ -99,7 +110,8 @@ Agent bulk_agent(Machine& m, int lane) {
 }
 
 /// Stores, or for cp.reduce combines, one stretch of a bulk store.
-void put(Machine& m, In in, const Scalar& type, const Place& to, std::size_t count, std::uint8_t* data, Origin* origins, Agent by) {
+void put(Machine& m, In in, const Scalar& type, const Place& to, std::size_t count, std::uint8_t* data, Origin* origins,
+         Agent by) {
   if (in.text.starts_with("cp.reduce")) {
     if (type.bits == 0 || count % type.bytes() != 0) m.refuse();
     m.result.inexact |= type.is_float();
@@ -132,23 +144,29 @@ void copy_bulk(Machine& m, In in) {
     if (loads && (in.args.size() < 4 || in.text.starts_with("cp.reduce"))) m.refuse();
     const Space source = loads && in.text.find(".global") != std::string::npos ? Space::global : Space::shared;
     const Agent by = loads ? m.agent(lane) : bulk_agent(m, lane);
-    if (size > 0) m.load(m.locate(source, value_at(m, in.args[1], lane), lane, size, chunk_bytes), size, bytes.data.data(), bytes.origins.data(), by);
+    if (size > 0)
+      m.load(m.locate(source, value_at(m, in.args[1], lane), lane, size, chunk_bytes), size, bytes.data.data(),
+             bytes.origins.data(), by);
     if (loads) {
       deliver(m, in, lane, bytes, 3, chunk_bytes);
     } else if (size > 0) {
-      put(m, in, in.type, m.locate(Space::global, value_at(m, in.args[0], lane), lane, size, chunk_bytes), size, bytes.data.data(), bytes.origins.data(), by);
+      put(m, in, in.type, m.locate(Space::global, value_at(m, in.args[0], lane), lane, size, chunk_bytes), size,
+          bytes.data.data(), bytes.origins.data(), by);
     }
   }
 }
 
 TensorDescription read_map(Machine& m, const Arg& arg, int lane) {
   Bytes bytes(sizeof(TensorDescription));
-  m.load(m.locate(Space::generic, value_at(m, arg, lane), lane, bytes.data.size(), 64), bytes.data.size(), bytes.data.data(), bytes.origins.data(), m.agent(lane));
+  m.load(m.locate(Space::generic, value_at(m, arg, lane), lane, bytes.data.size(), 64), bytes.data.size(),
+         bytes.data.data(), bytes.origins.data(), m.agent(lane));
   TensorDescription map;
   std::memcpy(&map, bytes.data.data(), sizeof map);
-  if (map.mark != TensorDescription::signature) m.refuse("a description of this CUtensorMap (give one with an --arg that has :box=)");
+  if (map.mark != TensorDescription::signature)
+    m.refuse("a description of this CUtensorMap (give one with an --arg that has :box=)");
   if (map.rank != arg.items.size()) {
-    m.halt(FindingKind::illegal_form, fmt::format("this copy has {} coordinates, but its tensor map has {} dimensions.", arg.items.size(), map.rank));
+    m.halt(FindingKind::illegal_form, fmt::format("this copy has {} coordinates, but its tensor map has {} dimensions.",
+                                                  arg.items.size(), map.rank));
   }
   return map;
 }
@@ -160,7 +178,8 @@ void each_row(Machine& m, const TensorDescription& map, const Arg& arg, int lane
   for (std::size_t i = 0; i < map.rank; ++i) first.at(i) = sign_extended(value_at(m, arg.items[i], lane), 32);
   const auto size = static_cast<s64>(map.strides[0]);
   if (Fault* found = first[0] * size % chunk_bytes != 0 ? m.fault(FindingKind::misaligned, lane, -2) : nullptr) {
-    found->message = fmt::format("a box must start at a multiple of 16 bytes in its row, but this one starts at byte {}.", first[0] * size);
+    found->message = fmt::format(
+        "a box must start at a multiple of 16 bytes in its row, but this one starts at byte {}.", first[0] * size);
   }
   const s64 begin = std::max<s64>(first[0], 0);
   const s64 end = std::min<s64>(first[0] + map.box[0], map.extents[0]);
@@ -173,7 +192,8 @@ void each_row(Machine& m, const TensorDescription& map, const Arg& arg, int lane
       address += at * map.strides[axis];
     }
     const std::size_t count = (end - begin) * size;
-    if (inside) visit((row * map.box[0] + begin - first[0]) * size, m.locate(Space::global, address, lane, count, 1), count);
+    if (inside)
+      visit((row * map.box[0] + begin - first[0]) * size, m.locate(Space::global, address, lane, count, 1), count);
   }
 }
 
@@ -184,7 +204,8 @@ void copy_tensor(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
     const TensorDescription map = read_map(m, tensor, lane);
     const Swizzle swizzle = hardware_swizzle(static_cast<int>(map.swizzle_bytes));
-    if (swizzle.bits > 0 && map.box[0] * map.strides[0] != map.swizzle_bytes) m.refuse("swizzled boxes that are narrower than their swizzle");
+    if (swizzle.bits > 0 && map.box[0] * map.strides[0] != map.swizzle_bytes)
+      m.refuse("swizzled boxes that are narrower than their swizzle");
     std::size_t size = map.strides[0];
     for (const std::uint32_t side : map.box) size *= side;
     m.cluster().steps += static_cast<s64>(size) / 32;
@@ -201,7 +222,8 @@ void copy_tensor(Machine& m, In in) {
     const Place from = m.locate(Space::shared, value_at(m, in.args[1], lane), lane, size, 128);
     for (std::size_t at = 0; from.region != nullptr && at < size; at += chunk_bytes) {
       const Place chunk{from.region, static_cast<std::size_t>(swizzle(static_cast<int>(from.offset + at)))};
-      if (chunk.offset + chunk_bytes <= from.region->bytes.size()) m.load(chunk, chunk_bytes, &box.data[at], &box.origins[at], by);
+      if (chunk.offset + chunk_bytes <= from.region->bytes.size())
+        m.load(chunk, chunk_bytes, &box.data[at], &box.origins[at], by);
     }
     each_row(m, map, tensor, lane, size, [&](std::size_t at, const Place& row, std::size_t count) {
       put(m, in, scalar_named(name(map.type)).value_or(Scalar{}), row, count, &box.data[at], &box.origins[at], by);

@@ -60,7 +60,9 @@ void finish_comparison(Machine& m, const Instruction& in, bool (*holds)(const In
   const bool is_setp = in.opcode->name == "setp";
   const int count = in.source_type.count;
   const int width = in.source_type.element_bits();
-  const u64 truth = is_setp ? 1 : in.type.is_float() ? reference::encode(in.type.format, 1) : low_bits(in.type.bits / count);
+  const u64 truth = is_setp              ? 1
+                    : in.type.is_float() ? reference::encode(in.type.format, 1)
+                                         : low_bits(in.type.bits / count);
   const Mask traced = a.traced | b.traced | c.traced;
   Register& target = m.write(in.args[0]);
   Mask seconds = 0;

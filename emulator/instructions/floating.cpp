@@ -13,7 +13,9 @@ using S = const Sources&;
 using Values = std::array<double, 3>;
 using Formula = double (*)(In, const Values&);
 
-u64 flushed(Type type, u64 bits) { return (bits & reference::infinity(type)) == 0 ? bits & reference::sign_bit(type) : bits; }
+u64 flushed(Type type, u64 bits) {
+  return (bits & reference::infinity(type)) == 0 ? bits & reference::sign_bit(type) : bits;
+}
 
 double sum_of(In in, double a, double b, double c) {
   return in.type.format == Type::f64 ? std::fma(a, b, c) : fused_to_odd(a, b, c, rounding_of(in));
@@ -91,9 +93,10 @@ Origins trace(Machine& m, In in, S s, u64) {
     }
     const auto is_one = [&](int i) { return x[i] == origin::constant && float_value(type, bits_of(i)) == 1; };
     const Origin value = Kind == Shape::other || in.has("sat") || in.has("relu") ? m.blend({x[0], x[1], x[2]}, type)
-                         : Kind == Shape::sum ? m.sum(x[0], x[1], type)
-                         : is_one(0) ? m.sum(x[1], x[2], type)
-                         : is_one(1) ? m.sum(x[0], x[2], type) : m.product(x[0], x[1], x[2], type);
+                         : Kind == Shape::sum                                    ? m.sum(x[0], x[1], type)
+                         : is_one(0)                                             ? m.sum(x[1], x[2], type)
+                         : is_one(1)                                             ? m.sum(x[0], x[2], type)
+                                                                                 : m.product(x[0], x[1], x[2], type);
     origin::spread(value, &origins[byte], size);
   }
   return origins;
@@ -115,9 +118,12 @@ u64 copy_sign(Machine&, In in, S s) {
 u64 classify(Machine&, In in, S s) {
   const double value = float_value(in.type.format, s.value[0]);
   const bool subnormal = value != 0 && float_value(in.type.format, s.value[0], true) == 0;
-  const bool holds = in.has("finite") ? std::isfinite(value) : in.has("infinite") ? std::isinf(value)
-                     : in.has("number") ? !std::isnan(value) : in.has("notanumber") ? std::isnan(value)
-                     : in.has("normal") ? std::isfinite(value) && !subnormal : subnormal;
+  const bool holds = in.has("finite")       ? std::isfinite(value)
+                     : in.has("infinite")   ? std::isinf(value)
+                     : in.has("number")     ? !std::isnan(value)
+                     : in.has("notanumber") ? std::isnan(value)
+                     : in.has("normal")     ? std::isfinite(value) && !subnormal
+                                            : subnormal;
   return holds ? 1 : 0;
 }
 
@@ -125,7 +131,8 @@ bool compare(In in, u64 x, u64 y) {
   const double a = float_value(in.source_type.format, x, in.has("ftz"));
   const double b = float_value(in.source_type.format, y, in.has("ftz"));
   if (std::isnan(a) || std::isnan(b)) {
-    return in.has("equ") || in.has("neu") || in.has("ltu") || in.has("leu") || in.has("gtu") || in.has("geu") || in.has("nan");
+    return in.has("equ") || in.has("neu") || in.has("ltu") || in.has("leu") || in.has("gtu") || in.has("geu") ||
+           in.has("nan");
   }
   const bool less = in.has("lt") || in.has("ltu");
   const bool greater = in.has("gt") || in.has("gtu");
@@ -142,7 +149,8 @@ void comparison(Machine& m, In in) {
 
 constexpr std::string_view rounded = "f16 f16x2 bf16 bf16x2 f32 f64 rn rz rm rp ftz sat relu approx full";
 constexpr std::string_view ordered = "f16 f16x2 bf16 bf16x2 f32 f64 ftz NaN xorsign abs";
-constexpr std::string_view compared = "f16 f16x2 bf16 bf16x2 f32 f64 int ftz eq ne lt le gt ge equ neu ltu leu gtu geu num nan and or xor";
+constexpr std::string_view compared =
+    "f16 f16x2 bf16 bf16x2 f32 f64 int ftz eq ne lt le gt ge equ neu ltu leu gtu geu num nan and or xor";
 
 constexpr Opcode opcodes[] = {
     {"add", arithmetic<add, Shape::sum>, 3, rounded},

@@ -9,7 +9,8 @@ namespace lw::emulator {
 
 void gather(Machine& m, const Arg& registers, int count, int register_bytes, Image& image, bool is_move) {
   if (static_cast<int>(registers.size()) != count) {
-    m.halt(FindingKind::illegal_form, fmt::format("an operand of {} has {} registers, but it takes {}.", m.program.code[m.pc].text, registers.size(), count));
+    m.halt(FindingKind::illegal_form, fmt::format("an operand of {} has {} registers, but it takes {}.",
+                                                  m.program.code[m.pc].text, registers.size(), count));
   }
   const std::size_t start = image.origins.size();
   image.origins.resize(start + std::size_t{warp_lanes} * count * register_bytes);
@@ -49,7 +50,8 @@ void scatter(Machine& m, const Arg& registers, int register_bytes, const Image& 
 Form form_of(Machine& m, const Instruction& in) {
   const ParsedForm parsed = try_parse(in.text.data(), static_cast<int>(in.text.size()));
   if (parsed.broken == Rule::spelling) m.refuse();
-  if (parsed.broken != Rule::none) m.halt(FindingKind::illegal_form, fmt::format("{} is not a form: {}.", in.text, sentence(parsed.broken)));
+  if (parsed.broken != Rule::none)
+    m.halt(FindingKind::illegal_form, fmt::format("{} is not a form: {}.", in.text, sentence(parsed.broken)));
   return parsed.form;
 }
 
@@ -73,11 +75,14 @@ std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vec
 
   std::vector<Origin> causes = c;
   causes.resize(count);
-  const auto has_fault = [](const std::vector<Origin>& factors) { return std::ranges::any_of(factors, origin::is_faulty); };
+  const auto has_fault = [](const std::vector<Origin>& factors) {
+    return std::ranges::any_of(factors, origin::is_faulty);
+  };
   for (int which = 0; which < 2; ++which) {
     const std::vector<Origin>& factors = multiply.factors[which];
     if (!has_fault(factors)) continue;
-    const auto sound = std::ranges::find_if(factors, [&](Origin o) { return origin::is_input(provenance.source_of(o)); });
+    const auto sound =
+        std::ranges::find_if(factors, [&](Origin o) { return origin::is_input(provenance.source_of(o)); });
     for (int element = 0; element < count; ++element) {
       for (int k = 0; k < multiply.depth && !origin::is_faulty(causes[element]); ++k) {
         const auto places = multiply.places(element, k);
@@ -87,7 +92,8 @@ std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vec
         causes[element] = factor;
         Fault& fault = m.result.faults[provenance.node(factor).fault];
         if (fault.buffer < 0 && sound != factors.end()) fault.buffer = origin::buffer_of(provenance.source_of(*sound));
-        if (fault.related.size() < 8 && std::ranges::find(fault.related, m.site) == fault.related.end()) fault.related.push_back(m.site);
+        if (fault.related.size() < 8 && std::ranges::find(fault.related, m.site) == fault.related.end())
+          fault.related.push_back(m.site);
       }
     }
   }
@@ -95,8 +101,15 @@ std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vec
   const auto index = static_cast<Origin>(followed ? provenance.add(std::move(multiply)) : 0);
   std::vector<Origin> d(count);
   for (int element = 0; element < count; ++element) {
-    const Node node{Node::Kind::multiply, form.d, 0, m.site, index, static_cast<Origin>(element), c.empty() ? origin::plain : c[element]};
-    d[element] = followed ? provenance.add(node, causes[element]) : provenance.add_shared(Node::Kind::opaque, form.d, m.site, causes[element]);
+    const Node node{Node::Kind::multiply,
+                    form.d,
+                    0,
+                    m.site,
+                    index,
+                    static_cast<Origin>(element),
+                    c.empty() ? origin::plain : c[element]};
+    d[element] = followed ? provenance.add(node, causes[element])
+                          : provenance.add_shared(Node::Kind::opaque, form.d, m.site, causes[element]);
   }
   return d;
 }

@@ -111,7 +111,8 @@ Origins trace_product(Machine& m, In in, S s, u64 result) {
   if (in.has("hi")) return trace_opaque(m, in, s, result);
   for (const int factor : {0, 1}) {
     const u64 scale = s.value[factor] & low_bits(in.type.bits);
-    if (!is_plain(s, factor) || (scale != 0 && (!std::has_single_bit(scale) || std::countr_zero(scale) % 8 != 0))) continue;
+    if (!is_plain(s, factor) || (scale != 0 && (!std::has_single_bit(scale) || std::countr_zero(scale) % 8 != 0)))
+      continue;
     const Origins wide = extended(s.from[1 - factor]->data(), in.type, 8 * bytes);
     Origins shifted{};
     for (int i = std::countr_zero(scale) / 8; i < bytes; ++i) shifted[i] = wide[i - std::countr_zero(scale) / 8];
@@ -128,7 +129,8 @@ Origins trace_dot(Machine& m, In in, S s, u64) {
   Origin total = whole(m, s, 2, 4);
   for (int i = 0; i < 4; ++i) {
     const auto byte = [&](int which, const Scalar& type) {
-      return m.value_of(&(*s.from[which])[i], 1, s.value[which] >> (8 * i) & 0xff, type.is_signed() ? Type::s8 : Type::u8, s.lane);
+      return m.value_of(&(*s.from[which])[i], 1, s.value[which] >> (8 * i) & 0xff,
+                        type.is_signed() ? Type::s8 : Type::u8, s.lane);
     };
     total = m.product(byte(0, in.type), byte(1, in.source_type), total, Type::s32);
   }

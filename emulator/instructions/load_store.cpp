@@ -20,7 +20,10 @@ bool is_strong(In in) { return in.has("volatile") || in.has("relaxed") || in.has
 class Access {
  public:
   Access(Machine& m, In in, const Arg& address, const Arg& data)
-      : bytes(data.size() * in.type.bytes()), m_(m), in_(in), address_(m.read_control(address, "is used as an address")) {
+      : bytes(data.size() * in.type.bytes()),
+        m_(m),
+        in_(in),
+        address_(m.read_control(address, "is used as an address")) {
     if (bytes == 0 || bytes > widest_access || data.size() > 8) m.refuse(in.text + " with these operands");
     m.cluster().steps += access_steps;
   }
@@ -36,7 +39,9 @@ class Access {
     return place;
   }
 
-  void count_banks(AccessKind kind) const { m_.count_banks(static_cast<int>(kind), static_cast<int>(bytes), shared_, offsets_); }
+  void count_banks(AccessKind kind) const {
+    m_.count_banks(static_cast<int>(kind), static_cast<int>(bytes), shared_, offsets_);
+  }
 
   const std::size_t bytes;
   bool is_private = false;
@@ -60,12 +65,14 @@ void load(Machine& m, In in) {
   for (std::size_t i = 0; i < data.size(); ++i) targets[i] = &m.write(data.item(i));
   if (strong) m.acquire_flags();
   for (const int lane : Lanes{m.active}) {
-    m.load(access.locate(lane), access.bytes, access.data.data(), access.origins.data(), m.agent(lane, strong ? Stamp::strong : 0));
+    m.load(access.locate(lane), access.bytes, access.data.data(), access.origins.data(),
+           m.agent(lane, strong ? Stamp::strong : 0));
     for (std::size_t i = 0; i < data.size(); ++i) {
       u64 value = 0;
       std::memcpy(&value, &access.data[i * size], size);
       const int bits = data.item(i).bits;
-      targets[i]->set(lane, widened(value, in.type) & low_bits(bits), extended(&access.origins[i * size], in.type, bits));
+      targets[i]->set(lane, widened(value, in.type) & low_bits(bits),
+                      extended(&access.origins[i * size], in.type, bits));
     }
   }
   for (std::size_t i = 0; i < data.size(); ++i) targets[i]->load = access.is_private ? no_site : m.site;
@@ -84,7 +91,8 @@ void store(Machine& m, In in) {
       std::memcpy(&access.data[i * size], &sources[i]->value[lane], size);
       std::copy_n(sources[i]->origins(lane).begin(), size, &access.origins[i * size]);
     }
-    m.store(access.locate(lane), access.bytes, access.data.data(), access.origins.data(), m.agent(lane, is_strong(in) ? Stamp::strong : 0));
+    m.store(access.locate(lane), access.bytes, access.data.data(), access.origins.data(),
+            m.agent(lane, is_strong(in) ? Stamp::strong : 0));
   }
   access.count_banks(AccessKind::store);
   if (is_strong(in)) m.release_flags(in.has("release"));
@@ -108,9 +116,12 @@ void atomic(Machine& m, In in) {
       u64 old = 0;
       std::memcpy(&old, &access.data[i * size], size);
       const Origins old_origins = extended(&access.origins[i * size], in.type, in.type.bits);
-      const Sources s{lane, 3, {old, sources[i]->value[lane], replacement.value[lane]},
+      const Sources s{lane,
+                      3,
+                      {old, sources[i]->value[lane], replacement.value[lane]},
                       {&old_origins, &sources[i]->origins(lane), &replacement.origins(lane)}};
-      const auto [value, origins] = reduce(m, in, in.type, s, place.region != nullptr && place.region->space == Space::global);
+      const auto [value, origins] =
+          reduce(m, in, in.type, s, place.region != nullptr && place.region->space == Space::global);
       std::memcpy(&access.data[i * size], &value, size);
       std::copy_n(origins.begin(), size, &access.origins[i * size]);
       if (returns) m.write(in.args[0].item(i)).set(lane, old, old_origins);
@@ -183,7 +194,8 @@ constexpr Opcode opcodes[] = {
 
 }  // namespace
 
-std::pair<u64, Origins> reduce(Machine& m, const Instruction& in, const Scalar& type, const Sources& s, bool is_global) {
+std::pair<u64, Origins> reduce(Machine& m, const Instruction& in, const Scalar& type, const Sources& s,
+                               bool is_global) {
   const u64 a = widened(s.value[0], type);
   const u64 b = widened(s.value[1], type);
   if (in.has("exch")) return {b, *s.from[1]};
@@ -193,9 +205,12 @@ std::pair<u64, Origins> reduce(Machine& m, const Instruction& in, const Scalar& 
   std::pair<u64, Origins> result{};
   for (int shift = 0; shift < type.bits; shift += width) {
     const auto part = [&](int i) { return s.value[i] >> shift & low_bits(width); };
-    const auto whole = [&](int i) { return m.value_of(&(*s.from[i])[shift / 8], width / 8, part(i), type.format, s.lane); };
+    const auto whole = [&](int i) {
+      return m.value_of(&(*s.from[i])[shift / 8], width / 8, part(i), type.format, s.lane);
+    };
     const bool follows = in.has("add") && format != Type::none;
-    origin::spread(follows ? m.sum(whole(0), whole(1), format) : m.blend({whole(0), whole(1)}, type.format), &result.second[shift / 8], width / 8);
+    origin::spread(follows ? m.sum(whole(0), whole(1), format) : m.blend({whole(0), whole(1)}, type.format),
+                   &result.second[shift / 8], width / 8);
     if (!type.is_float()) continue;
     m.note_rounding(format);
     const bool flush = format == Type::f32 && is_global;
@@ -206,8 +221,14 @@ std::pair<u64, Origins> reduce(Machine& m, const Instruction& in, const Scalar& 
   }
   if (type.is_float()) return result;
   const bool less = type.is_signed() ? static_cast<s64>(a) < static_cast<s64>(b) : a < b;
-  result.first = in.has("and") ? a & b : in.has("or") ? a | b : in.has("xor") ? a ^ b : in.has("min") ? (less ? a : b)
-                 : in.has("max") ? (less ? b : a) : in.has("inc") ? (less ? a + 1 : 0) : in.has("dec") ? (a == 0 || a > b ? b : a - 1) : a + b;
+  result.first = in.has("and")   ? a & b
+                 : in.has("or")  ? a | b
+                 : in.has("xor") ? a ^ b
+                 : in.has("min") ? (less ? a : b)
+                 : in.has("max") ? (less ? b : a)
+                 : in.has("inc") ? (less ? a + 1 : 0)
+                 : in.has("dec") ? (a == 0 || a > b ? b : a - 1)
+                                 : a + b;
   return result;
 }
 

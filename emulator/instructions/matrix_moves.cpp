@@ -19,7 +19,8 @@ struct Plan {
 const Plan& plan_for(Machine& m, In in) {
   if (const auto* known = std::any_cast<Plan>(&m.memo())) return *known;
   const Form form = form_of(m, in);
-  return m.memo().emplace<Plan>(Plan{form, {form, Operand::d, layout_of(form, Operand::d)}, {form, Operand::a, layout_of(form, Operand::a)}});
+  return m.memo().emplace<Plan>(
+      Plan{form, {form, Operand::d, layout_of(form, Operand::d)}, {form, Operand::a, layout_of(form, Operand::a)}});
 }
 
 void copy_element(Image& from, std::size_t from_byte, Image& to, std::size_t to_byte, int size) {
@@ -39,7 +40,8 @@ void move_rows(Machine& m, In in, const Arg& address, Image& rows, bool loads) {
     m.use(addresses.origins(lane)[0], "is used as an address");
     const Place place = m.locate(in.space, addresses.value[lane], lane, chunk_bytes, chunk_bytes);
     if (place.region != nullptr && place.region->space != Space::shared) {
-      m.halt(FindingKind::out_of_bounds, fmt::format("{} works only on shared memory, but {} gives it {}.", in.opcode->name, m.who(lane), m.place_text(place)));
+      m.halt(FindingKind::out_of_bounds, fmt::format("{} works only on shared memory, but {} gives it {}.",
+                                                     in.opcode->name, m.who(lane), m.place_text(place)));
     }
     const std::size_t at = std::size_t{chunk_bytes} * lane;
     if (loads) {
@@ -74,7 +76,8 @@ void load(Machine& m, In in) {
   Image fragment(plan.d.words());
   move_rows(m, in, in.args[1], rows, true);
   if (plan.form.packing != Packing::none) unpack_rows(rows, plan.form.packing == Packing::b6x16_p32 ? 6 : 4);
-  for (std::size_t i = 0; i < plan.d.elements(); ++i) copy_element(rows, i * size, fragment, plan.d.bit_address(i) / 8, size);
+  for (std::size_t i = 0; i < plan.d.elements(); ++i)
+    copy_element(rows, i * size, fragment, plan.d.bit_address(i) / 8, size);
   scatter(m, in.args[0], 4, fragment);
 }
 
@@ -84,7 +87,8 @@ void store(Machine& m, In in) {
   Image rows(plan.d.words());
   Image fragment;
   gather(m, in.args[1], registers(plan.form, Operand::d), 4, fragment);
-  for (std::size_t i = 0; i < plan.d.elements(); ++i) copy_element(fragment, plan.d.bit_address(i) / 8, rows, i * size, size);
+  for (std::size_t i = 0; i < plan.d.elements(); ++i)
+    copy_element(fragment, plan.d.bit_address(i) / 8, rows, i * size, size);
   move_rows(m, in, in.args[0], rows, false);
 }
 
@@ -93,7 +97,8 @@ void transpose(Machine& m, In in) {
   Image from;
   Image to(plan.d.words());
   gather(m, in.args[1], 1, 4, from);
-  for (std::size_t i = 0; i < plan.d.elements(); ++i) copy_element(from, plan.a.bit_address(i) / 8, to, plan.d.bit_address(i) / 8, 2);
+  for (std::size_t i = 0; i < plan.d.elements(); ++i)
+    copy_element(from, plan.a.bit_address(i) / 8, to, plan.d.bit_address(i) / 8, 2);
   scatter(m, in.args[0], 4, to);
 }
 

@@ -9,7 +9,8 @@ using In = const Instruction&;
 Place place_of(Machine& m, In in, std::size_t arg, int lane) {
   const Place place = m.locate(in.space, m.read_control(in.args[arg], "is used as an address").value[lane], lane, 8, 8);
   if (place.region == nullptr) throw Halt{};
-  if (place.region->space != Space::shared) m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
+  if (place.region->space != Space::shared)
+    m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
   return place;
 }
 
@@ -47,7 +48,8 @@ void arrive_on(Machine& m, In in) {
 
 template <int Sign>
 void count_bytes(Machine& m, In in) {
-  for (const int lane : Lanes{m.active}) arrive(m, mbarrier_at(m, place_of(m, in, 0, lane), lane), 0, Sign * count_at(m, in, 1, lane));
+  for (const int lane : Lanes{m.active})
+    arrive(m, mbarrier_at(m, place_of(m, in, 0, lane), lane), 0, Sign * count_at(m, in, 1, lane));
 }
 
 /// A wait may take its time, so lanes stay at it until the phase ends or nothing else can run.
@@ -74,7 +76,8 @@ void arrive_after_copies(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
     Mbarrier& barrier = mbarrier_at(m, place_of(m, in, 0, lane), lane);
     for (const AsyncCopy& copy : std::exchange(m.warp->threads[lane].copies, {})) {
-      m.land(copy, {m.site, barrier.phase, m.cluster().id, barrier.actor, static_cast<std::uint8_t>(lane), Stamp::engine});
+      m.land(copy,
+             {m.site, barrier.phase, m.cluster().id, barrier.actor, static_cast<std::uint8_t>(lane), Stamp::engine});
     }
     arrive(m, barrier, in.has("noinc") ? 1 : 0, 0);
   }
@@ -99,18 +102,22 @@ constexpr Opcode opcodes[] = {
 }  // namespace
 
 Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane) {
-  if (place.region == nullptr || place.region->block == nullptr) m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
+  if (place.region == nullptr || place.region->block == nullptr)
+    m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
   const auto found = place.region->block->mbarriers.find(place.offset);
   if (found == place.region->block->mbarriers.end()) {
     m.halt(m.program.uses("mbarrier.init") ? FindingKind::race : FindingKind::uninitialized,
-           fmt::format("{} uses the mbarrier at {} before anything has initialised it. Run mbarrier.init on it, and then a "
-                       "barrier of all that use it.", m.who(lane), m.place_text(place)));
+           fmt::format(
+               "{} uses the mbarrier at {} before anything has initialised it. Run mbarrier.init on it, and then a "
+               "barrier of all that use it.",
+               m.who(lane), m.place_text(place)));
   }
   Mbarrier& barrier = found->second;
   if (Fault* race = Machine::follows(m.agent(lane), barrier.init) ? nullptr : m.fault(FindingKind::race, lane, -5)) {
     race->related = {barrier.init.site};
-    race->message = fmt::format("{} uses the mbarrier at {}, which may not be initialised yet. Put a barrier of all that use it after {}.",
-                                m.who(lane), m.place_text(place), m.line_text(barrier.init.site));
+    race->message = fmt::format(
+        "{} uses the mbarrier at {}, which may not be initialised yet. Put a barrier of all that use it after {}.",
+        m.who(lane), m.place_text(place), m.line_text(barrier.init.site));
   }
   return barrier;
 }
@@ -120,9 +127,11 @@ void arrive(Machine& m, Mbarrier& barrier, int arrivals, s64 bytes) {
   barrier.bytes += bytes;
   barrier.pending -= arrivals;
   if (barrier.pending < 0) {
-    m.halt(FindingKind::divergence,
-           fmt::format("more threads arrive at this mbarrier in one phase than the {} that {} counts. Make the two agree.",
-                       barrier.expected, m.line_text(barrier.init.site)), {barrier.init.site});
+    m.halt(
+        FindingKind::divergence,
+        fmt::format("more threads arrive at this mbarrier in one phase than the {} that {} counts. Make the two agree.",
+                    barrier.expected, m.line_text(barrier.init.site)),
+        {barrier.init.site});
   }
   if (barrier.pending != 0 || barrier.bytes != 0) return;
   barrier.pending = barrier.expected;

@@ -35,7 +35,8 @@ struct Issue {
 const Plan& plan_for(Machine& m, const Form& form, const Immediates& immediates) {
   const auto* known = std::any_cast<Plan>(&m.memo());
   if (known != nullptr && known->immediates == immediates) return *known;
-  if (!takes(form, immediates)) m.halt(FindingKind::illegal_form, "this form does not take that selector, negation or scale selector.");
+  if (!takes(form, immediates))
+    m.halt(FindingKind::illegal_form, "this form does not take that selector, negation or scale selector.");
   Plan plan{form, reference::numerics_for(form, m.launch.arch), immediates};
   for (int i = 0; i < operand_count; ++i) {
     const auto operand = static_cast<Operand>(i);
@@ -81,9 +82,12 @@ void mend_metadata(Machine& m, const Form& form, const Issue& issue, std::vector
     m.use(from, "is used as sparsity metadata");
     if (std::ranges::find(defined, metadata[i]) != defined.end()) continue;
     const bool guessed = from != origin::plain && std::ranges::any_of(m.result.buffers, &Buffer::is_inferred);
-    if (Fault* found = guessed ? nullptr : m.fault(FindingKind::illegal_form, static_cast<int>(byte / 4 % warp_lanes))) {
-      found->message = fmt::format("the metadata entry {:#06b} has no defined meaning in this form. Each holds two different "
-                                   "2-bit column indices, the lower first; give real metadata with @FILE.", metadata[i]);
+    if (Fault* found =
+            guessed ? nullptr : m.fault(FindingKind::illegal_form, static_cast<int>(byte / 4 % warp_lanes))) {
+      found->message = fmt::format(
+          "the metadata entry {:#06b} has no defined meaning in this form. Each holds two different "
+          "2-bit column indices, the lower first; give real metadata with @FILE.",
+          metadata[i]);
     }
     metadata[i] = defined[0];
   }
@@ -93,7 +97,8 @@ Image evaluate(Machine& m, const Plan& plan, Issue& issue, Multiply record) {
   const Form& form = plan.form;
   reference::Matrices operands;
   for (const Operand operand : reference::input_operands) {
-    if (const Placement* placement = issue.placements[static_cast<int>(operand)]) operands[operand] = placement->unpack(issue.image(operand).words);
+    if (const Placement* placement = issue.placements[static_cast<int>(operand)])
+      operands[operand] = placement->unpack(issue.image(operand).words);
   }
   record.form = form;
   record.depth = stored_k(form);
@@ -101,7 +106,8 @@ Image evaluate(Machine& m, const Plan& plan, Issue& issue, Multiply record) {
     mend_metadata(m, form, issue, operands.metadata);
     record.b_rows.resize(operands.a.size());
     for (int row = 0; row < form.shape.m; ++row) {
-      reference::dense_columns(form, operands.metadata, row, std::span(record.b_rows).subspan(std::size_t{1} * row * record.depth, record.depth));
+      reference::dense_columns(form, operands.metadata, row,
+                               std::span(record.b_rows).subspan(std::size_t{1} * row * record.depth, record.depth));
     }
   }
   for (const Operand operand : {Operand::a, Operand::b}) {
@@ -112,22 +118,28 @@ Image evaluate(Machine& m, const Plan& plan, Issue& issue, Multiply record) {
   }
   const std::vector<u64> d = reference::multiply(form, plan.numerics, operands, plan.immediates);
   if (m.launch.dump_line != 0) m.dump_multiply(record, {operands.a, operands.b, d});
-  const bool followed = !is_block_scaled(form) && form.bit_op != BitOp::xor_popc && plan.immediates.negate_a == plan.immediates.negate_b;
-  const std::vector<Origin> origins = trace_multiply(m, std::move(record), origins_of(m, form, issue, Operand::c), followed);
+  const bool followed =
+      !is_block_scaled(form) && form.bit_op != BitOp::xor_popc && plan.immediates.negate_a == plan.immediates.negate_b;
+  const std::vector<Origin> origins =
+      trace_multiply(m, std::move(record), origins_of(m, form, issue, Operand::c), followed);
 
   const Placement& placement = plan.placements[static_cast<int>(Operand::d)];
   Image result(placement.words());
   placement.pack(d, result.words);
-  for (std::size_t i = 0; i < d.size(); ++i) origin::spread(origins[i], &result.origins[placement.bit_address(i) / 8], bits(form.d) / 8);
+  for (std::size_t i = 0; i < d.size(); ++i)
+    origin::spread(origins[i], &result.origins[placement.bit_address(i) / 8], bits(form.d) / 8);
   return result;
 }
 
 void mma(Machine& m, In in) {
   const Form form = known_form(m, in);
   const std::size_t scales = is_sparse(form) ? 6 : 4;
-  if (in.args.size() != scales + (is_block_scaled(form) ? 4 : 0)) m.halt(FindingKind::illegal_form, "this form takes another number of operands.");
+  if (in.args.size() != scales + (is_block_scaled(form) ? 4 : 0))
+    m.halt(FindingKind::illegal_form, "this form takes another number of operands.");
   const auto small = [&](const Arg& arg) { return static_cast<int>(m.uniform(arg) & 0xff); };
-  const auto selector = [&](const Arg& pair) { return ScaleSelector{small(pair.item(0)), small(pair.item(pair.size() - 1))}; };
+  const auto selector = [&](const Arg& pair) {
+    return ScaleSelector{small(pair.item(0)), small(pair.item(pair.size() - 1))};
+  };
   Immediates immediates{.selector = is_sparse(form) ? small(in.args[5]) : 0};
   if (is_block_scaled(form)) {
     immediates.scale_a = selector(in.args[scales + 1]);
@@ -135,13 +147,15 @@ void mma(Machine& m, In in) {
   }
   const Plan& plan = plan_for(m, form, immediates);
   Issue issue;
-  for (const Operand operand : {Operand::a, Operand::b, Operand::c}) gather_operand(m, plan, issue, operand, in.args[1 + static_cast<int>(operand)]);
+  for (const Operand operand : {Operand::a, Operand::b, Operand::c})
+    gather_operand(m, plan, issue, operand, in.args[1 + static_cast<int>(operand)]);
   if (is_sparse(form)) gather_operand(m, plan, issue, Operand::metadata, in.args[4]);
   if (is_block_scaled(form)) {
     gather_operand(m, plan, issue, Operand::scale_a, in.args[scales]);
     gather_operand(m, plan, issue, Operand::scale_b, in.args[scales + 2]);
   }
-  scatter(m, in.args[0], form.d == Type::f64 ? 8 : 4, evaluate(m, plan, issue, {.first_thread = m.warp->index * warp_lanes}));
+  scatter(m, in.args[0], form.d == Type::f64 ? 8 : 4,
+          evaluate(m, plan, issue, {.first_thread = m.warp->index * warp_lanes}));
 }
 
 std::uint16_t group_actor(Machine& m) {
@@ -158,7 +172,8 @@ void read_tile(Machine& m, const Placement& placement, Image& image, Agent by, b
     const std::size_t at = placement.bit_address(i) / 8 / chunk_bytes * chunk_bytes;
     if (seen[at / chunk_bytes]) continue;
     seen[at / chunk_bytes] = true;
-    if (rows_by_warp) by.warp = &m.block().warps[m.warp->index / group_warps * group_warps + i * group_warps / placement.elements()];
+    if (rows_by_warp)
+      by.warp = &m.block().warps[m.warp->index / group_warps * group_warps + i * group_warps / placement.elements()];
     m.load(m.locate(Space::shared, at, 0, chunk_bytes, 1), chunk_bytes, image.bytes() + at, &image.origins[at], by);
   }
 }
@@ -197,7 +212,8 @@ void run_wgmma(Machine& m, In in, int first_warp) {
   for (int which = shared_a ? 0 : 1; which < 2; ++which) {
     const auto operand = static_cast<Operand>(which);
     try {
-      tiles[which] = Placement(form, operand, {Descriptor::decode(descriptors[which]), transposed[which] ? Major::mn : Major::k});
+      tiles[which] =
+          Placement(form, operand, {Descriptor::decode(descriptors[which]), transposed[which] ? Major::mn : Major::k});
     } catch (const BadInput& error) {
       m.halt(FindingKind::out_of_bounds, error.what());
     }
@@ -209,7 +225,8 @@ void run_wgmma(Machine& m, In in, int first_warp) {
     record.loads[which] = {page.cells[at % Page::bytes >> page.cell_shift].write.site};
   }
   const Image d = evaluate(m, plan, issue, std::move(record));
-  if (std::ssize(in.args[0].items) != registers(form, Operand::d)) m.halt(FindingKind::illegal_form, "this form takes another number of accumulators.");
+  if (std::ssize(in.args[0].items) != registers(form, Operand::d))
+    m.halt(FindingKind::illegal_form, "this form takes another number of accumulators.");
   for (int i = 0; i < group_warps; ++i) {
     m.warp = &m.block().warps[first_warp + i];
     scatter(m, in.args[0], 4, d, i * d.words.size() / group_warps);
@@ -226,7 +243,8 @@ void run_wgmma(Machine& m, In in, int first_warp) {
 void wgmma(Machine& m, In in) {
   Warp& arriving = *m.warp;
   if (Fault* found = arriving.wgmma_fenced ? nullptr : m.fault(FindingKind::missing_wait, 0, -6)) {
-    found->message = "no wgmma.fence comes before this wgmma, so it may read its registers before they are written. Put one first.";
+    found->message =
+        "no wgmma.fence comes before this wgmma, so it may read its registers before they are written. Put one first.";
   }
   arriving.wgmma = m.pc;
   arriving.blocked = all_lanes;

@@ -14,7 +14,9 @@ std::array<Mask, warp_lanes> members(Machine& m, In in) {
     const auto mask = static_cast<Mask>(masks.value[lane]);
     result[lane] = (mask | lane_bit(lane)) & m.active;
     if (Fault* found = has_lane(mask, lane) ? nullptr : m.fault(FindingKind::divergence, lane)) {
-      found->message = fmt::format("{} runs {} with the mask {:#x}, which leaves it out. Name every lane that takes part.", m.who(lane), in.opcode->name, mask);
+      found->message =
+          fmt::format("{} runs {} with the mask {:#x}, which leaves it out. Name every lane that takes part.",
+                      m.who(lane), in.opcode->name, mask);
     }
   }
   return result;
@@ -37,7 +39,10 @@ void shuffle(Machine& m, In in) {
     const auto offset = static_cast<int>(offsets.value[lane] & 31);
     const auto segment = static_cast<int>(limits.value[lane] >> 8 & 31);
     const int limit = (lane & segment) | (static_cast<int>(limits.value[lane] & 31) & ~segment);
-    int from = in.has("up") ? lane - offset : in.has("down") ? lane + offset : in.has("bfly") ? lane ^ offset : (lane & segment) | (offset & ~segment);
+    int from = in.has("up")     ? lane - offset
+               : in.has("down") ? lane + offset
+               : in.has("bfly") ? lane ^ offset
+                                : (lane & segment) | (offset & ~segment);
     if (in.has("up") ? from >= limit : from <= limit) {
       in_range |= lane_bit(lane);
     } else {
@@ -49,8 +54,10 @@ void shuffle(Machine& m, In in) {
     }
     Origin value = 0;
     if (Fault* found = m.latent_fault(FindingKind::divergence, lane, 1, value)) {
-      found->message = fmt::format("{} shuffles from lane {}, which takes no part, and so gets an undefined value. Have "
-                                   "that lane run the shuffle too.", m.who(lane), from);
+      found->message = fmt::format(
+          "{} shuffles from lane {}, which takes no part, and so gets an undefined value. Have "
+          "that lane run the shuffle too.",
+          m.who(lane), from);
     }
     target.set(lane, 0, spread(value, 4));
   }
@@ -77,7 +84,8 @@ void match(Machine& m, In in) {
   Mask agreed = 0;
   for (const int lane : Lanes{m.active}) {
     Mask alike = 0;
-    for (const int other : Lanes{result[lane]}) alike |= source.value[other] == source.value[lane] ? lane_bit(other) : 0;
+    for (const int other : Lanes{result[lane]})
+      alike |= source.value[other] == source.value[lane] ? lane_bit(other) : 0;
     agreed |= alike == result[lane] ? lane_bit(lane) : 0;
     result[lane] = in.has("any") || has_lane(agreed, lane) ? alike : 0;
   }
@@ -95,7 +103,8 @@ void reduce_warp(Machine& m, In in) {
     if (std::exchange(summed, partners[lane]) != partners[lane]) {
       total = {source.value[first_lane(summed)], source.origins(first_lane(summed))};
       for (const int other : Lanes{summed & (summed - 1)}) {
-        total = reduce(m, in, in.type, {lane, 2, {total.first, source.value[other]}, {&total.second, &source.origins(other)}}, false);
+        total = reduce(m, in, in.type,
+                       {lane, 2, {total.first, source.value[other]}, {&total.second, &source.origins(other)}}, false);
       }
     }
     target.set(lane, total.first & low_bits(32), total.second);

@@ -20,19 +20,25 @@ Spelling spelling_of(Machine& m, In in) {
   Spelling spelled{.by_columns = in.has("col")};
   for (const std::string_view word : words_of(in.text, '.')) {
     Shape shape;
-    if (std::sscanf(std::string(word).c_str(), "m%3dn%3dk%3d", &shape.m, &shape.n, &shape.k) == 3) spelled.shape = shape;  // NOLINT
+    if (std::sscanf(std::string(word).c_str(), "m%3dn%3dk%3d", &shape.m, &shape.n, &shape.k) == 3)
+      spelled.shape = shape;  // NOLINT
     if (type_named(word) != Type::none) spelled.types.push_back(type_named(word));
   }
   const auto [rows, cols, depth] = spelled.shape;
-  if (spelled.types.empty() || !is_one_of(rows, 8, 16, 32) || !is_one_of(cols, 8, 16, 32) || !is_one_of(depth, 4, 8, 16, 32, 128)) m.refuse();
+  if (spelled.types.empty() || !is_one_of(rows, 8, 16, 32) || !is_one_of(cols, 8, 16, 32) ||
+      !is_one_of(depth, 4, 8, 16, 32, 128))
+    m.refuse();
   return spelled;
 }
 
 /// One operand: where each element, in row-major order, lies in an image of its registers.
 struct Fragment {
   Fragment(Machine& m, Shape shape, Operand operand, Type element)
-      : type(element), rows(operand == Operand::b ? shape.k : shape.m), cols(operand == Operand::a ? shape.k : shape.n),
-        register_bytes(element == Type::f64 ? 8 : 4), distinct(rows * cols * bits(type) / (warp_lanes * 8 * register_bytes)),
+      : type(element),
+        rows(operand == Operand::b ? shape.k : shape.m),
+        cols(operand == Operand::a ? shape.k : shape.n),
+        register_bytes(element == Type::f64 ? 8 : 4),
+        distinct(rows * cols * bits(type) / (warp_lanes * 8 * register_bytes)),
         registers(type == Type::f16 && operand != Operand::c ? 8 : distinct) {
     const bool across_k = operand == Operand::b;
     const int lines = across_k ? cols : rows;
@@ -43,7 +49,8 @@ struct Fragment {
     for (int i = 0; i < rows * cols; ++i) {
       const int line = across_k ? i % cols : i / cols;
       const int along = across_k ? i / cols : i % cols;
-      const int block = (line / (8 * stacked) * (length / (4 * run)) + along / (4 * run)) * stacked + line / 8 % stacked;
+      const int block =
+          (line / (8 * stacked) * (length / (4 * run)) + along / (4 * run)) * stacked + line / 8 % stacked;
       const int lane = line % 8 * 4 + along / run % 4;
       places.push_back(lane * lane_bits() + (block * run + along % run) * bits(type));
     }
@@ -55,7 +62,7 @@ struct Fragment {
   int rows;
   int cols;
   int register_bytes;
-  int distinct;   ///< Registers that hold anything new. An f16 input repeats them, to fill eight.
+  int distinct;  ///< Registers that hold anything new. An f16 input repeats them, to fill eight.
   int registers;
   std::vector<int> places;
 };
@@ -63,14 +70,22 @@ struct Fragment {
 template <bool Loads>
 void move(Machine& m, In in) {
   const Spelling spelled = spelling_of(m, in);
-  const Fragment fragment(m, spelled.shape, in.has("a") ? Operand::a : in.has("b") ? Operand::b : Operand::c, spelled.types[0]);
+  const Fragment fragment(m, spelled.shape,
+                          in.has("a")   ? Operand::a
+                          : in.has("b") ? Operand::b
+                                        : Operand::c,
+                          spelled.types[0]);
   const int width = bits(fragment.type);
   const u64 base = m.read_control(in.args[Loads ? 1 : 0], "is used as an address").value[0];
-  const u64 stride = in.args.size() > 2 ? m.uniform(in.args[2]) & low_bits(32) : spelled.by_columns ? fragment.rows : fragment.cols;
+  const u64 stride = in.args.size() > 2   ? m.uniform(in.args[2]) & low_bits(32)
+                     : spelled.by_columns ? fragment.rows
+                                          : fragment.cols;
   const Place start = m.locate(in.space, base, 0, 1, 1);
   if (Fault* found = base % 16 != 0 || stride * width % 128 != 0 ? m.fault(FindingKind::misaligned, 0, -2) : nullptr) {
-    found->message = fmt::format("wmma needs each line of a tile to start at a multiple of 16 bytes, but this one starts at {} "
-                                 "with {} bytes between lines.", m.place_text(start), stride * width / 8);
+    found->message = fmt::format(
+        "wmma needs each line of a tile to start at a multiple of 16 bytes, but this one starts at {} "
+        "with {} bytes between lines.",
+        m.place_text(start), stride * width / 8);
     m.blame(*found, start);
   }
   Image image = Loads ? fragment.blank() : Image();
@@ -82,8 +97,10 @@ void move(Machine& m, In in) {
     const u64 row = i / fragment.cols;
     const u64 col = i % fragment.cols;
     const int lane = place / fragment.lane_bits();
-    const Place at = m.locate(in.space, base + (spelled.by_columns ? col * stride + row : row * stride + col) * width / 8, lane, size, 1);
-    if (!Loads) m.store(at, size, image.bytes() + place / 8, &image.origins[place / 8], m.agent(lane, Stamp::whole_warp));
+    const Place at = m.locate(
+        in.space, base + (spelled.by_columns ? col * stride + row : row * stride + col) * width / 8, lane, size, 1);
+    if (!Loads)
+      m.store(at, size, image.bytes() + place / 8, &image.origins[place / 8], m.agent(lane, Stamp::whole_warp));
     for (int copy = 0; Loads && copy < fragment.registers; copy += fragment.distinct) {
       const int byte = place / 8 + copy * fragment.register_bytes;
       m.load(at, size, image.bytes() + byte, &image.origins[byte], m.agent(lane, Stamp::whole_warp));
@@ -114,7 +131,8 @@ Unpacked unpack(Machine& m, const Fragment& fragment, const Arg& arg) {
 }
 
 /// Computes the product from tiles of the mma form that ptxas builds it from.
-std::vector<u64> product(const Machine& m, const Form& whole, const Unpacked& a, const Unpacked& b, std::vector<u64> d) {
+std::vector<u64> product(const Machine& m, const Form& whole, const Unpacked& a, const Unpacked& b,
+                         std::vector<u64> d) {
   const auto [rows, cols, depth] = whole.shape;
   Form form = whole;
   form.c = form.d;
@@ -126,11 +144,15 @@ std::vector<u64> product(const Machine& m, const Form& whole, const Unpacked& a,
     const int col0 = at / (depth / tile.k) % (cols / tile.n) * tile.n;
     const int row0 = at / (depth / tile.k) / (cols / tile.n) * tile.m;
     reference::Matrices operands;
-    for (int i = 0; i < tile.m * tile.k; ++i) operands.a.push_back(a.values[(row0 + i / tile.k) % rows * depth + k0 + i % tile.k]);
-    for (int i = 0; i < tile.k * tile.n; ++i) operands.b.push_back(b.values[(k0 + i / tile.n) * cols + col0 + i % tile.n]);
-    for (int i = 0; i < tile.m * tile.n; ++i) operands.c.push_back(d[(row0 + i / tile.n) % rows * cols + col0 + i % tile.n]);
+    for (int i = 0; i < tile.m * tile.k; ++i)
+      operands.a.push_back(a.values[(row0 + i / tile.k) % rows * depth + k0 + i % tile.k]);
+    for (int i = 0; i < tile.k * tile.n; ++i)
+      operands.b.push_back(b.values[(k0 + i / tile.n) * cols + col0 + i % tile.n]);
+    for (int i = 0; i < tile.m * tile.n; ++i)
+      operands.c.push_back(d[(row0 + i / tile.n) % rows * cols + col0 + i % tile.n]);
     const std::vector<u64> part = reference::multiply(form, numerics, operands);
-    for (int i = 0; i < std::min(rows, tile.m) * tile.n; ++i) d[(row0 + i / tile.n) * cols + col0 + i % tile.n] = part[i];
+    for (int i = 0; i < std::min(rows, tile.m) * tile.n; ++i)
+      d[(row0 + i / tile.n) * cols + col0 + i % tile.n] = part[i];
   }
   return d;
 }
@@ -140,18 +162,30 @@ void multiply(Machine& m, In in) {
   const std::vector<Type>& types = spelled.types;
   if (types.size() != 2 && types.size() != 4) m.refuse();
   const bool halves = types.size() == 2;
-  const Form form{.shape = spelled.shape, .d = types[0], .a = halves ? Type::f16 : types[1], .b = halves ? Type::f16 : types[2],
-                  .c = types.back(), .satfinite = in.has("satfinite"),
-                  .bit_op = in.has("xor") ? BitOp::xor_popc : in.has("and") ? BitOp::and_popc : BitOp::none,
-                  .rounding = in.has("rz") ? Rounding::rz : in.has("rm") ? Rounding::rm : in.has("rp") ? Rounding::rp : Rounding::unspecified};
+  const Form form{.shape = spelled.shape,
+                  .d = types[0],
+                  .a = halves ? Type::f16 : types[1],
+                  .b = halves ? Type::f16 : types[2],
+                  .c = types.back(),
+                  .satfinite = in.has("satfinite"),
+                  .bit_op = in.has("xor")   ? BitOp::xor_popc
+                            : in.has("and") ? BitOp::and_popc
+                                            : BitOp::none,
+                  .rounding = in.has("rz")   ? Rounding::rz
+                              : in.has("rm") ? Rounding::rm
+                              : in.has("rp") ? Rounding::rp
+                                             : Rounding::unspecified};
   if (form.c != form.d || (form.satfinite && is_float(form.d))) m.refuse();
   Unpacked a = unpack(m, {m, form.shape, Operand::a, form.a}, in.args[1]);
   Unpacked b = unpack(m, {m, form.shape, Operand::b, form.b}, in.args[2]);
   const Fragment sums(m, form.shape, Operand::c, form.c);
   const Unpacked c = unpack(m, sums, in.args[3]);
   const std::vector<u64> d = product(m, form, a, b, c.values);
-  Multiply record{.form = form, .depth = form.shape.k, .first_thread = m.warp->index * warp_lanes,
-                  .factors = {std::move(a.origins), std::move(b.origins)}, .loads = {a.loads, b.loads}};
+  Multiply record{.form = form,
+                  .depth = form.shape.k,
+                  .first_thread = m.warp->index * warp_lanes,
+                  .factors = {std::move(a.origins), std::move(b.origins)},
+                  .loads = {a.loads, b.loads}};
   if (m.launch.dump_line != 0) m.dump_multiply(record, {a.values, b.values, d});
   const std::vector<Origin> origins = trace_multiply(m, std::move(record), c.origins, form.bit_op != BitOp::xor_popc);
   Image image = sums.blank();
@@ -163,7 +197,8 @@ void multiply(Machine& m, In in) {
 }
 
 constexpr std::string_view takes =
-    "a b c d sync aligned row col m8* m16* m32* global shared* f16 bf16 tf32 f32 f64 s8 u8 s4 u4 b1 s32 satfinite xor and popc rn rz rm rp";
+    "a b c d sync aligned row col m8* m16* m32* global shared* f16 bf16 tf32 f32 f64 s8 u8 s4 u4 b1 s32 satfinite xor "
+    "and popc rn rz rm rp";
 
 constexpr Opcode opcodes[] = {
     {"wmma.load", move<true>, 2, takes, Gather::warp},

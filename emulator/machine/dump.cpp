@@ -14,7 +14,9 @@ std::vector<std::pair<std::size_t, std::string>> name_bytes(const Machine& m, co
   const Provenance& provenance = m.result.provenance;
   const std::vector<Buffer>& buffers = m.result.buffers;
   const auto start_of = [&](std::size_t at) { return origin::is_computed(bytes[at]) ? bytes[at] & ~7U : bytes[at]; };
-  const auto element_at = [&](std::size_t at, int position) { return element_of(provenance, buffers, start_of(at), position); };
+  const auto element_at = [&](std::size_t at, int position) {
+    return element_of(provenance, buffers, start_of(at), position);
+  };
   std::vector<std::pair<std::size_t, std::string>> names;
   for (std::size_t at = 0, end = 0; at < count; at = end) {
     end = at + 1;
@@ -30,9 +32,11 @@ std::vector<std::pair<std::size_t, std::string>> name_bytes(const Machine& m, co
       continue;
     }
     while (end < count && start_of(end) == start_of(at)) ++end;
-    std::string text = bytes[at] == origin::plain ? "constant" : bytes[at] == origin::unwritten ? "unwritten"
-                       : origin_text(m.program, provenance, buffers, start_of(at));
-    if (bytes[at] != origin::sign && (names.empty() || names.back().second != text)) names.emplace_back(at, std::move(text));
+    std::string text = bytes[at] == origin::plain       ? "constant"
+                       : bytes[at] == origin::unwritten ? "unwritten"
+                                                        : origin_text(m.program, provenance, buffers, start_of(at));
+    if (bytes[at] != origin::sign && (names.empty() || names.back().second != text))
+      names.emplace_back(at, std::move(text));
   }
   return names;
 }
@@ -46,7 +50,8 @@ std::string register_text(const Machine& m, const Register& source, int lane, in
     text += "=";
   }
   if (type == Type::none || bits(type) > 8 * bytes) return text + fmt::format(" {:#x}", source.value[lane]);
-  for (int bit = 0; bit + bits(type) <= 8 * bytes && bit < 8 * bits(type); bit += static_cast<int>(std::bit_ceil(unsigned(bits(type))))) {
+  for (int bit = 0; bit + bits(type) <= 8 * bytes && bit < 8 * bits(type);
+       bit += static_cast<int>(std::bit_ceil(unsigned(bits(type))))) {
     text += " " + reference::decimal(type, source.value[lane] >> bit & low_bits(bits(type)));
   }
   return text;
@@ -56,9 +61,11 @@ std::string register_text(const Machine& m, const Register& source, int lane, in
 
 bool Machine::dumps_here() {
   const Location& here = program.location(site);
-  if (here.line != launch.dump_line && std::ranges::find(here.callers, launch.dump_line) == here.callers.end()) return false;
+  if (here.line != launch.dump_line && std::ranges::find(here.callers, launch.dump_line) == here.callers.end())
+    return false;
   if (!dump_warp_) dump_warp_ = {cluster().id, warp->actor};
-  return *dump_warp_ == std::pair(cluster().id, warp->actor) && !dumped_.contains(pc) && result.dumps.size() < most_instructions;
+  return *dump_warp_ == std::pair(cluster().id, warp->actor) && !dumped_.contains(pc) &&
+         result.dumps.size() < most_instructions;
 }
 
 void Machine::dump_before() {
@@ -68,7 +75,8 @@ void Machine::dump_before() {
   for (const SharedVariable& variable : shared_variables) {
     const std::size_t end = variable.dynamic ? variable.start + result.shared_bytes_used : variable.end;
     std::vector<Origin> origins;
-    for (std::size_t at = variable.start; at < end; ++at) origins.push_back(page(block().shared, at).origins[at % Page::bytes]);
+    for (std::size_t at = variable.start; at < end; ++at)
+      origins.push_back(page(block().shared, at).origins[at % Page::bytes]);
     Dump dump{fmt::format("shared {}, on reaching {}", variable.name, line_text(site)), {"from byte", "holds"}};
     const auto names = name_bytes(*this, origins.data(), origins.size());
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -90,7 +98,8 @@ void Machine::dump_after(const Instruction& instruction) {
     if (arg.kind != Arg::Kind::reg || (warp->registers[arg.index].traced & active) == 0) continue;
     dump.columns.push_back(fmt::format("register {}", i));
     auto row = dump.rows.begin();
-    for (const int lane : Lanes{active}) row++->push_back(register_text(*this, warp->registers[arg.index], lane, (arg.bits + 7) / 8));
+    for (const int lane : Lanes{active})
+      row++->push_back(register_text(*this, warp->registers[arg.index], lane, (arg.bits + 7) / 8));
   }
   if (dump.columns.size() > 1) result.dumps.push_back(std::move(dump));
 }
@@ -107,7 +116,9 @@ void Machine::dump_multiply(const Multiply& multiply, const std::vector<u64> (&v
     for (int col = 0; col < cols; ++col) dump.columns.push_back(std::to_string(col));
     for (int i = 0; i < std::ssize(values[which]); ++i) {
       if (i % cols == 0) dump.rows.push_back({std::to_string(i / cols)});
-      const Element element = which == 2 ? Element{} : element_of(result.provenance, result.buffers, multiply.factors[which][i], which == 0 ? i % cols : i / cols);
+      const Element element = which == 2 ? Element{}
+                                         : element_of(result.provenance, result.buffers, multiply.factors[which][i],
+                                                      which == 0 ? i % cols : i / cols);
       const std::string value = reference::decimal(type, values[which][i]);
       dump.rows.back().push_back(element ? element_text(result.buffers, element, element) + "=" + value : value);
     }

@@ -88,9 +88,10 @@ void Machine::halt(FindingKind kind, const std::string& message, std::vector<Sit
 
 void Machine::refuse(const std::string& what) const {
   const Instruction& in = program.code[pc];
-  throw Unavailable(fmt::format("{}: the emulator lacks {}, so it cannot judge this kernel.",
-                                program.line(site) != 0 ? line_text(site) : fmt::format("line {} of the PTX", in.ptx_line),
-                                what.empty() ? in.text : what));
+  throw Unavailable(
+      fmt::format("{}: the emulator lacks {}, so it cannot judge this kernel.",
+                  program.line(site) != 0 ? line_text(site) : fmt::format("line {} of the PTX", in.ptx_line),
+                  what.empty() ? in.text : what));
 }
 
 std::string Machine::who(const Warp& of, int lane) const {

@@ -25,7 +25,8 @@ void check_launch(const Program& program, const Launch& launch) {
                                  text(launch.block), text(launch.cluster)));
     }
     if (launch.grid[axis] % launch.cluster[axis] != 0) {
-      throw BadInput(fmt::format("the grid, {}, must be whole clusters of {}.", text(launch.grid), text(launch.cluster)));
+      throw BadInput(
+          fmt::format("the grid, {}, must be whole clusters of {}.", text(launch.grid), text(launch.cluster)));
     }
   }
   const long long most = volume(program.largest_block) > 0 ? std::min(volume(program.largest_block), 1024LL) : 1024;
@@ -38,7 +39,8 @@ void check_launch(const Program& program, const Launch& launch) {
   if (volume(launch.cluster) > 16) throw BadInput("a cluster has at most 16 blocks.");
   if (volume(launch.grid) > 1 << 24) throw BadInput("the emulator runs at most 2^24 blocks; try a smaller problem.");
   if (launch.parameters.size() != program.parameters.size()) {
-    throw BadInput(fmt::format("the kernel has {} parameters, not {}.", program.parameters.size(), launch.parameters.size()));
+    throw BadInput(
+        fmt::format("the kernel has {} parameters, not {}.", program.parameters.size(), launch.parameters.size()));
   }
 }
 
@@ -53,6 +55,7 @@ Machine::Machine(const Program& code, Launch how)
     : program(code), launch(std::move(how)), memos_(code.code.size()), bank_samples_(code.code.size()) {
   check_launch(program, launch);
   if (launch.arch.sm == 0) launch.arch = program.target;
+  result.arch = launch.arch;
   result.provenance = Provenance(launch.buffers);
   result.buffers = std::move(launch.buffers);
   result.loads.resize(result.buffers.size());
@@ -75,8 +78,8 @@ void Machine::place_variables() {
     if (parameter != program.parameters.end()) region.bytes = launch.parameters[parameter - program.parameters.begin()];
     region.bytes.resize(variable.bytes);
     for (const auto& [offset, target] : variable.pointers) {
-      const u64 address =
-          target.value + (target.kind == Arg::Kind::function ? code_window + target.index : variable_addresses_[target.index]);
+      const u64 address = target.value + (target.kind == Arg::Kind::function ? code_window + target.index
+                                                                             : variable_addresses_[target.index]);
       if (offset + sizeof address <= region.bytes.size()) std::memcpy(&region.bytes[offset], &address, sizeof address);
     }
   }

@@ -25,7 +25,8 @@ inline u64 widened(u64 value, const Scalar& type) {
   return type.is_signed() ? sign_extended(value, type.bits) : value & low_bits(type.bits);
 }
 
-// Generic addresses. In a shared address, the bits from `rank_shift` up hold a block's rank plus one, or 0 for one's own.
+// Generic addresses. In a shared address, the bits from `rank_shift` up hold a block's rank plus one, or 0 for one's
+// own.
 inline constexpr u64 shared_window = u64{0x7e} << 48;
 inline constexpr u64 local_window = u64{0x7f} << 48;
 inline constexpr u64 code_window = u64{0x7d} << 48;

@@ -31,7 +31,8 @@ Page& Machine::page(Region& region, std::size_t offset) {
   Page& made = *(region.pages[index] = std::make_unique<Page>());
   if (is_one_of(region.space, Space::shared, Space::local)) made.origins.fill(origin::unwritten);
   if (region.buffer >= 0 && !result.buffers[region.buffer].is_output) {
-    for (std::size_t i = 0; i < Page::bytes; ++i) made.origins[i] = origin::input(region.buffer, index * Page::bytes + i);
+    for (std::size_t i = 0; i < Page::bytes; ++i)
+      made.origins[i] = origin::input(region.buffer, index * Page::bytes + i);
   }
   if (region.space != Space::local) made.cells.resize(Page::bytes >> made.cell_shift);
   return made;
@@ -74,37 +75,45 @@ Place Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
   const auto window = static_cast<std::uint32_t>(address);
   const std::size_t rank = window >> rank_shift;
   if (rank > cluster().blocks.size()) {
-    return out_of_bounds({&block().shared, 0}, lane, fmt::format(", at {:#x} bytes from there. Shared-memory instructions take "
-                         "an address from __cvta_generic_to_shared, in a block of this cluster.", window));
+    return out_of_bounds({&block().shared, 0}, lane,
+                         fmt::format(", at {:#x} bytes from there. Shared-memory instructions take "
+                                     "an address from __cvta_generic_to_shared, in a block of this cluster.",
+                                     window));
   }
   Block& owner = rank == 0 ? block() : cluster().blocks[rank - 1];
   const Place place{&owner.shared, window & low_bits(rank_shift)};
   const SharedVariable* variable = nearest_shared(place.offset);
   if (variable == nullptr) return out_of_bounds(place, lane, ", but the kernel declares none.");
   if (place.offset < variable->start || place.offset + bytes > variable->end) {
-    return out_of_bounds(place, lane, fmt::format(", which has {} bytes. Check the index, or {}.", variable->end - variable->start,
+    return out_of_bounds(place, lane,
+                         fmt::format(", which has {} bytes. Check the index, or {}.", variable->end - variable->start,
                                      variable->dynamic ? "launch with more shared memory" : "enlarge the array"));
   }
   if (variable->dynamic) {
-    result.shared_bytes_used = std::max(result.shared_bytes_used, static_cast<int>(place.offset + bytes - variable->start));
+    result.shared_bytes_used =
+        std::max(result.shared_bytes_used, static_cast<int>(place.offset + bytes - variable->start));
   }
   if (Fault* found = owner.living_warps == 0 ? fault(FindingKind::race, lane, -3) : nullptr) {
-    found->message = fmt::format("{} reaches the shared memory of block {} of its cluster, which may have exited. End "
-                                 "the kernel with a cluster barrier.", who(lane), owner.rank);
+    found->message = fmt::format(
+        "{} reaches the shared memory of block {} of its cluster, which may have exited. End "
+        "the kernel with a cluster barrier.",
+        who(lane), owner.rank);
   }
   return place;
 }
 
 Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
   const u64 index = (address >> 36) - 1;
-  if (index >= regions_.size()) return out_of_bounds({}, lane, fmt::format(": {:#x} is in no buffer. Check the pointer.", address));
+  if (index >= regions_.size())
+    return out_of_bounds({}, lane, fmt::format(": {:#x} is in no buffer. Check the pointer.", address));
   Region& region = regions_[index];
   const Place place{&region, address - address_of(index)};
   if (place.offset < region.bytes.size() && bytes <= region.bytes.size() - place.offset) return place;
   if (region.buffer < 0) return out_of_bounds(place, lane, fmt::format(", which has {} bytes.", region.bytes.size()));
   Buffer& buffer = result.buffers[region.buffer];
   if (!buffer.is_inferred()) {
-    return out_of_bounds(place, lane, fmt::format(", but {} is {}x{} ({} bytes). Check the index and its stride, or guard the edge.",
+    return out_of_bounds(place, lane,
+                         fmt::format(", but {} is {}x{} ({} bytes). Check the index and its stride, or guard the edge.",
                                      buffer.name, buffer.rows, buffer.cols, region.bytes.size()));
   }
   if (place.offset >= largest_inferred_buffer || bytes >= largest_inferred_buffer) {
@@ -122,16 +131,18 @@ Place Machine::locate(Space space, u64 address, int lane, std::size_t bytes, std
   Thread& thread = warp->threads[lane];
   Place place{&thread.stack, address & low_bits(32)};
   if (space == Space::local) {
-    if (place.offset + bytes > thread.stack.bytes.size()) return out_of_bounds(place, lane, ". Check the index of a local array.");
+    if (place.offset + bytes > thread.stack.bytes.size())
+      return out_of_bounds(place, lane, ". Check the index of a local array.");
   } else {
     place = space == Space::shared ? locate_shared(address, lane, bytes) : locate_global(address, lane, bytes);
     if (space != Space::param) thread.last_access = pc;
   }
   if (place.region == nullptr || (address & (alignment - 1)) == 0) return place;
   if (Fault* found = fault(FindingKind::misaligned, lane, place.region->buffer)) {
-    found->message = fmt::format("{} needs a multiple of {} bytes, but {} gives it {}, which is {} past one. Make the start, "
-                                 "the row pitch and the offset multiples of {} bytes.",
-                                 program.code[pc].text, alignment, who(lane), place_text(place), address % alignment, alignment);
+    found->message = fmt::format(
+        "{} needs a multiple of {} bytes, but {} gives it {}, which is {} past one. Make the start, "
+        "the row pitch and the offset multiples of {} bytes.",
+        program.code[pc].text, alignment, who(lane), place_text(place), address % alignment, alignment);
     blame(*found, place);
   }
   return place;
@@ -152,7 +163,8 @@ void Machine::load(const Place& from, std::size_t count, std::uint8_t* bytes, Or
   if (is_one_of(region.space, Space::global, Space::shared)) check_read(from, count, by);
   bool unwritten = false;
   each_page(*this, from, count, [&](const Page& holder, std::size_t within, std::size_t done, std::size_t now) {
-    for (std::size_t i = 0; i < now; ++i) unwritten |= (origins[done + i] = holder.origins[within + i]) == origin::unwritten;
+    for (std::size_t i = 0; i < now; ++i)
+      unwritten |= (origins[done + i] = holder.origins[within + i]) == origin::unwritten;
   });
   if (region.buffer >= 0 && std::exchange(region.last_load, site) != site) {
     std::vector<Site>& sites = result.loads[region.buffer];
@@ -165,16 +177,21 @@ void Machine::load(const Place& from, std::size_t count, std::uint8_t* bytes, Or
   const int key = local ? -1 : static_cast<int>(nearest_shared(first.offset)->start);
   if (Fault* found = latent_fault(FindingKind::uninitialized, by.stamp.lane, key, value)) {
     found->detail = local ? Fault::Detail::thread_private : Fault::Detail::none;
-    found->message = local ? fmt::format("{} reads a local variable that nothing has set. Give it a value first; an "
-                                         "accumulator starts from zero.", who(by.stamp.lane))
-                           : fmt::format("{} reads {}, which nothing has written. Fill all of the tile that is read, "
-                                         "with zeros beyond the matrix's edge.", who(by.stamp.lane), place_text(first));
+    found->message = local ? fmt::format(
+                                 "{} reads a local variable that nothing has set. Give it a value first; an "
+                                 "accumulator starts from zero.",
+                                 who(by.stamp.lane))
+                           : fmt::format(
+                                 "{} reads {}, which nothing has written. Fill all of the tile that is read, "
+                                 "with zeros beyond the matrix's edge.",
+                                 who(by.stamp.lane), place_text(first));
     blame(*found, first);
   }
   std::replace(origins, origins + count, origin::unwritten, value);
 }
 
-void Machine::store(const Place& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins, const Agent& by) {
+void Machine::store(const Place& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins,
+                    const Agent& by) {
   if (to.region == nullptr) return;
   Region& region = *to.region;
   bool changes = std::memcmp(region.bytes.data() + to.offset, bytes, count) != 0;
@@ -200,9 +217,10 @@ void Machine::count_banks(int kind, int bytes, Mask lanes, const std::array<int,
   if (served.ways <= 1) return;
   const Place place{&block().shared, static_cast<std::size_t>(offsets[first_lane(lanes)])};
   if (Fault* found = fault(FindingKind::bank_conflict, first_lane(lanes))) {
-    found->message = fmt::format("{} on shared {} has a {}-way bank conflict: {} wavefronts where {} would do. Pad or "
-                                 "swizzle the rows; `lanewise banks` finds how.", program.code[pc].text,
-                                 nearest_shared(place.offset)->name, served.ways, served.wavefronts, served.phases);
+    found->message = fmt::format(
+        "{} on shared {} has a {}-way bank conflict: {} wavefronts where {} would do. Pad or "
+        "swizzle the rows; `lanewise banks` finds how.",
+        program.code[pc].text, nearest_shared(place.offset)->name, served.ways, served.wavefronts, served.phases);
     blame(*found, place);
   }
 }

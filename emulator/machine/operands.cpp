@@ -56,8 +56,10 @@ const Register& Machine::read(const Arg& arg, bool is_move) {
       Origin value = 0;
       if (Fault* found = latent_fault(FindingKind::uninitialized, lane, -1, value)) {
         found->detail = Fault::Detail::thread_private;
-        found->message = fmt::format("{} reads a variable (register {}) that nothing has set. Give it a value first; "
-                                     "an accumulator starts from zero.", who(lane), program.register_names[arg.index]);
+        found->message = fmt::format(
+            "{} reads a variable (register {}) that nothing has set. Give it a value first; "
+            "an accumulator starts from zero.",
+            who(lane), program.register_names[arg.index]);
       }
       Origins bytes{};
       origin::spread(value, bytes.data(), std::min(8, (arg.bits + 7) / 8));
@@ -68,7 +70,8 @@ const Register& Machine::read(const Arg& arg, bool is_move) {
         found->related = {source.issued_by, warp->wgmma_wait};
         found->message = fmt::format(
             "{} reads an accumulator that the wgmma at {} may still be writing. Put wgmma.commit_group, and a "
-            "wgmma.wait_group that covers that group, before this line.", who(first_lane(active)), line_text(source.issued_by));
+            "wgmma.wait_group that covers that group, before this line.",
+            who(first_lane(active)), line_text(source.issued_by));
       }
     }
     if (!arg.negated && arg.value == 0) return source;
@@ -145,9 +148,11 @@ Origin Machine::value_of(const Origin* bytes, int count, u64 bits, Type type, in
     found->buffer = element.buffer;
     found->message = fmt::format("{} holds {} as {}, but {} reads those bits as {}", who(lane), what, real,
                                  program.code[pc].text, name(type));
-    if (lw::bits(reading.mistaken) == lw::bits(type) && reference::decode(type, bits) != reference::decode(reading.mistaken, bits)) {
-      found->message += fmt::format(": {} is {} as {} and {} as {}", reference::hex(type, bits),
-                                    reference::decode(reading.mistaken, bits), real, reference::decode(type, bits), name(type));
+    if (lw::bits(reading.mistaken) == lw::bits(type) &&
+        reference::decode(type, bits) != reference::decode(reading.mistaken, bits)) {
+      found->message +=
+          fmt::format(": {} is {} as {} and {} as {}", reference::hex(type, bits),
+                      reference::decode(reading.mistaken, bits), real, reference::decode(type, bits), name(type));
     }
     found->message += fmt::format(". Use the instruction for {}, or convert the values to {}.", real, name(type));
   }
@@ -159,7 +164,8 @@ void Machine::note_rounding(Type type) {
 }
 
 Origin Machine::blend(std::initializer_list<Origin> sources, Type type) {
-  const bool constant = std::ranges::all_of(sources, [](Origin o) { return is_one_of(o, origin::plain, origin::constant); });
+  const bool constant =
+      std::ranges::all_of(sources, [](Origin o) { return is_one_of(o, origin::plain, origin::constant); });
   // Constants keep a type only where it is easily mistaken.
   if (constant && (!is_float(type) || bits(type) > 16)) return origin::plain;
   const Origin cause = first_faulty(sources);

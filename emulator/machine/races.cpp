@@ -52,7 +52,8 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
   // A copy that is not even known to have started lacks a barrier, whatever else it lacks.
   const bool in_flight = other.is(Stamp::in_flight) && (owner == warp || follows(by, other));
   const bool waits = in_flight || (near && other.is(Stamp::engine));
-  const int key = place.region->space == Space::shared ? static_cast<int>(nearest_shared(place.offset)->start) : place.region->buffer;
+  const int key = place.region->space == Space::shared ? static_cast<int>(nearest_shared(place.offset)->start)
+                                                       : place.region->buffer;
   Fault* found = fault(waits ? FindingKind::missing_wait : FindingKind::race, by.stamp.lane, key);
   if (found == nullptr) return;
   blame(*found, place);
@@ -60,29 +61,34 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
   found->message = fmt::format("{} {} {}", who(by.stamp.lane), writes ? "writes" : "reads", place_text(place));
   if (in_flight) {
     const Site wait = owner->threads[other.lane].copy_wait;
-    found->message += fmt::format(" at {} while the cp.async of {} may still be writing it. ", line_text(site), line_text(other.site));
+    found->message += fmt::format(" at {} while the cp.async of {} may still be writing it. ", line_text(site),
+                                  line_text(other.site));
     if (wait == no_site) {
       found->message += "Commit the copy and wait for it first, with cp.async.wait_group or wait_all.";
     } else {
-      found->message += fmt::format("The wait at {} does not cover that copy: commit it, and leave fewer groups pending "
-                                    "(or commit an empty group where there is nothing to fetch).", line_text(wait));
+      found->message += fmt::format(
+          "The wait at {} does not cover that copy: commit it, and leave fewer groups pending "
+          "(or commit an empty group where there is nothing to fetch).",
+          line_text(wait));
       found->related.push_back(std::exchange(found->site, wait));
     }
-    if (owner != warp) early_reads_.push_back({static_cast<std::size_t>(found - result.faults.data()), place, by.stamp});
+    if (owner != warp)
+      early_reads_.push_back({static_cast<std::size_t>(found - result.faults.data()), place, by.stamp});
   } else if (waits) {
     const Instruction& async = program.code[other.site];
-    found->message += fmt::format(" while the {} of {} may still be {} it. {}", async.opcode->name, line_text(other.site),
-                                  other_wrote ? "writing" : "reading", advice_for(async));
+    found->message += fmt::format(" while the {} of {} may still be {} it. {}", async.opcode->name,
+                                  line_text(other.site), other_wrote ? "writing" : "reading", advice_for(async));
   } else {
     const bool overwrite = writes && other_wrote;
     if (overwrite) found->detail = Fault::Detail::overwrite;
-    const char* barrier = owner == nullptr ? "a fence and an atomic flag, or the end of the kernel,"
-                          : owner == by.warp ? "__syncwarp()"
+    const char* barrier = owner == nullptr              ? "a fence and an atomic flag, or the end of the kernel,"
+                          : owner == by.warp            ? "__syncwarp()"
                           : owner->block == warp->block ? "__syncthreads(), or another barrier that both take part in,"
                                                         : "a cluster barrier";
-    found->message += fmt::format(", which {} {} at {}, and nothing orders the two. {} {} between them.",
-                                  owner == nullptr ? "another block" : who(*owner, other.lane), other_wrote ? "writes" : "reads",
-                                  line_text(other.site), overwrite ? "Give each its own place, or put" : "Put", barrier);
+    found->message +=
+        fmt::format(", which {} {} at {}, and nothing orders the two. {} {} between them.",
+                    owner == nullptr ? "another block" : who(*owner, other.lane), other_wrote ? "writes" : "reads",
+                    line_text(other.site), overwrite ? "Give each its own place, or put" : "Put", barrier);
   }
 }
 
@@ -90,18 +96,22 @@ void Machine::check_read(const Place& place, std::size_t count, const Agent& by)
   const bool shared = place.region->space == Space::shared;
   each_cell(*this, place, count, [&](Cell& cell, const Place& at) {
     if (const Stamp& write = cell.write) {
-      if (write.is(Stamp::in_flight) || !(follows(by, write) || both_strong(write, by.stamp) || write.is(Stamp::repeated))) {
+      if (write.is(Stamp::in_flight) ||
+          !(follows(by, write) || both_strong(write, by.stamp) || write.is(Stamp::repeated))) {
         report_conflict(at, by, false, write, true);
-      } else if (shared && by.stamp.is(Stamp::engine) && !write.is(Stamp::engine) && write.time >= (*by.clock)[write.actor].fenced) {
+      } else if (shared && by.stamp.is(Stamp::engine) && !write.is(Stamp::engine) &&
+                 write.time >= (*by.clock)[write.actor].fenced) {
         if (Fault* found = fault(FindingKind::missing_wait, by.stamp.lane, -4)) {
           found->related = {write.site};
-          found->message = fmt::format("{} reads {} through the async proxy, which need not see what {} stored there. Put "
-                                       "fence.proxy.async after the stores, before the barrier.",
-                                       program.code[pc].opcode->name, place_text(at), line_text(write.site));
+          found->message = fmt::format(
+              "{} reads {} through the async proxy, which need not see what {} stored there. Put "
+              "fence.proxy.async after the stores, before the barrier.",
+              program.code[pc].opcode->name, place_text(at), line_text(write.site));
           blame(*found, at);
         }
       }
-      if (shared && std::exchange(place.region->last_load, site) != site) result.staged_by.try_emplace(site, write.site);
+      if (shared && std::exchange(place.region->last_load, site) != site)
+        result.staged_by.try_emplace(site, write.site);
     }
     // Keep the reader that a later writer is least likely to follow: one of another warp, or else of another lane.
     const Stamp& latest = cell.reads[0];
@@ -118,11 +128,13 @@ void Machine::check_write(const Place& place, std::size_t count, const Agent& by
     Stamp stamp = by.stamp;
     const Stamp& write = cell.write;
     const bool same_queue = write.is(Stamp::engine) && same_actor(write, stamp) && place.region->space != Space::shared;
-    const bool unordered = write && !both_strong(write, stamp) && !same_queue && (write.is(Stamp::in_flight) || !follows(by, write));
+    const bool unordered =
+        write && !both_strong(write, stamp) && !same_queue && (write.is(Stamp::in_flight) || !follows(by, write));
     // Storing what is already there harms nobody.
     if (!changes && write) {
       if (unordered) stamp.flags |= same_actor(write, stamp) ? Stamp::whole_warp : Stamp::repeated;
-      const bool was_visible = !unordered && !stamp.is(Stamp::in_flight) && !stamp.is(Stamp::engine) && !stamp.is(Stamp::strong);
+      const bool was_visible =
+          !unordered && !stamp.is(Stamp::in_flight) && !stamp.is(Stamp::engine) && !stamp.is(Stamp::strong);
       if (was_visible && follows({by.stamp, by.clock}, write)) stamp.flags |= Stamp::repeated;
       cell.write = stamp;
       return;
@@ -145,15 +157,18 @@ void Machine::land(const AsyncCopy& copy, const Stamp& as) {
   });
   // If another warp's early read could as well have come after this wait, what it lacks is a barrier.
   std::erase_if(early_reads_, [&](const EarlyRead& early) {
-    if (early.place.region != copy.to.region || early.place.offset - copy.to.offset >= std::size_t(copy.bytes)) return false;
+    if (early.place.region != copy.to.region || early.place.offset - copy.to.offset >= std::size_t(copy.bytes))
+      return false;
     if (follows(agent(as.lane), early.read)) return true;
     Fault& found = result.faults[early.fault];
     found.kind = FindingKind::race;
     found.site = early.read.site;
     found.related.push_back(site);
-    found.message = fmt::format("{} uses {}, which {} copies and waits for at {}. A wait covers only the thread's own "
-                                "copies: put __syncthreads() after it.", who(*cluster().actors[early.read.actor], early.read.lane),
-                                place_text(early.place), who(as.lane), line_text(site));
+    found.message = fmt::format(
+        "{} uses {}, which {} copies and waits for at {}. A wait covers only the thread's own "
+        "copies: put __syncthreads() after it.",
+        who(*cluster().actors[early.read.actor], early.read.lane), place_text(early.place), who(as.lane),
+        line_text(site));
     return true;
   });
 }

@@ -30,11 +30,11 @@ namespace {
   const int lane = first_lane(warp.polling);
   m.enter(warp, warp.pc[lane], lane_bit(lane));
   const Instruction& in = m.program.code[m.pc];
-  const Place place = m.locate(in.space, m.uniform(in.args[1]) , lane, 8, 8);
+  const Place place = m.locate(in.space, m.uniform(in.args[1]), lane, 8, 8);
   const Mbarrier& barrier = mbarrier_at(m, place, lane);
-  std::string why = fmt::format("Phase {} still lacks {} of its {} arrivals. Check the count that {} gives it, and the parity.",
-                                barrier.phase - barrier.first_phase, barrier.pending, barrier.expected,
-                                m.line_text(barrier.init.site));
+  std::string why = fmt::format(
+      "Phase {} still lacks {} of its {} arrivals. Check the count that {} gives it, and the parity.",
+      barrier.phase - barrier.first_phase, barrier.pending, barrier.expected, m.line_text(barrier.init.site));
   if (barrier.bytes != 0) {
     why = fmt::format("Copies delivered {} bytes {} than expect_tx announced: make the two agree.",
                       std::abs(barrier.bytes), barrier.bytes > 0 ? "fewer" : "more");
@@ -57,8 +57,8 @@ namespace {
   }
   const bool wgmma = warp.wgmma != no_site;
   m.halt(FindingKind::divergence,
-         fmt::format("deadlock: warp {} waits at {} for threads that never arrive.{} {}", warp.index, m.line_text(m.site),
-                     others,
+         fmt::format("deadlock: warp {} waits at {} for threads that never arrive.{} {}", warp.index,
+                     m.line_text(m.site), others,
                      wgmma ? "All four warps of a warpgroup, from a multiple of 128 threads on, must run each wgmma."
                            : "Every thread that a barrier counts must reach it, equally often."),
          related);
@@ -98,14 +98,17 @@ void Machine::report_endless(Cluster& running, bool spinning) {
       const int lane = first_lane(one.runnable());
       enter(one, spinning || running.widest_loop == no_site ? one.pc[lane] : running.widest_loop, lane_bit(lane));
       halt(FindingKind::divergence,
-           spinning ? fmt::format("deadlock: {} spins at {} on memory that no thread will change.", who(lane), line_text(site))
-                    : fmt::format("the loop at {} has not ended after {} steps of one block. Check its condition; if it "
-                                  "is only long, raise --steps or try a smaller problem.",
-                                  line_text(site), launch.step_limit));
+           spinning
+               ? fmt::format("deadlock: {} spins at {} on memory that no thread will change.", who(lane),
+                             line_text(site))
+               : fmt::format("the loop at {} has not ended after {} steps of one block. Check its condition; if it "
+                             "is only long, raise --steps or try a smaller problem.",
+                             line_text(site), launch.step_limit));
     }
   }
   halt(FindingKind::divergence, fmt::format("the kernel is still running at {} after {} steps of one block. If it is "
-                                            "only long, raise --steps.", line_text(site), launch.step_limit));
+                                            "only long, raise --steps.",
+                                            line_text(site), launch.step_limit));
 }
 
 }  // namespace lw::emulator

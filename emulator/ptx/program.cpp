@@ -41,7 +41,8 @@ class Loader {
   std::vector<std::string> kernels;
 
   Program load(std::string_view kernel) {
-    if (std::ranges::find(kernels, kernel) == kernels.end()) throw BadInput(fmt::format("no kernel is named {}.", kernel));
+    if (std::ranges::find(kernels, kernel) == kernels.end())
+      throw BadInput(fmt::format("no kernel is named {}.", kernel));
     program_.kernel = resolve(kernel)->index;
     while (!wanted_.empty()) {
       const int index = wanted_.back();
@@ -175,7 +176,8 @@ class Loader {
                    : word == ".reqnctapercluster" ? &program_.cluster
                                                   : nullptr;
       if (size == nullptr) continue;
-      for (int axis = 0; axis < 3; ++axis) (*size)[axis] = axis == 0 || tokens_.accept(",") ? tokens_.small_number() : 1;
+      for (int axis = 0; axis < 3; ++axis)
+        (*size)[axis] = axis == 0 || tokens_.accept(",") ? tokens_.small_number() : 1;
     }
   }
 

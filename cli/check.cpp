@@ -1,0 +1,83 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/cli/output.hpp>
+#include <lanewise/formats/integers.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/validators/kernel_check/check.hpp>
+
+namespace lw::cli {
+namespace {
+
+struct CheckOptions {
+  validators::KernelRequest request;
+  std::string file;
+  std::string grid;
+  std::string block;
+  std::string cluster;
+  std::string arch;
+  bool quick = false;
+  Output output;
+};
+
+std::optional<emulator::Dim3> parse_size(const std::string& text, const std::string& option) {
+  if (text.empty()) return std::nullopt;
+  std::vector<int> sides = formats::parse_integers(text, ',', 0, option);
+  if (sides.size() > 3) throw BadInput(option + " takes X, X,Y or X,Y,Z.");
+  sides.resize(3, 1);
+  return emulator::Dim3{sides[0], sides[1], sides[2]};
+}
+
+Exit check(CheckOptions& options) {
+  validators::KernelRequest& request = options.request;
+  request.file = options.file;
+  request.grid = parse_size(options.grid, "--grid");
+  request.block = parse_size(options.block, "--block");
+  request.cluster = parse_size(options.cluster, "--cluster");
+  request.debug_build = !options.quick;
+  if (!options.arch.empty()) request.arch = parse_arch(options.arch);
+  const validators::KernelReport report = validators::check_kernel(request);
+  options.output.emit(to_json(report), to_text(report, use_colour()));
+  return has_errors(report.findings) ? Exit::check_failed : Exit::ok;
+}
+
+Action declare(Arguments& arguments) {
+  const auto options = std::make_shared<CheckOptions>();
+  validators::KernelRequest& request = options->request;
+  arguments.add("file", options->file, "A .cu or .ptx file").required();
+  arguments.add("--kernel", request.kernel, "Which kernel, if there are several; or an instance of a template")
+      .value_name("NAME");
+  arguments.add("--grid", options->grid, "In blocks").value_name("X,Y,Z");
+  arguments.add("--block", options->block, "In threads").value_name("X,Y,Z");
+  arguments.add("--cluster", options->cluster, "In blocks, unless the kernel says").value_name("X,Y,Z");
+  arguments.add("--shared", request.shared_bytes, "Dynamic shared memory").between(0, 1 << 20).value_name("BYTES");
+  arguments.add("--arch", options->arch, "By default sm_80, or the lowest above it that takes the kernel");
+  arguments
+      .add("--arg", request.arguments,
+           "One for each parameter. A buffer is NAME=TYPE:ROWSxCOLS[:col][:ld=N][:zero][@FILE], and with "
+           ":box=RxC[:swizzle=N] "
+           "a CUtensorMap of it. A scalar is TYPE:VALUE, and a struct {FIELD;FIELD}. The names A, B, C and D declare D "
+           "= A x B + C")
+      .value_name("SPEC");
+  arguments.add("-I", request.include_folders, "A folder of headers").value_name("DIR");
+  arguments.add("-D", request.defines, "A macro").value_name("NAME=VALUE");
+  arguments.add("--expect", request.expectations, "What a buffer should hold at the end").value_name("NAME=FILE");
+  arguments.add("--dump", request.dump_line, "Show the fragments and shared tiles at a line")
+      .between(1, 1e9)
+      .value_name("LINE");
+  arguments.add("--steps", request.step_limit, "How long one block may run before it counts as endless")
+      .between(1, 1e15);
+  arguments.flag("--quick", options->quick, "Skip the -G build that finds unset variables");
+  arguments.flag("--device", request.on_device, "Also run it on the GPU, and compare bits");
+  options->output.add_to(arguments);
+  arguments.examples(
+      {"lanewise check examples/debugging/ones.cu",
+       "lanewise check k.cu --block 32 --arg A=f16:16x16 --arg B=f16:16x8 --arg C=f32:16x8 --arg D=f32:16x8",
+       "lanewise check gemm.cu --kernel 'gemm<64>' --grid 2,2 --block 128 --dump 57"});
+  return [options] { return check(*options); };
+}
+
+const Command command("check", "Run a kernel without a GPU, and explain why its numbers are wrong", declare);
+
+}  // namespace
+}  // namespace lw::cli

@@ -1,0 +1,252 @@
+#include <lanewise/validators/kernel_check/arguments.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+#include <lanewise/emulator/ptx/opcodes.hpp>
+#include <lanewise/formats/array.hpp>
+#include <lanewise/formats/integers.hpp>
+#include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/numbers.hpp>
+
+namespace lw::validators::kernel_check {
+namespace {
+
+using emulator::Buffer;
+using emulator::ElementType;
+using Bytes = std::vector<std::uint8_t>;
+constexpr std::size_t largest_buffer = std::size_t{1} << emulator::origin::offset_bits;
+constexpr int assumed_integer = 256;
+
+void append(Bytes& bytes, const void* value, std::size_t size, std::size_t alignment) {
+  bytes.resize(round_up(bytes.size(), alignment) + size);
+  std::memcpy(bytes.data() + bytes.size() - size, value, size);
+}
+
+ElementType type_of(std::string_view name) {
+  const auto type = ElementType::named(name);
+  if (!type)
+    throw BadInput(formats::excerpt(name) +
+                   " is not a type such as f16, bf16, tf32, f32, f64, e4m3, s8, u8, s32, u32 or s64.");
+  return *type;
+}
+
+void append_scalar(Bytes& bytes, std::string_view spec) {
+  const std::size_t colon = spec.find(':');
+  if (colon == std::string_view::npos) throw BadInput("a buffer is NAME=TYPE:ROWSxCOLS, and a scalar TYPE:VALUE.");
+  const ElementType type = type_of(spec.substr(0, colon));
+  const std::string_view text = spec.substr(colon + 1);
+  std::uint64_t bits = 0;
+  double value = 0;
+  if (text.starts_with("0x")) {
+    bits = formats::parse_unsigned(text, "a scalar");
+    if (bits > reference::low_bits(type.bits)) throw BadInput(fmt::format("{} cannot hold {}.", type.name, text));
+  } else if (const auto read = std::from_chars(text.begin(), text.end(), value);
+             read.ec != std::errc() || read.ptr != text.end()) {
+    throw BadInput(formats::excerpt(text) + " is not a number.");
+  } else if (type.bits == 64 && !is_float(type.format) && value > 0x1p53) {
+    bits = formats::parse_unsigned(text, "a scalar");
+  } else {
+    bits = type.encode(value);
+  }
+  append(bytes, &bits, (type.bits + 7) / 8, (type.bits + 7) / 8);
+}
+
+/// Reads what follows a buffer's shape. Returns the tensor map that it asks for, if any.
+std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const std::string_view> options) {
+  runtime::TensorMap2d map;
+  std::vector<int> box;
+  for (const std::string_view option : options) {
+    const auto numbers = [&](std::size_t count) {
+      return formats::parse_integers(option.substr(option.find('=') + 1), 'x', count, option);
+    };
+    if (option == "col" || option == "row")
+      buffer.order = option == "col" ? Order::col : Order::row;
+    else if (option == "zero")
+      buffer.is_output = true;
+    else if (option == "nan")
+      map.fill_nan = true;
+    else if (option.starts_with("ld="))
+      buffer.pitch = numbers(1)[0];
+    else if (option.starts_with("box="))
+      box = numbers(2);
+    else if (option.starts_with("swizzle="))
+      map.swizzle_bytes = numbers(1)[0];
+    else
+      throw BadInput(formats::excerpt(option) + " is none of col, ld=N, zero, box=RxC, swizzle=N and nan.");
+  }
+  if (buffer.pitch == 0) buffer.pitch = buffer.line_elements();
+  if (buffer.pitch < buffer.line_elements())
+    throw BadInput(fmt::format("ld must be at least {}.", buffer.line_elements()));
+  if (box.empty() && (map.swizzle_bytes != 0 || map.fill_nan)) throw BadInput("a tensor map needs box=ROWSxCOLS.");
+  if (box.empty()) return std::nullopt;
+  const int bits = buffer.type.bits;
+  map.type = buffer.type.format != Type::none ? buffer.type.format
+             : bits == 8                      ? Type::b8
+             : bits == 16                     ? Type::b16
+             : bits == 32                     ? Type::s32
+                                              : Type::f64;
+  map.rows = buffer.lines();
+  map.cols = buffer.line_elements();
+  map.pitch_bytes = std::size_t{1} * buffer.pitch * bits / 8;
+  map.box_rows = box[buffer.order == Order::row ? 0 : 1];
+  map.box_cols = box[buffer.order == Order::row ? 1 : 0];
+  runtime::check_rules(map);
+  return map;
+}
+
+void fill(Buffer& buffer, const std::string& file) {
+  if (buffer.size_bytes() > largest_buffer)
+    throw BadInput("the emulator takes buffers of up to 32 MiB; try a smaller problem.");
+  buffer.is_output = file.empty() && (buffer.is_output || buffer.name == "D");
+  buffer.grow(buffer.size_bytes());
+  if (file.empty()) return;
+  const std::vector<std::uint64_t> elements = read_elements(buffer, file);
+  for (int i = 0; i < std::ssize(elements); ++i)
+    buffer.set(buffer.index(i / buffer.cols, i % buffer.cols), elements[i]);
+}
+
+void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_t parameter_bytes) {
+  std::vector<Buffer>& buffers = setup.launch.buffers;
+  const std::size_t equals = spec.find('=');
+  const std::size_t at = std::min(spec.find('@'), spec.size());
+  const auto parts = emulator::words_of(spec.substr(0, at).substr(std::min(equals + 1, at)), ':');
+  if (parts.size() < 2 || equals == 0) throw BadInput("a buffer is NAME=TYPE:ROWSxCOLS[:col][:ld=N][@FILE].");
+  const std::vector<int> shape = formats::parse_integers(parts[1], 'x', 0, "a shape");
+  if (shape.empty() || shape.size() > 2 || std::ranges::min(shape) < 1)
+    throw BadInput("a shape is ROWSxCOLS, each at least 1.");
+  Buffer buffer{std::string(spec.substr(0, equals)), type_of(parts[0]), shape.size() == 2 ? shape[0] : 1, shape.back()};
+  Binding binding{setup.launch.parameters.size(), 0, buffers.size(), read_options(buffer, std::span(parts).subspan(2))};
+  // A name that comes again is the same buffer, as where a kernel gets both a pointer and a tensor map.
+  if (const int earlier = buffer_named(buffers, buffer.name); earlier >= 0) {
+    const Buffer& same = buffers[binding.buffer = earlier];
+    if (same.size_bytes() != buffer.size_bytes() || same.type.name != buffer.type.name)
+      throw BadInput(buffer.name + " already names another buffer.");
+  } else {
+    fill(buffer, std::string(spec.substr(std::min(at + 1, spec.size()))));
+    buffers.push_back(std::move(buffer));
+  }
+  std::uint64_t address = emulator::address_of(binding.buffer);
+  std::size_t size = sizeof address;
+  if (const auto& map = binding.map) {
+    const auto side = [](auto value) { return static_cast<std::uint32_t>(value); };
+    const emulator::TensorDescription description{.base = address,
+                                                  .strides = {side(bits(map->type) / 8), map->pitch_bytes},
+                                                  .extents = {side(map->cols), side(map->rows), 1, 1, 1},
+                                                  .box = {side(map->box_cols), side(map->box_rows), 1, 1, 1},
+                                                  .swizzle_bytes = side(map->swizzle_bytes),
+                                                  .type = map->type,
+                                                  .fill_nan = map->fill_nan};
+    binding.map_by_pointer = parameter_bytes == sizeof address;
+    if (binding.map_by_pointer) {
+      address = emulator::address_of(buffers.size());
+      buffers.push_back({.name = buffers[binding.buffer].name + "'s map",
+                         .cols = sizeof description,
+                         .pitch = sizeof description,
+                         .is_output = true});
+    }
+    append(binding.map_by_pointer ? buffers.back().bytes : bytes, &description, sizeof description, alignof(TensorMap));
+    if (!binding.map_by_pointer) size = sizeof description;
+  }
+  if (size == sizeof address) append(bytes, &address, size, size);
+  binding.offset = bytes.size() - size;
+  setup.bindings.push_back(binding);
+}
+
+}  // namespace
+
+int buffer_named(std::span<const Buffer> buffers, std::string_view name) {
+  const auto found = std::ranges::find(buffers, name, &Buffer::name);
+  return found == buffers.end() ? -1 : static_cast<int>(found - buffers.begin());
+}
+
+bool declares_product(std::span<const Buffer> buffers) {
+  return std::ranges::all_of(std::array{"A", "B", "D"}, [&](const char* name) {
+    return buffer_named(buffers, name) >= 0 && !buffers[buffer_named(buffers, name)].is_inferred();
+  });
+}
+
+std::vector<std::uint64_t> read_elements(const Buffer& buffer, const std::string& file) {
+  const formats::Array array = formats::read_array(file);
+  const bool is_flat = array.shape.size() < 2 || buffer.rows == 1 || buffer.cols == 1;
+  if (array.items.size() != std::size_t{1} * buffer.rows * buffer.cols ||
+      (!is_flat && static_cast<int>(array.shape.back()) != buffer.cols)) {
+    throw BadInput(fmt::format("{} is {}, but {} is {}x{}.", file, formats::shape_text(array.shape), buffer.name,
+                               buffer.rows, buffer.cols));
+  }
+  const bool holds_bits =
+      array.kind == formats::Array::Kind::unsigned_integer && (is_float(buffer.type.format) || !buffer.type.is_signed);
+  std::vector<std::uint64_t> elements;
+  for (std::size_t i = 0; i < array.items.size(); ++i) {
+    if (holds_bits && array.items[i] > reference::low_bits(buffer.type.bits)) {
+      throw BadInput(fmt::format("{} holds {:#x}, which is too wide for {}.", file, array.items[i], buffer.type.name));
+    }
+    elements.push_back(holds_bits ? array.items[i] : buffer.type.encode(array.value(i)));
+  }
+  return elements;
+}
+
+void bind_arguments(Setup& setup, const emulator::Program& program, const std::vector<std::string>& specs) {
+  if (specs.size() != program.parameters.size()) {
+    throw BadInput(fmt::format("the kernel has {} parameters, but {} --arg were given; give one for each, in order.",
+                               program.parameters.size(), specs.size()));
+  }
+  for (const std::string& spec : specs) {
+    const emulator::Variable& parameter = program.variables[program.parameters[setup.launch.parameters.size()]];
+    const bool is_struct = spec.starts_with('{') && spec.ends_with('}');
+    Bytes bytes;
+    try {
+      for (std::string_view field : is_struct
+                                        ? emulator::words_of(std::string_view(spec).substr(1, spec.size() - 2), ';')
+                                        : std::vector<std::string_view>{spec}) {
+        field = formats::trimmed(field);
+        if (field.find('=') == std::string_view::npos) {
+          append_scalar(bytes, field);
+        } else {
+          append_buffer(setup, bytes, field, parameter.bytes);
+        }
+      }
+      if (round_up(bytes.size(), is_struct ? parameter.alignment : 1) != parameter.bytes) {
+        throw BadInput(fmt::format("it has {} bytes, but parameter {} has {}.", bytes.size(),
+                                   setup.launch.parameters.size() + 1, parameter.bytes));
+      }
+    } catch (const BadInput& error) {
+      throw BadInput(fmt::format("--arg {}: {}", spec, error.what()));
+    }
+    bytes.resize(parameter.bytes);
+    setup.launch.parameters.push_back(std::move(bytes));
+  }
+}
+
+std::string infer_arguments(Setup& setup, const emulator::Program& program, const std::vector<Parameter>& parameters) {
+  std::string assumed;
+  for (const Parameter& parameter : parameters) {
+    const emulator::Variable& variable = program.variables[program.parameters[setup.launch.parameters.size()]];
+    std::vector<Buffer>& buffers = setup.launch.buffers;
+    std::uint64_t bits = emulator::address_of(buffers.size());
+    assumed += (assumed.empty() ? "" : ", ") + parameter.name;
+    if (variable.bytes > sizeof bits) {
+      throw BadInput(fmt::format(
+          "parameter {} has {} bytes, which cannot be guessed. Give an --arg for each parameter: a CUtensorMap "
+          "is NAME=TYPE:ROWSxCOLS:box=RxC[:swizzle=N], and a struct '{{FIELD;FIELD}}'.",
+          parameter.name, variable.bytes));
+    }
+    if (parameter.is_pointer) {
+      setup.bindings.push_back({setup.launch.parameters.size(), 0, buffers.size()});
+      buffers.push_back({parameter.name, ElementType::named(parameter.type).value_or(ElementType{})});
+      assumed += fmt::format(" holds {} without end", parameter.type.empty() ? "zeros" : parameter.type);
+    } else {
+      const Type format = variable.type.is_float() ? variable.type.format : emulator::type_named(parameter.type);
+      const int value = is_float(format) || variable.bytes == 1 ? 1 : assumed_integer;
+      bits = is_float(format) ? reference::encode(format, value) : value;
+      assumed += fmt::format(" is {}", value);
+    }
+    append(setup.launch.parameters.emplace_back(), &bits, variable.bytes, 1);
+  }
+  return assumed.empty() ? "" : fmt::format("Without --arg, assumed that {}.", assumed);
+}
+
+}  // namespace lw::validators::kernel_check

@@ -1,0 +1,48 @@
+// Runs a user's kernel in the emulator, and explains what is wrong with it.
+#pragma once
+
+#include <filesystem>
+
+#include <lanewise/emulator/emulator.hpp>
+
+namespace lw::validators {
+
+struct KernelRequest {
+  std::filesystem::path file;  ///< .cu or .ptx.
+  std::string kernel;          ///< May be empty if there is only one.
+  std::optional<emulator::Dim3> grid;
+  std::optional<emulator::Dim3> block;
+  std::optional<emulator::Dim3> cluster;
+  std::optional<int> shared_bytes;
+  std::optional<Arch> arch;
+  std::vector<std::string> arguments;  ///< One for each parameter, as `--arg` spells them, or none.
+  std::vector<std::string> include_folders;
+  std::vector<std::string> defines;
+  std::vector<std::string> expectations;  ///< NAME=FILE.
+  std::int64_t step_limit = emulator::default_step_limit;
+  int dump_line = 0;
+  bool debug_build = true;  ///< Also look for uninitialized variables, in a -G build.
+  bool on_device = false;   ///< This forks, so the caller must have one thread and must not have used CUDA.
+};
+
+struct KernelReport {
+  std::string kernel;
+  Arch arch;
+  std::vector<formats::Finding> findings;  ///< The root cause first.
+  std::vector<std::string> covered;        ///< What was checked, and what was assumed, in sentences.
+  std::size_t wrong_values = 0;            ///< Elements of the results whose values are not what was declared.
+  std::string output;                      ///< What the kernel printed.
+  std::vector<emulator::Dump> dumps;
+};
+
+/// Throws BadInput, or Unavailable for a missing tool or an instruction that the emulator lacks.
+KernelReport check_kernel(const KernelRequest& request);
+
+/// Judges a finished run. Buffers named A, B, D and perhaps C declare that D = A x B + C.
+KernelReport judge_run(const emulator::Program& program, const emulator::Run& run, const std::string& file,
+                       const std::vector<std::string>& expectations = {});
+
+formats::Json to_json(const KernelReport& report);
+std::string to_text(const KernelReport& report, bool colour);
+
+}  // namespace lw::validators

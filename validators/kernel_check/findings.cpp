@@ -1,0 +1,177 @@
+// From a run's faults to findings, with the root cause first.
+#include <fmt/core.h>
+#include <algorithm>
+#include <cctype>
+
+#include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/validators/kernel_check/findings.hpp>
+
+namespace lw::validators {
+namespace kernel_check {
+namespace {
+
+using emulator::Fault;
+using formats::FindingKind;
+constexpr int most_of_a_kind = 5;
+
+/// The forms for which ptxas emits other instructions, on the architectures that the probes have shown it.
+bool is_emulated(const Form& form, Arch arch) {
+  if (form.family != Family::mma) return false;
+  if (uses_quad_pairs(form)) return arch.sm >= 80;
+  if (is_fp8(form.a)) return is_one_of(arch.sm / 10, 9, 10);
+  return arch.sm >= 90 && (is_int4(form.a) || form.bit_op == BitOp::xor_popc || (form.a == Type::b1 && arch.sm >= 100));
+}
+
+/// Causes come before what they can cause.
+int rank_of(const Fault& fault) {
+  switch (fault.kind) {
+    case FindingKind::illegal_form:
+      return 0;
+    case FindingKind::divergence:
+      return fault.detail == Fault::Detail::stall ? 3 : 1;
+    case FindingKind::misaligned:
+      return 1;
+    case FindingKind::out_of_bounds:
+      return 2;
+    case FindingKind::missing_wait:
+      return 4;
+    case FindingKind::race:
+      return fault.detail == Fault::Detail::overwrite ? 7 : 4;
+    case FindingKind::dtype_mismatch:
+      return 5;
+    case FindingKind::lane_mapping:
+      return 6;
+    case FindingKind::uninitialized:
+      return fault.detail == Fault::Detail::thread_private ? 5 : 8;
+    case FindingKind::wrong_result:
+      return fault.detail == Fault::Detail::stall ? 9 : 10;
+    default:
+      return 11;
+  }
+}
+
+formats::Finding to_finding(const emulator::Program& program, const emulator::Run& run, const Verdict& verdict,
+                            const std::string& file) {
+  const Fault& fault = verdict.fault;
+  formats::Finding finding{
+      .kind = fault.kind, .file = file, .message = fault.message, .comparison = verdict.comparison};
+  if (fault.buffer >= 0) finding.operand = run.buffers[fault.buffer].name;
+  for (char& c : finding.operand) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (std::popcount(fault.lanes) > 1 && severity_of(fault.kind) == formats::Severity::error) {
+    finding.message += fmt::format(
+        " (Seen in {}.)", fault.lanes == emulator::all_lanes ? "all 32 lanes" : emulator::lanes_text(fault.lanes));
+  }
+  if (fault.site == emulator::no_site) return finding;
+  const emulator::Location& place = program.location(fault.site);
+  if (!place.file.empty()) finding.file = place.file;
+  finding.line = place.line;
+  std::vector<int>& lines = finding.related_lines = place.callers;
+  for (const Site site : fault.related) {
+    if (site == emulator::no_site || program.location(site).file != place.file) continue;
+    lines.push_back(program.line(site));
+    lines.insert(lines.end(), program.location(site).callers.begin(), program.location(site).callers.end());
+  }
+  std::ranges::sort(lines);
+  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  std::erase_if(lines, [&](int line) { return line == 0 || line == finding.line; });
+  return finding;
+}
+
+Judgement judge_results(const emulator::Program& program, const emulator::Run& run,
+                        const std::vector<std::string>& expectations) {
+  Judgement judgement;
+  judge_stores(program, run, judgement);
+  bool product = declares_product(run.buffers);
+  for (const std::string& expectation : expectations) {
+    const std::size_t equals = expectation.find('=');
+    const int buffer = buffer_named(run.buffers, expectation.substr(0, equals));
+    if (equals == std::string::npos || buffer < 0 || run.buffers[buffer].is_inferred()) {
+      throw BadInput(fmt::format("--expect {} must be NAME=FILE, where an --arg declares NAME.", expectation));
+    }
+    product = product && run.buffers[buffer].name != "D";
+    if (run.finished) judge_expectation(run, buffer, expectation.substr(equals + 1), judgement);
+  }
+  if (!run.finished) {
+    judgement.covered.emplace_back("The kernel did not reach its end, so its results were not judged.");
+  } else if (product) {
+    Product declared(program, run);
+    judge_product(declared, judgement);
+  } else if (expectations.empty()) {
+    judgement.covered.emplace_back(
+        "Did not judge the results: name buffers A, B, C and D with --arg, or give --expect.");
+  }
+  return judgement;
+}
+
+}  // namespace
+
+std::vector<Ranked> findings_of(const emulator::Program& program, const emulator::Run& run,
+                                const std::vector<Verdict>& verdicts, const std::string& file) {
+  std::vector<Ranked> ranked;
+  for (const Verdict& verdict : verdicts)
+    ranked.push_back({rank_of(verdict.fault), to_finding(program, run, verdict, file)});
+  return ranked;
+}
+
+KernelReport make_report(const emulator::Program& program, const emulator::Run& run, const std::string& file,
+                         const std::vector<std::string>& expectations, std::vector<Ranked> others) {
+  Judgement judgement = judge_results(program, run, expectations);
+  std::vector<Verdict> verdicts;
+  bool unordered = false;
+  for (const Fault& fault : run.faults) {
+    if (fault.matters) verdicts.push_back({fault});
+    unordered = unordered || rank_of(fault) == rank_of({.kind = FindingKind::missing_wait});
+  }
+  // After a race, which elements meet depends on the order that the warps happened to run in.
+  for (Verdict& verdict : judgement.verdicts) {
+    if (!unordered || verdict.fault.kind != FindingKind::lane_mapping) verdicts.push_back(std::move(verdict));
+  }
+  for (const auto& [site, form] : run.multiplies) {
+    if (!is_emulated(form, run.arch)) continue;
+    verdicts.push_back(
+        {{.kind = FindingKind::emulated_form,
+          .site = site,
+          .message = fmt::format(
+              "sm_{} has no instruction for {}, so ptxas builds it from others, and it is slower. Prefer {}.",
+              run.arch.sm, program.code[site].text,
+              is_fp8(form.a)     ? "wgmma or tcgen05"
+              : is_float(form.a) ? "m16n8k16"
+                                 : "8-bit integers")}});
+  }
+  std::vector<Ranked> ranked = findings_of(program, run, verdicts, file);
+  ranked.insert(ranked.end(), others.begin(), others.end());
+  std::ranges::stable_sort(ranked, {}, &Ranked::rank);
+
+  KernelReport report{readable_name(program.functions[program.kernel].name),
+                      run.arch,
+                      {},
+                      {},
+                      judgement.wrong_values,
+                      run.output,
+                      run.dumps};
+  for (const auto& [rank, finding] : ranked) {
+    const FindingKind kind = finding.kind;
+    const bool repeats = std::ranges::any_of(report.findings, [&, &one = finding](const formats::Finding& earlier) {
+      return earlier.kind == kind && earlier.line == one.line && earlier.operand == one.operand;
+    });
+    const bool explained = kind == FindingKind::wrong_result && !report.findings.empty();
+    if (!repeats && !explained && std::ranges::count(report.findings, kind, &formats::Finding::kind) < most_of_a_kind)
+      report.findings.push_back(finding);
+  }
+  report.covered.push_back(
+      fmt::format("Ran {} block{} and {} warp instructions on the model of sm_{}, checking types, bounds, alignment, "
+                  "waits, races and convergence on the paths taken.",
+                  run.blocks, run.blocks == 1 ? "" : "s", run.instructions, run.arch.sm));
+  report.covered.insert(report.covered.end(), judgement.covered.begin(), judgement.covered.end());
+  return report;
+}
+
+}  // namespace kernel_check
+
+KernelReport judge_run(const emulator::Program& program, const emulator::Run& run, const std::string& file,
+                       const std::vector<std::string>& expectations) {
+  return kernel_check::make_report(program, run, file, expectations, {});
+}
+
+}  // namespace lw::validators

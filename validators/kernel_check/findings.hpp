@@ -1,0 +1,21 @@
+#pragma once
+
+#include <lanewise/validators/kernel_check/arguments.hpp>
+#include <lanewise/validators/kernel_check/judge.hpp>
+
+namespace lw::validators::kernel_check {
+
+/// Findings of a lower rank come first.
+struct Ranked {
+  int rank = 0;
+  formats::Finding finding;
+};
+
+std::vector<Ranked> findings_of(const emulator::Program& program, const emulator::Run& run,
+                                const std::vector<Verdict>& verdicts, const std::string& file);
+
+/// `others` come from other runs of the same kernel.
+KernelReport make_report(const emulator::Program& program, const emulator::Run& run, const std::string& file,
+                         const std::vector<std::string>& expectations, std::vector<Ranked> others);
+
+}  // namespace lw::validators::kernel_check

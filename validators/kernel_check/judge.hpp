@@ -1,0 +1,44 @@
+// Whether the buffers hold what the user meant, and if not, why.
+#pragma once
+
+#include <lanewise/validators/kernel_check/terms.hpp>
+
+namespace lw::validators::kernel_check {
+
+/// A fault in the results.
+struct Verdict {
+  emulator::Fault fault;
+  formats::Comparison comparison;
+};
+
+struct Judgement {
+  std::vector<Verdict> verdicts;
+  std::vector<std::string> covered;
+  std::size_t wrong_values = 0;
+};
+
+/// Values stored as the wrong type, and stores into the padding between lines.
+void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement);
+void judge_product(Product& product, Judgement& judgement);
+void judge_expectation(const emulator::Run& run, int buffer, const std::string& file, Judgement& judgement);
+
+/// The numbers around one element of a buffer, beside those expected, which are row-major.
+formats::Comparison compare_numbers(const emulator::Buffer& got, std::span<const double> expected, int row, int col);
+
+/// One element that a kernel uses, beside the one that it should.
+struct Misplaced {
+  Element held;
+  Element expected;
+  int lane = -1;  ///< -1 where the operand is not in registers of a known layout.
+  int reg = 0;
+  int slot = 0;
+};
+
+/// Explains why `buffer`'s elements are in the wrong places, starting from one term of D[row][col].
+Verdict explain_mapping(Product& product, int buffer, int row, int col, const Term& witness);
+
+/// The change that would put every element right, if one simple change does.
+std::string suggest_fix(const emulator::Buffer& buffer, std::span<const Misplaced> elements, char operand,
+                        std::string_view load);
+
+}  // namespace lw::validators::kernel_check

@@ -1,0 +1,238 @@
+#include <lanewise/validators/kernel_check/signature.hpp>
+
+#include <cxxabi.h>
+#include <fmt/core.h>
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include <lanewise/emulator/ptx/tokens.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::validators::kernel_check {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+
+bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+std::string demangled(const std::string& symbol) {
+  const std::unique_ptr<char, decltype(&std::free)> text(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, &std::free);
+  std::string name = text ? text.get() : symbol;
+  for (const std::string_view noise : {"(anonymous namespace)::"}) {
+    for (std::size_t at = name.find(noise); at != npos; at = name.find(noise)) name.erase(at, noise.size());
+  }
+  return name.starts_with("void ") ? name.substr(5) : name;
+}
+
+/// Where a demangled name's parameters start.
+std::size_t parameters_at(std::string_view name) {
+  int depth = 0;
+  for (std::size_t at = name.size(); name.ends_with(')') && at-- > 0;) {
+    depth += static_cast<int>(name[at] == ')') - static_cast<int>(name[at] == '(');
+    if (depth == 0) return at;
+  }
+  return name.size();
+}
+
+std::string bare_name(const std::string& symbol) {
+  const std::string name = readable_name(symbol);
+  const std::string untemplated = name.substr(0, name.find('<'));
+  return untemplated.substr(untemplated.rfind(':') + 1);
+}
+
+/// The items of a list, from just after its opening bracket to its closing one.
+std::vector<std::string_view> items_of(std::string_view text) {
+  std::vector<std::string_view> items;
+  int depth = 0;
+  for (std::size_t at = 0, start = 0; at < text.size() && depth >= 0; ++at) {
+    depth += static_cast<int>(is_one_of(text[at], '(', '<', '[', '{')) -
+             static_cast<int>(is_one_of(text[at], ')', '>', ']', '}'));
+    if (depth < 0 || (depth == 0 && text[at] == ',')) {
+      items.push_back(text.substr(start, at - start));
+      start = at + 1;
+    }
+  }
+  return items;
+}
+
+std::vector<std::string_view> words_in(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::size_t start = at;
+    while (at < text.size() && in_word(text[at])) ++at;
+    if (at > start) words.push_back(text.substr(start, at - start));
+  }
+  return words;
+}
+
+/// What follows each use of `word` in `source`, without leading spaces.
+std::vector<std::string_view> after_each(std::string_view source, std::string_view word) {
+  std::vector<std::string_view> rests;
+  for (std::size_t at = source.find(word); at != npos && !word.empty(); at = source.find(word, at + 1)) {
+    const std::size_t next = source.find_first_not_of(" \t\r\n", at + word.size());
+    if (next != npos && (at == 0 || !in_word(source[at - 1])) && !in_word(source[at + word.size()]))
+      rests.push_back(source.substr(next));
+  }
+  return rests;
+}
+
+std::string type_in(std::string_view declaration) {
+  constexpr std::pair<std::string_view, const char*> known[] = {{"half", "f16"},
+                                                                {"__half", "f16"},
+                                                                {"half2", "f16"},
+                                                                {"__half2", "f16"},
+                                                                {"__nv_bfloat16", "bf16"},
+                                                                {"nv_bfloat16", "bf16"},
+                                                                {"__nv_bfloat162", "bf16"},
+                                                                {"nv_bfloat162", "bf16"},
+                                                                {"__nv_fp8_e4m3", "e4m3"},
+                                                                {"__nv_fp8_e5m2", "e5m2"},
+                                                                {"float", "f32"},
+                                                                {"float2", "f32"},
+                                                                {"float4", "f32"},
+                                                                {"double", "f64"},
+                                                                {"int", "s32"},
+                                                                {"int32_t", "s32"},
+                                                                {"uint32_t", "u32"},
+                                                                {"int8_t", "s8"},
+                                                                {"uint8_t", "u8"}};
+  for (const std::string_view word : words_in(declaration.substr(0, declaration.find('<')))) {
+    for (const auto& [spelling, type] : known) {
+      if (word == spelling) return type;
+    }
+  }
+  return {};
+}
+
+/// Evaluates integer arithmetic on the source's own constants.
+std::optional<int> evaluate(std::string_view source, std::string_view expression, int depth = 0) {
+  std::string text;
+  for (std::size_t at = 0; at < expression.size();) {
+    std::size_t end = at;
+    while (end < expression.size() && in_word(expression[end])) ++end;
+    const std::string_view word = expression.substr(at, std::max<std::size_t>(end - at, 1));
+    at += word.size();
+    if (!in_word(word[0]) || std::isdigit(static_cast<unsigned char>(word[0])) != 0) {
+      text += word;
+      continue;
+    }
+    const auto uses = after_each(source, word);
+    if (uses.empty() || depth > 6) return std::nullopt;
+    const std::string_view rest = uses[0].substr(uses[0].starts_with('=') ? 1 : 0);
+    const auto value = evaluate(source, rest.substr(0, rest.find_first_of(",;\n")), depth + 1);
+    if (!value) return std::nullopt;
+    text += std::to_string(*value);
+  }
+  try {
+    emulator::Tokens tokens(text);
+    const int value = tokens.small_number();
+    return tokens.done() ? std::optional(value) : std::nullopt;
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::string readable_name(const std::string& symbol) {
+  const std::string name = demangled(symbol);
+  return name.substr(0, parameters_at(name));
+}
+
+std::string choose_kernel(const std::string& ptx, const std::string& wanted) {
+  const std::vector<std::string> symbols = emulator::kernel_names(ptx);
+  if (symbols.empty())
+    throw BadInput("there is no kernel in this file. For a template, name an instance, as in --kernel 'gemm<64, 32>'.");
+  const auto squeezed = [](std::string text) {
+    std::erase(text, ' ');
+    return text;
+  };
+  std::vector<std::string> exact;
+  std::vector<std::string> loose;
+  for (const std::string& symbol : symbols) {
+    const std::string name = squeezed(readable_name(symbol));
+    if (symbol == wanted || name == squeezed(wanted) || name.ends_with("::" + squeezed(wanted)))
+      exact.push_back(symbol);
+    if (wanted.empty() || bare_name(symbol) == bare_name(wanted)) loose.push_back(symbol);
+  }
+  const std::vector<std::string>& found = exact.empty() ? loose : exact;
+  if (found.size() == 1) return found[0];
+  std::string choices;
+  for (const std::string& symbol : found.empty() ? symbols : found) {
+    choices += "\n  " + readable_name(symbol) + (symbol.starts_with("_Z") ? "  (" + symbol + ")" : "");
+  }
+  throw BadInput(fmt::format("{}; name one of these with --kernel:{}",
+                             found.empty() ? "no kernel is named " + wanted : "there are several kernels", choices));
+}
+
+emulator::Program load_kernel(const Build& built, const std::string& ptx, const std::string& symbol) {
+  const std::string_view source = built.source;
+  std::map<int, int> first_lines;
+  for (const char* word : {"asm", "__asm__", "__asm"}) {
+    for (const std::string_view rest : after_each(source, word)) {
+      const int first = 1 + static_cast<int>(std::count(source.begin(), rest.begin(), '\n'));
+      bool quoted = false;
+      int depth = 0;
+      for (int at = 0, line = first; at < std::ssize(rest) && (quoted || rest[at] != ')' || --depth > 0); ++at) {
+        quoted = quoted != (rest[at] == '"');
+        depth += !quoted && rest[at] == '(' ? 1 : 0;
+        if (rest[at] == '\n') first_lines[++line] = first;
+      }
+    }
+  }
+  emulator::Program program = emulator::load_program(ptx, symbol, built.source_file);
+  for (emulator::Location& place : program.locations) {
+    if (place.file.empty() && first_lines.contains(place.line)) place.line = first_lines.at(place.line);
+  }
+  return program;
+}
+
+std::vector<Parameter> parameters_of(const Build& built, const emulator::Program& program) {
+  const std::string& symbol = program.functions[program.kernel].name;
+  const std::size_t count = program.parameters.size();
+  const std::string full = demangled(symbol);
+  const auto mangled = items_of(std::string_view(full).substr(std::min(parameters_at(full) + 1, full.size())));
+  std::vector<std::string_view> declared;
+  for (const std::string_view rest : after_each(built.source, bare_name(symbol))) {
+    if (rest.starts_with('(') && declared.size() != count) declared = items_of(rest.substr(1));
+  }
+  std::vector<Parameter> parameters(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::string_view source = declared.size() == count ? declared[i].substr(0, declared[i].find('=')) : "";
+    const std::string_view type = mangled.size() == count ? mangled[i] : source;
+    const emulator::Variable& variable = program.variables[program.parameters[i]];
+    const auto words = words_in(source.substr(0, source.find('[')));
+    const bool is_number = !type_in(type).empty() || type.find("size_t") != npos || type.find("long") != npos ||
+                           type.find("int64_t") != npos;
+    parameters[i] = {
+        words.size() > 1 ? std::string(words.back()) : fmt::format("arg{}", i),
+        variable.bytes == 8 && !variable.type.is_float() && (type.find_first_of("*[") != npos || !is_number),
+        type_in(type)};
+  }
+  return parameters;
+}
+
+std::optional<emulator::Dim3> launched_with(const Build& built, const std::string& symbol, std::size_t index) {
+  for (const std::string_view rest : after_each(built.source, bare_name(symbol))) {
+    const std::size_t open = rest.find("<<<");
+    if (open == npos || !rest.starts_with('<') || rest.find(';') < open) continue;
+    const auto arguments = items_of(rest.substr(open + 3));
+    if (index >= arguments.size()) return std::nullopt;
+    std::vector<std::string_view> sides{arguments[index]};
+    const auto words = words_in(sides[0]);
+    const auto uses = words.empty() ? words : after_each(words[0] == "dim3" ? sides[0] : built.source, words[0]);
+    if (!uses.empty() && is_one_of(uses[0][0], '(', '{')) sides = items_of(uses[0].substr(1));
+    emulator::Dim3 size{1, 1, 1};
+    for (std::size_t axis = 0; axis < std::min<std::size_t>(sides.size(), 3); ++axis) {
+      const auto value = evaluate(built.source, sides[axis]);
+      if (!value) return std::nullopt;
+      size[axis] = *value;
+    }
+    return size;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lw::validators::kernel_check
