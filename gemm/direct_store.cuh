@@ -17,8 +17,19 @@ template <Type Out, class Finisher, class Sum, int Count>
 LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const Vector<Sum, Count>& sums, int batch,
                          Coord at, bool aligned) {
   Vector<Stored<Out>, Count> run;
+  const auto finished = [&](int i) { return finisher(sums.element[i], at + col(i)); };
+  // Pairs take half the conversions, and ptxas 13.0 serialises wgmma if its sums are narrowed one at a time.
+  if constexpr (is_half(Out) && Count % 2 == 0) {
 #pragma unroll
-  for (int i = 0; i < Count; ++i) run.element[i] = rounded<Out>(finisher(sums.element[i], at + col(i)));
+    for (int i = 0; i < Count; i += 2) {
+      const Word pair = pack<Out>(static_cast<float>(finished(i)), static_cast<float>(finished(i + 1)));
+      run.element[i] = static_cast<Stored<Out>>(pair);
+      run.element[i + 1] = static_cast<Stored<Out>>(pair >> 16);
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < Count; ++i) run.element[i] = rounded<Out>(finished(i));
+  }
   char* line = static_cast<char*>(params.d.data) + batch * params.d.batch_bytes + at.row * params.d.pitch_bytes;
   auto* to = reinterpret_cast<Stored<Out>*>(line) + at.col;
   const bool whole = aligned && at.col + Count <= params.n;

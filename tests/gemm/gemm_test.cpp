@@ -39,6 +39,8 @@ void expect_clean_code(const runtime::Device& device, const Problem& problem, co
 
 TEST(Kernels, WgmmaUsesHgmmaWithoutSpills) {
   expect_clean_code(hopper(), large, {}, "HGMMA");
+  expect_clean_code(hopper(), {64, 64, 64}, {.pipeline = PipelineKind::pingpong, .store = EpilogueKind::direct},
+                    "HGMMA");
   expect_clean_code(hopper(), {999, 1001, 77, Type::f16, Order::col, Order::row}, {}, "HGMMA");
 }
 
