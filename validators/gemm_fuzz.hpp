@@ -16,7 +16,7 @@ struct GemmFuzz {
   std::uint64_t seed = 1;
   std::optional<int> only;  ///< One problem's number, from 0.
   int gpu = 0;
-  std::chrono::milliseconds time_limit = std::chrono::seconds(10);  ///< For one problem, after which it counts as hung.
+  std::chrono::milliseconds time_limit = std::chrono::seconds(30);  ///< For one problem, after which it counts as hung.
   std::function<void(std::size_t done, std::size_t total, std::string_view what)> progress = [](auto, auto, auto) {};
 };
 

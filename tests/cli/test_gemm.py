@@ -75,7 +75,7 @@ def test_the_manuals_kernel_compiles_with_nvcc(root: Path, tmp_path: Path) -> No
     if not shutil.which("nvcc"):
         pytest.skip("there is no nvcc")
     source = tmp_path / "kernel.cu"
-    source.write_text((root / "docs" / "gemm.md").read_text().split("```cpp\n")[-1].split("```")[0])
+    source.write_text((root / "docs" / "gemm-api.md").read_text().split("```cpp\n")[-1].split("```")[0])
     command = [
         "nvcc",
         "-std=c++20",
