@@ -70,7 +70,7 @@ class Gemm:
 
 
 def main(library: str) -> int:
-    import torch  # type: ignore[import-not-found]  # noqa: PLC0415
+    import torch  # type: ignore[import-not-found]
 
     torch.manual_seed(1)
     m, n, k = 1000, 50257, 768

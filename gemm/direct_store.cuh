@@ -42,7 +42,7 @@ LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const V
 
 template <Config Given, class Finisher = Finish<Given>>
 class DirectStore {
-  static constexpr Config C = legal_or_stand_in(Given);
+  static constexpr Config checked = legal_or_stand_in(Given);
 
  public:
   LW_DEVICE DirectStore(const Params& params, char* /*shared*/, int /*warp*/) : params_(params) {}
@@ -50,14 +50,14 @@ class DirectStore {
   template <class Sums>
   LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
     const Finisher finisher(params_, work.batch);
-    const bool aligned = is_aligned_for<C.out, Sums::run>(params_.d);
+    const bool aligned = is_aligned_for<checked.out, Sums::run>(params_.d);
     const Coord first = work.origin + mine + Sums::lane_offset();
 #pragma unroll
     for (int i = 0; i < Sums::size; i += Sums::run) {
       Vector<typename Finisher::Sum, Sums::run> run;
 #pragma unroll
       for (int j = 0; j < Sums::run; ++j) run.element[j] = sums.at(i + j);
-      write_run<C.out>(params_, finisher, run, work.batch, first + Sums::offset(i), aligned);
+      write_run<checked.out>(params_, finisher, run, work.batch, first + Sums::offset(i), aligned);
     }
   }
 

@@ -10,16 +10,16 @@ namespace lw::gemm {
 /// `Functor(alpha·scale_a·scale_b·sum + beta·c, inputs...)`, with `Inputs` describing `Params::inputs`.
 template <Config Given, class Functor = Identity, InputKind... Inputs>
 class Finish {
-  static constexpr Config C = legal_or_stand_in(Given);
+  static constexpr Config checked = legal_or_stand_in(Given);
   static_assert(sizeof...(Inputs) <= most_inputs, "An epilogue reads at most 16 inputs.");
 
  public:
-  using Sum = Register<sum_type(C.type)>;
-  using Value = Register<is_one_of(C.out, Type::f64, Type::s32) ? Type::f64 : Type::f32>;
-  static constexpr bool changes_sums = C.scales || C.adds_c || !is_same<Functor, Identity>;
+  using Sum = Register<sum_type(checked.type)>;
+  using Value = Register<is_one_of(checked.out, Type::f64, Type::s32) ? Type::f64 : Type::f32>;
+  static constexpr bool changes_sums = checked.scales || checked.adds_c || !is_same<Functor, Identity>;
 
   LW_DEVICE Finish(const Params& params, int batch) : params_(params), batch_(batch) {
-    if constexpr (C.scales) {
+    if constexpr (checked.scales) {
       factor_ = static_cast<Value>(params.alpha);
       if (params.scale_a != nullptr) factor_ *= __ldg(params.scale_a);
       if (params.scale_b != nullptr) factor_ *= __ldg(params.scale_b);
@@ -30,7 +30,7 @@ class Finish {
   LW_DEVICE auto operator()(Sum sum, Coord at) const {
     if constexpr (changes_sums) {
       Value x = factor_ * static_cast<Value>(sum);
-      if constexpr (C.adds_c) x += static_cast<Value>(params_.beta) * read<InputKind{C.out}>(params_.c, at);
+      if constexpr (checked.adds_c) x += static_cast<Value>(params_.beta) * read<InputKind{checked.out}>(params_.c, at);
       return apply(at, x);
     } else {
       return sum;

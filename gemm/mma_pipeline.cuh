@@ -10,26 +10,27 @@ namespace lw::gemm {
 template <Config Given>
 class MmaPipeline {
   static_assert(Given.pipeline == PipelineKind::mma, "Set the Config's pipeline to PipelineKind::mma.");
-  static constexpr Config C = legal_or_stand_in(Given);
+  static constexpr Config checked = legal_or_stand_in(Given);
 
  public:
   static constexpr Config config = Given;
-  using Sums = WarpSums<C>;
+  using Sums = WarpSums<checked>;
 
   template <class Partitioner, class Epilogue>
   static LW_DEVICE void run(const Params& params, char* shared, char* epilogue_shared) {
-    run_warps<C, Sums, Partitioner, Epilogue>(params, epilogue_shared, [&](Sums& sums, const Work& work, Coord mine) {
-      accumulate(sums, params, work, shared_address(shared), mine);
-    });
+    run_warps<checked, Sums, Partitioner, Epilogue>(params, epilogue_shared,
+                                                    [&](Sums& sums, const Work& work, Coord mine) {
+                                                      accumulate(sums, params, work, shared_address(shared), mine);
+                                                    });
   }
 
  private:
   /// Each slice is read while the one before it is multiplied, and the copies are spread between them.
   static LW_DEVICE void accumulate(Sums& sums, const Params& params, const Work& work, SharedAddress ring, Coord mine) {
-    using Loader = StageLoader<C>;
-    using Multiplier = WarpMultiplier<C>;
+    using Loader = StageLoader<checked>;
+    using Multiplier = WarpMultiplier<checked>;
     constexpr int slices = Multiplier::slices;
-    constexpr int depth = C.tile.block.k;
+    constexpr int depth = checked.tile.block.k;
     Loader loader(params, work);
     int writing = loader.fill_all_but_one(ring);
     int reading = 0;

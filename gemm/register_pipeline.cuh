@@ -67,27 +67,27 @@ class CombiningLoader {
 template <Config Given, class CombineA = Add, class CombineB = Add>
 class RegisterPipeline {
   static_assert(Given.pipeline == PipelineKind::registers, "Set the Config's pipeline to PipelineKind::registers.");
-  static constexpr Config C = legal_or_stand_in(Given);
+  static constexpr Config checked = legal_or_stand_in(Given);
 
  public:
   static constexpr Config config = Given;
-  using Sums = WarpSums<C>;
+  using Sums = WarpSums<checked>;
 
   template <class Partitioner, class Epilogue>
   static LW_DEVICE void run(const Params& params, char* shared, char* epilogue_shared) {
-    run_warps<C, Sums, Partitioner, Epilogue>(params, epilogue_shared, [&](Sums& sums, const Work& work, Coord mine) {
-      accumulate(sums, params, work, shared, mine);
-    });
+    run_warps<checked, Sums, Partitioner, Epilogue>(
+        params, epilogue_shared,
+        [&](Sums& sums, const Work& work, Coord mine) { accumulate(sums, params, work, shared, mine); });
   }
 
  private:
   /// The next stage's loads are in flight while this one is multiplied.
   static LW_DEVICE void accumulate(Sums& sums, const Params& params, const Work& work, char* shared, Coord mine) {
-    using Multiplier = WarpMultiplier<C>;
-    constexpr int stage_size = stage_bytes(C);
-    constexpr int depth = C.tile.block.k;
-    CombiningLoader<C, Operand::a, CombineA> a(params.a, params.more_a, work);
-    CombiningLoader<C, Operand::b, CombineB> b(params.b, params.more_b, work);
+    using Multiplier = WarpMultiplier<checked>;
+    constexpr int stage_size = stage_bytes(checked);
+    constexpr int depth = checked.tile.block.k;
+    CombiningLoader<checked, Operand::a, CombineA> a(params.a, params.more_a, work);
+    CombiningLoader<checked, Operand::b, CombineB> b(params.b, params.more_b, work);
     a.fetch();
     b.fetch();
 #pragma unroll 1

@@ -62,23 +62,24 @@ struct ThreadSums {
 template <Config Given>
 class SimtPipeline {
   static_assert(Given.pipeline == PipelineKind::simt, "Set the Config's pipeline to PipelineKind::simt.");
-  static constexpr Config C = legal_or_stand_in(Given);
+  static constexpr Config checked = legal_or_stand_in(Given);
 
  public:
   static constexpr Config config = Given;
-  using Sums = ThreadSums<C>;
+  using Sums = ThreadSums<checked>;
 
   template <class Partitioner, class Epilogue>
   static LW_DEVICE void run(const Params& params, char* shared, char* epilogue_shared) {
-    run_warps<C, Sums, Partitioner, Epilogue>(params, epilogue_shared, [&](Sums& sums, const Work& work, Coord mine) {
-      accumulate(sums, params, work, shared, mine + Sums::lane_offset());
-    });
+    run_warps<checked, Sums, Partitioner, Epilogue>(
+        params, epilogue_shared, [&](Sums& sums, const Work& work, Coord mine) {
+          accumulate(sums, params, work, shared, mine + Sums::lane_offset());
+        });
   }
 
  private:
   using Rows = typename Sums::Rows;
   using Cols = typename Sums::Cols;
-  static constexpr int depth = C.tile.block.k;
+  static constexpr int depth = checked.tile.block.k;
 
   static LW_DEVICE void multiply(Sums& sums, const char* stage, Coord first) {
 #pragma unroll
@@ -86,7 +87,7 @@ class SimtPipeline {
       float a[Rows::count][Rows::depth];
       float b[Cols::count][Cols::depth];
       Rows::read(a, stage, first.row, first_k);
-      Cols::read(b, stage + StageLoader<C>::b_start, first.col, first_k);
+      Cols::read(b, stage + StageLoader<checked>::b_start, first.col, first_k);
 #pragma unroll
       for (int k = 0; k < Rows::depth; ++k) {
 #pragma unroll
@@ -98,7 +99,7 @@ class SimtPipeline {
   }
 
   static LW_DEVICE void accumulate(Sums& sums, const Params& params, const Work& work, char* shared, Coord first) {
-    using Loader = StageLoader<C>;
+    using Loader = StageLoader<checked>;
     Loader loader(params, work);
     const SharedAddress ring = shared_address(shared);
     int writing = loader.fill_all_but_one(ring);

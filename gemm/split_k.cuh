@@ -97,18 +97,18 @@ struct StreamK {
 /// Sends the sums of a part to its slot, and those of a whole tile to the epilogue `Whole`.
 template <Config Given, class Whole>
 class SplitStore : public Whole {
-  static constexpr Config C = legal_or_stand_in(Given);
-  using Sum = Register<sum_type(C.type)>;
+  static constexpr Config checked = legal_or_stand_in(Given);
+  using Sum = Register<sum_type(checked.type)>;
 
  public:
   LW_DEVICE SplitStore(const Params& params, char* shared, int warp) : Whole(params, shared, warp), params_(params) {}
 
   template <class Sums>
   LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
-    if constexpr (!splits_every_tile(C.partition)) {
+    if constexpr (!splits_every_tile(checked.partition)) {
       if (work.slot < 0) return Whole::store(sums, work, mine);
     }
-    constexpr Shape block = C.tile.block;
+    constexpr Shape block = checked.tile.block;
     const Coord first = mine + Sums::lane_offset();
     Sum* slot = static_cast<Sum*>(params_.partials) + 1LL * work.slot * (block.m * block.n);
     const int rows = params_.m - work.origin.row;
@@ -127,9 +127,9 @@ class SplitStore : public Whole {
 #pragma unroll
     for (int i = 0; i < Sums::run; ++i) {
       run.element[i] = sums.at(first + i);
-      if constexpr (C.partition == PartitionKind::split_k_atomic) atomicAdd(to + i, run.element[i]);
+      if constexpr (checked.partition == PartitionKind::split_k_atomic) atomicAdd(to + i, run.element[i]);
     }
-    if constexpr (C.partition != PartitionKind::split_k_atomic) *reinterpret_cast<decltype(run)*>(to) = run;
+    if constexpr (checked.partition != PartitionKind::split_k_atomic) *reinterpret_cast<decltype(run)*>(to) = run;
   }
 
   const Params& params_;

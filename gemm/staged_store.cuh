@@ -10,12 +10,12 @@ namespace lw::gemm {
 
 template <Config Given, class Finisher = Finish<Given>>
 class StagedStore {
-  static constexpr Config C = legal_or_stand_in(Given);
-  static_assert(C.epilogue == EpilogueKind::staged, "Set the Config's epilogue to EpilogueKind::staged.");
-  using Sums = WarpSums<C>;
+  static constexpr Config checked = legal_or_stand_in(Given);
+  static_assert(checked.epilogue == EpilogueKind::staged, "Set the Config's epilogue to EpilogueKind::staged.");
+  using Sums = WarpSums<checked>;
   using Strip = typename Sums::Strip;
   using Element = unsigned short;
-  static constexpr int strip_bytes = strip_tile(C).bytes();
+  static constexpr int strip_bytes = strip_tile(checked).bytes();
 
  public:
   LW_DEVICE StagedStore(const Params& params, char* shared, int warp)
@@ -45,7 +45,7 @@ class StagedStore {
 
  private:
   LW_DEVICE void stage(const Strip& strip) {
-    constexpr SharedTile tile = strip_tile(C);
+    constexpr SharedTile tile = strip_tile(checked);
     constexpr Layout layout = layout_of(Strip::geometry);
     const Coord mine = layout.lane(lane_index());
 #pragma unroll
@@ -57,7 +57,7 @@ class StagedStore {
   /// Neighbouring lanes write neighbouring pieces of a row.
   template <class Piece>
   LW_DEVICE void write_rows(char* d, Coord origin) {
-    constexpr SharedTile tile = strip_tile(C);
+    constexpr SharedTile tile = strip_tile(checked);
     constexpr int piece_cols = sizeof(Piece) / sizeof(Element);
     constexpr Word pieces_across = tile.cols / piece_cols;
 #pragma unroll 4

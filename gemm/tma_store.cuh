@@ -13,18 +13,18 @@ namespace lw::gemm {
 
 template <Config Given, class Finisher = Finish<Given>>
 class TmaStore {
-  static constexpr Config C = legal_or_stand_in(Given);
-  static_assert(C.epilogue == EpilogueKind::tma, "Set the Config's epilogue to EpilogueKind::tma.");
-  using Sums = WarpSums<C>;
+  static constexpr Config checked = legal_or_stand_in(Given);
+  static_assert(checked.epilogue == EpilogueKind::tma, "Set the Config's epilogue to EpilogueKind::tma.");
+  using Sums = WarpSums<checked>;
   using Strip = typename Sums::Strip;
   using Copy = Instruction<box_copy_form(Direction::store)>;
-  static constexpr int buffers = strips_per_warp(C.epilogue);
-  static constexpr int strip_bytes = strip_tile(C).bytes();
+  static constexpr int buffers = strips_per_warp(checked.epilogue);
+  static constexpr int strip_bytes = strip_tile(checked).bytes();
 
   // Strips beyond the buffers would wait for TMA with the tensor cores idle. Where registers allow, they wait there.
-  static constexpr int spare_strips = (register_budget(C) - accumulator_registers(C) - 64) / Strip::size;
+  static constexpr int spare_strips = (register_budget(checked) - accumulator_registers(checked) - 64) / Strip::size;
   static constexpr int late_strips = Sums::strips - buffers;
-  static constexpr bool may_hold = teams(C) == 1 && !promotes(C) && !Finisher::changes_sums;
+  static constexpr bool may_hold = teams(checked) == 1 && !promotes(checked) && !Finisher::changes_sums;
   static constexpr int held = may_hold && late_strips > 0 && late_strips <= spare_strips ? late_strips : 0;
 
  public:
@@ -70,7 +70,7 @@ class TmaStore {
     next_ = (next_ + 1) % buffers;
     bulk_wait_for_reads<buffers - 1>();  // Only the elected lane has stores to wait for.
     __syncwarp();
-    lw::store(SharedView<strip_tile(C)>{buffer}, strip);
+    lw::store(SharedView<strip_tile(checked)>{buffer}, strip);
     fence_async_proxy();
     __syncwarp();
     if (elect_one()) {

@@ -16,11 +16,11 @@ namespace lw::gemm {
 template <Config Given>
 class WgmmaPipeline {
   static_assert(uses_wgmma(Given.pipeline), "Set the Config's pipeline to PipelineKind::wgmma or pingpong.");
-  static constexpr Config C = legal_or_stand_in(Given);
+  static constexpr Config checked = legal_or_stand_in(Given);
 
  public:
   static constexpr Config config = Given;
-  using Sums = WarpSums<C>;
+  using Sums = WarpSums<checked>;
 
   template <class Partitioner, class Epilogue>
   static LW_DEVICE void run(const Params& params, char* shared, char* epilogue_shared) {
@@ -35,29 +35,29 @@ class WgmmaPipeline {
       if constexpr (trades_registers) shrink_registers<producer_registers>();
       if (warp == 0 && elect_one()) produce<Partitioner>(params, ring);
     } else {
-      if constexpr (trades_registers) grow_registers<register_budget(C)>();
+      if constexpr (trades_registers) grow_registers<register_budget(checked)>();
       consume<Partitioner, Epilogue>(params, ring, epilogue_shared, warp - group_warps);
     }
   }
 
  private:
-  using Wgmma = Instruction<multiply_form(C)>;
-  using Ring = StageRing<C>;
-  static constexpr SharedTile a_tile = stage_tile(C, Operand::a);
-  static constexpr SharedTile b_tile = stage_tile(C, Operand::b);
+  using Wgmma = Instruction<multiply_form(checked)>;
+  using Ring = StageRing<checked>;
+  static constexpr SharedTile a_tile = stage_tile(checked, Operand::a);
+  static constexpr SharedTile b_tile = stage_tile(checked, Operand::b);
   static constexpr int b_start = a_tile.bytes();
-  static constexpr int depth = C.tile.block.k;
+  static constexpr int depth = checked.tile.block.k;
   static constexpr int group_warps = warpgroup_lanes / warp_lanes;
-  static constexpr bool trades_registers = consumer_warps(C) > group_warps;
-  static constexpr int producer_registers = consumer_warps(C) == 2 * group_warps ? 40 : 32;
+  static constexpr bool trades_registers = consumer_warps(checked) > group_warps;
+  static constexpr int producer_registers = consumer_warps(checked) == 2 * group_warps ? 40 : 32;
 
   /// Loads this block's share of a stage of one operand, into every block that needs it. `at` is in the operand.
   template <Operand Which>
   static LW_DEVICE void load_share(SharedAddress to, const TensorMap& map, Coord at, Barrier full) {
-    constexpr SharedTile tile = stage_tile(C, Which);
-    constexpr Cluster cluster = C.tile.cluster;
-    constexpr int blocks = sharers(C.tile, Which);
-    constexpr int lines = box_lines(C, Which);
+    constexpr SharedTile tile = stage_tile(checked, Which);
+    constexpr Cluster cluster = checked.tile.cluster;
+    constexpr int blocks = sharers(checked.tile, Which);
+    constexpr int lines = box_lines(checked, Which);
     constexpr int rank_step = Which == Operand::a ? cluster.m : 1;
     const int rank = blockIdx.x % cluster.size();
     const Coord place = TileOrder::place_in_cluster(cluster, rank);
@@ -123,7 +123,7 @@ class WgmmaPipeline {
   static LW_DEVICE void sum(Sums& sums, Ring& ring, const Work& work, Coord mine, Epilogue& epilogue,
                             AllStarted&& all_started) {
     int in_flight = start_stage(sums, ring, mine, true);
-    if constexpr (teams(C) == 1) epilogue.flush();
+    if constexpr (teams(checked) == 1) epilogue.flush();
 #pragma unroll 1
     for (int k = work.k_begin + depth; k < work.k_end; k += depth) {
       const int started = start_stage(sums, ring, mine, false);
@@ -158,8 +158,8 @@ class WgmmaPipeline {
 
   template <class Partitioner, class Epilogue>
   static LW_DEVICE void consume(const Params& params, Ring& ring, char* epilogue_shared, int warp) {
-    constexpr Tile tile = C.tile;
-    constexpr bool alternates = teams(C) == 2;
+    constexpr Tile tile = checked.tile;
+    constexpr bool alternates = teams(checked) == 2;
     const int group = warp / group_warps;
     const Coord mine = consumer_origin(tile, alternates ? 0 : group);
     Epilogue epilogue(params, epilogue_shared, warp);
@@ -175,7 +175,7 @@ class WgmmaPipeline {
         // Without its turn a team could look at a stage a whole lap early, where the parity would mislead it.
         if (index > 0) ring.turn(group).wait((index - 1) / 2 % 2);
       }
-      if constexpr (promotes(C)) {
+      if constexpr (promotes(checked)) {
         sum_promoting(sums, ring, work, mine, epilogue, pass_turn);
       } else {
         sum(sums, ring, work, mine, epilogue, pass_turn);

@@ -168,7 +168,8 @@ struct Multiplication {
 
   void operator()(const gemm::Arguments& arguments, runtime::StreamHandle stream) const {
     if (problem.fusion.bias) {
-      check(api().set_operation(operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, &arguments.bias, sizeof(void*)),
+      check(api().set_operation(operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+                                static_cast<const void*>(&arguments.bias), sizeof(void*)),
             "cublasLtMatmulDescSetAttribute");
     }
     if (problem.type == Type::f64) return multiply<double>(arguments, stream);

@@ -6,7 +6,7 @@ from plots.style import BLUE, ORANGE, Plot, Record, bars, new_figure
 
 
 def label(trial: Record) -> str:
-    return trial["kernel"] + (f" ×{trial['splits']}" if trial["splits"] else "")
+    return f"{trial['kernel']} ×{trial['splits']}" if trial["splits"] else str(trial["kernel"])
 
 
 def tune_plots(result: Record) -> Iterator[Plot]:

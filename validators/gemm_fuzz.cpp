@@ -78,16 +78,18 @@ void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const Send
 
 class Campaign {
  public:
-  explicit Campaign(const GemmFuzz& fuzz) : fuzz_(fuzz) {}
+  using Run = std::function<void(const std::vector<int>&, const Send&)>;
 
-  Json run() {
+  Campaign(const GemmFuzz& fuzz, const Run& run) : fuzz_(fuzz), run_(run) {}
+
+  Json run(const ChildWork& prepare) {
     std::size_t compiled = 0;
     const auto on_prepared = [&](std::size_t, const Json& message) {
       if (!message.contains("cases")) return fuzz_.progress(++compiled, message.at("of"), "compiling");
       machine_ = message.at("machine");
       cases_ = message.at("cases");
     };
-    ChildrenEnd end = run_children({[&](const Send& send) { prepare(fuzz_, send); }}, on_prepared);
+    ChildrenEnd end = run_children({prepare}, on_prepared);
     if (end.deaths.front()) throw std::runtime_error("The kernels could not be compiled: " + *end.deaths.front());
     while (!end.interrupted && !pending().empty()) end = run_child();
     return result(end.interrupted);
@@ -117,9 +119,7 @@ class Campaign {
         current->update(message);
       }
     };
-    // Without a cache each kernel is compiled between messages.
-    const auto limit = runtime::cache_folder() ? fuzz_.time_limit : fuzz_.time_limit + std::chrono::minutes(1);
-    ChildrenEnd end = run_children({[&](const Send& send) { run_cases(fuzz_, indices, send); }}, receive, limit);
+    ChildrenEnd end = run_children({[&](const Send& send) { run_(indices, send); }}, receive, fuzz_.time_limit);
     if (!fault) fault = end.deaths.front();
     if (!fault || end.interrupted) return end;
     if (current == nullptr) throw Unavailable("The GPU could not be opened again: " + *fault);
@@ -156,17 +156,24 @@ class Campaign {
   }
 
   const GemmFuzz& fuzz_;
+  const Run& run_;
   formats::Machine machine_;
   Json cases_ = Json::array();
 };
 
 }  // namespace
 
+Json detail::run_campaign(const GemmFuzz& fuzz, const ChildWork& prepare, const Campaign::Run& run) {
+  return Campaign(fuzz, run).run(prepare);
+}
+
 Json fuzz_gemm(const GemmFuzz& fuzz) {
   if (fuzz.count < 1 || fuzz.only.value_or(0) < 0 || fuzz.only.value_or(0) >= fuzz.count) {
     throw BadInput("A campaign needs at least one problem, and --only counts its problems from 0.");
   }
-  return Campaign(fuzz).run();
+  return detail::run_campaign(
+      fuzz, [&](const Send& send) { prepare(fuzz, send); },
+      [&](const std::vector<int>& pending, const Send& send) { run_cases(fuzz, pending, send); });
 }
 
 }  // namespace lw::validators

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include <lanewise/formats/results.hpp>
+#include <lanewise/validators/children.hpp>
 
 namespace lw::validators {
 
@@ -24,4 +24,12 @@ struct GemmFuzz {
 /// of the caller. A kernel that faults or hangs fails that problem and skips its others, and the rest go on.
 formats::Json fuzz_gemm(const GemmFuzz& fuzz);
 
+namespace detail {
+
+/// The campaign's bookkeeping, apart from the GPU. `prepare` sends the "machine" and the "cases". `run` sends "started"
+/// for each index that it is given, and then a "status" or a "fault".
+formats::Json run_campaign(const GemmFuzz& fuzz, const ChildWork& prepare,
+                           const std::function<void(const std::vector<int>&, const Send&)>& run);
+
+}  // namespace detail
 }  // namespace lw::validators

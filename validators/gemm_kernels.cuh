@@ -175,6 +175,7 @@ LW_DEVICE void load_panel(Panel& panel, const Factor& factor, int batch, int fir
 }
 
 __device__ __noinline__ double evaluate(const Formula& formula, double sum, int batch, int row, int col) {
+  constexpr double root_of_two_over_pi = 0.7978845608028654;
   const auto read = [&](const Tensor& tensor) {
     return load(tensor.type, tensor.data, index_of(tensor, batch, row, col));
   };
@@ -182,7 +183,7 @@ __device__ __noinline__ double evaluate(const Formula& formula, double sum, int 
   for (int i = 0; i < formula.terms; ++i) x += formula.weight[i] * read(formula.term[i]);
   if (formula.curve == Curve::relu) x = fmax(x, 0.0);
   if (formula.curve == Curve::gelu) x *= normcdf(x);
-  if (formula.curve == Curve::gelu_tanh) x *= (1 + tanh(sqrt(2 / 3.141592653589793) * (x + 0.044715 * x * x * x))) / 2;
+  if (formula.curve == Curve::gelu_tanh) x *= (1 + tanh(root_of_two_over_pi * (x + 0.044715 * x * x * x))) / 2;
   if (formula.curve == Curve::silu) x *= (1 + tanh(x / 2)) / 2;
   if (formula.curve == Curve::magnitude) x = fabs(x);
   return formula.last.data == nullptr ? x : x + read(formula.last);

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <random>
 #include <set>
+#include <thread>
 
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/runtime/buffer.hpp>
@@ -12,6 +14,7 @@
 #include <lanewise/validators/gemm.hpp>
 #include <lanewise/validators/gemm_atoms.hpp>
 #include <lanewise/validators/gemm_cases.hpp>
+#include <lanewise/validators/gemm_fuzz.hpp>
 
 #include "support/gpu.hpp"
 
@@ -52,6 +55,28 @@ TEST(GemmCases, SpanEveryFeatureOnAtMost200Kernels) {
     EXPECT_NE(all.find(feature), std::string::npos) << feature;
   }
   EXPECT_GT(1LL * cases.back().problem.m * cases.back().problem.n, 1LL << 31);
+}
+
+TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
+  const auto prepare = [](const Send& send) {
+    formats::Json cases;
+    for (int i = 0; i < 8; ++i) cases.push_back({{"index", i}, {"kernel", std::to_string(i / 2)}});
+    send({{"machine", formats::Machine{.gpu = "none"}}, {"cases", cases}});
+  };
+  const auto run = [](const std::vector<int>& pending, const Send& send) {
+    for (const int index : pending) {
+      send({{"started", index}});
+      if (index == 0) return send({{"fault", "an illegal address"}});
+      if (index == 3) std::_Exit(1);
+      if (index == 4) std::this_thread::sleep_for(std::chrono::hours(1));
+      send({{"status", "passed"}});
+    }
+  };
+  const formats::Json result = detail::run_campaign({.count = 8, .time_limit = std::chrono::seconds(2)}, prepare, run);
+  std::string initials;
+  for (const formats::Json& entry : result.at("cases")) initials += entry.at("status").get<std::string>().front();
+  EXPECT_EQ(initials, "fspffspp");
+  EXPECT_EQ(result.at("cases").at(4).at("command"), "lanewise gemm --fuzz 8 --seed 1 --only 4");
 }
 
 /// The host's check is bypassed, so the kernel's own rules and the compiler decide.
