@@ -47,6 +47,8 @@ bool Machine::follows(const Agent& agent, const Stamp& earlier, bool was_read) {
 }
 
 void Machine::report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote) {
+  // A compare-and-swap loop starts from a plain read, whose value is only a guess.
+  if (writes != other_wrote && program.code[writes ? pc : other.site].has("cas")) return;
   const bool near = other.cluster == cluster().id;
   const Warp* owner = near ? cluster().actors[other.actor] : nullptr;
   // A copy that is not even known to have started lacks a barrier, whatever else it lacks.

@@ -110,7 +110,7 @@ bool Machine::run_warp(Warp& running) {
       if (rank > best) second = std::min(second, rank);
     }
     pc = static_cast<Site>(best);
-    run_group(group, static_cast<Site>(second));
+    run_group(group, second >> 32 == best >> 32 ? static_cast<Site>(second) : no_site);
   }
   return true;
 }

@@ -1,0 +1,48 @@
+// How long `check` takes once a kernel is compiled: parsing, running and judging.
+#include <benchmark/benchmark.h>
+#include <sys/resource.h>
+
+#include <lanewise/validators/kernel_check/arguments.hpp>
+
+#include "support/paths.hpp"
+
+namespace lw::validators::kernel_check {
+namespace {
+
+void check(benchmark::State& state, const char* file, const KernelRequest& given) {
+  KernelRequest request = given;
+  request.file = testing::source_path(file);
+  request.debug_build = false;
+  const Build built = build(request);
+  for ([[maybe_unused]] auto iteration : state) {
+    const emulator::Program program = load_kernel(built, built.ptx, choose_kernel(built.ptx, ""));
+    Setup setup{{.grid = request.grid.value_or(emulator::Dim3{1, 1, 1}),
+                 .block = request.block.value_or(emulator::Dim3{32, 1, 1})}};
+    bind_arguments(setup, program, request.arguments);
+    if (has_errors(judge_run(program, emulator::run(program, setup.launch), file).findings))
+      state.SkipWithError("the kernel is wrong");
+  }
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  state.counters["peak_MiB"] = static_cast<double>(usage.ru_maxrss) / 1024;
+}
+
+BENCHMARK_CAPTURE(check, one_warp, "examples/debugging/quad_pairs.cu",
+                  {.arguments = {"A=f16:32x4", "B=f16:4x8:col", "D=f16:32x8"}, .defines = {"LDA=4"}})
+    ->Unit(benchmark::kMillisecond);
+BENCHMARK_CAPTURE(check, tensor_cores_256, "examples/debugging/tiled_gemm.cu",
+                  {.grid = {{4, 4, 1}},
+                   .block = {{128, 1, 1}},
+                   .arguments = {"A=f16:256x256", "B=f16:256x256", "D=f32:256x256", "s32:256", "s32:256"}})
+    ->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(check, cuda_cores_256, "tests/kernels/gemm_scalar.cu",
+                  {.grid = {{16, 16, 1}},
+                   .block = {{16, 16, 1}},
+                   .arguments = {"A=f32:256x256", "B=f32:256x256", "C=f32:256x256", "D=f32:256x256"},
+                   .defines = {"TYPE=float", "SIZE_M=256", "SIZE_N=256", "SIZE_K=256"}})
+    ->Unit(benchmark::kSecond);
+
+}  // namespace
+}  // namespace lw::validators::kernel_check
+
+BENCHMARK_MAIN();
