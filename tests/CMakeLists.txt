@@ -24,6 +24,7 @@ endfunction()
 
 lanewise_tests(ptx_atoms lanewise_runtime)
 lanewise_tests(fragments lanewise_runtime)
+lanewise_tests(emulator lanewise_validators)
 foreach(layer reference formats render runtime gemm validators microbench)
   lanewise_tests(${layer} lanewise_${layer})
 endforeach()
@@ -35,3 +36,7 @@ target_link_libraries(reference_benchmark PRIVATE lanewise_reference benchmark::
 add_executable(gemm_launch_benchmark benchmarks/gemm_launch.cpp)
 lanewise_compile_options(gemm_launch_benchmark)
 target_link_libraries(gemm_launch_benchmark PRIVATE lanewise_gemm benchmark::benchmark)
+
+add_executable(emulator_benchmark benchmarks/emulator.cpp)
+lanewise_compile_options(emulator_benchmark)
+target_link_libraries(emulator_benchmark PRIVATE test_support lanewise_validators benchmark::benchmark)
