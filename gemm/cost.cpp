@@ -18,6 +18,8 @@ constexpr double memory_bytes_per_sm = 12;
 constexpr double l2_capacity = 25e6;
 constexpr double store_bytes = 32;
 constexpr double launch_cycles = 3000;
+constexpr double cluster_start_cycles = 2000;
+constexpr double least_tma_stage_cycles = 400;
 constexpr double latency_cycles = 1200;  // Of a load from memory.
 
 double multiply_adds_per_cycle(const Config& config) {
@@ -37,7 +39,8 @@ double stage_cycles(const Config& config, const Problem& problem, int blocks_tog
     reads = multiplies * (1 + 1.0 * (tile.thread.m + tile.thread.n) / (tile.thread.m * tile.thread.n));
   }
   const double lines = std::min(tile.block.m, problem.m) + std::min(tile.block.n, problem.n);
-  const double waits = latency_cycles / (tile.stages - 1) / blocks_together;
+  const double waits = std::max(latency_cycles / (tile.stages - 1) / blocks_together,
+                                uses_wgmma(config.pipeline) ? least_tma_stage_cycles : 0);
   // Data that moves less far draws less power, so of two tiles that keep up the larger is a little faster.
   return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) + 0.3 * lines * line_bytes / l2_bytes;
 }
@@ -101,7 +104,8 @@ double expected_cycles(const runtime::Device& device, const Config& config, cons
                                ? 0
                                : launch_cycles + filled * static_cast<double>(schedule.partial_bytes) / memory_rate;
   // The lesser limit still costs something, because the two never overlap perfectly.
-  const double cycles = launch_cycles + std::max(on_sms, in_memory) + 0.1 * std::min(on_sms, in_memory) + finishing;
+  const double start = launch_cycles + (tile.cluster.size() > 1 ? cluster_start_cycles : 0);
+  const double cycles = start + std::max(on_sms, in_memory) + 0.1 * std::min(on_sms, in_memory) + finishing;
   // Blocks at different depths of k share fewer loads in L2.
   return splits_tiles(config.partition) ? 1.03 * cycles : cycles;
 }

@@ -158,20 +158,16 @@ runtime::Source kernel_source(const Config& config, Arch target, const Fusion& f
           .name = symbol + ".cu"};
 }
 
-std::string repack_kernel_name(int element_bytes, bool transposes) {
-  return fmt::format("gemm_{}_{}", transposes ? "transpose" : "repack", element_bytes);
-}
+std::string repack_kernel_name(int element_bytes) { return fmt::format("gemm_repack_{}", element_bytes); }
 
 runtime::Source repack_source(Arch target) {
   std::string text = "#include <lanewise/gemm/repack.cuh>\nusing namespace lw::gemm;\n";
   int element_bytes = 1;
   for (const char* element : {"unsigned char", "unsigned short", "lw::Word", "lw::DoubleWord"}) {
-    for (const bool transposes : {false, true}) {
-      text += fmt::format(
-          "extern \"C\" __global__ void __launch_bounds__(repack_threads) {}(GlobalMatrix to, GlobalMatrix from, "
-          "lw::Word blocks) {{ {}<{}>(to, from, blocks); }}\n",
-          repack_kernel_name(element_bytes, transposes), transposes ? "transpose" : "repack", element);
-    }
+    text += fmt::format(
+        "extern \"C\" __global__ void __launch_bounds__(repack_threads) {}(const __grid_constant__ RepackJobs jobs) "
+        "{{ run_jobs<{}>(jobs); }}\n",
+        repack_kernel_name(element_bytes), element);
     element_bytes *= 2;
   }
   return {.text = text, .target = target, .name = "gemm_repack.cu"};

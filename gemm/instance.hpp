@@ -18,7 +18,7 @@ runtime::Source kernel_source(const Config& config, Arch target, const Fusion& f
 
 /// The kernels that repack operands. `repack_kernel_name` picks one.
 runtime::Source repack_source(Arch target);
-std::string repack_kernel_name(int element_bytes, bool transposes);
+std::string repack_kernel_name(int element_bytes);
 
 /// The forms that the kernel is built from.
 std::vector<Form> atoms_of(const Config& config);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstdint>
+#include <utility>
 
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/gemm/repack.cuh>
@@ -114,22 +115,27 @@ Plan::Plan(const runtime::Device& device, const Selection& selection, const Prob
 Plan::Plan(const Kernel& kernel, const Problem& problem, std::optional<int> splits)
     : kernel_(kernel), problem_(problem), inputs_(inputs_of(problem)) {
   if (const auto reason = kernel.why_unsupported(problem)) throw BadInput(*reason);
-  const runtime::Device& device = kernel.loaded_->device;
   schedule_ = schedule_of(config(), problem, kernel.loaded_->resident, splits);
   launch_ = launch_of(config(), schedule_.clusters);
   workspace_bytes_ = schedule_.partial_bytes;
-  std::optional<runtime::Module> module;
+  plan_repacking();
+}
+
+void Plan::plan_repacking() {
+  long long blocks = 0;
   for (const Operand operand : {Operand::a, Operand::b}) {
-    const std::optional<Repacking> repacking = repacking_of(config(), problem, operand);
+    const auto& repacking = repackings_.at(static_cast<std::size_t>(operand)) =
+        repacking_of(config(), problem_, operand);
     if (!repacking) continue;
-    const long long blocks = repack_blocks(repacking->to, bytes(problem.type), repacking->transposes);
-    if (blocks * repacking->batches > INT_MAX) throw BadInput("This GEMM is too large to repack, so split it.");
-    if (!module) module.emplace(device, runtime::compile(repack_source(device.compile_target)));
-    repackers_.at(static_cast<std::size_t>(operand)) = {
-        *repacking, module->kernel(repack_kernel_name(bytes(problem.type), repacking->transposes)),
-        static_cast<int>(blocks)};
-    workspace_bytes_ += repacking->bytes() * (operand == Operand::a ? config().a_count : config().b_count);
+    const int tensors = operand == Operand::a ? config().a_count : config().b_count;
+    blocks += repack_blocks(repacking->to, bytes(problem_.type), repacking->transposes) * repacking->batches * tensors;
+    workspace_bytes_ += repacking->bytes() * tensors;
   }
+  if (blocks > INT_MAX) throw BadInput("This GEMM is too large to repack, so split it.");
+  if (blocks == 0) return;
+  const runtime::Device& device = kernel_.loaded_->device;
+  repack_ = runtime::Module(device, runtime::compile(repack_source(device.compile_target)))
+                .kernel(repack_kernel_name(bytes(problem_.type)));
 }
 
 const void* Plan::input(const Arguments& arguments, std::size_t index) const {
@@ -158,17 +164,27 @@ std::optional<std::string> Plan::why_unsupported(const Arguments& arguments) con
   return check.fault;
 }
 
-GlobalMatrix Plan::prepare(Operand operand, const void* data, char*& room, runtime::StreamHandle stream) const {
-  const GlobalMatrix given = matrix_of(problem_, operand, data);
-  const std::optional<Repacker>& repacker = repackers_.at(static_cast<std::size_t>(operand));
-  if (!repacker) return given;
-  GlobalMatrix to = repacker->repacking.to;
-  to.data = room;
-  room += repacker->repacking.bytes();
-  repacker->kernel.launch(
-      {.grid = {repacker->blocks_per_batch * repacker->repacking.batches}, .block = {repack_threads}, .stream = stream},
-      to, given, repacker->blocks_per_batch);
-  return to;
+Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle stream) const {
+  RepackJobs jobs;
+  char* room = static_cast<char*>(arguments.workspace) + schedule_.partial_bytes;
+  const auto readable = [&](Operand operand, const void* data) {
+    const GlobalMatrix given = matrix_of(problem_, operand, data);
+    const std::optional<Repacking>& repacking = repackings_.at(static_cast<std::size_t>(operand));
+    if (!repacking) return given;
+    const auto blocks = static_cast<Word>(repack_blocks(repacking->to, bytes(problem_.type), repacking->transposes));
+    RepackJob& job =
+        jobs.job[jobs.count++] = {repacking->to, given, blocks, blocks * repacking->batches, repacking->transposes};
+    job.to.data = std::exchange(room, room + repacking->bytes());
+    jobs.blocks += static_cast<int>(job.blocks);
+    return job.to;
+  };
+  const GlobalMatrix a = readable(Operand::a, arguments.a);
+  const GlobalMatrix b = readable(Operand::b, arguments.b);
+  Params params = make_params(config(), a, b, matrix_of(problem_, Operand::d, arguments.d), problem_.batches);
+  for (int i = 0; i < config().a_count - 1; ++i) params.more_a[i] = readable(Operand::a, arguments.more_a.at(i)).data;
+  for (int i = 0; i < config().b_count - 1; ++i) params.more_b[i] = readable(Operand::b, arguments.more_b.at(i)).data;
+  if (repack_) repack_->launch({.grid = {jobs.blocks}, .block = {repack_threads}, .stream = stream}, jobs);
+  return params;
 }
 
 void Plan::describe_epilogue(Params& params, const Arguments& arguments) const {
@@ -192,19 +208,7 @@ void Plan::describe_epilogue(Params& params, const Arguments& arguments) const {
 void Plan::run(const Arguments& arguments, runtime::StreamHandle stream) const {
   if (const auto reason = why_unsupported(arguments)) throw BadInput(*reason);
   if (!problem_.has_output()) return;
-  Params params;
-  if (problem_.k > 0) {
-    char* room = static_cast<char*>(arguments.workspace) + schedule_.partial_bytes;
-    const GlobalMatrix a = prepare(Operand::a, arguments.a, room, stream);
-    const GlobalMatrix b = prepare(Operand::b, arguments.b, room, stream);
-    params = make_params(config(), a, b, matrix_of(problem_, Operand::d, arguments.d), problem_.batches);
-    for (int i = 0; i < config().a_count - 1; ++i) {
-      params.more_a[i] = prepare(Operand::a, arguments.more_a.at(i), room, stream).data;
-    }
-    for (int i = 0; i < config().b_count - 1; ++i) {
-      params.more_b[i] = prepare(Operand::b, arguments.more_b.at(i), room, stream).data;
-    }
-  }
+  Params params = problem_.k > 0 ? prepare_operands(arguments, stream) : Params{};
   describe_epilogue(params, arguments);
   if (problem_.k > 0) {
     if (!is_deterministic()) runtime::fill_bytes(params.partials, 0, schedule_.partial_bytes, stream);

@@ -62,15 +62,10 @@ class Plan {
   [[nodiscard]] bool is_deterministic() const { return config().partition != PartitionKind::split_k_atomic; }
 
  private:
-  struct Repacker {
-    Repacking repacking;
-    runtime::Kernel kernel;
-    int blocks_per_batch;
-  };
-
   Plan(const runtime::Device& device, const Selection& selection, const Problem& problem);
-  /// The operand as the main kernel reads it. Queues any repacking at `room`, and moves that on.
-  GlobalMatrix prepare(Operand operand, const void* data, char*& room, runtime::StreamHandle stream) const;
+  void plan_repacking();
+  /// A and B as the main kernel reads them. Queues any repacking.
+  Params prepare_operands(const Arguments& arguments, runtime::StreamHandle stream) const;
   [[nodiscard]] const void* input(const Arguments& arguments, std::size_t index) const;
   void describe_epilogue(Params& params, const Arguments& arguments) const;
 
@@ -78,7 +73,8 @@ class Plan {
   Problem problem_;
   std::vector<Input> inputs_;
   Schedule schedule_;
-  std::array<std::optional<Repacker>, 2> repackers_;
+  std::array<std::optional<Repacking>, 2> repackings_;
+  std::optional<runtime::Kernel> repack_;
   runtime::Launch launch_;
   std::size_t workspace_bytes_ = 0;
 };

@@ -19,6 +19,21 @@ LW_HD constexpr long long repack_blocks(const GlobalMatrix& to, int element_byte
   return ceil_div<long long>(1LL * to.lines * chunks_across, repack_threads);
 }
 
+struct RepackJob {
+  GlobalMatrix to;
+  GlobalMatrix from;
+  Word blocks_per_batch = 0;
+  Word blocks = 0;
+  bool transposes = false;
+};
+
+/// One launch repacks every tensor of A and B, since a launch costs the host more than all else in a run.
+struct RepackJobs {
+  RepackJob job[2 * most_combined];
+  int count = 0;
+  int blocks = 0;
+};
+
 #ifdef __CUDACC__
 
 template <class Element>
@@ -35,11 +50,11 @@ LW_DEVICE Element* element_at(const GlobalMatrix& matrix, Word batch, long long 
 
 /// Each thread writes one 16-byte chunk.
 template <class Element>
-LW_DEVICE void repack(const GlobalMatrix& to, const GlobalMatrix& from, Word blocks_per_batch) {
+LW_DEVICE void repack(const GlobalMatrix& to, const GlobalMatrix& from, Word blocks_per_batch, Word block) {
   using Chunk = RepackChunk<Element>;
-  const Word batch = blockIdx.x / blocks_per_batch;
+  const Word batch = block / blocks_per_batch;
   const Word chunks_across = ceil_div<Word>(to.line_elements, Chunk::size);
-  const DoubleWord index = DoubleWord{blockIdx.x % blocks_per_batch} * repack_threads + threadIdx.x;
+  const DoubleWord index = DoubleWord{block % blocks_per_batch} * repack_threads + threadIdx.x;
   const auto line = static_cast<long long>(index / chunks_across);
   const int first = static_cast<int>(index % chunks_across) * Chunk::size;
   if (line >= to.lines) return;
@@ -52,14 +67,14 @@ LW_DEVICE void repack(const GlobalMatrix& to, const GlobalMatrix& from, Word blo
 }
 
 template <class Element>
-LW_DEVICE void transpose(const GlobalMatrix& to, const GlobalMatrix& from, Word blocks_per_batch) {
+LW_DEVICE void transpose(const GlobalMatrix& to, const GlobalMatrix& from, Word blocks_per_batch, Word block) {
   using Chunk = RepackChunk<Element>;
   constexpr int side = transpose_side;
   __shared__ Element square[side][side + 1];
-  const Word batch = blockIdx.x / blocks_per_batch;
+  const Word batch = block / blocks_per_batch;
   const Word across = ceil_div(to.line_elements, side);
-  const auto top = static_cast<int>(blockIdx.x % blocks_per_batch / across * side);
-  const auto left = static_cast<int>(blockIdx.x % blocks_per_batch % across * side);
+  const auto top = static_cast<int>(block % blocks_per_batch / across * side);
+  const auto left = static_cast<int>(block % blocks_per_batch % across * side);
 #pragma unroll
   for (int pass = 0; pass < side * side / repack_threads; ++pass) {
     const auto line = static_cast<int>(pass * (repack_threads / side) + threadIdx.x / side);
@@ -75,6 +90,18 @@ LW_DEVICE void transpose(const GlobalMatrix& to, const GlobalMatrix& from, Word 
 #pragma unroll
     for (int i = 0; i < Chunk::size; ++i) chunk.element[i] = square[at.row][at.col + i];
     *reinterpret_cast<Chunk*>(element_at<Element>(to, batch, top + at.row, left + at.col)) = chunk;
+  }
+}
+
+template <class Element>
+LW_DEVICE void run_jobs(const RepackJobs& jobs) {
+  Word block = blockIdx.x;
+  const RepackJob* job = jobs.job;
+  for (; block >= job->blocks; ++job) block -= job->blocks;
+  if (job->transposes) {
+    transpose<Element>(job->to, job->from, job->blocks_per_batch, block);
+  } else {
+    repack<Element>(job->to, job->from, job->blocks_per_batch, block);
   }
 }
 
