@@ -19,8 +19,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto time_limit = 20s;
 constexpr std::size_t buffer_words = std::size_t{1} << 20;
 constexpr int samples = 5;
-/// Times, unlike cycles, follow the clock, so they get more samples.
-constexpr int timed_samples = 11;
+/// Times follow the clock, which dips now and then. With rests between batches, one dip cannot move the median.
+constexpr int timed_batches = 3;
 constexpr int burst_count = 7;
 constexpr double burst_seconds = 5e-4;
 /// With a sixth of the time busy, an H100 sometimes drops its clock by 3% for the next few seconds.
@@ -97,15 +97,17 @@ Samples Rig::cycles_per_iteration(Run run) {
 }
 
 Samples Rig::seconds(const std::function<void()>& enqueue) {
-  std::vector<runtime::Event> events(timed_samples + 1);
-  for (runtime::Event& event : events) {
-    enqueue();
-    event.record();
+  std::vector<runtime::Event> events(samples + 1);
+  Samples times;
+  for (int batch = 0; batch < timed_batches; ++batch) {
+    std::this_thread::sleep_for(burst_rest);
+    for (runtime::Event& event : events) {
+      enqueue();
+      event.record();
+    }
+    finish();
+    for (int sample = 0; sample < samples; ++sample) times.push_back(events[sample + 1].seconds_since(events[sample]));
   }
-  finish();
-  Samples times(timed_samples);
-  for (int sample = 0; sample < timed_samples; ++sample)
-    times[sample] = events[sample + 1].seconds_since(events[sample]);
   return times;
 }
 
