@@ -42,7 +42,8 @@ double stage_cycles(const Config& config, const Problem& problem, int blocks_tog
   const double waits = std::max(latency_cycles / (tile.stages - 1) / blocks_together,
                                 uses_wgmma(config.pipeline) ? least_tma_stage_cycles : 0);
   // Data that moves less far draws less power, so of two tiles that keep up the larger is a little faster.
-  return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) + 0.3 * lines * line_bytes / l2_bytes;
+  return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) +
+         0.3 * (tile.block.m + tile.block.n) * line_bytes / l2_bytes;
 }
 
 /// Stages and works of the cluster with the most to do.
