@@ -1,5 +1,5 @@
 /* The GEMM's C interface, in liblanewise.so. It mirrors problem.hpp and plan.hpp, which describe each field.
- * Each struct starts with its size, so that later versions can grow it. Fields left at zero take their defaults. */
+ * A struct that starts with its size may grow in later versions; lw_gemm_input will not. */
 #ifndef LANEWISE_GEMM_C_API_H
 #define LANEWISE_GEMM_C_API_H
 
@@ -21,7 +21,7 @@ typedef struct lw_gemm_input {
   const char* dtype;  /* Null for D's. */
   const char* spread; /* "matrix", "per_column", "per_row" or "scalar". */
   int64_t ld;
-  int64_t stride;
+  int64_t stride; /* 0 shares one among the batches, and -1 packs them. */
 } lw_gemm_input;
 
 /* Start from lw_gemm_problem_init, which sets the fields whose default is not zero. */

@@ -156,7 +156,12 @@ Config complete(Arch arch, const Problem& problem, const Choice& choice) {
       }
     }
   }
-  return best;
+  if (latest != TileRule::shared || choice.store || config.epilogue == EpilogueKind::direct) return best;
+  // The direct store is slower, but takes no shared memory.
+  Choice leaner = choice;
+  leaner.store = EpilogueKind::direct;
+  const Config lean = complete(arch, problem, leaner);
+  return first_violation(lean).rule == TileRule::none ? lean : best;
 }
 
 std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice) {

@@ -13,7 +13,7 @@
 
 namespace lw::gemm {
 
-/// One compiled kernel, loaded on a GPU. Shapes, strides, alpha and beta are no part of it. Copies are cheap.
+/// One compiled kernel, loaded on a GPU. Of alpha and beta it fixes only whether they are 1 and 0. Copies are cheap.
 class Kernel {
  public:
   /// Compiles it, or finds it in the cache. Throws BadInput with the rule that `config` breaks.

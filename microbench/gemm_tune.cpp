@@ -152,12 +152,17 @@ class Tuner {
     return selections;
   }
 
-  /// Clocks drift between batches, so the leaders and the untuned choice meet once more.
+  /// Clocks drift between batches, so the leaders meet once more, with the untuned choice and with what dispatch uses
+  /// now, which a narrower sweep must beat. The winner becomes the default, so it has to be deterministic.
   void run_final() {
     std::vector<Selection> leaders = ranked(candidates_);
     leaders.resize(std::min(finalists, leaders.size()));
-    if (std::ranges::none_of(leaders, [&](const Selection& one) { return is_untuned(one); }))
-      leaders.push_back(candidates_.front());
+    for (const Selection& rival : {candidates_.front(), gemm::select(device_, problem_)}) {
+      const auto same = [&](const Selection& one) { return flags_of(one) == flags_of(rival); };
+      if (std::ranges::none_of(leaders, same)) leaders.push_back(rival);
+    }
+    std::erase_if(leaders,
+                  [](const Selection& one) { return one.config.partition == gemm::PartitionKind::split_k_atomic; });
     time(build(leaders), final_rounds);
     const Selection best = ranked(leaders).front();
     tuning_.winner = seconds(best) > 0 ? flags_of(best) : "";

@@ -37,6 +37,16 @@ void require(bool holds, const char* rule, const Value& value) {
   if (!holds) throw BadInput(fmt::format("TMA needs {}, but it is {}.", rule, value));
 }
 
+/// The driver encodes nothing on a thread that has not used CUDA yet.
+void ensure_context_of(const void* memory) {
+  CUcontext context = nullptr;
+  detail::driver().current_context(&context);
+  if (context != nullptr) return;
+  cudaPointerAttributes attributes{};
+  detail::check(cudaPointerGetAttributes(&attributes, memory), "cudaPointerGetAttributes");
+  detail::check(cudaSetDevice(attributes.device), "cudaSetDevice");
+}
+
 }  // namespace
 
 void check_rules(const TensorMap2d& tensor) {
@@ -63,6 +73,7 @@ void check_rules(const TensorMap2d& tensor) {
 
 TensorMap encode(const TensorMap2d& tensor) {
   check_rules(tensor);
+  ensure_context_of(tensor.base);
   const cuuint64_t extents[] = {tensor.cols, tensor.rows};
   const cuuint64_t pitch = tensor.pitch_bytes;
   const cuuint32_t box[] = {static_cast<cuuint32_t>(tensor.box_cols), static_cast<cuuint32_t>(tensor.box_rows)};

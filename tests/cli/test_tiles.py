@@ -59,3 +59,9 @@ def test_tune_resumes_and_dispatch_uses_its_winner(lanewise: Lanewise, tmp_path:
     assert (tuning["resumed"], len(tuning["trials"])) == (2, 4)
     (winner,) = (trial for trial in tuning["trials"] if trial["flags"] == tuning["winner"])
     assert lanewise.json("gemm", *shape, "--verify-only", env=env)["results"][0]["kernel"] == winner["kernel"]
+
+
+def test_an_open_store_gives_way_where_shared_memory_is_short(lanewise):
+    tile = ("tiles", "--dtype", "bf16", "--block", "128x256x64", "--arch", "sm_86")
+    assert lanewise.json(*tile)["legal"]
+    assert not lanewise.json(*tile, "--store", "staged", status=1)["legal"]

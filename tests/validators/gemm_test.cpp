@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <thread>
 
 #include <algorithm>
 #include <cmath>
@@ -172,6 +173,15 @@ TEST_F(GemmOnGpu, OnePlanRunsInGraphsFromSeveralThreads) {
   };
   EXPECT_EQ(failure(problem, {through_a_graph, plan.workspace_bytes(), true}), "");
   runtime::parallel_for(8, [&](std::size_t) { EXPECT_EQ(failure(problem, candidate_of(plan)), ""); }, 8);
+}
+
+TEST_F(GemmOnGpu, APlanRunsOnAThreadThatHasNotUsedCuda) {
+  const gemm::Problem problem{.m = 256, .n = 256, .k = 256};
+  const gemm::Plan plan(device, problem);
+  const auto elsewhere = [&](const gemm::Arguments& arguments, runtime::StreamHandle stream) {
+    std::thread([&] { EXPECT_NO_THROW(plan.run(arguments, stream)); }).join();
+  };
+  EXPECT_EQ(failure(problem, {elsewhere, plan.workspace_bytes()}), "");
 }
 
 TEST_F(GemmOnGpu, CMayBeD) {
