@@ -132,14 +132,7 @@ void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_
   std::uint64_t address = emulator::address_of(binding.buffer);
   std::size_t size = sizeof address;
   if (const auto& map = binding.map) {
-    const auto side = [](auto value) { return static_cast<std::uint32_t>(value); };
-    const emulator::TensorDescription description{.base = address,
-                                                  .strides = {side(bits(map->type) / 8), map->pitch_bytes},
-                                                  .extents = {side(map->cols), side(map->rows), 1, 1, 1},
-                                                  .box = {side(map->box_cols), side(map->box_rows), 1, 1, 1},
-                                                  .swizzle_bytes = side(map->swizzle_bytes),
-                                                  .type = map->type,
-                                                  .fill_nan = map->fill_nan};
+    const emulator::TensorDescription description = describe(*map, address);
     binding.map_by_pointer = parameter_bytes == sizeof address;
     if (binding.map_by_pointer) {
       address = emulator::address_of(buffers.size());
@@ -157,6 +150,17 @@ void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_
 }
 
 }  // namespace
+
+emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint64_t base) {
+  const auto side = [](auto value) { return static_cast<std::uint32_t>(value); };
+  return {.base = base,
+          .strides = {side(bits(map.type) / 8), map.pitch_bytes},
+          .extents = {side(map.cols), side(map.rows), 1, 1, 1},
+          .box = {side(map.box_cols), side(map.box_rows), 1, 1, 1},
+          .swizzle_bytes = side(map.swizzle_bytes),
+          .type = map.type,
+          .fill_nan = map.fill_nan};
+}
 
 int buffer_named(std::span<const Buffer> buffers, std::string_view name) {
   const auto found = std::ranges::find(buffers, name, &Buffer::name);

@@ -25,6 +25,9 @@ void bind_arguments(Setup& setup, const emulator::Program& program, const std::v
 /// Returns what it assumed.
 std::string infer_arguments(Setup& setup, const emulator::Program& program, const std::vector<Parameter>& parameters);
 
+/// What the emulator takes in place of a CUtensorMap.
+emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint64_t base);
+
 /// The elements of a file that has the buffer's shape, row-major, as bits of the buffer's type.
 std::vector<std::uint64_t> read_elements(const emulator::Buffer& buffer, const std::string& file);
 

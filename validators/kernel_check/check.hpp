@@ -33,6 +33,7 @@ struct KernelReport {
   std::size_t wrong_values = 0;            ///< Elements of the results whose values are not what was declared.
   std::string output;                      ///< What the kernel printed.
   std::vector<emulator::Dump> dumps;
+  bool finished = false;  ///< Whether every thread reached its end.
 };
 
 /// Throws BadInput, or Unavailable for a missing tool or an instruction that the emulator lacks.

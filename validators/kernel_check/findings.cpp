@@ -149,7 +149,8 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
                       {},
                       judgement.wrong_values,
                       run.output,
-                      run.dumps};
+                      run.dumps,
+                      run.finished};
   for (const auto& [rank, finding] : ranked) {
     const FindingKind kind = finding.kind;
     const bool repeats = std::ranges::any_of(report.findings, [&, &one = finding](const formats::Finding& earlier) {

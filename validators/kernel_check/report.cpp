@@ -15,6 +15,7 @@ formats::Json to_json(const KernelReport& report) {
   json["findings"] = formats::to_json(report.findings);
   json["covered"] = report.covered;
   json["wrong_values"] = report.wrong_values;
+  json["finished"] = report.finished;
   json["output"] = report.output;
   json["dumps"] = formats::Json::array();
   for (const emulator::Dump& dump : report.dumps) {

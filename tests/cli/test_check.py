@@ -1,0 +1,169 @@
+"""`lanewise check`, as its users run it."""
+
+import re
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+pytestmark = pytest.mark.skipif(shutil.which("nvcc") is None, reason="these kernels need nvcc")
+
+QUAD_PAIRS = ["--arg", "A=f16:32x4", "--arg", "B=f16:4x8:col", "--arg", "D=f16:32x8"]
+
+
+def errors(result):
+    return [finding for finding in result["findings"] if finding["severity"] == "error"]
+
+
+@pytest.fixture
+def kernel(tmp_path):
+    """Writes a kernel whose body starts on line 2."""
+
+    def write(body, parameters="int* out"):
+        file = tmp_path / "kernel.cu"
+        file.write_text(f"__global__ void kernel({parameters}) {{ const int t = threadIdx.x;\n{body}\n}}\n")
+        return file
+
+    return write
+
+
+def test_shared_cases_get_their_verdicts_first(lanewise, shared):
+    lines = (shared / "cases" / "README.md").read_text().splitlines()
+    rows = [[cell.strip(" `") for cell in line.split("|")[1:]] for line in lines if line.startswith("| `")]
+    assert len(rows) > 10
+
+    def judge(row):
+        file, block, buffers, verdict, why = row[:5]
+        arguments = [word for buffer in buffers.split() if buffer != "none" for word in ("--arg", buffer)]
+        status = 0 if verdict == "ok" else 1
+        found = errors(lanewise.json("check", shared / "cases" / file, "--block", block, *arguments, status=status))
+        if verdict != "ok":
+            assert found[0]["kind"] in verdict, file
+            places = [int(line) for line in re.findall(r"line (\d+)", verdict + why)]
+            assert not places or found[0]["line"] in places, file
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(judge, rows))
+
+
+def test_a_whole_program_prints_as_a_gpu_would(lanewise, root):
+    result = lanewise.json("check", root / "examples/debugging/ones.cu", status=1)
+    assert result["output"] == "D[0][0] = 56.25\n"
+    assert [(finding["kind"], finding["line"]) for finding in errors(result)] == [("dtype-mismatch", 10)]
+
+
+def test_a_wrong_stride_is_named_and_its_fix_passes(lanewise, root):
+    file = root / "examples/debugging/quad_pairs.cu"
+    text = lanewise("check", file, *QUAD_PAIRS, "--quick").stdout
+    assert "the row stride is 8 and should be 4" in text
+    assert "| expected" in text
+    result = lanewise.json("check", file, *QUAD_PAIRS, "-D", "LDA=4", "--dump", 15)
+    assert [finding["kind"] for finding in result["findings"]] == ["emulated-form"]
+    assert result["dumps"][0]["rows"][1][1].startswith("A[1][0]=")
+
+
+FORMS = """m8n8k4.f16 m8n8k4.f64 m16n8k16.f16 m16n8k16.bf16 m16n8k8.tf32 m16n8k32.e4m3 m16n8k32.u8 m16n8k64.s4
+    mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc mma.sp*m16n8k32*f32.f16* mma*kind::f8f6f4*e2m1* mma*mxf4nvf4*
+    m64n16k16.bf16 m64n8k8.tf32 m64n8k32.e5m2 m64n8k32.s8 wgmma*sp*m64n8k32*f16* ldmatrix*x4*b16 ldmatrix*b6x16* stmatrix*x2*
+    movmatrix* cp.async.cg* cp.async.bulk.shared* cp.async.bulk.global* *tensor*multicast* *tensor*bulk_group*
+    mbarrier.arrive*cluster* mbarrier.try_wait*""".split()
+
+
+@pytest.mark.parametrize("pattern", FORMS)
+def test_emitted_examples_run_clean(lanewise, tmp_path, pattern):
+    form = lanewise.json("list", pattern)["forms"][0]["form"]
+    source = lanewise("emit", form).stdout
+    file = tmp_path / "example.cu"
+    file.write_text(source)
+    arguments = []
+    if "CUtensorMap map)" in source:
+        arguments = ["--arg", "p=u32:1x16384", "--arg", "map=u32:32x96:box=16x32:swizzle=128"]
+    result = lanewise.json("check", file, "--quick", *arguments)
+    assert result["finished"]
+
+
+@pytest.mark.parametrize(
+    ("body", "kind", "line"),
+    [
+        ("for (volatile int i = 0; i != 1; i += 2)\n  out[t] = 1;", "divergence", 2),
+        ("while (atomicAdd(out, 0) == 0) {}", "divergence", 2),
+        ('if (t < 32) asm volatile("bar.sync 1, 64;");\nelse asm volatile("bar.sync 2, 64;");', "divergence", 2),
+        ("__shared__ int s[64]; s[t] = t;\nif (t < 32) __syncthreads();\nout[t] = s[t];", "divergence", 3),
+        ("__shared__ int s[64]; s[t] = t;\nout[t] = s[63 - t];", "race", 3),
+        ("__shared__ int s[64]; s[t] = t;\nout[t] = s[t ^ 1];", "race", 3),
+        ("__shared__ int s[64]; if (t) s[t] = t; __syncthreads();\nout[t] = s[63 - t];", "uninitialized", 3),
+        ("__shared__ int s[64];\ns[t + 1] = t; __syncthreads(); out[t] = s[t | 1];", "out-of-bounds", 3),
+        ("int x;\nfor (int i = 0; i < 4; ++i) x += out[t] * i;\nout[t] = x;", "uninitialized", 3),
+        ("((int2*)(out + 1))[t] = {t, t};", "misaligned", 2),
+    ],
+)
+def test_faults_that_need_no_intent(lanewise, kernel, body, kind, line):
+    result = lanewise.json("check", kernel(body), "--block", 64, "--steps", 100000, status=1)
+    assert (errors(result)[0]["kind"], errors(result)[0]["line"]) == (kind, line)
+
+
+def test_a_missing_proxy_fence_is_a_missing_wait(lanewise, tmp_path):
+    source = lanewise("emit", "m64n8k16.f16").stdout
+    file = tmp_path / "example.cu"
+    file.write_text(re.sub(r".*fence\.proxy\.async.*", "", source))
+    first = errors(lanewise.json("check", file, "--quick", status=1))[0]
+    assert first["kind"] == "missing-wait"
+    assert "fence.proxy.async" in first["message"]
+
+
+def test_bank_conflicts_only_warn(lanewise, kernel):
+    result = lanewise.json("check", kernel("__shared__ int s[1024]; s[32 * t] = t; __syncwarp();\nout[t] = s[32];"))
+    assert [(finding["kind"], finding["line"]) for finding in result["findings"]] == [("bank-conflict", 2)]
+
+
+def test_an_instruction_that_is_lacking_is_named(lanewise, kernel):
+    process = lanewise("check", kernel('asm("vadd4.u32.u32.u32 %0, %1, %1, %1;" : "=r"(out[t]) : "r"(t));'))
+    assert process.returncode == 3
+    assert "line 2" in process.stderr
+    assert "vadd4" in process.stderr
+
+
+def test_templates_structs_and_expectations(lanewise, tmp_path):
+    file = tmp_path / "scale.cu"
+    file.write_text(
+        "struct Job { float* x; int n; };\nnamespace ns { template <int By> __global__ void scale(Job job) {\n"
+        "if (threadIdx.x < job.n) job.x[threadIdx.x] *= By; } }\n"
+    )
+    (tmp_path / "in.txt").write_text("1 2 3")
+    (tmp_path / "out.txt").write_text("3 6 9")
+    options = ["--quick", "--arg", f"{{x=f32:1x3@{tmp_path}/in.txt;s32:3}}", "--expect", f"x={tmp_path}/out.txt"]
+    assert lanewise.json("check", file, "--kernel", "ns::scale<3>", *options)["findings"] == []
+    result = lanewise.json("check", file, "--kernel", "ns::scale<2>", *options, status=1)
+    assert (errors(result)[0]["kind"], result["wrong_values"]) == ("wrong-result", 3)
+
+
+def test_ptx_is_reported_by_its_own_lines(lanewise, tmp_path):
+    file = tmp_path / "kernel.ptx"
+    file.write_text(
+        ".version 7.0\n.target sm_80\n.address_size 64\n.visible .entry k(.param .u64 p) {\n.reg .b64 a;\n"
+        "ld.param.u64 a, [p];\nst.global.u32 [a + 16], 1;\nret;\n}\n"
+    )
+    first = errors(lanewise.json("check", file, "--arg", "out=s32:1x4", status=1))[0]
+    assert (first["kind"], first["line"], first["operand"]) == ("out-of-bounds", 7, "out")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--arg", "x=f17:1x1"], ["--arg", "x=f16:0x1"], ["--arg", "s32:1"], ["--block", "2000"], ["--kernel", "other"]],
+)
+def test_bad_options_are_refused(lanewise, kernel, options):
+    assert lanewise("check", kernel("out[t] = t;"), "--quick", *options).returncode == 2
+
+
+def test_device_compares_bits(lanewise, kernel, has_gpu):
+    process = lanewise("check", kernel("out[t] = t * t;"), "--arg", "out=s32:1x32", "--device")
+    assert process.returncode == (0 if has_gpu else 3)
+    assert not has_gpu or "32 of 32 elements have the same bits" in process.stdout
+
+
+def test_a_sample_of_mutants_is_explained(lanewise, root):
+    command = [sys.executable, root / "scripts/mutations.py", "--lanewise", lanewise.path, "--sample", "20"]
+    process = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert process.returncode == 0, process.stdout + process.stderr
