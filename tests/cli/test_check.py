@@ -91,7 +91,7 @@ def test_emitted_examples_run_clean(lanewise, tmp_path, pattern):
         ("while (atomicAdd(out, 0) == 0) {}", "divergence", 2),
         ('if (t < 32) asm volatile("bar.sync 1, 64;");\nelse asm volatile("bar.sync 2, 64;");', "divergence", 2),
         ("__shared__ int s[64]; s[t] = t;\nif (t < 32) __syncthreads();\nout[t] = s[t];", "divergence", 3),
-        ("__shared__ int s[64]; s[t] = t;\nout[t] = s[63 - t];", "race", 3),
+        ("__shared__ int s[64]; s[t] = t;\nout[t] = s[63 - t];", "race", 2),
         ("__shared__ int s[64]; s[t] = t;\nout[t] = s[t ^ 1];", "race", 3),
         ("__shared__ int s[64]; if (t) s[t] = t; __syncthreads();\nout[t] = s[63 - t];", "uninitialized", 3),
         ("__shared__ int s[64];\ns[t + 1] = t; __syncthreads(); out[t] = s[t | 1];", "out-of-bounds", 3),

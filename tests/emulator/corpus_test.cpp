@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <algorithm>
 #include <cstdlib>
+#include <mutex>
 #include <set>
 
 #include <lanewise/emulator/ptx/opcodes.hpp>
@@ -47,14 +48,14 @@ KernelRequest request_of(const std::filesystem::path& file, const std::string& o
   return request;
 }
 
-/// $LANEWISE_CORPUS keeps only the files whose names hold one of its words.
+/// $LANEWISE_CORPUS keeps only the files whose names start with one of its words.
 std::vector<Case> corpus() {
   const char* filter = std::getenv("LANEWISE_CORPUS");
   const std::filesystem::directory_iterator folder(testing::source_path("tests/kernels"));
   std::vector<Case> cases;
   for (const std::filesystem::path& file : std::set<std::filesystem::path>(begin(folder), end(folder))) {
     const std::string stem = file.stem();
-    const auto is_in_name = [&](std::string_view word) { return stem.find(word) != std::string::npos; };
+    const auto is_in_name = [&](std::string_view word) { return stem.starts_with(word); };
     if (filter != nullptr && std::ranges::none_of(emulator::words_of(filter, ' '), is_in_name)) continue;
     const std::string text = formats::read_file(file);
     std::string common;
@@ -96,17 +97,21 @@ void emulate(Case& one, Arch gpu, bool assembles) {
 /// `contents_of` gives what a GPU left in a case's buffers.
 void compare_all(Arch gpu, bool assembles, const std::function<Contents(const Case&)>& contents_of) {
   std::vector<Case> cases = corpus();
-  runtime::parallel_for(cases.size(), [&](std::size_t i) { emulate(cases[i], gpu, assembles); });
   int identical = 0;
   int bounded = 0;
-  for (const Case& one : cases) {
-    EXPECT_EQ(one.failure, "") << one.name;
-    if (!one.failure.empty()) continue;
+  std::mutex turn;
+  runtime::parallel_for(cases.size(), [&](std::size_t i) {
+    Case one = std::move(cases[i]);
+    emulate(one, gpu, assembles);
+    ASSERT_EQ(one.failure, "") << one.name;
+    const std::scoped_lock lock(turn);
     const Difference difference = compare_bits(one.run, contents_of(one));
+    fmt::print("{}: {} of {} elements differ\n", one.name, difference.unequal, difference.elements);
+    static_cast<void>(std::fflush(stdout));
     EXPECT_EQ(difference.beyond_bounds, 0U) << one.name << ": " << difference.first;
     identical += difference.unequal == 0 ? 1 : 0;
     bounded += difference.unequal > 0 && difference.beyond_bounds == 0 ? 1 : 0;
-  }
+  });
   fmt::print("Of {} kernels, {} gave the same bits, and {} more were within bounds.\n", cases.size(), identical,
              bounded);
 }
@@ -121,7 +126,6 @@ using CorpusOnGpu = testing::GpuTest;
 TEST_F(CorpusOnGpu, GivesTheEmulatorsBits) {
   if (device.compile_target.sm != 90) GTEST_SKIP() << "part of the corpus needs sm_90";
   compare_all(device.compile_target, true, [&](const Case& one) {
-    SCOPED_TRACE(one.name);
     Contents contents = run_on_device(device, one.cubin, "kernel", one.setup);
     const char* folder = std::getenv("LANEWISE_CORPUS_SAVE");
     for (std::size_t i = 0; folder != nullptr && i < contents.size(); ++i) {

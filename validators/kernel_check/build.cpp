@@ -49,6 +49,7 @@ std::vector<Arch> candidate_archs(std::string_view source) {
   }
   start_at(89, {".e4m3.", ".e5m2."});
   start_at(90, {"wgmma.", "cp.async.bulk", "__cluster_dims__", "stmatrix.", "mbarrier.try_wait"});
+  start_at(100, {"x16_p", ".trans.shared.b8"});
   start_at(120, {".kind::"});
   return archs;
 }
@@ -62,8 +63,9 @@ std::string instantiation(const KernelRequest& request) {
 bool suits_nvrtc(const KernelRequest& request, std::string_view source) {
   const auto lines = formats::split_lines(source);
   return !contains(source, "<<<") && !contains(source, "main") && instantiation(request).empty() &&
-         std::ranges::none_of(
-             lines, [](std::string_view line) { return contains(line, "include") && !contains(line, "<lanewise/"); });
+         std::ranges::none_of(lines, [](std::string_view line) {
+           return contains(line, "include") && contains(line, "<") && !contains(line, "<lanewise/");
+         });
 }
 
 std::vector<std::string> options_of(const KernelRequest& request, bool debug) {
@@ -81,6 +83,7 @@ std::string by_nvrtc(const KernelRequest& request, const Build& built, bool debu
                          .keep_ptx = true};
   if (const auto ptxas = runtime::find_tool("ptxas"))
     source.options.push_back("-I" + (ptxas->parent_path() / "../include").string());
+  source.options.push_back("-I" + std::filesystem::path(built.source_file).parent_path().string());
   return runtime::compile(source).ptx;
 }
 
@@ -131,11 +134,14 @@ std::string by_nvcc(const std::filesystem::path& nvcc, const KernelRequest& requ
   return formats::read_file(folder.path() / "kernel.ptx");
 }
 
-std::string compile(const KernelRequest& request, const Build& built, bool debug) {
+/// NVRTC runs ptxas too, and says so in `assembled`.
+std::string compile(const KernelRequest& request, const Build& built, bool debug, bool& assembled) {
   const auto nvcc = runtime::find_tool("nvcc");
   if (!nvcc || suits_nvrtc(request, built.source)) {
     try {
-      return by_nvrtc(request, built, debug);
+      std::string ptx = by_nvrtc(request, built, debug);
+      assembled = true;
+      return ptx;
     } catch (const runtime::CompileError& error) {
       if (!nvcc)
         throw Unavailable("NVRTC cannot compile this file, and nvcc, which may, is not on PATH:\n" + error.log());
@@ -156,7 +162,7 @@ runtime::ProcessResult run_ptxas(const std::filesystem::path& ptxas, const std::
 
 void assemble(Build& built) {
   const auto ptxas = runtime::find_tool("ptxas");
-  if (!ptxas) return;
+  if (!ptxas || built.assembled) return;
   const runtime::ProcessResult result = run_ptxas(*ptxas, built.ptx, built.arch, "-O1", nullptr);
   // This ptxas may be too old for the PTX, or too new for its target, which is no fault of the kernel's.
   built.assembled = !contains(result.err, "Unsupported .version") && !contains(result.err, "for option 'gpu-name'");
@@ -205,11 +211,12 @@ Build build(const KernelRequest& request) {
     try {
       runtime::parallel_for(request.debug_build ? 2 : 1, [&](std::size_t job) {
         if (job == 0) {
-          built.ptx = compile(request, built, false);
+          built.ptx = compile(request, built, false, built.assembled);
           return assemble(built);
         }
         try {
-          built.debug_ptx = compile(request, built, true);
+          bool ignored = false;
+          built.debug_ptx = compile(request, built, true, ignored);
         } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the report says that there was none.
         }
       });
