@@ -5,7 +5,7 @@
 
 #include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/gemm/instance.hpp>
-#include <lanewise/gemm/tile_order.cuh>
+#include <lanewise/gemm/schedule.hpp>
 #include <lanewise/validators/kernel_check/arguments.hpp>
 
 namespace lw::gemm {
@@ -54,7 +54,9 @@ TensorMap map_of(const GlobalMatrix& matrix, const SharedTile& tile, int box_lin
                                          std::bit_cast<std::uint64_t>(matrix.data)));
 }
 
-void expect_clean(int sm, const Problem& problem, const Choice& choice) {
+void expect_clean(int sm, const Problem& problem, Choice choice) {
+  choice.partition = is_one_of(choice.pipeline, PipelineKind::wgmma, PipelineKind::pingpong) ? PartitionKind::persistent
+                                                                                             : PartitionKind::grouped;
   const Config config = choose(gpu(sm), problem, choice);
   runtime::Source source = kernel_source(config, {sm});
   source.keep_ptx = true;
@@ -62,7 +64,9 @@ void expect_clean(int sm, const Problem& problem, const Choice& choice) {
 
   // One cluster of a persistent kernel takes every tile in turn.
   const int blocks = config.tile.cluster.size();
-  const int clusters = is_persistent(config) ? 1 : TileOrder(config.tile, problem.m, problem.n).count();
+  const Schedule schedule = schedule_of(config, problem, 1);
+  ASSERT_EQ(schedule.partial_bytes, 0U) << "this test runs no second kernel";
+  const int clusters = schedule.clusters;
   emulator::Launch launch{.grid = {clusters * blocks, 1, 1},
                           .block = {threads(config), 1, 1},
                           .cluster = {blocks, 1, 1},
@@ -72,7 +76,9 @@ void expect_clean(int sm, const Problem& problem, const Choice& choice) {
                 .d = add_buffer(launch, problem, Operand::d),
                 .m = problem.m,
                 .n = problem.n,
-                .k = problem.k};
+                .k = problem.k,
+                .whole_tiles = schedule.whole_tiles,
+                .parts = schedule.parts};
   if (program.uses("wgmma")) {
     params.a_map = map_of(params.a, stage_tile(config, Operand::a), box_lines(config, Operand::a));
     params.b_map = map_of(params.b, stage_tile(config, Operand::b), box_lines(config, Operand::b));
