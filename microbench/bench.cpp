@@ -5,6 +5,7 @@
 #include <atomic>
 #include <chrono>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include <lanewise/microbench/benchmarks.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
@@ -138,6 +139,10 @@ void measure(const Probe::Measure& how, Outcome& outcome, Rig& rig) {
 void measure_all(const Probes& probes, std::vector<Outcome>& outcomes, const runtime::Device& device,
                  const BenchOptions& options) {
   auto rig = std::make_unique<Rig>(device, options.gpu_seconds);
+  // An H100's clock stays low for about three seconds after a load, such as the end of an earlier run.
+  if (std::ranges::any_of(probes, [](const Probe& probe) { return probe.measure_rested != nullptr; })) {
+    std::this_thread::sleep_for(std::chrono::seconds(3));
+  }
   for (std::size_t i = 0; i < probes.size(); ++i) {
     if (!probes[i].measure_rested) continue;
     if (options.progress) options.progress(i, probes.size(), probes[i].label);

@@ -19,6 +19,8 @@ using Clock = std::chrono::steady_clock;
 constexpr auto time_limit = 20s;
 constexpr std::size_t buffer_words = std::size_t{1} << 20;
 constexpr int samples = 5;
+/// Warps that share an SM can fall into either of two schedules, and a sweep must see the slower.
+constexpr int cycle_samples = 31;
 /// Times follow the clock, which dips now and then. With rests between batches, one dip cannot move the median.
 constexpr int timed_batches = 3;
 constexpr int burst_count = 7;
@@ -39,7 +41,7 @@ Rig::Rig(const runtime::Device& device, double sustained_seconds)
       sustained_seconds_(sustained_seconds),
       in_(buffer_words),
       out_(buffer_words),
-      laps_(std::size_t{most_warps} * sustained_launches) {}
+      laps_(std::size_t{most_warps} * std::max(cycle_samples, sustained_launches)) {}
 
 runtime::Kernel Rig::load(const BuiltKernel& kernel) {
   return modules_.try_emplace(kernel.binary, device_, *kernel.binary).first->second.kernel(kernel.name);
@@ -89,10 +91,11 @@ Samples Rig::cycles_per_iteration(Run run) {
   const double wanted = sample_cycles * trial_iterations / std::max(1.0, cycles_of(run, 0));
   // A power of two, so that two runs seldom choose differently.
   run.launch.iterations = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(wanted, 32.0))));
-  for (int sample = 0; sample < samples; ++sample) enqueue(run, sample);
+  for (int sample = 0; sample < cycle_samples; ++sample) enqueue(run, sample);
   finish();
-  Samples cycles(samples);
-  for (int sample = 0; sample < samples; ++sample) cycles[sample] = cycles_of(run, sample) / run.launch.iterations;
+  Samples cycles(cycle_samples);
+  for (int sample = 0; sample < cycle_samples; ++sample)
+    cycles[sample] = cycles_of(run, sample) / run.launch.iterations;
   return cycles;
 }
 
