@@ -8,7 +8,7 @@
 
 namespace lw::emulator {
 
-inline constexpr std::int64_t default_step_limit = 40'000'000;
+inline constexpr std::int64_t default_step_limit = 20'000'000;
 
 struct Launch {
   Dim3 grid{1, 1, 1};

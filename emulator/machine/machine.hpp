@@ -160,6 +160,7 @@ class Machine {
     std::size_t fault = 0;
     Place place;
     Stamp read;
+    std::uint32_t open_group = 0;  ///< The oldest that the reader itself had not waited for.
   };
   std::deque<Region> regions_;  ///< The buffers, and then the variables.
   std::vector<u64> variable_addresses_;

@@ -74,8 +74,11 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
           line_text(wait));
       found->related.push_back(std::exchange(found->site, wait));
     }
-    if (owner != warp)
-      early_reads_.push_back({static_cast<std::size_t>(found - result.faults.data()), place, by.stamp});
+    const std::deque<AsyncCopy>& own = warp->threads[by.stamp.lane].copies;
+    if (owner != warp && !by.stamp.is(Stamp::engine)) {
+      early_reads_.push_back({static_cast<std::size_t>(found - result.faults.data()), place, by.stamp,
+                              own.empty() ? ~0U : own.front().group});
+    }
   } else if (waits) {
     const Instruction& async = program.code[other.site];
     found->message += fmt::format(" while the {} of {} may still be {} it. {}", async.opcode->name,
@@ -161,7 +164,7 @@ void Machine::land(const AsyncCopy& copy, const Stamp& as) {
   std::erase_if(early_reads_, [&](const EarlyRead& early) {
     if (early.place.region != copy.to.region || early.place.offset - copy.to.offset >= std::size_t(copy.bytes))
       return false;
-    if (follows(agent(as.lane), early.read)) return true;
+    if (follows(agent(as.lane), early.read) || early.open_group <= copy.group) return true;
     Fault& found = result.faults[early.fault];
     found.kind = FindingKind::race;
     found.site = early.read.site;

@@ -64,11 +64,36 @@ def test_a_wrong_stride_is_named_and_its_fix_passes(lanewise, root):
     assert result["dumps"][0]["rows"][1][1].startswith("A[1][0]=")
 
 
-FORMS = """m8n8k4.f16 m8n8k4.f64 m16n8k16.f16 m16n8k16.bf16 m16n8k8.tf32 m16n8k32.e4m3 m16n8k32.u8 m16n8k64.s4
-    mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc mma.sp*m16n8k32*f32.f16* mma*kind::f8f6f4*e2m1* mma*mxf4nvf4*
-    m64n16k16.bf16 m64n8k8.tf32 m64n8k32.e5m2 m64n8k32.s8 wgmma*sp*m64n8k32*f16* ldmatrix*x4*b16 ldmatrix*b6x16* stmatrix*x2*
-    movmatrix* cp.async.cg* cp.async.bulk.shared* cp.async.bulk.global* *tensor*multicast* *tensor*bulk_group*
-    mbarrier.arrive*cluster* mbarrier.try_wait*""".split()
+FORMS = [
+    "m8n8k4.f16",
+    "m8n8k4.f64",
+    "m16n8k16.f16",
+    "m16n8k16.bf16",
+    "m16n8k8.tf32",
+    "m16n8k32.e4m3",
+    "m16n8k32.u8",
+    "m16n8k64.s4",
+    "mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc",
+    "mma.sp*m16n8k32*f32.f16*",
+    "mma*kind::f8f6f4*e2m1*",
+    "mma*mxf4nvf4*",
+    "m64n16k16.bf16",
+    "m64n8k8.tf32",
+    "m64n8k32.e5m2",
+    "m64n8k32.s8",
+    "wgmma*sp*m64n8k32*f16*",
+    "ldmatrix*x4*b16",
+    "ldmatrix*b6x16*",
+    "stmatrix*x2*",
+    "movmatrix*",
+    "cp.async.cg*",
+    "cp.async.bulk.shared*",
+    "cp.async.bulk.global*",
+    "*tensor*multicast*",
+    "*tensor*bulk_group*",
+    "mbarrier.arrive*cluster*",
+    "mbarrier.try_wait*",
+]
 
 
 @pytest.mark.parametrize("pattern", FORMS)

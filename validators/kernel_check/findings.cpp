@@ -29,7 +29,7 @@ int rank_of(const Fault& fault) {
     case FindingKind::illegal_form:
       return 0;
     case FindingKind::divergence:
-      return fault.detail == Fault::Detail::stall ? 3 : 1;
+      return fault.detail == Fault::Detail::stall ? 4 : 1;
     case FindingKind::misaligned:
       return 1;
     case FindingKind::out_of_bounds:
