@@ -10,6 +10,8 @@ using namespace origin;
 
 int size_of(Type type) { return (bits(type) + 7) / 8; }
 
+int byte_in_value(Origin o, int size) { return static_cast<int>(o & (size - 1)); }
+
 bool are_consecutive(const Origin* bytes, int count) {
   for (int i = 1; i < count; ++i) {
     if (bytes[i] != bytes[0] + i) return false;
@@ -80,8 +82,6 @@ Type Provenance::type_of(Origin o) const {
   if (is_computed(o)) return node(o).type;
   return is_input(o) ? buffer_types_[buffer_of(o)] : Type::none;
 }
-
-int Provenance::byte_in_value(Origin o, int size) const { return static_cast<int>(o & (size - 1)); }
 
 Origin Provenance::source_of(Origin o) const {
   while (is_computed(o)) {

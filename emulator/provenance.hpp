@@ -122,7 +122,6 @@ class Provenance {
   static constexpr std::size_t most_nodes = 30'000'000;
 
   Origin append(const Node& node, bool faulty);
-  [[nodiscard]] int byte_in_value(Origin o, int size) const;
   [[nodiscard]] Reading read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
 
   std::vector<Type> buffer_types_;

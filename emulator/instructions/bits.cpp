@@ -68,6 +68,28 @@ u64 logic(Machine&, In, S s) {
   return result;
 }
 
+/// A result with its traced bytes cleared, and the bits of it that follow one byte, and that byte's lowest bit.
+struct Influence {
+  u64 cleared;
+  u64 all;
+  u64 lowest;
+};
+
+void follow_byte(std::span<Origin> origins, Origin from, const Influence& influence, bool is_signed) {
+  for (std::size_t to = 0; to < origins.size(); ++to) {
+    const auto part = [&](u64 word) { return word >> (8 * to) & 0xff; };
+    if (part(influence.all) == 0 || origin::is_faulty(origins[to])) continue;
+    const bool whole = part(influence.all) == 0xff;
+    const bool alone = whole && origins[to] == origin::plain && part(influence.cleared) == 0;
+    // A fault passes on only with a whole byte, since masks are how the unset parts of a word are dropped.
+    if ((alone && part(influence.lowest) == 1) || (whole && origin::is_faulty(from))) {
+      origins[to] = from;
+    } else {
+      origins[to] = alone && part(influence.lowest) == 0 && is_signed ? origin::sign : origin::opaque;
+    }
+  }
+}
+
 /// For any operation that only moves and masks bits: it is tried on each traced byte, all zeros and all ones, to see
 /// which bits of the result follow that byte. The first `Data` operands are data, and the rest steer.
 template <Compute How, int Data>
@@ -93,16 +115,7 @@ Origins trace_bytes(Machine& m, In in, S s, u64 result) {
       };
       const u64 all = (changed_by(base, 0xff) ^ cleared) | (changed_by(s, 0xff) ^ result);
       const u64 lowest = changed_by(base, 1) ^ cleared;
-      for (int to = 0; to < bytes; ++to) {
-        const auto part = [&](u64 word) { return word >> (8 * to) & 0xff; };
-        if (part(all) == 0 || origin::is_faulty(origins[to])) continue;
-        const bool alone = origins[to] == origin::plain && part(all) == 0xff && part(cleared) == 0;
-        // A fault passes on only with a whole byte, since masks are how the unset parts of a word are dropped.
-        origins[to] = alone && part(lowest) == 1                          ? from
-                      : origin::is_faulty(from) && part(all) == 0xff      ? from
-                      : alone && part(lowest) == 0 && in.type.is_signed() ? origin::sign
-                                                                          : origin::opaque;
-      }
+      follow_byte(std::span(origins).first(bytes), from, {cleared, all, lowest}, in.type.is_signed());
     }
   }
   if (result != cleared && origins == Register::all_plain) return trace_opaque(m, in, s, result);
@@ -202,7 +215,8 @@ u64 find_nth(Machine&, In, S s) {
   const int step = offset < 0 ? -1 : 1;
   if (offset == 0) return has_lane(static_cast<Mask>(s.value[0]), s.value[1] & 31) ? s.value[1] : all_lanes;
   for (s64 at = sign_extended(s.value[1], 32); at >= 0 && at < 32; at += step) {
-    if ((s.value[0] >> at & 1) != 0 && (offset -= step) == 0) return at;
+    if ((s.value[0] >> at & 1) != 0) offset -= step;
+    if (offset == 0) return at;
   }
   return all_lanes;
 }

@@ -105,6 +105,22 @@ std::string printed(const std::string& conversion, Value value) {
   return text;
 }
 
+/// One conversion. `next(bytes)` takes an argument.
+template <class Next>
+std::string converted(Machine& m, const std::string& conversion, char kind, int bits, int lane, Next next) {
+  const int size = bits == 64 ? 8 : 4;
+  if (is_one_of(kind, 'd', 'i'))
+    return printed(conversion + "lld", static_cast<long long>(sign_extended(next(size), bits)));
+  if (is_one_of(kind, 'u', 'o', 'x', 'X')) {
+    return printed(conversion + "ll" + kind, static_cast<unsigned long long>(next(size) & low_bits(bits)));
+  }
+  if (is_one_of(kind | 32, 'f', 'e', 'g', 'a')) return printed(conversion + kind, std::bit_cast<double>(next(8)));
+  if (kind == 'c') return printed(conversion + kind, static_cast<int>(next(4)));
+  if (kind == 's') return printed(conversion + kind, read_string(m, next(8), lane).c_str());
+  if (kind == 'p') return fmt::format("{:#x}", next(8));
+  return kind == '%' ? "%" : conversion + kind;
+}
+
 /// Returns how many arguments it took, as the device's printf does.
 int print(Machine& m, u64 format_address, u64 arguments, int lane) {
   const std::string format = read_string(m, format_address, lane);
@@ -133,20 +149,7 @@ int print(Machine& m, u64 format_address, u64 arguments, int lane) {
     }
     const char kind = format[end];
     const int bits = 8 * size >> std::min(halvings, 2);
-    if (is_one_of(kind, 'd', 'i'))
-      text += printed(conversion + "lld", static_cast<long long>(sign_extended(next(size), bits)));
-    else if (is_one_of(kind, 'u', 'o', 'x', 'X'))
-      text += printed(conversion + "ll" + kind, static_cast<unsigned long long>(next(size) & low_bits(bits)));
-    else if (is_one_of(kind | 32, 'f', 'e', 'g', 'a'))
-      text += printed(conversion + kind, std::bit_cast<double>(next(8)));
-    else if (kind == 'c')
-      text += printed(conversion + kind, static_cast<int>(next(4)));
-    else if (kind == 's')
-      text += printed(conversion + kind, read_string(m, next(8), lane).c_str());
-    else if (kind == 'p')
-      text += fmt::format("{:#x}", next(8));
-    else
-      text += kind == '%' ? "%" : conversion + kind;
+    text += converted(m, conversion, kind, bits, lane, next);
   }
   if (m.result.output.size() < most_output_bytes) m.result.output += text;
   return taken;

@@ -81,7 +81,7 @@ void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrie
   for (const int rank :
        Lanes{multicast ? static_cast<Mask>(value_at(m, in.args[barrier_arg + 1], lane) & 0xffff) : 1}) {
     const auto in_block = [&](u64 address) {
-      return multicast ? (address & low_bits(rank_shift)) | u64(rank + 1) << rank_shift : address;
+      return multicast ? (address & low_bits(rank_shift)) | static_cast<u64>(rank + 1) << rank_shift : address;
     };
     Mbarrier& barrier = mbarrier_at(m, m.locate(Space::shared, in_block(signal), lane, 8, 8), lane);
     Agent by = m.agent(lane, Stamp::engine);
@@ -139,18 +139,19 @@ void copy_bulk(Machine& m, In in) {
              fmt::format("a bulk copy moves a multiple of 16 bytes that fits in shared memory, not {}.", size));
     }
     m.cluster().steps += static_cast<s64>(size) / 32;
+    constexpr std::size_t alignment = chunk_bytes;
     Bytes bytes(size);
     const bool loads = in.space == Space::shared;
     if (loads && (in.args.size() < 4 || in.text.starts_with("cp.reduce"))) m.refuse();
     const Space source = loads && in.text.find(".global") != std::string::npos ? Space::global : Space::shared;
     const Agent by = loads ? m.agent(lane) : bulk_agent(m, lane);
     if (size > 0)
-      m.load(m.locate(source, value_at(m, in.args[1], lane), lane, size, chunk_bytes), size, bytes.data.data(),
+      m.load(m.locate(source, value_at(m, in.args[1], lane), lane, size, alignment), size, bytes.data.data(),
              bytes.origins.data(), by);
     if (loads) {
       deliver(m, in, lane, bytes, 3, chunk_bytes);
     } else if (size > 0) {
-      put(m, in, in.type, m.locate(Space::global, value_at(m, in.args[0], lane), lane, size, chunk_bytes), size,
+      put(m, in, in.type, m.locate(Space::global, value_at(m, in.args[0], lane), lane, size, alignment), size,
           bytes.data.data(), bytes.origins.data(), by);
     }
   }

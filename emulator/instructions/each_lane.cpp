@@ -2,6 +2,14 @@
 
 namespace lw::emulator {
 
+namespace {
+
+bool combine(const Instruction& in, bool x, bool y) {
+  return in.has("and") ? x && y : in.has("or") ? x || y : in.has("xor") ? x != y : x;
+}
+
+}  // namespace
+
 void each_lane(Machine& m, const Instruction& in, Compute compute, Trace trace, bool always) {
   Sources s{.count = std::min(4, static_cast<int>(in.args.size()) - 1)};
   std::array<const Register*, 4> sources{};
@@ -67,10 +75,7 @@ void finish_comparison(Machine& m, const Instruction& in, bool (*holds)(const In
   Register& target = m.write(in.args[0]);
   Mask seconds = 0;
   for (const int lane : Lanes{m.active}) {
-    const auto combined = [&](bool x) {
-      const bool y = (c.value[lane] & 1) != 0;
-      return in.has("and") ? x && y : in.has("or") ? x || y : in.has("xor") ? x != y : x;
-    };
+    const auto combined = [&](bool x) { return combine(in, x, (c.value[lane] & 1) != 0); };
     const bool low = holds(in, a.value[lane], b.value[lane]);
     const bool second = combined(count == 2 ? holds(in, a.value[lane] >> width, b.value[lane] >> width) : !low);
     seconds |= second ? lane_bit(lane) : 0;

@@ -7,6 +7,32 @@
 
 namespace lw::emulator {
 
+namespace {
+
+/// Marks the results that a faulty element of A or B reaches, and blames the buffer that the sound ones are from.
+void pass_faults_on(Machine& m, const Multiply& multiply, int which, std::vector<Origin>& causes) {
+  const Provenance& provenance = m.result.provenance;
+  const std::vector<Origin>& factors = multiply.factors[which];
+
+  const auto sound = std::ranges::find_if(factors, [&](Origin o) { return origin::is_input(provenance.source_of(o)); });
+  for (int element = 0; element < std::ssize(causes); ++element) {
+    for (int k = 0; k < multiply.depth && !origin::is_faulty(causes[element]); ++k) {
+      const auto places = multiply.places(element, k);
+      const Origin factor = factors[places[which]];
+      const bool cancelled =
+          !is_float(multiply.form.a) && multiply.factors[1 - which][places[1 - which]] == origin::plain;
+      if (!origin::is_faulty(factor) || cancelled) continue;
+      causes[element] = factor;
+      Fault& fault = m.result.faults[provenance.node(factor).fault];
+      if (fault.buffer < 0 && sound != factors.end()) fault.buffer = origin::buffer_of(provenance.source_of(*sound));
+      if (fault.related.size() < 8 && std::ranges::find(fault.related, m.site) == fault.related.end())
+        fault.related.push_back(m.site);
+    }
+  }
+}
+
+}  // namespace
+
 void gather(Machine& m, const Arg& registers, int count, int register_bytes, Image& image, bool is_move) {
   if (static_cast<int>(registers.size()) != count) {
     m.halt(FindingKind::illegal_form, fmt::format("an operand of {} has {} registers, but it takes {}.",
@@ -75,27 +101,9 @@ std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vec
 
   std::vector<Origin> causes = c;
   causes.resize(count);
-  const auto has_fault = [](const std::vector<Origin>& factors) {
-    return std::ranges::any_of(factors, origin::is_faulty);
-  };
+
   for (int which = 0; which < 2; ++which) {
-    const std::vector<Origin>& factors = multiply.factors[which];
-    if (!has_fault(factors)) continue;
-    const auto sound =
-        std::ranges::find_if(factors, [&](Origin o) { return origin::is_input(provenance.source_of(o)); });
-    for (int element = 0; element < count; ++element) {
-      for (int k = 0; k < multiply.depth && !origin::is_faulty(causes[element]); ++k) {
-        const auto places = multiply.places(element, k);
-        const Origin factor = factors[places[which]];
-        const bool cancelled = !is_float(form.a) && multiply.factors[1 - which][places[1 - which]] == origin::plain;
-        if (!origin::is_faulty(factor) || cancelled) continue;
-        causes[element] = factor;
-        Fault& fault = m.result.faults[provenance.node(factor).fault];
-        if (fault.buffer < 0 && sound != factors.end()) fault.buffer = origin::buffer_of(provenance.source_of(*sound));
-        if (fault.related.size() < 8 && std::ranges::find(fault.related, m.site) == fault.related.end())
-          fault.related.push_back(m.site);
-      }
-    }
+    if (std::ranges::any_of(multiply.factors[which], origin::is_faulty)) pass_faults_on(m, multiply, which, causes);
   }
   followed = followed && !provenance.is_full();
   const auto index = static_cast<Origin>(followed ? provenance.add(std::move(multiply)) : 0);

@@ -165,6 +165,25 @@ void fence_proxy(Machine& m, In in) {
 
 void nothing(Machine&, In) {}
 
+u64 reduce_integers(In in, u64 a, u64 b, bool is_signed) {
+  const bool less = is_signed ? static_cast<s64>(a) < static_cast<s64>(b) : a < b;
+  if (in.has("and")) return a & b;
+  if (in.has("or")) return a | b;
+  if (in.has("xor")) return a ^ b;
+  if (in.has("min")) return less ? a : b;
+  if (in.has("max")) return less ? b : a;
+  if (in.has("inc")) return less ? a + 1 : 0;
+  if (in.has("dec")) return a == 0 || a > b ? b : a - 1;
+  return a + b;
+}
+
+u64 reduce_floats(In in, Type format, u64 a, u64 b, bool flush) {
+  const double x = float_value(format, a, flush);
+  const double y = float_value(format, b, flush);
+  const double value = in.has("min") ? std::fmin(x, y) : in.has("max") ? std::fmax(x, y) : x + y;
+  return finish_float(in, format, flush && std::abs(value) < 0x1p-126 ? value * 0 : value);
+}
+
 constexpr std::string_view accessed =
     "int f16 f32 f64 v2 v4 v8 global shared* local param* const weak volatile relaxed acquire release cta cluster gpu "
     "sys nc ca cg cs lu cv wb wt L1::* L2::*";
@@ -213,22 +232,9 @@ std::pair<u64, Origins> reduce(Machine& m, const Instruction& in, const Scalar& 
                    &result.second[shift / 8], width / 8);
     if (!type.is_float()) continue;
     m.note_rounding(format);
-    const bool flush = format == Type::f32 && is_global;
-    const double x = float_value(format, part(0), flush);
-    const double y = float_value(format, part(1), flush);
-    const double value = in.has("min") ? std::fmin(x, y) : in.has("max") ? std::fmax(x, y) : x + y;
-    result.first |= finish_float(in, format, flush && std::abs(value) < 0x1p-126 ? value * 0 : value) << shift;
+    result.first |= reduce_floats(in, format, part(0), part(1), format == Type::f32 && is_global) << shift;
   }
-  if (type.is_float()) return result;
-  const bool less = type.is_signed() ? static_cast<s64>(a) < static_cast<s64>(b) : a < b;
-  result.first = in.has("and")   ? a & b
-                 : in.has("or")  ? a | b
-                 : in.has("xor") ? a ^ b
-                 : in.has("min") ? (less ? a : b)
-                 : in.has("max") ? (less ? b : a)
-                 : in.has("inc") ? (less ? a + 1 : 0)
-                 : in.has("dec") ? (a == 0 || a > b ? b : a - 1)
-                                 : a + b;
+  if (!type.is_float()) result.first = reduce_integers(in, a, b, type.is_signed());
   return result;
 }
 

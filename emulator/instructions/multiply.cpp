@@ -164,6 +164,14 @@ std::uint16_t group_actor(Machine& m) {
   return actor;
 }
 
+Placement tile_at(Machine& m, const Form& form, Operand operand, u64 descriptor, bool transposed) {
+  try {
+    return {form, operand, reference::SharedSource{Descriptor::decode(descriptor), transposed ? Major::mn : Major::k}};
+  } catch (const BadInput& error) {
+    m.halt(FindingKind::out_of_bounds, error.what());
+  }
+}
+
 /// Reads the chunks of shared memory that a descriptor names, into an image that starts at address 0.
 void read_tile(Machine& m, const Placement& placement, Image& image, Agent by, bool rows_by_warp) {
   image = Image(round_up<std::size_t>(placement.words(), chunk_bytes / 4));
@@ -175,6 +183,21 @@ void read_tile(Machine& m, const Placement& placement, Image& image, Agent by, b
     if (rows_by_warp)
       by.warp = &m.block().warps[m.warp->index / group_warps * group_warps + i * group_warps / placement.elements()];
     m.load(m.locate(Space::shared, at, 0, chunk_bytes, 1), chunk_bytes, image.bytes() + at, &image.origins[at], by);
+  }
+}
+
+/// Writes the accumulators, marked as in flight, and lets the four warps go on.
+void deliver(Machine& m, In in, int first_warp, const Image& d) {
+  for (int i = 0; i < group_warps; ++i) {
+    m.warp = &m.block().warps[first_warp + i];
+    scatter(m, in.args[0], 4, d, i * d.words.size() / group_warps);
+    for (const Arg& arg : in.args[0].items) {
+      Register& target = m.write(arg);
+      target.issued_by = m.site;
+      target.group = m.warp->wgmma_committed + 1;
+    }
+    m.warp->wgmma = no_site;
+    m.warp->blocked = 0;
   }
 }
 
@@ -211,12 +234,7 @@ void run_wgmma(Machine& m, In in, int first_warp) {
   Placement tiles[2];
   for (int which = shared_a ? 0 : 1; which < 2; ++which) {
     const auto operand = static_cast<Operand>(which);
-    try {
-      tiles[which] =
-          Placement(form, operand, {Descriptor::decode(descriptors[which]), transposed[which] ? Major::mn : Major::k});
-    } catch (const BadInput& error) {
-      m.halt(FindingKind::out_of_bounds, error.what());
-    }
+    tiles[which] = tile_at(m, form, operand, descriptors[which], transposed[which]);
     const Agent by{{m.site, m.warp->wgmma_committed, m.cluster().id, group_actor(m), 0, Stamp::engine}, &known};
     read_tile(m, tiles[which], issue.image(operand), by, which == 0);
     issue.placements[which] = &tiles[which];
@@ -227,17 +245,7 @@ void run_wgmma(Machine& m, In in, int first_warp) {
   const Image d = evaluate(m, plan, issue, std::move(record));
   if (std::ssize(in.args[0].items) != registers(form, Operand::d))
     m.halt(FindingKind::illegal_form, "this form takes another number of accumulators.");
-  for (int i = 0; i < group_warps; ++i) {
-    m.warp = &m.block().warps[first_warp + i];
-    scatter(m, in.args[0], 4, d, i * d.words.size() / group_warps);
-    for (const Arg& arg : in.args[0].items) {
-      Register& target = m.write(arg);
-      target.issued_by = m.site;
-      target.group = m.warp->wgmma_committed + 1;
-    }
-    m.warp->wgmma = no_site;
-    m.warp->blocked = 0;
-  }
+  deliver(m, in, first_warp, d);
 }
 
 void wgmma(Machine& m, In in) {

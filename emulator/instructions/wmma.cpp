@@ -1,9 +1,9 @@
 // wmma. The ISA leaves its fragments' layouts open; here they are tiles of mma's, as on sm_80 and later.
 #include <algorithm>
-#include <cstdio>
 #include <cstring>
 
 #include <lanewise/emulator/instructions/multiply.hpp>
+#include <lanewise/ptx_atoms/parse.cuh>
 
 namespace lw::emulator {
 namespace {
@@ -19,9 +19,10 @@ struct Spelling {
 Spelling spelling_of(Machine& m, In in) {
   Spelling spelled{.by_columns = in.has("col")};
   for (const std::string_view word : words_of(in.text, '.')) {
-    Shape shape;
-    if (std::sscanf(std::string(word).c_str(), "m%3dn%3dk%3d", &shape.m, &shape.n, &shape.k) == 3)
-      spelled.shape = shape;  // NOLINT
+    int numbers[3] = {};
+    if (detail::Token{word.data(), static_cast<int>(word.size())}.matches("m#n#k#", numbers)) {
+      spelled.shape = {numbers[0], numbers[1], numbers[2]};
+    }
     if (type_named(word) != Type::none) spelled.types.push_back(type_named(word));
   }
   const auto [rows, cols, depth] = spelled.shape;

@@ -51,7 +51,7 @@ std::string register_text(const Machine& m, const Register& source, int lane, in
   }
   if (type == Type::none || bits(type) > 8 * bytes) return text + fmt::format(" {:#x}", source.value[lane]);
   for (int bit = 0; bit + bits(type) <= 8 * bytes && bit < 8 * bits(type);
-       bit += static_cast<int>(std::bit_ceil(unsigned(bits(type))))) {
+       bit += static_cast<int>(std::bit_ceil(static_cast<unsigned>(bits(type))))) {
     text += " " + reference::decimal(type, source.value[lane] >> bit & low_bits(bits(type)));
   }
   return text;

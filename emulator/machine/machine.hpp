@@ -91,7 +91,7 @@ class Machine {
   void check_write(const Place& place, std::size_t count, const Agent& by, bool changes);
   /// Turns a finished cp.async into a write by `as`.
   void land(const AsyncCopy& copy, const Stamp& as);
-  void acquire_flags();
+  void acquire_flags() const;
   void release_flags(bool releases);
 
   // faults.cpp

@@ -13,24 +13,31 @@ Origin first_faulty(std::initializer_list<Origin> sources) {
   return found == sources.end() ? origin::plain : *found;
 }
 
-}  // namespace
-
-u64 Machine::special(const std::string& name, int lane) {
+std::optional<int> special_along_axis(const Machine& m, const std::string& name, int lane) {
+  const Launch& launch = m.launch;
   const Dim3& size = launch.block;
   const Dim3& group = launch.cluster;
   if (name.size() > 2 && name[name.size() - 2] == '.' && name.back() >= 'x' && name.back() <= 'z') {
     const std::string_view base(name.data(), name.size() - 2);
     const int axis = name.back() - 'x';
-    const int thread = warp->index * warp_lanes + lane;
+    const int thread = m.warp->index * warp_lanes + lane;
     if (base == "%tid") return Dim3{thread % size[0], thread / size[0] % size[1], thread / size[0] / size[1]}[axis];
     if (base == "%ntid") return size[axis];
-    if (base == "%ctaid") return block().index[axis];
+    if (base == "%ctaid") return m.block().index[axis];
     if (base == "%nctaid") return launch.grid[axis];
-    if (base == "%clusterid") return block().index[axis] / group[axis];
+    if (base == "%clusterid") return m.block().index[axis] / group[axis];
     if (base == "%nclusterid") return launch.grid[axis] / group[axis];
-    if (base == "%cluster_ctaid") return block().index[axis] % group[axis];
+    if (base == "%cluster_ctaid") return m.block().index[axis] % group[axis];
     if (base == "%cluster_nctaid") return group[axis];
   }
+  return std::nullopt;
+}
+
+}  // namespace
+
+u64 Machine::special(const std::string& name, int lane) {
+  const Dim3& group = launch.cluster;
+  if (const auto along = special_along_axis(*this, name, lane)) return *along;
   if (name == "%laneid") return lane;
   if (name == "%warpid") return warp->index;
   if (name == "%lanemask_eq") return lane_bit(lane);

@@ -33,6 +33,17 @@ std::string advice_for(const Instruction& async) {
   return "Wait on its mbarrier first, with the parity of this phase, and have expect_tx announce all of its bytes.";
 }
 
+std::string race_text(const Machine& m, const Agent& by, const Warp* owner, const Stamp& other, bool other_wrote,
+                      bool overwrite) {
+  const char* barrier = owner == nullptr                ? "a fence and an atomic flag, or the end of the kernel,"
+                        : owner == by.warp              ? "__syncwarp()"
+                        : owner->block == m.warp->block ? "__syncthreads(), or another barrier that both take part in,"
+                                                        : "a cluster barrier";
+  return fmt::format(", which {} {} at {}, and nothing orders the two. {} {} between them.",
+                     owner == nullptr ? "another block" : m.who(*owner, other.lane), other_wrote ? "writes" : "reads",
+                     m.line_text(other.site), overwrite ? "Give each its own place, or put" : "Put", barrier);
+}
+
 }  // namespace
 
 bool Machine::follows(const Agent& agent, const Stamp& earlier, bool was_read) {
@@ -86,14 +97,7 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
   } else {
     const bool overwrite = writes && other_wrote;
     if (overwrite) found->detail = Fault::Detail::overwrite;
-    const char* barrier = owner == nullptr              ? "a fence and an atomic flag, or the end of the kernel,"
-                          : owner == by.warp            ? "__syncwarp()"
-                          : owner->block == warp->block ? "__syncthreads(), or another barrier that both take part in,"
-                                                        : "a cluster barrier";
-    found->message +=
-        fmt::format(", which {} {} at {}, and nothing orders the two. {} {} between them.",
-                    owner == nullptr ? "another block" : who(*owner, other.lane), other_wrote ? "writes" : "reads",
-                    line_text(other.site), overwrite ? "Give each its own place, or put" : "Put", barrier);
+    found->message += race_text(*this, by, owner, other, other_wrote, overwrite);
   }
 }
 
@@ -162,7 +166,8 @@ void Machine::land(const AsyncCopy& copy, const Stamp& as) {
   });
   // If another warp's early read could as well have come after this wait, what it lacks is a barrier.
   std::erase_if(early_reads_, [&](const EarlyRead& early) {
-    if (early.place.region != copy.to.region || early.place.offset - copy.to.offset >= std::size_t(copy.bytes))
+    if (early.place.region != copy.to.region ||
+        early.place.offset - copy.to.offset >= static_cast<std::size_t>(copy.bytes))
       return false;
     if (follows(agent(as.lane), early.read) || early.open_group <= copy.group) return true;
     Fault& found = result.faults[early.fault];
@@ -179,7 +184,7 @@ void Machine::land(const AsyncCopy& copy, const Stamp& as) {
 }
 
 // Flags are followed loosely: whoever reads any flag learns all that has been published through any.
-void Machine::acquire_flags() {
+void Machine::acquire_flags() const {
   warp->clock.join(cluster().flags);
   if (publishers_ > 0) warp->clock.raise(Clock::outside, {1, 1});
 }

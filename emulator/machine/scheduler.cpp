@@ -24,6 +24,16 @@ bool gathers_anywhere(const Instruction& in) {
   return in.text.starts_with("bar.warp") || (in.text.starts_with("barrier") && !in.has("aligned"));
 }
 
+/// Narrows the active lanes, and notes where they part.
+void apply_guard(Machine& m, const Instruction& in) {
+  const Mask group = m.active;
+  const Register& guard = m.read_control(in.guard, "decides a branch");
+  for (const int lane : Lanes{group}) m.active &= (guard.value[lane] & 1) != 0 ? all_lanes : ~lane_bit(lane);
+  if (m.active == 0 || m.active == group || in.opcode == nullptr) return;
+  if (!in.opcode->steers && in.opcode->gather == Gather::none) return;
+  for (const int lane : Lanes{group}) m.warp->threads[lane].branch = m.site;
+}
+
 }  // namespace
 
 Run Machine::run() {
@@ -133,14 +143,8 @@ void Machine::run_group(Mask group, Site meeting) {
   for (Site at = pc; at != meeting; ++at) {
     const Instruction& in = program.code[at];
     enter(running, at, group);
-    if (in.guard.kind == Arg::Kind::reg) {
-      const Register& guard = read_control(in.guard, "decides a branch");
-      for (const int lane : Lanes{group}) active &= (guard.value[lane] & 1) != 0 ? all_lanes : ~lane_bit(lane);
-      if (active == 0) continue;
-      if (active != group && in.opcode != nullptr && (in.opcode->steers || in.opcode->gather != Gather::none)) {
-        for (const int lane : Lanes{group}) running.threads[lane].branch = site;
-      }
-    }
+    if (in.guard.kind == Arg::Kind::reg) apply_guard(*this, in);
+    if (active == 0) continue;
     if (in.opcode == nullptr) refuse();
     const bool parks = in.opcode->gather != Gather::none && active != all_lanes;
     if (parks || in.opcode->steers) move_to(group, at + 1);

@@ -8,6 +8,13 @@ namespace {
 
 constexpr std::size_t largest_variable = std::size_t{1} << 30;
 
+std::uint64_t read_literal(Tokens& tokens, const Scalar& type) {
+  bool is_double = false;
+  const std::uint64_t value = tokens.constant(&is_double);
+  if (!is_double || type.bits != 32) return value;
+  return std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(value)));
+}
+
 void read_initial(Tokens& tokens, Variable& variable, const std::function<Arg(std::string_view)>& resolve) {
   int depth = 0;
   do {
@@ -24,11 +31,7 @@ void read_initial(Tokens& tokens, Variable& variable, const std::function<Arg(st
       if (tokens.accept("+")) target.value = tokens.constant();
       if (first_byte) variable.pointers.push_back({variable.initial.size(), target});
     } else {
-      bool is_double = false;
-      value = tokens.constant(&is_double);
-      if (is_double && variable.type.bits == 32) {
-        value = std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(value)));
-      }
+      value = read_literal(tokens, variable.type);
     }
     if (masked) tokens.expect(")");
     for (int byte = 0; byte < variable.type.bytes(); ++byte, value >>= 8) variable.initial.push_back(value & 0xff);

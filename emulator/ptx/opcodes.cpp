@@ -89,7 +89,8 @@ std::optional<Scalar> scalar_named(std::string_view name) {
   const int count = name.ends_with("x2") ? 2 : 1;
   const Type format = type_named(name.substr(0, name.size() - (count == 2 ? 2 : 0)));
   if (!is_float(format)) return std::nullopt;
-  return Scalar{Kind::floating, static_cast<int>(std::bit_ceil(unsigned(bits(format)))) * count, format, count};
+  return Scalar{Kind::floating, static_cast<int>(std::bit_ceil(static_cast<unsigned>(bits(format)))) * count, format,
+                count};
 }
 
 void decode(Instruction& instruction) {

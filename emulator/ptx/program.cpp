@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 #include <unordered_map>
 
 #include <lanewise/emulator/ptx/declarations.hpp>
@@ -143,16 +144,16 @@ class Loader {
 
   std::optional<Arg> resolve(std::string_view name) {
     const std::size_t digits = name.find_last_not_of("0123456789") + 1;
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const auto found = scope->names.find(name); found != scope->names.end()) {
+    for (Scope& scope : std::views::reverse(scopes_)) {
+      if (const auto found = scope.names.find(name); found != scope.names.end()) {
         const Arg& arg = found->second;
         if (arg.kind == Kind::function) wanted_.push_back(arg.index);
         if (arg.kind == Kind::variable) program_.variables[arg.index].used = true;
         return arg;
       }
       for (std::size_t end = digits; end < name.size(); ++end) {
-        const auto range = scope->ranges.find(name.substr(0, end));
-        if (range != scope->ranges.end()) return scope->names[name] = add_register(name, range->second.bits);
+        const auto range = scope.ranges.find(name.substr(0, end));
+        if (range != scope.ranges.end()) return scope.names[name] = add_register(name, range->second.bits);
       }
     }
     return std::nullopt;

@@ -136,6 +136,10 @@ std::uint64_t Tokens::primary(bool* is_double) {
     expect(")");
     return value;
   }
+  return literal(is_double);
+}
+
+std::uint64_t Tokens::literal(bool* is_double) {
   if (!at_number()) fail("a number belongs before " + formats::excerpt(peek()));
   std::string_view text = take();
   if (text.ends_with('U')) text.remove_suffix(1);

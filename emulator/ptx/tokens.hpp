@@ -41,6 +41,7 @@ class Tokens {
     int line = 0;
   };
   std::uint64_t primary(bool* is_double);
+  std::uint64_t literal(bool* is_double);
 
   std::vector<Token> tokens_;
   int depth_ = 0;

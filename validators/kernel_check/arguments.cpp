@@ -55,6 +55,12 @@ void append_scalar(Bytes& bytes, std::string_view spec) {
   append(bytes, &bits, (type.bits + 7) / 8, (type.bits + 7) / 8);
 }
 
+/// A copy needs only the size of a type that the catalogue lacks.
+Type storage_type(const ElementType& type) {
+  if (type.format != Type::none) return type.format;
+  return type.bits == 8 ? Type::b8 : type.bits == 16 ? Type::b16 : type.bits == 32 ? Type::s32 : Type::f64;
+}
+
 /// Reads what follows a buffer's shape. Returns the tensor map that it asks for, if any.
 std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const std::string_view> options) {
   runtime::TensorMap2d map;
@@ -84,11 +90,7 @@ std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const
   if (box.empty() && (map.swizzle_bytes != 0 || map.fill_nan)) throw BadInput("a tensor map needs box=ROWSxCOLS.");
   if (box.empty()) return std::nullopt;
   const int bits = buffer.type.bits;
-  map.type = buffer.type.format != Type::none ? buffer.type.format
-             : bits == 8                      ? Type::b8
-             : bits == 16                     ? Type::b16
-             : bits == 32                     ? Type::s32
-                                              : Type::f64;
+  map.type = storage_type(buffer.type);
   map.rows = buffer.lines();
   map.cols = buffer.line_elements();
   map.pitch_bytes = std::size_t{1} * buffer.pitch * bits / 8;

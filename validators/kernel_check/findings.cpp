@@ -73,7 +73,7 @@ formats::Finding to_finding(const emulator::Program& program, const emulator::Ru
     lines.insert(lines.end(), program.location(site).callers.begin(), program.location(site).callers.end());
   }
   std::ranges::sort(lines);
-  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  lines.erase(std::ranges::unique(lines).begin(), lines.end());
   std::erase_if(lines, [&](int line) { return line == 0 || line == finding.line; });
   return finding;
 }

@@ -239,7 +239,8 @@ class Judge {
       const int line = operand == 0 ? i / width % height : i % width;
       const int k = operand == 0 ? i % width : i / width % height;
       Term one;
-      if (!(one.factor[side] = p_.element(multiply.factors[operand][i], k))) continue;
+      one.factor[side] = p_.element(multiply.factors[operand][i], k);
+      if (!one.factor[side]) continue;
       known->second.is_grid &= agrees({0, matrix, line}, line_of(one, side)) && agrees({1, matrix, k}, k_of(one, side));
       known->second.lines_in_order &= agrees({2, matrix, 0}, line_of(one, side) - line);
       known->second.k_in_order &= agrees({3, matrix, 0}, k_of(one, side) - k);

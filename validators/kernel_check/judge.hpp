@@ -20,7 +20,7 @@ struct Judgement {
 /// Values stored as the wrong type, and stores into the padding between lines.
 void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement);
 void judge_product(Product& product, Judgement& judgement);
-void judge_expectation(const emulator::Run& run, int buffer, const std::string& file, Judgement& judgement);
+void judge_expectation(const emulator::Run& run, int index, const std::string& file, Judgement& judgement);
 
 /// The numbers around one element of a buffer, beside those expected, which are row-major.
 formats::Comparison compare_numbers(const emulator::Buffer& got, std::span<const double> expected, int row, int col);
@@ -38,7 +38,7 @@ struct Misplaced {
 Verdict explain_mapping(Product& product, int buffer, int row, int col, const Term& witness);
 
 /// The change that would put every element right, if one simple change does.
-std::string suggest_fix(const emulator::Buffer& buffer, std::span<const Misplaced> elements, char operand,
+std::string suggest_fix(const emulator::Buffer& buffer, std::span<const Misplaced> all, char operand,
                         std::string_view load);
 
 }  // namespace lw::validators::kernel_check

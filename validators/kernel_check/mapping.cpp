@@ -1,6 +1,7 @@
 // From a wrong product to the lane, the register and the line that caused it.
 #include <fmt/core.h>
 #include <algorithm>
+#include <ranges>
 
 #include <lanewise/fragments/layouts.cuh>
 #include <lanewise/ptx_atoms/spelling.cuh>
@@ -13,6 +14,16 @@ constexpr std::size_t most_scalar_elements = 4096;
 constexpr int drawn_rows = 8;
 constexpr int drawn_columns = 4;
 
+/// What one term of D[row][col] takes from a buffer, and what it should.
+Misplaced use_of(const Product& p, int buffer, const Sum& sum, const Term& term, int row, int col) {
+  const auto& [a, b] = term.factor;
+  if (buffer == p.a) return {a, {p.a, row, b.row}};
+  if (buffer == p.b) return {b, {p.b, a.col, col}};
+  if (buffer == p.d) return {{p.d, row, col}, {p.d, a.row, b.col}};
+  const auto addend = std::ranges::find(sum.addends, p.c, &Element::buffer);
+  return {addend == sum.addends.end() ? Element{} : *addend, {p.c, row, col}};
+}
+
 /// What one instruction held of one buffer, by place in its operand.
 std::map<int, Misplaced> collect(Product& p, int buffer, const Term& witness, int operand) {
   std::map<int, Misplaced> found;
@@ -23,14 +34,10 @@ std::map<int, Misplaced> collect(Product& p, int buffer, const Term& witness, in
     const int col = at % d.cols;
     if (p.stored_at(row, col) == emulator::no_site) continue;
     const Sum& sum = p.sum_at(row, col);
-    const auto addend = std::ranges::find(sum.addends, p.c, &Element::buffer);
-    for (auto term = sum.terms.rbegin(); term != sum.terms.rend(); ++term) {
-      if (term->multiply != witness.multiply) continue;
-      const auto& [a, b] = term->factor;
-      const int place = scalar ? static_cast<int>(found.size()) : operand < 2 ? term->places[operand] : term->element;
-      Misplaced one = buffer == p.a ? Misplaced{a, {p.a, row, b.row}} : Misplaced{b, {p.b, a.col, col}};
-      if (buffer == p.d) one = {{p.d, row, col}, {p.d, a.row, b.col}};
-      if (buffer == p.c) one = {addend == sum.addends.end() ? Element{} : *addend, {p.c, row, col}};
+    for (const Term& term : std::views::reverse(sum.terms)) {
+      if (term.multiply != witness.multiply) continue;
+      const int place = scalar ? static_cast<int>(found.size()) : operand < 2 ? term.places[operand] : term.element;
+      const Misplaced one = use_of(p, buffer, sum, term, row, col);
       Misplaced& known = found.try_emplace(place, one).first->second;
       if (known.held == known.expected) known = one;
       if (operand == 2) break;
@@ -94,13 +101,48 @@ formats::Comparison draw(const Product& p, std::span<const Misplaced> all, const
   return comparison;
 }
 
+bool is_of_wmma(const emulator::Multiply* multiply) {
+  return multiply != nullptr && multiply->form.family == Family::mma && !multiply->in_registers[0];
+}
+
+std::string sentence(const Product& p, int buffer, const Term& witness, std::span<const Misplaced> elements,
+                     const Misplaced& first, char letter) {
+  const emulator::Multiply* multiply = witness.multiply < 0 ? nullptr : &p.run.provenance.multiply(witness.multiply);
+  const bool has_lanes = multiply != nullptr && first.lane >= 0;
+  const std::string held = register_text(p, elements, first, &Misplaced::held);
+  const std::string expected = register_text(p, elements, first, &Misplaced::expected);
+  const std::string instruction = witness.site == emulator::no_site
+                                      ? "the sum"
+                                      : fmt::format("the {} at line {}",
+                                                    multiply == nullptr    ? "product"
+                                                    : is_of_wmma(multiply) ? "wmma"
+                                                                           : name(multiply->form.family),
+                                                    p.program.line(witness.site));
+  const std::string lane =
+      has_lanes ? fmt::format("{} {}", multiply->first_thread == 0 && first.lane < warp_lanes ? "lane" : "thread",
+                              multiply->first_thread + first.lane)
+                : "the kernel";
+  const std::string reg = has_lanes ? fmt::format("{}{}", letter, first.reg) : "";
+  if (buffer == p.d) {
+    return fmt::format("{} stores {} at {}, but {} leaves {} there", lane, has_lanes ? reg : "a result", held,
+                       instruction, expected);
+  }
+  if (buffer == p.c) {
+    return fmt::format("{} adds {} to {}, where {} belongs", lane, held, has_lanes ? reg : "a sum", expected);
+  }
+  if (has_lanes) {
+    return fmt::format("{} holds {} in {}, but {} needs {} there", lane, held, reg, instruction, expected);
+  }
+  return fmt::format("{} reads {} where it needs {}", instruction, held, expected);
+}
+
 }  // namespace
 
 Verdict explain_mapping(Product& p, int buffer, int row, int col, const Term& witness) {
   const int operand = buffer == p.a || buffer == p.b ? static_cast<int>((buffer == p.b) != witness.swapped) : 2;
   const char letter = operand < 2 ? "ab"[operand] : buffer == p.c ? 'c' : 'd';
   const emulator::Multiply* multiply = witness.multiply < 0 ? nullptr : &p.run.provenance.multiply(witness.multiply);
-  const bool is_wmma = multiply != nullptr && multiply->form.family == Family::mma && !multiply->in_registers[0];
+  const bool is_wmma = is_of_wmma(multiply);
   const bool has_lanes = multiply != nullptr && (operand == 2 ? !is_wmma : multiply->in_registers[operand]);
   const std::vector<Misplaced> elements = arrange(collect(p, buffer, witness, operand), multiply, operand, has_lanes);
   const auto is_wrong = [](const Misplaced& one) { return one.held != one.expected; };
@@ -125,30 +167,7 @@ Verdict explain_mapping(Product& p, int buffer, int row, int col, const Term& wi
   }
   fault.related.insert(fault.related.end(), loads.begin(), loads.end());
 
-  const std::string held = register_text(p, elements, *first, &Misplaced::held);
-  const std::string expected = register_text(p, elements, *first, &Misplaced::expected);
-  const std::string instruction = witness.site == emulator::no_site
-                                      ? "the sum"
-                                      : fmt::format("the {} at line {}",
-                                                    multiply == nullptr ? "product"
-                                                    : is_wmma           ? "wmma"
-                                                                        : name(multiply->form.family),
-                                                    p.program.line(witness.site));
-  const std::string lane =
-      has_lanes ? fmt::format("{} {}", multiply->first_thread == 0 && first->lane < warp_lanes ? "lane" : "thread",
-                              multiply->first_thread + first->lane)
-                : "the kernel";
-  const std::string reg = has_lanes ? fmt::format("{}{}", letter, first->reg) : "";
-  if (buffer == p.d) {
-    fault.message = fmt::format("{} stores {} at {}, but {} leaves {} there", lane, has_lanes ? reg : "a result", held,
-                                instruction, expected);
-  } else if (buffer == p.c) {
-    fault.message = fmt::format("{} adds {} to {}, where {} belongs", lane, held, has_lanes ? reg : "a sum", expected);
-  } else if (has_lanes) {
-    fault.message = fmt::format("{} holds {} in {}, but {} needs {} there", lane, held, reg, instruction, expected);
-  } else {
-    fault.message = fmt::format("{} reads {} where it needs {}", instruction, held, expected);
-  }
+  fault.message = sentence(p, buffer, witness, elements, *first, letter);
   fault.message += fmt::format("; {}. {} of the {} elements traced are misplaced.",
                                suggest_fix(p.buffer(buffer), elements, letter,
                                            fault.site == emulator::no_site ? "" : p.program.code[fault.site].text),
