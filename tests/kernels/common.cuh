@@ -8,8 +8,8 @@ using u32 = unsigned;
 using u64 = unsigned long long;
 
 #define KERNEL extern "C" __global__ void kernel
-#define TEXT_(words) #words
-#define TEXT(words) TEXT_(words)
+#define QUOTED(words) #words
+#define TEXT(words) QUOTED(words)
 
 __device__ inline u32 thread() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ inline u32 shared_address(const void* pointer) { return __cvta_generic_to_shared(pointer); }

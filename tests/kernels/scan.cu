@@ -12,5 +12,5 @@ KERNEL(u32* out) {
     if (thread() >= step) mine += sums[thread() - step];
     __syncthreads();
   }
-  out[thread()] = mine + __syncthreads_count(mine & 1) + __syncthreads_or(mine == 7) + __syncthreads_and(mine < ~0u);
+  out[thread()] = mine + __syncthreads_count(mine & 1) + __syncthreads_or(mine == 7 ? 1 : 0) + __syncthreads_and(mine < ~0u ? 1 : 0);
 }
