@@ -21,6 +21,7 @@ struct Launch {
   std::int64_t step_limit = default_step_limit;       ///< Warp instructions in one cluster, weighted by their cost.
   bool first_cluster_only = false;
   int dump_line = 0;
+  bool starts_early = false;  ///< A dependent launch, whose buffers are not ready until griddepcontrol.wait.
 };
 
 /// One mistake, however many threads made it.

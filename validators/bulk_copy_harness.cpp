@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include <lanewise/reference/copies.hpp>
 #include <lanewise/validators/harness.hpp>
 
 namespace lw::validators {
@@ -17,9 +18,6 @@ constexpr int tensor_pitch = 192;
 constexpr int box_rows = 16;
 constexpr int unswizzled_box_bytes = 48;
 static_assert((tensor_rows + 1) * tensor_pitch <= bulk_bytes);
-
-/// What TMA writes in every 16 bits outside the tensor, whatever the type, when it is asked for NaN.
-constexpr std::uint16_t nan_fill = 0x7ff7;
 
 struct Box {
   Type type = Type::none;
@@ -123,7 +121,7 @@ class BulkCopyHarness final : public Harness {
       const int in_shared = box.offset({line, along / element_bytes}) + along % element_bytes;
       const int in_tensor = y * tensor_pitch + x;
       if (!tensor.in_output) {
-        const auto fill = static_cast<std::byte>(tensor.map.fill_nan ? nan_fill >> i % 2 * 8 : 0);
+        const auto fill = static_cast<std::byte>(tensor.map.fill_nan ? reference::tma_nan_fill >> i % 2 * 8 : 0);
         destination[in_shared] = inside ? source[in_tensor] : fill;
       } else if (inside) {
         destination[in_tensor] = source[in_shared];

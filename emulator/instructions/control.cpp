@@ -241,6 +241,7 @@ void trap(Machine& m, In) {
   m.halt(FindingKind::wrong_result, m.who(first_lane(m.active)) + " traps, which ends the kernel.");
 }
 void sleep(Machine& m, In) { m.poll(); }
+void wait_for_previous_grid(Machine& m, In) { m.warp->clock.raise(Clock::previous_grid, {.seen = 1}); }
 void nothing(Machine&, In) {}
 
 constexpr Opcode opcodes[] = {
@@ -254,7 +255,8 @@ constexpr Opcode opcodes[] = {
     {"nanosleep", sleep, 1, "u32"},
     {"branchtargets", nothing},
     {"pmevent", nothing, 0, "mask"},
-    {"griddepcontrol", nothing, 0, "launch_dependents wait"},
+    {"griddepcontrol.launch_dependents", nothing},
+    {"griddepcontrol.wait", wait_for_previous_grid},
     {"setmaxnreg", nothing, 1, "inc dec sync aligned u32", Gather::warp},
 };
 

@@ -4,13 +4,12 @@
 
 #include <lanewise/emulator/instructions/each_lane.hpp>
 #include <lanewise/fragments/banks.cuh>
+#include <lanewise/reference/copies.hpp>
 
 namespace lw::emulator {
 namespace {
 
 using In = const Instruction&;
-/// What TMA writes in every 16 bits outside a tensor, when it is asked for NaN.
-constexpr std::uint16_t nan_fill = 0x7ff7;
 
 struct Bytes {
   explicit Bytes(std::size_t count) : data(count), origins(count) {}
@@ -84,9 +83,7 @@ void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrie
       return multicast ? (address & low_bits(rank_shift)) | static_cast<u64>(rank + 1) << rank_shift : address;
     };
     Mbarrier& barrier = mbarrier_at(m, m.locate(Space::shared, in_block(signal), lane, 8, 8), lane);
-    Agent by = m.agent(lane, Stamp::engine);
-    by.stamp.actor = barrier.actor;
-    by.stamp.time = barrier.phase;
+    const Agent by = engine_agent(m, barrier, lane);
     const Place place = m.locate(Space::shared, in_block(to), lane, bytes.data.size(), alignment);
     for (std::size_t at = 0; place.region != nullptr && at < bytes.data.size(); at += chunk_bytes) {
       const Place chunk{place.region, static_cast<std::size_t>(swizzle(static_cast<int>(place.offset + at)))};
@@ -144,7 +141,11 @@ void copy_bulk(Machine& m, In in) {
     const bool loads = in.space == Space::shared;
     if (loads && (in.args.size() < 4 || in.text.starts_with("cp.reduce"))) m.refuse();
     const Space source = loads && in.text.find(".global") != std::string::npos ? Space::global : Space::shared;
-    const Agent by = loads ? m.agent(lane) : bulk_agent(m, lane);
+    Agent by = loads ? m.agent(lane) : bulk_agent(m, lane);
+    if (loads && source == Space::shared) {
+      const Place signal = m.locate(Space::shared, value_at(m, in.args[3], lane), lane, 8, 8);
+      by = engine_agent(m, mbarrier_at(m, signal, lane), lane);
+    }
     if (size > 0)
       m.load(m.locate(source, value_at(m, in.args[1], lane), lane, size, alignment), size, bytes.data.data(),
              bytes.origins.data(), by);
@@ -212,7 +213,8 @@ void copy_tensor(Machine& m, In in) {
     m.cluster().steps += static_cast<s64>(size) / 32;
     Bytes box(size);
     if (loads) {
-      for (std::size_t i = 0; map.fill_nan && i < size; ++i) box.data[i] = nan_fill >> (i % 2 * 8) & 0xff;
+      for (std::size_t i = 0; map.fill_nan && i < size; ++i)
+        box.data[i] = reference::tma_nan_fill >> (i % 2 * 8) & 0xff;
       each_row(m, map, tensor, lane, size, [&](std::size_t at, const Place& row, std::size_t count) {
         m.load(row, count, &box.data[at], &box.origins[at], m.agent(lane));
       });

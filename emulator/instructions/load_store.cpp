@@ -14,7 +14,10 @@ using S = const Sources&;
 constexpr std::size_t widest_access = 64;
 constexpr int access_steps = 3;
 
-bool is_strong(In in) { return in.has("volatile") || in.has("relaxed") || in.has("acquire") || in.has("release"); }
+bool is_strong(In in) {
+  return in.has("volatile") || in.has("relaxed") || in.has("acquire") || in.has("release") ||
+         in.opcode->name == "atom" || in.opcode->name == "red";
+}
 
 /// One warp's load or store.
 class Access {
@@ -36,8 +39,21 @@ class Access {
       offsets_[lane] = static_cast<int>(place.offset);
     }
     is_private = place.region != nullptr && place.region->space == Space::local;
-    return place;
+    if (place.region != nullptr && place.region->block != nullptr && place.region->block != &m_.block())
+      m_.visit(*place.region->block, lane, is_strong(in_) || in_.has("async"));
+    return places_[count_++] = place;
   }
+
+  /// Copies one lane's values into `data` and `origins`.
+  void take(const std::array<const Register*, 8>& sources, int lane) {
+    const std::size_t size = in_.type.bytes();
+    for (std::size_t i = 0; i < bytes / size; ++i) {
+      std::memcpy(&data[i * size], &sources[i]->value[lane], size);
+      std::copy_n(sources[i]->origins(lane).begin(), size, &origins[i * size]);
+    }
+  }
+
+  void release() const { m_.release(in_, std::span(places_).first(count_), bytes); }
 
   void count_banks(AccessKind kind) const {
     m_.count_banks(static_cast<int>(kind), static_cast<int>(bytes), shared_, offsets_);
@@ -54,7 +70,15 @@ class Access {
   const Register& address_;
   Mask shared_ = 0;
   std::array<int, warp_lanes> offsets_{};
+  std::array<Place, warp_lanes> places_;
+  std::size_t count_ = 0;
 };
+
+std::array<const Register*, 8> read_items(Machine& m, const Arg& data) {
+  std::array<const Register*, 8> sources{};
+  for (std::size_t i = 0; i < data.size(); ++i) sources[i] = &m.read(data.item(i));
+  return sources;
+}
 
 void load(Machine& m, In in) {
   const Arg& data = in.args[0];
@@ -63,10 +87,10 @@ void load(Machine& m, In in) {
   const bool strong = is_strong(in);
   std::array<Register*, 8> targets{};
   for (std::size_t i = 0; i < data.size(); ++i) targets[i] = &m.write(data.item(i));
-  if (strong) m.acquire_flags();
   for (const int lane : Lanes{m.active}) {
-    m.load(access.locate(lane), access.bytes, access.data.data(), access.origins.data(),
-           m.agent(lane, strong ? Stamp::strong : 0));
+    const Place place = access.locate(lane);
+    if (strong) m.acquire(place, access.bytes);
+    m.load(place, access.bytes, access.data.data(), access.origins.data(), m.agent(lane, strong ? Stamp::strong : 0));
     for (std::size_t i = 0; i < data.size(); ++i) {
       u64 value = 0;
       std::memcpy(&value, &access.data[i * size], size);
@@ -81,21 +105,36 @@ void load(Machine& m, In in) {
 }
 
 void store(Machine& m, In in) {
-  const Arg& data = in.args[1];
-  Access access(m, in, in.args[0], data);
-  const int size = in.type.bytes();
-  std::array<const Register*, 8> sources{};
-  for (std::size_t i = 0; i < data.size(); ++i) sources[i] = &m.read(data.item(i));
+  Access access(m, in, in.args[0], in.args[1]);
+  const auto sources = read_items(m, in.args[1]);
+  const bool strong = is_strong(in);
   for (const int lane : Lanes{m.active}) {
-    for (std::size_t i = 0; i < data.size(); ++i) {
-      std::memcpy(&access.data[i * size], &sources[i]->value[lane], size);
-      std::copy_n(sources[i]->origins(lane).begin(), size, &access.origins[i * size]);
-    }
+    access.take(sources, lane);
     m.store(access.locate(lane), access.bytes, access.data.data(), access.origins.data(),
-            m.agent(lane, is_strong(in) ? Stamp::strong : 0));
+            m.agent(lane, strong ? Stamp::strong : 0));
   }
   access.count_banks(AccessKind::store);
-  if (is_strong(in)) m.release_flags(in.has("release"));
+  if (strong) access.release();
+}
+
+/// The bytes belong to the barrier's phase. Reporting them releases what the thread did before.
+void store_async(Machine& m, In in) {
+  Access access(m, in, in.args[0], in.args[1]);
+  const auto sources = read_items(m, in.args[1]);
+  const Register& signals = m.read_control(in.args[2], "is used as an address");
+  for (const int lane : Lanes{m.active}) {
+    const Place signal = m.locate(in.space, signals.value[lane], lane, 8, 8);
+    Mbarrier& barrier = mbarrier_at(m, signal, lane);
+    const Place place = access.locate(lane);
+    if (place.region != nullptr && place.region != signal.region) {
+      m.halt(FindingKind::illegal_form,
+             "st.async needs its data and its mbarrier in the same block. Give both addresses to mapa.");
+    }
+    access.take(sources, lane);
+    m.store(place, access.bytes, access.data.data(), access.origins.data(), engine_agent(m, barrier, lane));
+    m.warp->publish(barrier.open);
+    arrive(m, barrier, 0, -static_cast<s64>(access.bytes));
+  }
 }
 
 void atomic(Machine& m, In in) {
@@ -103,13 +142,12 @@ void atomic(Machine& m, In in) {
   const Arg& data = in.args[returns ? 2 : 1];
   Access access(m, in, in.args[returns ? 1 : 0], data);
   const int size = in.type.bytes();
-  std::array<const Register*, 8> sources{};
-  for (std::size_t i = 0; i < data.size(); ++i) sources[i] = &m.read(data.item(i));
+  const auto sources = read_items(m, data);
   const Register& replacement = m.read(in.has("cas") ? in.args.back() : data.item(0));
   m.result.inexact |= in.type.is_float();
-  m.acquire_flags();
   for (const int lane : Lanes{m.active}) {
     const Place place = access.locate(lane);
+    if (returns) m.acquire(place, access.bytes);
     const Agent by = m.agent(lane, Stamp::strong);
     m.load(place, access.bytes, access.data.data(), access.origins.data(), by);
     for (std::size_t i = 0; i < data.size(); ++i) {
@@ -128,7 +166,7 @@ void atomic(Machine& m, In in) {
     }
     m.store(place, access.bytes, access.data.data(), access.origins.data(), by);
   }
-  m.release_flags(in.has("release") || in.has("acq_rel"));
+  access.release();
   m.poll();
 }
 
@@ -155,7 +193,7 @@ u64 rank_of(Machine& m, In, S s) {
 
 u64 no_policy(Machine&, In, S) { return 0; }
 
-void fence(Machine& m, In) { m.warp->fenced = true; }
+void fence(Machine& m, In in) { m.fence(in); }
 
 void fence_proxy(Machine& m, In in) {
   if (!in.has("async")) return;
@@ -195,6 +233,7 @@ constexpr Opcode opcodes[] = {
     {"ld", load, 2, accessed},
     {"ldu", load, 2, accessed},
     {"st", store, 2, accessed},
+    {"st.async", store_async, 3, "int f32 f64 v2 v4 weak shared::cluster mbarrier::complete_tx::bytes"},
     {"atom", atomic, 3, reduced},
     {"red", atomic, 2, reduced},
     {"cvta", per_lane<convert_address, trace_opaque>, 2, "to global shared* local param* const u64"},

@@ -76,8 +76,7 @@ void arrive_after_copies(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
     Mbarrier& barrier = mbarrier_at(m, place_of(m, in, 0, lane), lane);
     for (const AsyncCopy& copy : std::exchange(m.warp->threads[lane].copies, {})) {
-      m.land(copy,
-             {m.site, barrier.phase, m.cluster().id, barrier.actor, static_cast<std::uint8_t>(lane), Stamp::engine});
+      m.land(copy, engine_agent(m, barrier, lane).stamp);
     }
     arrive(m, barrier, in.has("noinc") ? 1 : 0, 0);
   }
@@ -120,6 +119,13 @@ Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane) {
         m.who(lane), m.place_text(place), m.line_text(barrier.init.site));
   }
   return barrier;
+}
+
+Agent engine_agent(const Machine& m, const Mbarrier& barrier, int lane) {
+  Agent by = m.agent(lane, Stamp::engine);
+  by.stamp.actor = barrier.actor;
+  by.stamp.time = barrier.phase;
+  return by;
 }
 
 void arrive(Machine& m, Mbarrier& barrier, int arrivals, s64 bytes) {

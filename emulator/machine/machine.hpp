@@ -91,8 +91,15 @@ class Machine {
   void check_write(const Place& place, std::size_t count, const Agent& by, bool changes);
   /// Turns a finished cp.async into a write by `as`.
   void land(const AsyncCopy& copy, const Stamp& as);
-  void acquire_flags() const;
-  void release_flags(bool releases);
+
+  // flags.cpp
+  void fence(const Instruction& in) const;
+  /// Learns what was published through `count` bytes that an atomic or volatile access reads,
+  void acquire(const Place& flag, std::size_t count) const;
+  /// and publishes through those that it writes whatever a fence has covered.
+  void release(const Instruction& in, std::span<const Place> flags, std::size_t count) const;
+  /// Notes an access to another block's shared memory, which must fall within that block's life.
+  void visit(Block& owner, int lane, bool strong);
 
   // faults.cpp
   /// A fresh fault at this site for the caller to describe, or null if it repeats one. `key` keeps others apart.
@@ -149,6 +156,8 @@ class Machine {
   Place locate_global(u64 address, int lane, std::size_t bytes);
   Place out_of_bounds(const Place& near, int lane, const std::string& what);
   void report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
+  void report_outlived(const Warp& visitor, int lane, const Block& owner);
+  void check_visits();
   void dump_before();
   void dump_after(const Instruction& instruction);
 
@@ -172,7 +181,6 @@ class Machine {
   std::map<std::tuple<FindingKind, int, int>, Known> known_faults_;
   std::vector<std::pair<std::size_t, Place>> unblamed_;
   std::vector<EarlyRead> early_reads_;
-  std::uint32_t publishers_ = 0;  ///< How many times any cluster has published through an atomic.
   std::int64_t idle_polls_ = 0;
   std::uint64_t events_at_poll_ = 0;
   std::optional<std::pair<std::uint32_t, std::uint16_t>> dump_warp_;
@@ -189,6 +197,8 @@ std::string plain_name(const std::string& symbol);
 void recount_barriers(Machine& m);
 /// The barrier at an address, which must have been initialised.
 Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane);
+/// For asynchronous work that reports to `barrier`, and so is over once its phase is.
+Agent engine_agent(const Machine& m, const Mbarrier& barrier, int lane);
 void arrive(Machine& m, Mbarrier& barrier, int arrivals, s64 bytes);
 
 }  // namespace lw::emulator

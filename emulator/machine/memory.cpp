@@ -93,12 +93,7 @@ Place Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
     result.shared_bytes_used =
         std::max(result.shared_bytes_used, static_cast<int>(place.offset + bytes - variable->start));
   }
-  if (Fault* found = owner.living_warps == 0 ? fault(FindingKind::race, lane, -3) : nullptr) {
-    found->message = fmt::format(
-        "{} reaches the shared memory of block {} of its cluster, which may have exited. End "
-        "the kernel with a cluster barrier.",
-        who(lane), owner.rank);
-  }
+  if (owner.living_warps == 0) report_outlived(*warp, lane, owner);
   return place;
 }
 
@@ -108,6 +103,12 @@ Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
     return out_of_bounds({}, lane, fmt::format(": {:#x} is in no buffer. Check the pointer.", address));
   Region& region = regions_[index];
   const Place place{&region, address - address_of(index)};
+  const bool early = launch.starts_early && region.buffer >= 0 && warp->clock[Clock::previous_grid].seen == 0;
+  if (Fault* found = early ? fault(FindingKind::missing_wait, lane, -6) : nullptr) {
+    found->message = fmt::format("{} reaches {} while the kernel before may still run. Put griddepcontrol.wait first.",
+                                 who(lane), place_text(place));
+    blame(*found, place);
+  }
   if (place.offset < region.bytes.size() && bytes <= region.bytes.size() - place.offset) return place;
   if (region.buffer < 0) return out_of_bounds(place, lane, fmt::format(", which has {} bytes.", region.bytes.size()));
   Buffer& buffer = result.buffers[region.buffer];

@@ -7,6 +7,9 @@ namespace lw::emulator {
 namespace {
 
 using Kind = Arg::Kind;
+// An H100's. Blocks are dealt to SMs in turn, which is one of the ways that a GPU may place them.
+constexpr int sm_count = 132;
+constexpr int most_warps = 64;
 
 Origin first_faulty(std::initializer_list<Origin> sources) {
   const auto* const found = std::ranges::find_if(sources, origin::is_faulty);
@@ -49,6 +52,11 @@ u64 Machine::special(const std::string& name, int lane) {
   if (name == "%cluster_nctarank") return volume(group);
   if (name == "%is_explicit_cluster") return volume(group) > 1 || volume(program.cluster) > 0 ? 1 : 0;
   if (name == "%dynamic_smem_size" && launch.shared_bytes) return *launch.shared_bytes;
+  if (name == "%nwarpid") return most_warps;
+  if (name == "%nsmid" || name == "%smid") {
+    result.inexact = true;
+    return name == "%nsmid" ? sm_count : (cluster().id * volume(group) + block().rank) % sm_count;
+  }
   if (name == "%clock" || name == "%clock64" || name == "%globaltimer" || name == "%globaltimer_lo") {
     result.inexact = true;
     return result.instructions;

@@ -35,10 +35,12 @@ std::string advice_for(const Instruction& async) {
 
 std::string race_text(const Machine& m, const Agent& by, const Warp* owner, const Stamp& other, bool other_wrote,
                       bool overwrite) {
-  const char* barrier = owner == nullptr                ? "a fence and an atomic flag, or the end of the kernel,"
-                        : owner == by.warp              ? "__syncwarp()"
-                        : owner->block == m.warp->block ? "__syncthreads(), or another barrier that both take part in,"
-                                                        : "a cluster barrier";
+  const char* barrier =
+      owner == nullptr
+          ? "__threadfence() and then an atomic flag that the later one waits for, or the end of the kernel,"
+      : owner == by.warp              ? "__syncwarp()"
+      : owner->block == m.warp->block ? "__syncthreads(), or another barrier that both take part in,"
+                                      : "a cluster barrier";
   return fmt::format(", which {} {} at {}, and nothing orders the two. {} {} between them.",
                      owner == nullptr ? "another block" : m.who(*owner, other.lane), other_wrote ? "writes" : "reads",
                      m.line_text(other.site), overwrite ? "Give each its own place, or put" : "Put", barrier);
@@ -47,7 +49,8 @@ std::string race_text(const Machine& m, const Agent& by, const Warp* owner, cons
 }  // namespace
 
 bool Machine::follows(const Agent& agent, const Stamp& earlier, bool was_read) {
-  if (earlier.cluster != agent.stamp.cluster) return (*agent.clock)[Clock::outside].seen != 0;
+  if (earlier.cluster != agent.stamp.cluster)
+    return earlier.time < agent.clock->others.time(earlier.cluster, earlier.actor);
   if (earlier.time < (*agent.clock)[earlier.actor].seen) return true;
   if (agent.warp == nullptr || earlier.actor != agent.warp->actor) return false;
   if (earlier.lane == agent.stamp.lane || earlier.is(Stamp::whole_warp)) return true;
@@ -181,18 +184,6 @@ void Machine::land(const AsyncCopy& copy, const Stamp& as) {
         line_text(site));
     return true;
   });
-}
-
-// Flags are followed loosely: whoever reads any flag learns all that has been published through any.
-void Machine::acquire_flags() const {
-  warp->clock.join(cluster().flags);
-  if (publishers_ > 0) warp->clock.raise(Clock::outside, {1, 1});
-}
-
-void Machine::release_flags(bool releases) {
-  if (!releases && !warp->fenced) return;
-  warp->publish(cluster().flags);
-  publishers_ = 1;
 }
 
 }  // namespace lw::emulator

@@ -227,7 +227,7 @@ void Machine::exit_lanes(Mask lanes) {
   }
   if (warp->living != 0) return;
   warp->publish(block().exits);
-  --block().living_warps;
+  if (--block().living_warps == 0) check_visits();
   recount_barriers(*this);
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include <lanewise/emulator/machine/clock.hpp>
 #include <lanewise/emulator/provenance.hpp>
 
 namespace lw::emulator {
@@ -49,33 +50,6 @@ struct Register {
     traced |= lane_bit(lane);
     traces[lane] = from;
   }
-};
-
-/// A vector clock over a cluster's actors: its warps, and the barriers and groups that asynchronous work reports to.
-class Clock {
- public:
-  /// An actor's accesses are known if their time is below `seen`, and visible to the async proxy if below `fenced`.
-  struct Tick {
-    std::uint32_t seen = 0;
-    std::uint32_t fenced = 0;
-  };
-  /// Stands for all other clusters.
-  static constexpr std::uint16_t outside = 0;
-
-  [[nodiscard]] Tick operator[](std::size_t actor) const { return actor < ticks_.size() ? ticks_[actor] : Tick{}; }
-  void raise(std::size_t actor, Tick tick) {
-    if (actor >= ticks_.size()) ticks_.resize(actor + 1);
-    ticks_[actor] = {std::max(ticks_[actor].seen, tick.seen), std::max(ticks_[actor].fenced, tick.fenced)};
-  }
-  void join(const Clock& other) {
-    for (std::size_t actor = other.ticks_.size(); actor-- > 0;) raise(actor, other.ticks_[actor]);
-  }
-  void fence_proxy() {
-    for (Tick& tick : ticks_) tick.fenced = std::max(tick.fenced, tick.seen);
-  }
-
- private:
-  std::vector<Tick> ticks_;
 };
 
 /// Who touched some memory, and when.
@@ -123,6 +97,7 @@ struct Region {
   std::vector<std::unique_ptr<Page>> pages;
   bool stored = false;
   Site last_load = no_site;
+  std::unordered_map<std::size_t, Published> flags;  ///< What atomics and volatile stores have left with each word.
 };
 
 /// Checked to lie within its region. The region is null after a fault.
@@ -230,6 +205,7 @@ struct Block {
   std::deque<Warp> warps;
   int living_warps = 0;
   Clock exits;
+  std::map<std::uint16_t, Stamp> visits;  ///< The last access to its shared memory by each warp of another block.
   std::array<NamedBarrier, 16> barriers;
   std::map<std::size_t, Mbarrier> mbarriers;
   std::array<std::uint16_t, 8> warpgroup_actors{};
@@ -238,9 +214,9 @@ struct Block {
 struct Cluster {
   std::uint32_t id = 0;
   std::deque<Block> blocks;
-  std::vector<const Warp*> actors{nullptr};  ///< Null for those that are no warp.
-  Clock flags;                               ///< What atomics and volatile stores have published.
-  Clock open;                                ///< The cluster barrier's.
+  std::vector<const Warp*> actors{nullptr};                      ///< Null for those that are no warp.
+  std::map<std::pair<const Region*, std::size_t>, Clock> flags;  ///< As `Region::flags`, for its own warps.
+  Clock open;                                                    ///< The cluster barrier's.
   Clock closed;
   int arrived = 0;
   std::uint32_t phase = 0;
