@@ -147,26 +147,9 @@ void compare_with_device(const Build& built, const emulator::Program& program, S
   for (std::size_t i = 0; i < run.buffers.size(); ++i) setup.launch.buffers[i].grow(run.buffers[i].bytes.size());
   if (!setup.launch.shared_bytes) setup.launch.shared_bytes = run.shared_bytes_used;
   const DeviceRun real = run_in_child(built.ptx, program.functions[program.kernel].name, setup);
-  formats::Finding finding{.kind = FindingKind::wrong_result, .file = file};
-  if (!real.failure.empty()) {
-    report.covered.push_back(fmt::format("On {} the kernel failed: {}", real.gpu, real.failure));
-    finding.message = report.covered.back();
-  } else {
-    setup.launch.arch = real.arch;
-    const Difference difference = real.arch == run.arch
-                                      ? compare_bits(run, real.contents)
-                                      : compare_bits(emulator::run(program, setup.launch), real.contents);
-    report.covered.push_back(fmt::format("On {}, {} of {} elements have the same bits as in the emulator{}.", real.gpu,
-                                         difference.elements - difference.unequal, difference.elements,
-                                         difference.unequal > 0 && difference.beyond_bounds == 0
-                                             ? ", and the rest are within the bounds of approximate instructions"
-                                             : ""));
-    if (difference.beyond_bounds == 0) return;
-    finding.message =
-        difference.first +
-        ". The kernel may depend on timing, or the model may be wrong for this GPU: `lanewise validate` tells.";
-  }
-  if (!has_errors(report.findings)) report.findings.insert(report.findings.begin(), finding);
+  if (!real.failure.empty() || real.arch == run.arch) return judge_device(run, real, file, report);
+  setup.launch.arch = real.arch;
+  judge_device(emulator::run(program, setup.launch), real, file, report);
 }
 
 }  // namespace

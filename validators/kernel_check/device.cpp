@@ -1,12 +1,15 @@
 #include <lanewise/validators/kernel_check/device.hpp>
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/runtime/module.hpp>
@@ -14,6 +17,56 @@
 #include <lanewise/validators/children.hpp>
 
 namespace lw::validators::kernel_check {
+namespace {
+
+/// A GPU drops what overflows its printf buffer.
+constexpr std::size_t most_compared_output = 1 << 14;
+
+/// Threads print in any order, and may share a line, so only the count of each character is certain to agree.
+bool prints_alike(std::string x, std::string y) {
+  std::ranges::sort(x);
+  std::ranges::sort(y);
+  return x == y;
+}
+
+/// Says what it covered, and returns what differs, if anything.
+std::string compare_output(const emulator::Run& run, const DeviceRun& real, std::vector<std::string>& covered) {
+  if (run.output.empty() && real.output.empty()) return {};
+  if (prints_alike(run.output, real.output)) {
+    covered.push_back(fmt::format("On {}, it prints the same characters as in the emulator{}.", real.gpu,
+                                  run.output == real.output ? "" : ", in another order"));
+    return {};
+  }
+  if (run.inexact || run.output.size() > most_compared_output || run.output.find("0x") != std::string::npos) {
+    covered.push_back(fmt::format(
+        "On {}, it prints other text, which addresses, approximate instructions or its length may explain.", real.gpu));
+    return {};
+  }
+  const auto model = formats::split_lines(run.output);
+  for (const std::string_view line : formats::split_lines(real.output)) {
+    if (std::ranges::find(model, line) == model.end())
+      return fmt::format("Only the GPU prints {}", formats::excerpt(line));
+  }
+  return "The GPU prints another number of lines";
+}
+
+/// Likewise.
+std::string compare_buffers(const emulator::Run& run, const DeviceRun& real, std::vector<std::string>& covered,
+                            formats::Finding& finding) {
+  const Difference difference = compare_bits(run, real.contents);
+  if (difference.elements == 0) return {};
+  covered.push_back(fmt::format("On {}, {} of {} elements have the same bits as in the emulator{}.", real.gpu,
+                                difference.elements - difference.unequal, difference.elements,
+                                difference.unequal > 0 && difference.beyond_bounds == 0
+                                    ? ", and the rest are within the bounds of approximate instructions"
+                                    : ""));
+  if (difference.beyond_bounds == 0) return {};
+  finding.operand = run.buffers[difference.buffer].name;
+  for (char& c : finding.operand) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return difference.first;
+}
+
+}  // namespace
 
 Contents run_on_device(const runtime::Device& device, const std::string& cubin, const std::string& symbol,
                        const Setup& setup) {
@@ -55,9 +108,10 @@ Contents run_on_device(const runtime::Device& device, const std::string& cubin, 
 
 DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const Setup& setup) {
   const runtime::ScratchFolder folder;
+  const std::filesystem::path printed = folder.path() / "printed";
   const ChildWork work = [&](const Send& send) {
-    // What the kernel prints on the GPU must not mix with the report.
-    dup2(STDERR_FILENO, STDOUT_FILENO);
+    const int output = creat(printed.c_str(), S_IRUSR | S_IWUSR);
+    if (output < 0 || dup2(output, STDOUT_FILENO) < 0) throw Unavailable("cannot keep what the kernel prints.");
     const runtime::Device device = runtime::open_device();
     const std::string cubin = assemble_unfused(ptx, device.compile_target);
     send({{"gpu", device.label()}, {"sm", device.compile_target.sm}});
@@ -70,6 +124,7 @@ DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const 
     } catch (const runtime::DeviceError& error) {
       send({{"failure", error.what()}});
     }
+    static_cast<void>(std::fflush(stdout));
   };
   DeviceRun result;
   const auto receive = [&](std::size_t, const formats::Json& message) {
@@ -84,6 +139,7 @@ DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const 
     const std::string bytes = formats::read_file(folder.path() / std::to_string(i));
     result.contents.emplace_back(bytes.begin(), bytes.end());
   }
+  if (result.failure.empty()) result.output = formats::read_file(printed);
   return result;
 }
 
@@ -115,6 +171,31 @@ Difference compare_bits(const emulator::Run& run, const Contents& device) {
     }
   }
   return difference;
+}
+
+void judge_device(const emulator::Run& run, const DeviceRun& real, const std::string& file, KernelReport& report) {
+  formats::Finding finding{.kind = formats::FindingKind::wrong_result, .file = file};
+  const std::size_t said = report.covered.size();
+  if (!real.failure.empty()) {
+    finding.message = fmt::format("On {} the kernel failed: {}", real.gpu, real.failure);
+  } else {
+    const std::string stored = compare_buffers(run, real, report.covered, finding);
+    const std::string printed = compare_output(run, real, report.covered);
+    if (!stored.empty() || !printed.empty()) {
+      finding.message = (stored.empty() ? printed : stored) +
+                        ". The kernel may depend on timing, or the model may be wrong for this GPU: `lanewise "
+                        "validate` tells.";
+    } else if (report.covered.size() == said) {
+      report.covered.push_back(
+          fmt::format("It ran on {}, but it uses no buffer and prints nothing, so nothing was compared.", real.gpu));
+    }
+  }
+  if (finding.message.empty()) return;
+  if (has_errors(report.findings)) {
+    report.covered.push_back(finding.message);
+  } else {
+    report.findings.insert(report.findings.begin(), finding);
+  }
 }
 
 }  // namespace lw::validators::kernel_check

@@ -21,6 +21,7 @@ struct DeviceRun {
   Arch arch;
   Contents contents;
   std::string failure;  ///< If the kernel faulted or hung.
+  std::string output;   ///< Of printf.
 };
 
 DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const Setup& setup);
@@ -34,5 +35,8 @@ struct Difference {
 };
 
 Difference compare_bits(const emulator::Run& run, const Contents& device);
+
+/// Says what was compared. A difference is a finding, unless the report has an error that could cause it.
+void judge_device(const emulator::Run& run, const DeviceRun& real, const std::string& file, KernelReport& report);
 
 }  // namespace lw::validators::kernel_check
