@@ -1,112 +1,233 @@
-// The project's own GEMM kernels, in the emulator: so a change to them is tested without a GPU.
+// The project's own GEMM, from `Plan` down, on an emulated GPU: so a change to it is tested without a real one.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
-#include <bit>
-#include <cstring>
+#include <algorithm>
+#include <cmath>
 
-#include <lanewise/gemm/dispatch.hpp>
-#include <lanewise/gemm/instance.hpp>
-#include <lanewise/gemm/schedule.hpp>
-#include <lanewise/validators/kernel_check/arguments.hpp>
+#include <lanewise/validators/gemm.hpp>
+
+#include "emulated_gpu.hpp"
 
 namespace lw::gemm {
 namespace {
 
-runtime::Device gpu(int sm) {
-  runtime::Device device;
-  device.arch = device.compile_target = {sm};
-  device.sm_count = 2;
-  device.l2_bytes = 1 << 25;
-  device.shared_bytes_per_block = (sm == 90 ? 227 : 163) << 10;
-  device.shared_bytes_per_sm = device.shared_bytes_per_block + 1024;
-  return device;
+struct Case {
+  const char* name;
+  const char* flags;  ///< As `lanewise gemm` takes them.
+  Problem problem;
+  std::size_t least_launches = 1;  ///< Shows that the case reaches the kernels that it is meant to.
+  int sm = 90;
+  int sm_count = 2;
+};
+
+void PrintTo(const Case& one, std::ostream* out) { *out << one.name; }  // NOLINT(readability-identifier-naming)
+
+std::vector<Case> cases() {
+  using enum Type;
+  using enum Order;
+  const Fusion sample{.source = validators::sample_functors,
+                      .epilogue = validators::sample_epilogue,
+                      .inputs = {{f32, Spread::per_row}, {Type::none, Spread::matrix}}};
+  // clang-format off
+  return {
+      {"wgmma", "--pipeline wgmma --partition persistent --store tma", {136, 72, 104}},
+      {"pingpong", "--pipeline pingpong --partition persistent", {200, 136, 104}},
+      {"mma", "--pipeline mma --partition grouped --store staged", {136, 72, 104}},
+      {"simt", "--pipeline simt --partition plain", {72, 40, 36, f32}},
+      {"registers", "--pipeline registers", {.m = 72, .n = 40, .k = 104, .fusion = {.a_count = 2, .b_count = 2}}},
+      {"ampere_transposed", "--pipeline mma --partition grouped --store direct", {72, 136, 200, f16, col, row}, 1, 80},
+      {"cluster_whose_ring_wraps", "--pipeline wgmma --block 128x128x64 --stages 3 --cluster 2x1 --partition persistent", {264, 72, 200, f16, col, row}},
+      {"split_k", "--pipeline wgmma --partition split_k --splits 3", {72, 72, 328}, 2},
+      {"split_k_fused", "--pipeline mma --partition split_k --splits 2", {.m = 40, .n = 72, .k = 200, .fusion = {.bias = true, .activation = Activation::gelu}}, 2, 80},
+      {"split_k_atomic", "--pipeline wgmma --partition split_k_atomic --splits 3", {.m = 72, .n = 72, .k = 328, .out = f32}, 2},
+      {"stream_k", "--pipeline wgmma --block 64x64x64 --partition stream_k", {136, 56, 328}, 2},
+      {"stream_k_f64", "--pipeline mma --block 64x64x16 --partition stream_k", {136, 24, 72, f64}, 2, 80},
+      {"repacked_odd_sizes", "--pipeline wgmma --store staged", {67, 45, 77}, 2},
+      {"repacked_transposed_fp8", "--pipeline wgmma", {.m = 80, .n = 48, .k = 160, .type = e4m3, .a_order = col, .b_order = row, .scaled = true}, 2},
+      {"int8_direct", "--pipeline wgmma --store direct", {72, 40, 160, s8}},
+      {"tf32_batches", "--pipeline wgmma", {.m = 40, .n = 24, .k = 40, .type = tf32, .batches = 3}},
+      {"alpha_beta", "--pipeline wgmma --store tma", {.m = 72, .n = 72, .k = 72, .ldd = 80, .alpha = 0.5, .beta = -2}},
+      {"bias_gelu_tanh_residual", "--pipeline pingpong", {.m = 136, .n = 72, .k = 72, .fusion = {.bias = true, .activation = Activation::gelu_tanh, .residual = true}}},
+      {"own_functor", "--pipeline mma", {.m = 40, .n = 40, .k = 40, .fusion = sample}},
+      {"empty_k", "", {.m = 40, .n = 40, .k = 0, .beta = 1, .fusion = {.activation = Activation::silu}}},
+  };
+  // clang-format on
 }
 
-GlobalMatrix add_buffer(emulator::Launch& launch, const Problem& problem, Operand operand) {
-  const bool is_a = operand == Operand::a;
-  const bool is_b = operand == Operand::b;
-  const GlobalMatrix matrix =
-      matrix_of(problem, operand, std::bit_cast<const void*>(emulator::address_of(launch.buffers.size())));
-  emulator::Buffer buffer{is_a   ? "A"
-                          : is_b ? "B"
-                                 : "D",
-                          emulator::ElementType::named(lw::name(problem.type)).value_or(emulator::ElementType{}),
-                          is_b ? problem.k : problem.m,
-                          is_a ? problem.k : problem.n,
-                          is_a   ? problem.a_order
-                          : is_b ? problem.b_order
-                                 : Order::row,
-                          matrix.line_elements,
-                          !is_a && !is_b};
-  buffer.grow(buffer.size_bytes());
-  launch.buffers.push_back(std::move(buffer));
-  return matrix;
-}
-
-TensorMap map_of(const GlobalMatrix& matrix, const SharedTile& tile, int box_lines) {
-  return std::bit_cast<TensorMap>(
-      validators::kernel_check::describe({.type = tile.type,
-                                          .rows = static_cast<std::size_t>(matrix.lines),
-                                          .cols = static_cast<std::size_t>(matrix.line_elements),
-                                          .pitch_bytes = static_cast<std::size_t>(matrix.pitch_bytes),
-                                          .box_rows = box_lines,
-                                          .box_cols = slab_elements(tile),
-                                          .swizzle_bytes = tile.slab_bytes},
-                                         std::bit_cast<std::uint64_t>(matrix.data)));
-}
-
-void expect_clean(int sm, const Problem& problem, Choice choice) {
-  choice.partition = is_one_of(choice.pipeline, PipelineKind::wgmma, PipelineKind::pingpong) ? PartitionKind::persistent
-                                                                                             : PartitionKind::grouped;
-  const Config config = choose(gpu(sm), problem, choice);
-  runtime::Source source = kernel_source(config, {sm});
-  source.keep_ptx = true;
-  const emulator::Program program = emulator::load_program(runtime::compile(source).ptx, kernel_name(config));
-
-  // One cluster of a persistent kernel takes every tile in turn.
-  const int blocks = config.tile.cluster.size();
-  const Schedule schedule = schedule_of(config, problem, 1);
-  ASSERT_EQ(schedule.partial_bytes, 0U) << "this test runs no second kernel";
-  const int clusters = schedule.clusters;
-  emulator::Launch launch{.grid = {clusters * blocks, 1, 1},
-                          .block = {threads(config), 1, 1},
-                          .cluster = {blocks, 1, 1},
-                          .shared_bytes = shared_bytes(config)};
-  Params params{.a = add_buffer(launch, problem, Operand::a),
-                .b = add_buffer(launch, problem, Operand::b),
-                .d = add_buffer(launch, problem, Operand::d),
-                .m = problem.m,
-                .n = problem.n,
-                .k = problem.k,
-                .whole_tiles = schedule.whole_tiles,
-                .parts = schedule.parts};
-  if (program.uses("wgmma")) {
-    params.a_map = map_of(params.a, stage_tile(config, Operand::a), box_lines(config, Operand::a));
-    params.b_map = map_of(params.b, stage_tile(config, Operand::b), box_lines(config, Operand::b));
-  }
-  if (config.epilogue == EpilogueKind::tma)
-    params.d_map = map_of(params.d, strip_tile(config), strip_tile(config).rows);
-  std::memcpy(launch.parameters.emplace_back(sizeof params).data(), &params, sizeof params);
-
-  const validators::KernelReport report = validators::judge_run(program, emulator::run(program, launch), source.name);
-  EXPECT_FALSE(has_errors(report.findings)) << to_text(report, false);
-  EXPECT_NE(to_text(report, false).find("by which products reach each"), std::string::npos) << to_text(report, false);
-}
-
-TEST(OwnGemm, EveryPipelineRunsCleanOnRaggedTiles) {
-  for (const PipelineKind pipeline : pipelines_for(gpu(90))) {
-    SCOPED_TRACE(name(pipeline));
-    expect_clean(90, {.m = 136, .n = 72, .k = 104}, {.pipeline = pipeline});
+double activate(Activation activation, double x) {
+  switch (activation) {
+    case Activation::relu:
+      return std::max(x, 0.0);
+    case Activation::gelu:
+      return x / 2 * std::erfc(-x / std::sqrt(2));
+    case Activation::gelu_tanh:
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::acos(-1)) * (x + 0.044715 * x * x * x)));
+    case Activation::silu:
+      return x / (1 + std::exp(-x));
+    default:
+      return x;
   }
 }
 
-TEST(OwnGemm, AmpereRunsCleanWithTransposedOperands) {
-  expect_clean(80, {.m = 72, .n = 136, .k = 200, .type = Type::f16, .a_order = Order::col, .b_order = Order::row},
-               {.pipeline = PipelineKind::mma});
+/// A problem's tensors on the emulated GPU, and the D that they should give.
+class Tensors {
+ public:
+  Tensors(testing::EmulatedGpu& gpu, const Problem& problem, std::size_t workspace_bytes)
+      : gpu_(gpu), problem_(problem), inputs_(inputs_of(problem)) {
+    // These names have each element of D judged by its products too, which takes a single kernel and no epilogue.
+    const bool plain = workspace_bytes == 0 && problem.fusion == Fusion{} && problem.alpha == 1 && problem.beta == 0 &&
+                       problem.batches == 1 && problem.k > 0 && !problem.scaled;
+    arguments.a = add(plain ? "A" : "left", Operand::a);
+    arguments.b = add(plain ? "B" : "right", Operand::b);
+    arguments.d = add(plain ? "D" : "result", Operand::d);
+    if (problem.beta != 0) arguments.c = add("addend", Operand::c);
+    for (int i = 1; i < problem.fusion.a_count; ++i) arguments.more_a[i - 1] = add(fmt::format("A{}", i), Operand::a);
+    for (int i = 1; i < problem.fusion.b_count; ++i) arguments.more_b[i - 1] = add(fmt::format("B{}", i), Operand::b);
+    for (std::size_t i = 0; i < inputs_.size(); ++i)
+      arguments.inputs[i] = add(fmt::format("input{}", i), inputs_[i].type, matrix_of(problem, inputs_[i]));
+    if (problem.fusion.bias) arguments.bias = arguments.inputs[0];
+    if (problem.fusion.residual) arguments.residual = arguments.inputs[inputs_.size() - 1];
+    if (problem.scaled) arguments.scale_a = static_cast<float*>(add("scale", Type::f32, {nullptr, 4, 1, 1}));
+    const int size = std::max(static_cast<int>(workspace_bytes), 1);
+    arguments.workspace = gpu.add({"workspace", {}, 1, size, Order::row, size, true, poison(size)});
+  }
+
+  [[nodiscard]] double got(int batch, int row, int col) const {
+    return value(Operand::d, arguments.d, batch, row, col);
+  }
+
+  /// The expected D of one batch, row-major.
+  [[nodiscard]] std::vector<double> expected(int batch) const {
+    const std::vector<double> a = factor(Operand::a, batch);
+    const std::vector<double> b = factor(Operand::b, batch);
+    std::vector<double> d;
+    for (int row = 0; row < problem_.m; ++row) {
+      for (int col = 0; col < problem_.n; ++col) {
+        const double* left = a.data() + 1L * row * problem_.k;
+        const double* right = b.data() + 1L * col * problem_.k;
+        double sum = 0;
+        for (int k = problem_.k; k > 0; --k) sum += *left++ * *right++;
+        d.push_back(finish(sum, batch, row, col));
+      }
+    }
+    return d;
+  }
+
+  Arguments arguments;
+
+ private:
+  static std::vector<std::uint8_t> poison(std::size_t size) { return std::vector<std::uint8_t>(size, 0xff); }
+
+  [[nodiscard]] Order order_of(Operand operand) const {
+    return operand == Operand::a ? problem_.a_order : operand == Operand::b ? problem_.b_order : Order::row;
+  }
+
+  void* add(const std::string& name, Operand operand) {
+    return add(name, problem_.type_of(operand), matrix_of(problem_, operand), order_of(operand), operand == Operand::d);
+  }
+
+  /// Batches are stacked as more lines.
+  void* add(const std::string& name, Type type, const GlobalMatrix& matrix, Order order = Order::row,
+            bool is_output = false) {
+    const long long pitch = std::max<long long>(matrix.pitch_bytes, bytes(type));
+    const int lines = std::max(static_cast<int>(ceil_div<long long>(bytes_of(matrix, problem_.batches), pitch)), 1);
+    emulator::Buffer buffer{name,     emulator::ElementType::named(lw::name(type)).value_or(emulator::ElementType{}),
+                            lines,    std::max(matrix.line_elements, 1),
+                            order,    static_cast<int>(pitch / bytes(type)),
+                            is_output};
+    if (order == Order::col) std::swap(buffer.rows, buffer.cols);
+    if (is_output) buffer.bytes = poison(buffer.size_bytes());
+    buffer.grow(buffer.size_bytes());
+    return gpu_.add(std::move(buffer));
+  }
+
+  [[nodiscard]] double value(const GlobalMatrix& matrix, int batch, int line, int along) const {
+    const emulator::Buffer& buffer = gpu_.at(matrix.data);
+    const long long start = batch * matrix.batch_bytes + (matrix.lines > 1 ? line : 0) * matrix.pitch_bytes;
+    return buffer.type.decode(buffer.get(start * 8 / buffer.type.bits + (matrix.line_elements > 1 ? along : 0)));
+  }
+
+  [[nodiscard]] double value(Operand operand, const void* data, int batch, int row, int col) const {
+    if (order_of(operand) == Order::col) std::swap(row, col);
+    return value(matrix_of(problem_, operand, data), batch, row, col);
+  }
+
+  /// The sum of A's tensors, or B's, with k contiguous.
+  [[nodiscard]] std::vector<double> factor(Operand operand, int batch) const {
+    const bool is_a = operand == Operand::a;
+    std::vector<double> sums(std::size_t{1} * (is_a ? problem_.m : problem_.n) * problem_.k);
+    const auto accumulate = [&](const void* data) {
+      for (int i = 0; data != nullptr && i < std::ssize(sums); ++i) {
+        const int line = i / problem_.k;
+        const int k = i % problem_.k;
+        sums[i] += value(operand, data, batch, is_a ? line : k, is_a ? k : line);
+      }
+    };
+    accumulate(is_a ? arguments.a : arguments.b);
+    for (const void* more : is_a ? arguments.more_a : arguments.more_b) accumulate(more);
+    return sums;
+  }
+
+  [[nodiscard]] double finish(double sum, int batch, int row, int col) const {
+    const Fusion& fusion = problem_.fusion;
+    const auto input = [&](std::size_t i) {
+      return value(matrix_of(problem_, inputs_[i], arguments.inputs[i]), batch, row, col);
+    };
+    double x = problem_.alpha * sum * (problem_.scaled ? gpu_.at(arguments.scale_a).value(0, 0) : 1);
+    if (problem_.beta != 0) x += problem_.beta * value(Operand::c, arguments.c, batch, row, col);
+    if (fusion.epilogue.empty())
+      return activate(fusion.activation, x + (fusion.bias ? input(0) : 0)) +
+             (fusion.residual ? input(inputs_.size() - 1) : 0);
+    for (std::size_t i = 0; i < inputs_.size(); ++i) x += static_cast<double>(i + 1) * input(i);
+    return std::abs(x);
+  }
+
+  testing::EmulatedGpu& gpu_;
+  Problem problem_;
+  std::vector<Input> inputs_;
+};
+
+using OwnGemm = ::testing::TestWithParam<Case>;
+
+TEST_P(OwnGemm, RunsCleanAndGivesTheProduct) {
+  const Case& one = GetParam();
+  const Problem& problem = one.problem;
+  testing::EmulatedGpu gpu(one.sm, one.sm_count);
+  const Plan plan(gpu.device, problem, parse_choice(one.flags));
+  SCOPED_TRACE(plan.name());
+  const Tensors tensors(gpu, problem, plan.workspace_bytes());
+  plan.run(tensors.arguments);
+
+  EXPECT_GE(gpu.launches.size(), one.least_launches);
+  for (const validators::KernelReport& report : gpu.launches)
+    EXPECT_FALSE(has_errors(report.findings)) << to_text(report, false);
+  const validators::GemmErrorBound bound = validators::gemm_error_bound(problem);
+  for (int batch = 0; batch < problem.batches; ++batch) {
+    const std::vector<double> expected = tensors.expected(batch);
+    for (int i = 0; i < std::ssize(expected); ++i) {
+      ASSERT_NEAR(tensors.got(batch, i / problem.n, i % problem.n), expected[i],
+                  bound.relative * std::abs(expected[i]) + bound.absolute)
+          << fmt::format("D[{}][{}] of batch {}", i / problem.n, i % problem.n, batch);
+    }
+  }
 }
 
-TEST(OwnGemm, HopperRunsCleanInAClusterWhoseRingWrapsAround) {
-  expect_clean(90, {.m = 264, .n = 72, .k = 200, .type = Type::f16, .a_order = Order::col, .b_order = Order::row},
-               {.pipeline = PipelineKind::wgmma, .block = Shape{128, 128, 64}, .stages = 3, .cluster = Cluster{2, 1}});
+INSTANTIATE_TEST_SUITE_P(, OwnGemm, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
+
+/// So that a new kind cannot go untested.
+TEST(OwnGemmCases, NameEveryPipelinePartitionerAndStore) {
+  const auto expect_each = [](const auto& kinds, const char* flag) {
+    for (const auto kind : kinds) {
+      const std::string wanted = fmt::format("{} {} ", flag, name(kind));
+      const auto has_it = [&](const Case& one) {
+        return fmt::format("{} ", one.flags).find(wanted) != std::string::npos;
+      };
+      EXPECT_TRUE(std::ranges::any_of(cases(), has_it)) << "no case has " << wanted;
+    }
+  };
+  expect_each(pipeline_kinds, "--pipeline");
+  expect_each(partition_kinds, "--partition");
+  expect_each(epilogue_kinds, "--store");
 }
 
 }  // namespace
