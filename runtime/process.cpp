@@ -12,7 +12,6 @@
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/lines.hpp>
 
 namespace lw::runtime {
 namespace {
@@ -50,21 +49,6 @@ ProcessResult run_process(const std::vector<std::string>& command) {
   return {.status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
           .out = formats::read_file(folder.path() / "out"),
           .err = formats::read_file(folder.path() / "err")};
-}
-
-std::optional<std::filesystem::path> find_tool(std::string_view name) {
-  std::vector<std::filesystem::path> folders;
-  if (const char* path = std::getenv("PATH")) {
-    for (const std::string_view folder : detail::split(path, ':')) folders.emplace_back(folder);
-  }
-  folders.emplace_back(LANEWISE_CUDA_BIN_DIR);
-  if (const char* home = std::getenv("CUDA_HOME")) folders.push_back(std::filesystem::path(home) / "bin");
-  for (const auto& folder : folders) {
-    std::filesystem::path tool = folder / name;
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file(tool, ignored) && access(tool.c_str(), X_OK) == 0) return tool;
-  }
-  return std::nullopt;
 }
 
 ScratchFolder::ScratchFolder() {

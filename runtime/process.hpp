@@ -18,7 +18,7 @@ struct ProcessResult {
 /// Runs `command[0]`, a path or a name on PATH, with no input, and waits. Throws Unavailable if it cannot start.
 ProcessResult run_process(const std::vector<std::string>& command);
 
-/// Looks on PATH, then in the toolkit that lanewise was built with, then in $CUDA_HOME/bin.
+/// Looks on PATH, then in the toolkits and wheels that toolkit.hpp finds.
 std::optional<std::filesystem::path> find_tool(std::string_view name);
 
 /// A fresh private folder for a tool's files, removed with its contents at the end of the scope.

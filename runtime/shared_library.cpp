@@ -1,14 +1,13 @@
 #include <lanewise/runtime/shared_library.hpp>
 
-#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <fmt/core.h>
 #include <link.h>
 
 #include <cstdlib>
-#include <vector>
 
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::runtime {
 
@@ -19,19 +18,18 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& name) {
 }
 
 SharedLibrary SharedLibrary::from_toolkit(const std::string& stem) {
-  const std::string soname = fmt::format("lib{}.so.{}", stem, CUDART_VERSION / 1000);
-  std::vector<std::filesystem::path> folders;
-  if (const char* chosen = std::getenv("LANEWISE_CUDA_LIBRARY_DIR")) folders.emplace_back(chosen);
-  folders.emplace_back(LANEWISE_CUDA_LIBRARY_DIR);
-  folders.emplace_back();
-  if (const char* home = std::getenv("CUDA_HOME")) {
-    for (const char* folder : {"lib64", "lib"}) folders.push_back(std::filesystem::path(home) / folder);
+  const std::string soname = fmt::format("lib{}.so.{}", stem, cuda_major());
+  std::optional<SharedLibrary> library;
+  const auto is_in = [&](const std::filesystem::path& folder) { return (library = open(folder / soname)).has_value(); };
+  const char* const chosen = std::getenv("LANEWISE_CUDA_LIBRARY_DIR");
+  if ((chosen == nullptr || !is_in(chosen)) && !is_in(LANEWISE_CUDA_LIBRARY_DIR) && !is_in("")) {
+    find_toolkit([&](const std::filesystem::path& root) { return is_in(root / "lib64") || is_in(root / "lib"); });
   }
-  for (const auto& folder : folders) {
-    if (const auto library = open(folder / soname)) return *library;
-  }
+  if (library) return *library;
   throw Unavailable(fmt::format(
-      "{} was not found, so install it with the CUDA Toolkit or set LANEWISE_CUDA_LIBRARY_DIR to its folder.", soname));
+      "{} was not found, so run `{} -m pip install {}`, install CUDA Toolkit {}, or set LANEWISE_CUDA_LIBRARY_DIR to "
+      "its folder.",
+      soname, chosen_python(), wheel_requirement(stem == "nvrtc" ? "cuda-nvrtc" : "cublas"), cuda_major()));
 }
 
 std::filesystem::path SharedLibrary::path() const {

@@ -12,7 +12,7 @@ class SharedLibrary {
   /// By path, or by name through the system's search.
   static std::optional<SharedLibrary> open(const std::string& name);
   /// lib`stem`.so of the CUDA major version that lanewise was built with. Looks in $LANEWISE_CUDA_LIBRARY_DIR, the
-  /// build's toolkit, the system's search path, then $CUDA_HOME. Throws Unavailable.
+  /// build's toolkit, the system's search path, then wherever `find_toolkit` does. Throws Unavailable.
   static SharedLibrary from_toolkit(const std::string& stem);
 
   /// Throws Unavailable if the library lacks `symbol`.

@@ -1,0 +1,134 @@
+#include <lanewise/runtime/toolkit.hpp>
+
+#include <cuda_runtime_api.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/lines.hpp>
+#include <lanewise/runtime/process.hpp>
+
+namespace lw::runtime {
+namespace {
+
+using Path = std::filesystem::path;
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool is_there(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+bool is_program(const Path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
+}
+
+std::optional<Path> find_on_path(std::string_view name) {
+  for (const std::string_view folder : detail::split(environment("PATH"), ':')) {
+    if (Path tool = Path(folder) / name; is_program(tool)) return tool;
+  }
+  return std::nullopt;
+}
+
+std::vector<Path> installed_toolkits() {
+  std::vector<Path> roots;
+  if (const auto ptxas = find_on_path("ptxas")) {
+    std::error_code ignored;
+    roots.push_back(std::filesystem::canonical(*ptxas, ignored).parent_path().parent_path());
+  }
+  roots.insert(roots.end(),
+               {Path(LANEWISE_CUDA_BIN_DIR).parent_path(), environment("CUDA_HOME"), environment("CUDA_PATH"),
+                fmt::format("/usr/local/cuda-{}", cuda_major()), "/usr/local/cuda", "/opt/cuda"});
+  std::erase_if(roots, [](const Path& root) { return !is_there(root); });
+  return roots;
+}
+
+std::optional<std::vector<std::string>>& given_python_path() {
+  static std::optional<std::vector<std::string>> folders;
+  return folders;
+}
+
+std::vector<std::string> python_path() {
+  if (const auto& given = given_python_path()) return *given;
+  try {
+    const ProcessResult result = run_process({chosen_python(), "-c", "import sys; print(*sys.path, sep='\\n')"});
+    const auto lines = detail::split(result.out, '\n');
+    return {lines.begin(), lines.end()};
+  } catch (const Unavailable&) {
+    return {};
+  }
+}
+
+/// From CUDA 13 the wheels share one folder, such as nvidia/cu13. Before that each has its own.
+std::vector<Path> find_wheels() {
+  std::vector<Path> roots;
+  for (const std::string& folder : python_path()) {
+    // A relative entry is the working folder, whose files are not to be loaded as code.
+    if (!folder.starts_with('/')) continue;
+    const std::string shared = fmt::format("cu{}", cuda_major());
+    for (const char* part :
+         {shared.c_str(), "cuda_nvrtc", "cuda_runtime", "cuda_nvcc", "cuda_cccl", "cublas", "cu13"}) {
+      const Path root = Path(folder) / "nvidia" / part;
+      if (is_there(root) && std::ranges::count(roots, root) == 0) roots.push_back(root);
+    }
+  }
+  return roots;
+}
+
+const std::vector<Path>& wheels() {
+  static const std::vector<Path> roots = find_wheels();
+  return roots;
+}
+
+}  // namespace
+
+int cuda_major() { return CUDART_VERSION / 1000; }
+
+std::optional<Path> find_tool(std::string_view name) {
+  if (auto tool = find_on_path(name)) return tool;
+  const auto found = find_toolkit([&](const Path& root) { return is_program(root / "bin" / name); });
+  return found ? std::optional(*found / "bin" / name) : std::nullopt;
+}
+
+std::optional<Path> find_toolkit(const std::function<bool(const Path&)>& accept) {
+  for (const Path& root : installed_toolkits()) {
+    if (accept(root)) return root;
+  }
+  for (const Path& root : wheels()) {
+    if (accept(root)) return root;
+  }
+  return std::nullopt;
+}
+
+std::vector<Path> cuda_include_folders() {
+  const auto found = find_toolkit([](const Path& root) { return is_there(root / "include/cuda_fp16.h"); });
+  if (!found) return {};
+  std::vector<Path> folders{*found / "include", *found / "include/cccl"};
+  if (found->filename() == "cuda_runtime") {
+    for (const char* part : {"cuda_nvcc", "cuda_cccl"}) folders.push_back(found->parent_path() / part / "include");
+  }
+  std::erase_if(folders, [](const Path& folder) { return !is_there(folder); });
+  return folders;
+}
+
+std::string chosen_python() {
+  const std::string_view chosen = environment("LANEWISE_PYTHON");
+  return std::string(chosen.empty() ? "python3" : chosen);
+}
+
+void use_python_path(const std::vector<std::string>& folders) { given_python_path() = folders; }
+
+std::string wheel_requirement(std::string_view part) {
+  return cuda_major() == 12 ? fmt::format("nvidia-{}-cu12", part)
+                            : fmt::format("'nvidia-{}=={}.*'", part, cuda_major());
+}
+
+}  // namespace lw::runtime

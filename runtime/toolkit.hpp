@@ -1,0 +1,33 @@
+// Where this machine keeps the parts of CUDA: in a toolkit, or in NVIDIA's Python wheels.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lw::runtime {
+
+/// The major version of CUDA that lanewise was built with, and whose libraries it loads.
+int cuda_major();
+
+/// Offers `accept` each folder that is laid out as a toolkit is, and returns the one that it takes. They are the
+/// toolkit on PATH, the build's, $CUDA_HOME, $CUDA_PATH, the usual places, and then NVIDIA's wheels in the chosen
+/// Python.
+std::optional<std::filesystem::path> find_toolkit(const std::function<bool(const std::filesystem::path&)>& accept);
+
+/// Those in which NVRTC finds cuda_fp16.h and its kin. Empty if there are none.
+std::vector<std::filesystem::path> cuda_include_folders();
+
+/// $LANEWISE_PYTHON, else python3.
+std::string chosen_python();
+
+/// For a process that is itself Python: its sys.path, in which to look for wheels. Call it before any search.
+void use_python_path(const std::vector<std::string>& folders);
+
+/// NVIDIA's wheel of a part such as "cuda-nvrtc", as pip is to be asked for it.
+std::string wheel_requirement(std::string_view part);
+
+}  // namespace lw::runtime
