@@ -11,6 +11,7 @@
 #include <lanewise/runtime/embedded.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/runtime/process.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -81,8 +82,7 @@ std::string by_nvrtc(const KernelRequest& request, const Build& built, bool debu
                          .options = options_of(request, debug),
                          .name = built.source_file,
                          .keep_ptx = true};
-  if (const auto ptxas = runtime::find_tool("ptxas"))
-    source.options.push_back("-I" + (ptxas->parent_path() / "../include").string());
+  for (const auto& folder : runtime::cuda_include_folders()) source.options.push_back("-I" + folder.string());
   source.options.push_back("-I" + std::filesystem::path(built.source_file).parent_path().string());
   return runtime::compile(source).ptx;
 }
