@@ -27,11 +27,20 @@ Exit fail(Exit status, const char* message) {
   return status;
 }
 
+void require_command(const std::string& word) {
+  if (registrations().contains(word)) return;
+  std::string names;
+  for (const auto& [name, registration] : registrations()) names += (names.empty() ? "" : ", ") + name;
+  throw BadInput(fmt::format("'{}' is not a command; give one of {}.", word, names));
+}
+
 Exit parse_and_run(int argc, char** argv) {
   CLI::App app{"Layouts, bit-exact references, hardware checks and probes for NVIDIA tensor cores, and a GEMM.",
                "lanewise"};
   app.set_version_flag("--version", "lanewise " LANEWISE_VERSION);
   app.require_subcommand(0, 1);
+  Arguments(app).examples(
+      {"lanewise doctor", "lanewise layout m16n8k16.bf16", "lanewise run --out results", "lanewise validate --help"});
   std::map<const CLI::App*, Action> actions;
   for (const auto& [name, registration] : registrations()) {
     CLI::App* subcommand = app.add_subcommand(name, registration.summary);
@@ -41,6 +50,7 @@ Exit parse_and_run(int argc, char** argv) {
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() != 0 && argc > 1 && argv[1][0] != '-') require_command(argv[1]);
     return app.exit(error) == 0 ? Exit::ok : Exit::bad_input;
   }
   if (app.get_subcommands().empty()) {

@@ -1,15 +1,50 @@
 #include <lanewise/runtime/plotting.hpp>
 
 #include <fmt/core.h>
-#include <cstdlib>
+#include <unistd.h>
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/embedded.hpp>
 #include <lanewise/runtime/lines.hpp>
 #include <lanewise/runtime/process.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::runtime {
+namespace {
+
+bool lacks_module(const ProcessResult& result) { return result.err.find("ModuleNotFoundError") != std::string::npos; }
+
+ProcessResult run_python(std::vector<std::string> command) {
+  const std::string python = chosen_python();
+  command.insert(command.begin(), python);
+  ProcessResult result = run_process(command);
+  // Another python3 on PATH can hide the one that the system's packages are installed for.
+  command.front() = "/usr/bin/python3";
+  if (lacks_module(result) && python == "python3" && access(command.front().c_str(), X_OK) == 0) {
+    result = run_process(command);
+  }
+  if (!lacks_module(result)) return result;
+  throw Unavailable(fmt::format(
+      "the report needs matplotlib: run `{} -m pip install matplotlib`, or name another Python in LANEWISE_PYTHON.",
+      python));
+}
+
+}  // namespace
+
+std::string describe_plotter() {
+  const ScratchFolder scratch;
+  formats::write_file_atomically(
+      scratch.path() / "__main__.py",
+      "import sys, matplotlib\n"
+      "print(f'Python {sys.version.split()[0]} with matplotlib {matplotlib.__version__}, {sys.executable}', end='')\n"
+      "sys.exit('it is older than 3.10' if sys.version_info < (3, 10) else 0)\n");
+  const ProcessResult result = run_python({scratch.path()});
+  if (result.status == 0) return result.out;
+  const auto lines = detail::split(result.err, '\n');
+  throw Unavailable(fmt::format("{} cannot draw ({}); name another Python in LANEWISE_PYTHON.", chosen_python(),
+                                lines.empty() ? "no reason was given" : lines.back()));
+}
 
 std::filesystem::path draw_report(const formats::Json& contents, const std::filesystem::path& folder) {
   const ScratchFolder scratch;
@@ -20,14 +55,7 @@ std::filesystem::path draw_report(const formats::Json& contents, const std::file
   formats::write_file_atomically(scratch.path() / "__main__.py", "from plots.main import main\nmain()\n");
   formats::write_file_atomically(scratch.path() / "contents.json", formats::to_text(contents));
 
-  const char* const chosen = std::getenv("LANEWISE_PYTHON");
-  const std::string python = chosen != nullptr && *chosen != '\0' ? chosen : "python3";
-  const ProcessResult result = run_process({python, scratch.path(), scratch.path() / "contents.json", drawn});
-  if (result.err.find("ModuleNotFoundError") != std::string::npos) {
-    throw Unavailable(fmt::format(
-        "the report needs matplotlib: run `{} -m pip install matplotlib`, or name another Python in LANEWISE_PYTHON.",
-        python));
-  }
+  const ProcessResult result = run_python({scratch.path(), scratch.path() / "contents.json", drawn});
   if (result.status != 0) {
     const auto lines = detail::split(result.err, '\n');
     throw BadInput(fmt::format("these results cannot be drawn ({}); save them again with --out.",

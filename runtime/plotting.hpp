@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include <lanewise/formats/results.hpp>
 
@@ -9,5 +10,8 @@ namespace lw::runtime {
 /// Has the embedded plots/ package draw `contents` into `folder`, and returns the page's path. It runs under
 /// $LANEWISE_PYTHON, else python3. Throws Unavailable if that lacks matplotlib.
 std::filesystem::path draw_report(const formats::Json& contents, const std::filesystem::path& folder);
+
+/// The Python and matplotlib that would draw. Throws Unavailable, with the remedy, if there are none.
+std::string describe_plotter();
 
 }  // namespace lw::runtime

@@ -1,0 +1,130 @@
+#include <lanewise/runtime/survey.hpp>
+
+#include <cuda_runtime_api.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/cache.hpp>
+#include <lanewise/runtime/compiler.hpp>
+#include <lanewise/runtime/device.hpp>
+#include <lanewise/runtime/lines.hpp>
+#include <lanewise/runtime/plotting.hpp>
+#include <lanewise/runtime/process.hpp>
+#include <lanewise/runtime/sensors.hpp>
+#include <lanewise/runtime/shared_library.hpp>
+#include <lanewise/runtime/toolkit.hpp>
+
+// Each of the functions here says what it found, or throws the remedy.
+namespace lw::runtime {
+namespace {
+
+[[noreturn]] void ask_for(const std::string& requirement) {
+  throw Unavailable(fmt::format("run `{} -m pip install {}`, or install CUDA Toolkit {}.", chosen_python(), requirement,
+                                cuda_major()));
+}
+
+std::string driver() {
+  int version = 0;
+  if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0) {
+    throw Unavailable(
+        fmt::format("install NVIDIA's driver for CUDA {} or later; in a container, pass the GPU in, as `docker run "
+                    "--gpus all` does.",
+                    cuda_major()));
+  }
+  const std::string cuda = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  if (version / 1000 < cuda_major()) {
+    throw Unavailable(fmt::format("this one supports {}; update it to one for CUDA {}, or build lanewise with {}.",
+                                  cuda, cuda_major(), cuda));
+  }
+  const auto release = driver_release();
+  return release ? fmt::format("{}, for {}", *release, cuda) : "for " + cuda;
+}
+
+std::string gpus() {
+  std::string text;
+  // Opening the first is what explains why there is none.
+  for (int ordinal = 0; ordinal == 0 || ordinal < device_count(); ++ordinal) {
+    const Device device = open_device(ordinal);
+    text += fmt::format("{}{}: {}, {} SMs, {} GiB", text.empty() ? "" : "; ", ordinal, device.label(), device.sm_count,
+                        device.memory_bytes >> 30);
+  }
+  return text;
+}
+
+std::string nvrtc() {
+  const std::string path = SharedLibrary::from_toolkit("nvrtc").path();
+  const int ptx = compiler_ptx_version();
+  return fmt::format("{}, PTX {}.{}, sm_{} to sm_{}, {}", compiler_version(), ptx / 10, ptx % 10,
+                     compiler_archs().front().sm, compiler_archs().back().sm, path);
+}
+
+std::string cublas() {
+  const SharedLibrary library = SharedLibrary::from_toolkit("cublasLt");
+  std::size_t (*get_version)() = nullptr;
+  library.bind(get_version, "cublasLtGetVersion");
+  const std::size_t version = get_version();
+  return fmt::format("cuBLASLt {}.{}.{}, {}", version / 10000, version / 100 % 100, version % 100,
+                     library.path().string());
+}
+
+std::string headers() {
+  const auto folders = cuda_include_folders();
+  if (folders.empty()) ask_for(wheel_requirement("cuda-runtime"));
+  return folders.front();
+}
+
+std::optional<std::string> describe_tool(const char* name) {
+  const auto tool = find_tool(name);
+  if (!tool) return std::nullopt;
+  const ProcessResult result = run_process({*tool, "--version"});
+  if (result.status != 0) throw Unavailable(fmt::format("`{} --version` fails, so install it again.", tool->string()));
+  return fmt::format("{} {}, {}", name, detail::between(result.out, "release ", ","), tool->string());
+}
+
+std::string toolkit() {
+  if (const auto nvcc = describe_tool("nvcc")) return *nvcc;
+  if (cuda_major() > 12) ask_for(wheel_requirement("cuda-nvcc"));
+  throw Unavailable("install CUDA Toolkit 12.4 or later, and put its nvcc on PATH.");
+}
+
+std::string disassembler() {
+  for (const char* name : {"nvdisasm", "cuobjdump"}) {
+    if (const auto tool = describe_tool(name)) return *tool;
+  }
+  ask_for("nvidia-cuda-nvdisasm");
+}
+
+std::string cache() {
+  const auto folder = cache_folder();
+  if (!folder) throw Unavailable("it is turned off; set LANEWISE_CACHE_DIR to a folder.");
+  std::error_code error;
+  std::filesystem::create_directories(*folder, error);
+  if (!error && access(folder->c_str(), W_OK) == 0) return *folder;
+  throw Unavailable(fmt::format("{} cannot be written; set LANEWISE_CACHE_DIR to another folder.", folder->string()));
+}
+
+render::SurveyedPart look_for(const char* name, const char* needed_for, std::string (*describe)()) {
+  try {
+    return {name, needed_for, true, describe()};
+  } catch (const std::runtime_error& remedy) {
+    return {name, needed_for, false, remedy.what()};
+  }
+}
+
+}  // namespace
+
+render::Survey survey_machine() {
+  constexpr const char* on_gpu = "validate, bench, gemm, tune and --device";
+  return {look_for("driver", on_gpu, driver),
+          look_for("gpus", on_gpu, gpus),
+          look_for("nvrtc", "check, and all that runs on a GPU", nvrtc),
+          look_for("cublaslt", "the baseline that gemm is timed beside", cublas),
+          look_for("headers", "checking kernels that include CUDA's headers", headers),
+          look_for("toolkit", "checking files with host code or PTX, and check --device", toolkit),
+          look_for("disassembler", "bench and list --sass, which read machine code", disassembler),
+          look_for("python", "the plots of run and report", describe_plotter),
+          look_for("cache", "compiling each kernel only once", cache)};
+}
+
+}  // namespace lw::runtime
