@@ -20,6 +20,8 @@ from pathlib import Path
 DEPS = Path(__file__).resolve().parent.parent / ".deps"
 VENV, TOOLKIT, SYSROOT = DEPS / "venv", DEPS / "cuda", DEPS / "root" / "usr"
 VENV_PYTHON = VENV / "bin" / "python3"
+# Written last, this marks a complete copy. CMake reads it where there is no nvcc, as in CUDA 12's wheels.
+STAMP = TOOLKIT / "version.txt"
 
 OLDEST_CMAKE = (3, 25)
 OLDEST_CUDA = (12, 4)
@@ -35,7 +37,7 @@ LIBRARIES = {
     },
     "test": {"gtest/gtest.h": "libgtest-dev", "gmock/gmock.h": "libgmock-dev"},
 }
-MODULES = {"run": ["numpy", "matplotlib"], "test": ["pytest", "xdist"]}
+MODULES = {"run": ["numpy", "matplotlib"], "test": ["pytest", "xdist", "nanobind"]}
 PACKAGE_OF = {"xdist": "pytest-xdist"}
 
 Command = list[str | Path]
@@ -98,14 +100,14 @@ def unpack_debian_packages(packages: list[str], advice: str) -> None:
             run(["dpkg", "-x", archive, SYSROOT.parent], advice)
 
 
-def fetch_libraries(libraries: dict[str, str]) -> None:
+def fetch_libraries(libraries: dict[str, str], may_change_system: bool) -> None:
     packages = missing_libraries(libraries)
     if not packages:
         return
     advice = f"Install your system's equivalents of {', '.join(packages)}, and try again."
     if not shutil.which("apt-get"):
         sys.exit(f"lanewise: some C++ libraries are missing. {advice}")
-    if os.geteuid() == 0:
+    if may_change_system:
         announce(packages, "the system, with apt-get")
         run(["apt-get", "-qq", "update"], advice)
         run(["apt-get", "-qq", "install", "--no-install-recommends", *packages], advice)
@@ -161,19 +163,21 @@ def install_nvidia_wheels(packages: list[str]) -> None:
             link.symlink_to(target)
 
 
+def toolkit_version(root: Path) -> Version:
+    return version_in(output_of([root / "bin" / "nvcc", "--version"]), "release")
+
+
 def installed_toolkit() -> Path | None:
     nvcc = shutil.which("nvcc")
     named = [os.environ.get(variable) for variable in ("CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH")]
     for root in filter(None, [*named, nvcc and Path(nvcc).resolve().parent.parent, "/usr/local/cuda"]):
-        if version_in(output_of([Path(root) / "bin" / "nvcc", "--version"]), "release") >= OLDEST_CUDA:
+        if toolkit_version(Path(root)) >= OLDEST_CUDA:
             return Path(root)
     return None
 
 
 def fetch_toolkit() -> Path:
-    # Written last, this marks a complete copy. CMake reads it where there is no nvcc, as in CUDA 12's wheels.
-    stamp = TOOLKIT / "version.txt"
-    if stamp.exists():
+    if STAMP.exists():
         return TOOLKIT
     if root := installed_toolkit():
         return root
@@ -183,8 +187,27 @@ def fetch_toolkit() -> Path:
     install_nvidia_wheels([f"cuda-toolkit[nvcc,cudart,nvrtc,cublas,cccl]>={OLDEST_CUDA[0]},<{major}.{minor + 1}"])
     header = (TOOLKIT / "include" / "cuda.h").read_text()
     number = int(re.findall(r"#define CUDA_VERSION (\d+)", header)[0])
-    stamp.write_text(f"CUDA Version {number // 1000}.{number % 1000 // 10}.0\n")
+    STAMP.write_text(f"CUDA Version {number // 1000}.{number % 1000 // 10}.0\n")
     return TOOLKIT
+
+
+def dynamic_metadata(settings: object, project: object) -> dict[str, list[str]]:
+    """A wheel's dependencies, for pyproject.toml: NVIDIA's are of the CUDA that fetch_toolkit will choose."""
+    if STAMP.exists():
+        major, _ = version_in(STAMP.read_text(), "Version")
+    elif root := installed_toolkit():
+        major, _ = toolkit_version(root)
+    else:
+        major, _ = driver_cuda_version() or DEFAULT_CUDA
+    if major == OLDEST_CUDA[0]:
+        nvidia = [f"nvidia-cuda-{part}-cu12>=12.{OLDEST_CUDA[1]}" for part in ("nvrtc", "runtime", "cccl", "nvcc")]
+    else:
+        nvidia = [f"nvidia-cuda-{part}=={major}.*" for part in ("nvrtc", "runtime", "cccl", "crt")]
+    return {"dependencies": [*MODULES["run"], *nvidia, "nvidia-cuda-nvdisasm"]}
+
+
+def dynamic_wheel(settings: object) -> dict[str, bool]:
+    return {"dependencies": True}
 
 
 def write_environment(python: str, toolkit: Path, folders: list[Path]) -> None:
@@ -203,10 +226,16 @@ def write_environment(python: str, toolkit: Path, folders: list[Path]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("goals", nargs="+", choices=["build", "run", "test"])
-    goals = parser.parse_args().goals
+    parser.add_argument("--for-cmake", action="store_true", help="touch only .deps/; print the toolkit and a prefix")
+    options = parser.parse_args()
+    goals = options.goals
     DEPS.mkdir(exist_ok=True)
-    fetch_libraries({header: package for goal in goals for header, package in LIBRARIES.get(goal, {}).items()})
+    libraries = {header: package for goal in goals for header, package in LIBRARIES.get(goal, {}).items()}
+    fetch_libraries(libraries, may_change_system=os.geteuid() == 0 and not options.for_cmake)
     toolkit = fetch_toolkit()
+    if options.for_cmake:
+        print(f"{toolkit};{SYSROOT}")
+        return
     folders = [toolkit / "bin", TOOLKIT / "bin"]
     has_nvdisasm = shutil.which("nvdisasm") or any((folder / "nvdisasm").exists() for folder in folders)
     if "run" in goals and not has_nvdisasm:

@@ -105,6 +105,9 @@ def tidy_all(files: list[Path], build: Path, jobs: int) -> bool:
     if not files:
         return True
     sources = compile_flags(build)
+    if unbuilt := [path for path in files if path.is_relative_to(ROOT / "python") and path not in sources]:
+        print(f"clang-tidy: skipped python/, since {build} was made without LANEWISE_PYTHON_MODULE", flush=True)
+        files = [path for path in files if path not in unbuilt]
     # A header is checked through the files that include it, and alone if there are none.
     included = {header for path in files for header in with_headers(path, set()) - {path}}
     compiled = {header for path in files if path in sources for header in with_headers(path, set())}
@@ -132,7 +135,7 @@ def main() -> None:
     wanted = [path.resolve() for path in options.paths] or [ROOT]
     files = [file for file in project_files() if any(file.is_relative_to(path) for path in wanted)]
     cpp = [file for file in files if file.suffix in CPP_SUFFIXES]
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in {".py", ".pyi"}]
     verdicts = {
         "clang-format": passes(["clang-format", *(["-i"] if options.fix else ["--dry-run", "--Werror"])], cpp),
         "ruff format": passes(["ruff", "format", "--quiet", *([] if options.fix else ["--check"])], python),

@@ -44,3 +44,19 @@ target_link_libraries(gemm_launch_benchmark PRIVATE lanewise_gemm benchmark::ben
 add_executable(emulator_benchmark benchmarks/emulator.cpp)
 lanewise_compile_options(emulator_benchmark)
 target_link_libraries(emulator_benchmark PRIVATE test_support lanewise_validators benchmark::benchmark)
+
+# The Python module's tests run under CTest, since a sanitized module loads only where the sanitizer is preloaded.
+if(TARGET lanewise_python)
+  add_test(NAME python.module COMMAND ${Python_EXECUTABLE} -m pytest tests/python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set(environment PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python)
+  if(LANEWISE_SANITIZE)
+    foreach(library libasan.so libstdc++.so)
+      execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library} OUTPUT_VARIABLE path
+                      OUTPUT_STRIP_TRAILING_WHITESPACE)
+      list(APPEND environment LD_PRELOAD=path_list_append:${path})
+    endforeach()
+    # Python frees little as it exits.
+    list(APPEND environment ASAN_OPTIONS=path_list_append:detect_leaks=0)
+  endif()
+  set_tests_properties(python.module PROPERTIES ENVIRONMENT_MODIFICATION "${environment}")
+endif()

@@ -1,0 +1,27 @@
+# CPack's tarball, and a .deb where Debian's tools are present.
+set(cuda cuda${CUDAToolkit_VERSION_MAJOR})
+set(CPACK_GENERATOR TGZ)
+set(CPACK_SOURCE_GENERATOR "")
+set(CPACK_PACKAGE_FILE_NAME lanewise-${PROJECT_VERSION}-${cuda}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_PACKAGE_VENDOR "The lanewise project")
+set(CPACK_PACKAGE_CONTACT ${CPACK_PACKAGE_VENDOR})
+set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+
+find_program(DPKG_SHLIBDEPS dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS)
+  list(APPEND CPACK_GENERATOR DEB)
+endif()
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "For people who write tensor-core kernels or bring up NVIDIA GPUs.
+Run `lanewise doctor` to see which parts of CUDA ${CUDAToolkit_VERSION_MAJOR} it finds.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "python3 (>= 3.10), python3-matplotlib, python3-numpy")
+# CUDA may come from NVIDIA's repository, an installer or wheels, so no package of it is required.
+set(release ${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR})
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cuda-nvrtc-${release}, cuda-nvdisasm-${release}")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libcublas-${release}, cuda-nvcc-${release}")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/triggers CONTENT "activate-noawait ldconfig\n")
+include(CPack)

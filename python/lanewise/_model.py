@@ -1,0 +1,86 @@
+"""Forms, their layouts and their results, on the host. numpy is imported late, so that the command starts quickly."""
+
+from __future__ import annotations
+
+import io
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from . import _core
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import ArrayLike, NDArray
+
+
+def forms(pattern: str = "", *, arch: str | None = None) -> list[str]:
+    """The opcodes that hold `pattern`, a substring or a glob, and that `arch`, such as "sm_90", takes."""
+    return _core.forms(pattern, arch)
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Who holds what. Each array is indexed [lane, register, slot], so `a[layout.row, layout.col]` deals out `a`."""
+
+    form: str
+    type: str
+    """The elements' type, as PTX names it. It is empty for metadata."""
+    shape: tuple[int, int]
+    """The rows and columns of one matrix."""
+    held: NDArray[np.bool_] = field(repr=False)
+    """False where a selector leaves a lane or slot out. The other arrays are -1 there."""
+    matrix: NDArray[np.int32] = field(repr=False)
+    """Which matrix, for forms that have several."""
+    row: NDArray[np.int32] = field(repr=False)
+    col: NDArray[np.int32] = field(repr=False)
+
+
+def layout(form: str, operand: str, *, selector: int = 0) -> Layout:
+    """The layout of operand "a", "b", "c", "d", "meta", "scale_a" or "scale_b" of a form such as "m16n8k16.bf16"."""
+    import numpy as np
+
+    spelling, element_type, shape, places, table = _core.layout(form, operand, selector)
+    lane, register, slot, *coordinates = np.frombuffer(table, np.int32).reshape(-1, 6).T
+    maps = np.full((3, *places), -1, np.int32)
+    maps[:, lane, register, slot] = coordinates
+    return Layout(spelling, element_type, shape, maps[0] >= 0, maps[0], maps[1], maps[2])
+
+
+def _to_npy(name: str, operand: ArrayLike) -> bytes:
+    import numpy as np
+
+    array = np.asarray(operand)
+    if array.dtype.isbuiltin == 2:  # A type from another package, such as bfloat16, which .npy cannot name.
+        array = array.astype(np.float64)
+    if array.dtype.kind not in "fiub":
+        raise _core.BadInput(f"{name} holds {array.dtype}, but it must hold real numbers.")
+    file = io.BytesIO()
+    np.save(file, array)
+    return file.getvalue()
+
+
+def evaluate(
+    form: str,
+    a: ArrayLike,
+    b: ArrayLike,
+    c: ArrayLike | None = None,
+    *,
+    arch: str = "sm_90",
+    meta: ArrayLike | None = None,
+    selector: int = 0,
+    scale_a: ArrayLike | None = None,
+    scale_b: ArrayLike | None = None,
+    registers: bool = False,
+) -> NDArray[Any]:
+    """D = A·B + C from the host model, bit for bit as one instruction of `arch` gives it, in D's own dtype.
+
+    A is MxK and B is KxN; axes before those make a batch. Values are rounded to the operand's type, except that for a
+    floating-point operand an unsigned array holds bit patterns. With `registers`, the operands and D are uint32
+    [..., lanes, registers]. Raises BadInput for a form or an array that does not fit.
+    """
+    import numpy as np
+
+    operands = {"a": a, "b": b, "c": c, "meta": meta, "scale_a": scale_a, "scale_b": scale_b}
+    files = {name: _to_npy(name, operand) for name, operand in operands.items() if operand is not None}
+    d: NDArray[Any] = np.load(io.BytesIO(_core.evaluate(form, arch, files, selector, registers)))
+    return d

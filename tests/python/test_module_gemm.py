@@ -1,0 +1,205 @@
+"""lanewise.gemm. Inputs are small whole numbers, so every result is exact."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import lanewise as lw
+import numpy as np
+import pytest
+from lanewise import _gemm
+from stand_ins import CpuTorch, Numpy, stand_in
+
+M, N, K = 72, 40, 56
+
+
+class Backend(NamedTuple):
+    put: Callable[[np.ndarray], Any]
+    get: Callable[[Any], np.ndarray]
+
+    def draw(self, *shape, dtype="float16"):
+        return self.put(np.random.default_rng(shape).integers(-3, 4, shape).astype(dtype))
+
+    def exact(self, array):
+        return self.get(array).astype(np.float64)
+
+
+@pytest.fixture
+def torch(gpu):
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture(params=["host-numpy", "host-torch", "gpu-torch", "gpu-cupy"])
+def backend(request, monkeypatch):
+    if request.param.startswith("gpu"):
+        request.getfixturevalue("gpu")
+    package = pytest.importorskip(request.param.split("-")[1])
+    if request.param == "host-numpy":
+        stand_in(monkeypatch, Numpy(np))
+        return Backend(np.array, np.array)
+    if request.param == "gpu-cupy":
+        return Backend(package.asarray, package.asnumpy)
+    if request.param == "host-torch":
+        stand_in(monkeypatch, CpuTorch(package))
+    device = "cuda" if request.param == "gpu-torch" else "cpu"
+    return Backend(lambda array: package.tensor(array, device=device), lambda tensor: tensor.cpu().numpy().copy())
+
+
+OPERANDS = {
+    "linear layer": lambda draw: (draw(M, K), draw(N, K).T),
+    "row-major": lambda draw: (draw(M, K), draw(K, N)),
+    "column-major": lambda draw: (draw(K, M).T, draw(N, K).T),
+    "unaligned slices": lambda draw: (draw(M + 2, K + 5)[1:-1, 3 : 3 + K], draw(N, K + 1)[:, 1:].T),
+    "every other element": lambda draw: (draw(2 * M, 2 * K)[::2, ::2], draw(2 * N, K)[::2].T),
+    "one row and column": lambda draw: (draw(K, 3).T[1:2], draw(K, 5)[:, 2:3]),
+    "k of 1": lambda draw: (draw(M, 1), draw(1, N)),
+    "k of 0": lambda draw: (draw(M, 0), draw(0, N)),
+    "no rows": lambda draw: (draw(0, K), draw(K, N)),
+    "batches": lambda draw: (draw(3, M, K), draw(3, N, K).swapaxes(1, 2)),
+    "shared weight": lambda draw: (draw(3, M, K), draw(N, K).T),
+    "shared a": lambda draw: (draw(1, M, K), draw(3, N, K).swapaxes(1, 2)),
+    "interleaved heads": lambda draw: (draw(M, 3, K).swapaxes(0, 1), draw(N, 3, K).swapaxes(0, 1).swapaxes(1, 2)),
+}
+
+
+@pytest.mark.parametrize("case", OPERANDS)
+def test_strides_are_honoured(backend, case):
+    a, b = OPERANDS[case](backend.draw)
+    d = lw.gemm(a, b)
+    assert (type(d), d.dtype) == (type(a), a.dtype)
+    np.testing.assert_array_equal(backend.exact(d), backend.exact(a) @ backend.exact(b), strict=True)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "tf32", "result"),
+    [
+        ("float32", False, "float32"),
+        ("float32", True, "float32"),
+        ("float64", False, "float64"),
+        ("int8", False, "int32"),
+    ],
+)
+def test_each_type_gives_its_usual_result(backend, dtype, tf32, result):
+    a, b = backend.draw(M, K, dtype=dtype), backend.draw(N, K, dtype=dtype).T
+    d = backend.get(lw.gemm(a, b, tf32=tf32))
+    np.testing.assert_array_equal(d, (backend.exact(a) @ backend.exact(b)).astype(result), strict=True)
+
+
+def test_the_epilogue_takes_strided_tensors(backend):
+    a, b = backend.draw(2, M, K), backend.draw(N, K).T
+    c, bias = backend.draw(N, M, dtype="float32").T, backend.draw(2 * N, dtype="float32")[::2]
+    d = lw.gemm(a, b, c, alpha=0.5, beta=-2, bias=bias, activation="relu", out_dtype=c.dtype)
+    a, b, c, bias = map(backend.exact, (a, b, c, bias))
+    np.testing.assert_array_equal(backend.exact(d), np.maximum(0.5 * a @ b - 2 * c + bias, 0))
+
+
+@pytest.mark.parametrize("window", [lambda x: x[1 : M + 1, 3 : N + 3], lambda x: x.T[:M, :N], lambda x: x[:M, :80:2]])
+def test_out_is_written_and_nothing_around_it(backend, window):
+    a, b, whole = backend.draw(M, K), backend.draw(N, K).T, backend.draw(96, 96)
+    expected, out = backend.exact(whole), window(whole)
+    window(expected)[...] = backend.exact(a) @ backend.exact(b)
+    assert lw.gemm(a, b, out=out) is out
+    np.testing.assert_array_equal(backend.exact(whole), expected)
+
+
+def test_out_may_be_an_input(backend):
+    a, b, c = backend.draw(M, K), backend.draw(K, K).T, backend.draw(M + 1, K)[1:]
+    expected = backend.exact(a) @ backend.exact(b) + backend.exact(c)
+    np.testing.assert_array_equal(backend.exact(lw.gemm(a, b, c, out=c)), expected)
+    expected = backend.exact(a[:K]) @ backend.exact(b)
+    np.testing.assert_array_equal(backend.exact(lw.gemm(a[:K], b, out=b.T)), expected)
+
+
+MISTAKES = {
+    "pass its transpose": lambda draw: lw.gemm(draw(M, K), draw(N, K)),
+    "reshape it": lambda draw: lw.gemm(draw(K), draw(K, N)),
+    "convert one": lambda draw: lw.gemm(draw(M, K), draw(K, N, dtype="float32")),
+    "a holds .*int64": lambda draw: lw.gemm(draw(M, K, dtype="int64"), draw(K, N, dtype="int64")),
+    "2 matrices and b has 3": lambda draw: lw.gemm(draw(2, M, K), draw(3, K, N)),
+    r"bias is \(72,\).*\(40,\)": lambda draw: lw.gemm(draw(M, K), draw(K, N), bias=draw(M)),
+    "bias holds .*float32": lambda draw: lw.gemm(draw(M, K), draw(K, N), bias=draw(N, dtype="float32")),
+    "c is": lambda draw: lw.gemm(draw(M, K), draw(K, N), draw(N, M)),
+    "out is": lambda draw: lw.gemm(draw(M, K), draw(K, N), out=draw(N, M)),
+    "cannot hold .*int64": lambda draw: lw.gemm(draw(M, K), draw(K, N), out=draw(M, N, dtype="int64")),
+    "cannot give a D of f64": lambda draw: lw.gemm(draw(M, K), draw(K, N), out=draw(M, N, dtype="float64")),
+    "'swish' is not one of": lambda draw: lw.gemm(draw(M, K), draw(K, N), activation="swish"),
+}
+
+
+@pytest.mark.parametrize("sentence", MISTAKES)
+def test_a_mistake_is_named(backend, sentence):
+    with pytest.raises(lw.BadInput, match=sentence):
+        MISTAKES[sentence](backend.draw)
+
+
+def test_host_arrays_are_refused(monkeypatch):
+    a = np.ones((8, 8), np.float16)
+    with pytest.raises(TypeError, match=r"PyTorch or CuPy.*numpy\.ndarray"):
+        lw.gemm(a, a)
+    monkeypatch.setattr(_gemm, "framework_of", lambda array: Numpy(np))
+    with pytest.raises(lw.BadInput, match="a is not on an NVIDIA GPU"):
+        lw.gemm(a, a)
+    with pytest.raises(TypeError, match="b is a list"):
+        lw.gemm(a, [[1]])
+
+
+def test_pytorchs_own_mistakes_are_named():
+    torch = pytest.importorskip("torch")
+    a = torch.ones(8, 8, dtype=torch.bfloat16)
+    with pytest.raises(lw.BadInput, match="a is not on an NVIDIA GPU"):
+        lw.gemm(a, a)
+    with pytest.raises(lw.BadInput, match="no_grad"):
+        lw.gemm(a, a.clone().requires_grad_())
+
+
+def test_planning_without_a_gpu_says_so(has_gpu):
+    problem = _gemm.Problem((8, 8, 8, 1), "f16", "f16", "tn", (0,) * 4, (-1,) * 4, 16, 1.0, 0.0, False, "none")
+    with contextlib.nullcontext() if has_gpu else pytest.raises(lw.Unavailable, match="NVIDIA GPU"):
+        assert _gemm._plan(0, problem) is _gemm._plan(0, problem)
+
+
+def whole_numbers(torch, *shape, dtype=None):
+    generator = torch.Generator().manual_seed(sum(shape))
+    return torch.randint(-2, 3, shape, generator=generator).float().to(dtype or torch.bfloat16).cuda()
+
+
+def test_a_linear_layer_matches_pytorch(torch):
+    x, layer = whole_numbers(torch, 300, 768) / 8, torch.nn.Linear(768, 1003, device="cuda", dtype=torch.bfloat16)
+    with torch.no_grad():
+        y = lw.gemm(x, layer.weight.T, bias=layer.bias, activation="gelu")
+        expected = torch.nn.functional.gelu(x.double() @ layer.weight.double().T + layer.bias.double())
+    torch.testing.assert_close(y.double(), expected, rtol=2**-8, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["float8_e4m3fn", "float8_e5m2"])
+def test_fp8_gives_bfloat16(torch, name):
+    if torch.cuda.get_device_capability() < (8, 9):
+        pytest.skip("this GPU has no fp8")
+    a, b = (whole_numbers(torch, rows, 64, dtype=getattr(torch, name)) for rows in (M, N))
+    torch.testing.assert_close(lw.gemm(a, b.T), (a.float() @ b.float().T).bfloat16(), rtol=0, atol=0)
+
+
+def test_a_graph_captures_it_from_the_current_stream_with_the_cached_plan(torch):
+    a, b = whole_numbers(torch, M, 61), whole_numbers(torch, N, 61).T
+    lw.gemm(a, b)
+    plans = _gemm._plan.cache_info().misses
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        d = lw.gemm(a, b)
+    a.neg_()
+    graph.replay()
+    assert torch.equal(d.double(), a.double() @ b.double())
+    assert _gemm._plan.cache_info().misses == plans
+
+
+def test_cupys_current_stream_is_used(gpu):
+    cupy = pytest.importorskip("cupy")
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        a, d = cupy.ones((64, 64), "float16"), cupy.empty((64, 64), "float16")
+        lw.gemm(a, a.T, out=d)
+        stream.begin_capture()
+        lw.gemm(a, a.T, out=d)
+        graph = stream.end_capture()
+        a *= 2
+        graph.launch(stream)
+        assert (d.get(stream) == 256).all()
