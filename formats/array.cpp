@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/limits.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/numbers.hpp>
 
@@ -38,7 +39,7 @@ std::string shape_text(const std::vector<std::size_t>& shape) {
 }
 
 Array read_array(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path);
+  const std::string bytes = read_file(path, path.extension() == ".npy" ? default_size_limit : limits::text_bytes);
   try {
     if (bytes.starts_with("PK\3\4")) {
       throw BadInput(

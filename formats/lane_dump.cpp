@@ -1,35 +1,60 @@
 #include <lanewise/formats/lane_dump.hpp>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <utility>
 
+#include <lanewise/formats/cells.hpp>
 #include <lanewise/formats/number_text.hpp>
 #include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
 namespace {
 
-using Line = std::vector<double>;
+struct Item {
+  double value = 0;
+  bool after_bare_comma = false;  ///< As the 5 of "1,5" is.
+  bool in_parentheses = false;    ///< On its own, as accounts write a negative number.
+};
+using Line = std::vector<Item>;
+
+bool is_alphanumeric(char c) { return std::isalnum(c & 0x7f) != 0; }
 
 /// "T5" and "lane5" give their number where they open a line. Later on, "d0" and "d[0]" are labels.
 Line numbers_in(std::string_view text) {
-  constexpr std::string_view separators = " \t,;:=|(){}[]";
+  constexpr std::string_view separators = " \t,;:=|(){}[]\"";
   Line numbers;
   for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
     const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
+    const std::string_view before = text.substr(0, start);
+    const std::string_view after = text.substr(end);
+    const bool follows_word = start >= 2 && is_alphanumeric(text[start - 2]);
+    const bool is_subscript = follows_word && before.ends_with('[') && after.starts_with(']') && !numbers.empty();
     std::string_view token = text.substr(start, end - start);
-    const bool is_subscript = start >= 2 && text[start - 1] == '[' && std::isalnum(text[start - 2] & 0x7f) != 0 &&
-                              end < text.size() && text[end] == ']' && !numbers.empty();
     auto number = detail::parse_number(token);
     if (!number && numbers.empty()) {
       token.remove_prefix(std::min(token.find_first_of("0123456789"), token.size()));
       if (!token.empty()) number = detail::parse_number(token);
     }
-    if (number && !is_subscript) numbers.push_back(number->value);
+    if (number && !is_subscript) {
+      numbers.push_back(
+          {number->value, follows_word && before.ends_with(','), before.ends_with('(') && after.starts_with(')')});
+    }
     start = text.find_first_not_of(separators, end);
   }
   return numbers;
+}
+
+/// Whether the last `count` values are really twice as many halves, as in "1,5 2,5".
+bool has_decimal_commas(const Line& line, int count) {
+  if (std::ssize(line) <= 2L * count) return false;
+  bool is_fraction = false;
+  return std::all_of(line.end() - 2L * count, line.end(), [&](const Item& item) {
+    return item.after_bare_comma == std::exchange(is_fraction, !is_fraction);
+  });
 }
 
 /// Takes the last `count` numbers of each line, for the lane in column `column`.
@@ -37,25 +62,49 @@ std::optional<std::vector<double>> by_lane(const std::vector<const Line*>& lines
                                            int lanes, int per_lane) {
   std::vector<Line> held(lanes);
   for (const Line* line : lines) {
-    const double lane = (*line)[column];
-    if (!(lane >= 0 && lane < lanes) || lane != std::floor(lane)) return std::nullopt;
+    const double lane = (*line)[column].value;
+    if (!(lane >= 0 && lane < lanes) || lane != std::floor(lane) || has_decimal_commas(*line, count))
+      return std::nullopt;
     Line& own = held[static_cast<std::size_t>(lane)];
     own.insert(own.end(), line->end() - count, line->end());
   }
   std::vector<double> values;
   for (const Line& own : held) {
     if (std::ssize(own) != per_lane) return std::nullopt;
-    values.insert(values.end(), own.begin(), own.end());
+    for (const Item& item : own) {
+      if (item.in_parentheses != held[0][0].in_parentheses) return std::nullopt;
+      values.push_back(item.value);
+    }
   }
   return values;
+}
+
+/// Read as a matrix, such a table would pass its lanes' numbers off as values.
+void refuse_a_missing_column(std::string_view header, const std::vector<Line>& all, int lanes, int per_lane) {
+  const detail::Cells titles = detail::split_cells(header, detail::separator_of(header));
+  if (titles[0] != "lane" && titles[0] != "thread" && titles[0] != "tid") return;
+  int next = 0;
+  for (const Line& line : all) next += std::ssize(line) == per_lane && line[0].value == next ? 1 : 0;
+  if (next != lanes) return;
+  throw BadInput(fmt::format("the dump has {} values after each lane's number, but a lane holds {}; print them all.",
+                             per_lane - 1, per_lane));
 }
 
 }  // namespace
 
 std::optional<std::vector<double>> parse_lane_dump(std::string_view text, int lanes, int per_lane) {
-  std::vector<Line> all;
-  for (const std::string_view line : split_lines(text)) all.push_back(numbers_in(line));
   constexpr int most_labels = 4;
+  std::vector<Line> all;
+  std::string_view header;
+  while (!text.empty()) {
+    const std::string_view each = take_line(text);
+    if (Line line = numbers_in(each); line.size() >= 2) {
+      all.push_back(std::move(line));
+    } else if (all.empty() && !detail::is_filler(each)) {
+      header = each;
+    }
+  }
+  if (detail::has_shuffled_titles(header)) return std::nullopt;
   for (const int count : {per_lane, 1}) {
     for (int labels = 1; labels <= most_labels; ++labels) {
       std::vector<const Line*> lines;
@@ -69,6 +118,7 @@ std::optional<std::vector<double>> parse_lane_dump(std::string_view text, int la
       }
     }
   }
+  refuse_a_missing_column(header, all, lanes, per_lane);
   return std::nullopt;
 }
 

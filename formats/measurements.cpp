@@ -4,6 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/numerics_finding.hpp>
+#include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
@@ -51,6 +53,10 @@ Subject probe_subject(const Json& probe) {
 
 Subject gemm_subject(const Json& gemm) {
   const auto text = [&](const char* key) { return gemm.at(key).get<std::string>(); };
+  if (!is_one_of(text("layout"), "tn", "nn", "nt", "tt")) {
+    throw BadInput(
+        fmt::format("a saved GEMM has the layout {}, where tn, nn, nt or tt belongs.", excerpt(text("layout"))));
+  }
   Subject subject{fmt::format("gemm {}x{}x{} {} {} {}", gemm.at("m").dump(), gemm.at("n").dump(), gemm.at("k").dump(),
                               text("dtype"), text("layout"), text("pipeline")),
                   standing(gemm.at("verified"))};

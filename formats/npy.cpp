@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include <lanewise/formats/array.hpp>
+#include <lanewise/formats/limits.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -85,9 +86,17 @@ std::size_t fortran_index(const std::vector<std::size_t>& shape, std::size_t ind
 }
 
 std::size_t item_count(const std::vector<std::size_t>& shape, std::size_t available) {
-  if (std::ranges::count(shape, 0) != 0) return 0;
+  // Even an empty array's other axes must be of a size that its readers can count.
   std::size_t count = 1;
-  for (const std::size_t size : shape) count = size > available / count ? available + 1 : count * size;
+  for (const std::size_t size : shape) {
+    count = size > limits::array_items / count ? limits::array_items + 1 : count * std::max<std::size_t>(size, 1);
+  }
+  const bool empty = std::ranges::count(shape, 0) != 0;
+  if (count > limits::array_items && (empty || available > limits::array_items)) {
+    throw BadInput(
+        fmt::format("its shape is {}, which is past the limit of {} numbers.", shape_text(shape), limits::array_items));
+  }
+  if (empty) return 0;
   if (count <= available) return count;
   throw BadInput(
       fmt::format("it is cut short: its shape is {}, but it holds {} numbers.", shape_text(shape), available));

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/json_text.hpp>
+#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
@@ -37,12 +39,9 @@ void take(std::string_view& bytes, T* values, std::size_t count = 1) {
   bytes.remove_prefix(count * sizeof(T));
 }
 
-std::string_view take_line(std::string_view& bytes) {
-  const std::size_t end = bytes.find('\n');
-  if (end == std::string_view::npos) throw BadInput("it ends in its header");
-  const std::string_view line = bytes.substr(0, end);
-  bytes.remove_prefix(end + 1);
-  return line;
+std::string_view take_header_line(std::string_view& bytes) {
+  if (bytes.find('\n') == std::string_view::npos) throw BadInput("it ends in its header");
+  return take_line(bytes);
 }
 
 std::uint64_t checksum(std::string_view bytes) {
@@ -53,15 +52,11 @@ std::uint64_t checksum(std::string_view bytes) {
 
 /// Leaves `bytes` at the first run, and lists how many bytes of runs each form has.
 Recording take_header(std::string_view& bytes, std::vector<std::size_t>& sizes) {
-  take_line(bytes);
-  // Unlike the ordered kind, this one finds keys in logarithmic time, and the header holds nothing that has an order.
-  const auto header = nlohmann::json::parse(take_line(bytes), [](int depth, auto, auto&) {
-    if (depth > 8) throw BadInput("its header nests too deeply");
-    return true;
-  });
+  take_header_line(bytes);
+  const Json header = parse_json(take_header_line(bytes));
   Recording recording;
   recording.source = header.at("source") == name(Source::gpu) ? Source::gpu : Source::model;
-  recording.machine = Json(header.at("machine")).get<Machine>();
+  recording.machine = header.at("machine").get<Machine>();
   header.at("level").get_to(recording.level);
   header.at("seed").get_to(recording.seed);
   if (header.contains("fitted_rows")) header.at("fitted_rows").get_to(recording.fitted_rows);

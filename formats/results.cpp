@@ -4,13 +4,12 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/json_text.hpp>
+#include <lanewise/formats/limits.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
 namespace {
-
-/// Copying and printing JSON recurse, so a deeper file could overflow the stack.
-constexpr int deepest_nesting = 64;
 
 template <class MachineType, class Visit>
 void for_each_field(MachineType& machine, Visit visit) {
@@ -23,14 +22,12 @@ void for_each_field(MachineType& machine, Visit visit) {
 }
 
 Json parse(const std::filesystem::path& path) {
-  const auto limit_depth = [&](int depth, Json::parse_event_t, Json&) {
-    if (depth > deepest_nesting) throw BadInput(fmt::format("'{}' nests too deeply to be a result.", path.string()));
-    return true;
-  };
+  const std::string bytes = read_file(path, limits::text_bytes);
   try {
-    return Json::parse(read_file(path), limit_depth);
-  } catch (const Json::exception&) {
-    throw BadInput(fmt::format("'{}' is not valid JSON. Give a file that lanewise saved with --out.", path.string()));
+    return parse_json(bytes);
+  } catch (const BadInput& error) {
+    throw BadInput(
+        fmt::format("cannot read '{}': {}. Give a file that lanewise saved with --out.", path.string(), error.what()));
   }
 }
 

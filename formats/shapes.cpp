@@ -5,19 +5,27 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <climits>
+#include <cmath>
 #include <optional>
-#include <sstream>
 #include <string>
 
+#include <lanewise/formats/cells.hpp>
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/limits.hpp>
+#include <lanewise/formats/number_text.hpp>
+#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
 namespace {
 
-using Cells = std::vector<std::string>;
+using detail::Cells;
+using detail::separator_of;
+using detail::split_cells;
 using Columns = std::array<std::size_t, 3>;
 constexpr std::array<const char*, 3> column_names{"m", "n", "k"};
+constexpr auto npos = std::string_view::npos;
 
 std::optional<int> whole_number(std::string_view text) {
   int value = 0;
@@ -26,97 +34,196 @@ std::optional<int> whole_number(std::string_view text) {
   return value;
 }
 
-std::string trimmed(const std::string& text) {
-  const std::size_t first = text.find_first_not_of(" \t\r");
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t\r") - first + 1);
+/// Spreadsheets and numpy write 4096 as 4096.0 or 4.096e+03. But 1.000 is a thousand in much of the world.
+std::optional<int> extent_in(std::string_view cell) {
+  const auto number = detail::parse_number(cell);
+  const bool is_decimal = cell.find_first_not_of("0123456789.e+") == npos;
+  if (!number || !is_decimal || (cell.ends_with(".000") && cell.size() <= 7)) return std::nullopt;
+  if (number->value > INT_MAX || number->value != std::floor(number->value)) return std::nullopt;
+  return static_cast<int>(number->value);
 }
 
-/// Lower-case cells, up to any comment. Double quotes protect separators. Runs of spaces count as one.
-Cells split_cells(std::string_view line, char separator) {
-  Cells cells(1);
-  bool quoted = false;
-  for (const char letter : line) {
-    if (letter == '#' && !quoted && trimmed(cells.back()).empty()) break;
-    if (letter == '"') {
-      quoted = !quoted;
-    } else if (letter == separator && !quoted) {
-      cells.emplace_back();
-    } else if (letter == '#' && !quoted && cells.back().ends_with(' ')) {
-      break;
-    } else {
-      cells.back() += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool looks_numeric(std::string_view cell) {
+  return !cell.empty() && is_digit(cell[cell.size() > 1 && cell[0] == '-' ? 1 : 0]);
+}
+
+std::size_t filled_size(const Cells& cells) {
+  return cells.rend() -
+         std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !cell.empty(); });
+}
+
+/// Where a list's first bracket is: at the start, or after `shapes =`, `tensor(` and the like.
+std::size_t list_start(std::string_view line) {
+  const std::size_t bracket = line.find_first_of("[({");
+  if (bracket == npos) return npos;
+  const std::string_view before = trimmed(line.substr(0, bracket));
+  const std::string_view after = line.substr(bracket + 1);
+  const std::size_t first = after.find_first_not_of(" \t[({");
+  const bool introduced = before.empty() || before.ends_with('=') || after.starts_with('[');
+  return introduced && (first == npos || is_digit(after[first])) ? bracket : npos;
+}
+
+class Reader {
+ public:
+  Reader(std::string_view text, std::string_view origin) : rest_(text), origin_(origin) {}
+
+  std::vector<Shape> read() && {
+    while (!rest_.empty()) {
+      const std::string_view from_here = rest_;
+      const std::string_view line = take_line(rest_);
+      ++line_;
+      if (detail::is_filler(line) || read_header(line)) continue;
+      if (const std::size_t start = list_start(line); start != npos && shapes_.empty() && width_ <= 3) {
+        read_lists(from_here.substr(start));
+        break;
+      }
+      if (columns_ || starts_bare_table(line)) read_row(split_cells(line, separator_));
     }
+    if (!shapes_.empty()) return std::move(shapes_);
+    if (title_ && !columns_) refuse_title();
+    throw BadInput(fmt::format("{} holds no shapes; give a table with columns m, n and k.", origin_));
   }
-  std::ranges::transform(cells, cells.begin(), trimmed);
-  if (separator == ' ') std::erase(cells, "");
-  return cells;
-}
 
-char separator_of(std::string_view line) {
-  line = line.substr(0, line.find('#'));
-  for (const char separator : {'|', '\t', ';', ','}) {
-    if (line.find(separator) != std::string_view::npos) return separator;
-  }
-  return std::ranges::count(line, 'x') == 2 && line.find_first_not_of("0123456789x \r") == std::string_view::npos ? 'x'
-                                                                                                                  : ' ';
-}
-
-/// A line with nothing in it, or the rule under a Markdown table's titles.
-bool is_filler(const Cells& cells) {
-  return std::ranges::all_of(cells,
-                             [](const std::string& cell) { return cell.find_first_not_of("-:") == std::string::npos; });
-}
-
-Columns find_columns(const Cells& titles, const std::string& where) {
-  Columns columns{};
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    columns[i] = std::ranges::find(titles, column_names[i]) - titles.begin();
-    if (columns[i] == titles.size()) {
-      throw BadInput(
-          fmt::format("{} has no column named {}; start with the titles m, n and k.", where, column_names[i]));
-    }
-  }
-  return columns;
-}
-
-Shape read_shape(const Cells& cells, const Columns& columns, const std::string& where) {
-  const auto extent = [&](std::size_t i) {
-    const std::string cell = columns[i] < cells.size() ? cells[columns[i]] : "";
-    if (const auto value = whole_number(cell)) return *value;
-    throw BadInput(fmt::format("{} has '{:.40}' for {}, where a whole number belongs.", where, cell, column_names[i]));
+ private:
+  struct Title {
+    std::size_t line = 0;
+    char separator = ' ';
+    Cells cells;
   };
-  return {extent(0), extent(1), extent(2)};
-}
+
+  [[noreturn]] void refuse(std::string_view what) const {
+    throw BadInput(fmt::format("{}, line {}, {}.", origin_, line_, what));
+  }
+
+  [[noreturn]] void refuse_title() {
+    const Title title = title_.value_or(Title{line_});
+    const auto is_missing = [&](const char* name) { return std::ranges::count(title.cells, name) == 0; };
+    line_ = title.line;
+    refuse(fmt::format("has no column named {}; start with the titles m, n and k",
+                       *std::ranges::find_if(column_names, is_missing)));
+  }
+
+  /// A later header replaces an earlier one, as where two tables were joined.
+  bool read_header(std::string_view line) {
+    if (line.find_first_of("kK") == npos) return false;
+    const char separator = separator_of(line);
+    Cells titles = split_cells(line, separator);
+    for (std::string& title : titles)
+      std::erase_if(title, [](char c) { return std::string_view("'[](){}").find(c) != npos; });
+    Columns columns{};
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      columns[i] = std::ranges::find(titles, column_names[i]) - titles.begin();
+      if (columns[i] == titles.size()) return false;
+    }
+    for (const char* name : column_names) {
+      if (std::ranges::count(titles, name) > 1) refuse(fmt::format("has two columns named {}; rename one", name));
+    }
+    columns_ = columns;
+    separator_ = separator;
+    width_ = filled_size(titles);
+    return true;
+  }
+
+  /// False for a title. One that may name the columns, in some other order, cannot be passed over.
+  bool starts_bare_table(std::string_view line) {
+    separator_ = separator_of(line);
+    Cells cells = split_cells(line, separator_);
+    const auto numbers = std::ranges::count_if(cells, looks_numeric);
+    if (numbers < 2 || (separator_ == ' ' && !looks_numeric(cells[0]) && numbers < 3)) {
+      title_ = {line_, separator_, std::move(cells)};
+      return false;
+    }
+    const std::size_t first = separator_ == '|' && cells[0].empty() ? 1 : 0;
+    width_ = first + 3;
+    const bool headed = title_ && title_->separator == separator_ && filled_size(title_->cells) == filled_size(cells) &&
+                        (separator_ != ' ' || title_->line + 1 == line_);
+    if (headed) refuse_title();
+    if (filled_size(cells) != width_) {
+      refuse(fmt::format("has {} cells; give just m, n and k, or start with a line of titles that names them",
+                         filled_size(cells) - first));
+    }
+    columns_ = {first, first + 1, first + 2};
+    return true;
+  }
+
+  void read_row(Cells cells) {
+    // pandas prints each row's number, under no title.
+    if (filled_size(cells) == width_ + 1 && separator_ == ' ' && whole_number(cells[0]) == std::ssize(shapes_))
+      cells.erase(cells.begin());
+    if (is_one_of(cells[0], "total", "totals", "sum")) refuse("is a total, not a shape; remove it");
+    const Columns columns = columns_.value_or(Columns{0, 1, 2});
+    const auto extent = [&](std::size_t i) {
+      const std::string cell = columns[i] < cells.size() ? cells[columns[i]] : "";
+      if (const auto value = extent_in(cell)) return *value;
+      refuse(fmt::format("has {} for {}, where a whole number without separators belongs", excerpt(cell),
+                         column_names[i]));
+    };
+    shapes_.push_back({extent(0), extent(1), extent(2)});
+    if (filled_size(cells) > width_ && looks_numeric(cells[std::ranges::max(columns) + 1])) {
+      refuse(fmt::format("has {} cells, not {}; write numbers without thousands separators, and put names in quotes",
+                         filled_size(cells), width_));
+    }
+  }
+
+  /// Each innermost pair of brackets holds a shape. Words outside them, such as dtype=int32, are passed over.
+  void read_lists(std::string_view text) {
+    std::optional<Cells> inside;
+    int depth = 0;
+    while (!text.empty()) {
+      const std::size_t size = text[0] == '#' ? text.find('\n') : text.find_first_of(" \t\n,;[](){}#");
+      const std::string_view token = text.substr(0, std::max<std::size_t>(size, 1));
+      text.remove_prefix(token.size());
+      if (token == "\n") ++line_;
+      if (token.find_first_of("[({") == 0) {
+        if (inside && !inside->empty() && looks_numeric(inside->back()))
+          refuse("has a number outside a shape's brackets");
+        inside.emplace();
+        ++depth;
+      } else if (token.find_first_of("])}") == 0) {
+        if (inside && !inside->empty()) read_group(std::move(*inside));
+        inside.reset();
+        --depth;
+      } else if (token == "...") {
+        refuse("has '...' where shapes were left out; print them all");
+      } else if (size != 0 && token[0] != '#') {
+        if (inside) inside->emplace_back(token);
+        if (!inside && looks_numeric(token)) refuse("has a number outside a shape's brackets");
+      }
+    }
+    if (depth > 0) refuse("ends before a bracket is closed; the file may be cut short");
+  }
+
+  void read_group(Cells cells) {
+    if (cells.size() != 3) refuse(fmt::format("has {} items between brackets, where m, n and k belong", cells.size()));
+    width_ = 3;
+    read_row(std::move(cells));
+  }
+
+  std::string_view rest_;
+  std::string_view origin_;
+  std::size_t line_ = 0;
+  std::optional<Title> title_;  ///< The last line that was passed over.
+  std::optional<Columns> columns_;
+  char separator_ = ' ';
+  std::size_t width_ = 0;
+  std::vector<Shape> shapes_;
+};
 
 }  // namespace
 
 std::vector<Shape> parse_shapes(std::string_view text, std::string_view origin) {
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-  std::istringstream lines{std::string(text)};
-  std::vector<Shape> shapes;
-  std::optional<Columns> columns;
-  char separator = ' ';
-  int number = 0;
-  for (std::string line; std::getline(lines, line);) {
-    const std::string where = fmt::format("{}, line {},", origin, ++number);
-    if (!columns) separator = separator_of(line);
-    const Cells cells = split_cells(line, separator);
-    if (is_filler(cells)) continue;
-    if (!columns && (cells.size() != column_names.size() || !whole_number(cells[0]))) {
-      columns = find_columns(cells, where);
-      continue;
-    }
-    columns = columns.value_or(Columns{0, 1, 2});
-    shapes.push_back(read_shape(cells, *columns, where));
+  std::string plain;
+  try {
+    plain = plain_text(text);
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("cannot read shapes from {}: {} Save the table as CSV.", origin, error.what()));
   }
-  if (shapes.empty()) throw BadInput(fmt::format("{} holds no shapes; give a table with columns m, n and k.", origin));
-  return shapes;
+  return Reader(plain, origin).read();
 }
 
 std::vector<Shape> read_shapes(const std::filesystem::path& path) {
-  constexpr std::size_t size_limit = std::size_t{1} << 24;
-  return parse_shapes(read_file(path, size_limit), path.string());
+  return parse_shapes(read_file(path, limits::shape_list_bytes), path.string());
 }
 
 std::vector<int> parse_extents(std::string_view text, int count, std::string_view what) {

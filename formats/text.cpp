@@ -12,43 +12,38 @@ constexpr char32_t byte_order_mark = 0xfeff;
 
 char32_t byte_at(std::string_view bytes, std::size_t index) { return static_cast<unsigned char>(bytes[index]); }
 
-std::u32string from_utf16(std::string_view bytes, bool big_endian) {
-  std::u32string text;
-  for (std::size_t i = 0; i + 1 < bytes.size(); i += 2) {
-    const char32_t unit = byte_at(bytes, big_endian ? i : i + 1) << 8 | byte_at(bytes, big_endian ? i + 1 : i);
-    if (unit >> 10 == 0x37 && !text.empty() && text.back() >> 10 == 0x36) {
-      text.back() = 0x10000 + ((text.back() & 0x3ff) << 10 | (unit & 0x3ff));
-    } else {
-      text += unit;
-    }
-  }
-  return text;
+/// Each of these takes one character off the front of `bytes`.
+char32_t take_utf16(std::string_view& bytes, bool big_endian) {
+  const auto unit = [&] { return byte_at(bytes, big_endian ? 0 : 1) << 8 | byte_at(bytes, big_endian ? 1 : 0); };
+  const char32_t first = unit();
+  bytes.remove_prefix(2);
+  if (first >> 10 != 0x36 || bytes.size() < 2 || unit() >> 10 != 0x37) return first;
+  const char32_t second = unit();
+  bytes.remove_prefix(2);
+  return 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff));
 }
 
 /// A byte that starts no valid sequence is read as Latin-1.
-std::u32string from_utf8(std::string_view bytes) {
-  std::u32string text;
-  for (std::size_t i = 0; i < bytes.size();) {
-    const auto length = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(bytes[i])));
-    bool valid = length >= 2 && length <= 4 && i + length <= bytes.size();
-    char32_t code = byte_at(bytes, i) & (0x7fU >> length);
-    for (std::size_t j = 1; valid && j < length; ++j) {
-      valid = byte_at(bytes, i + j) >> 6 == 2;
-      code = code << 6 | (byte_at(bytes, i + j) & 0x3f);
-    }
-    text += valid ? code : byte_at(bytes, i);
-    i += valid ? length : 1;
+char32_t take_utf8(std::string_view& bytes) {
+  const char32_t lead = byte_at(bytes, 0);
+  const auto length = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(lead)));
+  bool valid = lead >= 0xc2 && length <= 4 && length <= bytes.size();
+  char32_t code = lead & (0x7fU >> length);
+  for (std::size_t i = 1; valid && i < length; ++i) {
+    valid = byte_at(bytes, i) >> 6 == 2;
+    code = code << 6 | (byte_at(bytes, i) & 0x3f);
   }
-  return text;
+  valid = valid && code >= 0x80;
+  bytes.remove_prefix(valid ? length : 1);
+  return valid ? code : lead;
 }
 
-std::u32string decoded(std::string_view bytes) {
-  if (bytes.size() >= 2) {
-    // Without a mark, UTF-16 shows in the zero half of its first character.
-    if (bytes.starts_with("\xff\xfe") || (bytes[0] != 0 && bytes[1] == 0)) return from_utf16(bytes, false);
-    if (bytes.starts_with("\xfe\xff") || (bytes[0] == 0 && bytes[1] != 0)) return from_utf16(bytes, true);
-  }
-  return from_utf8(bytes);
+/// Moves the leading ASCII characters from `least` on, which need no decoding, to `text`.
+void move_ascii(std::string_view& bytes, std::string& text, char32_t least) {
+  std::size_t size = 0;
+  while (size < bytes.size() && byte_at(bytes, size) >= least && byte_at(bytes, size) < 0x80) ++size;
+  text.append(bytes.substr(0, size));
+  bytes.remove_prefix(size);
 }
 
 void append_utf8(std::string& text, char32_t code) {
@@ -65,28 +60,48 @@ char32_t plain(char32_t code) {
 
 }  // namespace
 
-std::string plain_text(std::string_view bytes) {
-  const std::u32string codes = decoded(bytes);
+std::string utf8_text(std::string_view bytes) {
+  // Without a mark, UTF-16 shows in the zero half of its first character.
+  const bool half_zero = bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0);
+  const bool big_endian = bytes.starts_with("\xfe\xff") || (half_zero && bytes[0] == 0);
+  const bool is_utf16 = half_zero || big_endian || bytes.starts_with("\xff\xfe");
+  if (is_utf16) bytes.remove_suffix(bytes.size() % 2);
   std::string text;
-  for (std::size_t i = 0; i < codes.size(); ++i) {
-    const char32_t code = codes[i];
+  text.reserve(bytes.size());
+  while (!bytes.empty()) {
+    const char32_t code = is_utf16 ? take_utf16(bytes, big_endian) : take_utf8(bytes);
     if (code == 0) throw BadInput("it holds binary data, not text.");
-    if (code == 0x1b && codes[i + 1] == '[') {
-      i = std::min(codes.find_first_not_of(U"0123456789;", i + 2), codes.size());
-      continue;
-    }
-    const bool invisible = code == byte_order_mark || code == 0x200b || code == 0x1a;
-    if (!invisible && (code != '\r' || codes[i + 1] != '\n')) append_utf8(text, plain(code));
+    if (code != byte_order_mark || !text.empty()) append_utf8(text, code);
+    if (!is_utf16) move_ascii(bytes, text, 1);
   }
   return text;
 }
 
+std::string plain_text(std::string_view bytes) {
+  const std::string decoded = utf8_text(bytes);
+  std::string text;
+  text.reserve(decoded.size());
+  for (std::string_view rest = decoded; !rest.empty(); move_ascii(rest, text, ' ')) {
+    if (rest.starts_with("\x1b[")) {
+      rest.remove_prefix(std::min(rest.find_first_not_of("0123456789;", 2), rest.size() - 1) + 1);
+      continue;
+    }
+    const char32_t code = take_utf8(rest);
+    const bool invisible = code == byte_order_mark || code == 0x200b || code == 0x1a;
+    if (!invisible && (code != '\r' || !rest.starts_with('\n'))) append_utf8(text, plain(code));
+  }
+  return text;
+}
+
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find('\n'));
+  text.remove_prefix(std::min(text.size(), line.size() + 1));
+  return line;
+}
+
 std::vector<std::string_view> split_lines(std::string_view text) {
   std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, text.find('\n')));
-    text.remove_prefix(std::min(text.size(), lines.back().size() + 1));
-  }
+  while (!text.empty()) lines.push_back(take_line(text));
   return lines;
 }
 

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/json_text.hpp>
 #include <lanewise/formats/results.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/cache.hpp>
@@ -52,7 +53,7 @@ Tuning load_tuning(const runtime::Device& device, const Problem& problem) {
   std::error_code unreadable;
   if (!path || !std::filesystem::is_regular_file(*path, unreadable)) return {};
   try {
-    const Json json = Json::parse(formats::read_file(*path));
+    const Json json = formats::parse_json(formats::read_file(*path));
     if (json.at("format") != format_name || json.at("version") != format_version) return {};
     Tuning tuning{.build = json.at("build"), .winner = json.at("winner")};
     for (const Json& trial : json.at("trials")) {

@@ -35,6 +35,11 @@ TEST(PlainText, DecodesWhatEditorsSave) {
   EXPECT_THROW(plain_text("mn\0k"s), BadInput);
 }
 
+TEST(Utf8Text, ChangesNothingButTheEncoding) {
+  EXPECT_EQ(utf8_text("\xef\xbb\xbf−\r\n"), "−\r\n");
+  EXPECT_EQ(utf8_text("\xff\xfe\x12\x22\r\0"s), "−\r");
+}
+
 TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
   for (const char* text : {
            "1 -2.5 3\n4 5 6",
@@ -52,6 +57,7 @@ TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
            "array([[1., -2.5, 3.],\n [4., 5., 6.]], shape=(2, 3), dtype=float16)",
            "torch.Size([2, 3])\ntensor([[1., -2.5, 3.],\n [4., 5., 6.]], device='cuda:0', grad_fn=<MmBackward0>)",
            "float a[2][3] = {{1.0f, -0x1.4p1f, 3}, /* 9 */ {4, 5, 6},};",
+           "[1, -2.5, 3], [4, 5, 6]",
            "A = [1 -2.5 3; 4 5 6];",
            "[1, -2.5, 3]\n[np.float32(4.0), 5, 6]",
        }) {
@@ -64,6 +70,7 @@ TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
 TEST(ArrayText, KeepsBatchesPatternsAndSpecialValues) {
   EXPECT_EQ(parse_array_text("[[[1 2]]\n\n [[3 4]]]").shape, (Shape{2, 1, 2}));
   EXPECT_EQ(parse_array_text("0xFFFFFFFFFFFFFFFF 0"), (Array{Array::Kind::unsigned_integer, 8, {1, 2}, {~0ULL, 0}}));
+  EXPECT_EQ(values(parse_array_text("1.125;2\n100.000;0.500")), (std::vector<double>{1.125, 2, 100, 0.5}));
   const std::vector<double> special = values(parse_array_text("-nan -inf Infinity -0"));
   EXPECT_TRUE(std::isnan(special[0]));
   EXPECT_EQ(special[1], -INFINITY);
@@ -83,6 +90,13 @@ TEST(ArrayText, NamesWhatIsAmbiguousOrDamaged) {
       {"#DIV/0!,2,3,4\n5,6,7,8", "'#DIV/0!'"},
       {"1 kg,2,3,4\n5,6,7,8", "'1 kg'"},
       {"1 2\nNA 4", "'NA'"},
+      {"933;2.218\n-3.518;4", "line 1 has '2.218', whose point could be a thousands"},
+      {"c0,c10,c2\n1,2,3", "out of order"},
+      {"[[null, 2], [3, 4]]", "'null'"},
+      {"[[\"n/a\", 2, 3, 4], [5, 6, 7, 8]]", "n/a"},
+      {"1 2\nNA NA\n3 4", "'NA'"},
+      {"1 2\nfrom out/*.txt\n3 4", "line 2 opens a /* comment"},
+      {"[1 2]\n...\n[3 4]", "set_printoptions"},
       {"1 2 3\n4 5x 6", "'5x'"},
       {"[[1 2]\n[3]]", "line 2"},
       {"[[1 2]\n[3 4]", "never closed"},
@@ -114,6 +128,7 @@ TEST(Npy, ADamagedHeaderNeverCrashes) {
   }
   EXPECT_GT(refused, 100);
   EXPECT_NE(refusal(to_npy({.shape = {1ULL << 32, 1ULL << 32}})).find("cut short"), std::string::npos);
+  EXPECT_NE(refusal(to_npy({.shape = {0, 1ULL << 40}})).find("past the limit"), std::string::npos);
 }
 
 }  // namespace

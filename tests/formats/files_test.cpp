@@ -1,8 +1,12 @@
 #include <gtest/gtest.h>
+#include <sys/stat.h>
+#include <fstream>
 #include <nlohmann/json.hpp>
+#include <thread>
 
 #include <lanewise/formats/escape.hpp>
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/json_text.hpp>
 #include <lanewise/formats/results.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -33,6 +37,32 @@ TEST(Files, WhatCannotBeDoneIsBadInput) {
   EXPECT_THROW(read_file(folder.path()), BadInput);
   EXPECT_THROW(write_file_atomically(folder.path(), ""), BadInput);
   EXPECT_THROW(write_file_atomically(file / "below", ""), BadInput);
+}
+
+TEST(Files, APipeIsReadToItsEndUnlessNothingWritesToIt) {
+  const testing::TemporaryFolder folder;
+  const fs::path pipe = folder.path() / "pipe";
+  ASSERT_EQ(mkfifo(pipe.c_str(), 0600), 0);
+  EXPECT_THROW(read_file(pipe), BadInput);
+  // Opened for reading too, so that it has its writer before `read_file` starts.
+  std::fstream end(pipe);
+  const std::jthread slow_writer([&] {
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+    end << "late";
+    end.close();
+  });
+  EXPECT_EQ(read_file(pipe), "late");
+}
+
+TEST(JsonText, HasLimitsThatIgnoreStrings) {
+  EXPECT_NO_THROW(parse_json(std::string(64, '[') + std::string(64, ']')));
+  EXPECT_THROW(parse_json(std::string(65, '[') + std::string(65, ']')), BadInput);
+  EXPECT_EQ(parse_json(R"(["\")" + std::string(99, '[') + R"("])").size(), 1);
+  Json wide;
+  for (int i = 0; i < 1000; ++i) wide[std::to_string(i)] = "::";
+  EXPECT_EQ(parse_json(wide.dump()), wide);
+  wide["one more"] = 0;
+  EXPECT_THROW(parse_json(wide.dump()), BadInput);
 }
 
 TEST(Results, RoundTripEvenWithBrokenText) {

@@ -14,6 +14,56 @@ TEST(Shapes, ReadsTablesAsPeopleWriteThem) {
   }
 }
 
+TEST(Shapes, PassesOverTitlesAndBrackets) {
+  using namespace std::string_literals;
+  for (const std::string& text : std::vector<std::string>{
+           "Layers of model 7, by size\n\nm,n,k\n1,2,3\n,,\n4,5,6\n", "My GEMM shapes\n\n1 2 3\n4\t5\t6\n",
+           "sep=;\r\nm;n;k\r1;2;3\r4;5;6",
+           "\xff\xfe"
+           "1\0 \0"
+           "2\0 \0"
+           "3\0\n\0"
+           "4\0 \0"
+           "5\0 \0"
+           "6\0"s,
+           "m,n,k\n1,2,3\nk,n,m\n6,5,4", "M x N x K\n1 x 2 x 3\n4X5X6", "1.0 2.000000e+00 3\n4 5 6",
+           "   m  n  k\n0  1  2  3\n1  4  5  6", "m n k name\n1 2 3 up 1\n4 5 6 down 1", "| 1 | 2 | 3 |\n| 4 | 5 | 6 |",
+           "[[1 2 3]\n [4 5 6]]", "```csv\n1,2,3\n4,5,6\n```", "(1, 2, 3),\n(4, 5, 6),",
+           "shapes = [\n  (1, 2, 3),  # 7\n  (4, 5, 6),\n]",
+           "tensor([[1, 2, 3],\n        [4, 5, 6]], device='cuda:0', dtype=torch.int32)",
+           "(k, n, m)\n{3, 2, 1}, {6, 5, 4}", "name,m,n,k\n(1) up,1,2,3\n[2] down,4,5,6"}) {
+    EXPECT_EQ(parse_shapes(text, "list"), (std::vector<Shape>{{1, 2, 3}, {4, 5, 6}})) << text;
+  }
+}
+
+TEST(Shapes, NamesWhatIsAmbiguous) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"m,n,k\n16,384,2,3", "thousands separators"},
+      {"m;n;k\n1.000;2;3", "'1.000' for m"},
+      {"m;n;k\n4,096;2;3", "'4,096' for m"},
+      {"name m n k\nlayer 1 2 3 4", "names in quotes"},
+      {"depth,rows,cols\n1,2,3", "no column named m"},
+      {"m,n,k,K\n1,2,3,4", "two columns named k"},
+      {"name,m,n,k\nup,1,2,3\nTotal,1,2,3", "a total"},
+      {"#DIV/0!,2,3\n4,5,6", "'#div/0!' for m"},
+      {"8,1,2,3\n8,4,5,6", "4 cells"},
+      {"1,2\n4,5,6", "2 cells"},
+      {"4k,2,3\n4,5,6", "'4k' for m"},
+      {"[[1 2 3]\n ...\n [4 5 6]]", "left out"},
+      {"[[1, 2, 3],\n [4, 5, 6", "cut short"},
+      {"[(1, 2, 3, 4)]", "4 items"},
+      {"(1, 2, 3)\n4, 5, 6", "outside"},
+  };
+  for (const auto& [text, cause] : cases) {
+    try {
+      parse_shapes(text, "list");
+      ADD_FAILURE() << text;
+    } catch (const BadInput& error) {
+      EXPECT_NE(std::string(error.what()).find(cause), std::string::npos) << error.what();
+    }
+  }
+}
+
 TEST(Shapes, NamesTheLineThatIsWrong) {
   for (const char* text : {"m,n,k\n1,2\n", "m,n,k\n1,-2,3", "m,n,k\n1,2.5,3", "\nm,n\n", "1 2 3\n1 2 99999999999"}) {
     try {

@@ -1,0 +1,55 @@
+#include <lanewise/formats/json_text.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/formats/limits.hpp>
+#include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::formats {
+namespace {
+
+/// The library's parser can call back for this, but then takes quadratic time over a list of objects.
+void require_within_limits(std::string_view text) {
+  std::vector<int> fields;  // Of each open bracket.
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    if (c == '[' || c == '{') fields.push_back(0);
+    if (fields.empty()) continue;
+    if (fields.size() > limits::json_depth) {
+      throw BadInput(fmt::format("it nests too deeply, past the limit of {} levels", limits::json_depth));
+    }
+    if (c == ':' && ++fields.back() > limits::json_fields) {
+      throw BadInput(fmt::format("an object has more than the limit of {} fields", limits::json_fields));
+    }
+    if (c == ']' || c == '}') fields.pop_back();
+  }
+}
+
+}  // namespace
+
+Json parse_json(std::string_view bytes) {
+  std::string text;
+  try {
+    text = utf8_text(bytes);
+  } catch (const BadInput&) {
+    throw BadInput("it holds binary data, not JSON");
+  }
+  require_within_limits(text);
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    const auto line = 1 + std::ranges::count(std::string_view(text).substr(0, error.byte - 1), '\n');
+    throw BadInput(fmt::format("line {} is not valid JSON", line));
+  } catch (const Json::out_of_range&) {
+    throw BadInput("one of its numbers is too large");
+  }
+}
+
+}  // namespace lw::formats
