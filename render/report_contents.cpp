@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/type_lookup.hpp>
 #include <lanewise/render/comparison.hpp>
 #include <lanewise/render/headlines.hpp>
 #include <lanewise/render/layout_document.hpp>
@@ -41,7 +42,7 @@ void add_points(const Json& gemms, Json& roofline) {
   for (const Json& gemm : gemms) {
     if (!gemm.at("tflops").is_number()) continue;
     const std::string dtype = gemm.at("dtype");
-    const Type type = lw::detail::Token{dtype.data(), static_cast<int>(dtype.size())}.type();
+    const Type type = find_type(dtype);
     const double m = gemm.at("m");
     const double n = gemm.at("n");
     const double k = gemm.at("k");

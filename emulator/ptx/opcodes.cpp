@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include <lanewise/emulator/ptx/declarations.hpp>
+#include <lanewise/ptx_atoms/type_lookup.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -69,12 +70,7 @@ std::vector<std::string_view> words_of(std::string_view text, char separator) {
   return words;
 }
 
-Type type_named(std::string_view name) {
-  for (int i = 1; i < type_count; ++i) {
-    if (name == lw::name(static_cast<Type>(i))) return static_cast<Type>(i);
-  }
-  return Type::none;
-}
+Type type_named(std::string_view name) { return find_type(name); }
 
 std::optional<Scalar> scalar_named(std::string_view name) {
   using Kind = Scalar::Kind;
