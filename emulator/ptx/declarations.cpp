@@ -7,6 +7,8 @@ namespace lw::emulator {
 namespace {
 
 constexpr std::size_t largest_variable = std::size_t{1} << 30;
+constexpr std::size_t longest_path = 4096;
+constexpr std::ptrdiff_t most_callers = 64;
 
 std::uint64_t read_literal(Tokens& tokens, const Scalar& type) {
   bool is_double = false;
@@ -89,6 +91,7 @@ Variable read_variable(Tokens& tokens, Variable attributes, const std::function<
 void LineTable::read_file(Tokens& tokens) {
   const int index = tokens.small_number();
   const std::string_view quoted = tokens.peek();
+  if (quoted.size() > longest_path + 2) tokens.fail("a file's name is longer than any path");
   tokens.skip_line();
   if (quoted.size() < 2) return;
   const std::string& path = files_[index] = quoted.substr(1, quoted.size() - 2);
@@ -102,7 +105,8 @@ void LineTable::read_loc(Tokens& tokens) {
     if (tokens.take() == "inlined_at") {
       const Position caller = position();
       const auto& outer = chains_.try_emplace(caller, 1, caller).first->second;
-      chain.insert(chain.end(), outer.begin(), outer.begin() + std::min<std::ptrdiff_t>(std::ssize(outer), 64));
+      chain.insert(chain.end(), outer.begin(),
+                   outer.begin() + std::min(std::ssize(outer), most_callers + 1 - std::ssize(chain)));
     } else if (tokens.take(); tokens.accept("+")) {
       tokens.take();
     }

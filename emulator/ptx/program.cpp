@@ -16,6 +16,10 @@ namespace {
 
 using Kind = Arg::Kind;
 
+constexpr std::size_t longest_opcode = 512;
+/// A range of registers holds at most 2^30.
+constexpr std::size_t most_register_digits = 10;
+
 struct Scope {
   struct Range {
     int count = 0;
@@ -125,6 +129,8 @@ class Loader {
       Variable variable = read_variable(tokens_, attributes, [&](std::string_view other) {
         const auto found = resolve(other);
         if (!found) tokens_.fail(formats::excerpt(other) + " is not declared");
+        if (!is_one_of(found->kind, Kind::variable, Kind::function))
+          tokens_.fail(formats::excerpt(other) + " has no fixed address");
         return *found;
       });
       if (space == Space::local || (space == Space::param && !of_kernel)) {
@@ -137,13 +143,16 @@ class Loader {
         arg = {.kind = Kind::variable, .index = static_cast<int>(program_.variables.size())};
         program_.variables.push_back(std::move(variable));
       }
-      scopes_.back().names[name] = arg;
+      Arg& declared = scopes_.back().names[name];
+      if (declared.kind == Kind::function) tokens_.fail(formats::excerpt(name) + " is declared twice");
+      declared = arg;
     } while (many && tokens_.accept(","));
     return arg;
   }
 
   std::optional<Arg> resolve(std::string_view name) {
-    const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+    const std::size_t digits =
+        std::max(name.find_last_not_of("0123456789") + 1, name.size() - std::min(name.size(), most_register_digits));
     for (Scope& scope : std::views::reverse(scopes_)) {
       if (const auto found = scope.names.find(name); found != scope.names.end()) {
         const Arg& arg = found->second;
@@ -163,6 +172,7 @@ class Loader {
     std::vector<Arg> list;
     if (!tokens_.accept("(")) return list;
     while (!tokens_.accept(")")) {
+      if (of_kernel && tokens_.peek() == ".reg") tokens_.fail("a kernel's parameters must be .param");
       list.push_back(tokens_.take() == ".reg" ? declare_registers(false) : declare(Space::param, false, of_kernel));
       tokens_.accept(",");
     }
@@ -258,6 +268,9 @@ class Loader {
     if (!tokens_.at_name()) tokens_.fail(formats::excerpt(tokens_.peek()) + " is not an instruction");
     instruction.text = tokens_.take();
     while (tokens_.peek().starts_with('.')) instruction.text += tokens_.take();
+    if (instruction.text.size() > longest_opcode) {
+      tokens_.fail(fmt::format("an opcode is longer than the limit of {} characters", longest_opcode));
+    }
     read_operands(std::move(instruction), line);
   }
 
