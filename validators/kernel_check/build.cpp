@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/limits.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/compiler.hpp>
@@ -76,8 +77,17 @@ std::vector<std::string> options_of(const KernelRequest& request, bool debug) {
   return options;
 }
 
+/// Unlike a host compiler, NVRTC takes neither a byte-order mark nor lines that end in a bare CR.
+std::string source_text(std::string_view bytes) {
+  std::string text = formats::utf8_text(bytes);
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  }
+  return text;
+}
+
 std::string by_nvrtc(const KernelRequest& request, const Build& built, bool debug) {
-  runtime::Source source{.text = formats::read_file(request.file),
+  runtime::Source source{.text = source_text(formats::read_file(request.file)),
                          .target = built.arch,
                          .options = options_of(request, debug),
                          .name = built.source_file,
@@ -199,9 +209,12 @@ Build build_ptx(const KernelRequest& request, const std::string& text) {
 }  // namespace
 
 Build build(const KernelRequest& request) {
-  const std::string text = formats::read_file(request.file, std::size_t{1} << 28);
-  if (request.file.extension() == ".ptx") return build_ptx(request, formats::plain_text(text));
-  const Build blank{.source = without_comments(text),
+  const std::string text = formats::read_file(request.file, formats::limits::text_bytes);
+  if (is_one_of(request.file.extension(), ".ptx", ".PTX")) return build_ptx(request, formats::plain_text(text));
+  if (text.find('\0') != std::string::npos) {
+    throw BadInput(request.file.string() + " is UTF-16 or binary, which compilers do not read; save it as UTF-8.");
+  }
+  const Build blank{.source = without_comments(source_text(text)),
                     .source_file = std::filesystem::absolute(request.file).lexically_normal()};
   std::optional<Build> first;
   std::string first_error;
