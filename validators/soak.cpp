@@ -18,6 +18,7 @@
 #include <lanewise/validators/children.hpp>
 #include <lanewise/validators/issues.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
+#include <lanewise/validators/repeat.hpp>
 #include <lanewise/validators/trials.hpp>
 
 namespace lw::validators {
@@ -292,9 +293,9 @@ formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options) 
   }
   for (Check& check : validation.checks) {
     if (!check.failure) continue;
-    check.failure->repeat = fmt::format("lanewise validate {} --soak {} --seed {} --gpu {}",
-                                        check.name == "soak" || check.kind != "soak" ? "" : check.name, options.seconds,
-                                        suite.settings.seed, check.gpu);
+    const std::string pattern = check.name == "soak" || check.kind != "soak" ? "" : check.name;
+    check.failure->repeat =
+        detail::repeat_command(pattern, fmt::format("--soak {}", options.seconds), suite.settings.seed, check.gpu);
   }
   return validation;
 }

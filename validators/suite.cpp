@@ -12,6 +12,7 @@
 #include <lanewise/validators/children.hpp>
 #include <lanewise/validators/layout_discovery.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
+#include <lanewise/validators/repeat.hpp>
 
 namespace lw::validators {
 namespace {
@@ -68,8 +69,8 @@ class Child {
 
  private:
   [[nodiscard]] std::string validate_command(const Form& form) const {
-    return fmt::format("lanewise validate {} --level {} --seed {} --gpu {}", spelling(form),
-                       name(options_->settings.level), options_->settings.seed, gpu_);
+    const CheckSettings& settings = options_->settings;
+    return detail::repeat_command(spelling(form), fmt::format("--level {}", name(settings.level)), settings.seed, gpu_);
   }
 
   std::vector<Task> numerics_tasks() {
