@@ -12,6 +12,7 @@
 #include <lanewise/runtime/disassembly.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/validators/gemm_atoms.hpp>
+#include <lanewise/validators/gemm_memory.hpp>
 
 namespace lw::microbench {
 namespace {
@@ -174,6 +175,7 @@ bool GemmReport::verified() const {
 
 GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   if (job.rounds < 1) throw BadInput("Timing needs at least one round.");
+  for (const gemm::Problem& problem : job.problems) validators::require_room(device, problem);
   device.make_current();
   const std::vector<gemm::Config> configs = precompile(device, job);
   job.progress("validating their atoms");

@@ -13,6 +13,7 @@
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/gemm_atoms.hpp>
+#include <lanewise/validators/gemm_memory.hpp>
 
 namespace lw::microbench {
 namespace {
@@ -222,6 +223,7 @@ std::vector<Selection> tuning_candidates(const runtime::Device& device, const ge
 }
 
 Json tune(const runtime::Device& device, const TuneJob& job) {
+  for (const gemm::Problem& problem : job.problems) validators::require_room(device, problem);
   device.make_current();
   for (const gemm::Problem& problem : job.problems)
     tuning_candidates(device, problem, job);  // Refuses bad input early.
