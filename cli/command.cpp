@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdint>
 #include <map>
 #include <type_traits>
@@ -128,6 +129,7 @@ Command::Command(const char* name, const char* summary, Action (*declare)(Argume
 }
 
 Exit run(int argc, char** argv) {
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as on a full disk, and is cleaned up.
   try {
     const Exit status = parse_and_run(argc, argv);
     if (std::fflush(stdout) != 0) return fail(Exit::unavailable, "cannot write the output; is the disk full?");

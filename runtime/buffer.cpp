@@ -20,7 +20,9 @@ void* allocate(cudaError_t (*allocator)(void**, std::size_t), const char* call, 
   if (status == cudaErrorMemoryAllocation) {
     cudaGetLastError();
     const double mebibytes = static_cast<double>(count) * static_cast<double>(element_bytes) / (1 << 20);
-    throw Unavailable(fmt::format("There is not enough {} memory for another {:.0f} MiB.", kind, mebibytes));
+    throw Unavailable(fmt::format(
+        "There is not enough {} memory for another {:.0f} MiB, so try a smaller problem or close other programs.", kind,
+        mebibytes));
   }
   detail::check(status, call);
   return memory;

@@ -73,6 +73,8 @@ void write_cache(const std::string& key, const std::vector<std::string_view>& pa
   std::error_code error;
   std::filesystem::create_directories(path.parent_path(), error);
   if (error) return;
+  // Writing to a pipe that has an entry's name would wait for ever.
+  if (std::filesystem::is_other(path, error)) return;
   std::string body;
   for (const std::string_view part : parts) body.append(std::to_string(part.size())).append("\n").append(part);
   try {

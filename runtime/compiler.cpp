@@ -33,7 +33,14 @@ class Includes {
  private:
   void scan(std::string_view text) {
     for (const std::string_view line : split(text, '\n')) {
-      if (!line.starts_with('#') || !detail::trimmed(line.substr(1)).starts_with("include")) continue;
+      const std::size_t hash = line.rfind('#', line.find("include"));
+      if (hash == std::string_view::npos || line.starts_with("//")) continue;
+      if (!detail::trimmed(line.substr(hash + 1)).starts_with("include")) continue;
+      // It may be a directive after a comment.
+      if (hash != 0) {
+        complete_ = false;
+        continue;
+      }
       const std::string_view quoted = between(line, "\"", "\"");
       add(line.find('<') < line.find('"') ? between(line, "<", ">") : quoted);
     }

@@ -2,21 +2,47 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/errors.hpp>
 
 namespace lw::runtime::detail {
 namespace {
 
+constexpr int oldest_supported = 12040;
+
+std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+int driver_version() {
+  int version = 0;
+  return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
+
+[[noreturn]] void throw_driver_unavailable() {
+  const int version = driver_version();
+  if (version == 0) throw Unavailable("This needs an NVIDIA GPU, but no NVIDIA driver is installed on this machine.");
+  if (version < oldest_supported) {
+    throw Unavailable(fmt::format("The NVIDIA driver supports CUDA {} but lanewise needs {} or later, so update it.",
+                                  version_text(version),
+                                  version_text(std::max(oldest_supported, CUDART_VERSION / 1000 * 1000))));
+  }
+  throw Unavailable(fmt::format(
+      "The NVIDIA driver supports CUDA {} but lanewise was built with CUDA {}, so update it or rebuild to match.",
+      version_text(version), version_text(CUDART_VERSION)));
+}
+
 template <class Function>
 void look_up(Function& function, const char* symbol) {
   void* address = nullptr;
 #if CUDART_VERSION >= 12050
-  constexpr int oldest_supported = 12040;
-  check(cudaGetDriverEntryPointByVersion(symbol, &address, oldest_supported, cudaEnableDefault, nullptr), symbol);
+  const cudaError_t status =
+      cudaGetDriverEntryPointByVersion(symbol, &address, oldest_supported, cudaEnableDefault, nullptr);
 #else
-  check(cudaGetDriverEntryPoint(symbol, &address, cudaEnableDefault, nullptr), symbol);
+  const cudaError_t status = cudaGetDriverEntryPoint(symbol, &address, cudaEnableDefault, nullptr);
 #endif
+  if (status != cudaSuccess && driver_version() < oldest_supported) throw_driver_unavailable();
+  check(status, symbol);
   if (address == nullptr) throw Unavailable(fmt::format("The NVIDIA driver lacks {}, so it needs updating.", symbol));
   function = reinterpret_cast<Function>(address);
 }
@@ -37,16 +63,6 @@ Driver load_driver() {
   return table;
 }
 
-[[noreturn]] void throw_driver_unavailable() {
-  int version = 0;
-  if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0) {
-    throw Unavailable("This needs an NVIDIA GPU, but no NVIDIA driver is installed on this machine.");
-  }
-  throw Unavailable(fmt::format(
-      "The NVIDIA driver supports CUDA {}.{} but lanewise was built with CUDA {}, so update it or rebuild to match.",
-      version / 1000, version % 1000 / 10, CUDART_VERSION / 1000));
-}
-
 }  // namespace
 
 const Driver& driver() {
@@ -59,6 +75,7 @@ void check(cudaError_t status, std::string_view call) {
   cudaGetLastError();  // A library that shares this runtime would otherwise take the error for its own.
   switch (status) {
     case cudaErrorInsufficientDriver:
+    case cudaErrorCallRequiresNewerDriver:
     case cudaErrorStubLibrary:
       throw_driver_unavailable();
     case cudaErrorNoDevice:
@@ -76,6 +93,11 @@ void check(cudaError_t status, std::string_view call) {
 
 void check(CUresult status, std::string_view call) {
   if (status == CUDA_SUCCESS) return;
+  if (status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) throw_driver_unavailable();
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) {
+    throw Unavailable(
+        fmt::format("The GPU has too little free memory for {}, so close other programs that use it.", call));
+  }
   const char* reason = nullptr;
   driver().error_string(status, &reason);
   throw DeviceError(fmt::format("{} failed: {}.", call, reason != nullptr ? reason : "unknown error"));

@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 
+#include <sys/stat.h>
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <optional>
+#include <thread>
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -70,6 +73,36 @@ TEST_F(Compiler, DoesNotCacheWhatReadsFiles) {
   source.options = {"-I" + folder.path().string()};
   compile(source);
   EXPECT_FALSE(compile(source).from_cache);
+}
+
+TEST_F(Compiler, SeesAnIncludeAfterAComment) {
+  formats::write_file_atomically(folder.path() / "mine.h", "\n");
+  source.options = {"-I" + folder.path().string()};
+  source.text = "/* mine */ #include \"mine.h\"\n";
+  compile(source);
+  EXPECT_FALSE(compile(source).from_cache);
+}
+
+TEST_F(Compiler, SurvivesAPipeOrFolderWhereAnEntryBelongs) {
+  ASSERT_EQ(mkfifo((folder.path() / "pipe").c_str(), 0600), 0);
+  std::filesystem::create_directory(folder.path() / "folder");
+  for (const char* key : {"pipe", "folder"}) {
+    write_cache(key, {"part"});
+    EXPECT_FALSE(read_cache(key));
+  }
+}
+
+TEST_F(Compiler, AReaderSeesWholeEntriesWhileOthersWrite) {
+  const std::array<std::string, 2> contents{std::string(100'000, 'a'), std::string(200'000, 'b')};
+  write_cache("shared", {contents[0]});
+  const auto write = [](const std::string& content) {
+    for (int i = 0; i < 30; ++i) write_cache("shared", {content});
+  };
+  const std::jthread first(write, contents[0]);
+  const std::jthread second(write, contents[1]);
+  for (int i = 0; i < 60; ++i) {
+    EXPECT_EQ(std::ranges::count(contents, read_cache("shared").value_or(std::vector{std::string()}).at(0)), 1);
+  }
 }
 
 TEST_F(Compiler, SurvivesADamagedOrUnwritableCache) {
@@ -155,6 +188,16 @@ TEST(Process, PassesWordsAsTheyAre) {
   EXPECT_EQ(run_process({"false"}).status, 1);
   EXPECT_THROW(run_process({"lanewise-no-such-tool"}), Unavailable);
   EXPECT_FALSE(find_tool("lanewise-no-such-tool"));
+}
+
+TEST(Process, KeepsLongOutputsWholeAndApart) {
+  const ProcessResult result = run_process({"dd", "if=/dev/zero", "bs=1000", "count=1000"});
+  EXPECT_EQ(result.out, std::string(1'000'000, '\0'));
+  EXPECT_TRUE(result.err.starts_with("1000+0"));
+}
+
+TEST(Process, AToolThatFindsTheDiskFullIsUnavailable) {
+  EXPECT_THROW(run_process({"env", "LC_ALL=C", "dd", "if=/dev/zero", "of=/dev/full", "count=1"}), Unavailable);
 }
 
 TEST(Parallel, VisitsEachIndexAndRethrowsTheFirstFailure) {
