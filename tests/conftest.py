@@ -3,8 +3,9 @@
 import ctypes
 import json
 import os
+import shutil
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -73,3 +74,13 @@ def has_gpu() -> bool:
 def gpu(has_gpu: bool) -> None:
     if not has_gpu:
         pytest.skip("this machine has no NVIDIA GPU")
+
+
+@pytest.fixture
+def browser(tmp_path: Path) -> Callable[[Path], str]:
+    """Gives a page's DOM once Chromium has loaded it."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if not program:
+        pytest.skip("no Chromium is on PATH")
+    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
+    return lambda page: subprocess.check_output([program, *flags, "--dump-dom", page], text=True, timeout=120)

@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import re
-import shutil
 import subprocess
 from xml.etree import ElementTree
 
@@ -161,15 +160,11 @@ document.querySelector("output").textContent = JSON.stringify(seen);
 </script>"""
 
 
-def test_pointing_at_d_in_a_browser_lights_what_feeds_it(lanewise, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not browser:
-        pytest.skip("no Chromium is on PATH")
+def test_pointing_at_d_in_a_browser_lights_what_feeds_it(lanewise, browser, tmp_path):
     page = lanewise("layout", FORM, "--format", "html").stdout
     assert not re.search(r"\b(src|href)=|@import|url\(", page)
     (tmp_path / "map.html").write_text(page.replace("</body>", POINT_AT_D + "</body>"))
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
-    dom = subprocess.check_output([browser, *flags, "--dump-dom", tmp_path / "map.html"], text=True, timeout=120)
+    dom = browser(tmp_path / "map.html")
     seen = json.loads(html.unescape(re.search(r"<output>(.*)</output>", dom)[1]))
     assert set(seen["pointing"]["A"]) == {f"T{lane}:r{register}" for lane in range(4, 8) for register in (1, 3)}
     assert set(seen["pointing"]["B"]) == {f"T{lane}:r{register}" for lane in range(12, 16) for register in (0, 1)}

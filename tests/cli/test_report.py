@@ -3,8 +3,6 @@
 import csv
 import json
 import re
-import shutil
-import subprocess
 
 import pytest
 
@@ -70,15 +68,11 @@ def test_the_validation_finding_says_what_was_checked(lanewise, report, tmp_path
     assert words in (tmp_path / "index.html").read_text()
 
 
-def test_a_browser_draws_it_with_no_error_and_no_request(report, tmp_path):
-    browser = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-    if not browser:
-        pytest.skip("no Chromium is on PATH")
+def test_a_browser_draws_it_with_no_error_and_no_request(report, browser, tmp_path):
     page = (report / "index.html").read_text()
     assert not re.search(r'\b(src|href)="(?!data:)|@import|url\(', page)
     (tmp_path / "alone.html").write_text(page.replace("<head>", "<head>" + WATCH))
-    flags = ["--headless", "--no-sandbox", "--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}"]
-    dom = subprocess.check_output([browser, *flags, "--dump-dom", tmp_path / "alone.html"], text=True, timeout=120)
+    dom = browser(tmp_path / "alone.html")
     seen = json.loads(re.search(r"<output>(.*)</output>", dom)[1])
     assert seen == {"errors": [], "drawn": page.count("<img "), "requests": 0}
 
