@@ -60,3 +60,5 @@ if(TARGET lanewise_python)
   endif()
   set_tests_properties(python.module PROPERTIES ENVIRONMENT_MODIFICATION "${environment}")
 endif()
+
+add_subdirectory(fuzz)

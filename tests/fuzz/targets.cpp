@@ -1,0 +1,147 @@
+#include "targets.hpp"
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include <lanewise/emulator/ptx/program.hpp>
+#include <lanewise/formats/array.hpp>
+#include <lanewise/formats/json_text.hpp>
+#include <lanewise/formats/lane_dump.hpp>
+#include <lanewise/formats/measurements.hpp>
+#include <lanewise/formats/recording.hpp>
+#include <lanewise/formats/shapes.hpp>
+#include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+
+namespace lw::testing {
+namespace {
+
+using namespace formats;
+
+void require(bool holds, const char* what) {
+  if (!holds) throw std::logic_error(what);
+}
+
+/// A refusal of what we wrote ourselves is a fault.
+template <class Read>
+void require_round_trip(Read read) {
+  try {
+    require(read(), "what is written reads back as something else");
+  } catch (const BadInput& error) {
+    throw std::logic_error(error.what());
+  }
+}
+
+void forms(std::string_view text) {
+  // A refusal ranks the whole catalogue, which would leave little time for the parser.
+  const bool legal = try_parse(text.data(), static_cast<int>(text.size())).broken == Rule::none;
+  if (!legal && std::hash<std::string_view>()(text) % 64 != 0) throw BadInput("not a form");
+  const Form form = parse_form(text);
+  require_round_trip([&] { return parse_form(spelling(form)) == form; });
+  require(std::ranges::count(catalogue(), form) == 1, "a legal form is not in the catalogue");
+}
+
+void require_in_range(const emulator::Program& program, const emulator::Arg& arg) {
+  using Kind = emulator::Arg::Kind;
+  const auto below = [&](const auto& list) { return arg.index >= 0 && arg.index < std::ssize(list); };
+  require(arg.kind != Kind::reg || below(program.register_names), "no such register");
+  require(arg.kind != Kind::special || below(program.special_names), "no such special register");
+  require(arg.kind != Kind::variable || below(program.variables), "no such variable");
+  require(arg.kind != Kind::function || below(program.functions), "no such function");
+  require(arg.kind != Kind::label || arg.value < program.code.size(), "no such label");
+  for (const emulator::Arg& item : arg.items) require_in_range(program, item);
+}
+
+void ptx(std::string_view text) {
+  const std::vector<std::string> kernels = emulator::kernel_names(text);
+  if (kernels.empty()) throw BadInput("no kernel");
+  const emulator::Program program = emulator::load_program(text, kernels.back(), text.size() % 2 == 0 ? "" : "k.cu");
+  const emulator::Function& kernel = program.functions.at(program.kernel);
+  require(kernel.name == kernels.back() && kernel.entry < program.code.size(), "the kernel has no code");
+  for (const int index : program.parameters) {
+    require(program.variables.at(index).space == emulator::Space::param, "a parameter is something else");
+  }
+  for (const emulator::Instruction& instruction : program.code) {
+    require(instruction.location < std::ssize(program.locations), "no such location");
+    require_in_range(program, instruction.guard);
+    for (const emulator::Arg& arg : instruction.args) require_in_range(program, arg);
+  }
+  for (const emulator::Variable& variable : program.variables) {
+    require(variable.initial.size() <= variable.bytes, "an initial value is larger than its variable");
+    for (const emulator::Variable::Pointer& pointer : variable.pointers) {
+      require(is_one_of(pointer.target.kind, emulator::Arg::Kind::variable, emulator::Arg::Kind::function),
+              "a pointer to what has no address");
+      require_in_range(program, pointer.target);
+    }
+  }
+}
+
+void require_whole(const Array& array) {
+  const std::size_t count = std::accumulate(array.shape.begin(), array.shape.end(), std::size_t{1}, std::multiplies());
+  require(count == array.items.size(), "the shape and the numbers disagree");
+  for (std::size_t i = 0; i < count; ++i) static_cast<void>(array.value(i));
+  require_round_trip([&] { return parse_npy(to_npy(array)) == array; });
+}
+
+/// As `diagnose` reads a file: as a dump if it is one, and otherwise as a matrix.
+void matrices(std::string_view bytes) {
+  const std::string text = plain_text(bytes);
+  for (const int lanes : {2, 32}) {
+    if (const auto dump = parse_lane_dump(text, lanes, 4))
+      return require(std::ssize(*dump) == 4L * lanes, "a dump is not whole");
+  }
+  require_whole(parse_array_text(bytes));
+}
+
+void npy(std::string_view bytes) { require_whole(parse_npy(bytes)); }
+
+/// The checksum is added here, since a fuzzer would never get past it.
+void recordings(std::string_view bytes) {
+  std::vector<std::uint32_t> words(bytes.size() / 4 + 1);
+  std::ranges::copy(bytes, reinterpret_cast<char*>(words.data()));
+  const std::uint64_t sum = digest(bytes.size(), words);
+  std::string sealed(bytes);
+  sealed.append(reinterpret_cast<const char*>(&sum), sizeof sum);
+  decode_recording_header(sealed, "fuzz");
+  const Recording recording = decode_recording(sealed, "fuzz");
+  require_round_trip([&] { return decode_recording(encode_recording(recording), "fuzz") == recording; });
+}
+
+void shapes(std::string_view bytes) {
+  const std::vector<Shape> list = parse_shapes(bytes, "fuzz");
+  require(!list.empty(), "no shapes");
+  for (const Shape shape : list) require(std::min({shape.m, shape.n, shape.k}) >= 0, "a negative extent");
+}
+
+void results(std::string_view bytes) {
+  const Json result = parse_json(bytes);
+  require_round_trip([&] { return parse_json(to_text(result)) == result; });
+  subjects_of(result, "fuzz");
+}
+
+}  // namespace
+
+bool FuzzTarget::accepts(std::string_view bytes) const {
+  try {
+    parse(bytes);
+    return true;
+  } catch (const BadInput&) {
+    return false;
+  } catch (const Unavailable&) {
+    return false;
+  }
+}
+
+std::span<const FuzzTarget> fuzz_targets() {
+  static constexpr std::array<FuzzTarget, 7> targets{{{"forms", forms},
+                                                      {"ptx", ptx},
+                                                      {"matrices", matrices},
+                                                      {"npy", npy},
+                                                      {"recordings", recordings},
+                                                      {"shapes", shapes},
+                                                      {"results", results}}};
+  return targets;
+}
+
+}  // namespace lw::testing
