@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include <lanewise/formats/limits.hpp>
 #include <lanewise/formats/text.hpp>
@@ -51,5 +53,19 @@ Json parse_json(std::string_view bytes) {
     throw BadInput("one of its numbers is too large");
   }
 }
+
+template <class Integer>
+Integer integer_of(const Json& json) {
+  if (json.is_number_unsigned() && std::in_range<Integer>(json.get<std::uint64_t>())) return json.get<Integer>();
+  // Other programs may write 132 as 132.0. Doubles count exactly up to 2^53.
+  const double value = json.is_number() ? json.get<double>() : NAN;
+  const bool is_whole = std::abs(value) < 0x1p53 && value == std::floor(value);
+  if (is_whole && std::in_range<Integer>(static_cast<std::int64_t>(value))) return static_cast<Integer>(value);
+  throw BadInput(fmt::format("a saved count is {}, which is out of range or not a whole number",
+                             excerpt(json.dump(-1, ' ', true, Json::error_handler_t::replace))));
+}
+
+template int integer_of(const Json&);
+template std::uint64_t integer_of(const Json&);
 
 }  // namespace lw::formats

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/json_text.hpp>
 #include <lanewise/formats/numerics_finding.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/basics.cuh>
@@ -26,7 +27,7 @@ Subject check_subject(const Json& check) {
   Subject subject{check.at(check.contains("form") ? "form" : "name"),
                   check.at("status") == "skipped" ? Standing::skipped : standing(check.at("status") == "passed")};
   if (check.at("kind") != "form") subject.id = fmt::format("{}: {}", check.at("kind").get<std::string>(), subject.id);
-  subject.id += on_gpu(check.at("gpu"));
+  subject.id += on_gpu(integer_of<int>(check.at("gpu")));
   copy_facts(subject, check, {"status"});
   return subject;
 }

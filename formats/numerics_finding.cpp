@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/json_text.hpp>
+
 namespace lw::formats {
 
 FittedRows fitted_rows(std::span<const NumericsFinding> findings) {
@@ -27,7 +29,7 @@ void to_json(Json& json, const NumericsFinding& finding) {
 void from_json(const Json& json, NumericsFinding& finding) {
   finding = {};
   json.at("row").get_to(finding.row);
-  json.at("gpu").get_to(finding.gpu);
+  finding.gpu = integer_of<int>(json.at("gpu"));
   json.at("forms").get_to(finding.forms);
   json.at("consistent").get_to(finding.consistent);
   json.at("matches").get_to(finding.matches);

@@ -58,11 +58,11 @@ Recording take_header(std::string_view& bytes, std::vector<std::size_t>& sizes) 
   recording.source = header.at("source") == name(Source::gpu) ? Source::gpu : Source::model;
   recording.machine = header.at("machine").get<Machine>();
   header.at("level").get_to(recording.level);
-  header.at("seed").get_to(recording.seed);
+  recording.seed = integer_of<std::uint64_t>(header.at("seed"));
   if (header.contains("fitted_rows")) header.at("fitted_rows").get_to(recording.fitted_rows);
   for (const auto& entry : header.at("forms")) {
     recording.forms.push_back({entry.at(0).get<std::string>(), entry.at(1).get<bool>()});
-    sizes.push_back(entry.at(2).get<std::size_t>());
+    sizes.push_back(integer_of<std::uint64_t>(entry.at(2)));
   }
   return recording;
 }

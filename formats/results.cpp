@@ -52,7 +52,11 @@ void to_json(Json& json, const Machine& machine) {
 void from_json(const Json& json, Machine& machine) {
   for_each_field(machine, [&]<class Value>(const char* key, Value& value) {
     try {
-      value = json.value(key, Value{});
+      if constexpr (std::is_same_v<Value, int>) {
+        value = integer_of<int>(json.value(key, Json(0)));
+      } else {
+        value = json.value(key, Value{});
+      }
     } catch (const Json::exception&) {
       throw BadInput(fmt::format("the saved description of the machine is damaged: '{}' has the wrong type.", key));
     }

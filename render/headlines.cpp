@@ -7,6 +7,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <lanewise/formats/json_text.hpp>
+
 namespace lw::render {
 namespace {
 
@@ -108,12 +110,13 @@ Lines validate_headlines(const Json& result) {
   const int failed = result.at("failed");
   const int skipped = result.at("skipped");
   std::uint64_t elements = 0;
-  for (const Json& check : result.at("checks")) elements += check.at("elements").get<std::uint64_t>();
+  for (const Json& check : result.at("checks")) elements += formats::integer_of<std::uint64_t>(check.at("elements"));
   const char* const against = result.at("source") == "recording" ? "The recording" : "The hardware";
-  std::string line = failed == 0 ? fmt::format("{} agrees with the model, bit for bit, in {} checks of {} elements.",
-                                               against, result.at("passed").get<int>(), fmt::group_digits(elements))
-                                 : fmt::format("{} disagrees with the model in {} of {} checks.", against, failed,
-                                               result.at("checks").size());
+  std::string line =
+      failed == 0
+          ? fmt::format("{} agrees with the model, bit for bit, in {} checks of {} elements.", against,
+                        formats::integer_of<int>(result.at("passed")), fmt::group_digits(elements))
+          : fmt::format("{} disagrees with the model in {} of {} checks.", against, failed, result.at("checks").size());
   if (failed == 0 && result.at("passed") == 0) line = "No check ran.";
   if (skipped != 0) line += fmt::format(" {} checks were skipped.", skipped);
   return {line};
