@@ -26,7 +26,7 @@ struct Launch {
 
 /// One mistake, however many threads made it.
 struct Fault {
-  enum class Detail : unsigned char { none, thread_private, overwrite, stall };
+  enum class Detail : unsigned char { none, thread_private, overwrite, stall, within_warp };
   formats::FindingKind kind = formats::FindingKind::wrong_result;
   Detail detail = Detail::none;
   Site site = no_site;

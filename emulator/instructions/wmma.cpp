@@ -85,7 +85,7 @@ void move(Machine& m, In in) {
   if (Fault* found = base % 16 != 0 || stride * width % 128 != 0 ? m.fault(FindingKind::misaligned, 0, -2) : nullptr) {
     found->message = fmt::format(
         "wmma needs each line of a tile to start at a multiple of 16 bytes, but this one starts at {} "
-        "with {} bytes between lines.",
+        "with {} bytes between lines. Align the tile, and pad its lines by a multiple of 16 bytes.",
         m.place_text(start), stride * width / 8);
     m.blame(*found, start);
   }

@@ -92,6 +92,8 @@ void Machine::place_shared() {
   std::size_t top = reserved_shared_bytes;
   std::size_t fixed = 0;
   std::size_t dynamic_alignment = 16;
+  if (std::ranges::count(program.special_names, "%reserved_smem_offset_1") != 0)
+    shared_variables.push_back({"scratch of cooperative groups", 0, reserved_shared_bytes - 128});
   for (std::size_t i = 0; i < program.variables.size(); ++i) {
     const Variable& variable = program.variables[i];
     if (!is_placed(variable)) continue;

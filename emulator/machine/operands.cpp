@@ -52,6 +52,7 @@ u64 Machine::special(const std::string& name, int lane) {
   if (name == "%cluster_nctarank") return volume(group);
   if (name == "%is_explicit_cluster") return volume(group) > 1 || volume(program.cluster) > 0 ? 1 : 0;
   if (name == "%dynamic_smem_size" && launch.shared_bytes) return *launch.shared_bytes;
+  if (name == "%reserved_smem_offset_1") return shared_variables[0].start;
   if (name == "%nwarpid") return most_warps;
   if (name == "%nsmid" || name == "%smid") {
     result.inexact = true;
@@ -169,7 +170,10 @@ Origin Machine::value_of(const Origin* bytes, int count, u64 bits, Type type, in
           fmt::format(": {} is {} as {} and {} as {}", reference::hex(type, bits),
                       reference::decode(reading.mistaken, bits), real, reference::decode(type, bits), name(type));
     }
-    found->message += fmt::format(". Use the instruction for {}, or convert the values to {}.", real, name(type));
+    found->message +=
+        lw::bits(reading.mistaken) == lw::bits(type)
+            ? fmt::format(". Use the instruction for {}, or convert the values to {}.", real, name(type))
+            : fmt::format(". Convert the values to {}: a cast of the bits or of a pointer does not.", name(type));
   }
   return value;
 }

@@ -4,6 +4,9 @@
 namespace lw::emulator {
 namespace {
 
+/// Added to a fault's key, so that a race within a warp does not hide a wider one.
+constexpr int within_warp = 1 << 24;
+
 void split_cells(Page& page, int shift) {
   std::vector<Cell> finer(Page::bytes >> shift);
   for (std::size_t i = 0; i < finer.size(); ++i) finer[i] = page.cells[i >> (page.cell_shift - shift)];
@@ -29,21 +32,25 @@ bool same_actor(const Stamp& x, const Stamp& y) { return x.actor == y.actor && x
 
 std::string advice_for(const Instruction& async) {
   if (async.text.starts_with("wgmma")) return "Wait for it with wgmma.wait_group before the tile is handed back.";
+  if (async.text.starts_with("cp.async.c")) return "Wait first on the mbarrier, or the pipeline, that it reports to.";
   if (async.text.find("bulk_group") != std::string::npos) return "Commit it, and wait with cp.async.bulk.wait_group.";
   return "Wait on its mbarrier first, with the parity of this phase, and have expect_tx announce all of its bytes.";
 }
 
 std::string race_text(const Machine& m, const Agent& by, const Warp* owner, const Stamp& other, bool other_wrote,
                       bool overwrite) {
-  const char* barrier =
-      owner == nullptr
-          ? "__threadfence() and then an atomic flag that the later one waits for, or the end of the kernel,"
-      : owner == by.warp              ? "__syncwarp()"
-      : owner->block == m.warp->block ? "__syncthreads(), or another barrier that both take part in,"
-                                      : "a cluster barrier";
-  return fmt::format(", which {} {} at {}, and nothing orders the two. {} {} between them.",
-                     owner == nullptr ? "another block" : m.who(*owner, other.lane), other_wrote ? "writes" : "reads",
-                     m.line_text(other.site), overwrite ? "Give each its own place, or put" : "Put", barrier);
+  const std::string clash = fmt::format(", which {} {} at {}, and nothing orders the two.",
+                                        owner == nullptr ? "another block" : m.who(*owner, other.lane),
+                                        other_wrote ? "writes" : "reads", m.line_text(other.site));
+  if (owner == nullptr) {
+    return clash +
+           " Give each block its own place, or add with atomicAdd. If blocks take turns, the first needs "
+           "__threadfence() after its access, and then a flag that the second waits for.";
+  }
+  const char* barrier = owner == by.warp                ? "__syncwarp()"
+                        : owner->block == m.warp->block ? "__syncthreads(), or another barrier that both take part in,"
+                                                        : "a cluster barrier";
+  return fmt::format("{} {} {} between them.", clash, overwrite ? "Give each its own place, or put" : "Put", barrier);
 }
 
 }  // namespace
@@ -70,7 +77,9 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
   const bool waits = in_flight || (near && other.is(Stamp::engine));
   const int key = place.region->space == Space::shared ? static_cast<int>(nearest_shared(place.offset)->start)
                                                        : place.region->buffer;
-  Fault* found = fault(waits ? FindingKind::missing_wait : FindingKind::race, by.stamp.lane, key);
+  const bool narrow = !waits && owner == warp;
+  Fault* found =
+      fault(waits ? FindingKind::missing_wait : FindingKind::race, by.stamp.lane, key + (narrow ? within_warp : 0));
   if (found == nullptr) return;
   blame(*found, place);
   found->related = {other.site};
@@ -99,6 +108,7 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
                                   line_text(other.site), other_wrote ? "writing" : "reading", advice_for(async));
   } else {
     const bool overwrite = writes && other_wrote;
+    if (narrow) found->detail = Fault::Detail::within_warp;
     if (overwrite) found->detail = Fault::Detail::overwrite;
     found->message += race_text(*this, by, owner, other, other_wrote, overwrite);
   }

@@ -106,6 +106,8 @@ void Machine::report_endless(Cluster& running, bool spinning) {
                              line_text(site), launch.step_limit));
     }
   }
+  // A wait on an mbarrier that sleeps between its tries looks like a spin.
+  if (spinning) report_stall(running);
   halt(FindingKind::divergence, fmt::format("the kernel is still running at {} after {} steps of one block. If it is "
                                             "only long, raise --steps.",
                                             line_text(site), launch.step_limit));

@@ -123,6 +123,9 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
     if (fault.matters) verdicts.push_back({fault});
     unordered = unordered || rank_of(fault) == rank_of({.kind = FindingKind::missing_wait});
   }
+  // The barrier that ends a wider race ends these too.
+  std::ranges::stable_partition(verdicts,
+                                [](const Verdict& one) { return one.fault.detail != Fault::Detail::within_warp; });
   // After a race, which elements meet depends on the order that the warps happened to run in.
   for (Verdict& verdict : judgement.verdicts) {
     if (!unordered || verdict.fault.kind != FindingKind::lane_mapping) verdicts.push_back(std::move(verdict));

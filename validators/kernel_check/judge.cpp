@@ -212,13 +212,29 @@ class Judge {
     for (const Term& term : sum.zeroed) {
       const int side = term.factor[0] ? 0 : 1;
       if (k_of(term, side) >= depth_ || counts_[k_of(term, side)] != 0) continue;
-      incomplete_buffer_ = side == 0 ? p_.b : p_.a;
-      detail += fmt::format(": {} meets a zero in place of {}'s element. Check the guard on that load.",
-                            p_.text(term.factor[side]), side == 0 ? 'B' : 'A');
+      blame_zero(term, side);
       return false;
     }
     detail += ". Check the bounds and the step of the loop over k, and that the accumulator is carried through it.";
+    if (starts_with(incomplete_.term.site, "wgmma")) detail += " scale-d must be 0 for the first wgmma alone.";
     return false;
+  }
+
+  [[nodiscard]] bool starts_with(Site site, std::string_view opcode) const {
+    return site != emulator::no_site && p_.program.code[site].text.starts_with(opcode);
+  }
+
+  /// `side`'s factor is there, so the fault lies with the load of the other.
+  void blame_zero(const Term& term, int side) {
+    incomplete_buffer_ = side == 0 ? p_.b : p_.a;
+    const std::vector<Site>& loads = p_.run.loads[incomplete_buffer_];
+    Site& site = incomplete_.term.site;
+    if (!loads.empty()) site = loads.back();
+    incomplete_.detail += fmt::format(
+        ": {} meets a zero in place of {}'s element. {}", p_.text(term.factor[side]), side == 0 ? 'B' : 'A',
+        starts_with(site, "cp.async.bulk.tensor")
+            ? "TMA gives zeros outside the tensor: check the coordinates, which start with the contiguous dimension."
+            : "Check the guard on that load.");
   }
 
   Arrangement arrangement(const Term& term, int side) {
