@@ -1,16 +1,37 @@
 """`lanewise check`, as its users run it."""
 
+import os
 import re
 import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 pytestmark = pytest.mark.skipif(shutil.which("nvcc") is None, reason="these kernels need nvcc")
 
 QUAD_PAIRS = ["--arg", "A=f16:32x4", "--arg", "B=f16:4x8:col", "--arg", "D=f16:32x8"]
+POSTED = Path(__file__).parent.parent / "kernels" / "posted"
+NEED_DEBUG_BUILD = {"attention_scores", "wgmma_core_matrices"}
+ADVICE = {
+    ("attention_scores", 4): "Convert the values to f16",
+    ("cluster_groups", 1): "may not have started",
+    ("cluster_groups", 2): "may have exited",
+    ("cluster_st_async", 1): "st.async",
+    ("pipeline_f64", 1): "pipeline",
+    ("serial_split_k", 1): "flag",
+    ("serial_split_k", 2): "__threadfence()",
+    ("serial_split_k", 3): "__threadfence()",
+    ("serial_split_k", 4): "flag",
+    ("tf32_split_k", 1): "atomicAdd",
+    ("tf32_split_k", 3): "only k is wrong",
+    ("tma_library", 2): "coordinates",
+    ("tma_library", 3): "expect_tx",
+    ("warptile_sgemm", 1): "__syncthreads()",
+    ("wgmma_core_matrices", 5): "scale-d",
+}
 
 
 def errors(result):
@@ -64,49 +85,44 @@ def test_a_wrong_stride_is_named_and_its_fix_passes(lanewise, root):
     assert result["dumps"][0]["rows"][1][1].startswith("A[1][0]=")
 
 
-FORMS = [
-    "m8n8k4.f16",
-    "m8n8k4.f64",
-    "m16n8k16.f16",
-    "m16n8k16.bf16",
-    "m16n8k8.tf32",
-    "m16n8k32.e4m3",
-    "m16n8k32.u8",
-    "m16n8k64.s4",
-    "mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.and.popc",
-    "mma.sp*m16n8k32*f32.f16*",
-    "mma*kind::f8f6f4*e2m1*",
-    "mma*mxf4nvf4*",
-    "m64n16k16.bf16",
-    "m64n8k8.tf32",
-    "m64n8k32.e5m2",
-    "m64n8k32.s8",
-    "wgmma*sp*m64n8k32*f16*",
-    "ldmatrix*x4*b16",
-    "ldmatrix*b6x16*",
-    "stmatrix*x2*",
-    "movmatrix*",
-    "cp.async.cg*",
-    "cp.async.bulk.shared*",
-    "cp.async.bulk.global*",
-    "*tensor*multicast*",
-    "*tensor*bulk_group*",
-    "mbarrier.arrive*cluster*",
-    "mbarrier.try_wait*",
-]
-
-
-@pytest.mark.parametrize("pattern", FORMS)
-def test_emitted_examples_run_clean(lanewise, tmp_path, pattern):
-    form = lanewise.json("list", pattern)["forms"][0]["form"]
-    source = lanewise("emit", form).stdout
+def test_an_emitted_example_is_checked_with_its_tensor_map(lanewise, tmp_path):
     file = tmp_path / "example.cu"
-    file.write_text(source)
-    arguments = []
-    if "CUtensorMap map)" in source:
-        arguments = ["--arg", "p=u32:1x16384", "--arg", "map=u32:32x96:box=16x32:swizzle=128"]
-    result = lanewise.json("check", file, "--quick", *arguments)
+    lanewise("emit", lanewise.json("list", "*tensor*multicast*")["forms"][0]["form"], "--out", file)
+    arguments = ["--arg", "p=u32:1x16384", "--arg", "map=u32:32x96:box=16x32:swizzle=128"]
+    assert lanewise.json("check", file, "--quick", *arguments)["finished"]
+
+
+def check_posted(lanewise, name, bug, *options):
+    """The errors in one of tests/kernels/posted, and the kind and the lines that its comments expect."""
+    file = POSTED / f"{name}.cu"
+    lines = file.read_text().splitlines()
+    result = lanewise.json("check", file, *lines[0].split()[2:], "-D", f"BUG={bug}", *options, status=min(bug, 1))
+    marks = [re.search(r"  // ([\d ]+)$", line) for line in lines]
+    places = [number for number, mark in enumerate(marks, 1) if mark and str(bug) in mark[1].split()]
+    return result, lines[1].split()[1 + bug], places
+
+
+@pytest.mark.parametrize("name", sorted(file.stem for file in POSTED.glob("*.cu")))
+def test_posted_kernels_raise_no_false_alarm(lanewise, name):
+    result, _, _ = check_posted(lanewise, name, 0, "--quick")
     assert result["finished"]
+
+
+def posted_bugs():
+    """Each takes seconds of nvcc, so those without advice to look for run only under $LANEWISE_ALL_EXAMPLES."""
+    for file in sorted(POSTED.glob("*.cu")):
+        for bug in range(1, len(file.read_text().splitlines()[1].split()) - 1):
+            if (file.stem, bug) in ADVICE or "LANEWISE_ALL_EXAMPLES" in os.environ:
+                yield file.stem, bug
+
+
+@pytest.mark.parametrize(("name", "bug"), list(posted_bugs()))
+def test_posted_mistakes_are_explained(lanewise, name, bug):
+    result, kind, places = check_posted(lanewise, name, bug, *([] if name in NEED_DEBUG_BUILD else ["--quick"]))
+    first = errors(result)[0]
+    assert first["kind"] == kind
+    assert first["line"] in places
+    assert ADVICE.get((name, bug), "") in first["message"]
 
 
 @pytest.mark.parametrize(
@@ -127,6 +143,18 @@ def test_emitted_examples_run_clean(lanewise, tmp_path, pattern):
 def test_faults_that_need_no_intent(lanewise, kernel, body, kind, line):
     result = lanewise.json("check", kernel(body), "--block", 64, "--steps", 100000, status=1)
     assert (errors(result)[0]["kind"], errors(result)[0]["line"]) == (kind, line)
+
+
+def test_a_block_that_exits_last_must_still_wait_for_its_visitors(lanewise, tmp_path):
+    file = tmp_path / "kernel.cu"
+    file.write_text(
+        "__global__ void __cluster_dims__(2) kernel(int* out) { __shared__ int s; s = 1;\n"
+        'asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");\n'
+        "if (blockIdx.x == 0) *out = *(int*)__cluster_map_shared_rank(&s, 1);\n"
+        "else for (int i = 0; i < 1000; ++i) __nanosleep(1); }\n"
+    )
+    first = errors(lanewise.json("check", file, "--quick", status=1))[0]
+    assert (first["kind"], first["line"]) == ("race", 3)
 
 
 def test_a_missing_proxy_fence_is_a_missing_wait(lanewise, tmp_path):

@@ -54,6 +54,7 @@ std::vector<Case> corpus() {
   const std::filesystem::directory_iterator folder(testing::source_path("tests/kernels"));
   std::vector<Case> cases;
   for (const std::filesystem::path& file : std::set<std::filesystem::path>(begin(folder), end(folder))) {
+    if (file.extension() != ".cu") continue;
     const std::string stem = file.stem();
     const auto is_in_name = [&](std::string_view word) { return stem.starts_with(word); };
     if (filter != nullptr && std::ranges::none_of(emulator::words_of(filter, ' '), is_in_name)) continue;
