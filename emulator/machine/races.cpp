@@ -53,6 +53,21 @@ std::string race_text(const Machine& m, const Agent& by, const Warp* owner, cons
   return fmt::format("{} {} {} between them.", clash, overwrite ? "Give each its own place, or put" : "Put", barrier);
 }
 
+void explain_in_flight(const Machine& m, Fault& found, const Warp& owner, const Stamp& copy) {
+  const Site wait = owner.threads[copy.lane].copy_wait;
+  found.message += fmt::format(" at {} while the cp.async of {} may still be writing it. ", m.line_text(m.site),
+                               m.line_text(copy.site));
+  if (wait == no_site) {
+    found.message += "Commit the copy and wait for it first, with cp.async.wait_group or wait_all.";
+  } else {
+    found.message += fmt::format(
+        "The wait at {} does not cover that copy: commit it, and leave fewer groups pending "
+        "(or commit an empty group where there is nothing to fetch).",
+        m.line_text(wait));
+    found.related.push_back(std::exchange(found.site, wait));
+  }
+}
+
 }  // namespace
 
 bool Machine::follows(const Agent& agent, const Stamp& earlier, bool was_read) {
@@ -85,18 +100,7 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
   found->related = {other.site};
   found->message = fmt::format("{} {} {}", who(by.stamp.lane), writes ? "writes" : "reads", place_text(place));
   if (in_flight) {
-    const Site wait = owner->threads[other.lane].copy_wait;
-    found->message += fmt::format(" at {} while the cp.async of {} may still be writing it. ", line_text(site),
-                                  line_text(other.site));
-    if (wait == no_site) {
-      found->message += "Commit the copy and wait for it first, with cp.async.wait_group or wait_all.";
-    } else {
-      found->message += fmt::format(
-          "The wait at {} does not cover that copy: commit it, and leave fewer groups pending "
-          "(or commit an empty group where there is nothing to fetch).",
-          line_text(wait));
-      found->related.push_back(std::exchange(found->site, wait));
-    }
+    explain_in_flight(*this, *found, *owner, other);
     const std::deque<AsyncCopy>& own = warp->threads[by.stamp.lane].copies;
     if (owner != warp && !by.stamp.is(Stamp::engine)) {
       early_reads_.push_back({static_cast<std::size_t>(found - result.faults.data()), place, by.stamp,

@@ -130,6 +130,7 @@ emulator::Buffer& EmulatedGpu::at(const void* address) {
 }
 
 // With --wrap=NAME the linker calls __wrap_NAME in place of NAME, and gives the original as __real_NAME.
+// NOLINTBEGIN(misc-use-internal-linkage)
 #define LW_WRAP(Result, name, parameters, symbol)      \
   Result real_##name parameters asm("__real_" symbol); \
   Result wrap_##name parameters asm("__wrap_" symbol); \
@@ -161,5 +162,7 @@ LW_WRAP(cudaError_t, fill, (void* to, int value, std::size_t count, cudaStream_t
   std::fill_n(&buffer.bytes[offset], count, value);
   return cudaSuccess;
 }
+
+// NOLINTEND(misc-use-internal-linkage)
 
 }  // namespace lw::testing

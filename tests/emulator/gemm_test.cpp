@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include <lanewise/validators/gemm.hpp>
 
@@ -59,9 +60,9 @@ double activate(Activation activation, double x) {
     case Activation::relu:
       return std::max(x, 0.0);
     case Activation::gelu:
-      return x / 2 * std::erfc(-x / std::sqrt(2));
+      return x / 2 * std::erfc(-x / std::numbers::sqrt2);
     case Activation::gelu_tanh:
-      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::acos(-1)) * (x + 0.044715 * x * x * x)));
+      return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
     case Activation::silu:
       return x / (1 + std::exp(-x));
     default:
