@@ -15,6 +15,8 @@ using formats::FindingKind;
 /// For each actual element, the expected one that it holds.
 using Sources = std::vector<std::size_t>;
 
+constexpr std::size_t most_tries = 20'000'000;
+
 /// "3, 8–15".
 std::string ranges_text(const std::vector<int>& numbers) {
   std::vector<std::string> parts;
@@ -48,7 +50,9 @@ class Search {
     // With few distinct values, some rearrangement fits by chance.
     constexpr std::size_t least_distinct = 4;
     std::set<std::uint64_t> distinct;
-    for (const double value : numbers_->actual.values) distinct.insert(std::bit_cast<std::uint64_t>(value));
+    for (std::size_t i = 0; i < size_ && distinct.size() < least_distinct; ++i) {
+      distinct.insert(std::bit_cast<std::uint64_t>(numbers_->actual.values[i]));
+    }
     if (distinct.size() < least_distinct) return std::nullopt;
     for (const auto attempt :
          {&Search::transposed, &Search::fragment_order, &Search::index_bits, &Search::whole_lines}) {
@@ -200,9 +204,11 @@ class Search {
       const std::size_t length = size_ / lines;
       std::vector<std::string> moves;
       std::size_t line = 0;
-      for (; line < lines && length >= 4; ++line) {
+      std::size_t tries = 0;  // Very many short lines would otherwise take quadratic time.
+      for (; line < lines && length >= 4 && tries <= size_ + most_tries; ++line) {
         std::size_t step = 0;
         while (step < lines && !same_line(of_rows, line, (line + step) % lines)) ++step;
+        tries += step;
         if (step == lines) break;
         if (step != 0 && moves.size() < 4) moves.push_back(fmt::format("{} holds {}", line, (line + step) % lines));
       }
@@ -220,7 +226,7 @@ class Search {
   std::size_t size_;
   std::vector<bool> written_;
   std::string missing_;
-  std::ptrdiff_t budget_ = 20'000'000;  ///< Comparisons, since repeated values can make the search branch widely.
+  std::ptrdiff_t budget_ = most_tries;  ///< Comparisons, since repeated values can make the search branch widely.
 };
 
 }  // namespace
