@@ -64,6 +64,15 @@ std::vector<Row> rows_of_numbers(std::string_view text) {
   return rows;
 }
 
+std::string_view unsigned_part(std::string_view number) { return number.substr(number.starts_with('-') ? 1 : 0); }
+
+/// Such as 933 or 2.218, but not 2218, 0.218 or 2.21.
+bool could_be_grouped(std::string_view digits) {
+  const std::size_t point = digits.find('.');
+  if (std::min(point, digits.size()) > 3 || digits.find_first_not_of("0123456789.") != npos) return false;
+  return point == npos || (point != 0 && digits[0] != '0' && digits.size() == point + 4);
+}
+
 /// Where semicolons separate cells, 933;2.218 is how a spreadsheet writes 933 and 2218.
 void refuse_thousands_points(std::string_view text, std::size_t first_line) {
   std::string example;
@@ -76,13 +85,12 @@ void refuse_thousands_points(std::string_view text, std::size_t first_line) {
     if (line == first_line && each.find(';') == npos) return;
     for (const std::string& cell : split_cells(each, ';')) {
       if (!parse_number(cell)) continue;
-      const std::string_view digits = std::string_view(cell).substr(cell.starts_with('-') ? 1 : 0);
-      const std::size_t point = digits.find('.');
-      if (std::min(point, digits.size()) > 3 || digits.find_first_not_of("0123456789.") != npos) return;
-      if (point != npos && (point == 0 || digits[0] == '0' || digits.size() != point + 4)) return;
-      has_whole = has_whole || point == npos;
-      is_uneven = is_uneven || (point == npos ? digits.size() == 3 : digits.ends_with('0'));
-      if (point == npos || its_line != 0) continue;
+      const std::string_view digits = unsigned_part(cell);
+      if (!could_be_grouped(digits)) return;
+      const bool whole = digits.find('.') == npos;
+      has_whole = has_whole || whole;
+      is_uneven = is_uneven || (whole ? digits.size() == 3 : digits.ends_with('0'));
+      if (whole || its_line != 0) continue;
       example = cell;
       its_line = line;
     }

@@ -54,7 +54,7 @@ Subject probe_subject(const Json& probe) {
 
 Subject gemm_subject(const Json& gemm) {
   const auto text = [&](const char* key) { return gemm.at(key).get<std::string>(); };
-  if (!is_one_of(text("layout"), "tn", "nn", "nt", "tt")) {
+  if (!is_one_of<std::string_view>(text("layout"), "tn", "nn", "nt", "tt")) {
     throw BadInput(
         fmt::format("a saved GEMM has the layout {}, where tn, nn, nt or tt belongs.", excerpt(text("layout"))));
   }

@@ -49,8 +49,9 @@ bool looks_numeric(std::string_view cell) {
 }
 
 std::size_t filled_size(const Cells& cells) {
-  return cells.rend() -
-         std::find_if(cells.rbegin(), cells.rend(), [](const std::string& cell) { return !cell.empty(); });
+  std::size_t size = cells.size();
+  while (size > 0 && cells[size - 1].empty()) --size;
+  return size;
 }
 
 /// Where a list's first bracket is: at the start, or after `shapes =`, `tensor(` and the like.
@@ -151,7 +152,7 @@ class Reader {
     // pandas prints each row's number, under no title.
     if (filled_size(cells) == width_ + 1 && separator_ == ' ' && whole_number(cells[0]) == std::ssize(shapes_))
       cells.erase(cells.begin());
-    if (is_one_of(cells[0], "total", "totals", "sum")) refuse("is a total, not a shape; remove it");
+    if (is_one_of<std::string_view>(cells[0], "total", "totals", "sum")) refuse("is a total, not a shape; remove it");
     const Columns columns = columns_.value_or(Columns{0, 1, 2});
     const auto extent = [&](std::size_t i) {
       const std::string cell = columns[i] < cells.size() ? cells[columns[i]] : "";

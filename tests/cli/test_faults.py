@@ -5,6 +5,7 @@ import resource
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -100,7 +101,7 @@ def test_a_full_disk_keeps_the_earlier_file(lanewise, tmp_path, command):
 
 @pytest.mark.parametrize("command", ["list", "list m8n8k4.f64", "list --json"])
 def test_a_full_disk_behind_stdout(lanewise, command):
-    with open("/dev/full", "w") as full:
+    with Path("/dev/full").open("w") as full:
         process = lanewise(*command.split(), capture_output=False, stdout=full, stderr=subprocess.PIPE)
     assert_one_sentence(process, 3, "disk full")
 

@@ -210,7 +210,8 @@ Build build_ptx(const KernelRequest& request, const std::string& text) {
 
 Build build(const KernelRequest& request) {
   const std::string text = formats::read_file(request.file, formats::limits::text_bytes);
-  if (is_one_of(request.file.extension(), ".ptx", ".PTX")) return build_ptx(request, formats::plain_text(text));
+  if (is_one_of<std::string_view>(request.file.extension().native(), ".ptx", ".PTX"))
+    return build_ptx(request, formats::plain_text(text));
   if (text.find('\0') != std::string::npos) {
     throw BadInput(request.file.string() + " is UTF-16 or binary, which compilers do not read; save it as UTF-8.");
   }
