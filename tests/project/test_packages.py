@@ -18,8 +18,8 @@ def scratch(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def env(scratch):
-    """Every build is in a folder just inside its sources, so that ccache serves each from the last."""
-    return {"CCACHE_BASEDIR": str(scratch.parent), "TMPDIR": str(scratch)}
+    """So that ccache serves each build from the last, all name the compiler alike and lie just inside their sources."""
+    return {"CXX": os.environ.get("CXX", "c++"), "CCACHE_BASEDIR": str(scratch.parent), "TMPDIR": str(scratch)}
 
 
 @pytest.fixture(scope="module")
