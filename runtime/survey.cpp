@@ -70,8 +70,9 @@ std::string cublas() {
 
 std::string headers() {
   const auto folders = cuda_include_folders();
-  if (folders.empty()) ask_for(wheel_requirement("cuda-runtime"));
-  return folders.front();
+  if (!folders.empty()) return folders.front();
+  ask_for(fmt::format("{} {} {}", wheel_requirement("cuda-runtime"), wheel_requirement("cuda-cccl"),
+                      wheel_requirement(cuda_major() > 12 ? "cuda-crt" : "cuda-nvcc")));
 }
 
 std::optional<std::string> describe_tool(const char* name) {
