@@ -118,11 +118,12 @@ def fetch_libraries(libraries: dict[str, str], may_change_system: bool) -> None:
 
 def fetch_python(modules: list[str]) -> str:
     """Returns an interpreter that has the modules. The system's keeps its plain name: a link can hide its packages."""
-    missing = [module for module in modules if importlib.util.find_spec(module) is None]
-    if not missing:
+    if all(map(importlib.util.find_spec, modules)):
         return "python3"
-    probe = f"import importlib.util as u; print(all(map(u.find_spec, {missing})))"
-    if output_of([VENV_PYTHON, "-c", probe]).strip() != "True":
+    # A venv sees the system's packages, but not those of another venv that this script may be running in.
+    probe = f"import importlib.util as u; print(*filter(u.find_spec, {modules}))"
+    present = output_of([VENV_PYTHON, "-c", probe]).split()
+    if missing := [module for module in modules if module not in present]:
         packages = [PACKAGE_OF.get(module, module) for module in missing]
         announce(packages, VENV)
         pip_install(packages)
