@@ -64,11 +64,12 @@ def test_the_deb(packages, tmp_path):
 
 
 def test_fetchcontent_builds_the_gemm(git_url, tmp_path, env, has_gpu):
-    folders = f"-DFETCH_OPTIONS=SOURCE_DIR;{tmp_path / 'lanewise'};BINARY_DIR;{tmp_path / 'lanewise' / 'build'}"
+    sources = tmp_path / "lanewise"
+    folders = f"-DFETCH_OPTIONS=SOURCE_DIR;{sources};BINARY_DIR;{sources / 'build'};PATCH_COMMAND;mkdir;-p;build"
     options = ["-GUnix Makefiles", "-DCMAKE_BUILD_TYPE=Release", f"-DGIT_URL={git_url}", folders]
     build_consumer(tmp_path, *options, env=env)
     check_gemm_consumers(tmp_path, has_gpu)
-    assert not (tmp_path / "lanewise" / "build" / "lanewise").exists()
+    assert not (sources / "build" / "lanewise").exists()
 
 
 def new_python(folder):
