@@ -78,7 +78,7 @@ def new_python(folder):
 
 
 def check_python(python, folder):
-    clean = {"LANEWISE_PYTHON": "", "PYTHONPATH": ""}
+    clean = {"LANEWISE_PYTHON": "", "PYTHONPATH": "", "PYTEST_ADDOPTS": ""}
     check_program(python.with_name("lanewise"), folder, clean)
     doctor = json.loads(run(python.with_name("lanewise"), "doctor", "--json", env=clean))
     assert str(python.parent) in doctor["parts"]["python"]["detail"]
