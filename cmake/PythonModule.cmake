@@ -20,6 +20,8 @@ lanewise_compile_options(lanewise_python)
 target_link_libraries(lanewise_python PRIVATE lanewise_gemm)
 # PyTorch and CuPy bring their own copies of fmt and of CUDA's runtime.
 target_link_options(lanewise_python PRIVATE LINKER:--exclude-libs,ALL)
+# A RUNPATH would hide the interpreter's own RPATH, through which conda's Python finds its newer libstdc++.
+target_link_options(lanewise_python PRIVATE LINKER:--disable-new-dtags)
 
 set(package ${PROJECT_BINARY_DIR}/python/lanewise)
 set_target_properties(lanewise_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
