@@ -18,9 +18,25 @@ std::optional<Witness> find_witness(const VerifiedForms& verified, const Form& f
   return std::nullopt;
 }
 
-std::string dropped_note(Arch arch) {
-  return fmt::format("CUDA 13 no longer assembles for {}, so these forms are modelled but not assembled there.",
-                     target_name(arch));
+/// Why the list may not be what this target takes; empty if there is no such doubt.
+std::string target_note(std::optional<Arch> arch) {
+  if (arch && is_dropped(*arch)) {
+    return fmt::format("CUDA 13 no longer assembles for {}, so these forms are modelled but not assembled there.",
+                       target_name(*arch));
+  }
+  if (arch && arch->sm / 10 > known_archs.back().sm / 10) {
+    return fmt::format("lanewise does not know {}, so these are the forms of {}; `validate` finds which the GPU takes.",
+                       target_name(*arch), target_name(known_archs.back()));
+  }
+  return "";
+}
+
+/// The nearest forms would only mislead someone who asks for a whole family that has none.
+void refuse_uncovered_family(std::string_view pattern) {
+  for (const std::string_view family : {"tcgen05", "wmma"}) {
+    if (pattern.starts_with(family))
+      throw BadInput(fmt::format("lanewise has no {} forms; `lanewise list` shows those that it has.", family));
+  }
 }
 
 }  // namespace
@@ -34,6 +50,7 @@ std::vector<std::string> target_names(const Form& form) {
 }
 
 FormList list_forms(const ListQuery& query, const VerifiedForms& verified) {
+  refuse_uncovered_family(query.pattern);
   const std::vector<Form> forms = matching_forms(query.pattern, query.arch);
   // A pattern that matches nothing is no form either, so parsing it throws the broken rule and the nearest forms.
   if (forms.empty() && matching_forms(query.pattern).empty() &&
@@ -67,14 +84,14 @@ std::string to_text(const FormList& list) {
   text += fmt::format("{} form{}{}, {} verified on hardware.\n", list.forms.size(), list.forms.size() == 1 ? "" : "s",
                       list.arch ? " on " + target_name(*list.arch) : "", verified);
   if (list.left_out > 0) text += fmt::format("--all adds {} bulk-copy, TMA and mbarrier forms.\n", list.left_out);
-  if (list.arch && is_dropped(*list.arch)) text += dropped_note(*list.arch) + '\n';
+  if (const std::string note = target_note(list.arch); !note.empty()) text += note + '\n';
   return text;
 }
 
 formats::Json to_json(const FormList& list) {
   formats::Json json = formats::make_result("list", formats::Source::model);
   if (list.arch) json["arch"] = target_name(*list.arch);
-  if (list.arch && is_dropped(*list.arch)) json["note"] = dropped_note(*list.arch);
+  if (const std::string note = target_note(list.arch); !note.empty()) json["note"] = note;
   json["left_out"] = list.left_out;
   formats::Json& forms = json["forms"] = formats::Json::array();
   for (const auto& [form, witness, implementation, sass] : list.forms) {

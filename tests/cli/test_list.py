@@ -46,3 +46,16 @@ def test_an_illegal_form_gets_its_neighbours(lanewise):
     process = lanewise("list", "m16n8k32.bf16")
     assert process.returncode == 2
     assert "m16n8k16.row.col.f32.bf16" in process.stderr
+
+
+def test_a_target_newer_than_any_known_says_whose_forms_it_shows(lanewise):
+    assert "does not know sm_130a" in lanewise("list", "--arch", "sm_130").stdout
+    assert "sm_120a" in lanewise.json("list", "--arch", "sm_130")["note"]
+    assert forms(lanewise, "--arch", "sm_130") == forms(lanewise, "--arch", "sm_120")
+    assert "note" not in lanewise.json("list", "--arch", "sm_121")
+
+
+def test_a_family_that_is_not_covered_says_so(lanewise):
+    process = lanewise("list", "tcgen05.mma")
+    assert process.returncode == 2
+    assert "has no tcgen05 forms" in process.stderr
