@@ -166,8 +166,7 @@ Document to_document(const LayoutAnswer& answer, bool interactive) {
   const LayoutQuery& query = answer.query;
   Document document{spelling(query.form), summary(query.form)};
   if (!answer.operands.empty() && !query.is_narrowed()) {
-    document.facts.emplace_back("key",
-                                "T5:r3 is lane 5, register 3, and T5:r3.1 its slot 1. Slots count from the low bits.");
+    document.facts.emplace_back("key", "T5:r3 is lane 5, register 3; a .1 after it is slot 1, from the low bits.");
   }
   const auto find = [&](Operand operand) { return std::ranges::find(answer.operands, operand, &OperandMap::operand); };
   const auto c = find(Operand::c);
