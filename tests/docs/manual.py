@@ -34,7 +34,7 @@ class Command:
 
 def classify(text: str) -> Iterator[tuple[int, str | None, str]]:
     """Each line's number, the language of its code block or None for prose, and its text within the block."""
-    language, margin, indented, after_blank = None, 0, False, True
+    language, margin, indented, may_start = None, 0, False, True
     for number, line in enumerate(text.splitlines(), 1):
         if fence := re.match(r"( *)```(\w*)", line):
             language, margin = (fence[2] if language is None else None), len(fence[1])
@@ -42,9 +42,9 @@ def classify(text: str) -> Iterator[tuple[int, str | None, str]]:
         elif language is not None:
             yield number, language, line[margin:]
         else:
-            indented = (indented or after_blank) and line.startswith("    ") if line else indented
+            indented = (indented or may_start) and line.startswith("    ") if line else indented
             yield (number, "", line[4:]) if indented else (number, None, line)
-        after_blank = not line
+        may_start = not line or bool(fence) or line.startswith("#")  # An indented block cannot interrupt a paragraph.
 
 
 def commands(text: str) -> list[Command]:

@@ -103,12 +103,13 @@ def test_the_readmes_map_is_what_layout_draws(lanewise: Lanewise) -> None:
 def test_commands_are_found_in_every_kind_of_block() -> None:
     page = """\
 lanewise prose
-
-    lanewise indented  # exits with 2
+    lanewise more prose
 
 ```cpp
 lanewise code
 ```
+    lanewise indented  # exits with 2
+
 ```text
 $ A='x y' lanewise first \\
     --second
