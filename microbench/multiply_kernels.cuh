@@ -38,7 +38,7 @@ LW_DEVICE void time_mma(const ProbeLaunch& launch) {
       d[chain] = validators::read_image<FragmentOf<F, Operand::d>>(launch.in + chain * launch.zero, 0);
     }
   }
-  Stopwatch watch;
+  Stopwatch watch(Tied ? launch.stagger : 0);
 #pragma unroll 1
   for (int left = launch.iterations; left > 0; --left) {
 #pragma unroll

@@ -34,7 +34,7 @@ Samples rates(double work, Samples samples) {
 
 void Sweep::add(int warps, int chains, Samples rates) {
   grid_.push_back({warps, chains, median(rates)});
-  if (best_.empty() || std::ranges::min(rates) > std::ranges::min(best_)) best_ = std::move(rates);
+  if (best_.empty() || median(rates) > median(best_)) best_ = std::move(rates);
 }
 
 void Sweep::report(Measurement& measurement, std::string unit, std::optional<double> peak) const {

@@ -46,7 +46,7 @@ struct Measurement {
 class Sweep {
  public:
   void add(int warps, int chains, Samples rates);
-  /// Adds the grid, and as the metric "rate" the point whose slowest sample is fastest, since that one repeats.
+  /// Adds the grid, and as the metric "rate" its fastest point.
   void report(Measurement& measurement, std::string unit, std::optional<double> peak) const;
 
  private:

@@ -42,6 +42,7 @@ struct ProbeLaunch {
   Word zero;  ///< The compiler cannot know its value, so what is mixed with it must be computed again.
   validators::Choice choice;
   CopyPlan copy;
+  Word stagger = 0;  ///< See `Stopwatch`.
 };
 
 /// A shared-memory probe repeats its pattern in this many regions, each starting in the first bank.

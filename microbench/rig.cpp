@@ -19,8 +19,10 @@ using Clock = std::chrono::steady_clock;
 constexpr auto time_limit = 20s;
 constexpr std::size_t buffer_words = std::size_t{1} << 20;
 constexpr int samples = 5;
-/// Warps that share an SM can fall into either of two schedules, and a sweep must see the slower.
-constexpr int cycle_samples = 31;
+/// Warps that share an SM can lock into one of several schedules, depending on how they start. So a sample of cycles
+/// is the mean of several launches, which start differently.
+constexpr int launches_a_sample = 4;
+constexpr int cycle_launches = samples * launches_a_sample;
 /// Times follow the clock, which dips now and then. With rests between batches, one dip cannot move the median.
 constexpr int timed_batches = 3;
 constexpr int burst_count = 7;
@@ -41,7 +43,7 @@ Rig::Rig(const runtime::Device& device, double sustained_seconds)
       sustained_seconds_(sustained_seconds),
       in_(buffer_words),
       out_(buffer_words),
-      laps_(std::size_t{most_warps} * std::max(cycle_samples, sustained_launches)) {}
+      laps_(std::size_t{most_warps} * std::max(cycle_launches, sustained_launches)) {}
 
 runtime::Kernel Rig::load(const BuiltKernel& kernel) {
   return modules_.try_emplace(kernel.binary, device_, *kernel.binary).first->second.kernel(kernel.name);
@@ -55,6 +57,7 @@ ProbeLaunch Rig::with_input(std::span<const Word> words) {
 void Rig::enqueue(const Run& run, int sample) {
   ProbeLaunch launch = run.launch;
   launch.out = out_.data();
+  launch.stagger = sample;
   launch.laps = laps_.data() + std::ptrdiff_t{most_warps} * sample;
   const int shared_bytes = run.shared_bytes == 0 ? 0 : run.shared_bytes + validators::shared_alignment;
   run.kernel.launch(
@@ -91,11 +94,12 @@ Samples Rig::cycles_per_iteration(Run run) {
   const double wanted = sample_cycles * trial_iterations / std::max(1.0, cycles_of(run, 0));
   // A power of two, so that two runs seldom choose differently.
   run.launch.iterations = static_cast<int>(std::bit_ceil(static_cast<unsigned>(std::max(wanted, 32.0))));
-  for (int sample = 0; sample < cycle_samples; ++sample) enqueue(run, sample);
+  for (int launch = 0; launch < cycle_launches; ++launch) enqueue(run, launch);
   finish();
-  Samples cycles(cycle_samples);
-  for (int sample = 0; sample < cycle_samples; ++sample)
-    cycles[sample] = cycles_of(run, sample) / run.launch.iterations;
+  Samples cycles(samples);
+  for (int launch = 0; launch < cycle_launches; ++launch) {
+    cycles[launch / launches_a_sample] += cycles_of(run, launch) / run.launch.iterations / launches_a_sample;
+  }
   return cycles;
 }
 

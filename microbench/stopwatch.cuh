@@ -8,8 +8,15 @@ namespace lw::microbench {
 /// Times a block. Its two readings of the nanosecond timer are also how the proof finds the timed code in the SASS.
 class Stopwatch {
  public:
-  LW_DEVICE Stopwatch() {
+  /// Unless `stagger` is 0, each warp first waits for up to 255 cycles, as that seed decides.
+  LW_DEVICE explicit Stopwatch(Word stagger = 0) {
     __syncthreads();
+    if (stagger != 0) {
+      const Word seed = (stagger * warp_lanes + threadIdx.x / warp_lanes) * 0x9e3779b9U;
+      const long long until = cycles() + ((seed ^ seed >> 15) * 0x85ebca6bU >> 24);
+      while (cycles() < until) {
+      }
+    }
     lap_.start_ns = nanoseconds();
     lap_.start_cycle = cycles();
   }
