@@ -30,7 +30,7 @@ struct Instruction<F> {
   }
 };
 
-/// Makes barriers that this thread initialised visible to the cluster, at the next `cluster_sync`.
+/// Makes barriers that this thread initialised visible to the cluster, at the next `cluster_sync` or `cluster_meet`.
 LW_DEVICE void fence_barrier_init() { asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory"); }
 
 /// Eight aligned bytes of shared memory.

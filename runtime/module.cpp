@@ -1,5 +1,6 @@
 #include <lanewise/runtime/module.hpp>
 
+#include <array>
 #include <utility>
 
 #include <lanewise/runtime/driver.hpp>
@@ -23,29 +24,43 @@ void ensure_context(int ordinal) {
   if (context == nullptr) check(cudaSetDevice(ordinal), "cudaSetDevice");
 }
 
-CUlaunchAttribute cluster_attribute(Extent cluster) {
-  CUlaunchAttribute shape{};
-  shape.id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
-  shape.value.clusterDim.x = cluster.x;
-  shape.value.clusterDim.y = cluster.y;
-  shape.value.clusterDim.z = cluster.z;
-  return shape;
-}
+/// It points into itself.
+class Configuration {
+ public:
+  Configuration(const Launch& how, bool clustered) {
+    config_.gridDimX = how.grid.x;
+    config_.gridDimY = how.grid.y;
+    config_.gridDimZ = how.grid.z;
+    config_.blockDimX = how.block.x;
+    config_.blockDimY = how.block.y;
+    config_.blockDimZ = how.block.z;
+    config_.sharedMemBytes = how.shared_bytes;
+    config_.hStream = how.stream;
+    config_.attrs = attributes_.data();
+    if (clustered) {
+      auto& shape = add(CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION).clusterDim;
+      shape.x = how.cluster.x;
+      shape.y = how.cluster.y;
+      shape.z = how.cluster.z;
+    }
+    if (how.overlaps)
+      add(CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION).programmaticStreamSerializationAllowed = 1;
+  }
+  Configuration(const Configuration&) = delete;
+  Configuration& operator=(const Configuration&) = delete;
 
-CUlaunchConfig configuration(const Launch& how, CUlaunchAttribute* cluster) {
-  CUlaunchConfig config{};
-  config.gridDimX = how.grid.x;
-  config.gridDimY = how.grid.y;
-  config.gridDimZ = how.grid.z;
-  config.blockDimX = how.block.x;
-  config.blockDimY = how.block.y;
-  config.blockDimZ = how.block.z;
-  config.sharedMemBytes = how.shared_bytes;
-  config.hStream = how.stream;
-  config.attrs = cluster;
-  config.numAttrs = cluster == nullptr ? 0 : 1;
-  return config;
-}
+  [[nodiscard]] const CUlaunchConfig* get() const { return &config_; }
+
+ private:
+  CUlaunchAttributeValue& add(CUlaunchAttributeID id) {
+    CUlaunchAttribute& added = attributes_.at(config_.numAttrs++);
+    added.id = id;
+    return added.value;
+  }
+
+  std::array<CUlaunchAttribute, 2> attributes_{};
+  CUlaunchConfig config_{};
+};
 
 }  // namespace
 
@@ -54,9 +69,8 @@ Kernel::Kernel(std::shared_ptr<CUmod_st> module, CUfunc_st* function, std::strin
 
 void Kernel::launch_with(const Launch& how, const void* const* arguments) const {
   ensure_context(ordinal_);
-  CUlaunchAttribute cluster = cluster_attribute(how.cluster);
-  const CUlaunchConfig config = configuration(how, how.cluster.count() > 1 ? &cluster : nullptr);
-  const CUresult status = driver().launch(&config, function_, const_cast<void**>(arguments), nullptr);
+  const Configuration config(how, how.cluster.count() > 1);
+  const CUresult status = driver().launch(config.get(), function_, const_cast<void**>(arguments), nullptr);
   if (status != CUDA_SUCCESS) check(status, "cuLaunchKernelEx of " + name_);
 }
 
@@ -78,10 +92,9 @@ int Kernel::blocks_per_sm(int threads, int shared_bytes) const {
 
 int Kernel::resident_clusters(const Launch& how) const {
   ensure_context(ordinal_);
-  CUlaunchAttribute cluster = cluster_attribute(how.cluster);
-  const CUlaunchConfig config = configuration(how, &cluster);
+  const Configuration config(how, true);
   int clusters = 0;
-  check(driver().active_clusters(&clusters, function_, &config), "cuOccupancyMaxActiveClusters");
+  check(driver().active_clusters(&clusters, function_, config.get()), "cuOccupancyMaxActiveClusters");
   return clusters;
 }
 

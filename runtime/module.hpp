@@ -29,6 +29,8 @@ struct Launch {
   int shared_bytes = 0;  ///< Dynamic shared memory, up to all that the GPU has.
   Extent cluster;        ///< In blocks.
   StreamHandle stream = nullptr;
+  /// From sm_90 on: it may start before the kernel ahead of it ends, so it must call `wait_for_earlier_kernels`.
+  bool overlaps = false;
 };
 
 struct KernelAttributes {
