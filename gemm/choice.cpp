@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <map>
 #include <sstream>
 #include <vector>
 
@@ -18,15 +19,18 @@ namespace {
 /// Every tile with this `k` whose sides divide `whole`'s and are multiples of `unit`'s, nearest `ideal` first.
 std::vector<Shape> parts_of(Shape whole, Shape unit, Shape ideal, int k) {
   constexpr int longest = 512;
-  std::vector<Shape> parts;
+  std::multimap<double, Shape> by_distance;
   for (int m = unit.m; m > 0 && m <= std::min(whole.m, longest); m += unit.m) {
     for (int n = unit.n; whole.m % m == 0 && n > 0 && n <= std::min(whole.n, longest); n += unit.n) {
-      if (whole.n % n == 0) parts.push_back({m, n, k});
+      if (whole.n % n != 0) continue;
+      by_distance.emplace(
+          std::hypot(std::log2(1.0 * m / std::max(ideal.m, 1)), std::log2(1.0 * n / std::max(ideal.n, 1))),
+          Shape{m, n, k});
     }
   }
-  std::ranges::stable_sort(parts, {}, [&](Shape part) {
-    return std::hypot(std::log2(1.0 * part.m / std::max(ideal.m, 1)), std::log2(1.0 * part.n / std::max(ideal.n, 1)));
-  });
+  std::vector<Shape> parts;
+  parts.reserve(by_distance.size());
+  for (const auto& [distance, part] : by_distance) parts.push_back(part);
   if (parts.empty()) parts.push_back({whole.m, whole.n, k});
   return parts;
 }
@@ -34,8 +38,11 @@ std::vector<Shape> parts_of(Shape whole, Shape unit, Shape ideal, int k) {
 std::vector<Shape> thread_tiles(const Config& config, const Choice& choice) {
   if (choice.thread || config.pipeline != PipelineKind::simt) return {choice.thread.value_or(Shape{})};
   const Shape block = config.tile.block;
-  const Shape ideal{block.m > 32 ? 8 : 4, block.n > 64 ? 8 : 4};
-  std::vector<Shape> tiles = parts_of(choice.warp.value_or(block), {1, 1}, ideal, 4);
+  // Vectors along k take registers, so without them there is room for a taller tile.
+  const bool along_k = k_is_contiguous(config, Operand::a) || k_is_contiguous(config, Operand::b);
+  const bool tall = !along_k && block.m >= 128 && block.n >= 128;
+  const Shape ideal{tall ? 16 : block.m > 32 ? 8 : 4, block.n > 64 ? 8 : 4};
+  std::vector<Shape> tiles = parts_of(choice.warp.value_or(block), {1, 1}, ideal, along_k ? 4 : 1);
   for (const Shape tile : std::vector(tiles)) tiles.push_back({tile.m, tile.n, 1});
   return tiles;
 }
@@ -60,7 +67,7 @@ std::vector<Shape> warp_tiles(const Config& config, const Choice& choice) {
 
 int most_useful_stages(const Config& config) {
   if (config.pipeline == PipelineKind::registers) return 2;
-  if (uses_wgmma(config.pipeline)) return 8;
+  if (uses_wgmma(config.pipeline)) return 12;
   return 1LL * config.tile.block.k * bytes(config.type) < widest_slab_bytes ? 4 : 3;
 }
 
@@ -73,21 +80,30 @@ EpilogueKind usual_store(const Problem& problem, PipelineKind pipeline, Partitio
   return boxes ? EpilogueKind::tma : EpilogueKind::staged;
 }
 
+/// Vectors along k put both factors of half the multiply-adds in one register bank, which costs a fifth of the rate.
+/// So a large f32 problem repays transposing its operands.
+std::pair<Order, Order> usual_orders(const Problem& problem, PipelineKind pipeline) {
+  if (needs_k_contiguous(problem.type)) return {Order::row, Order::col};
+  const bool large = 1.0 * problem.m * problem.n > 512 * (1.0 * problem.m + problem.n);
+  if (pipeline == PipelineKind::simt && large) return {Order::col, Order::row};
+  return {problem.a_order, problem.b_order};
+}
+
 /// All but the tiles within the block and the size of a copy.
 Config outline(Arch arch, const Problem& problem, const Choice& choice) {
   const PipelineKind pipeline = choice.pipeline.value_or(PipelineKind::mma);
   const PartitionKind unsplit = uses_wgmma(pipeline) ? PartitionKind::persistent : PartitionKind::grouped;
   const PartitionKind partition = choice.partition.value_or(choice.splits ? PartitionKind::split_k : unsplit);
   const Cluster cluster = choice.cluster.value_or(Cluster{});
-  const bool along_k = needs_k_contiguous(problem.type);
+  const auto [a_order, b_order] = usual_orders(problem, pipeline);
   Config config{.pipeline = pipeline,
                 .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition)),
                 .tile = {.block = choice.block.value_or(Shape{}),
                          .cluster = cluster,
                          .band = choice.band.value_or(round_up(Tile{}.band, std::clamp(cluster.m, 1, 4)))},
                 .type = problem.type,
-                .a_order = along_k ? Order::row : problem.a_order,
-                .b_order = along_k ? Order::col : problem.b_order,
+                .a_order = a_order,
+                .b_order = b_order,
                 .out = problem.output(),
                 .partition = partition,
                 .arch = arch,
@@ -101,12 +117,20 @@ Config outline(Arch arch, const Problem& problem, const Choice& choice) {
 
 /// Drops stages until they fit, if the caller left them open. Returns the rule that is still broken.
 TileRule fit_stages(Config& config, const Choice& choice) {
-  TileRule broken = first_violation(config).rule;
-  for (; broken == TileRule::shared && !choice.stages && config.tile.stages > 2;
-       broken = first_violation(config).rule) {
-    --config.tile.stages;
+  const TileRule broken = first_violation(config).rule;
+  if (broken != TileRule::shared || choice.stages) return broken;
+  const int room = limits_of(config.arch).shared_bytes_per_block;
+  config.tile.stages = std::max(std::min(config.tile.stages, room / stage_bytes(config)), 2);
+  while (shared_bytes(config) > room && config.tile.stages > 2) --config.tile.stages;
+  return first_violation(config).rule;
+}
+
+std::vector<Shape> blocks_of(const std::vector<std::pair<int, std::vector<int>>>& widths_by_height, int k) {
+  std::vector<Shape> blocks;
+  for (const auto& [m, widths] : widths_by_height) {
+    for (const int n : widths) blocks.push_back({m, n, k});
   }
-  return broken;
+  return blocks;
 }
 
 /// Blocks that suit a pipeline. Those that the type makes illegal drop out later.
@@ -114,9 +138,14 @@ std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
   const int k = widest_slab_bytes / bytes(type);
   switch (pipeline) {
     case PipelineKind::wgmma:
-      return {{128, 256, k}, {128, 192, k}, {128, 128, k}, {128, 64, k}, {64, 128, k}, {64, 64, k}, {64, 32, k}};
+      // Many widths, so that some count of tiles just fills the GPU's last wave.
+      return blocks_of({{128, {256, 224, 192, 160, 144, 128, 112, 96, 80, 64, 48, 32}},
+                        {256, {192, 160, 144, 128, 96}},
+                        {192, {192, 160, 144, 128, 96, 64}},
+                        {64, {256, 192, 160, 128, 96, 80, 64, 48, 32, 16}}},
+                       k);
     case PipelineKind::pingpong:
-      return {{128, 128, k}, {64, 256, k}, {64, 128, k}, {64, 64, k}};
+      return blocks_of({{128, {128, 192, 208}}, {192, {128}}, {64, {128}}}, k);
     case PipelineKind::simt:
       return {{128, 128, 16}, {64, 128, 16}, {64, 64, 16}, {32, 32, 16}};
     case PipelineKind::registers:
@@ -125,6 +154,7 @@ std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
       break;
   }
   std::vector<Shape> blocks;
+  if (type == Type::f64) blocks.push_back({128, 128, 2 * k});
   for (const int depth : {k, k / 2}) {  // The shallow ones are for GPUs with less shared memory.
     for (const auto& [m, n] : {std::pair{128, 256}, {128, 128}, {64, 128}, {64, 64}, {32, 64}}) {
       if (type != Type::f64 || n < 256) blocks.push_back({m, n, depth});

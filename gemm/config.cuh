@@ -165,13 +165,17 @@ LW_HD constexpr int threads(const Config& config) {
 }
 
 LW_HD constexpr int accumulator_registers(const Config& config) {
-  const int sets = uses_wgmma(config.pipeline) && promotes(config) ? 2 : 1;
-  return sets * config.tile.warp.m * config.tile.warp.n / consumer_lanes(config) * bits(sum_type(config.type)) / 32;
+  // Promotion needs one more multiply's worth.
+  const int rows = config.tile.warp.m + (uses_wgmma(config.pipeline) && promotes(config) ? 64 : 0);
+  return rows * config.tile.warp.n / consumer_lanes(config) * bits(sum_type(config.type)) / 32;
 }
 
 /// Registers that each multiplying thread can have.
 LW_HD constexpr int register_budget(const Config& config) {
-  if (uses_wgmma(config.pipeline)) return consumer_warps(config) <= 8 ? 232 : 160;
+  if (uses_wgmma(config.pipeline)) {
+    if (consumer_warps(config) > 8) return 160;
+    return accumulator_registers(config) <= 192 ? 232 : 240;  // The last eight leave the producer cramped.
+  }
   return threads(config) <= 256 ? 255 : SmLimits::registers / round_up(threads(config), warpgroup_lanes) / 8 * 8;
 }
 
@@ -220,13 +224,42 @@ LW_HD constexpr int sharers(const Tile& tile, Operand operand) {
   return operand == Operand::a ? tile.cluster.n : tile.cluster.m;
 }
 
+LW_HD constexpr Form box_load_form(const Tile& tile, Operand operand) {
+  Form form = box_copy_form(Direction::load, sharers(tile, operand) > 1);
+  form.cache_hint = true;
+  return form;
+}
+
 LW_HD constexpr int box_lines(const Config& config, Operand operand) {
   return stage_tile(config, operand).lines() / sharers(config.tile, operand);
 }
 
+/// TMA fills lines beyond a matrix with zeros far more slowly than it loads real ones. Their products are never stored,
+/// so where lines run along k they are left out: the last box is this many lines tall, or 0 if it is whole.
+LW_HD constexpr int edge_lines(const Config& config, Operand operand, int lines) {
+  return k_is_contiguous(config, operand) ? lines % box_lines(config, operand) : 0;
+}
+
+LW_HD constexpr int stage_bytes(const Config& config) {
+  return stage_tile(config, Operand::a).bytes() + stage_tile(config, Operand::b).bytes();
+}
+
+/// The stages, and for wgmma their barriers.
+LW_HD constexpr int pipeline_bytes(const Config& config) {
+  return config.tile.stages * stage_bytes(config) + (uses_wgmma(config.pipeline) ? shared_alignment : 0);
+}
+
+/// Of the strips that each warp of the tma store has: two of the widest, or half that where it makes room for a stage
+/// that a short ring needs.
+LW_HD constexpr int tma_strip_bytes(const Config& config) {
+  constexpr int usual = 2 * 16 * widest_slab_bytes;
+  const int room = limits_of(config.arch).shared_bytes_per_block - pipeline_bytes(config);
+  return config.tile.stages <= 4 && consumer_warps(config) * usual > room ? usual / 2 : usual;
+}
+
 /// The piece of a 16-bit D that a warp passes through shared memory at a time.
 LW_HD constexpr SharedTile strip_tile(const Config& config) {
-  int cols = widest_slab_bytes / 2;
+  int cols = config.epilogue == EpilogueKind::tma ? tma_strip_bytes(config) / (2 * 16 * 2) : widest_slab_bytes / 2;
   while (config.tile.warp.n % cols != 0) cols /= 2;
   const SharedTile dense = shared_tile(16, cols, config.out == Type::f16 ? Type::f16 : Type::bf16);
   return dense.swizzled(dense.line_bytes());
@@ -242,20 +275,26 @@ LW_HD constexpr int strips_per_warp(EpilogueKind kind) {
   return kind == EpilogueKind::tma ? 2 : 1;
 }
 
-LW_HD constexpr int stage_bytes(const Config& config) {
-  return stage_tile(config, Operand::a).bytes() + stage_tile(config, Operand::b).bytes();
-}
-
-/// The stages, and for wgmma their barriers.
-LW_HD constexpr int pipeline_bytes(const Config& config) {
-  return config.tile.stages * stage_bytes(config) + (uses_wgmma(config.pipeline) ? shared_alignment : 0);
+/// Narrow strips come in proportionally more buffers, so that as many bytes are on their way.
+LW_HD constexpr int strips_per_warp(const Config& config) {
+  if (config.epilogue != EpilogueKind::tma) return strips_per_warp(config.epilogue);
+  return tma_strip_bytes(config) / strip_tile(config).bytes();
 }
 
 LW_HD constexpr int epilogue_bytes(const Config& config) {
-  return consumer_warps(config) * strips_per_warp(config.epilogue) * strip_tile(config).bytes();
+  return consumer_warps(config) * strips_per_warp(config) * strip_tile(config).bytes();
 }
 
 LW_HD constexpr int shared_bytes(const Config& config) { return pipeline_bytes(config) + epilogue_bytes(config); }
+
+/// Stream-K keeps a flag beside each warp's sums, in a cache line of its own if the workspace is aligned to one.
+inline constexpr int relay_flag_bytes = 128;
+
+/// One block's part of a tile's sums, in the workspace.
+LW_HD constexpr int slot_bytes(const Config& config) {
+  const int flags = config.partition == PartitionKind::stream_k ? consumer_warps(config) / teams(config) : 0;
+  return config.tile.block.m * config.tile.block.n * bytes(sum_type(config.type)) + flags * relay_flag_bytes;
+}
 
 /// The kernel that adds up split tiles gives each thread a run of neighbouring columns.
 inline constexpr int finish_threads = 128;

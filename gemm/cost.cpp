@@ -4,27 +4,26 @@
 #include <cmath>
 
 #include <lanewise/gemm/rules.cuh>
+#include <lanewise/gemm/wgmma_cost.hpp>
 
 namespace lw::gemm {
 namespace {
 
 // Round figures for an H100, in SM cycles. Only their ratios matter, and those change slowly between GPUs.
-constexpr double half_multiply_adds = 2048;  // An SM's, each cycle, by wgmma on 16-bit types.
+constexpr double cycles_a_nanosecond = 1.8;
+constexpr double half_multiply_adds = 1330;  // An SM's, each cycle, by mma on 16-bit types.
 constexpr double core_multiply_adds = 128;   // The same for f32 on CUDA cores, and for f64.
-constexpr double mma_share = 0.65;           // Of wgmma's rate.
 constexpr double l2_bytes = 55;              // Into one SM, each cycle.
 constexpr double shared_bytes_read = 128;
 constexpr double memory_bytes_per_sm = 12;
-constexpr double l2_capacity = 25e6;
 constexpr double store_bytes = 32;
 constexpr double launch_cycles = 3000;
-constexpr double cluster_start_cycles = 2000;
-constexpr double least_tma_stage_cycles = 400;
+constexpr double barrier_cycles = 60;
 constexpr double latency_cycles = 1200;  // Of a load from memory.
 
 double multiply_adds_per_cycle(const Config& config) {
   if (is_one_of(config.type, Type::f32, Type::f64)) return core_multiply_adds;
-  return half_multiply_adds * 2 / bytes(config.type) * (uses_wgmma(config.pipeline) ? 1 : mma_share);
+  return half_multiply_adds * 2 / bytes(config.type);
 }
 
 /// One block's time for one stage, with an SM to itself: its multiplies, its reads of shared memory or its loads.
@@ -39,10 +38,9 @@ double stage_cycles(const Config& config, const Problem& problem, int blocks_tog
     reads = multiplies * (1 + 1.0 * (tile.thread.m + tile.thread.n) / (tile.thread.m * tile.thread.n));
   }
   const double lines = std::min(tile.block.m, problem.m) + std::min(tile.block.n, problem.n);
-  const double waits = std::max(latency_cycles / (tile.stages - 1) / blocks_together,
-                                uses_wgmma(config.pipeline) ? least_tma_stage_cycles : 0);
+  const double waits = latency_cycles / (tile.stages - 1) / blocks_together;
   // Data that moves less far draws less power, so of two tiles that keep up the larger is a little faster.
-  return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) +
+  return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) + barrier_cycles / blocks_together +
          0.3 * (tile.block.m + tile.block.n) * line_bytes / l2_bytes;
 }
 
@@ -76,37 +74,35 @@ Occupancy occupancy_of(const Config& config, std::optional<int> counted_register
 }
 
 int expected_resident(const runtime::Device& device, const Config& config) {
-  return std::max(device.sm_count * occupancy_of(config).blocks() / config.tile.cluster.size(), 1);
+  // A cluster lies within one group of SMs, and the groups' sizes are seldom multiples of more than 2.
+  const int size = config.tile.cluster.size();
+  const int usable = size > 2 ? device.sm_count * 10 / 11 : device.sm_count;
+  return std::max(usable * occupancy_of(config).blocks() / size, 1);
 }
 
 double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
                        const Schedule& schedule) {
   if (schedule.clusters == 0) return 0;
+  const int sms = std::max(device.sm_count, 1);
+  if (uses_wgmma(config.pipeline))
+    return cycles_a_nanosecond * detail::wgmma_nanoseconds(config, problem, schedule, sms);
   const Tile& tile = config.tile;
-  const int sms = std::max(device.sm_count, tile.cluster.size());
-  const int together = std::min(occupancy_of(config).blocks(), ceil_div(schedule.clusters * tile.cluster.size(), sms));
-  const auto [stages, works] =
-      longest_share(config, schedule, ceil_div(problem.k, tile.block.k), sms / tile.cluster.size());
+  const int together = std::min(occupancy_of(config).blocks(), ceil_div(schedule.clusters, sms));
+  const auto [stages, works] = longest_share(config, schedule, ceil_div(problem.k, tile.block.k), sms);
   const double filled = std::min(1.0, 1.0 * problem.m / tile.block.m) * std::min(1.0, 1.0 * problem.n / tile.block.n);
-  const Type stored = schedule.partial_bytes > 0 ? sum_type(config.type) : config.out;
+  const Type stored = schedule.finish_blocks > 0 ? sum_type(config.type) : config.out;
   const double store = filled * tile.block.m * tile.block.n * bytes(stored) / store_bytes;
   const double on_sms = stages * stage_cycles(config, problem, together) + works * (store + 200);
 
   const double memory_rate = memory_bytes_per_sm * sms;
   const double traffic = problem.batches * ((1.0 * problem.m + problem.n) * problem.k * bytes(config.type) +
                                             1.0 * problem.m * problem.n * bytes(config.out));
-  // Stream-K's blocks reach the same k at different times, so they share loads only if L2 holds the operands.
-  const bool rereads = config.partition == PartitionKind::stream_k && traffic > l2_capacity;
-  const double reread =
-      1.0 * (schedule.tiles - schedule.whole_tiles) * problem.k * bytes(config.type) *
-      (std::min(tile.block.m * tile.cluster.m, problem.m) + std::min(tile.block.n * tile.cluster.n, problem.n));
-  const double in_memory = std::max(traffic, rereads ? reread : 0) / memory_rate;
+  const double in_memory = traffic / memory_rate;
   const double finishing = schedule.partial_bytes == 0
                                ? 0
                                : launch_cycles + filled * static_cast<double>(schedule.partial_bytes) / memory_rate;
   // The lesser limit still costs something, because the two never overlap perfectly.
-  const double start = launch_cycles + (tile.cluster.size() > 1 ? cluster_start_cycles : 0);
-  const double cycles = start + std::max(on_sms, in_memory) + 0.1 * std::min(on_sms, in_memory) + finishing;
+  const double cycles = launch_cycles + std::max(on_sms, in_memory) + 0.1 * std::min(on_sms, in_memory) + finishing;
   // Blocks at different depths of k share fewer loads in L2.
   return splits_tiles(config.partition) ? 1.03 * cycles : cycles;
 }

@@ -1,4 +1,4 @@
-// A rough model of a kernel's time, good for ranking kernels that have not been timed. It needs no GPU.
+// A model of a kernel's time, good for ranking kernels that have not been timed. It needs no GPU.
 #pragma once
 
 #include <lanewise/gemm/schedule.hpp>

@@ -6,18 +6,21 @@
 
 #include <lanewise/gemm/cost.hpp>
 #include <lanewise/gemm/instance.hpp>
+#include <lanewise/gemm/tile_order.cuh>
 #include <lanewise/gemm/tuned.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::gemm {
 namespace {
 
-/// A pair of blocks halves the loads of B, unless an odd row of tiles would leave many partners idle. Small
-/// tiles are for short kernels, which do not repay a cluster's start.
-Cluster usual_cluster(const Problem& problem, PipelineKind pipeline, Shape block) {
-  if (!uses_wgmma(pipeline) || block.m < 128 || block.m > 512 || block.n < 128) return {};
-  const int tile_rows = ceil_div(problem.m, block.m);
-  return tile_rows % 2 == 0 || tile_rows > 16 ? Cluster{2, 1} : Cluster{};
+/// While B stays in L2, a flat band costs no more reads of memory, and gives neighbouring SMs the same lines of A.
+std::optional<int> usual_band(const runtime::Device& device, const Problem& problem, const Choice& choice,
+                              Shape block) {
+  const Cluster cluster = choice.cluster.value_or(Cluster{});
+  const bool several_waves = 1.0 * problem.m * problem.n > 1.0 * device.sm_count * block.m * block.n;
+  const bool b_stays = 4.0 * problem.n * problem.k * bytes(problem.type) <= device.l2_bytes;
+  const bool flat = uses_wgmma(choice.pipeline.value_or(PipelineKind::mma)) && cluster.n == 1 && cluster.m <= 2;
+  return flat && several_waves && b_stays ? std::optional(2) : std::nullopt;
 }
 
 /// The oldest of what the GPU says it is and what it really is, since a kernel must suit both.
@@ -30,13 +33,9 @@ bool runs_on(const runtime::Device& device, PipelineKind pipeline, Type type) {
   return runs_on(device.arch, pipeline, type) && runs_on(device.compile_target, pipeline, type);
 }
 
-Config configure(const runtime::Device& device, const Problem& problem, Choice choice) {
-  const bool stages_are_open = !choice.stages;
-  const Choice without_cluster = choice;
-  if (!choice.cluster) choice.cluster = usual_cluster(problem, *choice.pipeline, *choice.block);
+Config configure(const runtime::Device& device, const Problem& problem, const Choice& choice) {
   Config config = complete(arch_for(device), problem, choice);
-  if (!is_legal(config)) config = complete(arch_for(device), problem, without_cluster);
-  while (stages_are_open && is_legal(config) && config.tile.stages > 2 &&
+  while (!choice.stages && is_legal(config) && config.tile.stages > 2 &&
          shared_bytes(config) > device.shared_bytes_per_block) {
     --config.tile.stages;
   }
@@ -52,19 +51,44 @@ std::optional<std::string> why_unusable(const runtime::Device& device, const Pro
   return why_unsupported(config, problem.fusion, problem);
 }
 
-/// Each usual block with each partitioner worth a try.
-std::vector<Choice> variants_of(const Problem& problem, Choice choice) {
-  std::vector<std::optional<PartitionKind>> partitions{choice.partition};
-  if (!choice.partition && !choice.splits) {
-    partitions.insert(partitions.end(), {PartitionKind::split_k, PartitionKind::stream_k});
+/// Clusters of more than 2 leave SMs idle, which pays only where lines lie awkwardly or the GPU is not full anyway.
+/// How many of them fit is known only for a whole H100.
+std::vector<std::optional<Cluster>> clusters_to_try(const runtime::Device& device, const Problem& problem,
+                                                    const Choice& choice, Shape block, bool splits) {
+  if (choice.cluster || !uses_wgmma(choice.pipeline.value_or(PipelineKind::mma))) return {choice.cluster};
+  std::vector<std::optional<Cluster>> clusters{Cluster{}};
+  for (const Cluster cluster : {Cluster{2, 1}, {1, 2}, {2, 2}, {2, 4}, {4, 2}}) {
+    const bool has_partners =
+        problem.m > 1LL * block.m * (cluster.m / 2) && problem.n > 1LL * block.n * (cluster.n / 2);
+    const bool too_large =
+        cluster.size() > 4 && (choice.pipeline == PipelineKind::pingpong || block.n > 192 || block.m > 192);
+    const bool fits = cluster.size() == 2 ? device.sm_count >= 2 : device.sm_count >= 132 && !splits && block.n > 32;
+    if (has_partners && fits && !too_large) clusters.emplace_back(cluster);
   }
-  const std::vector<Shape> blocks = blocks_to_try(*choice.pipeline, problem.type, choice);
+  return clusters;
+}
+
+std::vector<std::optional<PartitionKind>> partitions_to_try(const runtime::Device& device, const Problem& problem,
+                                                            const Choice& choice, Shape block) {
+  if (choice.partition || choice.splits || choice.pipeline == PipelineKind::pingpong) return {choice.partition};
+  const bool few_tiles = 1.0 * problem.m * problem.n * problem.batches < 1.0 * device.sm_count * block.m * block.n;
+  if (few_tiles) return {std::nullopt, PartitionKind::split_k, PartitionKind::stream_k};
+  return {std::nullopt, PartitionKind::stream_k};
+}
+
+/// Each usual block with each partitioner and cluster worth a try.
+std::vector<Choice> variants_of(const runtime::Device& device, const Problem& problem, const Choice& choice) {
   std::vector<Choice> variants;
-  for (const std::optional<PartitionKind> partition : partitions) {
-    for (const Shape block : blocks) {
-      choice.block = block;
-      choice.partition = partition;
-      variants.push_back(choice);
+  for (const Shape block : blocks_to_try(*choice.pipeline, problem.type, choice)) {
+    for (const std::optional<PartitionKind> partition : partitions_to_try(device, problem, choice, block)) {
+      for (const auto cluster :
+           clusters_to_try(device, problem, choice, block, partition && splits_tiles(*partition))) {
+        Choice& variant = variants.emplace_back(choice);
+        variant.block = block;
+        variant.partition = partition;
+        variant.cluster = cluster;
+        if (!choice.band) variant.band = usual_band(device, problem, variant, block);
+      }
     }
   }
   return variants;
@@ -73,13 +97,14 @@ std::vector<Choice> variants_of(const Problem& problem, Choice choice) {
 /// Adds each usable variant of a choice that names its pipeline, and keeps the first reason against one.
 void collect(const runtime::Device& device, const Problem& problem, const Choice& choice, std::vector<Selection>& found,
              std::string& first_refusal) {
-  for (const Choice& variant : variants_of(problem, choice)) {
+  for (const Choice& variant : variants_of(device, problem, choice)) {
     const Config config = configure(device, problem, variant);
     std::string refusal = why_unusable(device, problem, config).value_or("");
     try {
       if (refusal.empty()) {
         const Schedule schedule = schedule_of(config, problem, expected_resident(device, config), choice.splits);
-        if (!choice.partition && splits_tiles(config.partition) && schedule.parts == 1 && !choice.splits) continue;
+        const bool in_vain = splits_tiles(config.partition) && (schedule.parts == 1 || schedule.partial_bytes == 0);
+        if (in_vain && !choice.partition && !choice.splits) continue;
         found.push_back({config, splits_every_tile(config.partition) ? std::optional(schedule.parts) : std::nullopt,
                          expected_cycles(device, config, problem, schedule)});
       }
@@ -141,8 +166,15 @@ std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem
   Choice wanted = choice;
   for (const PipelineKind pipeline : choice.pipeline ? std::vector{*choice.pipeline} : available) {
     wanted.pipeline = pipeline;
-    if (ranked.empty()) collect(device, problem, wanted, ranked, refusal);
+    // Pingpong vies with wgmma, but has no second warpgroup to cover a promotion. The others are only fallbacks.
+    const bool vies = pipeline == PipelineKind::pingpong && !is_fp8(problem.type);
+    if (ranked.empty() || vies) collect(device, problem, wanted, ranked, refusal);
   }
+  const auto has_one_turn = [&](const Selection& one) {
+    return teams(one.config) == 2 && TileOrder(one.config.tile, problem.m, problem.n, problem.batches).count() <=
+                                         expected_resident(device, one.config);
+  };
+  if (!choice.pipeline && !std::ranges::all_of(ranked, has_one_turn)) std::erase_if(ranked, has_one_turn);
   if (ranked.empty()) throw BadInput(refusal + " `lanewise tiles` lists the nearest legal choices.");
   std::ranges::stable_sort(ranked, {}, &Selection::cycles);
   return ranked;

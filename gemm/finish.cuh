@@ -26,7 +26,7 @@ class Finish {
     }
   }
 
-  /// `at` may lie outside D, and then nothing is read.
+  /// `at` may lie outside D. Nothing outside a tensor is read.
   LW_DEVICE auto operator()(Sum sum, Coord at) const {
     if constexpr (changes_sums) {
       Value x = factor_ * static_cast<Value>(sum);
@@ -52,13 +52,17 @@ class Finish {
 
   template <InputKind Kind>
   LW_DEVICE Value read(const GlobalMatrix& input, Coord at) const {
-    constexpr bool by_row = is_one_of(Kind.spread, Spread::matrix, Spread::per_row);
-    constexpr bool by_col = is_one_of(Kind.spread, Spread::matrix, Spread::per_column);
-    const char* line =
-        static_cast<const char*>(input.data) + batch_ * input.batch_bytes + (by_row ? at.row * input.pitch_bytes : 0);
+    const auto element_at = [&](int row, int col) {
+      const char* line = static_cast<const char*>(input.data) + batch_ * input.batch_bytes + row * input.pitch_bytes;
+      return __ldg(reinterpret_cast<const Stored<Kind.type>*>(line) + col);
+    };
     Stored<Kind.type> element{};
-    if ((!by_row || at.row < params_.m) && (!by_col || at.col < params_.n)) {
-      element = __ldg(reinterpret_cast<const Stored<Kind.type>*>(line) + (by_col ? at.col : 0));
+    if constexpr (Kind.spread == Spread::matrix) {
+      if (at.row < params_.m && at.col < params_.n) element = element_at(at.row, at.col);
+    } else {
+      // Clamping needs no branch, so the compiler can start a vector's reads together.
+      element = element_at(Kind.spread == Spread::per_row ? min(at.row, params_.m - 1) : 0,
+                           Kind.spread == Spread::per_column ? min(at.col, params_.n - 1) : 0);
     }
     return static_cast<Value>(value_of<Kind.type>(element));
   }

@@ -6,8 +6,15 @@
 
 namespace lw::gemm {
 namespace detail {
-LW_DEVICE float times_sigmoid(float x, float of) { return __fdividef(x, 1 + __expf(-of)); }
-LW_DEVICE double times_sigmoid(double x, double of) { return x / (1 + exp(-of)); }
+inline constexpr double log2_e = 1.4426950408889634;
+
+/// x / (1 + 2^power). The bare instructions skip the care for subnormals, which adding 1 makes needless.
+LW_DEVICE float damped(float x, float power) {
+  float factor = 0;
+  asm("ex2.approx.ftz.f32 %0, %1;\nadd.f32 %0, %0, 1.0;\nrcp.approx.ftz.f32 %0, %0;" : "=f"(factor) : "f"(power));
+  return x * factor;
+}
+LW_DEVICE double damped(double x, double power) { return x / (1 + exp2(power)); }
 }  // namespace detail
 
 struct Identity {
@@ -36,14 +43,15 @@ struct Gelu {
 struct GeluTanh {
   template <class T>
   LW_DEVICE T operator()(T x) const {
-    return detail::times_sigmoid(x, x * (T(1.5957691216057307) + T(1.5957691216057307 * 0.044715) * x * x));
+    constexpr double slope = -1.5957691216057307 * detail::log2_e;
+    return detail::damped(x, x * (T(slope) + T(slope * 0.044715) * (x * x)));
   }
 };
 
 struct Silu {
   template <class T>
   LW_DEVICE T operator()(T x) const {
-    return detail::times_sigmoid(x, x);
+    return detail::damped(x, x * T(-detail::log2_e));
   }
 };
 

@@ -116,7 +116,7 @@ constexpr int registers_per_move = 4;
 
 void add_loads(std::vector<Form>& forms, const Config& config, Operand operand) {
   if (uses_wgmma(config.pipeline)) {
-    add_once(forms, box_copy_form(Direction::load, sharers(config.tile, operand) > 1));
+    add_once(forms, box_load_form(config.tile, operand));
     return;
   }
   if (config.pipeline != PipelineKind::registers) add_once(forms, chunk_copy_form(config.tile.copy_bytes));
@@ -179,9 +179,8 @@ std::vector<Form> atoms_of(const Config& config) {
   for (const Operand operand : {Operand::a, Operand::b}) add_loads(forms, config, operand);
   if (uses_wgmma(config.pipeline)) {
     const BarrierOp release = config.tile.cluster.size() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;
-    const BarrierOp pass_turn = teams(config) > 1 ? BarrierOp::arrive : release;
     for (const BarrierOp op :
-         {BarrierOp::init, BarrierOp::arrive_expect_tx, BarrierOp::try_wait_parity, release, pass_turn}) {
+         {BarrierOp::init, BarrierOp::arrive_expect_tx, BarrierOp::try_wait_parity, BarrierOp::arrive, release}) {
       add_once(forms, {.family = Family::mbarrier, .barrier_op = op});
     }
   }

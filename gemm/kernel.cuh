@@ -3,6 +3,7 @@
 
 #include <lanewise/gemm/params.cuh>
 #include <lanewise/gemm/rules.cuh>
+#include <lanewise/ptx_atoms/dependent_launch.cuh>
 
 namespace lw::gemm {
 
@@ -11,17 +12,19 @@ template <class P>
 concept Partitioner = requires(const Params& params, void (*visit)(Work)) { P::for_each(params, visit); };
 
 /// Each multiplying warp has its own. `store` takes the warp's sums, which start at `mine` in the work's tile. It may
-/// hold some back until `flush`, which a pipeline calls once the tensor cores have new work. `finish` ends the kernel.
+/// hold some back until `flush`, which a pipeline calls before the next `store`. `finish` ends the kernel.
+/// If it has `trickle`, a pipeline may call that after each stage first, to let a little of what is held go.
 template <class E, class Sums>
 concept Epilogue =
-    requires(E epilogue, const Params& params, char* shared, int warp, const Sums& sums, Work work, Coord mine) {
+    requires(E epilogue, const Params& params, char* shared, int warp, Sums& sums, Work work, Coord mine) {
       E(params, shared, warp);
       epilogue.store(sums, work, mine);
       epilogue.flush();
       epilogue.finish();
     };
 
-/// Runs the whole block: for each work of partitioner `P` it loads, multiplies and hands its `Sums` to an `E`.
+/// Runs the whole block: for each work of partitioner `P` it loads, multiplies and hands its `Sums` to an `E`. It
+/// calls `wait_for_earlier_kernels` before it touches global memory.
 template <class L, class P, class E>
 concept Pipeline = requires(const Params& params, char* shared) {
   typename L::Sums;

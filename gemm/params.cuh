@@ -64,6 +64,10 @@ struct Params {
   const void* more_a[most_combined - 1] = {};  ///< Laid out as `a` is.
   const void* more_b[most_combined - 1] = {};
   GlobalMatrix inputs[most_inputs];
+  bool streams_a = false;  ///< A is large and read once, so it should be the first to leave L2.
+  bool streams_b = false;
+  TensorMap a_edge_map;  ///< For the last lines, where they are fewer than a box's: see `edge_lines`.
+  TensorMap b_edge_map;
 };
 
 /// One tile of D, and the range of k to sum over. In a cluster the tile may lie wholly outside D.
@@ -72,7 +76,8 @@ struct Work {
   int k_begin = 0;
   int k_end = 0;
   int batch = 0;
-  int slot = -1;  ///< Where in `Params::partials` the sums go, if they are only a part of the tile's.
+  int slot = -1;          ///< Where in `Params::partials` the sums go, if they are only a part of the tile's.
+  int earlier_parts = 0;  ///< Stream-K: the clusters just before this one that send their parts of the tile here.
 };
 
 }  // namespace lw::gemm

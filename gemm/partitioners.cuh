@@ -20,6 +20,21 @@ struct GridPlace {
     constexpr Tile tile = T;
     return {tile, params.m, params.n, params.batches};
   }
+
+  /// Stages in a whole tile's sum.
+  static LW_DEVICE int steps(const Params& params) {
+    constexpr int depth = T.block.k;
+    return ceil_div(params.k, depth);
+  }
+
+  /// The stages `first` to `last` of `work`, whose sums go to cluster slot `slot`.
+  static LW_DEVICE Work part_of(Work work, int first, int last, int slot) {
+    constexpr int depth = T.block.k;
+    work.k_begin = first * depth;
+    work.k_end = min(last * depth, work.k_end);
+    work.slot = slot * static_cast<int>(blocks()) + rank();
+    return work;
+  }
 };
 
 /// The grid has a block for every tile, row by row.

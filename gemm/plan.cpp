@@ -46,6 +46,24 @@ TensorMap map_of(const GlobalMatrix& matrix, int batches, const SharedTile& tile
                           .l2_promotion_bytes = promotion_bytes});
 }
 
+bool is_read_once(const Config& config, Operand operand, int m, int n) {
+  const Tile& tile = config.tile;
+  return operand == Operand::a ? n <= tile.block.n * tile.cluster.n : m <= tile.block.m * tile.cluster.m;
+}
+
+void describe_boxes(const Config& config, Operand operand, const GlobalMatrix& matrix, int batches, bool is_stream,
+                    TensorMap& whole, TensorMap& edge) {
+  const SharedTile tile = stage_tile(config, operand);
+  // Fetching the next stage's part of each line hides some of memory's latency, but costs dearly on unaligned lines
+  // that L2 serves more than once.
+  const bool aligned = (reinterpret_cast<std::uintptr_t>(matrix.data) | matrix.pitch_bytes) % widest_slab_bytes == 0;
+  const int promotion_bytes = aligned || is_stream ? 2 * widest_slab_bytes : widest_slab_bytes;
+  whole = map_of(matrix, batches, tile, box_lines(config, operand), promotion_bytes);
+  if (const int lines = edge_lines(config, operand, matrix.lines); lines > 0) {
+    edge = map_of(matrix, batches, tile, lines, promotion_bytes);
+  }
+}
+
 /// Keeps a sentence about the first bad pointer.
 struct PointerCheck {
   std::optional<std::string> fault;
@@ -96,9 +114,11 @@ Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatr
   const int k = config.a_order == Order::row ? a.line_elements : a.lines;
   Params params{.a = a, .b = b, .d = d, .m = d.lines, .n = d.line_elements, .k = k, .batches = batches};
   if (uses_wgmma(config.pipeline)) {
-    constexpr int promotion_bytes = 256;
-    params.a_map = map_of(a, batches, stage_tile(config, Operand::a), box_lines(config, Operand::a), promotion_bytes);
-    params.b_map = map_of(b, batches, stage_tile(config, Operand::b), box_lines(config, Operand::b), promotion_bytes);
+    const bool deep = k >= 1024;
+    describe_boxes(config, Operand::a, a, batches, deep && is_read_once(config, Operand::a, params.m, params.n),
+                   params.a_map, params.a_edge_map);
+    describe_boxes(config, Operand::b, b, batches, deep && is_read_once(config, Operand::b, params.m, params.n),
+                   params.b_map, params.b_edge_map);
     params.a_batch_lines = batch_lines(a);
     params.b_batch_lines = batch_lines(b);
   }
@@ -164,7 +184,15 @@ std::optional<std::string> Plan::why_unsupported(const Arguments& arguments) con
   return check.fault;
 }
 
-Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle stream) const {
+bool Plan::streams(Operand operand) const {
+  const GlobalMatrix matrix = matrix_of(problem_, operand);
+  // An unaligned line shares sectors with the next stage's, which should find them.
+  return is_read_once(config(), operand, problem_.m, problem_.n) && matrix.pitch_bytes % widest_slab_bytes == 0 &&
+         (problem_.batches == 1 || matrix.batch_bytes != 0) &&
+         2 * bytes_of(matrix, problem_.batches) > static_cast<std::size_t>(kernel_.loaded_->device.l2_bytes);
+}
+
+Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle stream, bool overlaps) const {
   RepackJobs jobs;
   char* room = static_cast<char*>(arguments.workspace) + schedule_.partial_bytes;
   const auto readable = [&](Operand operand, const void* data) {
@@ -183,7 +211,11 @@ Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle 
   Params params = make_params(config(), a, b, matrix_of(problem_, Operand::d, arguments.d), problem_.batches);
   for (int i = 0; i < config().a_count - 1; ++i) params.more_a[i] = readable(Operand::a, arguments.more_a.at(i)).data;
   for (int i = 0; i < config().b_count - 1; ++i) params.more_b[i] = readable(Operand::b, arguments.more_b.at(i)).data;
-  if (repack_) repack_->launch({.grid = {jobs.blocks}, .block = {repack_threads}, .stream = stream}, jobs);
+  params.streams_a = streams(Operand::a);
+  params.streams_b = streams(Operand::b);
+  if (repack_) {
+    repack_->launch({.grid = {jobs.blocks}, .block = {repack_threads}, .stream = stream, .overlaps = overlaps}, jobs);
+  }
   return params;
 }
 
@@ -208,17 +240,23 @@ void Plan::describe_epilogue(Params& params, const Arguments& arguments) const {
 void Plan::run(const Arguments& arguments, runtime::StreamHandle stream) const {
   if (const auto reason = why_unsupported(arguments)) throw BadInput(*reason);
   if (!problem_.has_output()) return;
-  Params params = problem_.k > 0 ? prepare_operands(arguments, stream) : Params{};
+  const bool can_overlap = kernel_.loaded_->device.compile_target.sm >= 90;
+  const bool clears = !is_deterministic() && problem_.k > 0;
+  if (clears) runtime::fill_bytes(arguments.workspace, 0, schedule_.partial_bytes, stream);
+  // Each of a run's later kernels overlaps the one before.
+  bool overlaps = can_overlap && arguments.overlap && !clears;
+  Params params = problem_.k > 0 ? prepare_operands(arguments, stream, overlaps) : Params{};
   describe_epilogue(params, arguments);
   if (problem_.k > 0) {
-    if (!is_deterministic()) runtime::fill_bytes(params.partials, 0, schedule_.partial_bytes, stream);
     runtime::Launch launch = launch_;
     launch.stream = stream;
+    launch.overlaps = repack_ ? can_overlap : overlaps;
     kernel_.loaded_->main.launch(launch, params);
+    overlaps = can_overlap;
   }
-  if (const int split = schedule_.tiles - schedule_.whole_tiles; split > 0) {
-    const int blocks = split * config().tile.cluster.size() * finish_blocks(config().tile);
-    kernel_.loaded_->finish.launch({.grid = {blocks}, .block = {finish_threads}, .stream = stream}, params);
+  if (schedule_.finish_blocks > 0) {
+    kernel_.loaded_->finish.launch(
+        {.grid = {schedule_.finish_blocks}, .block = {finish_threads}, .stream = stream, .overlaps = overlaps}, params);
   }
 }
 

@@ -65,7 +65,9 @@ class Plan {
   Plan(const runtime::Device& device, const Selection& selection, const Problem& problem);
   void plan_repacking();
   /// A and B as the main kernel reads them. Queues any repacking.
-  Params prepare_operands(const Arguments& arguments, runtime::StreamHandle stream) const;
+  Params prepare_operands(const Arguments& arguments, runtime::StreamHandle stream, bool overlaps) const;
+  /// Whether A, or B, is read once and is too large to be worth keeping in L2.
+  [[nodiscard]] bool streams(Operand operand) const;
   [[nodiscard]] const void* input(const Arguments& arguments, std::size_t index) const;
   void describe_epilogue(Params& params, const Arguments& arguments) const;
 

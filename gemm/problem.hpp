@@ -100,6 +100,9 @@ struct Arguments {
   std::array<const void*, most_inputs> inputs{};
   std::array<const void*, most_combined - 1> more_a{};
   std::array<const void*, most_combined - 1> more_b{};
+  /// From sm_90 on, lets the run set itself up while the kernel ahead of it in the stream ends. It still reads and
+  /// writes nothing before that, and saves up to a microsecond after a kernel that allows it, as these do.
+  bool overlap = false;
 };
 
 /// Throws BadInput.

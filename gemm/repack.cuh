@@ -3,6 +3,9 @@
 
 #include <lanewise/fragments/shared_tile.cuh>
 #include <lanewise/gemm/params.cuh>
+#ifdef __CUDACC__
+#include <lanewise/ptx_atoms/dependent_launch.cuh>
+#endif
 
 namespace lw::gemm {
 
@@ -95,6 +98,7 @@ LW_DEVICE void transpose(const GlobalMatrix& to, const GlobalMatrix& from, Word 
 
 template <class Element>
 LW_DEVICE void run_jobs(const RepackJobs& jobs) {
+  follow_earlier_kernels();
   Word block = blockIdx.x;
   const RepackJob* job = jobs.job;
   for (; block >= job->blocks; ++job) block -= job->blocks;

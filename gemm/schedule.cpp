@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <cmath>
 
 #include <lanewise/gemm/tile_order.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -11,6 +12,7 @@ namespace {
 
 /// A shorter part spends more on filling its pipeline and writing its sums than on multiplying.
 constexpr int least_stages_a_part = 2;
+constexpr double stages_to_add_a_part = 3;
 
 void require_countable(double count) {
   if (count > INT_MAX / 2) throw BadInput("This GEMM has more tiles than one grid holds, so split it.");
@@ -25,8 +27,11 @@ bool batches_stack(const Config& config, const Problem& problem, Operand operand
          (k_is_contiguous(config, operand) || problem.k % config.tile.block.k == 0);
 }
 
-/// The fewest clusters that need no more waves: the rest would only draw power and spread the loads wider.
-int even_waves(int works, int resident) { return ceil_div(works, ceil_div(works, resident)); }
+/// The fewest clusters that need no more waves: the rest would only draw power and spread the loads wider. An even
+/// count keeps neighbouring SMs on tiles that share their loads.
+int even_waves(int works, int resident) {
+  return std::min({round_up(ceil_div(works, ceil_div(works, resident)), 2), works, resident});
+}
 
 /// Returns the slots that it needs.
 int split_every_tile(Schedule& schedule, const Config& config, int steps, int resident, std::optional<int> splits) {
@@ -42,9 +47,13 @@ int split_last_wave(Schedule& schedule, int steps, int resident) {
   const int rest = schedule.tiles % resident;
   require_countable(1.0 * rest * steps);
   schedule.whole_tiles = schedule.tiles - rest;
-  schedule.parts = std::clamp(rest * steps / least_stages_a_part, std::max(rest, 1), resident);
+  // One cluster adds up a tile's parts, one after another, so more parts soon cost what they save.
+  const int worth = std::max(static_cast<int>(std::sqrt(steps / stages_to_add_a_part)), 2);
+  const int wanted = rest * std::clamp(steps / least_stages_a_part, 1, worth);
+  schedule.parts = std::clamp(wanted, 1, resident);
+  if (2 * rest <= resident && rest > 0) schedule.parts -= schedule.parts % rest;
   schedule.clusters = schedule.whole_tiles > 0 ? resident : schedule.parts;
-  return rest == 0 ? 0 : rest + schedule.parts - 1;
+  return schedule.parts > rest && rest > 0 ? schedule.parts - 1 : 0;
 }
 
 }  // namespace
@@ -75,7 +84,8 @@ Schedule schedule_of(const Config& config, const Problem& problem, int resident,
                         ceil_div(problem.n, tile.block.n * tile.cluster.n) * problem.batches;
   require_countable(problem.k == 0 || splits_every_tile(config.partition) ? blocks * finish_blocks(tile) : blocks);
   const int tiles = TileOrder(tile, problem.m, problem.n, problem.batches).count();
-  if (problem.k == 0) return {.tiles = tiles};
+  const auto finishing = [&] { return tiles * tile.cluster.size() * finish_blocks(tile); };
+  if (problem.k == 0) return {.tiles = tiles, .finish_blocks = finishing()};
 
   Schedule schedule{.tiles = tiles, .clusters = tiles, .whole_tiles = tiles};
   const int steps = ceil_div(problem.k, tile.block.k);
@@ -83,7 +93,8 @@ Schedule schedule_of(const Config& config, const Problem& problem, int resident,
   if (config.partition == PartitionKind::persistent) schedule.clusters = even_waves(tiles, resident);
   if (splits_every_tile(config.partition)) slots = split_every_tile(schedule, config, steps, resident, splits);
   if (config.partition == PartitionKind::stream_k) slots = split_last_wave(schedule, steps, resident);
-  schedule.partial_bytes = slots * tile.cluster.size() * tile.block.m * tile.block.n * bytes(sum_type(config.type));
+  schedule.partial_bytes = slots * tile.cluster.size() * slot_bytes(config);
+  if (splits_every_tile(config.partition)) schedule.finish_blocks = finishing();
   return schedule;
 }
 

@@ -22,9 +22,10 @@ std::optional<Repacking> repacking_of(const Config& config, const Problem& probl
 struct Schedule {
   int tiles = 0;        ///< Cluster-sized, over all batches.
   int clusters = 0;     ///< In the main kernel's grid; 0 if it does not run.
-  int whole_tiles = 0;  ///< From here on, tiles are finished by the second kernel.
+  int whole_tiles = 0;  ///< From here on, clusters share tiles.
   int parts = 1;        ///< See `Params`.
   std::size_t partial_bytes = 0;
+  int finish_blocks = 0;  ///< In the second kernel's grid; 0 if it does not run.
 };
 
 /// `resident` clusters fit on the GPU at once. Split-K fills them unless `splits` is given. Throws BadInput for more

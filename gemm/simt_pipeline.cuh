@@ -51,6 +51,7 @@ struct ThreadSums {
   float sum[size];
 
   LW_DEVICE float at(int index) const { return sum[index]; }
+  LW_DEVICE void add(int index, float more) { sum[index] += more; }
   static LW_DEVICE Coord offset(int index) {
     return {Rows::offset(index / Cols::count), Cols::offset(index % Cols::count)};
   }
@@ -92,7 +93,11 @@ class SimtPipeline {
       for (int k = 0; k < Rows::depth; ++k) {
 #pragma unroll
         for (int i = 0; i < Sums::size; ++i) {
-          sums.sum[i] = fmaf(a[i / Cols::count][k], b[i % Cols::count][k], sums.sum[i]);
+          // Turning at the end of each column keeps one operand in the register reuse cache.
+          const int col = i / Rows::count;
+          const int row = col % 2 == 0 ? i % Rows::count : Rows::count - 1 - i % Rows::count;
+          float& sum = sums.sum[row * Cols::count + col];
+          sum = fmaf(a[row][k], b[col][k], sum);
         }
       }
     }

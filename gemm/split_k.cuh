@@ -4,6 +4,8 @@
 
 #include <lanewise/gemm/direct_store.cuh>
 #include <lanewise/gemm/partitioners.cuh>
+#include <lanewise/gemm/stream_k.cuh>
+#include <lanewise/ptx_atoms/dependent_launch.cuh>
 
 namespace lw::gemm {
 
@@ -13,26 +15,6 @@ struct Slots {
   int count = 0;
 };
 
-namespace detail {
-
-/// The stages `first` to `last` of `work`, whose sums go to cluster slot `slot`.
-template <Tile T>
-LW_DEVICE Work part_of(Work work, int first, int last, int slot) {
-  constexpr int depth = T.block.k;
-  work.k_begin = first * depth;
-  work.k_end = min(last * depth, work.k_end);
-  work.slot = slot * static_cast<int>(GridPlace<T>::blocks()) + GridPlace<T>::rank();
-  return work;
-}
-
-template <Tile T>
-LW_DEVICE int steps_of(const Params& params) {
-  constexpr int depth = T.block.k;
-  return ceil_div(params.k, depth);
-}
-
-}  // namespace detail
-
 /// Every tile is cut into `params.parts` along k, at most one for each stage. `Atomic` parts share a zeroed slot.
 template <Tile T, bool Atomic = false>
 struct SplitK {
@@ -40,13 +22,13 @@ struct SplitK {
   static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
     using Place = GridPlace<T>;
     const TileOrder order = Place::order(params);
-    const Shares shares(detail::steps_of<T>(params), params.parts);
+    const Shares shares(Place::steps(params), params.parts);
     // Neighbouring clusters take the same part of different tiles, so they share loads in L2.
     for (int index = Place::cluster(); index < order.count() * params.parts; index += Place::clusters()) {
       const int tile = index % order.count();
       const int part = index / order.count();
-      visit(detail::part_of<T>(order.work(tile, Place::rank(), params.k), shares.begin(part), shares.begin(part + 1),
-                               slots(params, tile).first + (Atomic ? 0 : part)));
+      visit(Place::part_of(order.work(tile, Place::rank(), params.k), shares.begin(part), shares.begin(part + 1),
+                           slots(params, tile).first + (Atomic ? 0 : part)));
     }
   }
 
@@ -55,46 +37,7 @@ struct SplitK {
   }
 };
 
-/// Whole waves of tiles run as `Persistent`'s do. The stages of the rest are dealt evenly to `params.parts` clusters.
-template <Tile T>
-struct StreamK {
-  template <class Visit>
-  static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
-    using Place = GridPlace<T>;
-    const TileOrder order = Place::order(params);
-    const int steps = detail::steps_of<T>(params);
-    const int me = Place::cluster();
-    int step = me < params.parts ? shares(params).begin(me) : 0;
-    const int end = me < params.parts ? shares(params).begin(me + 1) : 0;
-    // One loop, so that the pipeline is inlined once.
-    for (int whole = me; whole < params.whole_tiles || step < end; whole += Place::clusters()) {
-      const bool split = whole >= params.whole_tiles;
-      const int tile = step / steps;
-      Work work = order.work(split ? params.whole_tiles + tile : whole, Place::rank(), params.k);
-      if (split) {
-        const int stop = min(end, (tile + 1) * steps);
-        work = detail::part_of<T>(work, step - tile * steps, stop - tile * steps, tile + me);
-        step = stop;
-      }
-      visit(work);
-    }
-  }
-
-  /// `tile` counts from the first that is split. From one part to the next the tile or the cluster goes up, so their
-  /// sum names a slot.
-  static LW_DEVICE Slots slots(const Params& params, int tile) {
-    const int steps = detail::steps_of<T>(params);
-    const int first = shares(params).owner(tile * steps);
-    return {tile + first, shares(params).owner((tile + 1) * steps - 1) - first + 1};
-  }
-
- private:
-  static LW_DEVICE Shares shares(const Params& params) {
-    return {(GridPlace<T>::order(params).count() - params.whole_tiles) * detail::steps_of<T>(params), params.parts};
-  }
-};
-
-/// Sends the sums of a part to its slot, and those of a whole tile to the epilogue `Whole`.
+/// Sends the sums of a part to its slot, in place of the epilogue `Whole`.
 template <Config Given, class Whole>
 class SplitStore : public Whole {
   static constexpr Config checked = legal_or_stand_in(Given);
@@ -105,28 +48,28 @@ class SplitStore : public Whole {
 
   template <class Sums>
   LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
-    if constexpr (!splits_every_tile(checked.partition)) {
-      if (work.slot < 0) return Whole::store(sums, work, mine);
-    }
     constexpr Shape block = checked.tile.block;
     const Coord first = mine + Sums::lane_offset();
     Sum* slot = static_cast<Sum*>(params_.partials) + 1LL * work.slot * (block.m * block.n);
     const int rows = params_.m - work.origin.row;
-    const int cols = round_up(params_.n - work.origin.col, int{finish_run});
+    const int cols = params_.n - work.origin.col;
 #pragma unroll
     for (int i = 0; i < Sums::size; i += Sums::run) {
       const Coord at = first + Sums::offset(i);
-      if (at.row < rows && at.col < cols) send(slot + at.row * block.n + at.col, sums, i);
+      if (at.row < rows && at.col < round_up(cols, int{finish_run})) {
+        send(slot + at.row * block.n + at.col, sums, i, cols - at.col);
+      }
     }
   }
 
  private:
+  /// Only `inside` of them lie inside D.
   template <class Sums>
-  static LW_DEVICE void send(Sum* to, const Sums& sums, int first) {
+  static LW_DEVICE void send(Sum* to, const Sums& sums, int first, int inside) {
     Vector<Sum, Sums::run> run;
 #pragma unroll
     for (int i = 0; i < Sums::run; ++i) {
-      run.element[i] = sums.at(first + i);
+      run.element[i] = i < inside ? sums.at(first + i) : Sum{};
       if constexpr (checked.partition == PartitionKind::split_k_atomic) atomicAdd(to + i, run.element[i]);
     }
     if constexpr (checked.partition != PartitionKind::split_k_atomic) *reinterpret_cast<decltype(run)*>(to) = run;
@@ -135,11 +78,21 @@ class SplitStore : public Whole {
   const Params& params_;
 };
 
-/// The second kernel: `finish_blocks(tile)` blocks of `finish_threads` for each block's tile from `whole_tiles` on.
-/// With k = 0 it is the only kernel, whatever the partitioner.
+/// Stream-K's parts go from cluster to cluster instead.
+template <Config Given, class Whole>
+  requires(Given.partition == PartitionKind::stream_k)
+class SplitStore<Given, Whole> : public RelayStore<Given, Whole> {
+ public:
+  using RelayStore<Given, Whole>::RelayStore;
+};
+
+/// The second kernel: `finish_blocks(tile)` blocks of `finish_threads` for each block's tile.
+/// With k = 0 it is the only kernel, whatever the partitioner. Otherwise only split-K needs it.
 template <Config Given, class P, class Finish>
 LW_DEVICE void finish_tiles(const Params& params) {
+  follow_earlier_kernels();
   constexpr Config config = legal_or_stand_in(Given);
+  if (!splits_every_tile(config.partition) && params.k > 0) return;
   using Sum = Register<sum_type(config.type)>;
   using Run = Vector<Sum, finish_run>;
   constexpr Tile tile = config.tile;
@@ -149,13 +102,13 @@ LW_DEVICE void finish_tiles(const Params& params) {
   const Word run = blockIdx.x % blocks_per_tile * finish_threads + threadIdx.x;
   const auto index = static_cast<int>(blockIdx.x / blocks_per_tile / blocks);
   const auto rank = static_cast<int>(blockIdx.x / blocks_per_tile % blocks);
-  const Work work = TileOrder(tile, params.m, params.n, params.batches).work(params.whole_tiles + index, rank, 0);
+  const Work work = TileOrder(tile, params.m, params.n, params.batches).work(index, rank, 0);
   const auto first = static_cast<int>(run * finish_run);
   const Coord at = work.origin + Coord{first / tile.block.n, first % tile.block.n};
   if (run >= runs || at.row >= params.m || at.col >= params.n) return;
 
   Run sums{};
-  if constexpr (splits_tiles(config.partition)) {
+  if constexpr (splits_every_tile(config.partition)) {
     const Slots slots = params.k == 0 ? Slots{} : P::slots(params, index);
     const Run* parts = static_cast<const Run*>(params.partials) + (1LL * slots.first * blocks + rank) * runs + run;
 #pragma unroll 8

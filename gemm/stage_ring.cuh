@@ -2,7 +2,9 @@
 #pragma once
 
 #include <lanewise/gemm/config.cuh>
+#include <lanewise/gemm/params.cuh>
 #include <lanewise/ptx_atoms/mbarrier.cuh>
+#include <lanewise/ptx_atoms/roles.cuh>
 
 namespace lw::gemm {
 
@@ -13,31 +15,33 @@ class StageRing {
   static constexpr int stages = C.tile.stages;
   static constexpr int stage_size = stage_bytes(C);
   static constexpr int blocks = C.tile.cluster.size();
-  static constexpr int team_warps = consumer_warps(C) / teams(C);
+  static constexpr int team_count = teams(C);
+  static constexpr int team_warps = consumer_warps(C) / team_count;
+  static constexpr int note_bytes = 32;
   static constexpr int readers = team_warps * blocks;
 
  public:
   LW_DEVICE explicit StageRing(SharedAddress base) : base_(base) {}
 
-  /// Every thread of the cluster calls this once.
+  /// One thread of each block calls this.
   LW_DEVICE void initialise() const {
-    if (threadIdx.x == 0) {
 #pragma unroll
-      for (int stage = 0; stage < stages; ++stage) {
-        full(stage).init(1);
-        empty(stage).init(readers);
-      }
-      if constexpr (teams(C) == 2) {
-        turn(0).init(team_warps);
-        turn(1).init(team_warps);
-      }
-      fence_barrier_init();
+    for (int stage = 0; stage < stages; ++stage) {
+      full(stage).init(1);
+      empty(stage).init(readers);
     }
-    if constexpr (blocks > 1) {
-      cluster_sync();
-    } else {
-      __syncthreads();
+    if constexpr (team_count == 2) {
+      turn(0).init(team_warps);
+      turn(1).init(team_warps);
+      write(baton(0), 0);
     }
+    fence_barrier_init();
+  }
+
+  /// Then every warp of the cluster calls this once, before it uses the ring. They may do so from different places.
+  static LW_DEVICE void join() {
+    if constexpr (blocks > 1) cluster_meet();
+    asm volatile("barrier.sync 0;" ::: "memory");
   }
 
   [[nodiscard]] LW_DEVICE int stage() const { return stage_; }
@@ -49,25 +53,53 @@ class StageRing {
     parity_ ^= 1;
   }
 
-  /// Passes over stages that the other team reads.
-  LW_DEVICE void skip(int count) {
-    const auto ahead = static_cast<Word>(stage_ + count);
-    stage_ = static_cast<int>(ahead % stages);
-    parity_ ^= ahead / stages & 1;
+  /// Where two teams alternate: waits for this team's `count`th turn, and goes on from where the other team stopped.
+  LW_DEVICE void take_turn(int team, Word count) {
+    turn(team).wait((count + 1 - team) % 2);
+    const int place = __shfl_sync(~0U, read(baton(team)), 0);
+    stage_ = place / 2;
+    parity_ = place % 2;
   }
 
-  /// Where two teams alternate: the other team's warps arrive here once they have started all of a work's stages.
-  [[nodiscard]] LW_DEVICE Barrier turn(int team) const { return full(2 * stages + team); }
+  /// Each of a team's warps calls this once it has started all of a work's stages.
+  LW_DEVICE void pass_turn(int to_team, bool first_warp) const {
+    if (threadIdx.x % warp_lanes != 0) return;
+    if (first_warp) write(baton(to_team), 2 * stage_ + static_cast<int>(parity_));
+    turn(to_team).arrive();
+  }
 
-  /// Producer: waits until the stage is free, and returns the barrier that its loads must report to.
-  [[nodiscard]] LW_DEVICE Barrier begin_fill() const {
+  /// Producer: leaves a note with the work's first stage. An empty work says that there are no more.
+  LW_DEVICE void announce(const Work& work) const {
     wait_until_empty();
-    full(stage_).arrive_expecting(stage_size);
+    if (elect_one())
+      asm volatile(
+          "st.shared.v4.b32 [%0], {%1, %2, %3, %4};\nst.shared.v4.b32 [%0+16], {%5, %6, %7, %7};" ::"r"(note().value),
+          "r"(work.origin.row), "r"(work.origin.col), "r"(work.k_begin), "r"(work.k_end), "r"(work.batch),
+          "r"(work.slot), "r"(work.earlier_parts)
+          : "memory");
+  }
+
+  /// Consumer: the note with the next stage. Shuffles tell the compiler that all lanes agree on it.
+  [[nodiscard]] LW_DEVICE Work next_work() const {
+    wait_until_full();
+    const int mine = read(note() + static_cast<int>(threadIdx.x * sizeof(int) % note_bytes));
+    const auto word = [&](int index) { return __shfl_sync(~0U, mine, index); };
+    return {{word(0), word(1)}, word(2), word(3), word(4), word(5), word(6)};
+  }
+
+  /// Producer. A fresh barrier counts the phase before its first as over, so the first lap does not wait.
+  LW_DEVICE void wait_until_empty() const { empty(stage_).wait(parity_ ^ 1); }
+
+  /// The producer's elected lane, once the stage is empty: returns the barrier that `bytes` of loads must report to.
+  [[nodiscard]] LW_DEVICE Barrier begin_fill(int bytes = stage_size) const {
+    full(stage_).arrive_expecting(bytes);
     return full(stage_);
   }
 
-  /// Producer: keeps this block alive until the others have stopped signalling it.
+  /// Producer: dismisses the consumers, and keeps this block alive until the others have stopped signalling it.
   LW_DEVICE void drain() {
+    announce({});
+    if (elect_one()) full(stage_).arrive_expecting(0);
     if constexpr (blocks > 1) {
       for (int i = 0; i < stages; ++i, advance()) wait_until_empty();
     }
@@ -79,20 +111,36 @@ class StageRing {
   LW_DEVICE void release(int stage) const {
     const int lane = threadIdx.x % warp_lanes;
     if (lane >= blocks) return;
-    if constexpr (blocks > 1) {
-      empty(stage).arrive_in(lane);
-    } else {
+    // A local arrival also orders this block's reads of the note, which a remote one does not promise.
+    if (blocks == 1 || lane == static_cast<int>(blockIdx.x % blocks)) {
       empty(stage).arrive();
+    } else {
+      empty(stage).arrive_in(lane);
     }
   }
 
  private:
-  /// A fresh barrier counts the phase before its first as over, so the first lap does not wait.
-  LW_DEVICE void wait_until_empty() const { empty(stage_).wait(parity_ ^ 1); }
   [[nodiscard]] LW_DEVICE Barrier full(int stage) const {
     return {base_ + (stages * stage_size + stage * Barrier::bytes)};
   }
   [[nodiscard]] LW_DEVICE Barrier empty(int stage) const { return full(stages + stage); }
+  [[nodiscard]] LW_DEVICE Barrier turn(int team) const { return full(2 * stages + team); }
+  [[nodiscard]] LW_DEVICE SharedAddress baton(int team) const { return turn(2 + team).address; }
+  [[nodiscard]] LW_DEVICE SharedAddress note() const {
+    return full(0).address + (shared_alignment / 2 + stage_ * note_bytes);
+  }
+
+  /// For a whole warp, so that one lane's later arrival speaks for every lane's read.
+  static LW_DEVICE int read(SharedAddress from) {
+    int value = 0;
+    asm volatile("ld.shared.b32 %0, [%1];" : "=r"(value) : "r"(from.value) : "memory");
+    __syncwarp();
+    return value;
+  }
+
+  static LW_DEVICE void write(SharedAddress to, int value) {
+    asm volatile("st.shared.b32 [%0], %1;" ::"r"(to.value), "r"(value) : "memory");
+  }
 
   SharedAddress base_;
   int stage_ = 0;

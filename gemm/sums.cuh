@@ -33,6 +33,11 @@ struct WarpSums {
     return part[which / cols][which % cols].reg[index % Accumulator::size];
   }
 
+  LW_DEVICE void add(int index, Register<form.d> more) {
+    const int which = index / Accumulator::size;
+    part[which / cols][which % cols].reg[index % Accumulator::size] += more;
+  }
+
   /// Where a sum lies, from the lane's first.
   static LW_DEVICE Coord offset(int index) {
     constexpr Layout layout = layout_of(Accumulator::geometry);
@@ -67,9 +72,15 @@ struct WarpSums {
   /// One strip, finished and rounded. `origin` is the warp's first element in D.
   template <class Finisher>
   LW_DEVICE Strip narrow(int strip, const Finisher& finisher, Coord origin) const {
+    return narrow(strip, finisher, origin, [&](int index) { return at(index); });
+  }
+
+  /// The same, for sums that are kept elsewhere. `sum_at` takes the index that `at` would.
+  template <class Finisher, class SumAt>
+  static LW_DEVICE Strip narrow(int strip, const Finisher& finisher, Coord origin, SumAt&& sum_at) {
     static_assert(pairs_make_a_strip(), "Neighbouring accumulator registers are not the slots of a strip's register.");
     const Coord mine = origin + lane_offset();
-    const auto finished = [&](int index) { return static_cast<float>(finisher(at(index), mine + offset(index))); };
+    const auto finished = [&](int index) { return static_cast<float>(finisher(sum_at(index), mine + offset(index))); };
     Strip narrowed;
 #pragma unroll
     for (int r = 0; r < Strip::size; ++r) {

@@ -6,6 +6,16 @@
 
 namespace lw::gemm {
 
+/// A block's first loads wait for its tile's place, and a reciprocal is much quicker than a division.
+LW_HD constexpr Word quotient(Word dividend, Word divisor) {
+#ifdef __CUDA_ARCH__
+  if (!__builtin_is_constant_evaluated() && dividend < 1U << 19) {
+    return static_cast<Word>(__fdividef(static_cast<float>(dividend) + 0.5F, static_cast<float>(divisor)));
+  }
+#endif
+  return dividend / divisor;
+}
+
 /// Down each column of a band, then across it. Bands alternate direction, so each starts on columns still in L2.
 /// Batches follow one another.
 class TileOrder {
@@ -22,12 +32,12 @@ class TileOrder {
   /// The first element of the part of a batch's tile `index` that block `rank` of the cluster computes.
   [[nodiscard]] LW_HD constexpr Coord origin(int index, int rank) const {
     const auto band_rows = static_cast<Word>(tile_.band / tile_.cluster.m);
-    const Word band = static_cast<Word>(index) / cols_ / band_rows;
+    const Word band = rows_ <= band_rows ? 0 : quotient(index, cols_) / band_rows;
     const Word first_row = band * band_rows;
     const Word within = static_cast<Word>(index) - first_row * cols_;
     const Word height = rows_ - first_row < band_rows ? rows_ - first_row : band_rows;
-    const Word across = within / height;
-    return origin_at(first_row + within % height, band % 2 == 0 ? across : cols_ - 1 - across, rank);
+    const Word across = quotient(within, height);
+    return origin_at(first_row + within - across * height, band % 2 == 0 ? across : cols_ - 1 - across, rank);
   }
 
   /// All of the sum of tile `index`, counted over every batch.

@@ -1,5 +1,5 @@
 // The epilogue for sm_90 and one 16-bit D with a 16-byte pitch: stmatrix into swizzled strips, which TMA writes out and
-// clips at D's edges. Each warp has two strips of its own, so warps never wait for one another.
+// clips at D's edges. Each warp has strips of its own, so warps never wait for one another.
 #pragma once
 
 #include <lanewise/fragments/load_store.cuh>
@@ -18,44 +18,66 @@ class TmaStore {
   using Sums = WarpSums<checked>;
   using Strip = typename Sums::Strip;
   using Copy = Instruction<box_copy_form(Direction::store)>;
-  static constexpr int buffers = strips_per_warp(checked.epilogue);
+  static constexpr int buffers = strips_per_warp(checked);
   static constexpr int strip_bytes = strip_tile(checked).bytes();
 
-  // Strips beyond the buffers would wait for TMA with the tensor cores idle. Where registers allow, they wait there.
-  static constexpr int spare_strips = (register_budget(checked) - accumulator_registers(checked) - 64) / Strip::size;
-  static constexpr int late_strips = Sums::strips - buffers;
-  static constexpr bool may_hold = teams(checked) == 1 && !promotes(checked) && !Finisher::changes_sums;
-  static constexpr int held = may_hold && late_strips > 0 && late_strips <= spare_strips ? late_strips : 0;
+  /// Strips go in groups of half the buffers, which share one fence while TMA reads the other half.
+  static constexpr int group = buffers / 2;
+  static constexpr int groups = ceil_div(Sums::strips, group);
+
+  // All SMs end their tiles together, and so many stores at once would starve the loads. So groups wait in registers
+  // where there is room, and leave one at a time during the next tile. Sums that need finishing wait unfinished, at
+  // twice the size, so that the tensor cores do not wait for that either.
+  static constexpr bool holds_sums = Finisher::changes_sums;
+  static constexpr int spare_registers =
+      register_budget(checked) - accumulator_registers(checked) - (holds_sums ? 72 : 36);
+  static constexpr int spare_groups =
+      spare_registers > 0 ? spare_registers / (group * Strip::size * (holds_sums ? 2 : 1)) : 0;
+  static constexpr bool may_hold = teams(checked) == 1 && !promotes(checked) && Sums::size >= 64;
+  static constexpr int held = !may_hold ? 0 : groups < spare_groups ? groups : spare_groups;
+  static constexpr int prompt = groups - held;
+  static constexpr int first_held_strip = prompt * group;
+  static constexpr int first_held_sum = first_held_strip * 2 * Strip::size;
 
  public:
   LW_DEVICE TmaStore(const Params& params, char* shared, int warp)
-      : params_(params), buffers_(shared_address(shared) + warp * buffers * strip_bytes) {
+      : params_(params),
+        buffers_(shared_address(shared) + warp * buffers * strip_bytes),
+        first_rest_(holds_sums ? 1 + warp / 4 * 2 : 0) {
     if (warp == 0 && elect_one()) prefetch(params.d_map);
   }
 
   LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
     const Finisher finisher(params_, work.batch);
     const Coord origin = work.origin + mine;
-    flush();
+    const auto narrowed = [&](int strip) { return sums.narrow(strip, finisher, origin); };
 #pragma unroll
-    for (int strip = 0; strip < Sums::strips - held; ++strip) {
-      send(sums.narrow(strip, finisher, origin), origin + Sums::strip_offset(strip));
-    }
+    for (int index = 0; index < prompt; ++index) send(index, origin, narrowed);
     if constexpr (held > 0) {
+      if constexpr (holds_sums) {
 #pragma unroll
-      for (int i = 0; i < held; ++i) held_[i] = sums.narrow(buffers + i, finisher, origin);
+        for (int i = first_held_sum; i < Sums::size; ++i) held_sums_[i - first_held_sum] = sums.at(i);
+      } else {
+#pragma unroll
+        for (int i = first_held_strip; i < Sums::strips; ++i) held_strips_[i - first_held_strip] = narrowed(i);
+      }
+      held_batch_ = work.batch;
       held_origin_ = origin;
-      holding_ = true;
+      waiting_ = held;
+      rest_ = first_rest_;
     }
   }
 
+  LW_DEVICE void trickle() {
+    if (held == 0 || waiting_ == 0 || --rest_ > 0) return;
+    constexpr int depth = checked.tile.block.k;
+    rest_ = min(params_.k / (depth * (held + 1)), 4);
+    send_next_held();
+  }
+
   LW_DEVICE void flush() {
-    if constexpr (held > 0) {
-      if (!holding_) return;
-#pragma unroll
-      for (int i = 0; i < held; ++i) send(held_[i], held_origin_ + Sums::strip_offset(buffers + i));
-      holding_ = false;
-    }
+#pragma unroll 1
+    while (held > 0 && waiting_ > 0) send_next_held();
   }
 
   /// Shared memory must outlive TMA's reads of it.
@@ -65,26 +87,61 @@ class TmaStore {
   }
 
  private:
-  LW_DEVICE void send(const Strip& strip, Coord at) {
-    const SharedAddress buffer = buffers_ + next_ * strip_bytes;
-    next_ = (next_ + 1) % buffers;
-    bulk_wait_for_reads<buffers - 1>();  // Only the elected lane has stores to wait for.
+  LW_DEVICE Strip held_strip(int strip) const {
+    if constexpr (holds_sums) {
+      return Sums::narrow(strip, Finisher(params_, held_batch_), held_origin_,
+                          [&](int index) { return held_sums_[index - first_held_sum]; });
+    } else {
+      return held_strips_[strip - first_held_strip];
+    }
+  }
+
+  LW_DEVICE void send_next_held() {
+#pragma unroll
+    for (int index = prompt; index < groups; ++index) {
+      if (groups - index == waiting_) send(index, held_origin_, [&](int strip) { return held_strip(strip); });
+    }
+    --waiting_;
+  }
+
+  /// `index` counts groups, and must be known at compile time.
+  template <class Strips>
+  LW_DEVICE void send(int index, Coord origin, Strips&& strips) {
+    const int first = index * group;
+    const SharedAddress buffer = buffers_ + next_ * (group * strip_bytes);
+    next_ ^= 1;
+    Strip ready[group];
+#pragma unroll
+    for (int i = 0; i < group && first + i < Sums::strips; ++i) ready[i] = strips(first + i);
+    bulk_wait_for_reads<1>();  // Only the elected lane has stores to wait for.
     __syncwarp();
-    lw::store(SharedView<strip_tile(checked)>{buffer}, strip);
+#pragma unroll
+    for (int i = 0; i < group && first + i < Sums::strips; ++i) {
+      lw::store(SharedView<strip_tile(checked)>{buffer + i * strip_bytes}, ready[i]);
+    }
     fence_async_proxy();
     __syncwarp();
     if (elect_one()) {
-      Copy::run(params_.d_map, BoxOrigin{at.col, at.row}, buffer);
+#pragma unroll
+      for (int i = 0; i < group && first + i < Sums::strips; ++i) {
+        const Coord at = origin + Sums::strip_offset(first + i);
+        if (at.row >= params_.m || at.col >= params_.n) continue;  // TMA would take its time to write nothing.
+        Copy::run(params_.d_map, BoxOrigin{at.col, at.row}, buffer + i * strip_bytes);
+      }
       bulk_commit();
     }
   }
 
   const Params& params_;
   SharedAddress buffers_;
+  int first_rest_;  ///< It differs between warpgroups, so that one can multiply while another finishes sums.
   Word next_ = 0;
-  Strip held_[held > 0 ? held : 1] = {};
+  Strip held_strips_[held * group + 1] = {};
+  typename Finisher::Sum held_sums_[held * group * 2 * Strip::size + 1] = {};
+  int held_batch_ = 0;
   Coord held_origin_;
-  bool holding_ = false;
+  int waiting_ = 0;  ///< Groups.
+  int rest_ = 0;     ///< Stages until the next may go.
 };
 
 }  // namespace lw::gemm

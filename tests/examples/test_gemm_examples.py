@@ -2,7 +2,9 @@
 
 import importlib.util
 import os
+import re
 import runpy
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -33,6 +35,17 @@ def test_the_call_from_pytorch_is_right(root: Path) -> None:
         pytest.skip("PyTorch is not installed")
     script = root / "examples" / "torch_linear.py"
     assert last_line(sys.executable, script, built(root, "liblanewise.so")).startswith("0 of ")
+
+
+def test_the_manuals_kernel_builds_under_plain_nvcc(root: Path, tmp_path: Path) -> None:
+    if not shutil.which("nvcc"):
+        pytest.skip("nvcc is not installed")
+    (source,) = re.findall(r"```cpp\n([^`]*__global__[^`]*)```", (root / "docs" / "gemm-api.md").read_text())
+    others = [f"#include <lanewise/gemm/{header.name}>\n" for header in sorted((root / "gemm").glob("*.cuh"))]
+    (tmp_path / "mine.cu").write_text(source + "".join(others))
+    target = "-gencode=arch=compute_90a,code=sm_90a"
+    subprocess.run(["nvcc", "-std=c++20", target, "-I", root / "include", "-c", "mine.cu"], cwd=tmp_path, check=True)
+    assert b"my_gemm" in (tmp_path / "mine.o").read_bytes()
 
 
 def test_the_python_structs_match_the_library(root: Path) -> None:

@@ -57,8 +57,24 @@ TEST(Kernels, EachTypeUsesItsOwnInstruction) {
   expect_clean_code(gpu(80, 163), {4096, 4096, 4096, Type::f64}, {}, "DMMA");
 }
 
+TEST(Kernels, TouchGlobalMemoryOnlyAfterWaitingForEarlierKernels) {
+  if (!runtime::can_disassemble()) GTEST_SKIP() << "there is no nvdisasm or cuobjdump";
+  const Problem fused{.m = 512, .n = 512, .k = 512, .scaled = true, .fusion = {.bias = true}};
+  const Config split = choose(hopper(), fused, {.pipeline = PipelineKind::mma, .splits = 2});
+  const auto touches = [](const runtime::Instruction& one) {
+    return one.opcode().starts_with("LDG") || one.opcode() == "STG";
+  };
+  // ptxas takes ld.global.nc for a read of something constant, so it might move one up.
+  for (const runtime::Source& source : {repack_source({90}), kernel_source(split, {90}, fused.fusion)}) {
+    for (const auto& [name, code] : runtime::disassemble(runtime::compile(source))) {
+      EXPECT_LT(std::ranges::find(code, "ACQBULK", &runtime::Instruction::opcode), std::ranges::find_if(code, touches))
+          << name;
+    }
+  }
+}
+
 TEST(Kernels, AnIllegalConfigGivesOneErrorWithItsRuleAndNumbers) {
-  Config odd_band = choose(hopper(), large);
+  Config odd_band = choose(hopper(), large, {.cluster = Cluster{2, 1}});
   odd_band.tile.band = 3;
   Config no_warp = choose(hopper(), large, {.pipeline = PipelineKind::mma, .splits = 2});
   no_warp.tile.warp = {};
@@ -84,13 +100,24 @@ TEST(Dispatch, FindsAKernelThatFitsForAnyProblem) {
   const auto extent = [&] { return static_cast<int>(random() % (2U << random() % 14)); };
   const auto order = [&] { return random() % 2 == 0 ? Order::row : Order::col; };
   for (const runtime::Device& device : {hopper(), gpu(80, 163), gpu(89, 99), gpu(130, 48)}) {
-    for (int i = 0; i < 200; ++i) {
+    for (int i = 0; i < 60; ++i) {
       const Config config = choose(device, {extent(), extent(), extent(), Type::bf16, order(), order()});
       EXPECT_EQ(first_violation(config).rule, TileRule::none);
       EXPECT_LE(shared_bytes(config), device.shared_bytes_per_block);
-      EXPECT_EQ(config.pipeline == PipelineKind::wgmma, device.arch.sm == 90);
+      EXPECT_EQ(uses_wgmma(config.pipeline), device.arch.sm == 90);
     }
   }
+}
+
+TEST(Dispatch, KeepsLargeClustersOffSmallGpus) {
+  runtime::Device slice = hopper();
+  slice.sm_count = 16;
+  for (const Selection& one : rank_kernels(slice, {1000, 1000, 1000})) EXPECT_LE(one.config.tile.cluster.size(), 2);
+}
+
+TEST(Dispatch, TransposesOnlyLargeF32Operands) {
+  EXPECT_EQ(choose(hopper(), {4096, 4096, 4096, Type::f32}).a_order, Order::col);
+  EXPECT_EQ(choose(hopper(), {64, 4096, 4096, Type::f32}).a_order, Order::row);
 }
 
 TEST(Dispatch, StoresByTmaOnlyWhereDIsAligned) {

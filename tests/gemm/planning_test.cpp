@@ -43,7 +43,10 @@ TEST(Schedule, NoPartIsEmptyAndEverySlotHasRoom) {
     const int steps = ceil_div(problem.k, 64);
     const std::size_t slot_bytes = sizeof(float) * 64 * 64;
     const auto schedule = [&](PartitionKind partition) {
-      return schedule_of(choose(hopper(), problem, {.block = Shape{64, 64, 64}, .partition = partition}), problem, 132);
+      return schedule_of(
+          complete({90}, problem,
+                   {.pipeline = PipelineKind::wgmma, .block = Shape{64, 64, 64}, .partition = partition}),
+          problem, 132);
     };
     const Schedule split = schedule(PartitionKind::split_k);
     EXPECT_LE(split.parts, steps);
@@ -52,7 +55,12 @@ TEST(Schedule, NoPartIsEmptyAndEverySlotHasRoom) {
     const int rest = streamed.tiles - streamed.whole_tiles;
     if (rest == 0) continue;
     EXPECT_LE(streamed.parts, std::min(rest * steps, streamed.clusters));
-    EXPECT_EQ(streamed.partial_bytes, slot_bytes * (rest + streamed.parts - 1));
+    EXPECT_GE(streamed.parts, rest) << "or a share would send two parts";
+    const Shares shares(rest * steps, streamed.parts);
+    for (int part = 0; part < streamed.parts; ++part) {
+      const bool sends = shares.begin(part + 1) % steps != 0;
+      EXPECT_GE(streamed.partial_bytes, sends ? (slot_bytes + 4 * relay_flag_bytes) * (part + 1) : 0);
+    }
   }
 }
 

@@ -183,6 +183,31 @@ TEST_F(GemmOnGpu, APlanRunsOnAThreadThatHasNotUsedCuda) {
   EXPECT_EQ(failure(problem, {elsewhere, plan.workspace_bytes()}), "");
 }
 
+/// Each run adds to the D of the run before, in one workspace, so one that started too soon would lose a term.
+TEST_F(GemmOnGpu, OverlappedRunsSeeEachOthersResults) {
+  constexpr int runs = 8;
+  for (const char* flags : {"", "--splits 3", "--partition stream_k", "--pipeline mma --partition stream_k"}) {
+    for (const int k : {2048, 2047}) {
+      const gemm::Problem whole{.m = 264, .n = 200, .k = k, .out = Type::f32, .alpha = runs};
+      const gemm::Plan first(device, {.m = 264, .n = 200, .k = k, .out = Type::f32}, gemm::parse_choice(flags));
+      const gemm::Plan next(device, {.m = 264, .n = 200, .k = k, .out = Type::f32, .beta = 1},
+                            gemm::parse_choice(flags));
+      const auto chain = [&](gemm::Arguments arguments, runtime::StreamHandle) {
+        arguments.c = arguments.d;
+        arguments.overlap = true;
+        const runtime::Stream stream;
+        const auto enqueue = [&] {
+          for (int i = 0; i < runs; ++i) (i == 0 ? first : next).run(arguments, stream);
+        };
+        runtime::Graph(stream, enqueue).launch(stream);
+        stream.wait();
+      };
+      EXPECT_EQ(failure(whole, {chain, std::max(first.workspace_bytes(), next.workspace_bytes()), true}), "")
+          << next.name();
+    }
+  }
+}
+
 TEST_F(GemmOnGpu, CMayBeD) {
   const gemm::Problem problem{.m = 130, .n = 264, .k = 200, .beta = 2};
   const auto bytes = gemm::bytes_of(gemm::matrix_of(problem, Operand::d));

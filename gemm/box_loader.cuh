@@ -1,0 +1,96 @@
+// One block's share of loading an operand's stages by TMA, into every block of the cluster that needs them.
+#pragma once
+
+#include <lanewise/gemm/kernel.cuh>
+#include <lanewise/gemm/tile_order.cuh>
+#include <lanewise/ptx_atoms/bulk_copy.cuh>
+
+namespace lw::gemm {
+
+/// What lies past the end of k arrives as zeros. For lines past the matrix's last, see `edge_lines`.
+template <Config C, Operand Which>
+class BoxLoader {
+  static constexpr bool is_a = Which == Operand::a;
+  static constexpr bool along_k = k_is_contiguous(C, Which);
+  static constexpr SharedTile tile = stage_tile(C, Which);
+  static constexpr int tile_lines = tile.lines();
+  static constexpr int line_bytes = tile.line_bytes();
+  static constexpr int blocks = sharers(C.tile, Which);
+  static constexpr bool alone = C.tile.cluster.size() == 1;
+  static constexpr int lines = box_lines(C, Which);
+
+ public:
+  static LW_DEVICE void prefetch_maps(const Params& params) {
+    prefetch(whole_map(params));
+    if (along_k && extent(params) % lines != 0) prefetch(edge_map(params));
+  }
+
+  LW_DEVICE BoxLoader(const Params& params, const Work& work)
+      : map_(&whole_map(params)),
+        policy_((is_a ? params.streams_a : params.streams_b) ? CachePolicy::evict_first() : no_policy()) {
+    const int origin = is_a ? work.origin.row : work.origin.col;
+    const int first_line = work.batch * (is_a ? params.a_batch_lines : params.b_batch_lines) + share() * lines;
+    first_ = along_k ? BoxOrigin{0, first_line + origin} : BoxOrigin{origin, first_line};
+    if constexpr (along_k) {
+      const int left = extent(params) - origin;
+      const int mine = left - share() * lines;
+      stage_bytes_ = max(min(left, tile_lines), 0) * line_bytes;
+      if (mine < lines) map_ = &edge_map(params);
+      loads_ = alone || mine > 0;
+    }
+  }
+
+  /// That reach this block for each stage, from all that share it.
+  [[nodiscard]] LW_DEVICE int stage_bytes() const { return stage_bytes_; }
+
+  LW_DEVICE void load(SharedAddress to, int k, Barrier full) const {
+    constexpr SharedTile stage = tile;
+    if (!loads_) return;
+#pragma unroll
+    for (int slab = 0; slab < stage.slabs(); ++slab) {
+      const int along = slab * slab_elements(stage);
+      const BoxOrigin box{first_.x + along + (along_k ? k : 0), first_.y + (along_k ? 0 : k)};
+      const SharedAddress place = to + stage.unswizzled_offset(stage.coord(share() * lines, along));
+      const Delivery delivery{full, block_mask()};
+      Instruction<box_load_form(C.tile, Which)>::run(place, *map_, box, delivery, policy_);
+    }
+  }
+
+ private:
+  /// What sm_90 uses for a load with no hint, as CUTLASS's EVICT_NORMAL records it. createpolicy's evict_normal
+  /// differs: it stops neighbouring SMs' reads of one line from being merged on their way to L2.
+  static LW_DEVICE CachePolicy no_policy() { return {0x1000'0000'0000'0000}; }
+
+  static LW_DEVICE int extent(const Params& params) { return is_a ? params.m : params.n; }
+  static LW_DEVICE const TensorMap& whole_map(const Params& params) { return is_a ? params.a_map : params.b_map; }
+  static LW_DEVICE const TensorMap& edge_map(const Params& params) {
+    return is_a ? params.a_edge_map : params.b_edge_map;
+  }
+
+  static LW_DEVICE int rank() {
+    constexpr Word size = C.tile.cluster.size();
+    return static_cast<int>(blockIdx.x % size);
+  }
+
+  static LW_DEVICE int share() {
+    constexpr Cluster cluster = C.tile.cluster;
+    const Coord place = TileOrder::place_in_cluster(cluster, rank());
+    return is_a ? place.col : place.row;
+  }
+
+  static LW_DEVICE unsigned short block_mask() {
+    constexpr int rank_step = is_a ? C.tile.cluster.m : 1;
+    Word mask = 0;
+#pragma unroll
+    for (int i = 0; i < blocks; ++i) mask |= 1U << (rank() + (i - share()) * rank_step);
+    return static_cast<unsigned short>(mask);
+  }
+
+  const TensorMap* map_;
+  CachePolicy policy_;
+  BoxOrigin first_{};
+  int stage_bytes_ = tile_lines * line_bytes;
+  bool loads_ = true;
+};
+
+}  // namespace lw::gemm
