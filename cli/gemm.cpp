@@ -45,14 +45,14 @@ Exit run_gemm(const Options& options) {
   if (options.fuzz) return run_fuzz(options, *options.fuzz);
   if (options.only) throw BadInput("--only picks a problem of a campaign, so it needs --fuzz.");
   const Progress progress;
-  const microbench::GemmJob job{.problems = options.problems.problems(),
-                                .choices = options.choices.choices(),
+  const microbench::GemmJob job{.choices = options.choices.choices(),
                                 .all_pipelines = options.choices.pipeline == "all",
                                 .timed = !options.verify_only,
                                 .sustained = !options.no_sustained,
                                 .rounds = options.rounds,
                                 .seed = options.seed,
-                                .progress = [&](std::string_view step) { progress.show(step); }};
+                                .progress = [&](std::string_view step) { progress.show(step); },
+                                .cases = options.problems.cases(options.seed)};
   const microbench::GemmReport report = microbench::run_gemm_job(runtime::open_device(options.gpu), job);
   progress.clear();
   const formats::Json result = microbench::to_result(report);
@@ -70,7 +70,7 @@ Action declare(Arguments& arguments) {
   arguments.add("--fuzz", options->fuzz, "Instead, verify this many random problems on random kernels")
       .between(1, 100000);
   arguments.add("--only", options->only, "Run just this one of them, counted from 0");
-  arguments.add("--seed", options->seed, "For the inputs that are verified, and for --fuzz");
+  arguments.add("--seed", options->seed, "For the inputs that are verified, for --fuzz and for --suite random");
   arguments.add("--gpu", options->gpu, "Which GPU, from 0");
   options->output.add_to(arguments);
   arguments.examples({"lanewise gemm --m 4096 --n 4096 --k 4096 --dtype bf16 --pipeline all",

@@ -1,11 +1,11 @@
 #include <lanewise/cli/gemm_options.hpp>
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include <lanewise/formats/shapes.hpp>
 #include <lanewise/gemm/names.hpp>
-#include <lanewise/microbench/gemm_suites.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::cli {
@@ -34,7 +34,7 @@ void ProblemOptions::add_to(Arguments& arguments) {
   arguments.add("--n", n, "Columns of B and D");
   arguments.add("--k", k, "Columns of A and rows of B");
   arguments.add("--shapes", shapes, "A table with columns m, n and k").value_name("FILE");
-  arguments.add("--suite", suite, "A built-in list of shapes").one_of(microbench::gemm_suite_names());
+  arguments.add("--suite", suite, "A built-in list of problems").one_of(microbench::gemm_suite_names());
   operands.add_to(arguments);
   arguments.add("--batches", batches, "Products of that shape, one after another in memory");
   arguments.add("--alpha", alpha, "D = activation(alpha*A*B + beta*C + bias) + residual");
@@ -44,17 +44,15 @@ void ProblemOptions::add_to(Arguments& arguments) {
   arguments.flag("--residual", residual, "Add a matrix after the activation");
 }
 
-std::vector<gemm::Problem> ProblemOptions::problems() const {
-  std::vector<Shape> all;
+std::vector<microbench::SuiteCase> ProblemOptions::cases(std::uint64_t seed) const {
+  std::vector<Shape> listed;
   if (m && n && k) {
-    all.push_back({*m, *n, *k});
+    listed.push_back({*m, *n, *k});
   } else if (m || n || k) {
     throw BadInput("A shape needs all three of --m, --n and --k.");
   }
-  const auto append = [&](const std::vector<Shape>& more) { all.insert(all.end(), more.begin(), more.end()); };
-  if (!shapes.empty()) append(formats::read_shapes(shapes));
-  if (!suite.empty()) append(microbench::gemm_suite(suite));
-  if (all.empty()) all.push_back({4096, 4096, 4096});
+  if (!shapes.empty()) std::ranges::copy(formats::read_shapes(shapes), std::back_inserter(listed));
+  if (listed.empty() && suite.empty()) listed.push_back({4096, 4096, 4096});
   if (!std::isfinite(alpha) || !std::isfinite(beta)) throw BadInput("--alpha and --beta must be finite.");
 
   gemm::Problem problem = operands.problem();
@@ -62,14 +60,24 @@ std::vector<gemm::Problem> ProblemOptions::problems() const {
   problem.alpha = alpha;
   problem.beta = beta;
   problem.fusion = {.bias = bias, .activation = named(gemm::activations, activation), .residual = residual};
-  std::vector<gemm::Problem> problems;
-  for (const Shape shape : all) {
+  std::vector<microbench::SuiteCase> all;
+  for (const Shape shape : listed) {
     problem.m = shape.m;
     problem.n = shape.n;
     problem.k = shape.k;
-    gemm::validate(problem);
-    problems.push_back(problem);
+    all.push_back({problem});
   }
+  if (!suite.empty()) std::ranges::move(microbench::gemm_suite_cases(suite, problem, seed), std::back_inserter(all));
+  for (const microbench::SuiteCase& one : all) gemm::validate(one.problem);
+  return all;
+}
+
+std::vector<gemm::Problem> ProblemOptions::problems() const {
+  std::vector<gemm::Problem> problems;
+  for (const microbench::SuiteCase& one : cases(1)) {
+    if (!one.choice) problems.push_back(one.problem);
+  }
+  if (problems.empty()) throw BadInput("The suite '" + suite + "' fixes its kernels, so give shapes or another suite.");
   return problems;
 }
 

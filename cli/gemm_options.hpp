@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <lanewise/cli/command.hpp>
-#include <lanewise/gemm/choice.hpp>
+#include <lanewise/microbench/gemm_suites.hpp>
 
 namespace lw::cli {
 
@@ -35,6 +35,8 @@ struct ProblemOptions {
   bool residual = false;
 
   void add_to(Arguments& arguments);
+  [[nodiscard]] std::vector<microbench::SuiteCase> cases(std::uint64_t seed) const;
+  /// Those that leave the kernel open.
   [[nodiscard]] std::vector<gemm::Problem> problems() const;
 };
 

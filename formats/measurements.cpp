@@ -58,8 +58,13 @@ Subject gemm_subject(const Json& gemm) {
     throw BadInput(
         fmt::format("a saved GEMM has the layout {}, where tn, nn, nt or tt belongs.", excerpt(text("layout"))));
   }
-  Subject subject{fmt::format("gemm {}x{}x{} {} {} {}", gemm.at("m").dump(), gemm.at("n").dump(), gemm.at("k").dump(),
-                              text("dtype"), text("layout"), text("pipeline")),
+  const auto detail = [&](const char* key) {
+    return gemm.contains(key) && gemm.at(key).is_string() ? ", " + text(key) : "";
+  };
+  // A suite's row is the same row whichever pipeline dispatch picks for it.
+  const std::string row = detail("suite") + detail("step");
+  Subject subject{fmt::format("gemm {}x{}x{} {} {}{}", gemm.at("m").dump(), gemm.at("n").dump(), gemm.at("k").dump(),
+                              text("dtype"), text("layout"), row.empty() ? " " + text("pipeline") : row),
                   standing(gemm.at("verified"))};
   copy_facts(subject, gemm, {"verified", "kernel"});
   const auto rate = [&](const char* name, const Json& from, const char* key, std::optional<bool> higher_is_better) {

@@ -19,10 +19,17 @@ namespace {
 
 using validators::GemmCandidate;
 
-std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJob& job, const gemm::Problem& problem) {
+/// Calls longer than this gain under 1% from overlapping, so it is not timed for them.
+constexpr double overlap_flops = 1e11;
+
+/// Each has its choice, and all have one problem, so they meet the same rivals.
+using Heat = std::vector<SuiteCase>;
+
+std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJob& job, const SuiteCase& one) {
+  if (one.choice) return {*one.choice};
   if (!job.all_pipelines) return job.choices;
   std::vector<gemm::Choice> choices;
-  for (const gemm::PipelineKind pipeline : gemm::pipelines_for(device, problem)) {
+  for (const gemm::PipelineKind pipeline : gemm::pipelines_for(device, one.problem)) {
     if (pipeline == gemm::PipelineKind::pingpong) continue;  // It is a variant of wgmma, with tiles of its own.
     for (gemm::Choice choice : job.choices) {
       if (choice.pipeline.value_or(pipeline) != pipeline) continue;
@@ -33,21 +40,48 @@ std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJ
   return choices;
 }
 
+std::vector<Heat> heats_of(const runtime::Device& device, const GemmJob& job) {
+  std::vector<SuiteCase> cases;
+  cases.reserve(job.problems.size() + job.cases.size());
+  for (const gemm::Problem& problem : job.problems) cases.push_back({problem});
+  cases.insert(cases.end(), job.cases.begin(), job.cases.end());
+  const bool dispatched = !job.all_pipelines && job.choices == GemmJob{}.choices;
+  std::vector<Heat> heats;
+  for (SuiteCase one : cases) {
+    const bool next_step = !one.step.empty() && !heats.empty() &&
+                           gemm::describe(heats.back().back().problem) == gemm::describe(one.problem);
+    if (!dispatched) one.target = {};
+    const std::vector<gemm::Choice> choices = choices_for(device, job, one);
+    if (!next_step && !choices.empty()) heats.emplace_back();
+    for (const gemm::Choice& choice : choices) heats.back().emplace_back(one).choice = choice;
+  }
+  return heats;
+}
+
 /// Refuses a bad choice before any work is done, and fills the cache on every core. Returns the kernels.
-std::vector<gemm::Config> precompile(const runtime::Device& device, const GemmJob& job) {
+std::vector<gemm::Config> precompile(const runtime::Device& device, const GemmJob& job, std::span<const Heat> heats) {
   std::vector<runtime::Source> sources{validators::gemm_verifier_source(device.compile_target),
                                        gemm::repack_source(device.compile_target)};
   std::vector<gemm::Config> configs;
-  for (const gemm::Problem& problem : job.problems) {
-    for (const gemm::Choice& choice : choices_for(device, job, problem)) {
-      runtime::Source source = gemm::kernel_source(configs.emplace_back(gemm::choose(device, problem, choice)),
-                                                   device.compile_target, problem.fusion);
+  for (const Heat& heat : heats) {
+    for (const SuiteCase& one : heat) {
+      const gemm::Config& config =
+          configs.emplace_back(gemm::choose(device, one.problem, one.choice.value_or(gemm::Choice{})));
+      runtime::Source source = gemm::kernel_source(config, device.compile_target, one.problem.fusion);
       if (std::ranges::count(sources, source.name, &runtime::Source::name) == 0) sources.push_back(std::move(source));
     }
   }
   job.progress(fmt::format("compiling {} kernels", sources.size()));
   if (runtime::cache_folder()) runtime::compile_all(sources);
   return configs;
+}
+
+GemmCandidate overlapping(GemmCandidate candidate) {
+  candidate.run = [run = candidate.run](gemm::Arguments arguments, runtime::StreamHandle stream) {
+    arguments.overlap = true;
+    run(arguments, stream);
+  };
+  return candidate;
 }
 
 std::optional<std::string> tensor_instruction(const gemm::Plan& plan) {
@@ -83,17 +117,19 @@ class Runner {
   Runner(const runtime::Device& device, const GemmJob& job, const validators::AtomChecks& atoms, const CublasLt* cublas)
       : device_(device), job_(job), atoms_(atoms), cublas_(cublas), verifier_(device) {}
 
-  [[nodiscard]] std::vector<GemmResult> run(const gemm::Problem& problem, std::span<const gemm::Choice> choices) const {
+  [[nodiscard]] std::vector<GemmResult> run(const Heat& heat) const {
+    const gemm::Problem& problem = heat.front().problem;
     const bool timed = job_.timed && problem.flops() > 0;
     std::vector<GemmResult> results;
     std::vector<GemmResult> refused;
     std::vector<GemmCandidate> candidates;
-    for (const gemm::Choice& choice : choices) {
-      const gemm::Plan plan(device_, problem, choice);
+    for (const SuiteCase& one : heat) {
+      const gemm::Plan plan(device_, problem, one.choice.value_or(gemm::Choice{}));
       const GemmResult result{.problem = problem,
                               .plan = plan,
                               .verdict = {atoms_.failure(plan.config())},
-                              .tensor_instruction = tensor_instruction(plan)};
+                              .tensor_instruction = tensor_instruction(plan),
+                              .origin = one};
       (result.verdict.passed() ? results : refused).push_back(result);
       if (!result.verdict.passed()) continue;
       candidates.push_back(validators::candidate_of(plan));
@@ -126,21 +162,28 @@ class Runner {
   /// `candidates` holds ours, in the order of `results`, and then the rival's.
   void time(const gemm::Problem& problem, std::span<const GemmCandidate> candidates,
             std::span<const validators::GemmVerdict> verdicts, std::span<GemmResult> results) const {
-    const std::vector<GemmCandidate> field = survivors(candidates, verdicts);
+    std::vector<GemmCandidate> field = survivors(candidates, verdicts);
     if (field.empty()) return;
+    const std::ptrdiff_t ours =
+        std::ranges::count_if(results, [](const GemmResult& one) { return one.verdict.passed(); });
+    const std::ptrdiff_t overlapped = problem.flops() < overlap_flops && device_.compile_target.sm >= 90 ? ours : 0;
+    for (std::ptrdiff_t i = 0; i < overlapped; ++i) field.insert(field.begin() + ours + i, overlapping(field[i]));
     announce("timing", problem);
     RivalResult rival{.heuristics = static_cast<int>(candidates.size() - results.size())};
     if (cublas_ != nullptr && !is_aligned(problem)) rival.padded = best_rival(padded(problem));
 
     const GemmTimer timer(device_, verifier_, problem, field);
-    const std::vector<GemmTime> bursts = timer.bursts(job_.rounds);
+    const std::vector<GemmTime> bursts = timer.bursts(job_.rounds, ours + overlapped + 1);
     const auto times_of = [&](std::size_t index) {
       return GemmTimes{bursts[index], job_.sustained ? std::optional(timer.sustained(index)) : std::nullopt};
     };
     std::size_t next = 0;
     for (GemmResult& result : results) {
-      if (result.verdict.passed()) result.ours = times_of(next++);
+      if (!result.verdict.passed()) continue;
+      if (overlapped > 0) result.overlapped = bursts[ours + next];
+      result.ours = times_of(next++);
     }
+    next += overlapped;
     const auto rivals = std::span(bursts).subspan(next);
     rival.rejected = rival.heuristics - static_cast<int>(rivals.size());
     if (!rivals.empty()) {
@@ -157,7 +200,8 @@ class Runner {
     const std::vector<GemmCandidate> candidates = cublas_->candidates(problem);
     const std::vector<GemmCandidate> field = survivors(candidates, verifier_.verify(problem, candidates, job_.seed));
     if (field.empty()) return std::nullopt;
-    return std::ranges::min(GemmTimer(device_, verifier_, problem, field).bursts(job_.rounds), {}, &GemmTime::seconds);
+    return std::ranges::min(GemmTimer(device_, verifier_, problem, field).bursts(job_.rounds, 0), {},
+                            &GemmTime::seconds);
   }
 
   const runtime::Device& device_;
@@ -175,9 +219,10 @@ bool GemmReport::verified() const {
 
 GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   if (job.rounds < 1) throw BadInput("Timing needs at least one round.");
-  for (const gemm::Problem& problem : job.problems) validators::require_room(device, problem);
+  const std::vector<Heat> heats = heats_of(device, job);
+  for (const Heat& heat : heats) validators::require_room(device, heat.front().problem);
   device.make_current();
-  const std::vector<gemm::Config> configs = precompile(device, job);
+  const std::vector<gemm::Config> configs = precompile(device, job, heats);
   job.progress("validating their atoms");
   const validators::AtomChecks atoms(device, configs);
 
@@ -192,9 +237,7 @@ GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
     }
   }
   const Runner runner(device, job, atoms, cublas ? &*cublas : nullptr);
-  for (const gemm::Problem& problem : job.problems) {
-    std::ranges::move(runner.run(problem, choices_for(device, job, problem)), std::back_inserter(report.results));
-  }
+  for (const Heat& heat : heats) std::ranges::move(runner.run(heat), std::back_inserter(report.results));
   return report;
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <lanewise/formats/results.hpp>
+#include <lanewise/microbench/gemm_suites.hpp>
 #include <lanewise/microbench/gemm_timing.hpp>
 
 namespace lw::microbench {
@@ -22,6 +23,7 @@ struct GemmJob {
   int rounds = 7;
   std::uint64_t seed = 1;
   std::function<void(std::string_view)> progress = [](std::string_view) {};
+  std::vector<SuiteCase> cases;  ///< These run after `problems`.
 };
 
 struct GemmTimes {
@@ -47,6 +49,9 @@ struct GemmResult {
   GemmTimes ours;
   RivalResult rival;
   bool cold = false;
+  std::optional<GemmTime>
+      overlapped;  ///< A short call's burst with `Arguments::overlap`, which the rival does not use.
+  SuiteCase origin;
 };
 
 struct GemmReport {

@@ -1,16 +1,37 @@
+// The built-in lists of GEMMs, and the ratios to cuBLASLt that they are meant to reach on an H100.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <lanewise/ptx_atoms/form.cuh>
+#include <lanewise/gemm/choice.hpp>
 
 namespace lw::microbench {
 
+struct SuiteTarget {
+  std::optional<double> mean;  ///< Geometric.
+  std::optional<double> least;
+};
+
+struct SuiteCase {
+  gemm::Problem problem;
+  std::string suite;  ///< Empty outside any.
+  SuiteTarget target;
+  std::optional<gemm::Choice> choice;  ///< In place of the job's.
+  std::string step;                    ///< The technique that this choice adds to the one before.
+};
+
 /// The last is "all".
 std::vector<std::string> gemm_suite_names();
-/// Throws BadInput for an unknown name.
+
+/// `base` gives all that a suite does not set itself. Targets are for the default `base`. With another, "all" is only
+/// the suites that set nothing but shapes. `seed` is for "random". Throws BadInput for an unknown name.
+std::vector<SuiteCase> gemm_suite_cases(std::string_view name, const gemm::Problem& base = {}, std::uint64_t seed = 1);
+
+/// A suite's shapes, each once. Throws BadInput for an unknown name.
 std::vector<Shape> gemm_suite(std::string_view name);
 
 }  // namespace lw::microbench

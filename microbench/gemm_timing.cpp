@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 namespace lw::microbench {
@@ -29,6 +30,13 @@ GemmTime median_of(std::vector<GemmTime> rounds) {
   GemmTime median = rounds[rounds.size() / 2];
   median.spread = (rounds.back().seconds - rounds.front().seconds) / median.seconds;
   return median;
+}
+
+void drop_the_slow(std::vector<std::size_t>& running, const std::vector<std::vector<GemmTime>>& samples,
+                   std::size_t first_optional) {
+  const auto best = [&](std::size_t i) { return std::ranges::min(samples[i], {}, &GemmTime::seconds).seconds; };
+  const double fastest = best(std::ranges::min(std::span(running).subspan(first_optional), {}, best));
+  std::erase_if(running, [&](std::size_t i) { return i >= first_optional && best(i) > 1.05 * fastest; });
 }
 
 }  // namespace
@@ -82,12 +90,15 @@ GemmTime GemmTimer::time(const Batch& batch) const {
   return {.seconds = stop.seconds_since(start) / batch.calls, .clock_mhz = sensors_.sm_clock_mhz()};
 }
 
-std::vector<GemmTime> GemmTimer::bursts(int rounds) const {
+std::vector<GemmTime> GemmTimer::bursts(int rounds, std::size_t first_optional) const {
   const std::size_t count = batches_.size();
   std::vector<std::vector<GemmTime>> samples(count);
+  std::vector<std::size_t> running(count);
+  std::iota(running.begin(), running.end(), 0);
   for (int round = 0; round < rounds; ++round) {
-    for (std::size_t turn = 0; turn < count; ++turn) {
-      const std::size_t candidate = (round + turn) % count;
+    if (round == 2 && first_optional < count) drop_the_slow(running, samples, first_optional);
+    for (std::size_t turn = 0; turn < running.size(); ++turn) {
+      const std::size_t candidate = running[(round + turn) % running.size()];
       std::this_thread::sleep_for(rest);
       samples[candidate].push_back(time(batches_[candidate]));
     }

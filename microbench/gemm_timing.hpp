@@ -1,6 +1,7 @@
 // Timing GEMMs fairly: on the same normal data, from a cold L2, in CUDA graphs, and interleaved.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -24,8 +25,9 @@ class GemmTimer {
   GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
             std::span<const validators::GemmCandidate> candidates);
 
-  /// Each candidate's median over rounds of 40 ms of rest, then a batch of a few milliseconds.
-  [[nodiscard]] std::vector<GemmTime> bursts(int rounds) const;
+  /// Each candidate's median over rounds of 40 ms of rest, then a batch of a few milliseconds. Only the fastest of
+  /// those from `first_optional` on matters, so after two rounds they drop out if their best is 5% behind.
+  [[nodiscard]] std::vector<GemmTime> bursts(int rounds, std::size_t first_optional = SIZE_MAX) const;
   /// The second half of 2 s without rest.
   [[nodiscard]] GemmTime sustained(std::size_t candidate) const;
 

@@ -5,8 +5,34 @@ from collections.abc import Iterator
 from plots.style import BLUE, COLOURS, GREY, MARKERS, Plot, Record, bars, log_axis, new_figure, number
 
 
+def _technique_plots(steps: list[Record]) -> Iterator[Plot]:
+    if not steps:
+        return
+    shapes = [f"{step['m']}×{step['n']}×{step['k']}" for step in steps]
+    starts = [i == 0 or shape != shapes[i - 1] for i, shape in enumerate(shapes)]
+    labels = [
+        f"{shape}: {step['step']}" if start else f"+ {step['step']}"
+        for shape, step, start in zip(shapes, steps, starts, strict=True)
+    ]
+    figure, (axes,) = new_figure(0.9 + 0.28 * len(steps))
+    drawn = axes.barh(range(len(steps)), [step["ratio"] for step in steps], color=[GREY if s else BLUE for s in starts])
+    axes.bar_label(drawn, [f"{step['ratio']:.2f}" for step in steps], padding=-24, color="white", fontsize=8)
+    axes.set_yticks(range(len(steps)), labels)
+    axes.set_ylim(len(steps) - 0.4, -0.6)
+    axes.axvline(1, color="black", linewidth=1)
+    axes.set_xlabel("burst rate over cuBLASLt's")
+    axes.grid(axis="x")
+    yield Plot(
+        "gemm-techniques",
+        "What each technique adds",
+        "Each grey bar starts a shape, and each blue bar adds one technique to the bar above it.",
+        figure,
+    )
+
+
 def gemm_plots(result: Record) -> Iterator[Plot]:
-    timed = [gemm for gemm in result["results"] if gemm["tflops"]]
+    yield from _technique_plots([gemm for gemm in result["results"] if gemm.get("step") and gemm["ratio"]])
+    timed = [gemm for gemm in result["results"] if gemm["tflops"] and not gemm.get("step")]
     if not timed:
         return
     regimes = {"burst": timed}

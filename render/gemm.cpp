@@ -28,6 +28,7 @@ constexpr Figure figures[] = {
     {"ratio", "/ratio", 3},
     {"its first", "/cublas_first_tflops", 1},
     {"it padded", "/cublas_padded_tflops", 1},
+    {"overlapped", "/overlapped_tflops", 1},
     {"MHz", "/clock_mhz", 0},
     {"sustained", "/sustained/tflops", 1},
     {"cuBLASLt", "/sustained/cublas_tflops", 1},
@@ -54,6 +55,17 @@ std::string cell(const Json& entry, const Figure& figure) {
 
 std::string shape_of(const Json& entry) {
   return fmt::format("{}x{}x{}", cell(entry.at("m")), cell(entry.at("n")), cell(entry.at("k")));
+}
+
+/// The shape, and where problems differ in more than that, all the rest.
+std::string problem_of(const Json& entry, const Json& entries) {
+  const auto rest = [](const Json& one) {
+    const std::string problem = cell(field(one, "/problem"));
+    return problem.substr(std::min(problem.find(' '), problem.size()));
+  };
+  const bool alike = std::ranges::all_of(entries, [&](const Json& other) { return rest(other) == rest(entry); });
+  const Json step = field(entry, "/step");
+  return shape_of(entry) + (alike ? "" : rest(entry)) + (step.is_null() ? "" : ": " + cell(step));
 }
 
 std::string heading(const Json& result) {
@@ -94,7 +106,7 @@ std::string rates(const Json& entries, Kernels& kernels, bool colour) {
   Table table(columns);
   for (const Json& entry : entries) {
     const bool verified = entry.at("verified");
-    std::vector<std::string> cells{shape_of(entry), kernels.label(entry),
+    std::vector<std::string> cells{problem_of(entry, entries), kernels.label(entry),
                                    paint(verified ? "yes" : "FAILED", verified ? Tone::good : Tone::bad, colour)};
     for (const Figure& figure : shown) cells.push_back(cell(entry, figure));
     table.add(cells);
@@ -114,6 +126,25 @@ std::string summary(const Json& entries) {
   if (shapes.size() < 2) return {};
   return fmt::format("Geometric mean of {} ratios: {:.3f}\n", shapes.size(),
                      std::exp(logarithms / static_cast<double>(shapes.size())));
+}
+
+std::string suite_table(const Json& suites, bool colour) {
+  Table table({{"suite"},
+               {"results", Align::right},
+               {"mean ratio", Align::right},
+               {"target", Align::right},
+               {"least ratio", Align::right},
+               {"target", Align::right},
+               {"met"}});
+  for (const Json& suite : suites) {
+    const Json met = field(suite, "/met");
+    table.add(
+        {cell(field(suite, "/suite")), cell(field(suite, "/results")), cell(suite, {"", "/mean_ratio", 3}),
+         cell(suite, {"", "/target_mean", 2}), cell(suite, {"", "/least_ratio", 3}),
+         cell(suite, {"", "/target_least", 2}),
+         met.is_null() ? "-" : paint(met == true ? "yes" : "no", met == true ? Tone::good : Tone::warning, colour)});
+  }
+  return "\n" + table.text() + "Means are geometric, and targets are those set for an H100.\n";
 }
 
 std::string remarks(const Json& result, bool colour) {
@@ -143,7 +174,9 @@ std::string gemm_text(const Json& result, bool colour) {
   Kernels kernels;
   const Json& entries = result.at("results");
   const std::string table = rates(entries, kernels, colour);
-  return heading(result) + table + summary(entries) + "\n" + kernels.text() + remarks(result, colour);
+  const Json suites = field(result, "/suites");
+  return heading(result) + table + (suites.empty() ? summary(entries) : suite_table(suites, colour)) + "\n" +
+         kernels.text() + remarks(result, colour);
 }
 
 std::string gemm_fuzz_text(const Json& result, bool colour) {
