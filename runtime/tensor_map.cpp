@@ -54,6 +54,7 @@ void check_rules(const TensorMap2d& tensor) {
   require(is_one_of(bits(tensor.type), 8, 16, 32, 64), "an element of 8, 16, 32 or 64 bits", name(tensor.type));
   require(reinterpret_cast<std::uintptr_t>(tensor.base) % 16 == 0, "a base aligned to 16 bytes", tensor.base);
   require(tensor.pitch_bytes % 16 == 0, "a pitch that is a multiple of 16 bytes", tensor.pitch_bytes);
+  require(tensor.pitch_bytes < std::size_t{1} << 40, "a pitch below 2^40 bytes", tensor.pitch_bytes);
   for (const std::size_t extent : {tensor.rows, tensor.cols}) {
     require(extent >= 1 && extent <= std::size_t{1} << 32, "each side of the matrix between 1 and 2^32", extent);
   }

@@ -233,6 +233,8 @@ TEST(TensorMapRules, RefuseAnOddPitchAndAWideBox) {
   TensorMap2d bad = good;
   bad.pitch_bytes = 130;
   EXPECT_THROW(check_rules(bad), BadInput);
+  bad.pitch_bytes = std::size_t{1} << 40;
+  EXPECT_THROW(check_rules(bad), BadInput);
   bad = good;
   bad.swizzle_bytes = 64;
   EXPECT_THROW(check_rules(bad), BadInput);
