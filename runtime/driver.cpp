@@ -60,6 +60,8 @@ Driver load_driver() {
   look_up(table.active_clusters, "cuOccupancyMaxActiveClusters");
   look_up(table.launch, "cuLaunchKernelEx");
   look_up(table.encode_tensor_map, "cuTensorMapEncodeTiled");
+  look_up(table.push_context, "cuCtxPushCurrent");
+  look_up(table.pop_context, "cuCtxPopCurrent");
   return table;
 }
 

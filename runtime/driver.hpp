@@ -20,6 +20,8 @@ struct Driver {
   decltype(&cuOccupancyMaxActiveClusters) active_clusters;
   decltype(&cuLaunchKernelEx) launch;
   decltype(&cuTensorMapEncodeTiled) encode_tensor_map;
+  decltype(&cuCtxPushCurrent) push_context;
+  decltype(&cuCtxPopCurrent) pop_context;
 };
 
 /// Looked up on first use, so that the binary starts without a driver.

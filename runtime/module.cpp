@@ -1,9 +1,12 @@
 #include <lanewise/runtime/module.hpp>
 
+#include <fmt/core.h>
+
 #include <array>
 #include <utility>
 
 #include <lanewise/runtime/driver.hpp>
+#include <lanewise/runtime/errors.hpp>
 
 namespace lw::runtime {
 namespace {
@@ -17,11 +20,31 @@ int attribute(CUfunction function, CUfunction_attribute which) {
   return value;
 }
 
-/// The driver's calls, unlike the runtime's, fail on a thread that has not used CUDA yet.
-void ensure_context(int ordinal) {
+CUcontext current_context() {
   CUcontext context = nullptr;
   driver().current_context(&context);
-  if (context == nullptr) check(cudaSetDevice(ordinal), "cudaSetDevice");
+  return context;
+}
+
+/// The driver's calls, unlike the runtime's, fail on a thread that has not used CUDA yet.
+void ensure_context(int ordinal) {
+  if (current_context() == nullptr) check(cudaSetDevice(ordinal), "cudaSetDevice");
+}
+
+/// The driver unloads from the current context, but a module's last user may be a thread with another, or none.
+void unload(CUmodule module, CUcontext owner) {
+  const bool pushed = current_context() != owner && driver().push_context(owner) == CUDA_SUCCESS;
+  driver().unload_module(module);
+  if (pushed) driver().pop_context(&owner);
+}
+
+/// A launch from another GPU's context fails with no more than "invalid resource handle".
+void blame_another_gpu(const std::string& kernel, int ordinal) {
+  int current = ordinal;
+  if (cudaGetDevice(&current) != cudaSuccess || current == ordinal) return;
+  throw DeviceError(
+      fmt::format("{0} is loaded on GPU {1} but this thread's current GPU is {2}, so call cudaSetDevice({1}) first.",
+                  kernel, ordinal, current));
 }
 
 /// It points into itself.
@@ -71,6 +94,7 @@ void Kernel::launch_with(const Launch& how, const void* const* arguments) const 
   ensure_context(ordinal_);
   const Configuration config(how, how.cluster.count() > 1);
   const CUresult status = driver().launch(config.get(), function_, const_cast<void**>(arguments), nullptr);
+  if (is_one_of(status, CUDA_ERROR_INVALID_HANDLE, CUDA_ERROR_INVALID_CONTEXT)) blame_another_gpu(name_, ordinal_);
   if (status != CUDA_SUCCESS) check(status, "cuLaunchKernelEx of " + name_);
 }
 
@@ -104,7 +128,7 @@ Module::Module(const Device& device, const Binary& binary)
   CUmodule module = nullptr;
   check(driver().load_module(&module, binary.cubin.empty() ? binary.ptx.c_str() : binary.cubin.data()),
         "cuModuleLoadData");
-  handle_.reset(module, driver().unload_module);
+  handle_.reset(module, [owner = current_context()](CUmodule loaded) { unload(loaded, owner); });
 }
 
 Kernel Module::kernel(const std::string& name) const {
