@@ -19,6 +19,14 @@
 namespace lw::runtime {
 namespace {
 
+render::SurveyedPart look_for(const char* name, const char* needed_for, std::string (*describe)()) {
+  try {
+    return {name, needed_for, true, describe()};
+  } catch (const std::runtime_error& remedy) {
+    return {name, needed_for, false, remedy.what()};
+  }
+}
+
 [[noreturn]] void ask_for(const std::string& requirement) {
   throw Unavailable(fmt::format("run `{} -m pip install {}`, or install CUDA Toolkit {}.", chosen_python(), requirement,
                                 cuda_major()));
@@ -41,11 +49,23 @@ std::string driver() {
   return release ? fmt::format("{}, for {}", *release, cuda) : "for " + cuda;
 }
 
+Device open_or_advise(int ordinal) {
+  try {
+    return open_device(ordinal);
+  } catch (const std::runtime_error& fault) {
+    throw Unavailable(
+        fmt::format("see that `nvidia-smi` lists one, that CUDA_VISIBLE_DEVICES does not hide it, and that a container "
+                    "is given it. {}",
+                    fault.what()));
+  }
+}
+
 std::string gpus() {
+  if (!look_for("", "", driver).found) throw Unavailable("get the driver first, then run `lanewise doctor` again.");
   std::string text;
   // Opening the first is what explains why there is none.
   for (int ordinal = 0; ordinal == 0 || ordinal < device_count(); ++ordinal) {
-    const Device device = open_device(ordinal);
+    const Device device = open_or_advise(ordinal);
     text += fmt::format("{}{}: {}, {} SMs, {} GiB", text.empty() ? "" : "; ", ordinal, device.label(), device.sm_count,
                         device.memory_bytes >> 30);
   }
@@ -103,14 +123,6 @@ std::string cache() {
   std::filesystem::create_directories(*folder, error);
   if (!error && access(folder->c_str(), W_OK) == 0) return *folder;
   throw Unavailable(fmt::format("{} cannot be written; set LANEWISE_CACHE_DIR to another folder.", folder->string()));
-}
-
-render::SurveyedPart look_for(const char* name, const char* needed_for, std::string (*describe)()) {
-  try {
-    return {name, needed_for, true, describe()};
-  } catch (const std::runtime_error& remedy) {
-    return {name, needed_for, false, remedy.what()};
-  }
 }
 
 }  // namespace

@@ -18,6 +18,11 @@ def test_each_part_is_found_or_has_a_remedy(lanewise, has_gpu):
     assert sys.version.split()[0] in parts["python"]["detail"]
 
 
+def test_missing_gpus_get_a_step_to_take(lanewise):
+    parts = lanewise.json("doctor", env={"CUDA_VISIBLE_DEVICES": ""})["parts"]
+    assert ("nvidia-smi" if parts["driver"]["found"] else "get the driver first") in parts["gpus"]["remedy"]
+
+
 def test_the_text_says_how_to_get_what_is_missing(lanewise, tmp_path):
     (tmp_path / "file").touch()
     bare_python = tmp_path / "python"
