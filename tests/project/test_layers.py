@@ -3,19 +3,8 @@
 import re
 from pathlib import Path
 
-LAYERS = [
-    "ptx_atoms",
-    "fragments",
-    "reference",
-    "formats",
-    "render",
-    "runtime",
-    "gemm",
-    "emulator",
-    "validators",
-    "microbench",
-    "cli",
-]
+ARCHITECTURE = Path(__file__).parents[2] / "docs" / "architecture.md"
+LAYERS = re.findall(r"^\| `(\w+)/` \|", ARCHITECTURE.read_text(), re.MULTILINE)
 INCLUDE = re.compile(r'^\s*#\s*include\s*[<"]([^>"]+)[>"]', re.MULTILINE)
 
 
@@ -28,6 +17,8 @@ def fault(file: Path, header: str) -> str | None:
         return "includes read <lanewise/LAYER/file>"
     if parts[0] == "lanewise" and LAYERS.index(parts[1]) > LAYERS.index(file.parts[0]):
         return "a layer includes only those before it"
+    if parts[0] == "lanewise" and file.parts[0] == "python" and LAYERS.index(parts[1]) > LAYERS.index("gemm"):
+        return "the Python module binds only the layers up to gemm/"
     if parts[0].startswith(("cuda", "nvrtc", "cublas", "nvml")) and file.parts[0] in LAYERS[: LAYERS.index("runtime")]:
         return "the layers before runtime/ do not need CUDA"
     return None
@@ -55,4 +46,5 @@ def test_the_rules_catch_offenders():
     assert fault(Path("gemm/a.cuh"), "lanewise/ptx_atoms/errors.hpp")
     assert fault(Path("formats/a.cpp"), "../runtime/b.hpp")
     assert fault(Path("render/a.cpp"), "cuda_runtime.h")
+    assert fault(Path("python/a.cpp"), "lanewise/validators/b.hpp")
     assert not fault(Path("gemm/a.cpp"), "lanewise/runtime/b.hpp")
