@@ -39,7 +39,7 @@ Exit bench(BenchArguments& arguments) {
   }
   const formats::Json result = result_of(options);
   arguments.output.emit(result, taken ? "" : render::probes_text(result, use_colour()));
-  if (result["failed"] != 0 || result["refused"] != 0) return Exit::check_failed;
+  if (microbench::failed_probes(result) != 0) return Exit::check_failed;
   return options.sass_only && result["unproved"] != 0 ? Exit::unavailable : Exit::ok;
 }
 

@@ -3,13 +3,11 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/evaluation.hpp>
 #include <lanewise/formats/files.hpp>
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/explanation.hpp>
-#include <lanewise/validators/executor.hpp>
+#include <lanewise/validators/eval.hpp>
 
 namespace lw::cli {
 namespace {
@@ -26,27 +24,6 @@ struct Options {
   Output output;
 };
 
-Arch chosen_arch(const Options& options, const Form& form) {
-  constexpr Arch hopper{90};
-  if (options.arch.empty()) return supports(hopper, form) ? hopper : first_arch(form);
-  const Arch arch = parse_arch(options.arch);
-  require_support(form, arch);
-  return arch;
-}
-
-/// The GPU that --device asks for, once it is known to take the form and to be what --arch says.
-std::unique_ptr<validators::Executor> open_gpu(const Options& options, const Form& form) {
-  auto gpu = validators::gpu_executor(options.gpu);
-  const Arch arch = gpu->arch();
-  if (!supports(arch, form))
-    throw Unavailable("this GPU cannot run that form: " + unsupported_reason(form, arch) + ".");
-  if (!options.arch.empty() && parse_arch(options.arch) != arch) {
-    throw Unavailable(
-        fmt::format("this GPU is {}, not {}; leave out --arch or --device.", target_name(arch), options.arch));
-  }
-  return gpu;
-}
-
 Coord parse_element(const std::string& text) {
   const std::vector<int> numbers = formats::parse_integers(text, ',', 0, "--explain");
   if (numbers.size() == 2) return {numbers[0], numbers[1]};
@@ -62,49 +39,25 @@ void save(const std::filesystem::path& path, const formats::Array& d, const form
                                                              : formats::to_npy(d));
 }
 
-Exit evaluate(const Options& options) {
-  const Form form = parse_form(options.form);
-  const auto gpu = options.device ? open_gpu(options, form) : nullptr;
-  const Arch arch = gpu ? gpu->arch() : chosen_arch(options, form);
-  const reference::Model model = reference::model_for(form, arch);
-  std::map<Operand, formats::Array> arrays;
-  for (const auto& [operand, path] : options.paths) {
-    if (!path.empty()) arrays[operand] = formats::read_array(path);
-  }
-  const formats::Evaluation evaluation({model, reference::plain_issue(form, {.selector = options.selector})}, arrays,
-                                       options.registers ? formats::View::registers : formats::View::matrices);
-  const auto on_gpu = [&](const reference::Evaluator& evaluator, std::span<const reference::RawOperands> batch) {
-    return validators::run_raw(*gpu, validators::MultiplyHarness(model, evaluator.issue()), batch);
-  };
-  const formats::Array d = gpu ? evaluation.run(on_gpu) : evaluation.run();
+validators::EvalRequest request_of(const Options& options) {
+  validators::EvalRequest request{
+      .form = parse_form(options.form), .paths = options.paths, .selector = options.selector};
+  if (!options.arch.empty()) request.arch = parse_arch(options.arch);
+  if (options.registers) request.view = formats::View::registers;
+  if (options.device) request.gpu = options.gpu;
+  if (!options.explain.empty()) request.explain = parse_element(options.explain);
+  return request;
+}
 
+Exit evaluate(const Options& options) {
+  const render::EvalAnswer answer = validators::evaluate(request_of(options));
   const std::string& out = options.output.path;
-  formats::Json result = gpu ? formats::make_result("eval", gpu->source(), gpu->machine())
-                             : formats::make_result("eval", formats::Source::model);
-  result.update({{"form", spelling(form)},
-                 {"arch", target_name(arch)},
-                 {"numerics", render::numerics_json(form, arch)},
-                 {"type", name(form.d)},
-                 {"shape", d.shape}});
-  if (out.empty() ? options.output.json : out.ends_with(".json")) result["d"] = render::array_json(d);
-  std::string origin = gpu ? "the GPU, " + gpu->machine().gpu : "the host model of " + target_name(arch);
-  if (!gpu && !reference::is_known(arch)) {
-    origin += fmt::format(" (unknown, so taken as {})", reference::architecture_name(arch));
-  }
-  std::string text = fmt::format("# {}, from {}\n", spelling(form), origin);
-  if (!options.explain.empty()) {
-    const Coord element = parse_element(options.explain);
-    const reference::Trace trace = evaluation.trace(element);
-    result["explanation"] = render::explanation_json(form, element, trace);
-    text += fmt::format("# {}\n\n{}", render::numerics_text(form, arch),
-                        render::explanation_text(form, model.numerics, element, trace));
-  } else if (out.empty() && !options.output.json) {
-    text += formats::to_array_text(d);
-  }
+  const formats::Json result = to_json(answer, out.empty() ? options.output.json : out.ends_with(".json"));
+  std::string text = to_text(answer, out.empty() && !options.output.json && !answer.explained);
   if (!out.empty()) {
-    save(out, d, result);
+    save(out, answer.d, result);
     if (out == "/dev/stdout") return Exit::ok;
-    text += fmt::format("Wrote D, {}, to {}.\n", formats::shape_text(d.shape), out);
+    text += fmt::format("Wrote D, {}, to {}.\n", formats::shape_text(answer.d.shape), out);
   }
   print(options.output.json ? formats::to_text(result) : text);
   return Exit::ok;

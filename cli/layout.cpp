@@ -41,14 +41,7 @@ render::LayoutQuery query_of(const LayoutOptions& options) {
 }
 
 Exit discover(const LayoutOptions& options, const render::LayoutQuery& query) {
-  validators::require_layouts(query.form);
-  const auto gpu = validators::gpu_executor(options.gpu);
-  const Arch arch = gpu->arch();
-  if (reference::is_known(arch) && !supports(arch, query.form)) {
-    throw Unavailable("this GPU cannot run that form: " + unsupported_reason(query.form, arch) + ".");
-  }
-  const render::LayoutFinding finding =
-      validators::discover_layouts(*gpu, validators::standard_models(arch)(query.form), query.immediates);
+  const render::LayoutFinding finding = validators::discover_layouts_on(options.gpu, query.form, query.immediates);
   options.output.emit({[&](bool interactive) { return to_document(query, finding, interactive); },
                        [&] { return formats::to_text(to_json(query, finding)); },
                        [&] { return to_csv(query, finding); }});

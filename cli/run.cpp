@@ -4,6 +4,7 @@
 
 #include <lanewise/cli/output.hpp>
 #include <lanewise/formats/files.hpp>
+#include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/microbench/bench.hpp>
 #include <lanewise/microbench/gemm.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
@@ -97,12 +98,17 @@ class MainJob {
         "bench.json",
         microbench::run_bench({.set = microbench::ProbeSet::quick, .gpu = options_.gpu, .progress = on_progress_}));
     show("Probes", render::probes_text(probes, use_colour()));
-    failed_ += probes.at("failed").get<int>() + probes.at("refused").get<int>();
+    failed_ += microbench::failed_probes(probes);
 
     const runtime::Device device = runtime::open_device(options_.gpu);
-    if (device.arch.sm < 80) return show("GEMM", "Skipped: it needs sm_80 or later.\n");
+    const gemm::Problem problem{4096, 4096, 4096};
+    try {
+      gemm::pipelines_for(device, problem);
+    } catch (const Unavailable& reason) {
+      return show("GEMM", fmt::format("Skipped. {}\n", reason.what()));
+    }
     const microbench::GemmReport report = microbench::run_gemm_job(
-        device, {.problems = {{4096, 4096, 4096}}, .all_pipelines = true, .progress = [&](std::string_view what) {
+        device, {.problems = {problem}, .all_pipelines = true, .progress = [&](std::string_view what) {
                    progress_.show(what);
                  }});
     show("GEMM", render::gemm_text(keep("gemm.json", to_result(report)), use_colour()));

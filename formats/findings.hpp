@@ -41,6 +41,7 @@ struct Comparison {
   std::vector<std::string> column_names;
   std::vector<std::string> got;
   std::vector<std::string> expected;
+  std::vector<bool> wrong;  ///< For each cell. If empty, a cell is wrong where its two texts differ.
 };
 
 struct Finding {

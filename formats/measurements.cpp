@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/damaged.hpp>
 #include <lanewise/formats/json_text.hpp>
 #include <lanewise/formats/numerics_finding.hpp>
 #include <lanewise/formats/text.hpp>
@@ -103,7 +104,7 @@ std::vector<Subject> subjects_of(const Json& result, std::string_view name) {
     for (const Json& row : result.at("numerics").at("rows")) subjects.push_back(numerics_subject(row));
     return subjects;
   } catch (const Json::exception& error) {
-    throw BadInput(fmt::format("{} is damaged ({}); save the result again with --out.", name, error.what()));
+    detail::refuse_damaged(name, error);
   }
 }
 

@@ -230,4 +230,6 @@ Json run_bench(const BenchOptions& options) {
   return result;
 }
 
+int failed_probes(const Json& result) { return result.at("failed").get<int>() + result.at("refused").get<int>(); }
+
 }  // namespace lw::microbench

@@ -34,6 +34,9 @@ struct BenchOptions {
 /// Unavailable without a GPU, and BadInput for an unknown flag or if nothing matches. One call at a time.
 formats::Json run_bench(const BenchOptions& options);
 
+/// How many probes of a `bench` result count as failed checks.
+int failed_probes(const formats::Json& result);
+
 /// Whether, under these flags, Google Benchmark prints a report or list of its own on stdout.
 bool benchmark_prints(const std::vector<std::string>& flags);
 

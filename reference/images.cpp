@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <limits>
 
+#include <lanewise/fragments/descriptor_window.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -12,9 +13,6 @@ namespace {
 
 constexpr int word_bits = 32;
 constexpr std::uint32_t unplaced = std::numeric_limits<std::uint32_t>::max();
-
-/// The most that a descriptor's 14-bit fields can address.
-constexpr int shared_window_bytes = 1 << 18;
 
 bool contains(Extent size, Coord at) {
   return at.row >= 0 && at.row < size.rows && at.col >= 0 && at.col < size.cols && at.matrix >= 0 &&
@@ -65,7 +63,7 @@ Placement::Placement(const Form& form, Operand operand, const SharedSource& sour
       const bool of_a = operand == Operand::a;
       const int address =
           source.descriptor.bit_address(source.major, container_bits_, of_a ? row : col, of_a ? col : row);
-      if (address < 0 || address / 8 >= shared_window_bytes) {
+      if (address < 0 || address / 8 >= descriptor_window_bytes) {
         throw BadInput(fmt::format("the descriptor of operand {} reaches outside shared memory.", name(operand)));
       }
       addresses_.push_back(address);

@@ -2,29 +2,20 @@
 #include <algorithm>
 #include <array>
 
-#include <lanewise/ptx_atoms/catalogue.hpp>
-#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/reference/numerics.hpp>
 
 namespace lw::reference {
 namespace {
 
-struct Architecture {
-  int sm;
-  const char* name;
-};
+constexpr std::array architecture_names{
+    "Volta", "Turing", "Ampere", "Ada", "Hopper", "Blackwell (data centre)", "Blackwell (RTX)"};
+static_assert(architecture_names.size() == known_archs.size(), "each of known_archs needs a name here, and rows below");
 
-constexpr std::array<Architecture, 7> architectures{{{70, "Volta"},
-                                                     {75, "Turing"},
-                                                     {80, "Ampere"},
-                                                     {89, "Ada"},
-                                                     {90, "Hopper"},
-                                                     {100, "Blackwell (data centre)"},
-                                                     {120, "Blackwell (RTX)"}}};
-
-const Architecture& architecture_of(Arch arch) {
-  const auto* newer = std::ranges::upper_bound(architectures, arch.sm, {}, &Architecture::sm);
-  return newer == architectures.begin() ? *newer : *(newer - 1);
+/// The newest of `known_archs` that is no newer than `arch`, or else the oldest.
+const Arch& architecture_of(Arch arch) {
+  const auto* newer = std::ranges::upper_bound(known_archs, arch.sm, {}, &Arch::sm);
+  return newer == known_archs.begin() ? *newer : *(newer - 1);
 }
 
 /// A tensor core's adder.
@@ -170,7 +161,7 @@ const std::vector<NumericsRow>& numerics_rows() {
   return table.rows();
 }
 
-const char* architecture_name(Arch arch) { return architecture_of(arch).name; }
+const char* architecture_name(Arch arch) { return architecture_names.at(&architecture_of(arch) - known_archs.data()); }
 
 // sm_86 has no rows of its own, but public recordings of an A2 agree with Ampere's.
 bool is_known(Arch arch) { return architecture_of(arch).sm == arch.sm || arch.sm == 86; }

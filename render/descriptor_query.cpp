@@ -4,14 +4,16 @@
 #include <algorithm>
 #include <set>
 
+#include <lanewise/fragments/descriptor_window.hpp>
 #include <lanewise/ptx_atoms/rules.cuh>
+#include <lanewise/reference/copies.hpp>
 #include <lanewise/render/swizzle_names.hpp>
 
 namespace lw::render {
 namespace {
 
-constexpr int address_limit = 1 << 18;
-constexpr int tma_alignment = 128;
+using reference::tma_alignment;
+
 constexpr int longest_box_side = 256;
 
 /// The operand as lines, each contiguous in shared memory.
@@ -41,9 +43,9 @@ Descriptor describe(const DescriptorAnswer& answer, const SharedTile& tile, int 
 }
 
 void require_bytes(int value, int multiple, const char* what) {
-  if (value >= 0 && value < address_limit && value % multiple == 0) return;
-  throw BadInput(
-      fmt::format("{} is in bytes: a multiple of {} below {}, not {}.", what, multiple, address_limit, value));
+  if (value >= 0 && value < descriptor_window_bytes && value % multiple == 0) return;
+  throw BadInput(fmt::format("{} is in bytes: a multiple of {} below {}, not {}.", what, multiple,
+                             descriptor_window_bytes, value));
 }
 
 void require_operand(const DescriptorQuery& query) {

@@ -2,6 +2,7 @@
 
 #include <lanewise/fragments/layouts.cuh>
 #include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/packing.hpp>
 #include <lanewise/render/example_parts.hpp>
 
 namespace lw::render::detail {
@@ -82,11 +83,6 @@ for (int bit = 0; bit < 16 * $bits; ++bit) {
   my_line[bit / 8] |= (p->in[my_matrix][my_row][bit / $bits] >> bit % $bits & 1) << bit % 8;
 })cuda";
 
-int value_bits(const Form& form) {
-  if (form.packing == Packing::none) return bits(form.d);
-  return form.packing == Packing::b6x16_p32 ? 6 : 4;
-}
-
 std::string instruction(const Form& form) {
   AsmOperands operands;
   const int count = registers(form, Operand::d);
@@ -114,7 +110,7 @@ std::string body(const Form& form) {
       {"registers", std::to_string(count)},
       {"instruction", instruction(form)},
       {"fill_line", form.packing == Packing::none ? "memcpy(my_line, p->in[my_matrix][my_row], 16);"
-                                                  : fill(pack_line, {{"bits", std::to_string(value_bits(form))}})},
+                                                  : fill(pack_line, {{"bits", std::to_string(stored_bits(form))}})},
       {"gather",
        fmt::format("uint32_t a[{}] = {{}};\n", count) +
            for_each_element(form, operand, fmt::format("a[reg] |= uint32_t(p->in{}) << {} * slot;", at, width))},
@@ -135,7 +131,7 @@ ExampleParts matrix_move_example(const Form& form) {
                                             {"cols", std::to_string(g.cols)},
                                             {"type", fmt::format("uint{}_t", g.bits)},
                                             {"body", body(form)},
-                                            {"largest", std::to_string((1 << value_bits(form)) - 1)},
+                                            {"largest", std::to_string((1 << stored_bits(form)) - 1)},
                                             {"out", transposes ? "[col][row]" : "[row][col]"}}),
           .launch = "kernel<<<1, 32>>>(on_device);"};
 }

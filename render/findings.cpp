@@ -16,7 +16,7 @@ std::string indented(std::string_view text) {
   return result;
 }
 
-/// A star marks each cell that differs, for terminals without colour.
+/// A star marks each wrong cell, for terminals without colour.
 std::string side_by_side(const formats::Comparison& comparison, bool colour) {
   std::vector<Column> columns{{"got"}};
   for (const std::string& title : comparison.column_names) columns.push_back({title});
@@ -28,7 +28,8 @@ std::string side_by_side(const formats::Comparison& comparison, bool colour) {
     std::vector<std::string> cells{comparison.row_names[row]};
     for (std::size_t at = row * width; at < (row + 1) * width; ++at) {
       const std::string& got = comparison.got.at(at);
-      cells.push_back(got == comparison.expected.at(at) ? got : paint(got + "*", Tone::bad, colour));
+      const bool wrong = comparison.wrong.empty() ? got != comparison.expected.at(at) : comparison.wrong.at(at);
+      cells.push_back(wrong ? paint(got + "*", Tone::bad, colour) : got);
     }
     cells.push_back("| " + comparison.row_names[row]);
     for (std::size_t at = row * width; at < (row + 1) * width; ++at) cells.push_back(comparison.expected[at]);

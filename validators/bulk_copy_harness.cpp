@@ -110,8 +110,8 @@ class BulkCopyHarness final : public Harness {
   static void copy_box(const TrialTensor& tensor, CopyOrder order, const std::byte* source, std::byte* destination) {
     const SharedTile box = box_of(tensor.map);
     const int element_bytes = bits(box.type) / 8;
-    // Loads stop at a row's last element, but on the H100 a store writes the whole of the chunk that holds it.
-    const int row_bytes = tensor.in_output ? round_up(tensor_row_bytes, chunk_bytes) : tensor_row_bytes;
+    const auto row_bytes =
+        reference::tma_reach(tensor.in_output ? Direction::store : Direction::load, tensor_row_bytes);
     for (int i = 0; i < box.bytes(); ++i) {
       const int along = i % box.line_bytes();
       const int line = i / box.line_bytes();
@@ -121,7 +121,7 @@ class BulkCopyHarness final : public Harness {
       const int in_shared = box.offset({line, along / element_bytes}) + along % element_bytes;
       const int in_tensor = y * tensor_pitch + x;
       if (!tensor.in_output) {
-        const auto fill = static_cast<std::byte>(tensor.map.fill_nan ? reference::tma_nan_fill >> i % 2 * 8 : 0);
+        const auto fill = static_cast<std::byte>(reference::tma_fill(tensor.map.fill_nan, i));
         destination[in_shared] = inside ? source[in_tensor] : fill;
       } else if (inside) {
         destination[in_tensor] = source[in_shared];

@@ -8,6 +8,7 @@
 #include <lanewise/validators/issues.hpp>
 #include <lanewise/validators/layout_probes.hpp>
 #include <lanewise/validators/trials.hpp>
+#include <lanewise/validators/unsupported.hpp>
 
 namespace lw::validators {
 namespace {
@@ -93,6 +94,14 @@ LayoutFinding discover_layouts(Executor& executor, const reference::Model& model
     finding.differences.push_back(fmt::format("The answers fit no layout: {}", error.what()));
   }
   return finding;
+}
+
+LayoutFinding discover_layouts_on(int gpu, const Form& form, const Immediates& immediates) {
+  require_layouts(form);
+  const auto executor = gpu_executor(gpu);
+  const Arch arch = executor->arch();
+  if (reference::is_known(arch) && !supports(arch, form)) detail::refuse_on_gpu(form, arch);
+  return discover_layouts(*executor, standard_models(arch)(form), immediates);
 }
 
 std::vector<Form> layout_representatives(std::span<const Form> forms) {

@@ -14,6 +14,9 @@ void require_layouts(const Form& form);
 render::LayoutFinding discover_layouts(Executor& executor, const reference::Model& model,
                                        const Immediates& immediates = {});
 
+/// The same on GPU number `gpu`, against its own model. Throws Unavailable if it is absent or cannot run `form`.
+render::LayoutFinding discover_layouts_on(int gpu, const Form& form, const Immediates& immediates = {});
+
 /// One of `forms` for each distinct set of layouts; of wgmma's many widths, a few.
 std::vector<Form> layout_representatives(std::span<const Form> forms);
 

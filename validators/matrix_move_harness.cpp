@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include <lanewise/ptx_atoms/packing.hpp>
 #include <lanewise/validators/harness.hpp>
 
 namespace lw::validators {
@@ -55,7 +56,7 @@ class MatrixMoveHarness final : public Harness {
       each_element(trial, [&](std::size_t index, int bit) {
         const std::size_t word = bit / 32;
         const Bits window = data[word] | (word + 1 < data.size() ? Bits{data[word + 1]} << 32 : 0);
-        elements[index] = window >> bit % 32 & reference::low_bits(source_bits());
+        elements[index] = window >> bit % 32 & reference::low_bits(stored_bits(setup().form));
       });
     }
     d_.pack(elements, out);
@@ -67,11 +68,6 @@ class MatrixMoveHarness final : public Harness {
   }
 
  private:
-  [[nodiscard]] int source_bits() const {
-    const Form& form = setup().form;
-    return form.packing == Packing::none ? bits(form.d) : form.packing == Packing::b6x16_p32 ? 6 : 4;
-  }
-
   /// Calls `visit(logical index, bit address in shared memory)`.
   template <class Visit>
   void each_element(std::span<const Word> row_offsets, Visit visit) const {
@@ -81,7 +77,7 @@ class MatrixMoveHarness final : public Harness {
       const Coord at = suppliers(lane);
       for (int column = 0; column < extent.cols; ++column) {
         visit(extent.index(at.row, column, at.matrix),
-              static_cast<int>(row_offsets[lane]) * 8 + column * source_bits());
+              static_cast<int>(row_offsets[lane]) * 8 + column * stored_bits(setup().form));
       }
     }
   }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/packing.hpp>
 #include <lanewise/validators/layout_probes.hpp>
 
 namespace lw::validators::detail {
@@ -128,8 +129,7 @@ void probe_matrix_move(Executor& executor, const Form& form, render::LayoutFindi
     finding.anchors = {"The source's rows and columns are those of the memory that ldmatrix loads it from."};
   } else {
     if (form.family == Family::stmatrix) sources = inverse(sources, places.size() * places.bits());
-    const int stored_bits = form.packing == Packing::none ? places.bits() : form.packing == Packing::b6x16_p32 ? 6 : 4;
-    elements = in_memory(places, sources, row_bits, stored_bits);
+    elements = in_memory(places, sources, row_bits, stored_bits(form));
     const int rows = geometry(form, Operand::d).rows;
     std::set<int> suppliers;
     for (Coord& at : elements) {

@@ -5,6 +5,7 @@
 #include <set>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/validators/unsupported.hpp>
 
 namespace lw::validators {
 namespace {
@@ -67,9 +68,7 @@ std::vector<Form> forms_to_check(std::string_view pattern, Arch arch, Level leve
   std::vector<Form> forms = forms_matching(pattern);
   const Form first = forms.front();
   if (reference::is_known(arch)) std::erase_if(forms, [&](const Form& form) { return !supports(arch, form); });
-  if (forms.empty()) {
-    throw Unavailable(fmt::format("this GPU cannot run {}: {}.", spelling(first), unsupported_reason(first, arch)));
-  }
+  if (forms.empty()) detail::refuse_on_gpu(first, arch);
   return level == Level::quick ? thinned(forms) : forms;
 }
 

@@ -1,11 +1,9 @@
 #include <lanewise/validators/soak.hpp>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <algorithm>
-#include <bit>
 #include <list>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/buffer.hpp>
@@ -104,12 +102,6 @@ class Load {
   double seconds_ = 0;
 };
 
-Check blank_soak_check(const Form& form) {
-  Check check = blank_check(form);
-  check.kind = "soak";
-  return check;
-}
-
 /// An unknown GPU's known answers come from rows fitted to it. Empty if a kernel faulted or hung on the way.
 std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::span<const Form> forms, const Send& send) {
   // Never destroyed: freeing memory would wait for a hung kernel.
@@ -158,7 +150,7 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
                                              reading.throttle_reasons};
         send({{"check", load.check()}, {"conditions", conditions}});
       } catch (const std::runtime_error& error) {
-        Check check = blank_soak_check(load.form());
+        Check check = detail::blank_soak_check(load.form());
         check.status = formats::Status::failed;
         check.failure = {.kind = "fault",
                          .cause = fmt::format("after {:.0f} s: {}", seconds_since(start), error.what())};
@@ -190,79 +182,12 @@ void update(formats::Validation& validation, int gpu, const Json& message) {
 
 }  // namespace
 
-std::vector<Form> soak_forms(std::string_view pattern, Arch arch) {
-  constexpr int wgmma_width = 128;
-  std::vector<Form> forms = forms_to_check(pattern, arch, Level::full);
-  // An unknown GPU gets only what every later architecture has kept.
-  const Arch trusted = reference::is_known(arch) ? arch : Arch{std::min(arch.sm, 80)};
-  std::erase_if(forms, [&](const Form& form) {
-    return !is_multiply(form) || form.c != form.d || (pattern.empty() && !supports(trusted, form));
-  });
-  if (forms.empty()) throw BadInput("--soak runs mma and wgmma forms whose C and D have one type; none matches.");
-  if (!pattern.empty()) return forms;
-
-  std::map<std::pair<Family, Type>, Form> widest;
-  for (const Form& form : forms) {
-    const reference::Numerics numerics = reference::numerics_for(form, arch);
-    // Types below a byte are emulated on some GPUs in ways that leave no trace in their numerics.
-    const bool emulated =
-        numerics.widens_to_f16 || numerics.scheme == reference::Scheme::fma_blocks || bits(form.a) < 8;
-    if (emulated || is_sparse(form) || form.a != form.b || form.kind != Kind::none || form.shape.n > wgmma_width)
-      continue;
-    Form& best = widest.try_emplace({form.family, form.a}, form).first->second;
-    if (multiply_adds(form) > multiply_adds(best)) best = form;
-  }
-  forms.clear();
-  for (const auto& [key, form] : widest) forms.push_back(form);
-  return forms;
-}
-
 std::string soak_source(const Form& form) {
   return fmt::format(
       "#include <lanewise/validators/soak_kernel.cuh>\nusing namespace lw;\nusing namespace lw::validators;\n"
       "extern \"C\" __global__ __launch_bounds__({}) void soak_kernel(const SoakLaunch launch) {{ soak<{}>(launch); "
       "}}\n",
       block_threads, detail::form_expression(form));
-}
-
-Check soak_check(const MultiplyHarness& harness, const SoakLog& log, int sms) {
-  const Setup& setup = harness.setup();
-  Check check = blank_soak_check(setup.form);
-  check.variants = 1;
-  int used = 0;
-  std::vector<int> wrong_sms;
-  for (int sm = 0; sm < soak_most_sms; ++sm) {
-    used += std::popcount(log.tensor_cores_used[sm]);
-    check.wrong_elements += log.wrong_words[sm];
-    if (log.wrong_words[sm] != 0) wrong_sms.push_back(sm);
-  }
-  check.reason = fmt::format("{} of {} tensor cores", used, sms * tensor_cores_per_sm);
-  if (used < sms * tensor_cores_per_sm) check.status = formats::Status::skipped;
-  if (log.fault_count == 0) return check;
-
-  const std::span<const SoakFault> faults(log.faults, std::min<DoubleWord>(log.fault_count, soak_most_faults));
-  std::map<int, std::set<int>> warps;
-  for (const SoakFault& fault : faults) warps[fault.sm].insert(fault.warp);
-  constexpr std::size_t most_listed = 8;
-  std::vector<std::string> places;
-  for (const int sm : std::span(wrong_sms).first(std::min(wrong_sms.size(), most_listed))) {
-    const std::string logged = warps[sm].empty() ? "" : fmt::format(" (warps {})", fmt::join(warps[sm], ", "));
-    places.push_back(fmt::format("{} on SM {}{}", log.wrong_words[sm], sm, logged));
-  }
-  if (wrong_sms.size() > most_listed)
-    places.push_back(fmt::format("more on {} others", wrong_sms.size() - most_listed));
-
-  const SoakFault& first = faults.front();
-  std::vector<Word> expected(setup.output_words);
-  std::vector<Word> got(setup.output_words);
-  expected.at(first.word) = first.expected;
-  got.at(first.word) = first.got;
-  check.status = formats::Status::failed;
-  check.failure = {.kind = wrong_sms.size() == 1 ? "one-sm" : "unexplained",
-                   .cause = fmt::format("wrong words: {}.", fmt::join(places, "; ")),
-                   .sm = first.sm,
-                   .first = first_mismatch(harness, expected, got)};
-  return check;
 }
 
 formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options) {

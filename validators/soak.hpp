@@ -23,4 +23,8 @@ formats::Check soak_check(const MultiplyHarness& harness, const SoakLog& log, in
 /// Uses the suite's pattern, seed, GPUs, models and progress. Like `run_suite`, it works in child processes.
 formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options);
 
+namespace detail {
+formats::Check blank_soak_check(const Form& form);
+}  // namespace detail
+
 }  // namespace lw::validators

@@ -4,6 +4,7 @@
 
 #include <lanewise/emulator/instructions/each_lane.hpp>
 #include <lanewise/fragments/banks.cuh>
+#include <lanewise/ptx_atoms/rules.cuh>
 #include <lanewise/reference/copies.hpp>
 
 namespace lw::emulator {
@@ -23,7 +24,7 @@ void copy_async(Machine& m, In in) {
   const Register& to = m.read_control(in.args[0], "is used as an address");
   const Register& from = m.read_control(in.args[1], "is used as an address");
   const auto size = static_cast<int>(in.args[2].value);
-  if (!is_one_of(size, 4, 8, 16))
+  if (!copies({.family = Family::cp_async, .cache = Cache::ca}, size))
     m.halt(FindingKind::illegal_form, fmt::format("cp.async moves 4, 8 or 16 bytes, not {}.", size));
   const bool limited = in.args.size() > (in.has("L2::cache_hint") ? 4U : 3U);
   const Register& limit = m.read_control(in.args[limited ? 3 : 2], "steers a copy");
@@ -173,9 +174,10 @@ TensorDescription read_map(Machine& m, const Arg& arg, int lane) {
   return map;
 }
 
-/// Calls `visit(offset in the box, place in the tensor, bytes)` for the part of each row that lies inside the tensor.
+/// Calls `visit(offset in the box, place in the tensor, bytes)` for the part of each row that the copy reaches.
 template <class Visit>
-void each_row(Machine& m, const TensorDescription& map, const Arg& arg, int lane, std::size_t box_bytes, Visit visit) {
+void each_row(Machine& m, const TensorDescription& map, Direction direction, const Arg& arg, int lane,
+              std::size_t box_bytes, Visit visit) {
   std::array<s64, 5> first{};
   for (std::size_t i = 0; i < map.rank; ++i) first.at(i) = sign_extended(value_at(m, arg.items[i], lane), 32);
   const auto size = static_cast<s64>(map.strides[0]);
@@ -184,7 +186,7 @@ void each_row(Machine& m, const TensorDescription& map, const Arg& arg, int lane
         "a box must start at a multiple of 16 bytes in its row, but this one starts at byte {}.", first[0] * size);
   }
   const s64 begin = std::max<s64>(first[0], 0);
-  const s64 end = std::min<s64>(first[0] + map.box[0], map.extents[0]);
+  const s64 end = std::min<s64>(first[0] + map.box[0], reference::tma_reach(direction, map.extents[0] * size) / size);
   for (std::size_t row = 0; begin < end && row < box_bytes / (map.box[0] * size); ++row) {
     u64 address = map.base + begin * size;
     bool inside = true;
@@ -213,22 +215,21 @@ void copy_tensor(Machine& m, In in) {
     m.cluster().steps += static_cast<s64>(size) / 32;
     Bytes box(size);
     if (loads) {
-      for (std::size_t i = 0; map.fill_nan && i < size; ++i)
-        box.data[i] = reference::tma_nan_fill >> (i % 2 * 8) & 0xff;
-      each_row(m, map, tensor, lane, size, [&](std::size_t at, const Place& row, std::size_t count) {
+      for (std::size_t i = 0; i < size; ++i) box.data[i] = reference::tma_fill(map.fill_nan, i);
+      each_row(m, map, Direction::load, tensor, lane, size, [&](std::size_t at, const Place& row, std::size_t count) {
         m.load(row, count, &box.data[at], &box.origins[at], m.agent(lane));
       });
-      deliver(m, in, lane, box, 2, 128, swizzle);
+      deliver(m, in, lane, box, 2, reference::tma_alignment, swizzle);
       continue;
     }
     const Agent by = bulk_agent(m, lane);
-    const Place from = m.locate(Space::shared, value_at(m, in.args[1], lane), lane, size, 128);
+    const Place from = m.locate(Space::shared, value_at(m, in.args[1], lane), lane, size, reference::tma_alignment);
     for (std::size_t at = 0; from.region != nullptr && at < size; at += chunk_bytes) {
       const Place chunk{from.region, static_cast<std::size_t>(swizzle(static_cast<int>(from.offset + at)))};
       if (chunk.offset + chunk_bytes <= from.region->bytes.size())
         m.load(chunk, chunk_bytes, &box.data[at], &box.origins[at], by);
     }
-    each_row(m, map, tensor, lane, size, [&](std::size_t at, const Place& row, std::size_t count) {
+    each_row(m, map, Direction::store, tensor, lane, size, [&](std::size_t at, const Place& row, std::size_t count) {
       put(m, in, scalar_named(name(map.type)).value_or(Scalar{}), row, count, &box.data[at], &box.origins[at], by);
     });
   }

@@ -4,6 +4,7 @@
 
 #include <lanewise/emulator/instructions/multiply.hpp>
 #include <lanewise/fragments/banks.cuh>
+#include <lanewise/ptx_atoms/packing.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -75,7 +76,7 @@ void load(Machine& m, In in) {
   Image rows(plan.d.words());
   Image fragment(plan.d.words());
   move_rows(m, in, in.args[1], rows, true);
-  if (plan.form.packing != Packing::none) unpack_rows(rows, plan.form.packing == Packing::b6x16_p32 ? 6 : 4);
+  if (plan.form.packing != Packing::none) unpack_rows(rows, stored_bits(plan.form));
   for (std::size_t i = 0; i < plan.d.elements(); ++i)
     copy_element(rows, i * size, fragment, plan.d.bit_address(i) / 8, size);
   scatter(m, in.args[0], 4, fragment);

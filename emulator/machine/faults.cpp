@@ -3,21 +3,17 @@
 #include <cstdlib>
 
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/formats/ranges.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::emulator {
 
 std::string lanes_text(Mask lanes) {
-  std::string text;
-  const bool one = std::has_single_bit(lanes);
-  for (int runs = 0; lanes != 0; ++runs) {
-    if (runs == 4) return fmt::format("lanes {} and {} more", text, std::popcount(lanes));
-    const int first = first_lane(lanes);
-    const int last = first + std::countr_one(lanes >> first) - 1;
-    text += (text.empty() ? "" : ", ") + (first == last ? std::to_string(first) : fmt::format("{}-{}", first, last));
-    lanes &= ~static_cast<Mask>(low_bits(last + 1));
-  }
-  return (one ? "lane " : "lanes ") + text;
+  std::vector<int> numbers;
+  for (const int lane : Lanes{lanes}) numbers.push_back(lane);
+  const auto [text, left_out] = formats::as_ranges(numbers, "-", 4);
+  if (left_out != 0) return fmt::format("lanes {} and {} more", text, left_out);
+  return (numbers.size() == 1 ? "lane " : "lanes ") + text;
 }
 
 std::string plain_name(const std::string& symbol) {

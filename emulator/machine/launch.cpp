@@ -3,17 +3,18 @@
 #include <cstring>
 
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/gemm/config.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::emulator {
 namespace {
 
-constexpr std::size_t reserved_shared_bytes = 1024;
+constexpr std::size_t reserved_shared_bytes = gemm::SmLimits::reserved_shared_bytes;
 
+/// The GEMM's table starts at sm_80.
 std::size_t most_shared_bytes(Arch arch) {
-  if (is_one_of(arch.sm / 10, 9, 10, 11)) return 227 << 10;
-  if (is_one_of(arch.sm, 80, 87)) return 163 << 10;
-  return (arch.sm == 75 ? 64 : arch.sm < 75 ? 96 : 99) << 10;
+  if (arch.sm < 80) return (arch.sm == 75 ? 64 : 96) << 10;
+  return gemm::limits_of(arch).shared_bytes_per_block;
 }
 
 void check_launch(const Program& program, const Launch& launch) {

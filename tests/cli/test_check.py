@@ -92,6 +92,14 @@ def test_an_emitted_example_is_checked_with_its_tensor_map(lanewise, tmp_path):
     assert lanewise.json("check", file, "--quick", *arguments)["finished"]
 
 
+def test_a_tma_store_fills_the_last_chunk_of_a_row(lanewise, root):
+    options = [root / "tests/kernels/tensor_copies.cu", "--quick", "--block", 32, "-DX=0", "-DY=0"]
+    options += ["--arg", "in=f32:20x40:box=16x32", "--arg"]
+    assert errors(lanewise.json("check", *options, "out=f32:12x32:ld=36:box=16x32")) == []
+    first = errors(lanewise.json("check", *options, "out=f32:12x33:ld=36:box=16x32", status=1))[0]
+    assert "out[2][33], in the padding" in first["message"]
+
+
 def check_posted(lanewise, name, bug, *options):
     """The errors in one of tests/kernels/posted, and the kind and the lines that its comments expect."""
     file = POSTED / f"{name}.cu"
@@ -190,6 +198,22 @@ def test_templates_structs_and_expectations(lanewise, tmp_path):
     assert lanewise.json("check", file, "--kernel", "ns::scale<3>", *options)["findings"] == []
     result = lanewise.json("check", file, "--kernel", "ns::scale<2>", *options, status=1)
     assert (errors(result)[0]["kind"], result["wrong_values"]) == ("wrong-result", 3)
+
+
+@pytest.mark.parametrize(
+    ("expected", "stars"),
+    [
+        ("0.0000 0.0033 0.0067 0.0100", 0),
+        ("0.0000 0.0033 0.0066 0.0100", 1),
+        ("0.0000 0.003333 0.006700 0.0100", 1),
+    ],
+)
+def test_an_expectation_allows_for_its_printed_rounding_and_no_more(lanewise, tmp_path, expected, stars):
+    file = tmp_path / "steps.cu"
+    file.write_text("__global__ void steps(float* x) { x[threadIdx.x] = threadIdx.x / 300.0f; }\n")
+    (tmp_path / "x.txt").write_text(expected)
+    process = lanewise("check", file, "--quick", "--block", 4, "--arg", "x=f32:1x4", "--expect", f"x={tmp_path}/x.txt")
+    assert (process.returncode, process.stdout.count("*")) == (stars, stars)
 
 
 def test_ptx_is_reported_by_its_own_lines(lanewise, tmp_path):

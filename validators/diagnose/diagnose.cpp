@@ -27,12 +27,12 @@ std::vector<Precision> precisions(const Numbers& numbers) {
 }
 
 /// The corner of both matrices that holds the first wrong element.
-formats::Comparison picture(const Numbers& numbers, std::size_t first_wrong) {
+formats::Comparison picture(const Numbers& numbers, const std::vector<std::size_t>& wrong) {
   constexpr int most_rows = 8;
   constexpr int most_cols = 8;
   const Matrix& actual = numbers.actual;
-  const int top = static_cast<int>(first_wrong) / actual.cols / most_rows * most_rows;
-  const int left = static_cast<int>(first_wrong) % actual.cols / most_cols * most_cols;
+  const int top = static_cast<int>(wrong.front()) / actual.cols / most_rows * most_rows;
+  const int left = static_cast<int>(wrong.front()) % actual.cols / most_cols * most_cols;
   formats::Comparison comparison{.title = "D"};
   for (int row = top; row < std::min(top + most_rows, actual.rows); ++row) {
     comparison.row_names.push_back(std::to_string(row));
@@ -40,6 +40,7 @@ formats::Comparison picture(const Numbers& numbers, std::size_t first_wrong) {
       if (row == top) comparison.column_names.push_back(std::to_string(col));
       comparison.got.push_back(fmt::format("{:.4g}", actual(row, col)));
       comparison.expected.push_back(fmt::format("{:.4g}", numbers.expected(row, col)));
+      comparison.wrong.push_back(std::ranges::binary_search(wrong, actual.index(row, col)));
     }
   }
   return comparison;
@@ -80,7 +81,7 @@ std::vector<Finding> explain(const Numbers& numbers) {
                                      wrong.size(), numbers.actual.values.size(),
                                      numbers.a ? "`lanewise check` can look inside the kernel."
                                                : "With --a and --b, more can be tried.")});
-  if (finding.kind != FindingKind::rounding) finding.comparison = picture(numbers, wrong.front());
+  if (finding.kind != FindingKind::rounding) finding.comparison = picture(numbers, wrong);
   return {finding};
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include <lanewise/formats/ranges.hpp>
 #include <lanewise/validators/diagnose/explanation.hpp>
 
 namespace lw::validators::diagnose {
@@ -18,15 +19,7 @@ using Sources = std::vector<std::size_t>;
 constexpr std::size_t most_tries = 20'000'000;
 
 /// "3, 8–15".
-std::string ranges_text(const std::vector<int>& numbers) {
-  std::vector<std::string> parts;
-  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
-    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
-    parts.push_back(first == last ? std::to_string(numbers[first])
-                                  : fmt::format("{}–{}", numbers[first], numbers[last]));
-  }
-  return fmt::format("{}", fmt::join(parts, ", "));
-}
+std::string ranges_text(const std::vector<int>& numbers) { return formats::as_ranges(numbers, "–").text; }
 
 class Search {
  public:

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <cmath>
 
 #include <lanewise/formats/array.hpp>
 #include <lanewise/formats/files.hpp>
 #include <lanewise/formats/lane_dump.hpp>
+#include <lanewise/formats/printed_precision.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/numbers.hpp>
@@ -14,19 +14,10 @@
 namespace lw::validators::diagnose {
 namespace {
 
-/// Works out the printed precision from the shortest text of each value. Whole numbers count as exact.
 void note_precision(Matrix& matrix) {
-  int decimals = 0;
-  for (const double value : matrix.values) {
-    if (!std::isfinite(value) || value == 0) continue;
-    const std::string text = fmt::format("{}", std::abs(value));
-    std::string digits = text.substr(0, text.find('e'));
-    std::erase(digits, '.');
-    const auto significant = static_cast<int>(digits.size() - digits.find_first_not_of('0'));
-    matrix.significant_digits = std::max(matrix.significant_digits, significant);
-    decimals = std::max(decimals, significant - 1 - static_cast<int>(std::floor(std::log10(std::abs(value)))));
-  }
-  if (decimals > 0) matrix.decimals = decimals;
+  const formats::PrintedPrecision precision = formats::printed_precision(matrix.values);
+  matrix.decimals = precision.decimals;
+  matrix.significant_digits = precision.significant_digits;
 }
 
 /// For a floating-point `type`, an unsigned array holds bit patterns.
@@ -39,7 +30,7 @@ Matrix read_matrix(const std::filesystem::path& path, Type type = Type::none) {
   for (std::size_t i = 0; i < array.items.size(); ++i) {
     matrix.values.push_back(patterns ? reference::decode(type, array.items[i]) : array.value(i));
   }
-  if (!patterns && path.extension() != ".npy") note_precision(matrix);
+  if (!patterns && formats::is_printed(path)) note_precision(matrix);
   return matrix;
 }
 
@@ -120,10 +111,7 @@ Matrix read_actual(const std::filesystem::path& path, const Numbers& numbers) {
 }  // namespace
 
 double Matrix::print_error(double value) const {
-  if (!decimals || !std::isfinite(value)) return 0;
-  const double by_digits =
-      value == 0 ? 0 : std::pow(10, std::floor(std::log10(std::abs(value))) + 1 - significant_digits);
-  return std::max(std::pow(10, -*decimals), by_digits) / 2;
+  return formats::PrintedPrecision{decimals, significant_digits}.error(value);
 }
 
 Numbers read_numbers(const Paths& paths, const std::optional<Form>& form) {

@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include <lanewise/emulator/ptx/opcodes.hpp>
-#include <lanewise/formats/array.hpp>
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -176,7 +175,10 @@ bool declares_product(std::span<const Buffer> buffers) {
 }
 
 std::vector<std::uint64_t> read_elements(const Buffer& buffer, const std::string& file) {
-  const formats::Array array = formats::read_array(file);
+  return elements_of(buffer, formats::read_array(file), file);
+}
+
+std::vector<std::uint64_t> elements_of(const Buffer& buffer, const formats::Array& array, const std::string& file) {
   const bool is_flat = array.shape.size() < 2 || buffer.rows == 1 || buffer.cols == 1;
   if (array.items.size() != std::size_t{1} * buffer.rows * buffer.cols ||
       (!is_flat && static_cast<int>(array.shape.back()) != buffer.cols)) {

@@ -1,6 +1,7 @@
 // A kernel's arguments: from `--arg`, or guessed from its parameters.
 #pragma once
 
+#include <lanewise/formats/array.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
 #include <lanewise/validators/kernel_check/signature.hpp>
 
@@ -30,6 +31,9 @@ emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint6
 
 /// The elements of a file that has the buffer's shape, row-major, as bits of the buffer's type.
 std::vector<std::uint64_t> read_elements(const emulator::Buffer& buffer, const std::string& file);
+/// The same, where `array` has been read from `file` already.
+std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const formats::Array& array,
+                                       const std::string& file);
 
 /// Whether buffers of these names declare D = A x B + C.
 bool declares_product(std::span<const emulator::Buffer> buffers);

@@ -8,6 +8,7 @@
 #include <lanewise/formats/limits.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/compiler.hpp>
 #include <lanewise/runtime/embedded.hpp>
 #include <lanewise/runtime/parallel.hpp>
@@ -18,7 +19,7 @@ namespace lw::validators::kernel_check {
 namespace {
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-std::string target_of(Arch arch) { return fmt::format("{}{}", arch.sm, arch.sm >= 90 ? "a" : ""); }
+std::string target_of(Arch arch) { return target_name(arch).substr(std::string_view("sm_").size()); }
 
 std::string without_comments(std::string_view text) {
   std::string kept;
@@ -40,7 +41,7 @@ std::string without_comments(std::string_view text) {
 
 /// Kernels often hide newer instructions behind __CUDA_ARCH__, where an older target would compile them away.
 std::vector<Arch> candidate_archs(std::string_view source) {
-  std::vector<Arch> archs{{80}, {89}, {90}, {100}, {120}};
+  std::vector<Arch> archs(std::ranges::find(known_archs, Arch{80}), known_archs.end());
   const auto start_at = [&](int sm, std::initializer_list<const char*> signs) {
     if (std::ranges::none_of(signs, [&](const char* sign) { return contains(source, sign); })) return;
     std::ranges::stable_partition(archs, [sm](Arch arch) { return arch.sm >= sm; });

@@ -5,56 +5,23 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
-#include <set>
 
+#include <lanewise/formats/ranges.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/validators/kernel_check/blame.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
 
-using formats::FindingKind;
+using namespace detail;
 
-/// How an operand of one multiply is arranged.
-struct Arrangement {
-  bool is_grid = true;  ///< Each line holds one line of the matrix, and each k one k.
-  bool lines_in_order = true;
-  bool k_in_order = true;
-};
-
-struct Tally {
-  int count = 0;
-  int row = 0;
-  int col = 0;
-  Term term;
-  std::string detail;
-
-  /// True for the first.
-  bool add(int at_row, int at_col, const Term& witness = {}) {
-    if (count++ == 0) std::tie(row, col, term) = std::tie(at_row, at_col, witness);
-    return count == 1;
-  }
-};
-
-int line_of(const Term& term, int side) { return side == 0 ? term.factor[0].row : term.factor[1].col; }
-int k_of(const Term& term, int side) { return side == 0 ? term.factor[0].col : term.factor[1].row; }
-
-std::string ranges_text(const std::vector<int>& counts, bool (*wanted)(int)) {
-  std::string text;
-  int runs = 0;
+std::string k_text(const std::vector<int>& counts, bool (*wanted)(int)) {
+  std::vector<int> ks;
   for (int k = 0; k < std::ssize(counts); ++k) {
-    if (!wanted(counts[k])) continue;
-    const int first = k;
-    while (k + 1 < std::ssize(counts) && wanted(counts[k + 1])) ++k;
-    if (++runs > 4) return text + ", ...";
-    text += (runs > 1 ? ", " : "") + (first == k ? std::to_string(k) : fmt::format("{}..{}", first, k));
+    if (wanted(counts[k])) ks.push_back(k);
   }
-  return text;
-}
-
-std::vector<double> values_of(const emulator::Buffer& buffer) {
-  std::vector<double> values;
-  for (int i = 0; i < buffer.rows * buffer.cols; ++i) values.push_back(buffer.value(i / buffer.cols, i % buffer.cols));
-  return values;
+  const auto [text, left_out] = formats::as_ranges(ks, "..", 4);
+  return left_out == 0 ? text : text + ", ...";
 }
 
 class Judge {
@@ -69,18 +36,14 @@ class Judge {
       compute_row(row);
       for (int col = 0; col < d_.cols; ++col) {
         judge_element(row, col);
-        wrong_values_ += is_close(row, col, false) ? 0 : 1;
+        wrong_.push_back(!is_close(row, col, false));
       }
     }
   }
 
   void report(Judgement& judgement) {
-    settle_displaced();
-    judgement.wrong_values += wrong_values_;
-    const auto* const worst = std::ranges::max_element(mapping_, {}, &Tally::count);
-    const int culprit = std::array{p_.a, p_.b, p_.d}[worst - mapping_];
-    if (worst->count > 0)
-      judgement.verdicts.push_back(explain_mapping(p_, culprit, worst->row, worst->col, worst->term));
+    judgement.wrong_values += std::count(wrong_.begin(), wrong_.end(), true);
+    if (const auto verdict = blame_.verdict()) judgement.verdicts.push_back(*verdict);
     if (wrong_c_.count > 0)
       judgement.verdicts.push_back(explain_mapping(p_, p_.c, wrong_c_.row, wrong_c_.col, wrong_c_.term));
     for (const auto& [tally, buffer] :
@@ -94,7 +57,7 @@ class Judge {
         fault.site = std::ranges::min(p_.run.stores[p_.d].sites);
       fault.message = fmt::format("{} {} ({} of D's {} elements.)", p_.text({p_.d, tally->row, tally->col}),
                                   tally->detail, tally->count, expected_.size());
-      judgement.verdicts.push_back({fault, compare_numbers(d_, expected_, tally->row, tally->col)});
+      judgement.verdicts.push_back({fault, compare_numbers(d_, expected_, tally->row, tally->col, wrong_)});
     }
     const char* intent = p_.c < 0 ? "D = A x B" : "D = A x B + C";
     judgement.covered.push_back(
@@ -169,8 +132,8 @@ class Judge {
       return term.factor[0] != Element{p_.a, row, k_of(term, 1)} ||
              term.factor[1] != Element{p_.b, k_of(term, 0), col} || k_of(term, 0) >= depth_;
     });
-    if (wrong != sum.terms.rend()) return blame(sum, *wrong, row, col);
-    if (!sum.terms.empty()) right_[{row, col}] = sum.terms.back().node;
+    if (wrong != sum.terms.rend()) return blame_.add_wrong(sum, *wrong, row, col);
+    if (!sum.terms.empty()) blame_.add_right(sum, row, col);
     const bool complete = judge_addends(sum, row, col) && !sum.faulty && judge_depth(sum, row, col);
     if (complete) judge_value(row, col, true);
   }
@@ -203,8 +166,8 @@ class Judge {
       counts_[k] += counts_[k] == 0 && a_[std::size_t{1} * row * depth_ + k] == 0 ? 1 : 0;
     if (std::ranges::all_of(counts_, [](int count) { return count == 1; })) return true;
     if (!incomplete_.add(row, col, sum.terms.empty() ? Term{} : sum.terms.back())) return false;
-    const std::string missing = ranges_text(counts_, [](int count) { return count == 0; });
-    const std::string repeated = ranges_text(counts_, [](int count) { return count > 1; });
+    const std::string missing = k_text(counts_, [](int count) { return count == 0; });
+    const std::string repeated = k_text(counts_, [](int count) { return count > 1; });
     std::string& detail = incomplete_.detail;
     if (!missing.empty()) detail = fmt::format("lacks the products for k = {} of {}", missing, depth_);
     if (!repeated.empty())
@@ -237,102 +200,16 @@ class Judge {
             : "Check the guard on that load.");
   }
 
-  Arrangement arrangement(const Term& term, int side) {
-    if (term.multiply < 0) return {};
-    const auto [known, is_new] = arrangements_.try_emplace({term.multiply, side});
-    if (!is_new) return known->second;
-    const emulator::Multiply& multiply = p_.run.provenance.multiply(term.multiply);
-    const int operand = side ^ static_cast<int>(term.swapped);
-    const Shape shape = multiply.form.shape;
-    const int width = operand == 0 ? multiply.depth : shape.n;
-    const int height = operand == 0 ? shape.m : shape.k;
-    std::map<std::array<int, 3>, int> seen;
-    const auto agrees = [&](std::array<int, 3> key, int value) {
-      return seen.try_emplace(key, value).first->second == value;
-    };
-    for (int i = 0; i < std::ssize(multiply.factors[operand]); ++i) {
-      const int matrix = i / width / height;
-      const int line = operand == 0 ? i / width % height : i % width;
-      const int k = operand == 0 ? i % width : i / width % height;
-      Term one;
-      one.factor[side] = p_.element(multiply.factors[operand][i], k);
-      if (!one.factor[side]) continue;
-      known->second.is_grid &= agrees({0, matrix, line}, line_of(one, side)) && agrees({1, matrix, k}, k_of(one, side));
-      known->second.lines_in_order &= agrees({2, matrix, 0}, line_of(one, side) - line);
-      known->second.k_in_order &= agrees({3, matrix, 0}, k_of(one, side) - k);
-    }
-    return known->second;
-  }
-
-  /// How much suggests that one side has the wrong k, when the two disagree.
-  std::tuple<bool, bool, bool, bool, int> k_suspicion(const Sum& sum, const Term& witness, int side) {
-    std::set<int> ks;
-    for (const Term& term : sum.terms) ks.insert(k_of(term, side));
-    const Arrangement arranged = arrangement(witness, side);
-    return {!arranged.is_grid, ks.size() < sum.terms.size(), *ks.rbegin() >= depth_, !arranged.k_in_order,
-            k_of(witness, side)};
-  }
-
-  void blame(const Sum& sum, const Term& witness, int row, int col) {
-    bool varies[2] = {};
-    bool ks_differ = false;
-    for (const Term& term : sum.terms) {
-      for (const int side : {0, 1})
-        varies[side] |=
-            line_of(term, side) != line_of(witness, side) || term.factor[side].buffer != (side == 0 ? p_.a : p_.b);
-      ks_differ |= k_of(term, 0) != k_of(term, 1) || k_of(term, 0) >= depth_;
-    }
-    const bool moved[] = {line_of(witness, 0) != row, line_of(witness, 1) != col};
-    if (varies[0] || varies[1]) {
-      mapping_[varies[0] ? 0 : 1].add(row, col, witness);
-    } else if (ks_differ) {
-      const bool of_a = moved[0] != moved[1] ? moved[0] : k_suspicion(sum, witness, 0) > k_suspicion(sum, witness, 1);
-      mapping_[of_a ? 0 : 1].add(row, col, witness);
-    } else {
-      const Element own_c{p_.c, line_of(witness, 0), line_of(witness, 1)};
-      displaced_.push_back({row, col, witness, std::ranges::find(sum.addends, own_c) != sum.addends.end()});
-    }
-  }
-
-  /// A whole dot product in the wrong place is the store's fault, unless an operand's lines are out of order, or the
-  /// same product was computed twice.
-  void settle_displaced() {
-    const auto overruns = [&](int buffer) {
-      return std::ranges::any_of(p_.run.faults, [&](const emulator::Fault& one) {
-        return one.kind == FindingKind::out_of_bounds && one.buffer == buffer;
-      });
-    };
-    const bool overrun[] = {overruns(p_.a), overruns(p_.b)};
-    for (const auto& [row, col, term, with_own_c] : displaced_) {
-      const int side = line_of(term, 0) != row ? 0 : 1;
-      const bool one_side = side == 1 || line_of(term, 1) == col;
-      const emulator::Origin twin = right_.try_emplace({line_of(term, 0), line_of(term, 1)}, term.node).first->second;
-      const bool recomputed = twin != term.node;
-      const bool of_operand =
-          !with_own_c && one_side && (recomputed || overrun[side] || !arrangement(term, side).lines_in_order);
-      mapping_[of_operand ? side : 2].add(row, col, term);
-    }
-  }
-
-  struct Displaced {
-    int row;
-    int col;
-    Term term;
-    bool with_own_c;
-  };
   Product& p_;
   const emulator::Buffer& d_;
   int depth_;
   std::vector<double> a_, b_, expected_, magnitudes_, squares_;
   std::vector<int> counts_;
-  std::map<std::pair<int, int>, Arrangement> arrangements_;
-  std::map<std::pair<int, int>, emulator::Origin> right_;  ///< The first term of each dot product that was found.
-  std::vector<Displaced> displaced_;
-  Tally mapping_[3];  ///< A, B and D.
+  Blame blame_{p_};
   Tally wrong_c_, c_count_, incomplete_, unwritten_, unequal_;
   int incomplete_buffer_ = p_.d;
   int by_value_ = 0;
-  std::size_t wrong_values_ = 0;
+  std::vector<bool> wrong_;
 };
 
 }  // namespace

@@ -22,8 +22,13 @@ void judge_stores(const emulator::Program& program, const emulator::Run& run, Ju
 void judge_product(Product& product, Judgement& judgement);
 void judge_expectation(const emulator::Run& run, int index, const std::string& file, Judgement& judgement);
 
-/// The numbers around one element of a buffer, beside those expected, which are row-major.
-formats::Comparison compare_numbers(const emulator::Buffer& got, std::span<const double> expected, int row, int col);
+/// Row-major.
+std::vector<double> values_of(const emulator::Buffer& buffer);
+
+/// The numbers around one element of a buffer, beside those expected, which are row-major. So is `wrong`, which
+/// says which are out of tolerance.
+formats::Comparison compare_numbers(const emulator::Buffer& got, std::span<const double> expected, int row, int col,
+                                    const std::vector<bool>& wrong = {});
 
 /// One element that a kernel uses, beside the one that it should.
 struct Misplaced {

@@ -1,0 +1,45 @@
+#include <lanewise/render/eval_answer.hpp>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/explanation.hpp>
+
+namespace lw::render {
+namespace {
+
+std::string origin_of(const EvalAnswer& answer) {
+  if (answer.gpu) return "the GPU, " + answer.gpu->gpu;
+  std::string origin = "the host model of " + target_name(answer.arch);
+  if (reference::is_known(answer.arch)) return origin;
+  return fmt::format("{} (unknown, so taken as {})", origin, reference::architecture_name(answer.arch));
+}
+
+}  // namespace
+
+formats::Json to_json(const EvalAnswer& answer, bool with_d) {
+  formats::Json result = answer.gpu ? formats::make_result("eval", formats::Source::gpu, *answer.gpu)
+                                    : formats::make_result("eval", formats::Source::model);
+  result.update({{"form", spelling(answer.form)},
+                 {"arch", target_name(answer.arch)},
+                 {"numerics", numerics_json(answer.form, answer.arch)},
+                 {"type", name(answer.form.d)},
+                 {"shape", answer.d.shape}});
+  if (with_d) result["d"] = array_json(answer.d);
+  if (const auto& explained = answer.explained)
+    result["explanation"] = explanation_json(answer.form, explained->element, explained->trace);
+  return result;
+}
+
+std::string to_text(const EvalAnswer& answer, bool with_d) {
+  std::string text = fmt::format("# {}, from {}\n", spelling(answer.form), origin_of(answer));
+  if (const auto& explained = answer.explained) {
+    text += fmt::format("# {}\n\n{}", numerics_text(answer.form, answer.arch),
+                        explanation_text(answer.form, reference::numerics_for(answer.form, answer.arch),
+                                         explained->element, explained->trace));
+  }
+  return with_d ? text + formats::to_array_text(answer.d) : text;
+}
+
+}  // namespace lw::render

@@ -1,0 +1,92 @@
+#include <lanewise/validators/kernel_check/blame.hpp>
+
+#include <algorithm>
+#include <set>
+
+namespace lw::validators::kernel_check::detail {
+
+Blame::Arrangement Blame::arrangement(const Term& term, int side) {
+  if (term.multiply < 0) return {};
+  const auto [known, is_new] = arrangements_.try_emplace({term.multiply, side});
+  if (!is_new) return known->second;
+  const emulator::Multiply& multiply = p_.run.provenance.multiply(term.multiply);
+  const int operand = side ^ static_cast<int>(term.swapped);
+  const Shape shape = multiply.form.shape;
+  const int width = operand == 0 ? multiply.depth : shape.n;
+  const int height = operand == 0 ? shape.m : shape.k;
+  std::map<std::array<int, 3>, int> seen;
+  const auto agrees = [&](std::array<int, 3> key, int value) {
+    return seen.try_emplace(key, value).first->second == value;
+  };
+  for (int i = 0; i < std::ssize(multiply.factors[operand]); ++i) {
+    const int matrix = i / width / height;
+    const int line = operand == 0 ? i / width % height : i % width;
+    const int k = operand == 0 ? i % width : i / width % height;
+    Term one;
+    one.factor[side] = p_.element(multiply.factors[operand][i], k);
+    if (!one.factor[side]) continue;
+    known->second.is_grid &= agrees({0, matrix, line}, line_of(one, side)) && agrees({1, matrix, k}, k_of(one, side));
+    known->second.lines_in_order &= agrees({2, matrix, 0}, line_of(one, side) - line);
+    known->second.k_in_order &= agrees({3, matrix, 0}, k_of(one, side) - k);
+  }
+  return known->second;
+}
+
+/// How much suggests that one side has the wrong k, when the two disagree.
+std::tuple<bool, bool, bool, bool, int> Blame::k_suspicion(const Sum& sum, const Term& witness, int side) {
+  std::set<int> ks;
+  for (const Term& term : sum.terms) ks.insert(k_of(term, side));
+  const Arrangement arranged = arrangement(witness, side);
+  return {!arranged.is_grid, ks.size() < sum.terms.size(), *ks.rbegin() >= depth_, !arranged.k_in_order,
+          k_of(witness, side)};
+}
+
+void Blame::add_wrong(const Sum& sum, const Term& witness, int row, int col) {
+  bool varies[2] = {};
+  bool ks_differ = false;
+  for (const Term& term : sum.terms) {
+    for (const int side : {0, 1})
+      varies[side] |=
+          line_of(term, side) != line_of(witness, side) || term.factor[side].buffer != (side == 0 ? p_.a : p_.b);
+    ks_differ |= k_of(term, 0) != k_of(term, 1) || k_of(term, 0) >= depth_;
+  }
+  const bool moved[] = {line_of(witness, 0) != row, line_of(witness, 1) != col};
+  if (varies[0] || varies[1]) {
+    mapping_[varies[0] ? 0 : 1].add(row, col, witness);
+  } else if (ks_differ) {
+    const bool of_a = moved[0] != moved[1] ? moved[0] : k_suspicion(sum, witness, 0) > k_suspicion(sum, witness, 1);
+    mapping_[of_a ? 0 : 1].add(row, col, witness);
+  } else {
+    const Element own_c{p_.c, line_of(witness, 0), line_of(witness, 1)};
+    displaced_.push_back({row, col, witness, std::ranges::find(sum.addends, own_c) != sum.addends.end()});
+  }
+}
+
+/// A whole dot product in the wrong place is the store's fault, unless an operand's lines are out of order, or the
+/// same product was computed twice.
+void Blame::settle_displaced() {
+  const auto overruns = [&](int buffer) {
+    return std::ranges::any_of(p_.run.faults, [&](const emulator::Fault& one) {
+      return one.kind == formats::FindingKind::out_of_bounds && one.buffer == buffer;
+    });
+  };
+  const bool overrun[] = {overruns(p_.a), overruns(p_.b)};
+  for (const auto& [row, col, term, with_own_c] : displaced_) {
+    const int side = line_of(term, 0) != row ? 0 : 1;
+    const bool one_side = side == 1 || line_of(term, 1) == col;
+    const emulator::Origin twin = right_.try_emplace({line_of(term, 0), line_of(term, 1)}, term.node).first->second;
+    const bool recomputed = twin != term.node;
+    const bool of_operand =
+        !with_own_c && one_side && (recomputed || overrun[side] || !arrangement(term, side).lines_in_order);
+    mapping_[of_operand ? side : 2].add(row, col, term);
+  }
+}
+
+std::optional<Verdict> Blame::verdict() {
+  settle_displaced();
+  const auto* const worst = std::ranges::max_element(mapping_, {}, &Tally::count);
+  if (worst->count == 0) return std::nullopt;
+  return explain_mapping(p_, std::array{p_.a, p_.b, p_.d}[worst - mapping_], worst->row, worst->col, worst->term);
+}
+
+}  // namespace lw::validators::kernel_check::detail

@@ -1,0 +1,80 @@
+#include <lanewise/validators/kernel_check/source_scan.hpp>
+
+#include <algorithm>
+#include <cctype>
+
+#include <lanewise/emulator/ptx/tokens.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::validators::kernel_check::detail {
+namespace {
+
+constexpr std::size_t npos = std::string_view::npos;
+
+bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+}  // namespace
+
+std::vector<std::string_view> items_of(std::string_view text) {
+  std::vector<std::string_view> items;
+  int depth = 0;
+  for (std::size_t at = 0, start = 0; at < text.size() && depth >= 0; ++at) {
+    depth += static_cast<int>(is_one_of(text[at], '(', '<', '[', '{')) -
+             static_cast<int>(is_one_of(text[at], ')', '>', ']', '}'));
+    if (depth < 0 || (depth == 0 && text[at] == ',')) {
+      items.push_back(text.substr(start, at - start));
+      start = at + 1;
+    }
+  }
+  return items;
+}
+
+std::vector<std::string_view> words_in(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const std::size_t start = at;
+    while (at < text.size() && in_word(text[at])) ++at;
+    if (at > start) words.push_back(text.substr(start, at - start));
+  }
+  return words;
+}
+
+std::vector<std::string_view> after_each(std::string_view source, std::string_view word) {
+  std::vector<std::string_view> rests;
+  for (std::size_t at = source.find(word); at != npos && !word.empty(); at = source.find(word, at + 1)) {
+    const std::size_t next = source.find_first_not_of(" \t\r\n", at + word.size());
+    if (next != npos && (at == 0 || !in_word(source[at - 1])) && !in_word(source[at + word.size()]))
+      rests.push_back(source.substr(next));
+  }
+  return rests;
+}
+
+std::optional<int> evaluate(std::string_view source, std::string_view expression, int depth) {
+  std::string text;
+  for (std::size_t at = 0; at < expression.size();) {
+    std::size_t end = at;
+    while (end < expression.size() && in_word(expression[end])) ++end;
+    const std::string_view word = expression.substr(at, std::max<std::size_t>(end - at, 1));
+    at += word.size();
+    if (!in_word(word[0]) || std::isdigit(static_cast<unsigned char>(word[0])) != 0) {
+      text += word;
+      continue;
+    }
+    const auto uses = after_each(source, word);
+    if (uses.empty() || depth > 6) return std::nullopt;
+    const std::string_view rest = uses[0].substr(uses[0].starts_with('=') ? 1 : 0);
+    const auto value = evaluate(source, rest.substr(0, rest.find_first_of(",;\n")), depth + 1);
+    if (!value) return std::nullopt;
+    text += std::to_string(*value);
+  }
+  try {
+    emulator::Tokens tokens(text);
+    const int value = tokens.small_number();
+    return tokens.done() ? std::optional(value) : std::nullopt;
+  } catch (const BadInput&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace lw::validators::kernel_check::detail
