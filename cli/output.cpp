@@ -7,14 +7,12 @@
 #include <cstdlib>
 
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::cli {
 namespace {
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
+using runtime::environment;
 
 bool is_terminal(int descriptor) { return isatty(descriptor) != 0 && environment("TERM") != "dumb"; }
 

@@ -1,9 +1,12 @@
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <tuple>
 
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
+#include <lanewise/formats/shapes.hpp>
 #include <lanewise/gemm/advice.hpp>
+#include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/tiles.hpp>
 
@@ -14,6 +17,8 @@ struct Options {
   OperandOptions operands;
   ChoiceOptions choices;
   std::string arch = "sm_90";
+  std::string shape;
+  int sm_count = 132;
   bool compile = false;
   Output output;
 };
@@ -21,8 +26,16 @@ struct Options {
 Exit run_tiles(const Options& options) {
   const std::vector<gemm::Choice> choices = options.choices.choices();
   if (choices.size() > 1) throw BadInput("tiles examines one tile, so give each flag once.");
-  const formats::Json result =
-      gemm::advise(parse_arch(options.arch), options.operands.problem(), choices.front(), options.compile);
+  const Arch arch = parse_arch(options.arch);
+  gemm::Problem problem = options.operands.problem();
+  if (!options.shape.empty()) {
+    const std::vector<int> sides = formats::parse_extents(options.shape, 3, "--shape");
+    std::tie(problem.m, problem.n, problem.k) = std::tuple(sides[0], sides[1], sides[2]);
+  }
+  const formats::Json result = options.shape.empty()
+                                   ? gemm::advise(arch, problem, choices.front(), options.compile)
+                                   : gemm::advise_for_shape(gemm::imagined_device(arch, options.sm_count), problem,
+                                                            choices.front(), options.compile);
   options.output.emit(result, render::tiles_text(result, use_colour()));
   return result.at("legal") == true ? Exit::ok : Exit::check_failed;
 }
@@ -32,11 +45,13 @@ Action declare(Arguments& arguments) {
   options->operands.add_to(arguments);
   options->choices.add_to(arguments);
   arguments.add("--arch", options->arch, "The target, such as sm_80");
+  arguments.add("--shape", options->shape, "Show the kernel that this problem would get, untuned").value_name("MxNxK");
+  arguments.add("--sms", options->sm_count, "The SMs of the GPU that --shape is for").between(1, 4096);
   arguments.flag("--compile", options->compile, "Compile a legal tile too, and count its registers");
   options->output.add_to(arguments);
   arguments.examples({"lanewise tiles --dtype f32 --block 128x128x8 --thread 4x4x4",
                       "lanewise tiles --dtype bf16 --block 128x256x64 --stages 4 --arch sm_80",
-                      "lanewise tiles --dtype e4m3"});
+                      "lanewise tiles --dtype e4m3", "lanewise tiles --shape 3000x5000x2000"});
   return [options] { return run_tiles(*options); };
 }
 

@@ -9,6 +9,7 @@
 #include <set>
 
 #include <lanewise/gemm/cost.hpp>
+#include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 
@@ -201,7 +202,21 @@ Json advise(Arch arch, const Problem& problem, const Choice& choice, bool compil
   if (choice.block) return json;
   for (const Choice& way : ways_to_read(arch, problem, choice)) {
     const Config other = complete(arch, problem, way);
-    if (is_legal(other) && other != config) json["suggestions"].push_back(suggestion_json(way, other));
+    const bool round = !uses_wgmma(other.pipeline) || (other.tile.block.n % 64 == 0 && other.tile.block.m % 192 != 0);
+    if (is_legal(other) && other != config && round) json["suggestions"].push_back(suggestion_json(way, other));
+  }
+  return json;
+}
+
+Json advise_for_shape(const runtime::Device& device, const Problem& problem, const Choice& choice, bool compile) {
+  const std::vector<Selection> ranked = rank_kernels(device, problem, choice);
+  const auto settings = [](const Selection& one) { return choice_of(one.config, one.splits); };
+  Json json = advise(device.arch, problem, settings(ranked.front()), compile);
+  json["kernel"]["flags"] = json["flags"];
+  json["problem"] = describe(problem);
+  json["sm_count"] = device.sm_count;
+  for (std::size_t i = 1; i < std::min<std::size_t>(ranked.size(), most_suggestions + 1); ++i) {
+    json["suggestions"].push_back(suggestion_json(settings(ranked[i]), ranked[i].config));
   }
   return json;
 }

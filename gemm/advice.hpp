@@ -3,6 +3,7 @@
 
 #include <lanewise/formats/results.hpp>
 #include <lanewise/gemm/choice.hpp>
+#include <lanewise/runtime/device.hpp>
 
 namespace lw::gemm {
 
@@ -14,5 +15,10 @@ std::vector<Choice> nearest_legal(Arch arch, const Problem& problem, const Choic
 
 /// The result that `tiles --json` prints. With `compile`, it holds what ptxas reports for a legal tile.
 formats::Json advise(Arch arch, const Problem& problem, const Choice& choice, bool compile = false);
+
+/// The same for the kernel that dispatch would choose for `problem`'s shape, untuned, with the runners-up as
+/// suggestions.
+formats::Json advise_for_shape(const runtime::Device& device, const Problem& problem, const Choice& choice,
+                               bool compile = false);
 
 }  // namespace lw::gemm

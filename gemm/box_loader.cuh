@@ -22,16 +22,15 @@ class BoxLoader {
  public:
   static LW_DEVICE void prefetch_maps(const Params& params) {
     prefetch(whole_map(params));
-    if (along_k && extent(params) % lines != 0) prefetch(edge_map(params));
+    if (along_k && edge_map_lines(params) != 0) prefetch(edge_map(params));
   }
 
-  LW_DEVICE BoxLoader(const Params& params, const Work& work)
-      : map_(&whole_map(params)),
-        policy_((is_a ? params.streams_a : params.streams_b) ? CachePolicy::evict_first() : no_policy()) {
+  LW_DEVICE BoxLoader(const Params& params, const Work& work, bool skips_outside)
+      : map_(&whole_map(params)), policy_(params.streams ? CachePolicy::evict_first() : no_policy()) {
     const int origin = is_a ? work.origin.row : work.origin.col;
     const int first_line = work.batch * (is_a ? params.a_batch_lines : params.b_batch_lines) + share() * lines;
     first_ = along_k ? BoxOrigin{0, first_line + origin} : BoxOrigin{origin, first_line};
-    if constexpr (along_k) {
+    if (along_k && skips_outside && edge_map_fits(params)) {
       const int left = extent(params) - origin;
       const int mine = left - share() * lines;
       stage_bytes_ = max(min(left, tile_lines), 0) * line_bytes;
@@ -61,6 +60,9 @@ class BoxLoader {
   /// differs: it stops neighbouring SMs' reads of one line from being merged on their way to L2.
   static LW_DEVICE CachePolicy no_policy() { return {0x1000'0000'0000'0000}; }
 
+  static LW_DEVICE int edge_map_lines(const Params& params) { return is_a ? params.a_edge_lines : params.b_edge_lines; }
+  /// It may not, in `Params` that `make_params` did not make for this m and n.
+  static LW_DEVICE bool edge_map_fits(const Params& params) { return edge_map_lines(params) == extent(params) % lines; }
   static LW_DEVICE int extent(const Params& params) { return is_a ? params.m : params.n; }
   static LW_DEVICE const TensorMap& whole_map(const Params& params) { return is_a ? params.a_map : params.b_map; }
   static LW_DEVICE const TensorMap& edge_map(const Params& params) {

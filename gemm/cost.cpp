@@ -13,7 +13,7 @@ namespace {
 constexpr double cycles_a_nanosecond = 1.8;
 constexpr double half_multiply_adds = 1330;  // An SM's, each cycle, by mma on 16-bit types.
 constexpr double core_multiply_adds = 128;   // The same for f32 on CUDA cores, and for f64.
-constexpr double l2_bytes = 55;              // Into one SM, each cycle.
+constexpr double l2_rate = 55;               // Into one SM, each cycle.
 constexpr double shared_bytes_read = 128;
 constexpr double memory_bytes_per_sm = 12;
 constexpr double store_bytes = 32;
@@ -40,8 +40,8 @@ double stage_cycles(const Config& config, const Problem& problem, int blocks_tog
   const double lines = std::min(tile.block.m, problem.m) + std::min(tile.block.n, problem.n);
   const double waits = latency_cycles / (tile.stages - 1) / blocks_together;
   // Data that moves less far draws less power, so of two tiles that keep up the larger is a little faster.
-  return std::max({multiplies, reads, lines * line_bytes / l2_bytes, waits}) + barrier_cycles / blocks_together +
-         0.3 * (tile.block.m + tile.block.n) * line_bytes / l2_bytes;
+  return std::max({multiplies, reads, lines * line_bytes / l2_rate, waits}) + barrier_cycles / blocks_together +
+         0.3 * (tile.block.m + tile.block.n) * line_bytes / l2_rate;
 }
 
 /// Stages and works of the cluster with the most to do.

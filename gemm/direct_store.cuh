@@ -45,6 +45,8 @@ class DirectStore {
   static constexpr Config checked = legal_or_stand_in(Given);
 
  public:
+  static constexpr bool ignores_outside = gemm::ignores_outside<Finisher>;
+
   LW_DEVICE DirectStore(const Params& params, char* /*shared*/, int /*warp*/) : params_(params) {}
 
   template <class Sums>

@@ -65,6 +65,8 @@ std::vector<std::optional<Cluster>> clusters_to_try(const runtime::Device& devic
     const bool fits = cluster.size() == 2 ? device.sm_count >= 2 : device.sm_count >= 132 && !splits && block.n > 32;
     if (has_partners && fits && !too_large) clusters.emplace_back(cluster);
   }
+  // Without a cluster, neighbouring SMs share only B, which is the lesser side of the tallest tiles.
+  if (block.m >= 256 && std::ranges::count(clusters, Cluster{1, 2}) != 0) clusters.erase(clusters.begin());
   return clusters;
 }
 
@@ -130,6 +132,13 @@ std::optional<Selection> tuned_selection(const runtime::Device& device, const Pr
 
 }  // namespace
 
+runtime::Device imagined_device(Arch arch, int sm_count) {
+  runtime::Device device{.arch = arch, .compile_target = arch, .sm_count = sm_count};
+  device.shared_bytes_per_block = limits_of(arch).shared_bytes_per_block;
+  device.l2_bytes = 50 << 20;
+  return device;
+}
+
 std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Problem& problem) {
   std::vector<PipelineKind> found;
   for (const PipelineKind pipeline : pipeline_kinds) {
@@ -140,7 +149,7 @@ std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Pro
   }
   if (!found.empty()) return found;
   throw Unavailable(fmt::format("A GEMM in {} needs sm_{} or later, but this GPU is {}.", name(problem.type),
-                                is_fp8(problem.type) ? 89 : 80, device.label()));
+                                oldest_sm(problem.type), device.label()));
 }
 
 std::vector<Selection> usable_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {

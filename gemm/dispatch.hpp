@@ -15,6 +15,9 @@ struct Selection {
   double cycles = 0;  ///< As the cost model expects.
 };
 
+/// An H100 SXM's L2, with the given architecture and SMs, for choosing kernels where there is no GPU.
+runtime::Device imagined_device(Arch arch, int sm_count);
+
 /// Those that can compute `problem` on `device`, fastest first. Throws Unavailable if there are none.
 std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Problem& problem = {});
 

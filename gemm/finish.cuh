@@ -17,12 +17,13 @@ class Finish {
   using Sum = Register<sum_type(checked.type)>;
   using Value = Register<is_one_of(checked.out, Type::f64, Type::s32) ? Type::f64 : Type::f32>;
   static constexpr bool changes_sums = checked.scales || checked.adds_c || !is_same<Functor, Identity>;
+  static constexpr bool ignores_outside = is_pure<Functor>;
 
   LW_DEVICE Finish(const Params& params, int batch) : params_(params), batch_(batch) {
     if constexpr (checked.scales) {
       factor_ = static_cast<Value>(params.alpha);
-      if (params.scale_a != nullptr) factor_ *= __ldg(params.scale_a);
-      if (params.scale_b != nullptr) factor_ *= __ldg(params.scale_b);
+      if (params.scale_a != nullptr) factor_ *= *params.scale_a;
+      if (params.scale_b != nullptr) factor_ *= *params.scale_b;
     }
   }
 

@@ -81,4 +81,13 @@ struct AddResidual {
   }
 };
 
+/// Whether a functor may be given any bits at all, as it has no effect but its result.
+template <class Functor>
+inline constexpr bool is_pure = is_same<Functor, Identity> || is_same<Functor, Relu> || is_same<Functor, Gelu> ||
+                                is_same<Functor, GeluTanh> || is_same<Functor, Silu>;
+template <class Then>
+inline constexpr bool is_pure<AddBias<Then>> = is_pure<Then>;
+template <class First>
+inline constexpr bool is_pure<AddResidual<First>> = is_pure<First>;
+
 }  // namespace lw::gemm

@@ -7,7 +7,8 @@
 
 namespace lw::gemm {
 
-/// Calls `visit(work)` for each of this block's tiles. Every thread that asks gets the same sequence.
+/// Calls `visit(work)` for each of this block's tiles. Every thread that asks gets the same sequence. It may run
+/// before `wait_for_earlier_kernels`, so one that reads global memory calls that itself.
 template <class P>
 concept Partitioner = requires(const Params& params, void (*visit)(Work)) { P::for_each(params, visit); };
 
@@ -22,6 +23,10 @@ concept Epilogue =
       epilogue.flush();
       epilogue.finish();
     };
+
+/// Sums that lie outside D are zeros, unless the epilogue says that they may be anything.
+template <class E>
+inline constexpr bool ignores_outside = requires { requires E::ignores_outside; };
 
 /// Runs the whole block: for each work of partitioner `P` it loads, multiplies and hands its `Sums` to an `E`. It
 /// calls `wait_for_earlier_kernels` before it touches global memory.

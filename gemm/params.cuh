@@ -64,9 +64,10 @@ struct Params {
   const void* more_a[most_combined - 1] = {};  ///< Laid out as `a` is.
   const void* more_b[most_combined - 1] = {};
   GlobalMatrix inputs[most_inputs];
-  bool streams_a = false;  ///< A is large and read once, so it should be the first to leave L2.
-  bool streams_b = false;
-  TensorMap a_edge_map;  ///< For the last lines, where they are fewer than a box's: see `edge_lines`.
+  bool streams = false;  ///< Whether what is loaded should be the first to leave L2.
+  int a_edge_lines = 0;  ///< The height of the edge map's box, or 0 if there is none: see `edge_lines`.
+  int b_edge_lines = 0;
+  TensorMap a_edge_map;
   TensorMap b_edge_map;
 };
 

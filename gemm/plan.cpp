@@ -119,6 +119,8 @@ Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatr
                    params.a_map, params.a_edge_map);
     describe_boxes(config, Operand::b, b, batches, deep && is_read_once(config, Operand::b, params.m, params.n),
                    params.b_map, params.b_edge_map);
+    params.a_edge_lines = edge_lines(config, Operand::a, a.lines);
+    params.b_edge_lines = edge_lines(config, Operand::b, b.lines);
     params.a_batch_lines = batch_lines(a);
     params.b_batch_lines = batch_lines(b);
   }
@@ -184,12 +186,14 @@ std::optional<std::string> Plan::why_unsupported(const Arguments& arguments) con
   return check.fault;
 }
 
-bool Plan::streams(Operand operand) const {
-  const GlobalMatrix matrix = matrix_of(problem_, operand);
+bool Plan::streams() const {
+  // With more than a few rows, or columns, the hint costs more on the operand that every block reads than it saves.
+  constexpr int few = 32;
+  const GlobalMatrix large = matrix_of(problem_, problem_.m < problem_.n ? Operand::b : Operand::a);
   // An unaligned line shares sectors with the next stage's, which should find them.
-  return is_read_once(config(), operand, problem_.m, problem_.n) && matrix.pitch_bytes % widest_slab_bytes == 0 &&
-         (problem_.batches == 1 || matrix.batch_bytes != 0) &&
-         2 * bytes_of(matrix, problem_.batches) > static_cast<std::size_t>(kernel_.loaded_->device.l2_bytes);
+  return std::min(problem_.m, problem_.n) <= few && large.pitch_bytes % widest_slab_bytes == 0 &&
+         (problem_.batches == 1 || large.batch_bytes != 0) &&
+         2 * bytes_of(large, problem_.batches) > static_cast<std::size_t>(kernel_.loaded_->device.l2_bytes);
 }
 
 Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle stream, bool overlaps) const {
@@ -211,8 +215,7 @@ Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle 
   Params params = make_params(config(), a, b, matrix_of(problem_, Operand::d, arguments.d), problem_.batches);
   for (int i = 0; i < config().a_count - 1; ++i) params.more_a[i] = readable(Operand::a, arguments.more_a.at(i)).data;
   for (int i = 0; i < config().b_count - 1; ++i) params.more_b[i] = readable(Operand::b, arguments.more_b.at(i)).data;
-  params.streams_a = streams(Operand::a);
-  params.streams_b = streams(Operand::b);
+  params.streams = streams();
   if (repack_) {
     repack_->launch({.grid = {jobs.blocks}, .block = {repack_threads}, .stream = stream, .overlaps = overlaps}, jobs);
   }

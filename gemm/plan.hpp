@@ -42,8 +42,8 @@ class Plan {
   /// Uses a kernel that is loaded already. Throws BadInput if it does not support the problem.
   Plan(const Kernel& kernel, const Problem& problem, std::optional<int> splits = {});
 
-  /// Only queues work, so it may be captured in a graph or called from several threads. Throws BadInput with
-  /// `why_unsupported`'s sentence.
+  /// Only queues work, so it may be captured in a graph or called from several threads. With several GPUs, the
+  /// plan's must be the thread's current one. Throws BadInput with `why_unsupported`'s sentence.
   void run(const Arguments& arguments, runtime::StreamHandle stream = nullptr) const;
   /// Names a pointer that is missing, or less aligned than the problem said.
   [[nodiscard]] std::optional<std::string> why_unsupported(const Arguments& arguments) const;
@@ -66,8 +66,8 @@ class Plan {
   void plan_repacking();
   /// A and B as the main kernel reads them. Queues any repacking.
   Params prepare_operands(const Arguments& arguments, runtime::StreamHandle stream, bool overlaps) const;
-  /// Whether A, or B, is read once and is too large to be worth keeping in L2.
-  [[nodiscard]] bool streams(Operand operand) const;
+  /// Whether the work is one pass over an operand that is too large to be worth keeping in L2.
+  [[nodiscard]] bool streams() const;
   [[nodiscard]] const void* input(const Arguments& arguments, std::size_t index) const;
   void describe_epilogue(Params& params, const Arguments& arguments) const;
 

@@ -12,8 +12,10 @@ LW_HD constexpr bool takes(PipelineKind pipeline, Type type) {
   return is_input(type) && type != Type::f32 && (type != Type::f64 || pipeline == PipelineKind::mma);
 }
 
+LW_HD constexpr int oldest_sm(Type type) { return is_fp8(type) ? 89 : 80; }
+
 LW_HD constexpr bool runs_on(Arch arch, PipelineKind pipeline, Type type) {
-  return uses_wgmma(pipeline) ? arch.sm == 90 : arch.sm >= (is_fp8(type) ? 89 : 80);
+  return uses_wgmma(pipeline) ? arch.sm == 90 : arch.sm >= oldest_sm(type);
 }
 
 /// Registers that a multiplying thread cannot do without: its sums, its operands and some for addresses.
@@ -48,7 +50,7 @@ LW_HD constexpr bool copies_whole_lines(const Config& config, const SharedTile& 
 
 LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
   return divides(8 * sharers(config.tile, operand), stage_tile(config, operand).lines()) &&
-         box_lines(config, operand) <= 256;
+         box_lines(config, operand) <= largest_box_side;
 }
 
 }  // namespace detail

@@ -37,7 +37,7 @@ struct SplitK {
   }
 };
 
-/// Sends the sums of a part to its slot, in place of the epilogue `Whole`.
+/// Sends the sums of a part to its slot, and those of a whole tile to the epilogue `Whole`.
 template <Config Given, class Whole>
 class SplitStore : public Whole {
   static constexpr Config checked = legal_or_stand_in(Given);
@@ -48,6 +48,9 @@ class SplitStore : public Whole {
 
   template <class Sums>
   LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
+    if constexpr (!splits_every_tile(checked.partition)) {
+      if (work.slot < 0) return Whole::store(sums, work, mine);
+    }
     constexpr Shape block = checked.tile.block;
     const Coord first = mine + Sums::lane_offset();
     Sum* slot = static_cast<Sum*>(params_.partials) + 1LL * work.slot * (block.m * block.n);

@@ -9,7 +9,7 @@
 namespace lw::gemm {
 
 /// One thread's place in the ring. A stage's `full` barrier counts the bytes that arrive in this block. Its `empty`
-/// barrier counts the consumer warps of the whole cluster, because a multicast overwrites the stage in every block.
+/// barrier counts the consumers of the whole cluster, because a multicast overwrites the stage in every block.
 template <Config C>
 class StageRing {
   static constexpr int stages = C.tile.stages;
@@ -17,14 +17,22 @@ class StageRing {
   static constexpr int blocks = C.tile.cluster.size();
   static constexpr int team_count = teams(C);
   static constexpr int team_warps = consumer_warps(C) / team_count;
+  static constexpr int group_warps = warpgroup_lanes / warp_lanes;
   static constexpr int note_bytes = 32;
-  static constexpr int readers = team_warps * blocks;
+  static constexpr int readers = team_warps + team_warps / group_warps * (blocks - 1);
 
  public:
   LW_DEVICE explicit StageRing(SharedAddress base) : base_(base) {}
 
-  /// One thread of each block calls this.
+  /// Every thread of the cluster calls this once, or else `set_up` and `join`.
   LW_DEVICE void initialise() const {
+    if (threadIdx.x == 0) set_up();
+    __syncwarp();
+    join();
+  }
+
+  /// One thread of each block calls this.
+  LW_DEVICE void set_up() const {
 #pragma unroll
     for (int stage = 0; stage < stages; ++stage) {
       full(stage).init(1);
@@ -53,10 +61,20 @@ class StageRing {
     parity_ ^= 1;
   }
 
-  /// Where two teams alternate: waits for this team's `count`th turn, and goes on from where the other team stopped.
+  /// Passes over stages that another team reads.
+  LW_DEVICE void skip(int count) {
+    const auto ahead = static_cast<Word>(stage_ + count);
+    stage_ = static_cast<int>(ahead % stages);
+    parity_ ^= ahead / stages & 1;
+  }
+
+  /// Where two teams alternate: the other team's warps arrive here once they have started all of a work's stages.
+  [[nodiscard]] LW_DEVICE Barrier turn(int team) const { return full(2 * stages + team); }
+
+  /// Waits for this team's `count`th turn, and goes on from where the other team stopped.
   LW_DEVICE void take_turn(int team, Word count) {
     turn(team).wait((count + 1 - team) % 2);
-    const int place = __shfl_sync(~0U, read(baton(team)), 0);
+    const int place = __shfl_sync(~0U, threadIdx.x % warp_lanes == 0 ? read(baton(team)) : 0, 0);
     stage_ = place / 2;
     parity_ = place % 2;
   }
@@ -79,27 +97,47 @@ class StageRing {
           : "memory");
   }
 
-  /// Consumer: the note with the next stage. Shuffles tell the compiler that all lanes agree on it.
+  /// Consumer: the note with the next stage. The lane that will release the stage reads it, and shuffles tell the
+  /// compiler that all lanes agree on it.
   [[nodiscard]] LW_DEVICE Work next_work() const {
     wait_until_full();
-    const int mine = read(note() + static_cast<int>(threadIdx.x * sizeof(int) % note_bytes));
-    const auto word = [&](int index) { return __shfl_sync(~0U, mine, index); };
+    int words[note_bytes / sizeof(int)] = {};
+    if (threadIdx.x % warp_lanes == 0) {
+#pragma unroll
+      for (int i = 0; i < 8; i += 4) {
+        asm volatile("ld.shared.v4.b32 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(words[i]), "=r"(words[i + 1]), "=r"(words[i + 2]), "=r"(words[i + 3])
+                     : "r"(note().value + i * 4)
+                     : "memory");
+      }
+    }
+    const auto word = [&](int index) { return __shfl_sync(~0U, words[index], 0); };
     return {{word(0), word(1)}, word(2), word(3), word(4), word(5), word(6)};
   }
 
   /// Producer. A fresh barrier counts the phase before its first as over, so the first lap does not wait.
   LW_DEVICE void wait_until_empty() const { empty(stage_).wait(parity_ ^ 1); }
 
-  /// The producer's elected lane, once the stage is empty: returns the barrier that `bytes` of loads must report to.
-  [[nodiscard]] LW_DEVICE Barrier begin_fill(int bytes = stage_size) const {
+  /// One lane of the producer, once the stage is empty: returns the barrier that `bytes` of loads must report to.
+  [[nodiscard]] LW_DEVICE Barrier expect(int bytes) const {
     full(stage_).arrive_expecting(bytes);
     return full(stage_);
   }
 
-  /// Producer: dismisses the consumers, and keeps this block alive until the others have stopped signalling it.
-  LW_DEVICE void drain() {
+  /// Both of those, for a whole stage.
+  [[nodiscard]] LW_DEVICE Barrier begin_fill() const {
+    wait_until_empty();
+    return expect(stage_size);
+  }
+
+  /// Producer: announces that there is no more work.
+  LW_DEVICE void dismiss() const {
     announce({});
     if (elect_one()) full(stage_).arrive_expecting(0);
+  }
+
+  /// Producer: keeps this block alive until the others have stopped signalling it.
+  LW_DEVICE void drain() {
     if constexpr (blocks > 1) {
       for (int i = 0; i < stages; ++i, advance()) wait_until_empty();
     }
@@ -107,15 +145,15 @@ class StageRing {
 
   LW_DEVICE void wait_until_full() const { full(stage_).wait(parity_); }
 
-  /// Consumer: the whole warp has finished with `stage`.
+  /// Consumer: the whole warp has finished with `stage`. A wgmma ends for a whole warpgroup
+  /// at once, so its warps share out the telling of other blocks, which is slow. Each tells its own, for the note's
+  /// sake.
   LW_DEVICE void release(int stage) const {
-    const int lane = threadIdx.x % warp_lanes;
-    if (lane >= blocks) return;
-    // A local arrival also orders this block's reads of the note, which a remote one does not promise.
-    if (blocks == 1 || lane == static_cast<int>(blockIdx.x % blocks)) {
-      empty(stage).arrive();
-    } else {
-      empty(stage).arrive_in(lane);
+    const Word lane = threadIdx.x % warp_lanes;
+    if (lane == 0) empty(stage).arrive();
+    if constexpr (blocks > 1) {
+      const Word ahead = 1 + threadIdx.x / warp_lanes % group_warps + lane * group_warps;
+      if (ahead < blocks) empty(stage).arrive_in(static_cast<int>((blockIdx.x + ahead) % blocks));
     }
   }
 
@@ -124,17 +162,14 @@ class StageRing {
     return {base_ + (stages * stage_size + stage * Barrier::bytes)};
   }
   [[nodiscard]] LW_DEVICE Barrier empty(int stage) const { return full(stages + stage); }
-  [[nodiscard]] LW_DEVICE Barrier turn(int team) const { return full(2 * stages + team); }
   [[nodiscard]] LW_DEVICE SharedAddress baton(int team) const { return turn(2 + team).address; }
   [[nodiscard]] LW_DEVICE SharedAddress note() const {
     return full(0).address + (shared_alignment / 2 + stage_ * note_bytes);
   }
 
-  /// For a whole warp, so that one lane's later arrival speaks for every lane's read.
   static LW_DEVICE int read(SharedAddress from) {
     int value = 0;
     asm volatile("ld.shared.b32 %0, [%1];" : "=r"(value) : "r"(from.value) : "memory");
-    __syncwarp();
     return value;
   }
 

@@ -18,6 +18,8 @@ class StagedStore {
   static constexpr int strip_bytes = strip_tile(checked).bytes();
 
  public:
+  static constexpr bool ignores_outside = gemm::ignores_outside<Finisher>;
+
   LW_DEVICE StagedStore(const Params& params, char* shared, int warp)
       : params_(params), d_(params.d), strip_(shared + warp * strip_bytes) {}
 

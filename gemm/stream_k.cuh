@@ -11,9 +11,9 @@ namespace lw::gemm {
 /// Whole waves of tiles run as `Persistent`'s do. The stages of the rest are dealt evenly to `params.parts` clusters.
 template <Tile T>
 struct StreamK {
-  /// A share is walked from its end. So a cluster sends its part before it waits, and waits only for clusters that
-  /// started before it, which cannot deadlock however few are resident. It also keeps clusters at just two depths of
-  /// k, where they find each other's loads in L2.
+  /// A share is walked from its end. So a cluster sends its part before it waits, and waits only for lower clusters. As
+  /// GPUs start blocks in order, that cannot deadlock however few are resident. It also keeps clusters at just two
+  /// depths of k, where they find each other's loads in L2.
   template <class Visit>
   static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
     using Place = GridPlace<T>;

@@ -40,6 +40,8 @@ class TmaStore {
   static constexpr int first_held_sum = first_held_strip * 2 * Strip::size;
 
  public:
+  static constexpr bool ignores_outside = gemm::ignores_outside<Finisher>;
+
   LW_DEVICE TmaStore(const Params& params, char* shared, int warp)
       : params_(params),
         buffers_(shared_address(shared) + warp * buffers * strip_bytes),

@@ -13,74 +13,75 @@ namespace {
 // A line is 128 bytes of a stage. Arrays go by whether a pitch is a multiple of 128 bytes, of 32, or only of 16.
 
 // A launch
-constexpr double launch = 2550;
-constexpr double cluster_launch = 14.4;
-constexpr double second_warpgroup_launch = 49.4;
+constexpr double launch = 2500;
+constexpr double cluster_launch = 51.8;
+constexpr double second_warpgroup_launch = 60.3;
 
 // One stage
-constexpr double multiply = 0.584;
-constexpr double lone_warpgroup = 0.405;
-constexpr double stage_issue = 1.45;
-constexpr double issue_for_each_block = 8.8;
-constexpr double unicast_straddling = 1.58;
-constexpr double unpaired = 1.26;
-constexpr double empty_gpu = 0.375;
-constexpr double empty_gpu_landing = 0.51;
-constexpr double short_pingpong = 0.2;
-constexpr std::array<double, 3> sent_line{0.519, 0.908, 2.11};
-constexpr std::array<double, 3> landed_line{0.536, 1.36, 1.2};
-constexpr double shared_line = 0.302;
-constexpr double latency = 996;
-constexpr double cluster_latency = 0.362;
-constexpr double cluster_stage = 0.00698;
-constexpr double stage_sharpness = 17.5;
+constexpr double multiply = 0.555;
+constexpr double lone_warpgroup = 0.361;
+constexpr double stage_issue = 1.47;
+constexpr double issue_for_each_block = 8.3;
+constexpr double unicast_straddling = 1.55;
+constexpr double unpaired = 1.22;
+constexpr double empty_gpu = 0.34;
+constexpr double unicast_drift = 0.984;
+constexpr double empty_gpu_landing = 0.633;
+constexpr double short_pingpong = 0.193;
+constexpr std::array<double, 3> sent_line{0.467, 0.87, 2.24};
+constexpr std::array<double, 3> landed_line{0.307, 1.24, 1.14};
+constexpr double shared_line = 0.297;
+constexpr double latency = 825;
+constexpr double cluster_latency = 0.538;
+constexpr double cluster_stage = 0.0127;
+constexpr double stage_sharpness = 13.5;
 
 // Storing a tile
-constexpr double tile_change = 41;
-constexpr double changed_element = 0.00721;
-constexpr double paced_element = 0.0468;
-constexpr double last_element = 0.0482;
-constexpr double last_strip = 18.6;
-constexpr double narrow_strips = 0.336;
-constexpr double narrow_pingpong = 0.623;
+constexpr double tile_change = 70.8;
+constexpr double changed_element = 0.00759;
+constexpr double paced_element = 0.0428;
+constexpr double last_element = 0.0471;
+constexpr double last_strip = 21.2;
+constexpr double narrow_strips = 0.395;
+constexpr double narrow_pingpong = 1.31;
 constexpr double split_sector_store = 1.44;
 
 // L2 and memory
-constexpr double traffic_sharpness = 2.94;
-constexpr double l2_line = 0.00793;
-constexpr std::array<double, 3> l2_factor{1, 1.31, 1.78};
+constexpr double traffic_sharpness = 2.64;
+constexpr double l2_line = 0.00679;
+constexpr std::array<double, 3> l2_factor{1, 1.47, 1.55};
 constexpr double merged_a = 0.75;
-constexpr double stream_k_l2 = 0.984;
-constexpr double memory_byte = 0.00032;
-constexpr double reread = 1.11;
-constexpr double write = 0.807;
-constexpr double split_sector_write = 1.46;
-constexpr double split_sector_pingpong = 0.0507;
-constexpr double split_sector_narrow = 0.0908;
+constexpr double stream_k_l2 = 1.04;
+constexpr double memory_byte = 0.000303;
+constexpr double reread = 1.45;
+constexpr double write = 1.12;
+constexpr double split_sector_write = 1.47;
+constexpr double split_sector_pingpong = 0.04;
+constexpr double split_sector_narrow = 0.0459;
 
 // Power
-constexpr double multiply_energy = 0.378;
-constexpr double shared_energy = 0.0812;
-constexpr double l2_energy = 0.0502;
-constexpr double memory_energy = 7.53e-06;
-constexpr double idle_energy = 0.158;
-constexpr double power_sharpness = 8.2;
+constexpr double multiply_energy = 0.411;
+constexpr double shared_energy = 0.106;
+constexpr double l2_energy = 0.0615;
+constexpr double memory_energy = 7.77e-06;
+constexpr double idle_energy = 0.144;
+constexpr double power_sharpness = 8.16;
 
 // Stream-K and split-K
-constexpr double relay = 2200;
-constexpr double relay_element = 0.106;
-constexpr double relay_part_element = 0.0424;
-constexpr double finish_launch = 1220;
-constexpr double slot_element = 0.136;
-constexpr double finish_part = 71.8;
-constexpr double finish_byte = 0.000488;
+constexpr double relay = 2260;
+constexpr double relay_element = 0.0885;
+constexpr double relay_part_element = 0.0455;
+constexpr double finish_launch = 1130;
+constexpr double slot_element = 0.169;
+constexpr double finish_part = 76.2;
+constexpr double finish_byte = 0.000494;
 
 // For what the fit did not cover, from single timings: each element of a tile, where the tensor cores wait for it.
 constexpr double direct_element = 0.07;
 constexpr double unaligned_element = 0.15;
 constexpr double activated_element = 0.04;
 constexpr double lone_promotion_factor = 1.5;
-constexpr double l2_bytes = 50e6;
+constexpr double l2_capacity = 50e6;
 
 /// The largest, and a little more where others come close, since limits never overlap perfectly.
 double soft_max(double sharpness, std::initializer_list<double> limits) {
@@ -127,12 +128,18 @@ class Model {
     return time;
   }
 
+  /// Over a long k, blocks that no cluster holds in step drift apart, and their reads are merged less often.
+  [[nodiscard]] double landing_time(std::size_t misalignment) const {
+    const bool drifts = cluster_.size() == 1 && misalignment == 0;
+    return landed_line.at(misalignment) * (drifts ? 1 + unicast_drift * std::min(steps_ / 96, 1.0) : 1);
+  }
+
   [[nodiscard]] double stage() const {
     const bool clustered = cluster_.size() > 1;
     const double lone_cost = promotes(config_) ? lone_promotion_factor : 1 + lone_warpgroup;
     const double sent = std::min(1.0 * tile_.block.m / cluster_.n, m_) * line_time(a_misalignment_) +
                         std::min(1.0 * tile_.block.n / cluster_.m, n_) * line_time(b_misalignment_);
-    const double landed = (rows_ * landed_line.at(a_misalignment_) + cols_ * landed_line.at(b_misalignment_)) *
+    const double landed = (rows_ * landing_time(a_misalignment_) + cols_ * landing_time(b_misalignment_)) *
                           std::lerp(empty_gpu_landing, 1.0, busy_);
     const double team_cost = teams(config_) == 2 && tile_.warp.m == 64 ? 1 + short_pingpong : 1;
     return soft_max(stage_sharpness, {depth_ * multiplies_ * multiply * (lone_ ? lone_cost : team_cost),
@@ -190,7 +197,7 @@ class Model {
     const double height = std::min(m_, std::max(band, wave / width));
     const double all = line_bytes_ * (height + width) * m_ * n_ / (height * width);
     const double once = line_bytes_ * (m_ + n_);
-    return problem_.batches * std::max(all - once, 0.0) * std::clamp(once / l2_bytes - 0.3, 0.0, 1.0);
+    return problem_.batches * std::max(all - once, 0.0) * std::clamp(once / l2_capacity - 0.3, 0.0, 1.0);
   }
 
   [[nodiscard]] double memory_bytes() const {

@@ -28,10 +28,10 @@ class WgmmaPipeline {
     if (warp == 1 && elect_one()) BoxLoader<checked, Operand::a>::prefetch_maps(params);
     if (warp == 2 && elect_one()) BoxLoader<checked, Operand::b>::prefetch_maps(params);
     Ring ring(shared_address(shared));
-    if (warp == group_warps && elect_one()) ring.initialise();
+    if (warp == group_warps && elect_one()) ring.set_up();
     if (warp < group_warps) {
       if constexpr (trades_registers) shrink_registers<producer_registers>();
-      warp == 0 ? produce<Partitioner>(params, ring) : Ring::join();
+      warp == 0 ? produce<Partitioner, ignores_outside<Epilogue>>(params, ring) : Ring::join();
     } else {
       Ring::join();
       if constexpr (trades_registers) grow_registers<register_budget(checked)>();
@@ -52,12 +52,12 @@ class WgmmaPipeline {
   static constexpr int producer_registers =
       consumer_warps(checked) == 2 * group_warps ? 40 - 2 * (register_budget(checked) - 232) : 32;
 
-  template <class Partitioner>
+  template <class Partitioner, bool SkipsOutside>
   static LW_DEVICE void produce(const Params& params, Ring& ring) {
     bool joined = false;
     Partitioner::for_each(params, [&](const Work& work) {
-      const BoxLoader<checked, Operand::a> a(params, work);
-      const BoxLoader<checked, Operand::b> b(params, work);
+      const BoxLoader<checked, Operand::a> a(params, work, SkipsOutside);
+      const BoxLoader<checked, Operand::b> b(params, work, SkipsOutside);
       if (!joined) {  // Only now, so that finding the first tile overlaps the setting up of the ring.
         Ring::join();
         wait_for_earlier_kernels();
@@ -68,7 +68,7 @@ class WgmmaPipeline {
       for (int k = work.k_begin; k < work.k_end; k += depth, ring.advance()) {
         ring.wait_until_empty();
         if (elect_one()) {
-          const Barrier full = ring.begin_fill(a.stage_bytes() + b.stage_bytes());
+          const Barrier full = ring.expect(a.stage_bytes() + b.stage_bytes());
           a.load(ring.data(), k, full);
           b.load(ring.data() + b_start, k, full);
         }
@@ -76,6 +76,7 @@ class WgmmaPipeline {
       }
     });
     if (!joined) Ring::join();
+    ring.dismiss();
     ring.drain();
   }
 

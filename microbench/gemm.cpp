@@ -50,7 +50,7 @@ std::vector<Heat> heats_of(const runtime::Device& device, const GemmJob& job) {
   for (SuiteCase one : cases) {
     const bool next_step = !one.step.empty() && !heats.empty() &&
                            gemm::describe(heats.back().back().problem) == gemm::describe(one.problem);
-    if (!dispatched) one.target = {};
+    if (!dispatched || device.arch.sm != 90) one.target = {};
     const std::vector<gemm::Choice> choices = choices_for(device, job, one);
     if (!next_step && !choices.empty()) heats.emplace_back();
     for (const gemm::Choice& choice : choices) heats.back().emplace_back(one).choice = choice;
@@ -164,36 +164,45 @@ class Runner {
             std::span<const validators::GemmVerdict> verdicts, std::span<GemmResult> results) const {
     std::vector<GemmCandidate> field = survivors(candidates, verdicts);
     if (field.empty()) return;
-    const std::ptrdiff_t ours =
-        std::ranges::count_if(results, [](const GemmResult& one) { return one.verdict.passed(); });
-    const std::ptrdiff_t overlapped = problem.flops() < overlap_flops && device_.compile_target.sm >= 90 ? ours : 0;
-    for (std::ptrdiff_t i = 0; i < overlapped; ++i) field.insert(field.begin() + ours + i, overlapping(field[i]));
+    const auto ours = std::ranges::count_if(results, [](const GemmResult& one) { return one.verdict.passed(); });
+    const std::vector<GemmCandidate> overlapped = overlapped_forms(problem, std::span(field).first(ours));
+    field.insert(field.begin() + ours, overlapped.begin(), overlapped.end());
     announce("timing", problem);
     RivalResult rival{.heuristics = static_cast<int>(candidates.size() - results.size())};
     if (cublas_ != nullptr && !is_aligned(problem)) rival.padded = best_rival(padded(problem));
 
     const GemmTimer timer(device_, verifier_, problem, field);
-    const std::vector<GemmTime> bursts = timer.bursts(job_.rounds, ours + overlapped + 1);
+    const std::size_t first_rival = ours + overlapped.size();
+    const std::vector<GemmTime> bursts = timer.bursts(job_.rounds, first_rival + 1);
+    const bool sustains = job_.sustained && results.front().origin.sustained;
     const auto times_of = [&](std::size_t index) {
-      return GemmTimes{bursts[index], job_.sustained ? std::optional(timer.sustained(index)) : std::nullopt};
+      return GemmTimes{bursts[index], sustains ? std::optional(timer.sustained(index)) : std::nullopt};
     };
-    std::size_t next = 0;
-    for (GemmResult& result : results) {
-      if (!result.verdict.passed()) continue;
-      if (overlapped > 0) result.overlapped = bursts[ours + next];
-      result.ours = times_of(next++);
-    }
-    next += overlapped;
-    const auto rivals = std::span(bursts).subspan(next);
+    // The rival's sustained run comes first, so that the cooler GPU is not ours.
+    const auto rivals = std::span(bursts).subspan(first_rival);
     rival.rejected = rival.heuristics - static_cast<int>(rivals.size());
     if (!rivals.empty()) {
       if (verdicts[results.size()].passed()) rival.first = rivals.front();
-      rival.best = times_of(next + (std::ranges::min_element(rivals, {}, &GemmTime::seconds) - rivals.begin()));
+      rival.best = times_of(first_rival + (std::ranges::min_element(rivals, {}, &GemmTime::seconds) - rivals.begin()));
     }
+    std::size_t next = 0;
     for (GemmResult& result : results) {
       result.rival = rival;
       result.cold = timer.cold();
+      if (!result.verdict.passed()) continue;
+      if (!overlapped.empty()) result.overlapped = bursts[ours + next];
+      result.ours = times_of(next++);
     }
+  }
+
+  /// Each of `ours` with `Arguments::overlap`, if that is worth timing and they all pass verification; otherwise none.
+  [[nodiscard]] std::vector<GemmCandidate> overlapped_forms(const gemm::Problem& problem,
+                                                            std::span<const GemmCandidate> ours) const {
+    std::vector<GemmCandidate> forms;
+    if (problem.flops() >= overlap_flops || device_.compile_target.sm < 90) return forms;
+    std::ranges::transform(ours, std::back_inserter(forms), overlapping);
+    if (survivors(forms, verifier_.verify(problem, forms, job_.seed)).size() != forms.size()) forms.clear();
+    return forms;
   }
 
   [[nodiscard]] std::optional<GemmTime> best_rival(const gemm::Problem& problem) const {

@@ -23,7 +23,7 @@ struct Suite {
   const char* name;
   SuiteTarget target;
   std::vector<Row> rows;
-  bool in_all = true;
+  enum { whole, bursts, none } in_all = whole;  ///< Sustained runs would say nothing new for some.
 };
 
 constexpr Shape cube{4096, 4096, 4096};
@@ -101,16 +101,16 @@ std::vector<Suite> suites(std::uint64_t seed) {
   return {
       {"large", {1.00, 0.95}, plain({{2048, 2048, 2048}, cube, large_cube, {16384, 16384, 16384}, {4096, 14336, 4096},
                                      {4096, 4096, 14336}, {8192, 6144, 4096}, {8192, 8192, 512}, {3000, 5000, 2000}})},
-      {"small", {1.00, 0.90}, plain({{512, 512, 512}, {1024, 1024, 1024}, {256, 256, 65536}})},
-      {"skinny", {1.00, 0.95}, plain({{1, 8192, 8192}, {16, 14336, 4096}, {64, 4096, 14336}, {128, 8192, 8192}})},
+      {"small", {1.00, 0.90}, plain({{512, 512, 512}, {1024, 1024, 1024}, {256, 256, 65536}}), Suite::bursts},
+      {"skinny", {1.00, 0.95}, plain({{1, 8192, 8192}, {16, 14336, 4096}, {64, 4096, 14336}, {128, 8192, 8192}}), Suite::bursts},
       {"unaligned", {4.0, {}}, plain({{4095, 4097, 4099}, {2048, 50257, 768}, {8191, 8191, 8191}, {5000, 3001, 1023}})},
-      {"layouts", {{}, 0.98}, {laid_out("nn"), laid_out("nt"), laid_out("tt"), typed(cube, Type::f16)}},
+      {"layouts", {{}, 0.98}, {laid_out("nn"), laid_out("nt"), laid_out("tt"), typed(cube, Type::f16)}, Suite::bursts},
       {"types", {{}, 0.95}, other_types()},
       {"f32", {{}, 0.90}, {typed(cube, Type::f32)}},
       {"fused", {{}, 1.00}, {{cube, fuse}}},
       {"mma", {{}, 0.60}, {{cube, {}, "--pipeline mma"}}},
-      {"random", {0.97, 0.80}, random_shapes(seed), false},
-      {"techniques", {}, techniques(), false},
+      {"random", {0.97, 0.80}, random_shapes(seed), Suite::none},
+      {"techniques", {}, techniques(), Suite::none},
   };
   // clang-format on
 }
@@ -144,8 +144,11 @@ std::vector<SuiteCase> gemm_suite_cases(std::string_view name, const Problem& ba
   std::vector<SuiteCase> cases;
   for (const Suite& suite : suites(seed)) {
     const bool only_shapes = !suite.rows.front().change && suite.rows.front().flags == nullptr;
-    if (name != suite.name && (name != "all" || !suite.in_all || (!only_shapes && !is_default(base)))) continue;
-    for (const Row& row : suite.rows) cases.push_back(case_of(suite, row, base));
+    if (name != suite.name && (name != "all" || suite.in_all == Suite::none || (!only_shapes && !is_default(base))))
+      continue;
+    for (const Row& row : suite.rows) {
+      cases.emplace_back(case_of(suite, row, base)).sustained = name != "all" || suite.in_all == Suite::whole;
+    }
   }
   if (cases.empty()) throw BadInput("'" + std::string(name) + "' is not a suite; `lanewise gemm --help` lists them.");
   return cases;

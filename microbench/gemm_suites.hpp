@@ -22,6 +22,7 @@ struct SuiteCase {
   SuiteTarget target;
   std::optional<gemm::Choice> choice;  ///< In place of the job's.
   std::string step;                    ///< The technique that this choice adds to the one before.
+  bool sustained = true;               ///< False where "all" saves the time.
 };
 
 /// The last is "all".

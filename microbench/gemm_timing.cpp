@@ -25,6 +25,19 @@ runtime::Kernel load_hold(const runtime::Device& device) {
       .kernel("hold_stream");
 }
 
+/// A large operand that is read with an evict-first hint does not push the other tensors out of L2, so they have to
+/// overflow it by themselves, as far as memory allows.
+std::size_t sets_beside_a_stream(const runtime::Device& device, const gemm::Problem& problem, std::size_t set_bytes) {
+  const auto size_of = [&](Operand operand) {
+    return gemm::bytes_of(gemm::matrix_of(problem, operand), problem.batches);
+  };
+  const std::size_t largest = std::max(size_of(Operand::a), size_of(Operand::b));
+  const auto l2_bytes = static_cast<std::size_t>(device.l2_bytes);
+  if (2 * largest <= l2_bytes) return 1;
+  const std::size_t room = std::min<std::size_t>(64 * l2_bytes, device.memory_bytes / 8);
+  return std::min(ceil_div(3 * l2_bytes, set_bytes - largest), room / set_bytes);
+}
+
 GemmTime median_of(std::vector<GemmTime> rounds) {
   std::ranges::sort(rounds, {}, &GemmTime::seconds);
   GemmTime median = rounds[rounds.size() / 2];
@@ -62,7 +75,8 @@ void GemmTimer::allocate(const runtime::Device& device, const validators::GemmVe
                          const gemm::Problem& problem) {
   const std::size_t set_bytes = validators::GemmTensors(problem, 0).bytes();
   const std::size_t wanted = ceil_div(std::size_t{3} * device.l2_bytes, set_bytes);
-  const std::size_t sets = std::clamp<std::size_t>(wanted, 1, most_sets);
+  const std::size_t sets =
+      std::clamp<std::size_t>(std::max(wanted, sets_beside_a_stream(device, problem, set_bytes)), 1, most_sets);
   cold_ = sets >= wanted;
   matrices_ = runtime::Buffer<>(sets * set_bytes);
   for (std::size_t i = 0; i < sets; ++i) {

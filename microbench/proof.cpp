@@ -152,9 +152,7 @@ Translation translation_of(const Form& form, Listing lone) {
 }
 
 std::vector<std::optional<Translation>> translate(std::span<const Form> forms, Arch target) {
-  if (!runtime::can_disassemble()) {
-    throw Unavailable("Reading machine code needs nvdisasm, from the CUDA Toolkit or PyPI's nvidia-cuda-nvdisasm.");
-  }
+  runtime::require_disassembler();
   std::vector<ProbeKernel> kernels;
   for (const Form& form : forms) {
     kernels.push_back({.header = "lone_kernel.cuh", .call = fmt::format("lone<{}>", form_text(form))});

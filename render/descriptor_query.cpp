@@ -6,6 +6,7 @@
 
 #include <lanewise/fragments/descriptor_window.hpp>
 #include <lanewise/ptx_atoms/rules.cuh>
+#include <lanewise/ptx_atoms/tensor_map.cuh>
 #include <lanewise/reference/copies.hpp>
 #include <lanewise/render/swizzle_names.hpp>
 
@@ -13,8 +14,6 @@ namespace lw::render {
 namespace {
 
 using reference::tma_alignment;
-
-constexpr int longest_box_side = 256;
 
 /// The operand as lines, each contiguous in shared memory.
 struct Lines {
@@ -59,9 +58,10 @@ void require_operand(const DescriptorQuery& query) {
 
 void require_box(const TmaBox& box, int element_bits) {
   const int inner_bits = box.inner * std::min(element_bits, 32);
-  if (box.inner < 1 || box.outer < 1 || box.outer > longest_box_side ||
-      box.inner > longest_box_side * ceil_div(8, element_bits) || inner_bits % (8 * chunk_bytes) != 0) {
-    throw BadInput("a TMA box has sides from 1 to 256, and an inner side that is a multiple of 16 bytes.");
+  if (box.inner < 1 || box.outer < 1 || box.outer > largest_box_side ||
+      box.inner > largest_box_side * ceil_div(8, element_bits) || inner_bits % (8 * chunk_bytes) != 0) {
+    throw BadInput(fmt::format("a TMA box has sides from 1 to {}, and an inner side that is a multiple of 16 bytes.",
+                               largest_box_side));
   }
   require_bytes(box.address.value_or(0), tma_alignment, "the box's address");
 }

@@ -103,9 +103,17 @@ std::string tiles_text(const Json& result, bool colour) {
                                  paint(legal ? "Legal" : "Not legal", legal ? Tone::good : Tone::bad, colour),
                                  word(result.at("dtype")), word(result.at("layout")), word(result.at("arch")));
   for (const Json& violation : result.at("violations")) text += word(violation.at("message")) + "\n";
+  const bool chosen = result.contains("problem");
+  if (chosen) {
+    text += fmt::format("The cost model chooses it for {} on {} SMs.\n", word(result.at("problem")),
+                        word(result.at("sm_count")));
+  }
   if (legal) text += "\n" + costs(result.at("kernel"));
   if (result.at("suggestions").empty()) return text;
-  return text + (legal ? "\nOther usual blocks:\n" : "\nThe nearest legal choices:\n") +
+  return text +
+         (chosen  ? "\nThe runners-up:\n"
+          : legal ? "\nOther usual blocks:\n"
+                  : "\nThe nearest legal choices:\n") +
          choices_table(result.at("suggestions"));
 }
 

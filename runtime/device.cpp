@@ -8,6 +8,7 @@
 
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/driver.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::runtime {
 namespace {
@@ -50,7 +51,7 @@ Device describe(int ordinal) {
           .memory_clock_mhz = attribute(cudaDevAttrMemoryClockRate, ordinal) / 1000,
           .memory_bus_bits = properties.memoryBusWidth,
           .memory_bytes = properties.totalGlobalMem,
-          .driver_cuda_version = fmt::format("{}.{}", version / 1000, version % 1000 / 10)};
+          .driver_cuda_version = cuda_version_text(version)};
 }
 
 }  // namespace

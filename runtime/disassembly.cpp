@@ -66,10 +66,9 @@ std::optional<std::vector<std::string>> disassembler() {
 }
 
 std::string listing_of(const std::string& cubin) {
+  require_disassembler();
   auto command = disassembler();
-  if (!command) {
-    throw Unavailable("Reading machine code needs nvdisasm, from the CUDA Toolkit or PyPI's nvidia-cuda-nvdisasm.");
-  }
+  if (!command) return {};
   const std::string key = "sass/" + fingerprint({command->front(), cubin});
   if (const auto parts = read_cache(key); parts && parts->size() == 1) return parts->front();
   const ScratchFolder folder;
@@ -84,6 +83,11 @@ std::string listing_of(const std::string& cubin) {
 }
 
 }  // namespace
+
+void require_disassembler() {
+  if (can_disassemble()) return;
+  throw Unavailable("Reading machine code needs nvdisasm, from the CUDA Toolkit or PyPI's nvidia-cuda-nvdisasm.");
+}
 
 bool can_disassemble() { return disassembler().has_value(); }
 

@@ -26,6 +26,8 @@ struct Instruction {
 using Disassembly = std::map<std::string, std::vector<Instruction>, std::less<>>;
 
 bool can_disassemble();
+/// Throws Unavailable, with how to get one, unless it can.
+void require_disassembler();
 /// Throws Unavailable without nvdisasm or cuobjdump, or if `binary` holds only PTX. Cached on disk.
 Disassembly disassemble(const Binary& binary);
 /// Reads what either tool prints.

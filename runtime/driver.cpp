@@ -6,13 +6,12 @@
 
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/errors.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::runtime::detail {
 namespace {
 
 constexpr int oldest_supported = 12040;
-
-std::string version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 
 int driver_version() {
   int version = 0;
@@ -24,12 +23,12 @@ int driver_version() {
   if (version == 0) throw Unavailable("This needs an NVIDIA GPU, but no NVIDIA driver is installed on this machine.");
   if (version < oldest_supported) {
     throw Unavailable(fmt::format("The NVIDIA driver supports CUDA {} but lanewise needs {} or later, so update it.",
-                                  version_text(version),
-                                  version_text(std::max(oldest_supported, CUDART_VERSION / 1000 * 1000))));
+                                  cuda_version_text(version),
+                                  cuda_version_text(std::max(oldest_supported, CUDART_VERSION / 1000 * 1000))));
   }
   throw Unavailable(fmt::format(
       "The NVIDIA driver supports CUDA {} but lanewise was built with CUDA {}, so update it or rebuild to match.",
-      version_text(version), version_text(CUDART_VERSION)));
+      cuda_version_text(version), cuda_version_text(CUDART_VERSION)));
 }
 
 template <class Function>

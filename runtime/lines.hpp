@@ -4,14 +4,11 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/formats/text.hpp>
+
 namespace lw::runtime::detail {
 
-inline std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view spaces = " \t\r\n";
-  const std::size_t first = text.find_first_not_of(spaces);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(spaces) - first + 1);
-}
+using formats::trimmed;
 
 /// The pieces between separators, trimmed, without the empty ones.
 inline std::vector<std::string_view> split(std::string_view text, char separator) {

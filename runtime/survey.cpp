@@ -40,7 +40,7 @@ std::string driver() {
                     "--gpus all` does.",
                     cuda_major()));
   }
-  const std::string cuda = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  const std::string cuda = "CUDA " + cuda_version_text(version);
   if (version / 1000 < cuda_major()) {
     throw Unavailable(fmt::format("this one supports {}; update it to one for CUDA {}, or build lanewise with {}.",
                                   cuda, cuda_major(), cuda));

@@ -59,7 +59,8 @@ void check_rules(const TensorMap2d& tensor) {
     require(extent >= 1 && extent <= std::size_t{1} << 32, "each side of the matrix between 1 and 2^32", extent);
   }
   for (const int extent : {tensor.box_rows, tensor.box_cols}) {
-    require(extent >= 1 && extent <= 256, "each side of the box between 1 and 256", extent);
+    require(extent >= 1 && extent <= largest_box_side,
+            fmt::format("each side of the box between 1 and {}", largest_box_side).c_str(), extent);
   }
   require(box_bytes % 16 == 0, "a box whose width in bytes is a multiple of 16", box_bytes);
   require(is_one_of(tensor.swizzle_bytes, 0, 16, 32, 64, 128), "a swizzle of 32, 64 or 128 bytes",

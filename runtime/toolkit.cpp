@@ -16,11 +16,6 @@ namespace {
 
 using Path = std::filesystem::path;
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 bool is_there(const Path& path) {
   std::error_code ignored;
   return std::filesystem::exists(path, ignored);
@@ -91,6 +86,13 @@ const std::vector<Path>& wheels() {
 }  // namespace
 
 int cuda_major() { return CUDART_VERSION / 1000; }
+
+std::string cuda_version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
 
 std::optional<Path> find_tool(std::string_view name) {
   if (auto tool = find_on_path(name)) return tool;

@@ -13,6 +13,12 @@ namespace lw::runtime {
 /// The major version of CUDA that lanewise was built with, and whose libraries it loads.
 int cuda_major();
 
+/// Such as "13.0", from the number that CUDA's calls give.
+std::string cuda_version_text(int version);
+
+/// A variable's value; empty if it is not set.
+std::string_view environment(const char* name);
+
 /// Offers `accept` each folder that is laid out as a toolkit is, and returns the one that it takes. They are the
 /// toolkit on PATH, the build's, $CUDA_HOME, $CUDA_PATH, the usual places, and then NVIDIA's wheels in the chosen
 /// Python.

@@ -3,7 +3,7 @@
 #include <cstring>
 
 #include <lanewise/emulator/machine/machine.hpp>
-#include <lanewise/gemm/config.cuh>
+#include <lanewise/gemm/sm_limits.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::emulator {

@@ -65,3 +65,11 @@ def test_an_open_store_gives_way_where_shared_memory_is_short(lanewise):
     tile = ("tiles", "--dtype", "bf16", "--block", "128x256x64", "--arch", "sm_86")
     assert lanewise.json(*tile)["legal"]
     assert not lanewise.json(*tile, "--store", "staged", status=1)["legal"]
+
+
+def test_a_shape_gets_the_kernel_that_dispatch_would_choose(lanewise: Lanewise) -> None:
+    deep = lanewise.json("tiles", "--shape", "256x256x65536")
+    assert "--partition split_k --splits" in deep["kernel"]["flags"]
+    assert deep["suggestions"]
+    small_gpu = lanewise.json("tiles", "--shape", "4096x4096x4096", "--arch", "sm_80", "--sms", "108")
+    assert small_gpu["kernel"]["pipeline"] == "mma"
