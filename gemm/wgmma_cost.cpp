@@ -9,8 +9,9 @@ namespace lw::gemm::detail {
 namespace {
 
 // Nanoseconds, or plain factors. They were fitted so that the model's first choice is as fast as it can be over timings
-// of many kernels on random bf16 shapes, so each is only roughly what its name says. docs/tiles.md has the method.
-// A line is 128 bytes of a stage. Arrays go by whether a pitch is a multiple of 128 bytes, of 32, or only of 16.
+// of many kernels on bf16 shapes, nearly all random, so each is only roughly what its name says. docs/tiles.md has the
+// method. A line is 128 bytes of a stage. Arrays go by whether a pitch is a multiple of 128 bytes, of 32, or only
+// of 16.
 
 // A launch
 constexpr double launch = 2500;

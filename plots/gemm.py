@@ -5,6 +5,11 @@ from collections.abc import Iterator
 from plots.style import BLUE, COLOURS, GREY, MARKERS, Plot, Record, bars, log_axis, new_figure, number
 
 
+def _label(gemm: Record) -> str:
+    _, comma, fusion = gemm.get("problem", "").partition(", ")
+    return f"{gemm['m']}×{gemm['n']}×{gemm['k']} {gemm['dtype']} {gemm['layout']}{comma}{fusion}, {gemm['pipeline']}"
+
+
 def _technique_plots(steps: list[Record]) -> Iterator[Plot]:
     if not steps:
         return
@@ -16,7 +21,7 @@ def _technique_plots(steps: list[Record]) -> Iterator[Plot]:
     ]
     figure, (axes,) = new_figure(0.9 + 0.28 * len(steps))
     drawn = axes.barh(range(len(steps)), [step["ratio"] for step in steps], color=[GREY if s else BLUE for s in starts])
-    axes.bar_label(drawn, [f"{step['ratio']:.2f}" for step in steps], padding=-24, color="white", fontsize=8)
+    axes.bar_label(drawn, [f"{step['ratio']:.2f}" for step in steps], label_type="center", color="white", fontsize=8)
     axes.set_yticks(range(len(steps)), labels)
     axes.set_ylim(len(steps) - 0.4, -0.6)
     axes.axvline(1, color="black", linewidth=1)
@@ -39,7 +44,7 @@ def gemm_plots(result: Record) -> Iterator[Plot]:
     if any(gemm["sustained"] for gemm in timed):
         regimes["sustained"] = [gemm["sustained"] or {} for gemm in timed]
     figure, panels = new_figure(1.3 + 0.42 * len(timed), columns=len(regimes), share_y=True)
-    labels = [f"{g['m']}×{g['n']}×{g['k']} {g['dtype']} {g['layout']}, {g['pipeline']}" for g in timed]
+    labels = [_label(gemm) for gemm in timed]
     rivals = (("lanewise", BLUE, "tflops"), ("cuBLASLt", GREY, "cublas_tflops"))
     for axes, (regime, rates) in zip(panels, regimes.items(), strict=True):
         bars(
