@@ -13,14 +13,10 @@ namespace {
 
 Type float_type(int bytes) { return bytes == 2 ? Type::f16 : bytes == 4 ? Type::f32 : Type::f64; }
 
-std::int64_t sign_extended(std::uint64_t item, int bytes) {
-  const int unused = 64 - 8 * bytes;
-  return static_cast<std::int64_t>(item << unused) >> unused;
-}
-
 std::string item_text(const Array& array, std::uint64_t item) {
   if (array.kind == Array::Kind::floating) return reference::decimal(float_type(array.item_bytes), item);
-  if (array.kind == Array::Kind::signed_integer) return std::to_string(sign_extended(item, array.item_bytes));
+  if (array.kind == Array::Kind::signed_integer)
+    return std::to_string(reference::sign_extended(item, 8 * array.item_bytes));
   return fmt::format("0x{:0{}x}", item, 2 * array.item_bytes);
 }
 
@@ -28,7 +24,7 @@ std::string item_text(const Array& array, std::uint64_t item) {
 
 double Array::value(std::size_t index) const {
   if (kind == Kind::floating) return reference::decode(float_type(item_bytes), items[index]);
-  if (kind == Kind::signed_integer) return static_cast<double>(sign_extended(items[index], item_bytes));
+  if (kind == Kind::signed_integer) return static_cast<double>(reference::sign_extended(items[index], 8 * item_bytes));
   return static_cast<double>(items[index]);
 }
 

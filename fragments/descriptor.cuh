@@ -5,6 +5,9 @@
 
 namespace lw {
 
+/// An address or an offset, as a descriptor holds it.
+LW_HD constexpr Word descriptor_field(Word bytes) { return (bytes & 0x3ffff) >> 4; }
+
 /// Addresses and offsets are in bytes, and multiples of 16.
 struct Descriptor {
   int start = 0;
@@ -16,7 +19,7 @@ struct Descriptor {
   constexpr bool operator==(const Descriptor&) const = default;
 
   [[nodiscard]] LW_HD constexpr DoubleWord encode() const {
-    const auto field = [](int bytes) { return static_cast<Word>(bytes & 0x3ffff) >> 4; };
+    const auto field = [](int bytes) { return descriptor_field(static_cast<Word>(bytes)); };
     const Word mode = (4 - hardware_swizzle(swizzle_bytes).bits) % 4;
     const Word high = field(stride_offset) | static_cast<Word>(base_offset & 7) << 17 | mode << 30;
     return DoubleWord{high} << 32 | field(start) | field(leading_offset) << 16;
@@ -73,7 +76,7 @@ LW_HD constexpr SharedOperand<Tile.type, major_of(Tile, Which)> describe(SharedV
   constexpr SharedTile tile = Tile;
   constexpr DoubleWord fixed = descriptor_of(tile, Which).encode();
   // Adding the origin after the mask leaves one constant addition for each step of an unrolled loop.
-  const Word low = static_cast<Word>(fixed) + ((view.base.value & 0x3ffff) >> 4) +
+  const Word low = static_cast<Word>(fixed) + descriptor_field(view.base.value) +
                    (static_cast<Word>(tile.unswizzled_offset(view.origin)) >> 4);
   return {fixed >> 32 << 32 | low};
 }

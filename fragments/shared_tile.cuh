@@ -31,6 +31,9 @@ LW_HD constexpr Swizzle hardware_swizzle(int bytes) {
   return swizzle;
 }
 
+/// A tile that starts at a multiple of this suits any of them.
+inline constexpr int widest_swizzle_period = hardware_swizzle(128).period();
+
 /// A tile is a stack of lines: its rows if `order` is row, else its columns. Lines longer than `slab_bytes` are cut
 /// into slabs that follow one another, which is what side-by-side TMA boxes produce.
 struct SharedTile {

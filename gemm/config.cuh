@@ -117,7 +117,7 @@ LW_HD constexpr bool promotes(const Config& config) { return is_fp8(config.type)
 
 /// The widest swizzle, and the alignment that it needs.
 inline constexpr int widest_slab_bytes = 128;
-inline constexpr int shared_alignment = 1024;
+inline constexpr int shared_alignment = widest_swizzle_period;
 /// The depth of every multiply that the pipelines use.
 inline constexpr int slice_bytes = 32;
 

@@ -1,7 +1,6 @@
 #include <lanewise/microbench/bench.hpp>
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 #include <atomic>
 #include <chrono>
 #include <nlohmann/json.hpp>
@@ -45,8 +44,7 @@ struct Outcome {
 
 bool matches(const Probe& probe, const std::string& pattern, const std::optional<Form>& named) {
   if (named && probe.form == named) return true;
-  if (pattern.find_first_of("*?[") == std::string::npos) return probe.id().find(pattern) != std::string::npos;
-  return fnmatch(pattern.c_str(), probe.id().c_str(), 0) == 0 || fnmatch(pattern.c_str(), probe.name.c_str(), 0) == 0;
+  return matches_pattern(probe.id().c_str(), pattern) || matches_pattern(probe.name.c_str(), pattern);
 }
 
 Probes chosen_probes(const BenchOptions& options, Arch arch) {

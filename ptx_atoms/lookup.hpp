@@ -123,17 +123,19 @@ inline void require_support(const Form& form, Arch arch) {
                  detail::suggestions(form, arch));
 }
 
+inline bool is_glob(std::string_view pattern) { return pattern.find_first_of("*?[") != std::string_view::npos; }
+
+/// A glob must match all of `text`, and any other pattern a part of it.
+inline bool matches_pattern(const char* text, std::string_view pattern) {
+  if (is_glob(pattern)) return fnmatch(std::string(pattern).c_str(), text, 0) == 0;
+  return std::string_view(text).find(pattern) != std::string_view::npos;
+}
+
 /// The forms whose spelling holds `pattern`, a substring or a glob; failing those, the one that it names.
 inline std::vector<Form> matching_forms(std::string_view pattern, std::optional<Arch> arch = {}) {
-  const bool is_glob = pattern.find_first_of("*?[") != std::string_view::npos;
-  const std::string glob(pattern);
   std::vector<Form> forms;
   for (const Form& form : catalogue()) {
-    const Text text = spell(form);
-    if (is_glob ? fnmatch(glob.c_str(), text.chars, 0) == 0
-                : std::string_view(text.chars).find(pattern) != std::string_view::npos) {
-      forms.push_back(form);
-    }
+    if (matches_pattern(spell(form).chars, pattern)) forms.push_back(form);
   }
   if (forms.empty() && pattern.size() <= Text::capacity) {
     const ParsedForm parsed = try_parse(pattern.data(), static_cast<int>(pattern.size()));

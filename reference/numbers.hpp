@@ -12,6 +12,10 @@ namespace lw::reference {
 using Bits = std::uint64_t;
 
 constexpr Bits low_bits(int count) { return count >= 64 ? ~Bits{0} : (Bits{1} << count) - 1; }
+/// The value of the two's complement integer in the low `count` bits.
+constexpr std::int64_t sign_extended(Bits bits, int count) {
+  return static_cast<std::int64_t>(bits << (64 - count)) >> (64 - count);
+}
 
 // The fields of a floating-point type.
 constexpr int exponent_bias(Type type) { return (1 << (info(type).exponent_bits - 1)) - 1; }

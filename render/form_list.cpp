@@ -53,8 +53,7 @@ FormList list_forms(const ListQuery& query, const VerifiedForms& verified) {
   refuse_uncovered_family(query.pattern);
   const std::vector<Form> forms = matching_forms(query.pattern, query.arch);
   // A pattern that matches nothing is no form either, so parsing it throws the broken rule and the nearest forms.
-  if (forms.empty() && matching_forms(query.pattern).empty() &&
-      query.pattern.find_first_of("*?[") == std::string::npos) {
+  if (forms.empty() && matching_forms(query.pattern).empty() && !is_glob(query.pattern)) {
     parse_form(query.pattern);
   }
   const bool all = query.all || std::ranges::all_of(forms, is_copy_engine);

@@ -1,6 +1,7 @@
 // What the host tells a check kernel. Each block, or cluster, runs one trial: raw words in, raw words out.
 #pragma once
 
+#include <lanewise/fragments/shared_tile.cuh>
 #include <lanewise/ptx_atoms/registers.cuh>
 #include <lanewise/ptx_atoms/tensor_map.cuh>
 
@@ -10,8 +11,8 @@ namespace lw::validators {
 inline constexpr unsigned char poison_byte = 0xa5;
 inline constexpr Word poison_word = poison_byte * 0x01010101U;
 
-/// The period of the widest swizzle. A kernel's shared-memory image starts at a multiple of it.
-inline constexpr int shared_alignment = 1024;
+/// A kernel's shared-memory image starts at a multiple of this.
+inline constexpr int shared_alignment = widest_swizzle_period;
 
 /// Chooses among the ways in which one kernel can issue its form.
 struct Choice {

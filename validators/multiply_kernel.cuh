@@ -1,6 +1,7 @@
 // The check kernel of every mma and wgmma form.
 #pragma once
 
+#include <lanewise/fragments/descriptor.cuh>
 #include <lanewise/ptx_atoms/bulk_copy.cuh>
 #include <lanewise/ptx_atoms/mma.cuh>
 #include <lanewise/ptx_atoms/wgmma.cuh>
@@ -22,7 +23,7 @@ LW_DEVICE Choice stage_shared(const Word* trial, int input_words, Choice choice)
   copy_words(image, trial + offset, input_words - offset);
   fence_async_proxy();
   __syncthreads();
-  const Word start = (shared_address(image).value & 0x3ffff) >> 4;
+  const Word start = descriptor_field(shared_address(image).value);
   choice.descriptor_a += start;
   choice.descriptor_b += start;
   return choice;

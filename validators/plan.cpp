@@ -55,7 +55,7 @@ std::vector<Form> forms_matching(std::string_view pattern) {
       forms.push_back(form);
     }
   }
-  if (forms.empty() && pattern.find_first_of("*?[") != std::string_view::npos) {
+  if (forms.empty() && is_glob(pattern)) {
     throw BadInput(
         fmt::format("no form matches '{}'. A glob must match the whole form, as '*m16n8k16*' does.", pattern));
   }

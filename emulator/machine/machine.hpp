@@ -16,10 +16,10 @@ namespace lw::emulator {
 
 using formats::FindingKind;
 using reference::low_bits;
+using reference::sign_extended;
 using u64 = std::uint64_t;
 using s64 = std::int64_t;
 
-constexpr s64 sign_extended(u64 value, int bits) { return static_cast<s64>(value << (64 - bits)) >> (64 - bits); }
 /// The value of a `type` in a register's low bits, over 64 bits.
 inline u64 widened(u64 value, const Scalar& type) {
   return type.is_signed() ? sign_extended(value, type.bits) : value & low_bits(type.bits);

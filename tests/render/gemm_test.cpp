@@ -20,6 +20,12 @@ TEST(GemmText, GivesTheMeanRatioAndOnlyColumnsThatWereMeasured) {
   EXPECT_FALSE(shows(results, "sustained"));
 }
 
+TEST(GemmText, SaysWhichSuiteMissedItsTarget) {
+  const std::string text = gemm_text(formats::Json::parse(R"({"results": [], "suites": [
+    {"suite": "fused", "results": 1, "mean_ratio": 0.996, "least_ratio": 0.996, "target_least": 1, "met": false}]})"));
+  EXPECT_NE(text.find("0.996    1.00  no"), std::string::npos) << text;
+}
+
 TEST(GemmText, ExplainsAFailure) {
   const char* results = R"([{"m": 1, "n": 2, "k": 3, "kernel": "x", "verified": false, "failure": "Wrong."}])";
   EXPECT_TRUE(shows(results, "FAILED"));
