@@ -31,7 +31,7 @@ struct Choice {
 /// none do, those that keep the most rules.
 Config complete(Arch arch, const Problem& problem, const Choice& choice);
 
-/// The choice's block, or else the usual ones that might suit the rest of it, largest first.
+/// The choice's block, or else the usual ones that might suit the rest of it, most usual first.
 std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice);
 
 /// The choice that gives exactly `config`.

@@ -41,6 +41,14 @@ inline constexpr Type input_types[] = {Type::bf16, Type::f16, Type::tf32, Type::
                                        Type::e5m2, Type::s8,  Type::f64,  Type::f32};
 inline constexpr Type output_types[] = {Type::bf16, Type::f16, Type::f32, Type::s32, Type::f64};
 
+namespace detail {
+inline constexpr DoubleWord input_mask = [] {
+  DoubleWord mask = 0;
+  for (const Type type : input_types) mask |= DoubleWord{1} << static_cast<int>(type);
+  return mask;
+}();
+}  // namespace detail
+
 struct Config {
   PipelineKind pipeline = PipelineKind::mma;
   EpilogueKind epilogue = EpilogueKind::staged;
@@ -102,7 +110,9 @@ LW_HD constexpr Type usual_output(Type type) {
 }
 
 LW_HD constexpr bool is_input(Type type) {
-  return is_half(type) || is_fp8(type) || is_one_of(type, Type::tf32, Type::s8, Type::f64, Type::f32);
+  // Device code cannot read the array, but it can read a constant made from it.
+  constexpr DoubleWord inputs = detail::input_mask;
+  return (inputs >> static_cast<int>(type) & 1) != 0;
 }
 
 LW_HD constexpr bool gives(Type type, Type out) {

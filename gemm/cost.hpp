@@ -20,7 +20,7 @@ Occupancy occupancy_of(const Config& config, std::optional<int> counted_register
 /// Clusters that should fit on `device` at once.
 int expected_resident(const runtime::Device& device, const Config& config);
 
-/// In SM cycles, with every kernel that a run launches.
+/// In SM cycles, without repacking.
 double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
                        const Schedule& schedule);
 

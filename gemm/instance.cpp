@@ -207,7 +207,7 @@ std::optional<std::string> why_unsupported(const Config& config, const Fusion& f
   if (problem.fusion.combines() && config.pipeline != PipelineKind::registers) {
     return "Only the registers pipeline applies a functor to A or B.";
   }
-  if (config.epilogue == EpilogueKind::tma && (problem.batches > 1 || !is_aligned(problem, Operand::d))) {
+  if (config.epilogue == EpilogueKind::tma && !suits_tma_store(problem)) {
     return "The tma store needs one batch, and rows of D that are whole, aligned 16-byte chunks.";
   }
   return std::nullopt;

@@ -16,6 +16,15 @@ std::vector<std::string> names_of(const Value (&values)[Count]) {
   return names;
 }
 
+/// Such as "a, b or c".
+template <class Value, std::size_t Count>
+std::string alternatives(const Value (&values)[Count]) {
+  std::string text;
+  for (std::size_t i = 0; i < Count; ++i)
+    text += std::string(i == 0 ? "" : i + 1 < Count ? ", " : " or ") + name(values[i]);
+  return text;
+}
+
 /// Throws BadInput with the names that there are.
 template <class Value, std::size_t Count>
 Value named(const Value (&values)[Count], std::string_view text) {

@@ -57,7 +57,8 @@ struct Grouped {
   }
 };
 
-/// The grid is as large as the GPU, and clusters take tiles in turn, so one tile's loads overlap the last one's stores.
+/// The grid fits on the GPU at once, and clusters take tiles in turn, so one tile's loads overlap the last one's
+/// stores.
 template <Tile T>
 struct Persistent {
   template <class Visit>

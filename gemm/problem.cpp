@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <lanewise/gemm/names.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::gemm {
@@ -58,14 +59,10 @@ void validate(const Storage& storage, int batches, const std::string& what) {
   }
 }
 
-/// Batches may follow one another, or lie side by side within D's pitch.
 void require_separate_outputs(const Problem& problem) {
   const Storage d = storage_of(problem, Operand::d);
   if (problem.batches < 2 || !problem.has_output() || d.stride == packed) return;
-  const bool stacked = d.stride >= (d.lines - 1) * d.pitch() + d.line_elements;
-  const bool side_by_side =
-      d.stride >= d.line_elements && d.stride * (problem.batches - 1) + d.line_elements <= d.pitch();
-  if (!stacked && !side_by_side) {
+  if (!batches_are_apart(problem.batches, d.stride, d.lines, d.line_elements, d.pitch())) {
     throw BadInput(fmt::format("With a stride of {} the batches of D would overlap; use at least {}.", d.stride,
                                d.lines * d.pitch()));
   }
@@ -88,8 +85,7 @@ void validate(const Fusion& fusion) {
 
 void validate_types(const Problem& problem) {
   if (!is_input(problem.type)) {
-    throw BadInput(
-        fmt::format("The GEMM takes bf16, f16, tf32, e4m3, e5m2, s8, f64 or f32, not {}.", name(problem.type)));
+    throw BadInput(fmt::format("The GEMM takes {}, not {}.", alternatives(input_types), name(problem.type)));
   }
   if (!gives(problem.type, problem.output())) {
     throw BadInput(fmt::format("{} inputs cannot give a D of {}; use {}.", name(problem.type), name(problem.out),
@@ -100,7 +96,7 @@ void validate_types(const Problem& problem) {
   }
   for (const Input& input : inputs_of(problem)) {
     if (std::ranges::count(output_types, input.type) == 0) {
-      throw BadInput(fmt::format("An epilogue reads f32, f16, bf16, s32 or f64, not {}.", name(input.type)));
+      throw BadInput(fmt::format("An epilogue reads {}, not {}.", alternatives(output_types), name(input.type)));
     }
   }
 }
@@ -205,6 +201,15 @@ bool lines_start_aligned(const Problem& problem, Operand operand, int piece_byte
 bool is_aligned(const Problem& problem, Operand operand, int piece_bytes) {
   const long long line_bytes = 1LL * storage_of(problem, operand).line_elements * bytes(problem.type_of(operand));
   return lines_start_aligned(problem, operand, piece_bytes) && line_bytes % piece_bytes == 0;
+}
+
+bool suits_tma_store(const Problem& problem) { return problem.batches <= 1 && is_aligned(problem, Operand::d); }
+
+bool batches_are_apart(std::int64_t batches, std::int64_t stride, std::int64_t rows, std::int64_t cols,
+                       std::int64_t ld) {
+  const bool stacked = stride >= (rows - 1) * ld + cols;
+  const bool side_by_side = stride >= cols && stride * (batches - 1) + cols <= ld;
+  return batches < 2 || stacked || side_by_side;
 }
 
 }  // namespace lw::gemm

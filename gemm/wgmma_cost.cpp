@@ -82,7 +82,8 @@ constexpr double direct_element = 0.07;
 constexpr double unaligned_element = 0.15;
 constexpr double activated_element = 0.04;
 constexpr double lone_promotion_factor = 1.5;
-constexpr double l2_capacity = 50e6;
+/// Waves begin to read A and B again once those pass 0.3 of this many bytes, and always do from 1.3.
+constexpr double reread_scale = 50e6;
 
 /// The largest, and a little more where others come close, since limits never overlap perfectly.
 double soft_max(double sharpness, std::initializer_list<double> limits) {
@@ -198,7 +199,7 @@ class Model {
     const double height = std::min(m_, std::max(band, wave / width));
     const double all = line_bytes_ * (height + width) * m_ * n_ / (height * width);
     const double once = line_bytes_ * (m_ + n_);
-    return problem_.batches * std::max(all - once, 0.0) * std::clamp(once / l2_capacity - 0.3, 0.0, 1.0);
+    return problem_.batches * std::max(all - once, 0.0) * std::clamp(once / reread_scale - 0.3, 0.0, 1.0);
   }
 
   [[nodiscard]] double memory_bytes() const {

@@ -9,6 +9,7 @@
 #include <optional>
 
 #include <lanewise/runtime/shared_library.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::microbench {
 namespace {
@@ -197,10 +198,7 @@ CublasLt::CublasLt() {
   handle_.reset(handle, api().destroy);
 }
 
-std::string CublasLt::version() {
-  const std::size_t number = api().version();
-  return fmt::format("{}.{}.{}", number / 10000, number / 100 % 100, number % 100);
-}
+std::string CublasLt::version() { return runtime::cublas_version_text(api().version()); }
 
 std::vector<validators::GemmCandidate> CublasLt::candidates(const gemm::Problem& problem) const {
   const std::optional<cublasLtEpilogue_t> epilogue = epilogue_of(problem);

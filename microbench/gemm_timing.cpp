@@ -14,6 +14,8 @@ constexpr auto rest = 40ms;
 constexpr double batch_seconds = 3e-3;
 constexpr double sustained_seconds = 2;
 constexpr std::size_t most_sets = 1024;
+/// What calls rotate through would fill L2 this many times.
+constexpr std::size_t l2_fills = 3;
 
 // It keeps the stream busy while the host queues a batch, so that the host's latency is not timed.
 constexpr const char* hold_source = R"(extern "C" __global__ void hold_stream() {
@@ -35,7 +37,7 @@ std::size_t sets_beside_a_stream(const runtime::Device& device, const gemm::Prob
   const auto l2_bytes = static_cast<std::size_t>(device.l2_bytes);
   if (2 * largest <= l2_bytes) return 1;
   const std::size_t room = std::min<std::size_t>(64 * l2_bytes, device.memory_bytes / 8);
-  return std::min(ceil_div(3 * l2_bytes, set_bytes - largest), room / set_bytes);
+  return std::min(ceil_div(l2_fills * l2_bytes, set_bytes - largest), room / set_bytes);
 }
 
 GemmTime median_of(std::vector<GemmTime> rounds) {
@@ -74,7 +76,7 @@ GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifi
 void GemmTimer::allocate(const runtime::Device& device, const validators::GemmVerifier& data,
                          const gemm::Problem& problem) {
   const std::size_t set_bytes = validators::GemmTensors(problem, 0).bytes();
-  const std::size_t wanted = ceil_div(std::size_t{3} * device.l2_bytes, set_bytes);
+  const std::size_t wanted = ceil_div(l2_fills * device.l2_bytes, set_bytes);
   const std::size_t sets =
       std::clamp<std::size_t>(std::max(wanted, sets_beside_a_stream(device, problem, set_bytes)), 1, most_sets);
   cold_ = sets >= wanted;

@@ -160,6 +160,10 @@ void define(nb::module_& module) {
   module.def("layout", layout);
   module.def("evaluate", evaluate);
   module.def("read_dlpack", read_dlpack, nb::arg().noconvert());
+  module.attr("CHUNK_BYTES") = chunk_bytes;
+  module.attr("PACKED") = gemm::packed;
+  module.def("output_types", [] { return gemm::names_of(gemm::output_types); });
+  module.def("batches_are_apart", gemm::batches_are_apart);
   module.def("usual_output",
              [](const std::string& type) { return name(gemm::usual_output(gemm::named(gemm::input_types, type))); });
 

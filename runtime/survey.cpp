@@ -83,9 +83,7 @@ std::string cublas() {
   const SharedLibrary library = SharedLibrary::from_toolkit("cublasLt");
   std::size_t (*get_version)() = nullptr;
   library.bind(get_version, "cublasLtGetVersion");
-  const std::size_t version = get_version();
-  return fmt::format("cuBLASLt {}.{}.{}, {}", version / 10000, version / 100 % 100, version % 100,
-                     library.path().string());
+  return fmt::format("cuBLASLt {}, {}", cublas_version_text(get_version()), library.path().string());
 }
 
 std::string headers() {

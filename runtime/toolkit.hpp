@@ -16,6 +16,9 @@ int cuda_major();
 /// Such as "13.0", from the number that CUDA's calls give.
 std::string cuda_version_text(int version);
 
+/// Such as "13.1.0", from cuBLASLt's number.
+std::string cublas_version_text(std::size_t version);
+
 /// A variable's value; empty if it is not set.
 std::string_view environment(const char* name);
 

@@ -20,6 +20,11 @@ def evaluate(form: str, arch: str, operands: dict[str, bytes], selector: int, re
 def read_dlpack(capsule: object, /) -> tuple[int, tuple[int, ...], tuple[int, ...], str, int, int]:
     """The fields of a `Tensor` after its name and array."""
 
+CHUNK_BYTES: int
+PACKED: int
+
+def output_types() -> list[str]: ...
+def batches_are_apart(batches: int, stride: int, rows: int, cols: int, ld: int, /) -> bool: ...
 def usual_output(dtype: str, /) -> str: ...
 def make_problem(
     sizes: tuple[int, ...],

@@ -85,9 +85,9 @@ def gemm(
             result = _read(framework, "out", framework.empty(shape, result_dtype, gpu))
         else:
             result = inputs.pop("out")
-        if result.dtype not in ("bf16", "f16", "f32", "f64", "s32"):
+        if result.dtype not in _core.output_types():
             raise BadInput(
-                f"the result cannot hold {result.array.dtype}; use bfloat16, float16, float32, float64 or int32."
+                f"the result cannot hold {result.array.dtype}; use one of {', '.join(_core.output_types())}."
             )
         require_fit(result, [shape], result)
         for name, shapes in (("c", [shape, shape[-2:]]), ("bias", [shape[-1:]])):

@@ -3,10 +3,8 @@
 import math
 from typing import NamedTuple
 
-from ._core import BadInput
+from ._core import CHUNK_BYTES, PACKED, BadInput
 from ._tensor import Tensor
-
-CHUNK_BYTES = 16
 
 
 class Problem(NamedTuple):
@@ -64,12 +62,12 @@ def require_fit(tensor: Tensor, shapes: list[tuple[int, ...]], result: Tensor) -
 
 
 def _spacing(tensor: Tensor | None, contiguous_axis: int, d: Tensor) -> tuple[int, int]:
-    """Its ld and batch stride. Without gaps they are 0 and -1, as in the problems that `lanewise tune` stores."""
+    """Its ld and batch stride. Without gaps they are 0 and PACKED, as in the problems that `lanewise tune` stores."""
     if tensor is None:
-        return 0, -1
+        return 0, PACKED
     pitch = tensor.pitch(contiguous_axis) or 0
     packed = d.batches == 1 or tensor.batch_stride == pitch * tensor.shape[-3 - contiguous_axis]
-    return 0 if pitch == tensor.shape[contiguous_axis] else pitch, -1 if packed else tensor.batch_stride
+    return 0 if pitch == tensor.shape[contiguous_axis] else pitch, PACKED if packed else tensor.batch_stride
 
 
 def problem_of(

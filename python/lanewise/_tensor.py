@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from ._core import batches_are_apart
+
 
 class Tensor(NamedTuple):
     name: str
@@ -35,9 +37,7 @@ class Tensor(NamedTuple):
     def is_writable_in_place(self) -> bool:
         """Whether its rows are whole, and its matrices follow one another or lie side by side."""
         pitch, (rows, cols), stride = self.pitch(), self.shape[-2:], self.batch_stride
-        if pitch is None or self.batches < 2:
-            return pitch is not None
-        return stride >= (rows - 1) * pitch + cols or (stride >= cols and stride * (self.batches - 1) + cols <= pitch)
+        return pitch is not None and batches_are_apart(self.batches, self.batch_stride, rows, cols, pitch)
 
     def span(self) -> range:
         """The addresses from its first byte to its last."""
