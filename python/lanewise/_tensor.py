@@ -36,7 +36,7 @@ class Tensor(NamedTuple):
 
     def is_writable_in_place(self) -> bool:
         """Whether its rows are whole, and its matrices follow one another or lie side by side."""
-        pitch, (rows, cols), stride = self.pitch(), self.shape[-2:], self.batch_stride
+        pitch, (rows, cols) = self.pitch(), self.shape[-2:]
         return pitch is not None and batches_are_apart(self.batches, self.batch_stride, rows, cols, pitch)
 
     def span(self) -> range:
