@@ -6,7 +6,7 @@
 
 namespace lw::gemm {
 namespace detail {
-inline constexpr double log2_e = 1.4426950408889634;
+inline constexpr double log2_e = 1.4426950408889634;  // NOLINT(modernize-use-std-numbers): NVRTC has no <numbers>.
 
 /// x / (1 + 2^power). The bare instructions skip the care for subnormals, which adding 1 makes needless.
 LW_DEVICE float damped(float x, float power) {
