@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <set>
 
@@ -20,8 +19,7 @@
 namespace lw::render {
 namespace {
 
-bool wants_all() { return std::getenv("LANEWISE_ALL_EXAMPLES") != nullptr; }
-int shards() { return wants_all() ? 32 : 4; }
+constexpr int shards = 32;
 /// nvcc spends most of a small example's time on headers, so many share a source file.
 constexpr std::size_t batch_size = 160;
 
@@ -51,17 +49,13 @@ struct Item {
   Example example;
 };
 
-/// wgmma's widths multiply its forms but hardly change their code. So unless $LANEWISE_ALL_EXAMPLES is set, this takes
-/// the narrowest of each form, and one form of each width.
+/// Every form that the compiler knows, and whether its A is in shared memory.
 std::vector<std::pair<Form, bool>> chosen_forms() {
   std::vector<std::pair<Form, bool>> chosen;
-  std::set<int> widths;
   for (const Form& form : catalogue()) {
     if (first_arch(form).sm > runtime::compiler_archs().back().sm) continue;
-    const bool wgmma = form.family == Family::wgmma;
-    const bool both_ways = wgmma && (wants_all() || form.shape.n == 8);
-    if (!wgmma || both_ways || widths.insert(form.shape.n).second) chosen.emplace_back(form, false);
-    if (both_ways) chosen.emplace_back(form, true);
+    chosen.emplace_back(form, false);
+    if (form.family == Family::wgmma) chosen.emplace_back(form, true);
   }
   std::ranges::stable_sort(chosen, {}, [](const auto& one) { return first_arch(one.first).sm; });
   return chosen;
@@ -71,7 +65,7 @@ std::vector<std::pair<Form, bool>> chosen_forms() {
 std::map<std::vector<std::string>, std::vector<Item>> examples_of(std::size_t shard) {
   const auto forms = chosen_forms();
   std::map<std::vector<std::string>, std::vector<Item>> by_flags;
-  for (std::size_t i = shard * forms.size() / shards(); i < (shard + 1) * forms.size() / shards(); ++i) {
+  for (std::size_t i = shard * forms.size() / shards; i < (shard + 1) * forms.size() / shards; ++i) {
     const auto& [form, shared_a] = forms[i];
     const Example example = make_example(form, {.shared_a = shared_a});
     by_flags[example.nvcc_flags].push_back({spelling(form) + (shared_a ? " --shared-a" : ""), example});
@@ -205,7 +199,7 @@ TEST_P(Examples, RunCleanAndPassTheirOwnCheck) {
   EXPECT_GT(ran, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Shard, Examples, ::testing::Range(0, shards()));
+INSTANTIATE_TEST_SUITE_P(Shard, Examples, ::testing::Range(0, shards));
 
 TEST(ExamplesCheck, FailsOnAWrongIndex) {
   if (!runtime::find_tool("nvcc")) GTEST_SKIP() << "there is no nvcc";
