@@ -69,7 +69,8 @@ def test_fetched_headers_work_where_the_rest_cannot_be_built(git_url, tmp_path):
 
 def test_a_fetched_gemm_needs_nothing_of_the_programs(git_url, tmp_path):
     hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{package}=ON" for package in ("CLI11", "benchmark", "GTest")]
-    run("cmake", "-S", CONSUMER, "-B", tmp_path, f"-DGIT_URL={git_url}", *hidden)
+    # Ninja's help leaves out the targets that `all` builds.
+    run("cmake", "-G", "Unix Makefiles", "-S", CONSUMER, "-B", tmp_path, f"-DGIT_URL={git_url}", *hidden)
     assert "use_gemm" in run("cmake", "--build", tmp_path, "--target", "help")
 
 
