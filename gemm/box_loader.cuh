@@ -1,8 +1,7 @@
 // One block's share of loading an operand's stages by TMA, into every block of the cluster that needs them.
 #pragma once
 
-#include <lanewise/gemm/kernel.cuh>
-#include <lanewise/gemm/tile_order.cuh>
+#include <lanewise/gemm/partitioners.cuh>
 #include <lanewise/ptx_atoms/bulk_copy.cuh>
 
 namespace lw::gemm {
@@ -69,10 +68,7 @@ class BoxLoader {
     return is_a ? params.a_edge_map : params.b_edge_map;
   }
 
-  static LW_DEVICE int rank() {
-    constexpr Word size = C.tile.cluster.size();
-    return static_cast<int>(blockIdx.x % size);
-  }
+  static LW_DEVICE int rank() { return GridPlace<C.tile>::rank(); }
 
   static LW_DEVICE int share() {
     constexpr Cluster cluster = C.tile.cluster;

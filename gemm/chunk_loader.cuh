@@ -95,7 +95,7 @@ class StageLoader {
   static constexpr int stage_size = stage_bytes(C);
 
  public:
-  static constexpr int b_start = stage_tile(C, Operand::a).bytes();
+  static constexpr int b_start = b_start_in_stage<C>;
 
   LW_DEVICE StageLoader(const Params& params, const Work& work) : a_(params.a, work), b_(params.b, work) {}
 

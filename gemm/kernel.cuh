@@ -7,6 +7,10 @@
 
 namespace lw::gemm {
 
+/// A stage holds A, and from this byte on B.
+template <Config C>
+inline constexpr int b_start_in_stage = stage_tile(C, Operand::a).bytes();
+
 /// Calls `visit(work)` for each of this block's tiles. Every thread that asks gets the same sequence. It may run
 /// before `wait_for_earlier_kernels`, so one that reads global memory calls that itself.
 template <class P>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanewise/fragments/load_store.cuh>
+#include <lanewise/gemm/kernel.cuh>
 #include <lanewise/gemm/sums.cuh>
 #include <lanewise/ptx_atoms/mma.cuh>
 
@@ -15,7 +16,7 @@ class WarpMultiplier {
   static constexpr SharedTile b_tile = stage_tile(C, Operand::b);
 
  public:
-  static constexpr int b_start = a_tile.bytes();
+  static constexpr int b_start = b_start_in_stage<C>;
   static constexpr int slices = C.tile.block.k / Mma::k;
 
   /// A warp's operands for one multiply's depth. Two fragments of B make one ldmatrix.x4.

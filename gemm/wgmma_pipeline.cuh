@@ -45,7 +45,7 @@ class WgmmaPipeline {
   using Ring = StageRing<checked>;
   static constexpr SharedTile a_tile = stage_tile(checked, Operand::a);
   static constexpr SharedTile b_tile = stage_tile(checked, Operand::b);
-  static constexpr int b_start = a_tile.bytes();
+  static constexpr int b_start = b_start_in_stage<checked>;
   static constexpr int depth = checked.tile.block.k;
   static constexpr int group_warps = warpgroup_lanes / warp_lanes;
   static constexpr bool trades_registers = consumer_warps(checked) > group_warps;
