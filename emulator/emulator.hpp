@@ -3,12 +3,21 @@
 
 #include <map>
 
+#include <lanewise/emulator/lanes.hpp>
 #include <lanewise/emulator/provenance.hpp>
 #include <lanewise/formats/findings.hpp>
 
 namespace lw::emulator {
 
 inline constexpr std::int64_t default_step_limit = 20'000'000;
+
+/// What messages call the ways to change a launch, so that a caller can have them name its own options.
+struct Wording {
+  std::string_view step_limit = "the step limit";
+  std::string_view buffer_size = "a size";
+  std::string_view buffer_contents = "the buffer's bytes";
+  std::string_view tensor_map = "a TensorDescription";
+};
 
 struct Launch {
   Dim3 grid{1, 1, 1};
@@ -22,6 +31,7 @@ struct Launch {
   bool first_cluster_only = false;
   int dump_line = 0;
   bool starts_early = false;  ///< A dependent launch, whose buffers are not ready until griddepcontrol.wait.
+  Wording wording;
 };
 
 /// One mistake, however many threads made it.
@@ -33,7 +43,7 @@ struct Fault {
   std::vector<Site> related;
   int buffer = -1;
   std::string message;
-  std::uint32_t lanes = 0;
+  Mask lanes = 0;
   bool matters = true;  ///< False for a bad value that nothing has used.
 };
 

@@ -31,6 +31,8 @@ struct Device {
   std::string driver_cuda_version;  ///< The newest CUDA that the driver supports, such as "13.0".
 
   [[nodiscard]] bool overridden() const { return !real_name.empty(); }
+  /// Whether a kernel may start before the one ahead of it ends: see `Launch::overlaps`.
+  [[nodiscard]] bool can_overlap() const { return compile_target.sm >= 90; }
   /// Such as "NVIDIA H100 80GB HBM3 (sm_90)". It says so if the identity is overridden.
   [[nodiscard]] std::string label() const;
   /// Buffers, streams and events belong to the calling thread's current device.

@@ -20,6 +20,8 @@ struct Instruction {
 
   /// The mnemonic without its modifiers: "HMMA".
   [[nodiscard]] std::string_view opcode() const { return std::string_view(mnemonic).substr(0, mnemonic.find('.')); }
+  /// Whether a tensor core runs it, as with HMMA, IMMA and HGMMA.
+  [[nodiscard]] bool is_multiply() const { return opcode().ends_with("MMA"); }
 };
 
 /// By kernel name.

@@ -63,7 +63,7 @@ NvrtcInfo describe(const SharedLibrary& library) {
 }
 
 Nvrtc load() {
-  const SharedLibrary library = SharedLibrary::from_toolkit("nvrtc");
+  const SharedLibrary library = SharedLibrary::from_toolkit(nvrtc_library);
   Nvrtc api{.info = describe(library)};
   library.bind(api.create, "nvrtcCreateProgram");
   library.bind(api.destroy, "nvrtcDestroyProgram");

@@ -1,6 +1,7 @@
 #include <lanewise/runtime/sensors.hpp>
 
 #include <array>
+#include <thread>
 #include <utility>
 
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -128,6 +129,16 @@ Reading Sensors::read() const {
     if ((reasons & bit) != 0) reading.throttle_reasons.emplace_back(name);
   }
   return reading;
+}
+
+Reading Sensors::read_while(const std::function<bool()>& busy, std::chrono::milliseconds interval,
+                            Reading otherwise) const {
+  Reading last = std::move(otherwise);
+  for (Reading latest = last; busy(); latest = read()) {
+    last = latest;
+    std::this_thread::sleep_for(interval);
+  }
+  return last;
 }
 
 std::optional<std::string> driver_release() {

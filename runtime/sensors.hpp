@@ -1,6 +1,8 @@
 // What NVML says about a GPU right now. Many machines lack NVML or withhold readings, so each one is optional.
 #pragma once
 
+#include <chrono>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,6 +25,9 @@ class Sensors {
   [[nodiscard]] Reading read() const;
   /// Quicker than a whole reading.
   [[nodiscard]] std::optional<int> sm_clock_mhz() const;
+  /// Reads every `interval` until `busy` is false. Gives the last reading that ended before then, or else `otherwise`.
+  [[nodiscard]] Reading read_while(const std::function<bool()>& busy, std::chrono::milliseconds interval,
+                                   Reading otherwise = {}) const;
 
  private:
   void* handle_ = nullptr;

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string>
 
+#include <lanewise/runtime/requirements.hpp>
+
 namespace lw::runtime {
 
 /// A library loaded on demand. It stays loaded, because CUDA's libraries leave threads and exit handlers behind.
@@ -11,8 +13,10 @@ class SharedLibrary {
  public:
   /// By path, or by name through the system's search.
   static std::optional<SharedLibrary> open(const std::string& name);
-  /// lib`stem`.so of the CUDA major version that lanewise was built with. Looks in $LANEWISE_CUDA_LIBRARY_DIR, the
+  /// The one of the CUDA major version that lanewise was built with. Looks in $LANEWISE_CUDA_LIBRARY_DIR, the
   /// build's toolkit, the system's search path, then wherever `find_toolkit` does. Throws Unavailable.
+  static SharedLibrary from_toolkit(const Library& wanted);
+  /// The same for lib`stem`.so.
   static SharedLibrary from_toolkit(const std::string& stem);
 
   /// Throws Unavailable if the library lacks `symbol`.
@@ -29,5 +33,8 @@ class SharedLibrary {
 
   void* handle_;
 };
+
+/// Such as "13.1.0", of a loaded `cublaslt_library`.
+std::string cublaslt_version(const SharedLibrary& library);
 
 }  // namespace lw::runtime

@@ -73,17 +73,15 @@ std::string gpus() {
 }
 
 std::string nvrtc() {
-  const std::string path = SharedLibrary::from_toolkit("nvrtc").path();
+  const std::string path = SharedLibrary::from_toolkit(nvrtc_library).path();
   const int ptx = compiler_ptx_version();
   return fmt::format("{}, PTX {}.{}, sm_{} to sm_{}, {}", compiler_version(), ptx / 10, ptx % 10,
                      compiler_archs().front().sm, compiler_archs().back().sm, path);
 }
 
 std::string cublas() {
-  const SharedLibrary library = SharedLibrary::from_toolkit("cublasLt");
-  std::size_t (*get_version)() = nullptr;
-  library.bind(get_version, "cublasLtGetVersion");
-  return fmt::format("cuBLASLt {}, {}", cublas_version_text(get_version()), library.path().string());
+  const SharedLibrary library = SharedLibrary::from_toolkit(cublaslt_library);
+  return fmt::format("cuBLASLt {}, {}", cublaslt_version(library), library.path().string());
 }
 
 std::string headers() {

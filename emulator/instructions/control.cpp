@@ -4,6 +4,7 @@
 
 #include <lanewise/emulator/instructions/printf.hpp>
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/emulator/ptx/symbols.hpp>
 
 namespace lw::emulator {
 namespace {

@@ -1,28 +1,9 @@
-#include <cxxabi.h>
 #include <algorithm>
-#include <cstdlib>
 
 #include <lanewise/emulator/machine/machine.hpp>
-#include <lanewise/formats/ranges.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::emulator {
-
-std::string lanes_text(Mask lanes) {
-  std::vector<int> numbers;
-  for (const int lane : Lanes{lanes}) numbers.push_back(lane);
-  const auto [text, left_out] = formats::as_ranges(numbers, "-", 4);
-  if (left_out != 0) return fmt::format("lanes {} and {} more", text, left_out);
-  return (numbers.size() == 1 ? "lane " : "lanes ") + text;
-}
-
-std::string plain_name(const std::string& symbol) {
-  if (!symbol.starts_with("_Z")) return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      abi::__cxa_demangle(symbol.substr(0, symbol.find("_$")).c_str(), nullptr, nullptr, nullptr), &std::free);
-  const std::string name = text ? text.get() : symbol;
-  return name.substr(name.rfind(':') + 1);
-}
 
 Fault* Machine::fault(FindingKind kind, int lane, int key) {
   const auto [known, is_new] = known_faults_.try_emplace({kind, program.line(site), key}, Known{result.faults.size()});
@@ -93,8 +74,7 @@ void Machine::refuse(const std::string& what) const {
 std::string Machine::who(const Warp& of, int lane) const {
   std::string text = volume(launch.block) <= warp_lanes ? fmt::format("lane {}", lane)
                                                         : fmt::format("thread {}", of.index * warp_lanes + lane);
-  const Dim3& at = of.block->index;
-  if (volume(launch.grid) > 1) text += fmt::format(" of block ({},{},{})", at[0], at[1], at[2]);
+  if (volume(launch.grid) > 1) text += fmt::format(" of block ({})", dim3_text(of.block->index));
   return text;
 }
 

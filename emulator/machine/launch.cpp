@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/emulator/ptx/symbols.hpp>
 #include <lanewise/gemm/sm_limits.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -18,16 +19,15 @@ std::size_t most_shared_bytes(Arch arch) {
 }
 
 void check_launch(const Program& program, const Launch& launch) {
-  const auto text = [](const Dim3& size) { return fmt::format("{},{},{}", size[0], size[1], size[2]); };
   for (int axis = 0; axis < 3; ++axis) {
     if (launch.grid[axis] < 1 || launch.block[axis] < 1 || launch.cluster[axis] < 1 || launch.block[axis] > 1024 ||
         launch.cluster[axis] > 16 || (axis > 0 && launch.grid[axis] > 65535)) {
-      throw BadInput(fmt::format("no GPU launches a grid of {} with blocks of {} in clusters of {}.", text(launch.grid),
-                                 text(launch.block), text(launch.cluster)));
+      throw BadInput(fmt::format("no GPU launches a grid of {} with blocks of {} in clusters of {}.",
+                                 dim3_text(launch.grid), dim3_text(launch.block), dim3_text(launch.cluster)));
     }
     if (launch.grid[axis] % launch.cluster[axis] != 0) {
-      throw BadInput(
-          fmt::format("the grid, {}, must be whole clusters of {}.", text(launch.grid), text(launch.cluster)));
+      throw BadInput(fmt::format("the grid, {}, must be whole clusters of {}.", dim3_text(launch.grid),
+                                 dim3_text(launch.cluster)));
     }
   }
   const long long most = volume(program.largest_block) > 0 ? std::min(volume(program.largest_block), 1024LL) : 1024;
@@ -35,7 +35,7 @@ void check_launch(const Program& program, const Launch& launch) {
     throw BadInput(fmt::format("a block of this kernel has at most {} threads, not {}.", most, volume(launch.block)));
   }
   if (volume(program.required_block) > 0 && program.required_block != launch.block) {
-    throw BadInput(fmt::format("this kernel requires blocks of {}.", text(program.required_block)));
+    throw BadInput(fmt::format("this kernel requires blocks of {}.", dim3_text(program.required_block)));
   }
   if (volume(launch.cluster) > 16) throw BadInput("a cluster has at most 16 blocks.");
   if (volume(launch.grid) > 1 << 24) throw BadInput("the emulator runs at most 2^24 blocks; try a smaller problem.");
@@ -43,11 +43,6 @@ void check_launch(const Program& program, const Launch& launch) {
     throw BadInput(
         fmt::format("the kernel has {} parameters, not {}.", program.parameters.size(), launch.parameters.size()));
   }
-}
-
-Dim3 unflatten(long long index, const Dim3& size) {
-  return {static_cast<int>(index % size[0]), static_cast<int>(index / size[0] % size[1]),
-          static_cast<int>(index / size[0] / size[1])};
 }
 
 }  // namespace

@@ -187,11 +187,6 @@ class Machine {
   std::set<Site> dumped_;
 };
 
-/// "lanes 20-31".
-std::string lanes_text(Mask lanes);
-/// A variable's name without its scope or mangling.
-std::string plain_name(const std::string& symbol);
-
 // barriers.cpp and mbarriers.cpp
 /// Opens the barriers that were waiting only for a warp that has now exited.
 void recount_barriers(Machine& m);

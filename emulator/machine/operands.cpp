@@ -24,7 +24,7 @@ std::optional<int> special_along_axis(const Machine& m, const std::string& name,
     const std::string_view base(name.data(), name.size() - 2);
     const int axis = name.back() - 'x';
     const int thread = m.warp->index * warp_lanes + lane;
-    if (base == "%tid") return Dim3{thread % size[0], thread / size[0] % size[1], thread / size[0] / size[1]}[axis];
+    if (base == "%tid") return unflatten(thread, size)[axis];
     if (base == "%ntid") return size[axis];
     if (base == "%ctaid") return m.block().index[axis];
     if (base == "%nctaid") return launch.grid[axis];

@@ -20,6 +20,14 @@ constexpr std::size_t longest_opcode = 512;
 /// A range of registers holds at most 2^30.
 constexpr std::size_t most_register_digits = 10;
 
+/// What follows `.target`. Its number is 0 if that is no architecture.
+Arch read_target(Tokens& tokens) {
+  Arch target;
+  const std::string_view word = tokens.take();
+  if (word.starts_with("sm_")) std::from_chars(word.begin() + 3, word.end(), target.sm);
+  return target;
+}
+
 struct Scope {
   struct Range {
     int count = 0;
@@ -64,8 +72,7 @@ class Loader {
     if (word == ".file") return lines_.read_file(tokens_);
     if (word == ".entry" || word == ".func") return list_function(start, word == ".entry");
     if (word == ".target") {
-      const std::string_view target = tokens_.take();
-      if (target.starts_with("sm_")) std::from_chars(target.begin() + 3, target.end(), program_.target.sm);
+      program_.target = read_target(tokens_);
     } else if (word == ".section") {
       while (tokens_.peek() != "{") tokens_.take();
       tokens_.skip_braces();
@@ -213,8 +220,8 @@ class Loader {
     add_instruction({.text = "ret"}, tokens_.line());
     if (!scopes_.back().label_uses.empty()) {
       const Scope::Use& use = scopes_.back().label_uses[0];
-      throw BadInput(fmt::format("line {} of the PTX uses {}, which is not declared.",
-                                 program_.code[use.instruction].ptx_line, formats::excerpt(use.name)));
+      throw UnreadablePtx(fmt::format("line {} of the PTX uses {}, which is not declared.",
+                                      program_.code[use.instruction].ptx_line, formats::excerpt(use.name)));
     }
     scopes_.pop_back();
     function.end_register = static_cast<int>(program_.register_names.size());
@@ -362,6 +369,13 @@ class Loader {
 
 bool Program::uses(std::string_view opcode_prefix) const {
   return std::ranges::any_of(code, [&](const Instruction& one) { return one.text.starts_with(opcode_prefix); });
+}
+
+std::optional<Arch> target_of(std::string_view ptx) {
+  for (Tokens tokens(ptx); !tokens.done();) {
+    if (tokens.take() == ".target" && tokens.peek().starts_with("sm_")) return read_target(tokens);
+  }
+  return std::nullopt;
 }
 
 std::vector<std::string> kernel_names(std::string_view ptx) { return Loader(ptx, {}).kernels; }

@@ -1,12 +1,14 @@
 // One kernel of a PTX module, and all that it can call, decoded and ready to run.
 #pragma once
 
-#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <lanewise/emulator/ptx/dim3.hpp>
+#include <lanewise/emulator/ptx/errors.hpp>
 #include <lanewise/emulator/ptx/qualifiers.hpp>
 #include <lanewise/ptx_atoms/targets.cuh>
 
@@ -15,9 +17,6 @@ namespace lw::emulator {
 /// An instruction's index in `Program::code`.
 using Site = std::uint32_t;
 inline constexpr Site no_site = ~Site{0};
-
-using Dim3 = std::array<int, 3>;
-inline long long volume(const Dim3& size) { return 1LL * size[0] * size[1] * size[2]; }
 
 enum class Space : unsigned char { generic, global, shared, local, param, constant };
 
@@ -107,10 +106,14 @@ struct Program {
   [[nodiscard]] bool uses(std::string_view opcode_prefix) const;
 };
 
+/// What a module's `.target` names, if it has one.
+std::optional<Arch> target_of(std::string_view ptx);
+
 /// The names of a module's kernels, as PTX spells them.
 std::vector<std::string> kernel_names(std::string_view ptx);
 
-/// Lines are those of `source_file` if the PTX was compiled from one, and otherwise the PTX's own. Throws BadInput.
+/// Lines are those of `source_file` if the PTX was compiled from one, and otherwise the PTX's own. Throws
+/// UnreadablePtx, and BadInput if there is no such kernel.
 Program load_program(std::string_view ptx, std::string_view kernel, std::string_view source_file = {});
 
 }  // namespace lw::emulator

@@ -5,8 +5,8 @@
 #include <bit>
 #include <charconv>
 
+#include <lanewise/emulator/ptx/errors.hpp>
 #include <lanewise/formats/text.hpp>
-#include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -175,7 +175,7 @@ int Tokens::small_number() {
 }
 
 void Tokens::fail(const std::string& what) const {
-  throw BadInput(fmt::format("line {} of the PTX cannot be read: {}.", line(), what));
+  throw UnreadablePtx(fmt::format("line {} of the PTX cannot be read: {}.", line(), what));
 }
 
 }  // namespace lw::emulator

@@ -1,0 +1,39 @@
+// What lanewise needs of a machine, and the wheels in which NVIDIA supplies it.
+#pragma once
+
+#include <string_view>
+
+namespace lw::runtime {
+
+/// Of the toolkit and of the driver, as CUDA's calls give a version.
+inline constexpr int oldest_cuda = 12040;
+inline constexpr std::string_view oldest_python = "3.10";
+
+/// Parts of CUDA, as `wheel_requirement` takes them.
+namespace wheel {
+inline constexpr std::string_view nvrtc = "cuda-nvrtc";
+inline constexpr std::string_view runtime = "cuda-runtime";
+inline constexpr std::string_view nvcc = "cuda-nvcc";
+inline constexpr std::string_view cccl = "cuda-cccl";
+inline constexpr std::string_view cublas = "cublas";
+inline constexpr std::string_view crt = "cuda-crt";  ///< From CUDA 13 on. Before that, nvcc's wheel has its headers.
+}  // namespace wheel
+
+/// A library that is loaded at run time.
+struct Library {
+  std::string_view stem;  ///< Between "lib" and ".so".
+  std::string_view wheel;
+};
+inline constexpr Library nvrtc_library{"nvrtc", wheel::nvrtc};
+inline constexpr Library cublaslt_library{"cublasLt", wheel::cublas};
+
+struct Disassembler {
+  const char* program;
+  const char* option;  ///< Makes it list a cubin's instructions.
+};
+/// In order of preference.
+inline constexpr Disassembler disassemblers[] = {{"nvdisasm", "--print-code"}, {"cuobjdump", "--dump-sass"}};
+/// Any release reads older code too, so this one is not held to the build's version of CUDA.
+inline constexpr std::string_view disassembler_package = "nvidia-cuda-nvdisasm";
+
+}  // namespace lw::runtime
