@@ -16,19 +16,25 @@ struct Descriptor {
   int base_offset = 0;              ///< The 128-byte line, modulo 8, at which the swizzle's pattern starts.
   int swizzle_bytes = chunk_bytes;  ///< 32, 64 or 128; 16 for none.
 
+  static constexpr int base_offsets = 8;
+  static constexpr int base_offset_bytes = widest_swizzle_period / base_offsets;
+
   constexpr bool operator==(const Descriptor&) const = default;
+
+  /// The field that names the swizzle.
+  [[nodiscard]] LW_HD constexpr Word mode() const { return (4 - hardware_swizzle(swizzle_bytes).bits) % 4; }
 
   [[nodiscard]] LW_HD constexpr DoubleWord encode() const {
     const auto field = [](int bytes) { return descriptor_field(static_cast<Word>(bytes)); };
-    const Word mode = (4 - hardware_swizzle(swizzle_bytes).bits) % 4;
-    const Word high = field(stride_offset) | static_cast<Word>(base_offset & 7) << 17 | mode << 30;
+    const Word high = field(stride_offset) | static_cast<Word>(base_offset & (base_offsets - 1)) << 17 | mode() << 30;
     return DoubleWord{high} << 32 | field(start) | field(leading_offset) << 16;
   }
 
   LW_HD static constexpr Descriptor decode(DoubleWord word) {
     const auto field = [word](int shift) { return static_cast<int>(word >> shift & 0x3fff) << 4; };
     const auto mode = static_cast<int>(word >> 62);
-    return {field(0), field(16), field(32), static_cast<int>(word >> 49 & 7), chunk_bytes << (4 - mode) % 4};
+    return {field(0), field(16), field(32), static_cast<int>(word >> 49 & (base_offsets - 1)),
+            chunk_bytes << (4 - mode) % 4};
   }
 
   /// The bit address of the element at `mn` (A's row or B's column) and `k` (as stored, for a sparse A).
@@ -39,7 +45,7 @@ struct Descriptor {
     const int address = start + line / 8 * (exchanged ? leading_offset : stride_offset) + line % 8 * swizzle_bytes +
                         bit / 8 / swizzle_bytes * (exchanged ? stride_offset : leading_offset) +
                         bit / 8 % swizzle_bytes;
-    const int pattern_start = base_offset * 128;
+    const int pattern_start = base_offset * base_offset_bytes;
     return (hardware_swizzle(swizzle_bytes)(address - pattern_start) + pattern_start) * 8 + bit % 8;
   }
 
@@ -49,14 +55,23 @@ struct Descriptor {
   }
 };
 
+/// The base offset for a swizzled tile that starts at `address`.
+LW_HD constexpr int base_offset_of(int address) {
+  return address / Descriptor::base_offset_bytes % Descriptor::base_offsets;
+}
+
 /// Whether wgmma can read `tile`.
 LW_HD constexpr bool is_describable(const SharedTile& tile) {
-  return is_one_of(tile.slab_bytes, 16, 32, 64, 128) && tile == tile.swizzled(tile.slab_bytes) && tile.lines() % 8 == 0;
+  return is_swizzle_width(tile.slab_bytes) && tile == tile.swizzled(tile.slab_bytes) && tile.lines() % 8 == 0;
 }
 
 /// `operand` is A, whose tile is M x K, or B, whose tile is K x N.
+LW_HD constexpr Order order_of(Major major, Operand operand) {
+  return (major == Major::k) == (operand == Operand::a) ? Order::row : Order::col;
+}
+
 LW_HD constexpr Major major_of(const SharedTile& tile, Operand operand) {
-  return (tile.order == Order::row) == (operand == Operand::a) ? Major::k : Major::mn;
+  return tile.order == order_of(Major::k, operand) ? Major::k : Major::mn;
 }
 
 /// The descriptor of the part of a describable tile that begins at `origin`, whose line is a multiple of 8.

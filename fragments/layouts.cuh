@@ -57,7 +57,7 @@ LW_HD constexpr Layout scale_layout(const Geometry& g, ScaleSelector selector) {
   const bool of_a = g.role == Role::scale_a;
   Layout layout;
   layout.slot.extend(col(1), of_a ? g.cols : g.rows);
-  layout.slot.extend({}, 4 / layout.slot.size).selected = selector.byte;
+  layout.slot.extend({}, ScaleSelector::bytes / layout.slot.size).selected = selector.byte;
   layout.lane = {of_a ? row(8) : Coord{}, Coord{}, row(1), row(2), row(4)};
   layout.lane.selected = selector.thread * (of_a ? 2 : 1);
   return of_a ? layout : transposed(layout);

@@ -31,8 +31,14 @@ LW_HD constexpr Swizzle hardware_swizzle(int bytes) {
   return swizzle;
 }
 
+inline constexpr int widest_swizzle_bytes = 128;
 /// A tile that starts at a multiple of this suits any of them.
-inline constexpr int widest_swizzle_period = hardware_swizzle(128).period();
+inline constexpr int widest_swizzle_period = hardware_swizzle(widest_swizzle_bytes).period();
+
+/// Whether the hardware has a swizzle of this span. One chunk stands for none.
+LW_HD constexpr bool is_swizzle_width(int bytes) {
+  return bytes <= widest_swizzle_bytes && hardware_swizzle(bytes).bytes() == bytes;
+}
 
 /// A tile is a stack of lines: its rows if `order` is row, else its columns. Lines longer than `slab_bytes` are cut
 /// into slabs that follow one another, which is what side-by-side TMA boxes produce.

@@ -14,7 +14,8 @@ using Word = unsigned int;
 using DoubleWord = unsigned long long;
 
 inline constexpr int warp_lanes = 32;
-inline constexpr int warpgroup_lanes = 128;
+inline constexpr int warpgroup_warps = 4;
+inline constexpr int warpgroup_lanes = warpgroup_warps * warp_lanes;
 
 template <class A, class B>
 inline constexpr bool is_same = false;

@@ -1,4 +1,4 @@
-// Narrowing accumulators for storage.
+// Conversions between accumulators and stored halves.
 #pragma once
 
 #include <lanewise/ptx_atoms/types.cuh>
@@ -16,6 +16,12 @@ LW_DEVICE Word pack(float low, float high) {
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   }
   return pair;
+}
+
+LW_DEVICE float f16_value(unsigned short bits) {
+  float value = 0;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
 }
 
 }  // namespace lw

@@ -1,17 +1,33 @@
 #pragma once
 
+#include <new>
 #include <stdexcept>
 
 namespace lw {
 
-/// The caller's input is wrong. The message names the cause and the fix. The command line exits with 2.
+/// The caller's input is wrong. The message names the cause and the fix.
 struct BadInput : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// This machine cannot do it: no GPU, a missing tool, an unsupported instruction. The command line exits with 3.
+/// This machine cannot do it: no GPU, a missing tool, an unsupported instruction.
 struct Unavailable : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+/// How the command line exits on an error, and what the C interface returns.
+enum class ErrorStatus : unsigned char { failed = 1, bad_input = 2, unavailable = 3 };
+
+inline ErrorStatus status_of(const std::exception& error) {
+  if (dynamic_cast<const BadInput*>(&error) != nullptr) return ErrorStatus::bad_input;
+  const bool lacking =
+      dynamic_cast<const Unavailable*>(&error) != nullptr || dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
+  return lacking ? ErrorStatus::unavailable : ErrorStatus::failed;
+}
+
+inline const char* sentence_of(const std::exception& error) {
+  if (dynamic_cast<const std::bad_alloc*>(&error) == nullptr) return error.what();
+  return "this machine ran out of memory; try a smaller problem.";
+}
 
 }  // namespace lw

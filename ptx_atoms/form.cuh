@@ -20,6 +20,11 @@ enum class Cache : unsigned char { none, ca, cg };
 enum class Direction : unsigned char { load, store };
 enum class BarrierOp : unsigned char { none, init, arrive, arrive_remote, arrive_expect_tx, try_wait_parity };
 
+inline constexpr int wgmma_rows = 64;
+inline constexpr int widest_wgmma_n = 256;
+/// Of one entry of a sparse form's metadata.
+inline constexpr int metadata_bits = 4;
+
 struct Shape {
   int m = 0;
   int n = 0;
@@ -100,7 +105,7 @@ LW_HD constexpr int container_shift(const Form& form, Type type) {
   return type == Type::e2m1 && container_bits(form) == 8 ? 2 : 0;
 }
 
-/// Dense columns of a sparse A that one 4-bit metadata entry describes. Half of them are stored.
+/// Dense columns of a sparse A that one metadata entry describes. Half of them are stored.
 LW_HD constexpr int sparse_chunk(const Form& form) {
   const int width = container_bits(form);
   if (width == 32) return 2;
@@ -112,15 +117,21 @@ LW_HD constexpr int selector_count(const Form& form) {
   return is_sparse(form) ? 16 * sparse_chunk(form) / form.shape.k : 1;
 }
 
+/// What `scale_vec` means where a block-scaled opcode leaves it out.
+LW_HD constexpr int default_scale_vec(Kind kind) { return kind == Kind::mxf8f6f4 ? 1 : 2; }
+
 /// Scale factors for each row of A and each column of B.
 LW_HD constexpr int scales_per_row(const Form& form) {
   if (!is_block_scaled(form)) return 0;
-  if (form.scale_vec != 0) return form.scale_vec;
-  return form.kind == Kind::mxf8f6f4 ? 1 : 2;
+  return form.scale_vec != 0 ? form.scale_vec : default_scale_vec(form.kind);
 }
 
 /// Which lanes of each quad, and which bytes of their register, supply a block-scaled form's factors.
 struct ScaleSelector {
+  static constexpr int bytes = 4;  ///< `byte` is below this, and `thread` below one of the next two.
+  static constexpr int a_threads = 2;
+  static constexpr int b_threads = 4;
+
   int byte = 0;
   int thread = 0;
   constexpr bool operator==(const ScaleSelector&) const = default;

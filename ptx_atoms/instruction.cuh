@@ -97,12 +97,6 @@ LW_DEVICE void copy_words(Bits (&words)[Size], const Source& fragment) {
 
 }  // namespace detail
 
-#ifdef __CUDACC__
-LW_DEVICE SharedAddress shared_address(const void* pointer) {
-  return {static_cast<Word>(__cvta_generic_to_shared(pointer))};
-}
-#endif
-
 }  // namespace lw
 
 #define LW_OPCODE(form) "C"(::lw::detail::AsmText<::lw::detail::Opcode<form>>::value)

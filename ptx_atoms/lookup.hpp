@@ -1,48 +1,20 @@
-// From what users type to forms and architectures, with errors that say what to type instead.
+// From what users type to forms, with errors that say what to type instead.
 #pragma once
 
 #include <fnmatch.h>
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cmath>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/parse.cuh>
 
 namespace lw {
-
-/// The targets that the catalogue is held to. CUDA 13 no longer assembles for the first.
-inline constexpr std::array<Arch, 7> known_archs{{{70}, {75}, {80}, {89}, {90}, {100}, {120}}};
-
-/// "sm_80", or "sm_90a" where the architecture has features of its own.
-inline std::string target_name(Arch arch) { return "sm_" + std::to_string(arch.sm) + (arch.sm >= 90 ? "a" : ""); }
-
-/// Takes sm_90, sm_90a and 90 alike.
-inline Arch parse_arch(std::string_view text) {
-  std::string_view digits = text;
-  if (digits.starts_with("sm_")) digits.remove_prefix(3);
-  if (digits.ends_with('a') || digits.ends_with('f')) digits.remove_suffix(1);
-  Arch arch;
-  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), arch.sm);
-  if (error != std::errc() || end != digits.end() || arch.sm < 70 || arch.sm > 999) {
-    throw BadInput("'" + std::string(text) +
-                   "' is not an architecture with tensor cores; give one from sm_70 on, such as sm_80 or sm_90a.");
-  }
-  return arch;
-}
-
-/// The known targets that take `form`.
-inline std::vector<Arch> targets(const Form& form) {
-  std::vector<Arch> archs;
-  std::ranges::copy_if(known_archs, std::back_inserter(archs), [&](Arch arch) { return supports(arch, form); });
-  return archs;
-}
 
 namespace detail {
 
@@ -113,7 +85,7 @@ inline Form parse_form(std::string_view text) {
 
 /// Why `arch` does not take `form`, as a clause.
 inline std::string unsupported_reason(const Form& form, Arch arch) {
-  return "it needs " + target_name(first_arch(form)) + (form.family == Family::wgmma ? "" : " or later") + ", not " +
+  return "it needs " + target_name(first_arch(form)) + (outlives_first_arch(form) ? " or later" : "") + ", not " +
          target_name(arch);
 }
 

@@ -63,12 +63,7 @@ struct Token {
     return true;
   }
 
-  [[nodiscard]] LW_HD constexpr Type type() const {
-    for (int i = 1; i < type_count; ++i) {
-      if (matches(name(static_cast<Type>(i)))) return static_cast<Type>(i);
-    }
-    return Type::none;
-  }
+  [[nodiscard]] LW_HD constexpr Type type() const { return find_type(chars, size); }
 };
 
 class FormParser {
@@ -111,7 +106,7 @@ class FormParser {
 
   LW_HD constexpr bool read_multiply(Token token) {
     if (const Type type = token.type(); type != Type::none) {
-      const bool is_scale = is_one_of(type, Type::ue8m0, Type::ue4m3);
+      const bool is_scale = is_scale_type(type);
       if (is_scale ? form_.scale != Type::none : type_count_ == 4) return false;
       (is_scale ? form_.scale : types_[type_count_++]) = type;
       return true;
@@ -145,9 +140,11 @@ class FormParser {
     }
     const bool bulk = form_.family == Family::bulk_copy;
     if (token.matches("global") || is_block_shared(token) || (bulk && token.matches("shared::cluster"))) {
-      const bool to_global = space_count_++ == 0 && token.matches("global");
-      if (to_global) form_.direction = Direction::store;
-      return space_count_ <= 2 && (bulk || !to_global);
+      const bool global = token.matches("global");
+      // The copies described are between global and shared memory, so the second space is of the other kind.
+      if (space_count_++ > 0) return space_count_ == 2 && global == (form_.direction == Direction::load);
+      if (global) form_.direction = Direction::store;
+      return bulk || !global;
     }
     if (!bulk) return token.names(form_.cache) || token.counts("L2::#B", form_.prefetch_bytes);
     return token.sets("tensor", tensor_) || (tensor_ && token.counts("#d", form_.tensor_rank)) ||
@@ -162,8 +159,9 @@ class FormParser {
     if (op == BarrierOp::none && token.matches("arrive")) op = BarrierOp::arrive;
     if (op == BarrierOp::none && token.matches("try_wait")) op = BarrierOp::try_wait_parity;
     if (op == BarrierOp::arrive && token.matches("expect_tx")) op = BarrierOp::arrive_expect_tx;
-    return op != before || token.matches("b64") || is_block_shared(token) || token.sets("shared::cluster", remote_) ||
-           (op == BarrierOp::try_wait_parity && token.matches("parity"));
+    return op != before || token.sets("b64", typed_) || is_block_shared(token) ||
+           token.sets("shared::cluster", remote_) ||
+           (op == BarrierOp::try_wait_parity && token.sets("parity", parity_));
   }
 
   LW_HD static constexpr bool is_block_shared(Token token) {
@@ -172,7 +170,7 @@ class FormParser {
 
   /// Fewer than four types name the inputs, and an accumulator where one is not the default.
   LW_HD constexpr void finish_multiply() {
-    if (!family_given_ && form_.shape.m == 64) form_.family = Family::wgmma;
+    if (!family_given_ && form_.shape.m == wgmma_rows) form_.family = Family::wgmma;
     const auto only_accumulates = [](Type type) { return is_one_of(type, Type::f32, Type::s32); };
     const auto assign = [&](Type d, Type a, Type b, Type c) {
       form_.d = d == Type::none ? default_accumulator(a) : d;
@@ -204,6 +202,8 @@ class FormParser {
 
   LW_HD constexpr void finish_barrier() {
     if (remote_) form_.barrier_op = form_.barrier_op == BarrierOp::arrive ? BarrierOp::arrive_remote : BarrierOp::none;
+    // A short spelling may leave .parity out, but a whole opcode without it is another instruction.
+    if (form_.barrier_op == BarrierOp::try_wait_parity && typed_ && !parity_) form_.barrier_op = BarrierOp::none;
   }
 
   Form form_;
@@ -216,6 +216,8 @@ class FormParser {
   bool block_scale_ = false;
   bool tensor_ = false;
   bool remote_ = false;
+  bool typed_ = false;
+  bool parity_ = false;
 };
 
 }  // namespace detail

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanewise/ptx_atoms/form.cuh>
+#include <lanewise/ptx_atoms/shared_operands.cuh>
 
 namespace lw {
 
@@ -43,7 +44,7 @@ LW_HD constexpr Geometry multiply_geometry(const Form& form, Operand operand) {
       return {Role::accumulator, shape.m, shape.n, bits(operand == Operand::c ? form.c : form.d), count, quads};
     case Operand::metadata:
       if (!is_sparse(form)) return {};
-      return {Role::metadata, shape.m, shape.k / sparse_chunk(form), 4, 1, false, false, width >= 16};
+      return {Role::metadata, shape.m, shape.k / sparse_chunk(form), metadata_bits, 1, false, false, width >= 16};
     case Operand::scale_a:
       return is_block_scaled(form) ? Geometry{Role::scale_a, shape.m, scales_per_row(form), 8} : Geometry{};
     case Operand::scale_b:
@@ -86,7 +87,7 @@ LW_HD constexpr const char* name(Operand operand) {
 }
 
 LW_HD constexpr int lanes(const Geometry& geometry) {
-  return geometry.role != Role::b && geometry.rows == 64 ? warpgroup_lanes : warp_lanes;
+  return geometry.role != Role::b && geometry.rows == wgmma_rows ? warpgroup_lanes : warp_lanes;
 }
 
 LW_HD constexpr int register_bits(const Geometry& geometry) { return geometry.bits == 64 ? 64 : 32; }
@@ -133,19 +134,5 @@ struct Fragment {
 
 template <Form F, Operand Which>
 using FragmentOf = Fragment<element_type(F, Which), geometry(F, Which)>;
-
-/// A wgmma operand in shared memory. fragments/descriptor.cuh builds it from a tile.
-template <Type T, Major Contiguous>
-struct SharedOperand {
-  static constexpr Type type = T;
-  static constexpr Major major = Contiguous;
-  DoubleWord descriptor;
-};
-
-/// A byte address in the shared state space, as PTX instructions take it.
-struct SharedAddress {
-  Word value;
-  LW_HD constexpr SharedAddress operator+(int bytes) const { return {value + static_cast<Word>(bytes)}; }
-};
 
 }  // namespace lw

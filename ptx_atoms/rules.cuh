@@ -79,7 +79,7 @@ LW_HD constexpr bool scales_fit(const Form& form) {
   if (is_one_of(form.kind, Kind::none, Kind::f8f6f4)) return form.scale == Type::none && form.scale_vec == 0;
   if (form.kind == Kind::mxf4nvf4 && form.scale_vec == 4) return form.scale == Type::ue4m3;
   const bool defaulted = form.scale_vec == 0 && form.kind != Kind::mxf4nvf4;
-  return form.scale == Type::ue8m0 && (defaulted || form.scale_vec == (form.kind == Kind::mxf8f6f4 ? 1 : 2));
+  return form.scale == Type::ue8m0 && (defaulted || form.scale_vec == default_scale_vec(form.kind));
 }
 
 LW_HD constexpr int stored_row_bits(const Form& form) {
@@ -115,10 +115,10 @@ LW_HD constexpr Rule broken_wgmma_rule(const Form& form) {
   if (!scales_fit(form)) return Rule::block_scale;
   if (form.bit_op == BitOp::xor_popc) return Rule::bit_op;
   if (form.sparsity == Sparsity::ordered) return Rule::sparse_order;
-  if (form.shape.m != 64 || stored_row_bits(form) != 256) return Rule::wgmma_shape;
+  if (form.shape.m != wgmma_rows || stored_row_bits(form) != 256) return Rule::wgmma_shape;
   const int n = form.shape.n;
   const int step = !is_float(form.a) && n > 32 ? 16 : 8;
-  return n >= 8 && n <= 256 && n % step == 0 ? Rule::none : Rule::wgmma_width;
+  return n >= 8 && n <= widest_wgmma_n && n % step == 0 ? Rule::none : Rule::wgmma_width;
 }
 
 LW_HD constexpr Rule broken_multiply_rule(const Form& form) {
@@ -182,12 +182,12 @@ LW_HD constexpr bool can_negate(const Form& form) { return form.family == Family
 LW_HD constexpr bool takes(const Form& form, const Immediates& immediates) {
   const auto fits = [&](ScaleSelector selector, int threads) {
     if (!is_block_scaled(form)) return selector == ScaleSelector{};
-    return selector.byte >= 0 && selector.byte < 4 && selector.byte % scales_per_row(form) == 0 &&
+    return selector.byte >= 0 && selector.byte < ScaleSelector::bytes && selector.byte % scales_per_row(form) == 0 &&
            selector.thread >= 0 && selector.thread < threads;
   };
   return immediates.selector >= 0 && immediates.selector < selector_count(form) &&
-         (can_negate(form) || !(immediates.negate_a || immediates.negate_b)) && fits(immediates.scale_a, 2) &&
-         fits(immediates.scale_b, 4);
+         (can_negate(form) || !(immediates.negate_a || immediates.negate_b)) &&
+         fits(immediates.scale_a, ScaleSelector::a_threads) && fits(immediates.scale_b, ScaleSelector::b_threads);
 }
 
 }  // namespace lw

@@ -30,6 +30,9 @@ LW_HD constexpr const char* name(Family family) {
   return detail::pick(family, "mma", "wgmma", "ldmatrix", "stmatrix", "movmatrix", "cp.async", "cp.async.bulk",
                       "mbarrier");
 }
+LW_HD constexpr const char* name(BarrierOp op) {
+  return detail::pick(op, "", "init", "arrive", "arrive", "arrive.expect_tx", "try_wait.parity");
+}
 
 namespace detail {
 
@@ -84,7 +87,7 @@ LW_HD constexpr void spell_bulk_copy(Text& text, const Form& form) {
 }
 
 LW_HD constexpr void spell_barrier(Text& text, const Form& form) {
-  qualify(text, pick(form.barrier_op, "", "init", "arrive", "arrive", "arrive.expect_tx", "try_wait.parity"));
+  qualify(text, name(form.barrier_op));
   text << (form.barrier_op == BarrierOp::arrive_remote ? ".shared::cluster.b64" : ".shared.b64");
 }
 

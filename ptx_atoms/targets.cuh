@@ -11,6 +11,9 @@ struct Arch {
   constexpr bool operator==(const Arch&) const = default;
 };
 
+/// Whether the architecture has a target such as `sm_90a`, with features that later ones may lack.
+LW_HD constexpr bool has_specific_features(Arch arch) { return arch.sm >= 90; }
+
 /// The oldest architecture that takes a legal form.
 LW_HD constexpr Arch first_arch(const Form& form) {
   switch (form.family) {
@@ -43,9 +46,15 @@ LW_HD constexpr Arch first_arch(const Form& form) {
   return {turing_f16 || turing_integer ? 75 : 80};
 }
 
+LW_HD constexpr bool outlives_first_arch(const Form& form) { return form.family != Family::wgmma; }
+
 LW_HD constexpr bool supports(Arch arch, const Form& form) {
-  if (form.family == Family::wgmma) return arch.sm == 90;
-  return arch.sm >= first_arch(form).sm;
+  return outlives_first_arch(form) ? arch.sm >= first_arch(form).sm : arch == first_arch(form);
+}
+
+/// Whether ptxas takes the form only for a target such as `sm_90a`.
+LW_HD constexpr bool needs_specific_target(const Form& form) {
+  return form.family == Family::wgmma || first_arch(form).sm >= 100;
 }
 
 /// The PTX ISA version that introduced a legal form, times ten.

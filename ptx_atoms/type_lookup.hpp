@@ -6,12 +6,6 @@
 
 namespace lw {
 
-/// The type that PTX calls `text`, such as "bf16", or `Type::none`.
-constexpr Type find_type(std::string_view text) {
-  for (int i = 1; i < type_count; ++i) {
-    if (text == name(static_cast<Type>(i))) return static_cast<Type>(i);
-  }
-  return Type::none;
-}
+constexpr Type find_type(std::string_view text) { return find_type(text.data(), static_cast<int>(text.size())); }
 
 }  // namespace lw

@@ -57,5 +57,17 @@ LW_HD constexpr bool is_fp8(Type type) { return is_one_of(type, Type::e4m3, Type
 LW_HD constexpr bool is_fp6_or_fp4(Type type) { return is_one_of(type, Type::e3m2, Type::e2m3, Type::e2m1); }
 LW_HD constexpr bool is_int8(Type type) { return is_one_of(type, Type::s8, Type::u8); }
 LW_HD constexpr bool is_int4(Type type) { return is_one_of(type, Type::s4, Type::u4); }
+LW_HD constexpr bool is_scale_type(Type type) { return is_one_of(type, Type::ue8m0, Type::ue4m3); }
+
+/// The type that PTX calls the `size` characters at `text`, such as "bf16", or `Type::none`.
+LW_HD constexpr Type find_type(const char* text, int size) {
+  for (int i = 1; i < type_count; ++i) {
+    const char* known = name(static_cast<Type>(i));
+    int same = 0;
+    while (same < size && known[same] != '\0' && known[same] == text[same]) ++same;
+    if (same == size && known[same] == '\0') return static_cast<Type>(i);
+  }
+  return Type::none;
+}
 
 }  // namespace lw

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <lanewise/ptx_atoms/targets.cuh>
+
+namespace lw {
+
+inline constexpr int most_block_threads = 1024;
+
+/// What one SM holds. The figures are those of the CUDA C++ Programming Guide's table of compute capabilities.
+struct SmLimits {
+  static constexpr int registers = 65536;
+  static constexpr int reserved_shared_bytes = 1024;  ///< For each block.
+  int shared_bytes_per_block;
+  int threads;
+  int blocks = 16;
+};
+
+LW_HD constexpr SmLimits limits_of(Arch arch) {
+  if (arch.sm == 75) return {64 * 1024, 1024, 16};
+  if (arch.sm < 80) return {96 * 1024, 2048, 32};
+  if (arch.sm == 80) return {163 * 1024, 2048, 32};
+  if (arch.sm == 87) return {163 * 1024, 1536, 16};
+  if (is_one_of(arch.sm, 90, 100, 103)) return {227 * 1024, 2048, 32};
+  if (is_one_of(arch.sm, 101, 110)) return {227 * 1024, 1536, 24};
+  return {99 * 1024, 1536, arch.sm == 86 ? 16 : 24};
+}
+
+/// The H100 SXM, which stands in for a GPU where there is none.
+inline constexpr Arch h100_arch{90};
+inline constexpr int h100_sms = 132;
+inline constexpr int h100_l2_bytes = 50 << 20;
+
+}  // namespace lw
