@@ -1,9 +1,10 @@
 // Bulk copies, and 2-D TMA with each swizzle and with boxes that hang over the tensor's edges.
 #include <fmt/core.h>
 #include <algorithm>
+#include <array>
 #include <cstring>
 
-#include <lanewise/reference/copies.hpp>
+#include <lanewise/reference/copied_bytes.hpp>
 #include <lanewise/validators/harness.hpp>
 
 namespace lw::validators {
@@ -89,10 +90,10 @@ class BulkCopyHarness final : public Harness {
   void expect(std::span<const Word> trial, std::span<Word> out) const override {
     CopyOrder order{};
     std::memcpy(&order, trial.data(), sizeof order);
-    const std::byte* const source = std::as_bytes(trial).data() + sizeof order;
+    const std::uint8_t* const source = bytes_of(trial).data() + sizeof order;
     for (std::ptrdiff_t block = 0; block < setup().blocks; ++block) {
       if ((setup().choice.value >> block & 1) == 0) continue;
-      std::byte* const destination = std::as_writable_bytes(out).data() + block * bulk_bytes;
+      std::uint8_t* const destination = bytes_of(out).data() + block * bulk_bytes;
       if (const auto& tensor = setup().tensor) {
         copy_box(*tensor, order, source, destination);
       } else {
@@ -107,24 +108,29 @@ class BulkCopyHarness final : public Harness {
     return map.swizzle_bytes == 0 ? dense : dense.swizzled(map.swizzle_bytes);
   }
 
-  static void copy_box(const TrialTensor& tensor, CopyOrder order, const std::byte* source, std::byte* destination) {
+  static void copy_box(const TrialTensor& tensor, CopyOrder order, const std::uint8_t* source,
+                       std::uint8_t* destination) {
     const SharedTile box = box_of(tensor.map);
     const int element_bytes = bits(box.type) / 8;
-    const auto row_bytes =
-        reference::tma_reach(tensor.in_output ? Direction::store : Direction::load, tensor_row_bytes);
-    for (int i = 0; i < box.bytes(); ++i) {
-      const int along = i % box.line_bytes();
-      const int line = i / box.line_bytes();
-      const int x = order.from * element_bytes + along;
-      const int y = order.to + line;
-      const bool inside = x >= 0 && x < row_bytes && y >= 0 && y < tensor_rows;
-      const int in_shared = box.offset({line, along / element_bytes}) + along % element_bytes;
-      const int in_tensor = y * tensor_pitch + x;
-      if (!tensor.in_output) {
-        const auto fill = static_cast<std::byte>(reference::tma_fill(tensor.map.fill_nan, i));
-        destination[in_shared] = inside ? source[in_tensor] : fill;
-      } else if (inside) {
-        destination[in_tensor] = source[in_shared];
+    const auto in_shared = [&](std::size_t in_box) {
+      const int along = static_cast<int>(in_box) % box.line_bytes();
+      return box.offset({static_cast<int>(in_box) / box.line_bytes(), along / element_bytes}) + along % element_bytes;
+    };
+    for (int i = 0; !tensor.in_output && i < box.bytes(); ++i) {
+      destination[in_shared(i)] = reference::tma_fill(tensor.map.fill_nan, i);
+    }
+    const std::array<std::uint64_t, 2> strides{static_cast<std::uint64_t>(element_bytes), tensor_pitch};
+    const std::array<std::uint32_t, 2> extents{static_cast<std::uint32_t>(tensor.map.cols), tensor_rows};
+    const std::array<std::uint32_t, 2> sides{static_cast<std::uint32_t>(tensor.map.box_cols), box_rows};
+    const std::array<std::int64_t, 2> origin{order.from, order.to};
+    const Direction direction = tensor.in_output ? Direction::store : Direction::load;
+    for (const reference::BoxRow& row : reference::box_rows({strides, extents, sides, origin}, direction)) {
+      for (std::size_t i = 0; i < row.bytes; ++i) {
+        if (tensor.in_output) {
+          destination[row.in_tensor + i] = source[in_shared(row.in_box + i)];
+        } else {
+          destination[in_shared(row.in_box + i)] = source[row.in_tensor + i];
+        }
       }
     }
   }

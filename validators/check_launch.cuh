@@ -14,6 +14,9 @@ inline constexpr Word poison_word = poison_byte * 0x01010101U;
 /// A kernel's shared-memory image starts at a multiple of this.
 inline constexpr int shared_alignment = widest_swizzle_period;
 
+/// The dynamic shared memory to launch with, so that an image of `image_bytes` fits once it is aligned.
+LW_HD constexpr int launch_shared_bytes(int image_bytes) { return image_bytes + shared_alignment; }
+
 /// Chooses among the ways in which one kernel can issue its form.
 struct Choice {
   int branch = 0;

@@ -1,35 +1,3 @@
-// Work in child processes, because a kernel that faults or hangs ruins CUDA for the whole of its process.
 #pragma once
 
-#include <chrono>
-#include <functional>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include <lanewise/formats/results.hpp>
-
-namespace lw::validators {
-
-/// Passes a message to the parent. Any thread of the child may call it.
-using Send = std::function<void(const formats::Json&)>;
-using ChildWork = std::function<void(const Send&)>;
-
-struct ChildrenEnd {
-  bool interrupted = false;                        ///< By Ctrl-C or SIGTERM, which ends every child.
-  std::vector<std::optional<std::string>> deaths;  ///< For each child that crashed or fell silent: how.
-};
-
-/// Forks a child for each piece of work, and passes their messages to `receive` until all have ended. What a child
-/// throws is thrown here. The caller must have one thread, and must not have used CUDA, which does not survive a fork.
-ChildrenEnd run_children(const std::vector<ChildWork>& works,
-                         const std::function<void(std::size_t child, const formats::Json&)>& receive,
-                         std::chrono::milliseconds silence_limit = std::chrono::minutes(10));
-
-/// Found without using CUDA in this process.
-int count_gpus();
-
-/// The GPUs that "all" or a number names.
-std::vector<int> gpus_named(const std::string& choice);
-
-}  // namespace lw::validators
+#include <lanewise/validators/gpus.hpp>

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include <lanewise/ptx_atoms/rules.cuh>
+#include <lanewise/reference/copied_bytes.hpp>
 #include <lanewise/validators/harness.hpp>
 
 namespace lw::validators {
@@ -51,11 +52,10 @@ class CpAsyncHarness final : public Harness {
   void expect(std::span<const Word> trial, std::span<Word> out) const override {
     Orders orders{};
     std::memcpy(orders.data(), trial.data(), sizeof orders);
-    const std::byte* const source = std::as_bytes(trial).data() + sizeof orders;
+    const auto source = bytes_of(trial).subspan(sizeof orders);
     for (const CopyOrder& order : orders) {
-      std::byte* const to = std::as_writable_bytes(out).data() + order.to;
-      std::fill_n(to, bytes_, std::byte{0});
-      std::copy_n(source + order.from, order.bytes, to);
+      const auto written = reference::cp_async_bytes(source.subspan(order.from, order.bytes));
+      std::copy_n(written.begin(), bytes_, &bytes_of(out)[order.to]);
     }
   }
 

@@ -7,8 +7,8 @@
 
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/runtime/build_fingerprint.hpp>
 #include <lanewise/runtime/cache.hpp>
-#include <lanewise/runtime/embedded.hpp>
 #include <lanewise/runtime/sensors.hpp>
 #include <lanewise/validators/suite.hpp>
 
@@ -17,19 +17,10 @@ namespace {
 
 std::string identity_of(const runtime::Device& device) {
   return fmt::format("{} {} {} {}", device.uuid, device.label(),
-                     runtime::driver_release().value_or(device.driver_cuda_version), build_fingerprint());
+                     runtime::driver_release().value_or(device.driver_cuda_version), runtime::build_fingerprint());
 }
 
 }  // namespace
-
-std::string build_fingerprint() {
-  const std::string compiler = runtime::compiler_version();
-  std::vector<std::string_view> parts{LANEWISE_VERSION, compiler};
-  for (const auto& [path, contents] : runtime::embedded_files()) {
-    if (path.ends_with(".cuh")) parts.push_back(contents);
-  }
-  return runtime::fingerprint(parts);
-}
 
 // A GPU under another identity is still the chip that it is, so it is held to that chip's models.
 AtomChecks::AtomChecks(const runtime::Device& device, std::span<const gemm::Config> configs)

@@ -6,13 +6,13 @@
 #include <string>
 
 #include <lanewise/gemm/config.cuh>
+#include <lanewise/runtime/build_fingerprint.hpp>
 #include <lanewise/runtime/device.hpp>
 #include <lanewise/validators/executor.hpp>
 
 namespace lw::validators {
 
-/// Names the compiler and the source of every device header.
-std::string build_fingerprint();
+using runtime::build_fingerprint;
 
 class AtomChecks {
  public:

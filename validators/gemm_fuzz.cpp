@@ -12,7 +12,6 @@
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/parallel.hpp>
-#include <lanewise/validators/children.hpp>
 #include <lanewise/validators/gemm.hpp>
 #include <lanewise/validators/gemm_cases.hpp>
 
@@ -24,7 +23,7 @@ using formats::Json;
 std::string kernel_of(const GemmCase& drawn) { return gemm::kernel_name(drawn.config, drawn.problem.fusion); }
 
 /// In a child: lists the cases, and fills the cache on every core. A failure to compile shows later, with its case.
-void prepare(const GemmFuzz& fuzz, const Send& send) {
+void prepare(const GemmFuzz& fuzz, const runtime::Send& send) {
   const runtime::Device device = runtime::open_device(fuzz.gpu);
   const std::vector<GemmCase> cases = gemm_cases(device, fuzz.count, fuzz.seed);
   std::vector<runtime::Source> sources{gemm_verifier_source(device.compile_target),
@@ -50,7 +49,7 @@ void prepare(const GemmFuzz& fuzz, const Send& send) {
 }
 
 /// In a child: runs `pending` in order, and stops once the GPU is of no further use.
-void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const Send& send) {
+void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const runtime::Send& send) {
   const runtime::Device device = runtime::open_device(fuzz.gpu);
   const std::vector<GemmCase> cases = gemm_cases(device, fuzz.count, fuzz.seed);
   const GemmVerifier verifier(device);
@@ -78,18 +77,18 @@ void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const Send
 
 class Campaign {
  public:
-  using Run = std::function<void(const std::vector<int>&, const Send&)>;
+  using Run = std::function<void(const std::vector<int>&, const runtime::Send&)>;
 
   Campaign(const GemmFuzz& fuzz, const Run& run) : fuzz_(fuzz), run_(run) {}
 
-  Json run(const ChildWork& prepare) {
+  Json run(const runtime::ChildWork& prepare) {
     std::size_t compiled = 0;
     const auto on_prepared = [&](std::size_t, const Json& message) {
       if (!message.contains("cases")) return fuzz_.progress(++compiled, message.at("of"), "compiling");
       machine_ = message.at("machine");
       cases_ = message.at("cases");
     };
-    ChildrenEnd end = run_children({prepare}, on_prepared);
+    runtime::ChildrenEnd end = runtime::run_children({prepare}, on_prepared);
     if (end.deaths.front()) throw std::runtime_error("The kernels could not be compiled: " + *end.deaths.front());
     while (!end.interrupted && !pending().empty()) end = run_child();
     return result(end.interrupted);
@@ -104,7 +103,7 @@ class Campaign {
     return indices;
   }
 
-  ChildrenEnd run_child() {
+  runtime::ChildrenEnd run_child() {
     const std::vector<int> indices = pending();
     Json* current = nullptr;
     std::optional<std::string> fault;
@@ -119,7 +118,8 @@ class Campaign {
         current->update(message);
       }
     };
-    ChildrenEnd end = run_children({[&](const Send& send) { run_(indices, send); }}, receive, fuzz_.time_limit);
+    runtime::ChildrenEnd end =
+        runtime::run_children({[&](const runtime::Send& send) { run_(indices, send); }}, receive, fuzz_.time_limit);
     if (!fault) fault = end.deaths.front();
     if (!fault || end.interrupted) return end;
     if (current == nullptr) throw Unavailable("The GPU could not be opened again: " + *fault);
@@ -163,7 +163,7 @@ class Campaign {
 
 }  // namespace
 
-Json detail::run_campaign(const GemmFuzz& fuzz, const ChildWork& prepare, const Campaign::Run& run) {
+Json detail::run_campaign(const GemmFuzz& fuzz, const runtime::ChildWork& prepare, const Campaign::Run& run) {
   return Campaign(fuzz, run).run(prepare);
 }
 
@@ -172,8 +172,8 @@ Json fuzz_gemm(const GemmFuzz& fuzz) {
     throw BadInput("A campaign needs at least one problem, and --only counts its problems from 0.");
   }
   return detail::run_campaign(
-      fuzz, [&](const Send& send) { prepare(fuzz, send); },
-      [&](const std::vector<int>& pending, const Send& send) { run_cases(fuzz, pending, send); });
+      fuzz, [&](const runtime::Send& send) { prepare(fuzz, send); },
+      [&](const std::vector<int>& pending, const runtime::Send& send) { run_cases(fuzz, pending, send); });
 }
 
 }  // namespace lw::validators

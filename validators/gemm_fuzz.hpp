@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include <lanewise/validators/children.hpp>
+#include <lanewise/runtime/children.hpp>
 
 namespace lw::validators {
 
@@ -28,8 +28,8 @@ namespace detail {
 
 /// The campaign's bookkeeping, apart from the GPU. `prepare` sends the "machine" and the "cases". `run` sends "started"
 /// for each index that it is given, and then a "status" or a "fault".
-formats::Json run_campaign(const GemmFuzz& fuzz, const ChildWork& prepare,
-                           const std::function<void(const std::vector<int>&, const Send&)>& run);
+formats::Json run_campaign(const GemmFuzz& fuzz, const runtime::ChildWork& prepare,
+                           const std::function<void(const std::vector<int>&, const runtime::Send&)>& run);
 
 }  // namespace detail
 }  // namespace lw::validators

@@ -108,7 +108,7 @@ class GpuExecutor final : public Executor {
     if (setup.tensor) upload_maps(setup, *setup.tensor, count);
     kernel.launch({.grid = {count * setup.blocks},
                    .block = {setup.threads},
-                   .shared_bytes = setup.shared_bytes + shared_alignment,
+                   .shared_bytes = launch_shared_bytes(setup.shared_bytes),
                    .cluster = {setup.blocks}},
                   CheckLaunch{inputs_.data(), outputs_.data(), sms_.data(), maps_.data(), setup.input_words,
                               setup.output_words, setup.choice});

@@ -86,6 +86,13 @@ using Harnesses = std::vector<std::unique_ptr<Harness>>;
 /// Every way in which the suite issues `model.form`. Recordings name them by position: only ever append.
 Harnesses harnesses_for(const reference::Model& model);
 
+inline std::span<const std::uint8_t> bytes_of(std::span<const Word> words) {
+  return {reinterpret_cast<const std::uint8_t*>(words.data()), words.size_bytes()};
+}
+inline std::span<std::uint8_t> bytes_of(std::span<Word> words) {
+  return {reinterpret_cast<std::uint8_t*>(words.data()), words.size_bytes()};
+}
+
 namespace detail {
 
 /// `form_named<"…">()`, for a kernel's source.

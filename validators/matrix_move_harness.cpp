@@ -4,7 +4,7 @@
 #include <cstring>
 #include <numeric>
 
-#include <lanewise/ptx_atoms/packing.hpp>
+#include <lanewise/reference/matrix_moves.hpp>
 #include <lanewise/validators/harness.hpp>
 
 namespace lw::validators {
@@ -45,19 +45,17 @@ class MatrixMoveHarness final : public Harness {
     std::vector<Bits> elements(d_.elements());
     if (form.family == Family::stmatrix) {
       elements = d_.unpack(data);
-      each_element(trial, [&](std::size_t index, int bit) {
-        std::memcpy(std::as_writable_bytes(out).data() + bit / 8, &elements[index], bits(form.d) / 8);
-      });
+      for (std::size_t i = 0; i < elements.size(); ++i) {
+        std::memcpy(&bytes_of(out)[trial[places_[i].lane] + places_[i].bit / 8], &elements[i], bits(form.d) / 8);
+      }
       return;
     }
     if (form.family == Family::movmatrix) {
       elements = reference::Placement(form, Operand::a, layouts_[Operand::a]).unpack(data);
     } else {
-      each_element(trial, [&](std::size_t index, int bit) {
-        const std::size_t word = bit / 32;
-        const Bits window = data[word] | (word + 1 < data.size() ? Bits{data[word + 1]} << 32 : 0);
-        elements[index] = window >> bit % 32 & reference::low_bits(stored_bits(setup().form));
-      });
+      for (std::size_t i = 0; i < elements.size(); ++i) {
+        elements[i] = reference::element_in_row(form, bytes_of(data).subspan(trial[places_[i].lane]), places_[i].bit);
+      }
     }
     d_.pack(elements, out);
   }
@@ -68,22 +66,9 @@ class MatrixMoveHarness final : public Harness {
   }
 
  private:
-  /// Calls `visit(logical index, bit address in shared memory)`.
-  template <class Visit>
-  void each_element(std::span<const Word> row_offsets, Visit visit) const {
-    const Axis suppliers = address_lanes(setup().form);
-    const reference::Extent extent = reference::extent(setup().form, Operand::d);
-    for (int lane = 0; lane < suppliers.size; ++lane) {
-      const Coord at = suppliers(lane);
-      for (int column = 0; column < extent.cols; ++column) {
-        visit(extent.index(at.row, column, at.matrix),
-              static_cast<int>(row_offsets[lane]) * 8 + column * stored_bits(setup().form));
-      }
-    }
-  }
-
   FormLayouts layouts_;
   reference::Placement d_;
+  std::vector<reference::RowPlace> places_ = reference::row_places(setup().form);
 };
 
 }  // namespace

@@ -8,10 +8,13 @@
 
 namespace lw::validators {
 
+inline constexpr const char* own_quick_recording = "h100-quick";
+inline constexpr const char* own_full_recording = "h100-full";
+
 /// The forms on which those GPUs agreed with the model.
 render::VerifiedForms verified_forms();
 
-/// A recording's file, or where there is no such file, the own recording of that name, such as "h100-quick".
+/// A recording's file, or where there is no such file, the own recording of that name.
 formats::Recording load_recording(const std::string& name);
 
 /// What `command`, "bench" or "gemm", gave on the project's H100. Its source is `recording`.

@@ -7,13 +7,13 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/buffer.hpp>
+#include <lanewise/runtime/children.hpp>
 #include <lanewise/runtime/compiler.hpp>
 #include <lanewise/runtime/errors.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/module.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/runtime/sensors.hpp>
-#include <lanewise/validators/children.hpp>
 #include <lanewise/validators/issues.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/repeat.hpp>
@@ -63,7 +63,7 @@ class Load {
   /// Runs for about one burst, and reads the sensors half-way through it.
   runtime::Reading run(const runtime::Sensors& sensors) {
     const Setup& setup = harness_.setup();
-    const int shared_bytes = setup.shared_bytes + shared_alignment;
+    const int shared_bytes = launch_shared_bytes(setup.shared_bytes);
     const int blocks = sms_ * kernel_.blocks_per_sm(block_threads, shared_bytes);
     const CheckLaunch known{inputs_.data(),    answers_.data(),    nullptr,     nullptr,
                             setup.input_words, setup.output_words, setup.choice};
@@ -103,7 +103,8 @@ class Load {
 };
 
 /// An unknown GPU's known answers come from rows fitted to it. Empty if a kernel faulted or hung on the way.
-std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::span<const Form> forms, const Send& send) {
+std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::span<const Form> forms,
+                                    const runtime::Send& send) {
   // Never destroyed: freeing memory would wait for a hung kernel.
   Executor& executor = *suite.open(gpu).release();
   const Models models = suite.models(executor.arch());
@@ -123,7 +124,7 @@ std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::spa
   return with_rows(models, formats::fitted_rows(findings));
 }
 
-void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, const Send& send) {
+void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, const runtime::Send& send) {
   const runtime::Device device = runtime::open_device(gpu);
   const runtime::Sensors sensors(device);
   send({{"machine", runtime::describe_machine(device)}});
@@ -193,11 +194,11 @@ std::string soak_source(const Form& form) {
 formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options) {
   forms_matching(suite.pattern);  // A bad pattern is reported before a missing GPU is.
   formats::Validation validation{.level = "soak", .seed = suite.settings.seed};
-  std::vector<ChildWork> works;
+  std::vector<runtime::ChildWork> works;
   works.reserve(suite.gpus.size());
   for (const int gpu : suite.gpus)
-    works.emplace_back([&, gpu](const Send& send) { soak_gpu(gpu, suite, options, send); });
-  const ChildrenEnd end = run_children(works, [&](std::size_t child, const Json& message) {
+    works.emplace_back([&, gpu](const runtime::Send& send) { soak_gpu(gpu, suite, options, send); });
+  const runtime::ChildrenEnd end = runtime::run_children(works, [&](std::size_t child, const Json& message) {
     const int gpu = suite.gpus[child];
     if (message.contains("machine")) return void(message.at("machine").get_to(validation.machines[gpu]));
     update(validation, gpu, message);

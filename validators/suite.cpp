@@ -8,8 +8,8 @@
 #include <ranges>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/runtime/children.hpp>
 #include <lanewise/runtime/parallel.hpp>
-#include <lanewise/validators/children.hpp>
 #include <lanewise/validators/layout_discovery.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/repeat.hpp>
@@ -31,7 +31,7 @@ struct Task {
 class Child {
  public:
   /// `ended` is what earlier children have finished.
-  Child(int gpu, const SuiteOptions& options, const std::map<std::string, FormCheck>& ended, const Send& send)
+  Child(int gpu, const SuiteOptions& options, const std::map<std::string, FormCheck>& ended, const runtime::Send& send)
       : gpu_(gpu),
         options_(&options),
         ended_(&ended),
@@ -131,7 +131,7 @@ class Child {
   int gpu_;
   const SuiteOptions* options_;
   const std::map<std::string, FormCheck>* ended_;
-  const Send* send_;
+  const runtime::Send* send_;
   Executor* executor_;
   Models models_;
   std::vector<Form> forms_;
@@ -150,7 +150,7 @@ class GpuRun {
   [[nodiscard]] bool finished() const { return !planned_.empty() && done() == total(); }
 
   /// In the child.
-  void work(const Send& send) const { Child(gpu_, *options_, ended_, send).work(seeking_crash_); }
+  void work(const runtime::Send& send) const { Child(gpu_, *options_, ended_, send).work(seeking_crash_); }
 
   void receive(const Json& message) {
     if (message.contains("planned")) {
@@ -230,11 +230,11 @@ class GpuRun {
 /// Gives each unfinished GPU a child. False if the user interrupted them.
 bool run_round(std::vector<GpuRun>& runs, const SuiteOptions& options) {
   std::vector<GpuRun*> unfinished;
-  std::vector<ChildWork> works;
+  std::vector<runtime::ChildWork> works;
   for (GpuRun& run : runs) {
     if (run.finished()) continue;
     unfinished.push_back(&run);
-    works.emplace_back([&run](const Send& send) { run.work(send); });
+    works.emplace_back([&run](const runtime::Send& send) { run.work(send); });
   }
   const auto receive = [&](std::size_t child, const Json& message) {
     unfinished[child]->receive(message);
@@ -246,7 +246,7 @@ bool run_round(std::vector<GpuRun>& runs, const SuiteOptions& options) {
     }
     options.progress(done, total, message.contains("check") ? message.at("check").value("group", "") : "");
   };
-  const ChildrenEnd end = run_children(works, receive, options.silence_limit);
+  const runtime::ChildrenEnd end = runtime::run_children(works, receive, options.silence_limit);
   for (std::size_t i = 0; i < works.size() && !end.interrupted; ++i) {
     if (const auto& death = end.deaths[i]) unfinished[i]->child_died(*death);
   }

@@ -1,6 +1,7 @@
 // The validation suite: many forms, on one GPU or several, or from a recording.
 #pragma once
 
+#include <lanewise/runtime/children.hpp>
 #include <lanewise/validators/form_check.hpp>
 
 namespace lw::validators {
@@ -16,7 +17,7 @@ struct SuiteOptions {
   std::function<Models(Arch)> models = standard_models;
   OnProgress progress = [](std::size_t, std::size_t, std::string_view) {};
   /// A child that reports nothing for this long counts as hung.
-  std::chrono::milliseconds silence_limit = std::chrono::minutes(10);
+  std::chrono::milliseconds silence_limit = runtime::default_silence_limit;
 };
 
 struct SuiteResult {

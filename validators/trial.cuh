@@ -12,6 +12,7 @@ LW_DEVICE int sm_id() {
   return id;
 }
 
+/// The launch must ask for `launch_shared_bytes`.
 LW_DEVICE Word* shared_image() {
   extern __shared__ Word dynamic_shared[];
   return dynamic_shared + -shared_address(dynamic_shared).value % shared_alignment / sizeof(Word);

@@ -58,12 +58,12 @@ TEST(GemmCases, SpanEveryFeatureOnAtMost200Kernels) {
 }
 
 TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
-  const auto prepare = [](const Send& send) {
+  const auto prepare = [](const runtime::Send& send) {
     formats::Json cases;
     for (int i = 0; i < 8; ++i) cases.push_back({{"index", i}, {"kernel", std::to_string(i / 2)}});
     send({{"machine", formats::Machine{.gpu = "none"}}, {"cases", cases}});
   };
-  const auto run = [](const std::vector<int>& pending, const Send& send) {
+  const auto run = [](const std::vector<int>& pending, const runtime::Send& send) {
     for (const int index : pending) {
       send({{"started", index}});
       if (index == 0) return send({{"fault", "an illegal address"}});

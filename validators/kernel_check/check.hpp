@@ -4,6 +4,12 @@
 #include <filesystem>
 
 #include <lanewise/emulator/emulator.hpp>
+#include <lanewise/formats/kernel_report.hpp>
+#include <lanewise/render/kernel_report.hpp>
+
+namespace lw::formats {
+using render::to_text;
+}  // namespace lw::formats
 
 namespace lw::validators {
 
@@ -25,16 +31,7 @@ struct KernelRequest {
   bool on_device = false;   ///< This forks, so the caller must have one thread and must not have used CUDA.
 };
 
-struct KernelReport {
-  std::string kernel;
-  Arch arch;
-  std::vector<formats::Finding> findings;  ///< The root cause first.
-  std::vector<std::string> covered;        ///< What was checked, and what was assumed, in sentences.
-  std::size_t wrong_values = 0;            ///< Elements of the results whose values are not what was declared.
-  std::string output;                      ///< What the kernel printed.
-  std::vector<emulator::Dump> dumps;
-  bool finished = false;  ///< Whether every thread reached its end.
-};
+using formats::KernelReport;
 
 /// Throws BadInput, or Unavailable for a missing tool or an instruction that the emulator lacks.
 KernelReport check_kernel(const KernelRequest& request);
@@ -42,8 +39,5 @@ KernelReport check_kernel(const KernelRequest& request);
 /// Judges a finished run. Buffers named A, B, D and perhaps C declare that D = A x B + C.
 KernelReport judge_run(const emulator::Program& program, const emulator::Run& run, const std::string& file,
                        const std::vector<std::string>& expectations = {});
-
-formats::Json to_json(const KernelReport& report);
-std::string to_text(const KernelReport& report, bool colour);
 
 }  // namespace lw::validators

@@ -13,9 +13,9 @@
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
+#include <lanewise/runtime/children.hpp>
 #include <lanewise/runtime/module.hpp>
 #include <lanewise/runtime/process.hpp>
-#include <lanewise/validators/children.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -110,7 +110,7 @@ Contents run_on_device(const runtime::Device& device, const std::string& cubin, 
 DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const Setup& setup) {
   const runtime::ScratchFolder folder;
   const std::filesystem::path printed = folder.path() / "printed";
-  const ChildWork work = [&](const Send& send) {
+  const runtime::ChildWork work = [&](const runtime::Send& send) {
     const int output = creat(printed.c_str(), S_IRUSR | S_IWUSR);
     if (output < 0 || dup2(output, STDOUT_FILENO) < 0) throw Unavailable("cannot keep what the kernel prints.");
     const runtime::Device device = runtime::open_device();
@@ -133,7 +133,7 @@ DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const 
     result.arch.sm = message.value("sm", result.arch.sm);
     result.failure = message.value("failure", result.failure);
   };
-  const ChildrenEnd end = run_children({work}, receive, std::chrono::seconds(60));
+  const runtime::ChildrenEnd end = runtime::run_children({work}, receive, std::chrono::seconds(60));
   if (end.interrupted) throw Unavailable("the run on the GPU was interrupted.");
   if (const auto& death = end.deaths.at(0)) result.failure = *death;
   for (std::size_t i = 0; result.failure.empty() && i < setup.launch.buffers.size(); ++i) {

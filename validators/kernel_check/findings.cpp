@@ -152,8 +152,9 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
                       {},
                       judgement.wrong_values,
                       run.output,
-                      run.dumps,
+                      {},
                       run.finished};
+  for (const auto& dump : run.dumps) report.dumps.push_back({dump.title, dump.columns, dump.rows});
   for (const auto& [rank, finding] : ranked) {
     const FindingKind kind = finding.kind;
     const bool repeats = std::ranges::any_of(report.findings, [&, &one = finding](const formats::Finding& earlier) {

@@ -1,4 +1,4 @@
-#include <lanewise/validators/children.hpp>
+#include <lanewise/runtime/children.hpp>
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,18 +8,16 @@
 #include <unistd.h>
 #include <algorithm>
 #include <array>
-#include <charconv>
+#include <cerrno>
 #include <csignal>
 #include <cstring>
 #include <list>
 #include <mutex>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/device.hpp>
 
-namespace lw::validators {
+namespace lw::runtime {
 namespace {
 
 using formats::Json;
@@ -170,26 +168,4 @@ ChildrenEnd run_children(const std::vector<ChildWork>& works,
   return end;
 }
 
-int count_gpus() {
-  int count = 0;
-  run_children({[](const Send& send) { send({{"count", runtime::device_count()}}); }},
-               [&](std::size_t, const Json& message) { count = message.at("count"); });
-  return count;
-}
-
-std::vector<int> gpus_named(const std::string& choice) {
-  if (choice == "all") {
-    // With none, opening GPU 0 gives the sentence that says why.
-    std::vector<int> gpus(std::max(count_gpus(), 1));
-    std::iota(gpus.begin(), gpus.end(), 0);
-    return gpus;
-  }
-  int number = 0;
-  const auto [end, error] = std::from_chars(choice.data(), choice.data() + choice.size(), number);
-  if (error != std::errc() || *end != '\0' || number < 0) {
-    throw BadInput(fmt::format("--gpu takes a GPU's number, counted from 0, or 'all', not '{}'.", choice));
-  }
-  return {number};
-}
-
-}  // namespace lw::validators
+}  // namespace lw::runtime

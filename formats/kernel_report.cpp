@@ -1,0 +1,27 @@
+#include <lanewise/formats/kernel_report.hpp>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+namespace lw::formats {
+
+Json to_json(const KernelReport& report) {
+  Json json = make_result("check", Source::model);
+  json["kernel"] = report.kernel;
+  json["arch"] = fmt::format("sm_{}", report.arch.sm);
+  json["findings"] = to_json(report.findings);
+  json["covered"] = report.covered;
+  json["wrong_values"] = report.wrong_values;
+  json["finished"] = report.finished;
+  json["output"] = report.output;
+  json["dumps"] = Json::array();
+  for (const Dump& dump : report.dumps) {
+    Json& entry = json["dumps"].emplace_back();
+    entry["title"] = dump.title;
+    entry["columns"] = dump.columns;
+    entry["rows"] = dump.rows;
+  }
+  return json;
+}
+
+}  // namespace lw::formats

@@ -1,0 +1,33 @@
+// The result of `check`.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include <lanewise/formats/findings.hpp>
+#include <lanewise/ptx_atoms/targets.cuh>
+
+namespace lw::formats {
+
+/// Cells of text that show registers or shared memory.
+struct Dump {
+  std::string title;
+  std::vector<std::string> columns;
+  std::vector<std::vector<std::string>> rows;
+};
+
+struct KernelReport {
+  std::string kernel;
+  Arch arch;
+  std::vector<Finding> findings;     ///< The root cause first.
+  std::vector<std::string> covered;  ///< What was checked, and what was assumed, in sentences.
+  std::size_t wrong_values = 0;      ///< Elements of the results whose values are not what was declared.
+  std::string output;                ///< What the kernel printed.
+  std::vector<Dump> dumps;
+  bool finished = false;  ///< Whether every thread reached its end.
+};
+
+Json to_json(const KernelReport& report);
+
+}  // namespace lw::formats
