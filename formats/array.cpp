@@ -34,17 +34,25 @@ std::string shape_text(const std::vector<std::size_t>& shape) {
   return shape.size() >= 2 ? text : shape.empty() ? "a single number" : "a list of " + text;
 }
 
-Array read_array(const std::filesystem::path& path) {
+Array read_array(const std::filesystem::path& path) { return read_array_file(path).array; }
+
+ArrayFile read_array_file(const std::filesystem::path& path) {
   const std::string bytes = read_file(path, path.extension() == ".npy" ? default_size_limit : limits::text_bytes);
   try {
     if (bytes.starts_with("PK\3\4")) {
       throw BadInput(
           "it is a zip archive, as .npz, .pt and .xlsx files are; save one matrix with numpy.save, or as text.");
     }
-    return is_npy(bytes) ? parse_npy(bytes) : parse_array_text(bytes);
+    return is_npy(bytes) ? ArrayFile{parse_npy(bytes)} : ArrayFile{parse_array_text(bytes), true};
   } catch (const BadInput& error) {
     throw BadInput(fmt::format("cannot read a matrix from {}: {}", path.string(), error.what()));
   }
+}
+
+void save_array(const std::filesystem::path& path, const Array& array) {
+  const std::filesystem::path extension = path.extension();
+  const bool as_text = extension == ".csv" || extension == ".txt";
+  write_file_atomically(path, as_text ? to_array_text(array, extension == ".csv" ? "," : " ") : to_npy(array));
 }
 
 std::string to_array_text(const Array& array, std::string_view separator) {

@@ -28,6 +28,17 @@ std::string shape_text(const std::vector<std::size_t>& shape);
 /// Either format, told apart by content. Throws BadInput, naming the file and the cause.
 Array read_array(const std::filesystem::path& path);
 
+struct ArrayFile {
+  Array array;
+  bool printed = false;  ///< It was text, whose values may have been rounded.
+};
+
+/// The same, for readers to whom the format matters.
+ArrayFile read_array_file(const std::filesystem::path& path);
+
+/// As text if `path` ends in .csv or .txt, and otherwise as .npy.
+void save_array(const std::filesystem::path& path, const Array& array);
+
 bool is_npy(std::string_view bytes);
 
 /// Any real dtype, byte order and memory order. Booleans become signed integers, and the opaque items that numpy

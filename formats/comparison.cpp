@@ -6,11 +6,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/units.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
 namespace lw::formats {
 namespace {
 
 std::optional<Change> moved(const Measurement& before, const Measurement& after, Tolerances tolerances) {
-  const double least = before.unit == "cycles" ? tolerances.cycles : tolerances.rates;
+  const double least = before.unit == unit::cycles ? tolerances.cycles : tolerances.rates;
   const double noise = std::max(least, (before.spread + after.spread) / 2);
   if (std::abs(after.value - before.value) <= noise * std::abs(before.value)) return std::nullopt;
   Change change{.before = fmt::format("{:.5g} {}", before.value, before.unit),
@@ -70,6 +73,15 @@ Changes compare(const std::vector<Subject>& before, const std::vector<Subject>& 
     comparison.list.push_back({.id = subject->id, .verdict = Verdict::only_after});
   std::ranges::stable_sort(comparison.list, {}, &Change::verdict);
   return comparison;
+}
+
+Changes compare_results(const Json& before, std::string_view before_name, const Json& after,
+                        std::string_view after_name, Tolerances tolerances) {
+  const std::vector<Subject> earlier = subjects_of(before, before_name);
+  Changes comparison = compare(earlier, subjects_of(after, after_name), tolerances);
+  if (comparison.subjects != 0) return comparison;
+  throw BadInput(
+      fmt::format("{} and {} have nothing in common; compare two runs of one command.", before_name, after_name));
 }
 
 Json to_result(const Changes& comparison, const Json& before, const Json& after) {

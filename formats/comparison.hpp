@@ -35,6 +35,10 @@ struct Changes {
 /// A measurement has changed if it moved by more than its tolerance, and by more than half the two spreads together.
 Changes compare(const std::vector<Subject>& before, const std::vector<Subject>& after, Tolerances tolerances = {});
 
+/// The same of two saved results, with what errors call them. Throws BadInput if they have no subject in common.
+Changes compare_results(const Json& before, std::string_view before_name, const Json& after,
+                        std::string_view after_name, Tolerances tolerances = {});
+
 /// `before` and `after` are the results that were compared.
 Json to_result(const Changes& comparison, const Json& before, const Json& after);
 

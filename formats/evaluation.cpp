@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/sparsity.hpp>
+#include <lanewise/reference/words.hpp>
 
 namespace lw::formats {
 namespace {
@@ -16,42 +16,6 @@ using reference::Bits;
 using reference::Image;
 using reference::RawOperands;
 using Shape = std::vector<std::size_t>;
-
-std::string position(const Shape& shape, std::size_t index) {
-  std::string text;
-  for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
-    text.insert(0, fmt::format("[{}]", index % shape[axis]));
-  }
-  return text;
-}
-
-template <class Convert>
-std::vector<Bits> converted(const Array& array, Convert convert) {
-  std::vector<Bits> elements(array.items.size());
-  std::size_t i = 0;
-  try {
-    for (; i < elements.size(); ++i) elements[i] = convert(i);
-  } catch (const BadInput& error) {
-    throw BadInput(fmt::format("at {}, {}", position(array.shape, i), error.what()));
-  }
-  return elements;
-}
-
-Bits whole_number(const Array& array, std::size_t index, int width) {
-  const double value = array.value(index);
-  if (value >= 0 && value < std::ldexp(1, width) && value == std::trunc(value)) return static_cast<Bits>(value);
-  throw BadInput(fmt::format("{} is not a pattern of {} bits.", value, width));
-}
-
-/// Any dtype as wide as a register gives its bits, and wider integers their values.
-std::vector<Bits> to_registers(const Array& array, int width) {
-  const bool is_raw = array.item_bytes * 8 == width;
-  if (width == 64 ? !is_raw || array.kind == Array::Kind::signed_integer
-                  : !is_raw && (array.kind == Array::Kind::floating || array.item_bytes < 4)) {
-    throw BadInput(fmt::format("registers are given as uint{}; for a matrix of values, leave out --registers.", width));
-  }
-  return is_raw ? array.items : converted(array, [&](std::size_t i) { return whole_number(array, i, width); });
-}
 
 /// The axes of `shape` that come before a rows x cols matrix. A flat list of just enough numbers is such a matrix.
 std::optional<Shape> batch_axes(const Shape& shape, std::size_t rows, std::size_t cols) {
@@ -73,7 +37,7 @@ std::string shape_hint(const Shape& shape, std::size_t rows, std::size_t cols) {
   return "";
 }
 
-void require_operands(const Form& form, const std::map<Operand, Array>& arrays, View view) {
+void require_operands(const Form& form, const std::map<Operand, Array>& arrays, View view, OptionSpelling spell) {
   for (const Operand operand : reference::input_operands) {
     const bool taken = reference::extent(form, operand).size() != 0;
     if (!taken && arrays.contains(operand)) {
@@ -81,28 +45,17 @@ void require_operands(const Form& form, const std::map<Operand, Array>& arrays, 
     }
     const bool optional = operand == Operand::c || (operand == Operand::metadata && view == View::matrices);
     if (taken && !optional && !arrays.contains(operand)) {
-      std::string flag = name(operand);
-      std::ranges::replace(flag, '_', '-');
-      throw BadInput(fmt::format("{} needs --{}.", spelling(form), flag));
+      throw BadInput(fmt::format("{} needs {}.", spelling(form), spell(name(operand))));
     }
   }
 }
 
 }  // namespace
 
-std::vector<Bits> to_elements(const Array& array, Type type) {
-  return converted(array, [&](std::size_t i) {
-    if (type == Type::none) return whole_number(array, i, 4);
-    if (!is_float(type) || array.kind != Array::Kind::unsigned_integer) return reference::encode(type, array.value(i));
-    if (array.items[i] <= reference::low_bits(bits(type))) return array.items[i];
-    throw BadInput(fmt::format("{:#x} is too wide for a bit pattern of {}; for values, use a signed or floating dtype.",
-                               array.items[i], name(type)));
-  });
-}
-
-Array from_elements(Shape shape, std::vector<Bits> elements, Type type) {
-  return {is_float(type) ? Array::Kind::floating : Array::Kind::signed_integer, bits(type) / 8, std::move(shape),
-          std::move(elements)};
+std::string as_flag(std::string_view option) {
+  std::string flag = fmt::format("--{}", option);
+  std::ranges::replace(flag, '_', '-');
+  return flag;
 }
 
 std::vector<Image> execute_on_host(const reference::Evaluator& evaluator, std::span<const RawOperands> batch) {
@@ -115,9 +68,10 @@ std::span<const Bits> Evaluation::Input::member(std::size_t index) const {
   return std::span(items).subspan(index * member_size % items.size(), member_size);
 }
 
-Evaluation::Evaluation(reference::Evaluator evaluator, const std::map<Operand, Array>& arrays, View view)
-    : evaluator_(std::move(evaluator)), view_(view) {
-  require_operands(form(), arrays, view);
+Evaluation::Evaluation(reference::Evaluator evaluator, const std::map<Operand, Array>& arrays, View view,
+                       OptionSpelling spell)
+    : evaluator_(std::move(evaluator)), view_(view), spell_(spell) {
+  require_operands(form(), arrays, view, spell);
   const bool compresses = is_sparse(form()) && !arrays.contains(Operand::metadata);
   for (const auto& [operand, array] : arrays) {
     try {
@@ -143,17 +97,21 @@ void Evaluation::add(Operand operand, const Array& array, bool is_dense_a) {
   if (!axes) {
     std::string hint = image ? " Each trial is [lanes, registers]." : shape_hint(array.shape, rows, cols);
     if (!image && operand == Operand::a && is_sparse(form())) {
-      hint = fmt::format(" Give a dense {0}x{1} A alone, or its stored {0}x{2} elements with --meta.", rows,
-                         form().shape.k, size.cols);
+      hint = fmt::format(" Give a dense {0}x{1} A alone, or its stored {0}x{2} elements with {3}.", rows,
+                         form().shape.k, size.cols, spell_(name(Operand::metadata)));
     }
     throw BadInput(fmt::format("it is {}, but {} takes {}x{}, or a batch of those.{}", shape_text(array.shape),
                                spelling(form()), rows, cols, hint));
   }
   if (array.items.empty()) throw BadInput("its batch is empty.");
   join_batch(*axes);
-  inputs_[operand] = {image ? to_registers(array, register_bits(geometry(form(), operand)))
-                            : to_elements(array, element_type(form(), operand)),
-                      rows * cols};
+  const int width = register_bits(geometry(form(), operand));
+  auto items = image ? to_registers(array, width) : to_elements(array, element_type(form(), operand));
+  if (!items) {
+    throw BadInput(fmt::format("registers are given as uint{}; for a matrix of values, leave out {}.", width,
+                               spell_("registers")));
+  }
+  inputs_[operand] = {std::move(*items), rows * cols};
 }
 
 void Evaluation::join_batch(std::span<const std::size_t> axes) {
@@ -195,12 +153,9 @@ RawOperands Evaluation::instruction(std::size_t index) const {
   RawOperands raw = evaluator_.pack(operands);
   for (const auto& [operand, input] : inputs_) {
     if (!is_image(operand)) continue;
-    const bool is_double = register_bits(geometry(form(), operand)) == 64;
-    auto word = raw[operand].begin();
-    for (const Bits value : input.member(index)) {
-      *word++ = static_cast<Word>(value);
-      if (is_double) *word++ = static_cast<Word>(value >> 32);
-    }
+    const int width = register_bits(geometry(form(), operand));
+    const std::span<const Bits> values = input.member(index);
+    for (std::size_t i = 0; i < values.size(); ++i) reference::set_bits(raw[operand], i * width, width, values[i]);
   }
   if (is_sparse(form())) {
     reference::require_defined_metadata(form(), evaluator_.placement(Operand::metadata).unpack(raw.metadata));
@@ -211,6 +166,7 @@ RawOperands Evaluation::instruction(std::size_t index) const {
 Array Evaluation::run(const Executor& execute) const {
   constexpr std::size_t batch_size = 1024;
   const std::size_t instructions = ceil_div(members_, members_per_instruction());
+  const int width = register_bits(geometry(form(), Operand::d));
   std::vector<Bits> d;
   for (std::size_t first = 0; first < instructions; first += batch_size) {
     std::vector<RawOperands> batch;
@@ -218,10 +174,9 @@ Array Evaluation::run(const Executor& execute) const {
     for (const Image& image : execute(evaluator_, batch)) {
       if (view_ == View::matrices) {
         std::ranges::copy(evaluator_.unpack_d(image), std::back_inserter(d));
-      } else if (form().d == Type::f64) {
-        for (std::size_t i = 0; i + 1 < image.size(); i += 2) d.push_back(Bits{image[i + 1]} << 32 | image[i]);
       } else {
-        d.insert(d.end(), image.begin(), image.end());
+        for (std::size_t bit = 0; bit < image.size() * reference::word_bits; bit += width)
+          d.push_back(reference::get_bits(image, bit, width));
       }
     }
   }
@@ -232,7 +187,7 @@ Array Evaluation::run(const Executor& execute) const {
   shape.insert(shape.end(), {rows, cols});
   d.resize(members_ * rows * cols);
   if (!image) return from_elements(std::move(shape), std::move(d), form().d);
-  return {Array::Kind::unsigned_integer, form().d == Type::f64 ? 8 : 4, std::move(shape), std::move(d)};
+  return {Array::Kind::unsigned_integer, width / 8, std::move(shape), std::move(d)};
 }
 
 reference::Trace Evaluation::trace(Coord element) const {
@@ -245,6 +200,12 @@ reference::Trace Evaluation::trace(Coord element) const {
   element.matrix %= per_instruction;
   return reference::trace(form(), evaluator_.model().numerics,
                           reference::dot_product(form(), operands, element, evaluator_.issue().immediates));
+}
+
+Evaluation evaluation_of(const Form& form, Arch arch, const std::map<Operand, Array>& arrays, View view, int selector,
+                         OptionSpelling spell) {
+  return {
+      {reference::model_for(form, arch), reference::plain_issue(form, {.selector = selector})}, arrays, view, spell};
 }
 
 }  // namespace lw::formats

@@ -1,22 +1,15 @@
-// A multiply on users' arrays: from files to raw operands, and from raw results to an array again.
+// A multiply on users' arrays: their batches become instructions, and the results an array again.
 #pragma once
 
 #include <functional>
 #include <map>
 #include <span>
 
-#include <lanewise/formats/array.hpp>
+#include <lanewise/formats/elements.hpp>
 #include <lanewise/reference/evaluator.hpp>
 #include <lanewise/reference/trace.hpp>
 
 namespace lw::formats {
-
-/// The elements of an array, as an operand of type `type`. For a floating-point type an unsigned array holds bit
-/// patterns; any other holds values, which are rounded. `Type::none` stands for 4-bit metadata entries.
-std::vector<reference::Bits> to_elements(const Array& array, Type type);
-
-/// Elements of f16, f32, f64 or s32, in their own dtype.
-Array from_elements(std::vector<std::size_t> shape, std::vector<reference::Bits> elements, Type type);
 
 /// Whether arrays hold logical matrices or [lane][register] images. wgmma's B is a matrix in either case.
 enum class View : unsigned char { matrices, registers };
@@ -28,12 +21,19 @@ using Executor =
 std::vector<reference::Image> execute_on_host(const reference::Evaluator& evaluator,
                                               std::span<const reference::RawOperands> batch);
 
+/// How errors name an option such as "scale_a", so that it is as the user would write it.
+using OptionSpelling = std::string (*)(std::string_view option);
+
+/// "--scale-a".
+std::string as_flag(std::string_view option);
+
 /// Axes before the last two make a batch. An operand without any is used for every member of the batch.
 class Evaluation {
  public:
   /// A and B must be among `arrays`. A sparse A is dense, M x K, unless metadata comes with it. Throws BadInput, naming
   /// the operand, for an array that does not fit.
-  Evaluation(reference::Evaluator evaluator, const std::map<Operand, Array>& arrays, View view);
+  Evaluation(reference::Evaluator evaluator, const std::map<Operand, Array>& arrays, View view,
+             OptionSpelling spell = as_flag);
 
   /// D, with the batch's axes.
   [[nodiscard]] Array run(const Executor& execute = execute_on_host) const;
@@ -59,9 +59,14 @@ class Evaluation {
 
   reference::Evaluator evaluator_;
   View view_;
+  OptionSpelling spell_;
   std::map<Operand, Input> inputs_;
   std::vector<std::size_t> batch_shape_;
   std::size_t members_ = 1;
 };
+
+/// With the model of `arch`, and the operands placed as `plain_issue` has them.
+Evaluation evaluation_of(const Form& form, Arch arch, const std::map<Operand, Array>& arrays, View view, int selector,
+                         OptionSpelling spell = as_flag);
 
 }  // namespace lw::formats

@@ -10,13 +10,18 @@
 
 namespace lw::formats {
 
+/// `FoundParameter::alike`, where every value explains the answers.
+inline constexpr const char* unobservable = "unobservable";
+
 struct FoundParameter {
   std::string name;
   std::string value;  ///< One that explains every answer.
-  /// Empty if no other value does. Otherwise "unobservable", or the values that do, such as "-124 or less".
+  /// Empty if no other value does. Otherwise `unobservable`, or the values that do, such as "-124 or less".
   std::string alike;
 
   bool operator==(const FoundParameter&) const = default;
+  /// All that the answers show of it.
+  [[nodiscard]] const std::string& shown() const { return alike.empty() ? value : alike; }
 };
 
 struct NumericsFinding {

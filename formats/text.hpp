@@ -17,6 +17,9 @@ std::string plain_text(std::string_view bytes);
 /// Without their "\n". Line number n is element n - 1.
 std::vector<std::string_view> split_lines(std::string_view text);
 
+/// The pieces between separators, without the empty ones.
+std::vector<std::string_view> words_of(std::string_view text, char separator = ' ');
+
 /// Takes the first line and its "\n" off `text`, and returns the line.
 std::string_view take_line(std::string_view& text);
 

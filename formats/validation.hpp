@@ -1,4 +1,4 @@
-// The results of `validate`, and their JSON and JUnit forms.
+// The results of `validate`.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,30 @@ namespace lw::formats {
 
 enum class Status : unsigned char { passed, failed, skipped };
 
+const char* name(Status status);
+
+/// The values of `Check::kind`.
+namespace check_kind {
+inline constexpr const char* form = "form";
+inline constexpr const char* numerics = "numerics";
+inline constexpr const char* layout = "layout";
+inline constexpr const char* soak = "soak";
+}  // namespace check_kind
+
+/// The values of `Failure::kind`.
+namespace failure_kind {
+inline constexpr const char* layout = "layout";
+inline constexpr const char* dtype = "dtype";
+inline constexpr const char* rounding = "rounding";
+inline constexpr const char* one_sm = "one-sm";
+inline constexpr const char* intermittent = "intermittent";
+inline constexpr const char* stuck_bit = "stuck-bit";
+inline constexpr const char* fault = "fault";
+inline constexpr const char* unexplained = "unexplained";
+/// A replay cannot ask the GPU anything more, so all its differences are of this kind.
+inline constexpr const char* replay = "replay";
+}  // namespace failure_kind
+
 /// One wrong output element. The place is -1 where the output is memory rather than registers.
 struct Mismatch {
   int lane = -1;
@@ -27,8 +51,6 @@ struct Mismatch {
 };
 
 struct Failure {
-  /// "layout", "dtype", "rounding", "one-sm", "intermittent", "stuck-bit", "fault" or "unexplained". A replay cannot
-  /// ask the GPU anything more, so its failures are "replay".
   std::string kind;
   std::string cause;  ///< What led to `kind`, as a sentence.
   std::string variant;
@@ -41,9 +63,9 @@ struct Failure {
 };
 
 struct Check {
-  std::string name;           ///< A form's spelling, where `kind` is "form".
-  std::string kind = "form";  ///< Or "numerics", "layout" or "soak".
-  std::string group;          ///< Instruction family and types.
+  std::string name;  ///< A form's spelling, where `kind` is "form".
+  std::string kind = check_kind::form;
+  std::string group;  ///< `group_of` a form, or else the kind.
   int gpu = 0;
   Status status = Status::passed;
   std::string reason;  ///< Why it was skipped, or what a check that is not a form's found.
@@ -52,6 +74,7 @@ struct Check {
   std::uint64_t wrong_elements = 0;
   std::map<std::string, std::uint64_t> elements_by_inputs;
   std::optional<Failure> failure;
+  bool up_to_relabelling = false;  ///< Of a layout: as in `LayoutFinding`.
 };
 
 struct Validation {

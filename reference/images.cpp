@@ -7,11 +7,11 @@
 #include <lanewise/fragments/descriptor_window.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/words.hpp>
 
 namespace lw::reference {
 namespace {
 
-constexpr int word_bits = 32;
 constexpr std::uint32_t unplaced = std::numeric_limits<std::uint32_t>::max();
 
 bool contains(Extent size, Coord at) {
@@ -88,15 +88,9 @@ void Placement::require_words(std::size_t given) const {
 std::vector<Bits> Placement::unpack(std::span<const Word> image) const {
   require_words(image.size());
   std::vector<Bits> values(addresses_.size());
-  if (container_bits_ > word_bits) {
-    std::ranges::transform(addresses_, values.begin(), [image](std::uint32_t address) {
-      return Bits{image[address / word_bits + 1]} << word_bits | image[address / word_bits];
-    });
-    return values;
-  }
   std::ranges::transform(addresses_, values.begin(),
-                         [image, shift = shift_, mask = low_bits(element_bits_)](std::uint32_t address) {
-                           return image[address / word_bits] >> (address % word_bits + shift) & mask;
+                         [image, shift = shift_, count = element_bits_](std::uint32_t address) {
+                           return get_bits(image, address + shift, count);
                          });
   return values;
 }
@@ -113,23 +107,12 @@ void Placement::pack(std::span<const Bits> values, std::span<Word> image) const 
     throw BadInput(
         fmt::format("operand {} has {} elements, not {}.", name(operand_), addresses_.size(), values.size()));
   }
-  auto value = values.begin();
-  if (container_bits_ >= word_bits) {
-    const bool is_double = container_bits_ > word_bits;
-    for (const std::uint32_t address : addresses_) {
-      if (is_double) image[address / word_bits + 1] = static_cast<Word>(*value >> word_bits);
-      image[address / word_bits] = static_cast<Word>(*value++);
-    }
-    return;
-  }
-  const auto container = static_cast<Word>(low_bits(container_bits_));
-  const Bits mask = low_bits(element_bits_);
+  // Copies, since the compiler must assume that a store to the image changes the members.
+  const int container = container_bits_;
   const int shift = shift_;
-  for (const std::uint32_t address : addresses_) {
-    Word& word = image[address / word_bits];
-    const std::uint32_t bit = address % word_bits;
-    word = (word & ~(container << bit)) | static_cast<Word>(*value++ & mask) << (bit + shift);
-  }
+  const Bits mask = low_bits(element_bits_);
+  auto value = values.begin();
+  for (const std::uint32_t address : addresses_) set_bits(image, address, container, (*value++ & mask) << shift);
 }
 
 }  // namespace lw::reference

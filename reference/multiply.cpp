@@ -5,6 +5,7 @@
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/fast/kernels.hpp>
+#include <lanewise/reference/sparsity.hpp>
 #include <lanewise/reference/trace.hpp>
 
 namespace lw::reference {
@@ -33,7 +34,7 @@ Matrices zero_matrices(const Form& form) {
   Matrices operands;
   for (const Operand operand : input_operands) {
     const bool is_scale = is_block_scaled(form) && is_one_of(operand, Operand::scale_a, Operand::scale_b);
-    const Bits fill = is_scale ? encode(form.scale, 1) : operand == Operand::metadata ? 0b0100 : 0;
+    const Bits fill = is_scale ? encode(form.scale, 1) : operand == Operand::metadata ? lower_half : 0;
     operands[operand].assign(extent(form, operand).size(), fill);
   }
   return operands;

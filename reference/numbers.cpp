@@ -108,6 +108,13 @@ Bits round_to(Type type, Scaled value, Rounding rounding, int fraction_bits) {
   return sign | (inward ? largest(type) & ~low_bits(unused_bits) : overflowed(type));
 }
 
+Bits ulp_distance(Type type, Bits x, Bits y) {
+  const auto steps_from_zero = [&](Bits value) { return (value & ~sign_bit(type)) >> ignored_bits(type); };
+  const Bits first = steps_from_zero(x);
+  const Bits second = steps_from_zero(y);
+  return ((x ^ y) & sign_bit(type)) != 0 ? first + second : std::max(first, second) - std::min(first, second);
+}
+
 std::string hex(Type type, Bits bits) { return fmt::format("0x{:0{}x}", bits, ceil_div(lw::bits(type), 4)); }
 
 std::string decimal(Type type, Bits bits) {

@@ -20,7 +20,9 @@ constexpr std::int64_t sign_extended(Bits bits, int count) {
 // The fields of a floating-point type.
 constexpr int exponent_bias(Type type) { return (1 << (info(type).exponent_bits - 1)) - 1; }
 /// The bits below the fraction, which a tensor core ignores: 13 for tf32, otherwise none.
-constexpr int ignored_bits(Type type) { return type == Type::tf32 ? 13 : 0; }
+constexpr int ignored_bits(Type type) {
+  return type == Type::tf32 ? info(Type::f32).fraction_bits - info(type).fraction_bits : 0;
+}
 /// The exponent of the least normal number, which subnormals share.
 constexpr int least_exponent(Type type) { return (type == Type::ue8m0 ? 0 : 1) - exponent_bias(type); }
 constexpr bool has_infinity(Type type) { return info(type).exponent_bits >= 5 && type != Type::ue8m0; }
@@ -60,6 +62,9 @@ Scaled scaled(double value);
 
 /// Rounds to a floating-point type as IEEE 754 does, but keeps only `fraction_bits` of its fraction.
 Bits round_to(Type type, Scaled value, Rounding rounding, int fraction_bits);
+
+/// How many steps between neighbouring values of a floating-point type lead from `x` to `y`. Both zeros are one value.
+Bits ulp_distance(Type type, Bits x, Bits y);
 
 /// "0x3c00": as many digits as the type has.
 std::string hex(Type type, Bits bits);

@@ -1,9 +1,10 @@
 // The accumulation of each architecture. docs/numerics.md names the sources.
+#include <lanewise/reference/rows.hpp>
+
 #include <algorithm>
 #include <array>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/reference/numerics.hpp>
 
 namespace lw::reference {
 namespace {
@@ -177,16 +178,21 @@ const NumericsRow& row_for(const Form& form, Arch arch) {
   return *best;
 }
 
-Numerics numerics_for(const Form& form, Arch arch) {
-  Numerics numerics = row_for(form, arch).numerics;
-  if (form.rounding != Rounding::unspecified) numerics.rounding = form.rounding;
-  return numerics;
-}
+Numerics numerics_for(const Form& form, Arch arch) { return with_form_rounding(row_for(form, arch).numerics, form); }
 
 Basis basis_for(const Form& form, Arch arch) {
   const NumericsRow& row = row_for(form, arch);
   if (!is_known(arch) || row.arch.sm != architecture_of(arch).sm) return Basis::inferred;
   return is_sparse(form) ? row.sparse_basis : row.basis;
+}
+
+bool is_emulated(const Form& form, Arch arch) {
+  if (form.family != Family::mma) return false;
+  // An integer sum has only one answer, so its emulation leaves no trace in the rows.
+  if (is_int4(form.a) || form.bit_op == BitOp::xor_popc) return arch.sm >= 90;
+  if (form.a == Type::b1) return arch.sm >= 100;
+  const Numerics& numerics = row_for(form, arch).numerics;
+  return numerics.widens_to_f16 || numerics.scheme == Scheme::fma_blocks;
 }
 
 }  // namespace lw::reference

@@ -72,7 +72,7 @@ std::vector<Bits> decompress(const Form& form, std::span<const Bits> stored, std
 }
 
 std::vector<Bits> defined_metadata(const Form& form) {
-  if (sparse_chunk(form) == 2) return {0b0100, 0b1110};
+  if (sparse_chunk(form) == 2) return {lower_half, upper_half};
   const bool any_order = form.family == Family::mma && form.sparsity == Sparsity::sparse;
   std::vector<Bits> entries;
   for (Bits entry = 0; entry < 16; ++entry) {

@@ -8,6 +8,10 @@
 
 namespace lw::reference {
 
+/// The metadata entries that select the lower and the upper half of a chunk, for every type.
+inline constexpr Bits lower_half = 0b0100;
+inline constexpr Bits upper_half = 0b1110;
+
 struct Compressed {
   std::vector<Bits> a;         ///< M x K/2.
   std::vector<Bits> metadata;  ///< M x (K / sparse_chunk).

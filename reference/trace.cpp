@@ -19,9 +19,9 @@ using Source = Term::Source;
 
 /// What the f64 FMA a x b + c gives where its result is NaN.
 Bits fma_nan(const Numerics& numerics, Bits a, Bits b, Bits c) {
-  static constexpr std::string_view orders[] = {"", "abc", "acb", "bac", "bca", "cab", "cba"};
+  if (numerics.nan_payload == NanPayload::none) return numerics.nan;
   const Bits quiet = numerics.quiets_nan ? Bits{1} << 51 : 0;
-  for (const char which : orders[static_cast<int>(numerics.nan_payload)]) {
+  for (const char which : std::string_view(name(numerics.nan_payload))) {
     const Bits operand = which == 'a' ? a : which == 'b' ? b : c;
     if (std::isnan(std::bit_cast<double>(operand))) return operand | quiet;
   }

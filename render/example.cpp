@@ -1,6 +1,7 @@
 #include <lanewise/render/example.hpp>
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
@@ -81,6 +82,12 @@ Example make_example(const Form& form, const ExampleOptions& options) {
                                         {"definitions", parts.definitions},
                                         {"launch", parts.launch}});
   return example;
+}
+
+formats::Json to_json(const Form& form, const Example& example) {
+  formats::Json json = formats::make_result("emit", formats::Source::model);
+  json.update({{"form", spelling(form)}, {"nvcc_flags", example.nvcc_flags}, {"code", example.source}});
+  return json;
 }
 
 }  // namespace lw::render

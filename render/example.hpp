@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/formats/results.hpp>
 #include <lanewise/ptx_atoms/targets.cuh>
 
 namespace lw::render {
@@ -21,5 +22,8 @@ struct Example {
 
 /// Throws BadInput if the options do not suit the form.
 Example make_example(const Form& form, const ExampleOptions& options = {});
+
+/// The result of `emit`.
+formats::Json to_json(const Form& form, const Example& example);
 
 }  // namespace lw::render

@@ -115,10 +115,7 @@ std::string verdict(const Form& form, const Trace& trace) {
   if (trace.result == trace.exact.rounded || (std::isnan(got) && std::isnan(nearest))) return "They are the same.";
   if (!is_float(form.d) || !std::isfinite(got) || !std::isfinite(nearest)) return "They differ.";
   if (got == nearest) return "They differ in the sign of zero.";
-  const Bits sign = reference::sign_bit(form.d);
-  const Bits x = trace.result & ~sign;
-  const Bits y = trace.exact.rounded & ~sign;
-  const Bits steps = std::signbit(got) != std::signbit(nearest) ? x + y : std::max(x, y) - std::min(x, y);
+  const Bits steps = reference::ulp_distance(form.d, trace.result, trace.exact.rounded);
   return fmt::format("The result is {} ulp {} the exactly rounded one.", steps, got < nearest ? "below" : "above");
 }
 

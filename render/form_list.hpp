@@ -1,23 +1,17 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <lanewise/formats/results.hpp>
+#include <lanewise/formats/verified_forms.hpp>
 #include <lanewise/ptx_atoms/targets.cuh>
 
 namespace lw::render {
 
-/// A GPU that agreed with the model.
-struct Witness {
-  std::string gpu;
-  Arch arch;
-};
-
-/// By the spelling of the form.
-using VerifiedForms = std::multimap<std::string, Witness>;
+using formats::VerifiedForms;
+using formats::Witness;
 
 struct ListQuery {
   std::string pattern;

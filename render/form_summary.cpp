@@ -42,10 +42,6 @@ std::string describe(const Form& form, Operand operand) {
 
 }  // namespace
 
-std::string title(Operand operand) {
-  return lw::detail::pick(operand, "A", "B", "C", "D", "metadata", "scale A", "scale B");
-}
-
 Facts summary(const Form& form) {
   Facts facts{{"does", work(form)}};
   for (int i = 0; i < operand_count; ++i) {

@@ -16,14 +16,7 @@ namespace lw::render {
 namespace {
 
 using formats::Json;
-
-std::vector<Operand> operands_of(const Form& form) {
-  std::vector<Operand> operands;
-  for (int i = 0; i < operand_count; ++i) {
-    if (has_operand(form, static_cast<Operand>(i))) operands.push_back(static_cast<Operand>(i));
-  }
-  return operands;
-}
+using reference::operands_of;
 
 void require_below(std::optional<int> value, int limit, const char* what) {
   if (!value || (*value >= 0 && *value < limit)) return;
@@ -187,15 +180,6 @@ std::string to_csv(const LayoutAnswer& answer) {
     }
   }
   return csv;
-}
-
-Operand parse_operand(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  for (int i = 0; i < operand_count; ++i) {
-    if (lower == name(static_cast<Operand>(i))) return static_cast<Operand>(i);
-  }
-  throw BadInput(fmt::format("'{}' is not an operand; give a, b, c, d, meta, scale_a or scale_b.", text));
 }
 
 }  // namespace lw::render

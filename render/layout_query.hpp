@@ -7,6 +7,7 @@
 
 #include <lanewise/formats/results.hpp>
 #include <lanewise/fragments/layouts.cuh>
+#include <lanewise/reference/operands.hpp>
 
 /// Questions about who holds what, and their answers as data.
 namespace lw::render {
@@ -54,7 +55,6 @@ std::string to_json_text(const LayoutAnswer& answer);
 /// A line for each element.
 std::string to_csv(const LayoutAnswer& answer);
 
-/// Reads "a", "meta", "scale_b" and so on.
-Operand parse_operand(std::string_view text);
+using reference::parse_operand;
 
 }  // namespace lw::render

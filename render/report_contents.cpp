@@ -57,4 +57,10 @@ Json report_contents(std::span<const NamedResult> results) {
   return contents;
 }
 
+Json report_json(const std::string& page) {
+  Json result = formats::make_result("report", formats::Source::recording);
+  result["page"] = page;
+  return result;
+}
+
 }  // namespace lw::render

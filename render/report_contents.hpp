@@ -16,4 +16,7 @@ struct NamedResult {
 /// and points; and every measurement as CSV. Throws BadInput for a result that a report cannot show.
 formats::Json report_contents(std::span<const NamedResult> results);
 
+/// The result of `report`, which wrote the file `page`.
+formats::Json report_json(const std::string& page);
+
 }  // namespace lw::render

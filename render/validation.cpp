@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include <lanewise/formats/check_group.hpp>
 #include <lanewise/render/numerics_table.hpp>
 #include <lanewise/render/table.hpp>
 
@@ -26,25 +27,22 @@ struct Row {
 
 /// "mma.sp f32.bf16.bf16" folds to "mma.sp bf16": the family and A's type.
 std::string folded_name(const std::string& group) {
-  const std::size_t types = group.rfind(' ');
-  const std::size_t b_type = group.rfind('.');
-  if (types == std::string::npos || b_type == std::string::npos || b_type < types) return group;
-  const std::size_t a_type = group.find('.', types) + 1;
-  return group.substr(0, types + 1) + group.substr(a_type, b_type - a_type);
+  const auto [family, a_type] = formats::parse_group(group);
+  return a_type.empty() ? family : family + ' ' + a_type;
 }
 
 std::vector<Row> rows_of(const Validation& validation) {
   const bool fold = validation.checks.size() > most_unfolded;
   std::vector<Row> rows;
   for (const Check& check : validation.checks) {
-    const bool folds = fold && check.kind != "soak";
+    const bool folds = fold && check.kind != formats::check_kind::soak;
     const std::string name = folds ? folded_name(check.group) : check.name;
     auto row =
         std::ranges::find_if(rows, [&](const Row& other) { return other.gpu == check.gpu && other.name == name; });
     if (row == rows.end()) row = rows.insert(row, {name, check.gpu});
     ++row->counts[check.status];
     row->elements += check.elements;
-    const bool is_detail = check.kind == "layout" && check.status == Status::passed;
+    const bool is_detail = check.kind == formats::check_kind::layout && check.status == Status::passed;
     if (row->note.empty() && !is_detail) row->note = check.failure ? check.failure->kind : check.reason;
   }
   return rows;
@@ -83,10 +81,8 @@ std::string source_text(const Validation& validation) {
 }
 
 std::string relabelling_text(const Validation& validation) {
-  const auto count = std::ranges::count_if(validation.checks, [](const Check& check) {
-    return check.kind == "layout" && check.status == Status::passed &&
-           check.reason.find("up to relabelling") != std::string::npos;
-  });
+  const auto count = std::ranges::count_if(
+      validation.checks, [](const Check& check) { return check.status == Status::passed && check.up_to_relabelling; });
   if (count == 0) return "";
   return fmt::format("Layouts verified only up to relabelling: {}. `layout FORM --device` says what anchors each.\n",
                      count);

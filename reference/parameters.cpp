@@ -1,17 +1,22 @@
-#include <lanewise/reference/numerics.hpp>
+#include <lanewise/reference/parameters.hpp>
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <type_traits>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/fast/lanes.hpp>
+#include <lanewise/reference/schedule.hpp>
 
 namespace lw::reference {
 namespace {
 
 using Names = std::vector<std::string_view>;
+
+constexpr std::array nan_payload_names{"none", "abc", "acb", "bac", "bca", "cab", "cba"};
 
 Names names(bool /*unused*/) { return {"no", "yes"}; }
 Names names(Scheme /*unused*/) { return {"aligned_blocks", "fma_chain", "fma_blocks", "integer"}; }
@@ -19,8 +24,13 @@ Names names(Join /*unused*/) { return {"first_block", "after"}; }
 Names names(Cut /*unused*/) { return {"toward_zero", "down", "nearest_even"}; }
 Names names(Overflow /*unused*/) { return {"infinity", "largest_finite"}; }
 Names names(Clamp /*unused*/) { return {"once", "each_block", "never"}; }
-Names names(NanPayload /*unused*/) { return {"none", "abc", "acb", "bac", "bca", "cab", "cba"}; }
-Names names(Rounding /*unused*/) { return {"unspecified", "rn", "rz", "rm", "rp"}; }
+Names names(NanPayload /*unused*/) { return {nan_payload_names.begin(), nan_payload_names.end()}; }
+
+Names names(Rounding /*unused*/) {
+  Names all{"unspecified"};
+  while (const char* next = lw::name(static_cast<Rounding>(all.size()))) all.emplace_back(next);
+  return all;
+}
 
 /// Calls `visit(name, field, used)` for every field, where `used` says whether the scheme reads it.
 template <class Self, class Visit>
@@ -50,6 +60,9 @@ void each_field(Self& n, Visit visit) {
 }
 
 template <class Field>
+constexpr bool is_number = std::is_same_v<Field, int> || std::is_same_v<Field, Bits>;
+
+template <class Field>
 std::string to_text(Field field) {
   if constexpr (std::is_same_v<Field, int>) {
     return std::to_string(field);
@@ -62,7 +75,7 @@ std::string to_text(Field field) {
 
 template <class Field>
 bool from_text(std::string_view text, Field& field) {
-  if constexpr (std::is_same_v<Field, int> || std::is_same_v<Field, Bits>) {
+  if constexpr (is_number<Field>) {
     const bool is_hex = text.starts_with("0x");
     if (is_hex) text.remove_prefix(2);
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), field, is_hex ? 16 : 10);
@@ -75,60 +88,31 @@ bool from_text(std::string_view text, Field& field) {
   }
 }
 
-const char* in_words(Rounding rounding) {
-  return detail::pick(rounding, "to nearest even", "to nearest even", "toward zero", "down", "up");
-}
-
-std::string describe_aligned(const Numerics& n) {
-  std::string text = n.widens_to_f16 ? "inputs widened to f16; " : "";
-  if (n.interleave != 0) text += fmt::format("two passes that take {} products in turn; ", n.interleave);
-  if (n.group_size != 1) text += fmt::format("exact groups of {}; ", n.group_size);
-  text += fmt::format("blocks of {}{}, aligned to their largest exponent (at least {}) and cut {} after {} bits; ",
-                      n.block_size, n.c_joins == Join::first_block ? " with C" : "", n.exponent_floor,
-                      detail::pick(n.cut, "toward zero", "downward", "to nearest even"), n.alignment_bits);
-  text += fmt::format("each sum rounded {} to {} fraction bits", in_words(n.rounding), n.result_bits);
-  if (n.c_joins == Join::after) text += "; C added last, to nearest even";
-  if (n.overflow == Overflow::largest_finite) text += "; overflow gives the largest finite value";
-  if (n.keeps_negative_zero) text += "; -0 is kept";
-  return text;
-}
-
-std::string describe_scheme(const Numerics& n) {
-  switch (n.scheme) {
-    case Scheme::aligned_blocks:
-      return describe_aligned(n);
-    case Scheme::fma_chain:
-      return fmt::format("IEEE FMAs from C in rising k, each rounded {}", in_words(n.rounding));
-    case Scheme::fma_blocks:
-      return fmt::format("chains of {} f32 FMAs, added to C in turn in f32, rounded {}", n.block_size,
-                         in_words(n.rounding));
-    case Scheme::integer:
-      break;
-  }
-  if (n.clamp == Clamp::never) return "an exact sum that wraps, even under satfinite";
-  return "an exact sum that wraps; satfinite clamps it " +
-         (n.clamp == Clamp::once ? "once" : fmt::format("after every {} products", n.block_size));
-}
-
-/// Null if there is no objection.
-const char* objection(const Form& form, const Numerics& n) {
+/// Empty if there is no objection.
+std::string objection(const Form& form, const Numerics& n) {
   if (!is_multiply(form)) return "it is not a multiply";
-  if (form.shape.n % 8 != 0 || form.shape.m % 8 != 0 || form.shape.k > 256) return "its shape is not a legal one";
+  if (form.shape.n % fast::width != 0 || form.shape.m % fast::width != 0 || form.shape.k > detail::most_products) {
+    return "its shape is not a legal one";
+  }
   if ((n.scheme == Scheme::integer) == is_float(form.d)) return "integer forms, and they alone, use the integer scheme";
   if ((n.scheme == Scheme::fma_chain) != (form.d == Type::f64)) return "f64 forms, and they alone, use fma_chain";
   if (n.block_size < 1) return "block_size is at least 1";
   if (n.scheme == Scheme::fma_blocks && form.a != Type::f16) return "fma_blocks is for f16 inputs";
-  if (n.scheme != Scheme::aligned_blocks) return nullptr;
-  if (n.alignment_bits < 0 || n.alignment_bits > 44) return "alignment_bits is from 0 to 44";
+  if (n.scheme != Scheme::aligned_blocks) return {};
+  if (n.alignment_bits < 0 || n.alignment_bits > most_alignment_bits) {
+    return fmt::format("alignment_bits is from 0 to {}", most_alignment_bits);
+  }
   if (n.exponent_floor < -600 || n.exponent_floor > 300) return "exponent_floor is from -600 to 300";
   if (n.result_bits < 1 || n.result_bits > info(form.d).fraction_bits) return "result_bits must fit D's fraction";
   if (n.interleave < 0) return "interleave is not negative";
   if (n.group_size < 1 || n.block_size % n.group_size != 0) return "group_size divides block_size";
   if (n.group_size > 1 && (container_bits(form) != 4 || n.interleave != 0)) return "groups are for packed fp4 alone";
-  return nullptr;
+  return {};
 }
 
 }  // namespace
+
+const char* name(NanPayload order) { return nan_payload_names.at(static_cast<std::size_t>(order)); }
 
 std::vector<Parameter> parameters(const Numerics& numerics) {
   std::vector<Parameter> list;
@@ -136,6 +120,18 @@ std::vector<Parameter> parameters(const Numerics& numerics) {
     if (used) list.push_back({name, to_text(field)});
   });
   return list;
+}
+
+std::vector<std::string> parameter_values(std::string_view name) {
+  std::vector<std::string> values;
+  const Numerics any;
+  each_field(any, [&]<class Field>(const char* field_name, Field field, bool /*used*/) {
+    if constexpr (!is_number<Field>) {
+      if (name != field_name) return;
+      for (const std::string_view value : names(field)) values.emplace_back(value);
+    }
+  });
+  return values;
 }
 
 void set_parameter(Numerics& numerics, std::string_view name, std::string_view value) {
@@ -148,15 +144,13 @@ void set_parameter(Numerics& numerics, std::string_view name, std::string_view v
   if (!found) throw BadInput(fmt::format("'{}' is not a parameter of the accumulation.", name));
 }
 
-std::string describe(const Numerics& numerics) {
-  std::string text = describe_scheme(numerics);
-  if (numerics.flushes_inputs) text += "; subnormal inputs count as zero";
-  if (numerics.flushes_results) text += "; subnormal results become zero";
-  return text;
+Numerics with_form_rounding(Numerics numerics, const Form& form) {
+  if (form.rounding != Rounding::unspecified) numerics.rounding = form.rounding;
+  return numerics;
 }
 
 void require_usable(const Form& form, const Numerics& numerics) {
-  if (const char* reason = objection(form, numerics)) {
+  if (const std::string reason = objection(form, numerics); !reason.empty()) {
     throw BadInput(fmt::format("cannot compute {} with these numerics: {}.", spelling(form), reason));
   }
 }

@@ -1,0 +1,22 @@
+// The entries of a result of `gemm`.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+
+#include <lanewise/formats/results.hpp>
+
+namespace lw::formats {
+
+/// A's letter, then B's: t for row-major and n for column-major.
+inline constexpr std::array gemm_layout_names{"tn", "nn", "nt", "tt"};
+
+/// What an entry's `problem` says after the shape, type and layout, such as " -> f32, 8 batches, bias". No other field
+/// holds the strides, the scalars or the fusion.
+std::string problem_details(const Json& gemm);
+
+/// Of one or more ratios.
+double geometric_mean(std::span<const double> ratios);
+
+}  // namespace lw::formats

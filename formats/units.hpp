@@ -1,0 +1,11 @@
+// The units of saved measurements that their readers tell apart.
+#pragma once
+
+namespace lw::formats::unit {
+
+inline constexpr const char* cycles = "cycles";
+inline constexpr const char* megahertz = "MHz";
+inline constexpr const char* watts = "W";
+inline constexpr const char* tflops = "TFLOP/s";
+
+}  // namespace lw::formats::unit
