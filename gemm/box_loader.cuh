@@ -25,7 +25,7 @@ class BoxLoader {
   }
 
   LW_DEVICE BoxLoader(const Params& params, const Work& work, bool skips_outside)
-      : map_(&whole_map(params)), policy_(params.streams ? CachePolicy::evict_first() : no_policy()) {
+      : map_(&whole_map(params)), policy_(params.streams ? CachePolicy::evict_first() : CachePolicy::sm90_unhinted()) {
     const int origin = is_a ? work.origin.row : work.origin.col;
     const int first_line = work.batch * (is_a ? params.a_batch_lines : params.b_batch_lines) + share() * lines;
     first_ = along_k ? BoxOrigin{0, first_line + origin} : BoxOrigin{origin, first_line};
@@ -55,10 +55,6 @@ class BoxLoader {
   }
 
  private:
-  /// What sm_90 uses for a load with no hint, as CUTLASS's EVICT_NORMAL records it. createpolicy's evict_normal
-  /// differs: it stops neighbouring SMs' reads of one line from being merged on their way to L2.
-  static LW_DEVICE CachePolicy no_policy() { return {0x1000'0000'0000'0000}; }
-
   static LW_DEVICE int edge_map_lines(const Params& params) { return is_a ? params.a_edge_lines : params.b_edge_lines; }
   /// It may not, in `Params` that `make_params` did not make for this m and n.
   static LW_DEVICE bool edge_map_fits(const Params& params) { return edge_map_lines(params) == extent(params) % lines; }
@@ -77,7 +73,7 @@ class BoxLoader {
   }
 
   static LW_DEVICE unsigned short block_mask() {
-    constexpr int rank_step = is_a ? C.tile.cluster.m : 1;
+    constexpr int rank_step = TileOrder::rank_at(C.tile.cluster, is_a ? col(1) : row(1));
     Word mask = 0;
 #pragma unroll
     for (int i = 0; i < blocks; ++i) mask |= 1U << (rank() + (i - share()) * rank_step);

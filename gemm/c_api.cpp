@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <climits>
 #include <span>
 
 #include <lanewise/gemm/names.hpp>
@@ -24,20 +23,18 @@ std::string& last_error() {
   return sentence;
 }
 
+static_assert(LW_FAILED == static_cast<int>(ErrorStatus::failed) &&
+              LW_BAD_INPUT == static_cast<int>(ErrorStatus::bad_input) &&
+              LW_UNAVAILABLE == static_cast<int>(ErrorStatus::unavailable));
+
 template <class Body>
 lw_status guarded(const Body& body) {
   try {
     body();
     return LW_OK;
-  } catch (const BadInput& error) {
-    last_error() = error.what();
-    return LW_BAD_INPUT;
-  } catch (const Unavailable& error) {
-    last_error() = error.what();
-    return LW_UNAVAILABLE;
   } catch (const std::exception& error) {
-    last_error() = error.what();
-    return LW_FAILED;
+    last_error() = sentence_of(error);
+    return static_cast<lw_status>(status_of(error));
   }
 }
 
@@ -61,18 +58,11 @@ Struct& sized(Struct* pointer, const char* what) {
 
 std::string text(const char* pointer, const char* otherwise = "") { return pointer != nullptr ? pointer : otherwise; }
 
-int extent(std::int64_t value) {
-  if (value < 0 || value > largest_extent) {
-    throw BadInput(fmt::format("m, n, k and batches must each be from 0 to {}, not {}.", largest_extent, value));
-  }
-  return static_cast<int>(value);
-}
-
 Type output_named(const char* dtype) { return dtype == nullptr ? Type::none : named(output_types, dtype); }
 
 Fusion fusion_of(const lw_gemm_problem& c) {
   Fusion fusion{.bias = c.bias != 0,
-                .activation = named(activations, text(c.activation, "none")),
+                .activation = named(activations, text(c.activation, name(Fusion{}.activation))),
                 .residual = c.residual != 0,
                 .source = text(c.source),
                 .epilogue = text(c.epilogue),
@@ -83,16 +73,16 @@ Fusion fusion_of(const lw_gemm_problem& c) {
   if (c.input_count == 0) return fusion;
   for (const lw_gemm_input& input : std::span(&given(c.inputs, "inputs"), c.input_count)) {
     fusion.inputs.push_back(
-        {output_named(input.dtype), named(spreads, text(input.spread, "matrix")), input.ld, input.stride});
+        {output_named(input.dtype), named(spreads, text(input.spread, name(Input{}.spread))), input.ld, input.stride});
   }
   return fusion;
 }
 
 Problem problem_of(const lw_gemm_problem& c) {
-  Problem problem{.m = extent(c.m),
-                  .n = extent(c.n),
-                  .k = extent(c.k),
-                  .type = named(input_types, text(c.dtype, "bf16")),
+  Problem problem{.m = checked_extent(c.m),
+                  .n = checked_extent(c.n),
+                  .k = checked_extent(c.k),
+                  .type = named(input_types, text(c.dtype, name(Problem{}.type))),
                   .lda = c.lda,
                   .ldb = c.ldb,
                   .ldd = c.ldd,
@@ -102,19 +92,27 @@ Problem problem_of(const lw_gemm_problem& c) {
                   .alpha = c.alpha,
                   .beta = c.beta,
                   .scaled = c.scaled != 0,
-                  .batches = extent(c.batches),
+                  .batches = checked_extent(c.batches),
                   .stride_a = c.stride_a,
                   .stride_b = c.stride_b,
                   .stride_c = c.stride_c,
                   .stride_d = c.stride_d,
                   .fusion = fusion_of(c)};
-  set_layout(problem, text(c.layout, "tn"));
+  if (c.layout != nullptr) set_layout(problem, c.layout);
   validate(problem);
   return problem;
 }
 
 Arguments arguments_of(const Fusion& fusion, const lw_gemm_arguments& c) {
-  Arguments arguments{c.a, c.b, c.d, c.workspace, c.c, c.bias, c.residual, c.scale_a, c.scale_b};
+  Arguments arguments{.a = c.a,
+                      .b = c.b,
+                      .d = c.d,
+                      .workspace = c.workspace,
+                      .c = c.c,
+                      .bias = c.bias,
+                      .residual = c.residual,
+                      .scale_a = c.scale_a,
+                      .scale_b = c.scale_b};
   if (c.inputs != nullptr) std::copy_n(c.inputs, fusion.inputs.size(), arguments.inputs.begin());
   if (c.more_a != nullptr) std::copy_n(c.more_a, fusion.a_count - 1, arguments.more_a.begin());
   if (c.more_b != nullptr) std::copy_n(c.more_b, fusion.b_count - 1, arguments.more_b.begin());
@@ -131,16 +129,17 @@ const char* lw_last_error() { return gemm::last_error().c_str(); }
 lw_status lw_gemm_problem_init(lw_gemm_problem* problem, size_t size) {
   return gemm::guarded([&] {
     gemm::require_size<lw_gemm_problem>(size, "problem");
+    const gemm::Problem usual;
     gemm::given(problem, "problem") = {.size = size,
-                                       .batches = 1,
-                                       .stride_a = gemm::packed,
-                                       .stride_b = gemm::packed,
-                                       .stride_c = gemm::packed,
-                                       .stride_d = gemm::packed,
-                                       .alpha = 1,
-                                       .alignment = lw::chunk_bytes,
-                                       .a_count = 1,
-                                       .b_count = 1};
+                                       .batches = usual.batches,
+                                       .stride_a = usual.stride_a,
+                                       .stride_b = usual.stride_b,
+                                       .stride_c = usual.stride_c,
+                                       .stride_d = usual.stride_d,
+                                       .alpha = usual.alpha,
+                                       .alignment = usual.alignment,
+                                       .a_count = usual.fusion.a_count,
+                                       .b_count = usual.fusion.b_count};
   });
 }
 
@@ -162,8 +161,14 @@ lw_status lw_gemm_plan_info(const lw_gemm_plan* plan, lw_gemm_info* info) {
   return gemm::guarded([&] {
     const gemm::Plan& made = gemm::given(plan, "plan").plan;
     const lw::runtime::Launch& launch = made.launch();
-    gemm::sized(info, "info") = {sizeof(lw_gemm_info), made.name().c_str(), plan->atoms.c_str(), made.workspace_bytes(),
-                                 launch.grid.x,        launch.block.x,      launch.cluster.x,    launch.shared_bytes};
+    gemm::sized(info, "info") = {.size = sizeof(lw_gemm_info),
+                                 .name = made.name().c_str(),
+                                 .atoms = plan->atoms.c_str(),
+                                 .workspace_bytes = made.workspace_bytes(),
+                                 .blocks = launch.grid.x,
+                                 .threads = launch.block.x,
+                                 .cluster_blocks = launch.cluster.x,
+                                 .shared_bytes = launch.shared_bytes};
   });
 }
 

@@ -1,24 +1,21 @@
 #include <lanewise/gemm/choice.hpp>
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <vector>
 
-#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/copy_sizes.hpp>
 
 namespace lw::gemm {
 namespace {
 
 /// Every tile with this `k` whose sides divide `whole`'s and are multiples of `unit`'s, nearest `ideal` first.
 std::vector<Shape> parts_of(Shape whole, Shape unit, Shape ideal, int k) {
-  constexpr int longest = 512;
   std::multimap<double, Shape> by_distance;
-  for (int m = unit.m; m > 0 && m <= std::min(whole.m, longest); m += unit.m) {
-    for (int n = unit.n; whole.m % m == 0 && n > 0 && n <= std::min(whole.n, longest); n += unit.n) {
+  for (int m = unit.m; m > 0 && m <= std::min(whole.m, largest_block_side); m += unit.m) {
+    for (int n = unit.n; whole.m % m == 0 && n > 0 && n <= std::min(whole.n, largest_block_side); n += unit.n) {
       if (whole.n % n != 0) continue;
       by_distance.emplace(
           std::hypot(std::log2(1.0 * m / std::max(ideal.m, 1)), std::log2(1.0 * n / std::max(ideal.n, 1))),
@@ -52,9 +49,11 @@ std::vector<Shape> warp_tiles(const Config& config, const Choice& choice) {
     case PipelineKind::pingpong:
       return {block};
     case PipelineKind::wgmma:
-      return parts_of(block, {64, 16}, {std::max(block.m / 2, 64), block.n}, block.k);
+      return parts_of(block, {wgmma_rows, 16}, {std::max(block.m / 2, wgmma_rows), block.n}, block.k);
     case PipelineKind::simt:
-      return parts_of(block, thread, {std::min(thread.m, 512) * 4, std::min(thread.n, 512) * 8}, block.k);
+      return parts_of(block, thread,
+                      {std::min(thread.m, largest_block_side) * 4, std::min(thread.n, largest_block_side) * 8},
+                      block.k);
     default: {
       const bool narrow = config.type == Type::f64 || config.pipeline == PipelineKind::registers;
       return parts_of(block, {16, 16}, {std::min(64, block.m / 2), std::min(narrow ? 32 : 64, block.n / 2)}, block.k);
@@ -63,7 +62,7 @@ std::vector<Shape> warp_tiles(const Config& config, const Choice& choice) {
 }
 
 int most_useful_stages(const Config& config) {
-  if (config.pipeline == PipelineKind::registers) return 2;
+  if (config.pipeline == PipelineKind::registers) return least_stages;
   if (uses_wgmma(config.pipeline)) return 12;
   return 1LL * config.tile.block.k * bytes(config.type) < widest_slab_bytes ? 4 : 3;
 }
@@ -93,21 +92,22 @@ Config outline(Arch arch, const Problem& problem, const Choice& choice) {
   const PartitionKind partition = choice.partition.value_or(choice.splits ? PartitionKind::split_k : unsplit);
   const Cluster cluster = choice.cluster.value_or(Cluster{});
   const auto [a_order, b_order] = usual_orders(problem, pipeline);
-  Config config{.pipeline = pipeline,
-                .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition)),
-                .tile = {.block = choice.block.value_or(Shape{}),
-                         .cluster = cluster,
-                         .band = choice.band.value_or(round_up(Tile{}.band, std::clamp(cluster.m, 1, 4)))},
-                .type = problem.type,
-                .a_order = a_order,
-                .b_order = b_order,
-                .out = problem.output(),
-                .partition = partition,
-                .arch = arch,
-                .scales = problem.alpha != 1 || problem.scaled,
-                .adds_c = problem.beta != 0,
-                .a_count = problem.fusion.a_count,
-                .b_count = problem.fusion.b_count};
+  Config config{
+      .pipeline = pipeline,
+      .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition)),
+      .tile = {.block = choice.block.value_or(Shape{}),
+               .cluster = cluster,
+               .band = choice.band.value_or(round_up(Tile{}.band, std::clamp(cluster.m, 1, largest_cluster_side)))},
+      .type = problem.type,
+      .a_order = a_order,
+      .b_order = b_order,
+      .out = problem.output(),
+      .partition = partition,
+      .arch = arch,
+      .scales = problem.scales(),
+      .adds_c = problem.adds_c(),
+      .a_count = problem.fusion.a_count,
+      .b_count = problem.fusion.b_count};
   config.tile.stages = choice.stages.value_or(most_useful_stages(config));
   return config;
 }
@@ -116,9 +116,7 @@ Config outline(Arch arch, const Problem& problem, const Choice& choice) {
 TileRule fit_stages(Config& config, const Choice& choice) {
   const TileRule broken = first_violation(config).rule;
   if (broken != TileRule::shared || choice.stages) return broken;
-  const int room = limits_of(config.arch).shared_bytes_per_block;
-  config.tile.stages = std::max(std::min(config.tile.stages, room / stage_bytes(config)), 2);
-  while (shared_bytes(config) > room && config.tile.stages > 2) --config.tile.stages;
+  config = with_stages_within(config, limits_of(config.arch).shared_bytes_per_block);
   return first_violation(config).rule;
 }
 
@@ -162,6 +160,16 @@ std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
 
 }  // namespace
 
+bool suits(PipelineKind pipeline, const Problem& problem) {
+  return takes(pipeline, problem.type) && (pipeline == PipelineKind::registers) == problem.fusion.combines();
+}
+
+Config with_stages_within(Config config, int room) {
+  config.tile.stages = std::max(std::min(config.tile.stages, room / stage_bytes(config)), least_stages);
+  while (shared_bytes(config) > room && config.tile.stages > least_stages) --config.tile.stages;
+  return config;
+}
+
 Config complete(Arch arch, const Problem& problem, const Choice& choice) {
   Config config = outline(arch, problem, choice);
   Config best = config;
@@ -169,7 +177,7 @@ Config complete(Arch arch, const Problem& problem, const Choice& choice) {
   for (const Shape thread : thread_tiles(config, choice)) {
     config.tile.thread = thread;
     for (const Shape warp : warp_tiles(config, choice)) {
-      for (const int copy_bytes : {16, 8, 4}) {
+      for (const int copy_bytes : copy_sizes | std::views::reverse) {
         Config candidate = config;
         candidate.tile.warp = warp;
         candidate.tile.copy_bytes = choice.copy_bytes.value_or(copy_bytes);
@@ -193,7 +201,8 @@ std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice&
   if (choice.block) return {*choice.block};
   std::vector<Shape> blocks = usual_blocks(pipeline, type);
   if (!choice.warp) return blocks;
-  const Shape warp{std::min(choice.warp->m, 512), std::min(choice.warp->n, 512), choice.warp->k};
+  const Shape warp{std::min(choice.warp->m, largest_block_side), std::min(choice.warp->n, largest_block_side),
+                   choice.warp->k};
   for (Shape& block : blocks) block.k = warp.k;
   blocks.insert(blocks.end(), {{2 * warp.m, 2 * warp.n, warp.k}, {2 * warp.m, warp.n, warp.k}, warp});
   return blocks;
@@ -201,29 +210,18 @@ std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice&
 
 Choice choice_of(const Config& config, std::optional<int> splits) {
   const Tile& tile = config.tile;
-  Choice choice{config.pipeline, tile.block, tile.warp, tile.stages, tile.cluster, tile.band};
+  Choice choice{.pipeline = config.pipeline,
+                .block = tile.block,
+                .warp = tile.warp,
+                .stages = tile.stages,
+                .cluster = tile.cluster,
+                .band = tile.band};
   if (config.pipeline == PipelineKind::simt) choice.thread = tile.thread;
   if (!uses_wgmma(config.pipeline)) choice.copy_bytes = tile.copy_bytes;
   choice.partition = config.partition;
   if (splits_every_tile(config.partition)) choice.splits = splits;
   choice.store = config.epilogue;
   return choice;
-}
-
-std::string explain(const Violation& violation) {
-  std::string text = violation.sentence;
-  const bool starts_with_a_name =
-      text.starts_with("f32") || text.starts_with("wgmma") || text.starts_with("cp.") || text.starts_with("p");
-  if (!text.empty() && !starts_with_a_name) text[0] = static_cast<char>(std::toupper(text[0]));
-  if (*violation.breach != '\0') {
-    const auto [first, second, third] = violation.numbers;
-    text += ", but " + fmt::format(fmt::runtime(violation.breach), first, second, third);
-  }
-  return text + ".";
-}
-
-void require_legal(const Config& config) {
-  if (!is_legal(config)) throw BadInput(explain(first_violation(config)));
 }
 
 }  // namespace lw::gemm

@@ -5,8 +5,9 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/gemm/explain.hpp>
+#include <lanewise/gemm/flags.hpp>
 #include <lanewise/gemm/problem.hpp>
-#include <lanewise/gemm/rules.cuh>
 
 namespace lw::gemm {
 
@@ -31,25 +32,16 @@ struct Choice {
 /// none do, those that keep the most rules.
 Config complete(Arch arch, const Problem& problem, const Choice& choice);
 
+/// Whether that pipeline is one for the problem's types and fusion.
+bool suits(PipelineKind pipeline, const Problem& problem);
+
+/// A `config` that is legal but for its shared memory, with as many of its stages as fit in `room` bytes.
+Config with_stages_within(Config config, int room);
+
 /// The choice's block, or else the usual ones that might suit the rest of it, most usual first.
 std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice);
 
 /// The choice that gives exactly `config`.
 Choice choice_of(const Config& config, std::optional<int> splits = {});
-
-/// Such as "--block 128x128x64 --stages 3".
-std::string flags_of(const Choice& choice);
-
-/// Sets the member that such a flag, without its dashes, stands for. Throws BadInput.
-void set_option(Choice& choice, std::string_view option, std::string_view value);
-
-/// The reverse of `flags_of`. Throws BadInput.
-Choice parse_choice(const std::string& flags);
-
-/// The rule, and the numbers that break it, as one sentence.
-std::string explain(const Violation& violation);
-
-/// Throws BadInput with that sentence.
-void require_legal(const Config& config);
 
 }  // namespace lw::gemm

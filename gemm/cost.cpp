@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <lanewise/gemm/rules.cuh>
 #include <lanewise/gemm/wgmma_cost.hpp>
 
 namespace lw::gemm {
@@ -57,28 +56,6 @@ std::pair<double, double> longest_share(const Config& config, const Schedule& sc
 }
 
 }  // namespace
-
-int Occupancy::blocks() const { return std::min({by_threads, by_registers, by_shared}); }
-
-Occupancy occupancy_of(const Config& config, std::optional<int> counted_registers) {
-  constexpr int most_blocks = 16;
-  const SmLimits limits = limits_of(config.arch);
-  // Given the room, ptxas takes about twice what it needs.
-  const int estimate = uses_wgmma(config.pipeline) ? least_registers(config) + 32 : 2 * least_registers(config);
-  const int registers = round_up(counted_registers.value_or(std::min(estimate, register_budget(config))), 8);
-  const bool takes_all = uses_wgmma(config.pipeline) && consumer_warps(config) > 4;
-  return {std::min(limits.threads / threads(config), most_blocks),
-          takes_all ? 1 : std::max(SmLimits::registers / (registers * threads(config)), 1),
-          (limits.shared_bytes_per_block + SmLimits::reserved_shared_bytes) /
-              (shared_bytes(config) + SmLimits::reserved_shared_bytes)};
-}
-
-int expected_resident(const runtime::Device& device, const Config& config) {
-  // A cluster lies within one group of SMs, and the groups' sizes are seldom multiples of more than 2.
-  const int size = config.tile.cluster.size();
-  const int usable = size > 2 ? device.sm_count * 10 / 11 : device.sm_count;
-  return std::max(usable * occupancy_of(config).blocks() / size, 1);
-}
 
 double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
                        const Schedule& schedule) {

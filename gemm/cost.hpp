@@ -1,24 +1,11 @@
 // A model of a kernel's time, good for ranking kernels that have not been timed. It needs no GPU.
 #pragma once
 
+#include <lanewise/gemm/occupancy.hpp>
 #include <lanewise/gemm/schedule.hpp>
 #include <lanewise/runtime/device.hpp>
 
 namespace lw::gemm {
-
-/// Blocks that an SM holds, by each resource. Registers are estimated unless the compiler has counted them.
-struct Occupancy {
-  int by_threads = 0;
-  int by_registers = 0;
-  int by_shared = 0;
-
-  [[nodiscard]] int blocks() const;
-};
-
-Occupancy occupancy_of(const Config& config, std::optional<int> counted_registers = {});
-
-/// Clusters that should fit on `device` at once.
-int expected_resident(const runtime::Device& device, const Config& config);
 
 /// In SM cycles, without repacking.
 double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,

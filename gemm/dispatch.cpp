@@ -13,6 +13,8 @@
 namespace lw::gemm {
 namespace {
 
+constexpr Form any_wgmma{.family = Family::wgmma};
+
 /// While B stays in L2, a flat band costs no more reads of memory, and gives neighbouring SMs the same lines of A.
 std::optional<int> usual_band(const runtime::Device& device, const Problem& problem, const Choice& choice,
                               Shape block) {
@@ -26,7 +28,7 @@ std::optional<int> usual_band(const runtime::Device& device, const Problem& prob
 /// The oldest of what the GPU says it is and what it really is, since a kernel must suit both.
 Arch arch_for(const runtime::Device& device) {
   const bool newer_than_real = device.arch.sm > device.compile_target.sm;
-  return newer_than_real && device.compile_target.sm != 90 ? device.compile_target : device.arch;
+  return newer_than_real && !supports(device.compile_target, any_wgmma) ? device.compile_target : device.arch;
 }
 
 bool runs_on(const runtime::Device& device, PipelineKind pipeline, Type type) {
@@ -34,12 +36,8 @@ bool runs_on(const runtime::Device& device, PipelineKind pipeline, Type type) {
 }
 
 Config configure(const runtime::Device& device, const Problem& problem, const Choice& choice) {
-  Config config = complete(arch_for(device), problem, choice);
-  while (!choice.stages && is_legal(config) && config.tile.stages > 2 &&
-         shared_bytes(config) > device.shared_bytes_per_block) {
-    --config.tile.stages;
-  }
-  return config;
+  const Config config = complete(arch_for(device), problem, choice);
+  return !choice.stages && is_legal(config) ? with_stages_within(config, device.shared_bytes_per_block) : config;
 }
 
 std::optional<std::string> why_unusable(const runtime::Device& device, const Problem& problem, const Config& config) {
@@ -62,7 +60,8 @@ std::vector<std::optional<Cluster>> clusters_to_try(const runtime::Device& devic
         problem.m > 1LL * block.m * (cluster.m / 2) && problem.n > 1LL * block.n * (cluster.n / 2);
     const bool too_large =
         cluster.size() > 4 && (choice.pipeline == PipelineKind::pingpong || block.n > 192 || block.m > 192);
-    const bool fits = cluster.size() == 2 ? device.sm_count >= 2 : device.sm_count >= 132 && !splits && block.n > 32;
+    const bool fits =
+        cluster.size() == 2 ? device.sm_count >= 2 : device.sm_count >= h100_sms && !splits && block.n > 32;
     if (has_partners && fits && !too_large) clusters.emplace_back(cluster);
   }
   // Without a cluster, neighbouring SMs share only B, which is the lesser side of the tallest tiles.
@@ -133,19 +132,16 @@ std::optional<Selection> tuned_selection(const runtime::Device& device, const Pr
 }  // namespace
 
 runtime::Device imagined_device(Arch arch, int sm_count) {
-  runtime::Device device{.arch = arch, .compile_target = arch, .sm_count = sm_count};
+  runtime::Device device{.name = "an imagined one", .arch = arch, .compile_target = arch, .sm_count = sm_count};
   device.shared_bytes_per_block = limits_of(arch).shared_bytes_per_block;
-  device.l2_bytes = 50 << 20;
+  device.l2_bytes = h100_l2_bytes;
   return device;
 }
 
 std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Problem& problem) {
   std::vector<PipelineKind> found;
   for (const PipelineKind pipeline : pipeline_kinds) {
-    const bool suits = (pipeline == PipelineKind::registers) == problem.fusion.combines();
-    if (suits && takes(pipeline, problem.type) && runs_on(device, pipeline, problem.type)) {
-      found.push_back(pipeline);
-    }
+    if (suits(pipeline, problem) && runs_on(device, pipeline, problem.type)) found.push_back(pipeline);
   }
   if (!found.empty()) return found;
   throw Unavailable(fmt::format("A GEMM in {} needs sm_{} or later, but this GPU is {}.", name(problem.type),
@@ -164,8 +160,8 @@ std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem
   validate(problem);
   const std::vector<PipelineKind> available = pipelines_for(device, problem);
   if (choice.pipeline && !runs_on(device, *choice.pipeline, problem.type)) {
-    throw Unavailable(fmt::format("The {} pipeline needs sm_90, but this GPU is {}, so use mma.",
-                                  name(*choice.pipeline), device.label()));
+    throw Unavailable(fmt::format("The {} pipeline needs sm_{}, but this GPU is {}, so use mma.",
+                                  name(*choice.pipeline), first_arch(any_wgmma).sm, device.label()));
   }
   if (choice.splits && (*choice.splits < 1 || !splits_every_tile(choice.partition.value_or(PartitionKind::split_k)))) {
     throw BadInput("Splits count from 1, and need the split_k or split_k_atomic partitioner.");

@@ -1,7 +1,10 @@
-// A `Choice`, to and from the flags that spell it.
+#include <lanewise/gemm/flags.hpp>
+
 #include <fmt/core.h>
 
 #include <sstream>
+#include <type_traits>
+#include <utility>
 
 #include <lanewise/formats/shapes.hpp>
 #include <lanewise/gemm/choice.hpp>
@@ -10,55 +13,91 @@
 namespace lw::gemm {
 namespace {
 
-std::string text_of(Shape shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
+/// Calls `visit(name, member, help)` for each member of a `Choice`.
+template <class Visit>
+void for_each_setting(const Visit& visit) {
+  visit("pipeline", &Choice::pipeline, "auto is the fastest that the GPU has for the type");
+  visit("block", &Choice::block, "A block's tile");
+  visit("warp", &Choice::warp, "A warp's tile, or for wgmma a warpgroup's");
+  visit("thread", &Choice::thread, "A thread's tile, for f32");
+  visit("stages", &Choice::stages, "Stages in shared memory");
+  visit("copy-bytes", &Choice::copy_bytes, "Of each cp.async: 4, 8 or 16");
+  visit("cluster", &Choice::cluster, "Blocks that share their loads, for wgmma");
+  visit("band", &Choice::band, "Tile rows that are visited together");
+  visit("partition", &Choice::partition, "How blocks share the work");
+  visit("splits", &Choice::splits, "Parts of k, for split-K");
+  visit("store", &Choice::store, "How sums reach D");
+}
+
+const auto& all_of_kind(PipelineKind /*unused*/) { return pipeline_kinds; }
+const auto& all_of_kind(PartitionKind /*unused*/) { return partition_kinds; }
+const auto& all_of_kind(EpilogueKind /*unused*/) { return epilogue_kinds; }
+
+/// How a value of one type is written and read. This one is for the kinds.
+template <class Value>
+struct Syntax {
+  static constexpr const char* pattern = "";
+  static std::string text(Value kind) { return name(kind); }
+  static Value parse(std::string_view text, const std::string& /*flag*/) { return named(all_of_kind(Value{}), text); }
+};
+
+template <>
+struct Syntax<int> {
+  static constexpr const char* pattern = "N";
+  static std::string text(int value) { return std::to_string(value); }
+  static int parse(std::string_view text, const std::string& flag) { return formats::parse_extents(text, 1, flag)[0]; }
+};
+
+template <>
+struct Syntax<Cluster> {
+  static constexpr const char* pattern = "MxN";
+  static std::string text(Cluster cluster) { return fmt::format("{}x{}", cluster.m, cluster.n); }
+  static Cluster parse(std::string_view text, const std::string& flag) {
+    const std::vector<int> sides = formats::parse_extents(text, 2, flag);
+    return {sides[0], sides[1]};
+  }
+};
+
+template <>
+struct Syntax<Shape> {
+  static constexpr const char* pattern = "MxNxK";
+  static std::string text(Shape shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
+  static Shape parse(std::string_view text, const std::string& flag) {
+    const std::vector<int> sides = formats::parse_extents(text, 3, flag);
+    return {sides[0], sides[1], sides[2]};
+  }
+};
+
+template <class Value>
+using Member = std::optional<Value> Choice::*;
 
 }  // namespace
 
+std::vector<Setting> settings() {
+  std::vector<Setting> all;
+  for_each_setting([&]<class Value>(const char* flag, Member<Value> /*unused*/, const char* help) {
+    all.push_back({flag, help, Syntax<Value>::pattern});
+    if constexpr (std::is_enum_v<Value>) all.back().words = names_of(all_of_kind(Value{}));
+  });
+  return all;
+}
+
 std::string flags_of(const Choice& choice) {
   std::string text;
-  const auto add = [&](const char* flag, const auto& value, auto spell) {
-    if (value) text += fmt::format("{}--{} {}", text.empty() ? "" : " ", flag, spell(*value));
-  };
-  const auto named = [](auto kind) { return name(kind); };
-  const auto number = [](int value) { return value; };
-  add("pipeline", choice.pipeline, named);
-  add("block", choice.block, text_of);
-  add("warp", choice.warp, text_of);
-  add("thread", choice.thread, text_of);
-  add("stages", choice.stages, number);
-  add("copy-bytes", choice.copy_bytes, number);
-  add("cluster", choice.cluster, [](Cluster cluster) { return fmt::format("{}x{}", cluster.m, cluster.n); });
-  add("band", choice.band, number);
-  add("partition", choice.partition, named);
-  add("splits", choice.splits, number);
-  add("store", choice.store, named);
+  for_each_setting([&]<class Value>(const char* flag, Member<Value> member, const char* /*help*/) {
+    const std::optional<Value>& value = choice.*member;
+    if (value) text += fmt::format("{}--{} {}", text.empty() ? "" : " ", flag, Syntax<Value>::text(*value));
+  });
   return text;
 }
 
 void set_option(Choice& choice, std::string_view option, std::string_view value) {
-  const auto extents = [&](int count) { return formats::parse_extents(value, count, fmt::format("--{}", option)); };
-  const auto shape = [&] {
-    const std::vector<int> sides = extents(3);
-    return Shape{sides[0], sides[1], sides[2]};
-  };
   bool known = false;
-  const auto set = [&](std::string_view flag, auto& member, auto parse) {
+  for_each_setting([&]<class Value>(const char* flag, Member<Value> member, const char* /*help*/) {
     if (option != flag) return;
-    member = parse();
+    choice.*member = Syntax<Value>::parse(value, fmt::format("--{}", option));
     known = true;
-  };
-  const auto number = [&] { return extents(1)[0]; };
-  set("pipeline", choice.pipeline, [&] { return named(pipeline_kinds, value); });
-  set("block", choice.block, shape);
-  set("warp", choice.warp, shape);
-  set("thread", choice.thread, shape);
-  set("stages", choice.stages, number);
-  set("copy-bytes", choice.copy_bytes, number);
-  set("cluster", choice.cluster, [&] { return Cluster{extents(2)[0], extents(2)[1]}; });
-  set("band", choice.band, number);
-  set("partition", choice.partition, [&] { return named(partition_kinds, value); });
-  set("splits", choice.splits, number);
-  set("store", choice.store, [&] { return named(epilogue_kinds, value); });
+  });
   if (!known) throw BadInput(fmt::format("A GEMM kernel has no setting called '{}'.", option));
 }
 
@@ -71,6 +110,21 @@ Choice parse_choice(const std::string& flags) {
     set_option(choice, flag.substr(flag.starts_with("--") ? 2 : 0), value);
   }
   return choice;
+}
+
+std::vector<Choice> choices_from(const std::map<std::string, std::vector<std::string>>& values) {
+  std::vector<Choice> choices(1);
+  for (const Setting& setting : settings()) {
+    const auto given = values.find(setting.name);
+    if (given == values.end() || given->second.empty()) continue;
+    for (Choice choice : std::exchange(choices, {})) {
+      for (const std::string& value : given->second) {
+        set_option(choice, setting.name, value);
+        choices.push_back(choice);
+      }
+    }
+  }
+  return choices;
 }
 
 }  // namespace lw::gemm

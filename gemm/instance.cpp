@@ -2,10 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-
-#include <lanewise/fragments/matrix_move_for.cuh>
 #include <lanewise/ptx_atoms/spelling.cuh>
 #include <lanewise/runtime/cache.hpp>
 
@@ -18,39 +14,91 @@ struct Policy {
   const char* header;
 };
 
-// In the order of their enumerations.
-constexpr std::array<Policy, 5> pipelines{{{"MmaPipeline", "mma_pipeline"},
-                                           {"WgmmaPipeline", "wgmma_pipeline"},
-                                           {"WgmmaPipeline", "wgmma_pipeline"},
-                                           {"SimtPipeline", "simt_pipeline"},
-                                           {"RegisterPipeline", "register_pipeline"}}};
-constexpr std::array<Policy, 3> stores{
-    {{"StagedStore", "staged_store"}, {"TmaStore", "tma_store"}, {"DirectStore", "direct_store"}}};
-constexpr std::array partitioners{"Plain<config.tile>",  "Grouped<config.tile>",      "Persistent<config.tile>",
-                                  "SplitK<config.tile>", "SplitK<config.tile, true>", "StreamK<config.tile>"};
-constexpr std::array activation_functors{"Identity", "Relu", "Gelu", "GeluTanh", "Silu"};
-
-template <class Table, class Kind>
-auto entry(const Table& table, Kind kind) {
-  return table.at(static_cast<std::size_t>(kind));
+Policy policy_of(PipelineKind kind) {
+  switch (kind) {
+    case PipelineKind::mma:
+      return {"MmaPipeline", "mma_pipeline"};
+    case PipelineKind::wgmma:
+    case PipelineKind::pingpong:
+      return {"WgmmaPipeline", "wgmma_pipeline"};
+    case PipelineKind::simt:
+      return {"SimtPipeline", "simt_pipeline"};
+    case PipelineKind::registers:
+      return {"RegisterPipeline", "register_pipeline"};
+  }
+  return {"", ""};
 }
 
-std::string initialiser(Shape shape) { return fmt::format("{{{}, {}, {}}}", shape.m, shape.n, shape.k); }
+Policy policy_of(EpilogueKind kind) {
+  switch (kind) {
+    case EpilogueKind::staged:
+      return {"StagedStore", "staged_store"};
+    case EpilogueKind::tma:
+      return {"TmaStore", "tma_store"};
+    case EpilogueKind::direct:
+      return {"DirectStore", "direct_store"};
+  }
+  return {"", ""};
+}
+
+const char* partitioner_of(PartitionKind kind) {
+  switch (kind) {
+    case PartitionKind::plain:
+      return "Plain<config.tile>";
+    case PartitionKind::grouped:
+      return "Grouped<config.tile>";
+    case PartitionKind::persistent:
+      return "Persistent<config.tile>";
+    case PartitionKind::split_k:
+      return "SplitK<config.tile>";
+    case PartitionKind::split_k_atomic:
+      return "SplitK<config.tile, true>";
+    case PartitionKind::stream_k:
+      return "StreamK<config.tile>";
+  }
+  return "";
+}
+
+const char* functor_of(Activation kind) {
+  switch (kind) {
+    case Activation::none:
+      return "Identity";
+    case Activation::relu:
+      return "Relu";
+    case Activation::gelu:
+      return "Gelu";
+    case Activation::gelu_tanh:
+      return "GeluTanh";
+    case Activation::silu:
+      return "Silu";
+  }
+  return "";
+}
+
+std::string initialiser(Shape shape) { return fmt::format("{{.m = {}, .n = {}, .k = {}}}", shape.m, shape.n, shape.k); }
+
+std::string initialiser(const Tile& tile) {
+  return fmt::format(
+      "{{.block = {}, .warp = {}, .stages = {}, .cluster = {{.m = {}, .n = {}}}, .band = {}, .thread = {}, "
+      ".copy_bytes = {}}}",
+      initialiser(tile.block), initialiser(tile.warp), tile.stages, tile.cluster.m, tile.cluster.n, tile.band,
+      initialiser(tile.thread), tile.copy_bytes);
+}
 
 std::string initialiser(const Config& config) {
-  const Tile& tile = config.tile;
   return fmt::format(
-      "{{PipelineKind::{}, EpilogueKind::{}, {{{}, {}, {}, {{{}, {}}}, {}, {}, {}}}, lw::Type::{}, lw::Order::{}, "
-      "lw::Order::{}, lw::Type::{}, PartitionKind::{}, {{{}}}, {}, {}, {}, {}}}",
-      name(config.pipeline), name(config.epilogue), initialiser(tile.block), initialiser(tile.warp), tile.stages,
-      tile.cluster.m, tile.cluster.n, tile.band, initialiser(tile.thread), tile.copy_bytes, lw::name(config.type),
+      "{{.pipeline = PipelineKind::{}, .epilogue = EpilogueKind::{}, .tile = {}, .type = lw::Type::{}, "
+      ".a_order = lw::Order::{}, .b_order = lw::Order::{}, .out = lw::Type::{}, .partition = PartitionKind::{}, "
+      ".arch = {{{}}}, .scales = {}, .adds_c = {}, .a_count = {}, .b_count = {}}}",
+      name(config.pipeline), name(config.epilogue), initialiser(config.tile), lw::name(config.type),
       lw::name(config.a_order), lw::name(config.b_order), lw::name(config.out), name(config.partition), config.arch.sm,
       config.scales, config.adds_c, config.a_count, config.b_count);
 }
 
 /// The functor and the inputs, as `Finish` takes them.
 std::string finish_arguments(const Config& config, const Fusion& fusion) {
-  std::string text = fmt::format("lw::gemm::{}", entry(activation_functors, fusion.activation));
+  std::string text = fmt::format("lw::gemm::{}", functor_of(fusion.activation));
+  // The outermost functor takes the first input.
   if (fusion.residual) text = fmt::format("lw::gemm::AddResidual<{}>", text);
   if (fusion.bias) text = fmt::format("lw::gemm::AddBias<{}>", text);
   if (!fusion.epilogue.empty()) text = fusion.epilogue;
@@ -65,11 +113,6 @@ std::string combiners(const Fusion& fusion) {
   return fmt::format(", {}, {}", functor(fusion.combine_a), functor(fusion.combine_b));
 }
 
-/// All of a fusion that is compiled into a kernel.
-std::string compiled_part(const Config& config, const Fusion& fusion) {
-  return fusion.source + finish_arguments(config, fusion) + combiners(fusion);
-}
-
 std::string fusion_suffix(const Config& config, const Fusion& fusion) {
   std::string text;
   if (config.a_count > 1 || config.b_count > 1) text += fmt::format("_{}a{}b", config.a_count, config.b_count);
@@ -79,7 +122,7 @@ std::string fusion_suffix(const Config& config, const Fusion& fusion) {
   if (fusion.activation != Activation::none) text += fmt::format("_{}", name(fusion.activation));
   if (fusion.residual) text += "_residual";
   if (!(fusion.epilogue + fusion.combine_a + fusion.combine_b).empty()) {
-    text += "_custom" + runtime::fingerprint({compiled_part(config, fusion)}).substr(0, 6);
+    text += "_custom" + runtime::fingerprint({detail::compiled_part(config, fusion)}).substr(0, 6);
   }
   return text;
 }
@@ -108,24 +151,11 @@ extern "C" __global__ void __launch_bounds__(finish_threads) {finish_name}(const
 }}
 )";
 
-void add_once(std::vector<Form>& forms, const Form& form) {
-  if (std::ranges::find(forms, form) == forms.end()) forms.push_back(form);
-}
-
-constexpr int registers_per_move = 4;
-
-void add_loads(std::vector<Form>& forms, const Config& config, Operand operand) {
-  if (uses_wgmma(config.pipeline)) {
-    add_once(forms, box_load_form(config.tile, operand));
-    return;
-  }
-  if (config.pipeline != PipelineKind::registers) add_once(forms, chunk_copy_form(config.tile.copy_bytes));
-  if (config.pipeline == PipelineKind::simt || config.type == Type::f64) return;
-  add_once(forms, matrix_move_for(Family::ldmatrix, geometry(multiply_form(config), operand),
-                                  stage_tile(config, operand), registers_per_move));
-}
-
 }  // namespace
+
+std::string detail::compiled_part(const Config& config, const Fusion& fusion) {
+  return fusion.source + finish_arguments(config, fusion) + combiners(fusion);
+}
 
 std::string kernel_name(const Config& config, const Fusion& fusion) {
   const Tile& tile = config.tile;
@@ -144,73 +174,18 @@ std::string kernel_name(const Config& config, const Fusion& fusion) {
 runtime::Source kernel_source(const Config& config, Arch target, const Fusion& fusion) {
   using fmt::arg;
   const std::string symbol = kernel_name(config, fusion);
-  const Policy pipeline = entry(pipelines, config.pipeline);
-  const Policy store = entry(stores, config.epilogue);
+  const Policy pipeline = policy_of(config.pipeline);
+  const Policy store = policy_of(config.epilogue);
   return {.text = fmt::format(
               source_pattern, arg("pipeline_header", pipeline.header), arg("store_header", store.header),
               arg("user_source", fusion.source), arg("config", initialiser(config)),
-              arg("partitioner", entry(partitioners, config.partition)),
-              arg("finish", finish_arguments(config, fusion)), arg("store", store.type), arg("pipeline", pipeline.type),
+              arg("partitioner", partitioner_of(config.partition)), arg("finish", finish_arguments(config, fusion)),
+              arg("store", store.type), arg("pipeline", pipeline.type),
               arg("combiners", config.pipeline == PipelineKind::registers ? combiners(fusion) : ""),
               arg("epilogue", splits_tiles(config.partition) ? "lw::gemm::SplitStore<config, TheStore>" : "TheStore"),
               arg("name", symbol), arg("finish_name", finish_kernel_name)),
           .target = target,
           .name = symbol + ".cu"};
-}
-
-std::string repack_kernel_name(int element_bytes) { return fmt::format("gemm_repack_{}", element_bytes); }
-
-runtime::Source repack_source(Arch target) {
-  std::string text = "#include <lanewise/gemm/repack.cuh>\nusing namespace lw::gemm;\n";
-  int element_bytes = 1;
-  for (const char* element : {"unsigned char", "unsigned short", "lw::Word", "lw::DoubleWord"}) {
-    text += fmt::format(
-        "extern \"C\" __global__ void __launch_bounds__(repack_threads) {}(const __grid_constant__ RepackJobs jobs) "
-        "{{ run_jobs<{}>(jobs); }}\n",
-        repack_kernel_name(element_bytes), element);
-    element_bytes *= 2;
-  }
-  return {.text = text, .target = target, .name = "gemm_repack.cu"};
-}
-
-std::vector<Form> atoms_of(const Config& config) {
-  std::vector<Form> forms;
-  if (config.pipeline != PipelineKind::simt) forms.push_back(multiply_form(config));
-  for (const Operand operand : {Operand::a, Operand::b}) add_loads(forms, config, operand);
-  if (uses_wgmma(config.pipeline)) {
-    const BarrierOp release = config.tile.cluster.size() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;
-    for (const BarrierOp op :
-         {BarrierOp::init, BarrierOp::arrive_expect_tx, BarrierOp::try_wait_parity, BarrierOp::arrive, release}) {
-      add_once(forms, {.family = Family::mbarrier, .barrier_op = op});
-    }
-  }
-  if (config.epilogue == EpilogueKind::tma) {
-    add_once(forms, matrix_move_for(Family::stmatrix, strip_geometry(config), strip_tile(config), registers_per_move));
-    add_once(forms, box_copy_form(Direction::store));
-  }
-  return forms;
-}
-
-std::optional<std::string> why_unsupported(const Config& config, const Fusion& fusion, const Problem& problem) {
-  if (config.type != problem.type || config.out != problem.output()) {
-    return fmt::format("The kernel takes {} and gives {}, but the problem has {} and {}.", lw::name(config.type),
-                       lw::name(config.out), lw::name(problem.type), lw::name(problem.output()));
-  }
-  if (!config.scales && (problem.alpha != 1 || problem.scaled)) return "The kernel was built without alpha or scales.";
-  if (config.adds_c != (problem.beta != 0)) {
-    return config.adds_c ? "The kernel reads C, which beta = 0 forbids." : "The kernel was built for beta = 0.";
-  }
-  if (config.a_count != problem.fusion.a_count || config.b_count != problem.fusion.b_count ||
-      compiled_part(config, fusion) != compiled_part(config, problem.fusion)) {
-    return "The kernel was built for another fusion.";
-  }
-  if (problem.fusion.combines() && config.pipeline != PipelineKind::registers) {
-    return "Only the registers pipeline applies a functor to A or B.";
-  }
-  if (config.epilogue == EpilogueKind::tma && !suits_tma_store(problem)) {
-    return "The tma store needs one batch, and rows of D that are whole, aligned 16-byte chunks.";
-  }
-  return std::nullopt;
 }
 
 }  // namespace lw::gemm

@@ -1,11 +1,12 @@
-// The kernel that a configuration stands for: its name, its source, its atoms and the problems that it takes.
+// The kernel that a configuration stands for: its name and its source.
 #pragma once
 
-#include <optional>
 #include <string>
-#include <vector>
 
+#include <lanewise/gemm/atoms.hpp>
 #include <lanewise/gemm/problem.hpp>
+#include <lanewise/gemm/repacking.hpp>
+#include <lanewise/gemm/support.hpp>
 #include <lanewise/runtime/compiler.hpp>
 
 namespace lw::gemm {
@@ -16,14 +17,9 @@ std::string kernel_name(const Config& config, const Fusion& fusion = {});
 inline constexpr const char* finish_kernel_name = "gemm_finish";
 runtime::Source kernel_source(const Config& config, Arch target, const Fusion& fusion = {});
 
-/// The kernels that repack operands. `repack_kernel_name` picks one.
-runtime::Source repack_source(Arch target);
-std::string repack_kernel_name(int element_bytes);
-
-/// The forms that the kernel is built from.
-std::vector<Form> atoms_of(const Config& config);
-
-/// A sentence that says why that kernel cannot compute `problem`, if it cannot.
-std::optional<std::string> why_unsupported(const Config& config, const Fusion& fusion, const Problem& problem);
+namespace detail {
+/// All of a fusion that is compiled into a kernel.
+std::string compiled_part(const Config& config, const Fusion& fusion);
+}  // namespace detail
 
 }  // namespace lw::gemm

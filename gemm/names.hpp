@@ -17,12 +17,18 @@ std::vector<std::string> names_of(const Value (&values)[Count]) {
 }
 
 /// Such as "a, b or c".
+template <class Words>
+std::string alternatives(const Words& words) {
+  std::string text;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    text += std::string(i == 0 ? "" : i + 1 < words.size() ? ", " : " or ") + std::string(words[i]);
+  }
+  return text;
+}
+
 template <class Value, std::size_t Count>
 std::string alternatives(const Value (&values)[Count]) {
-  std::string text;
-  for (std::size_t i = 0; i < Count; ++i)
-    text += std::string(i == 0 ? "" : i + 1 < Count ? ", " : " or ") + name(values[i]);
-  return text;
+  return alternatives(names_of(values));
 }
 
 /// Throws BadInput with the names that there are.

@@ -32,9 +32,7 @@ LW_DEVICE auto value_of(Stored<T> element) {
   if constexpr (T == Type::bf16) {
     return __uint_as_float(Word{element} << 16);
   } else if constexpr (T == Type::f16) {
-    float value = 0;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(element));
-    return value;
+    return f16_value(element);
   } else {
     return element;
   }

@@ -27,8 +27,17 @@ enum class Spread : unsigned char { matrix, per_column, per_row, scalar };
 inline constexpr Spread spreads[] = {Spread::matrix, Spread::per_column, Spread::per_row, Spread::scalar};
 
 LW_HD constexpr const char* name(Spread spread) {
-  const char* const names[] = {"matrix", "per_column", "per_row", "scalar"};
-  return names[static_cast<int>(spread)];
+  switch (spread) {
+    case Spread::matrix:
+      return "matrix";
+    case Spread::per_column:
+      return "per_column";
+    case Spread::per_row:
+      return "per_row";
+    case Spread::scalar:
+      return "scalar";
+  }
+  return "";
 }
 
 struct InputKind {

@@ -32,7 +32,7 @@ struct GridPlace {
     constexpr int depth = T.block.k;
     work.k_begin = first * depth;
     work.k_end = min(last * depth, work.k_end);
-    work.slot = slot * static_cast<int>(blocks()) + rank();
+    work.slot = slot_of(slot, static_cast<int>(blocks()), rank());
     return work;
   }
 };

@@ -11,7 +11,6 @@
 #include <lanewise/gemm/repack.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
-#include <lanewise/runtime/tensor_map.hpp>
 
 namespace lw::gemm {
 namespace {
@@ -32,36 +31,14 @@ int resident_clusters(const runtime::Kernel& kernel, const Config& config, int s
   return resident;
 }
 
-int batch_lines(const GlobalMatrix& matrix) { return static_cast<int>(matrix.batch_bytes / matrix.pitch_bytes); }
-
-TensorMap map_of(const GlobalMatrix& matrix, int batches, const SharedTile& tile, int box_lines, int promotion_bytes) {
-  return runtime::encode({.base = matrix.data,
-                          .type = tile.type,
-                          .rows = static_cast<std::size_t>((batches - 1) * batch_lines(matrix) + matrix.lines),
-                          .cols = static_cast<std::size_t>(matrix.line_elements),
-                          .pitch_bytes = static_cast<std::size_t>(matrix.pitch_bytes),
-                          .box_rows = box_lines,
-                          .box_cols = slab_elements(tile),
-                          .swizzle_bytes = tile.slab_bytes,
-                          .l2_promotion_bytes = promotion_bytes});
-}
-
-bool is_read_once(const Config& config, Operand operand, int m, int n) {
-  const Tile& tile = config.tile;
-  return operand == Operand::a ? n <= tile.block.n * tile.cluster.n : m <= tile.block.m * tile.cluster.m;
-}
-
-void describe_boxes(const Config& config, Operand operand, const GlobalMatrix& matrix, int batches, bool is_stream,
-                    TensorMap& whole, TensorMap& edge) {
-  const SharedTile tile = stage_tile(config, operand);
-  // Fetching the next stage's part of each line hides some of memory's latency, but costs dearly on unaligned lines
-  // that L2 serves more than once.
-  const bool aligned = (reinterpret_cast<std::uintptr_t>(matrix.data) | matrix.pitch_bytes) % widest_slab_bytes == 0;
-  const int promotion_bytes = aligned || is_stream ? 2 * widest_slab_bytes : widest_slab_bytes;
-  whole = map_of(matrix, batches, tile, box_lines(config, operand), promotion_bytes);
-  if (const int lines = edge_lines(config, operand, matrix.lines); lines > 0) {
-    edge = map_of(matrix, batches, tile, lines, promotion_bytes);
-  }
+/// Whether the work is one pass over an operand that outgrows L2.
+bool streams(const runtime::Device& device, const Problem& problem) {
+  // With more than a few rows, or columns, the hint costs more on the operand that every block reads than it saves.
+  constexpr int few = 32;
+  const GlobalMatrix large = matrix_of(problem, problem.m < problem.n ? Operand::b : Operand::a);
+  // An unaligned line shares sectors with the next stage's, which should find them.
+  return std::min(problem.m, problem.n) <= few && large.pitch_bytes % widest_slab_bytes == 0 &&
+         (problem.batches == 1 || large.batch_bytes != 0) && outgrows_l2(device, bytes_of(large, problem.batches));
 }
 
 /// Keeps a sentence about the first bad pointer.
@@ -77,6 +54,10 @@ struct PointerCheck {
 };
 
 }  // namespace
+
+bool outgrows_l2(const runtime::Device& device, std::size_t operand_bytes) {
+  return 2 * operand_bytes > static_cast<std::size_t>(device.l2_bytes);
+}
 
 struct Kernel::Loaded {
   runtime::Device device;
@@ -109,25 +90,6 @@ std::optional<std::string> Kernel::why_unsupported(const Problem& problem) const
   return gemm::why_unsupported(config(), loaded_->fusion, problem);
 }
 
-Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d,
-                   int batches) {
-  const int k = config.a_order == Order::row ? a.line_elements : a.lines;
-  Params params{.a = a, .b = b, .d = d, .m = d.lines, .n = d.line_elements, .k = k, .batches = batches};
-  if (uses_wgmma(config.pipeline)) {
-    const bool deep = k >= 1024;
-    describe_boxes(config, Operand::a, a, batches, deep && is_read_once(config, Operand::a, params.m, params.n),
-                   params.a_map, params.a_edge_map);
-    describe_boxes(config, Operand::b, b, batches, deep && is_read_once(config, Operand::b, params.m, params.n),
-                   params.b_map, params.b_edge_map);
-    params.a_edge_lines = edge_lines(config, Operand::a, a.lines);
-    params.b_edge_lines = edge_lines(config, Operand::b, b.lines);
-    params.a_batch_lines = batch_lines(a);
-    params.b_batch_lines = batch_lines(b);
-  }
-  if (config.epilogue == EpilogueKind::tma) params.d_map = map_of(d, 1, strip_tile(config), strip_tile(config).rows, 0);
-  return params;
-}
-
 Plan::Plan(const runtime::Device& device, const Problem& problem, const Choice& choice)
     : Plan(device, select(device, problem, choice), problem) {}
 
@@ -140,6 +102,7 @@ Plan::Plan(const Kernel& kernel, const Problem& problem, std::optional<int> spli
   schedule_ = schedule_of(config(), problem, kernel.loaded_->resident, splits);
   launch_ = launch_of(config(), schedule_.clusters);
   workspace_bytes_ = schedule_.partial_bytes;
+  streams_ = streams(kernel.loaded_->device, problem);
   plan_repacking();
 }
 
@@ -161,8 +124,8 @@ void Plan::plan_repacking() {
 }
 
 const void* Plan::input(const Arguments& arguments, std::size_t index) const {
-  if (!problem_.fusion.epilogue.empty()) return arguments.inputs.at(index);
-  return problem_.fusion.bias && index == 0 ? arguments.bias : arguments.residual;
+  if (index == bias_input(problem_)) return arguments.bias;
+  return index == residual_input(problem_) ? arguments.residual : arguments.inputs.at(index);
 }
 
 std::optional<std::string> Plan::why_unsupported(const Arguments& arguments) const {
@@ -186,16 +149,6 @@ std::optional<std::string> Plan::why_unsupported(const Arguments& arguments) con
   return check.fault;
 }
 
-bool Plan::streams() const {
-  // With more than a few rows, or columns, the hint costs more on the operand that every block reads than it saves.
-  constexpr int few = 32;
-  const GlobalMatrix large = matrix_of(problem_, problem_.m < problem_.n ? Operand::b : Operand::a);
-  // An unaligned line shares sectors with the next stage's, which should find them.
-  return std::min(problem_.m, problem_.n) <= few && large.pitch_bytes % widest_slab_bytes == 0 &&
-         (problem_.batches == 1 || large.batch_bytes != 0) &&
-         2 * bytes_of(large, problem_.batches) > static_cast<std::size_t>(kernel_.loaded_->device.l2_bytes);
-}
-
 Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle stream, bool overlaps) const {
   RepackJobs jobs;
   char* room = static_cast<char*>(arguments.workspace) + schedule_.partial_bytes;
@@ -204,8 +157,11 @@ Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle 
     const std::optional<Repacking>& repacking = repackings_.at(static_cast<std::size_t>(operand));
     if (!repacking) return given;
     const auto blocks = static_cast<Word>(repack_blocks(repacking->to, bytes(problem_.type), repacking->transposes));
-    RepackJob& job =
-        jobs.job[jobs.count++] = {repacking->to, given, blocks, blocks * repacking->batches, repacking->transposes};
+    RepackJob& job = jobs.job[jobs.count++] = {.to = repacking->to,
+                                               .from = given,
+                                               .blocks_per_batch = blocks,
+                                               .blocks = blocks * repacking->batches,
+                                               .transposes = repacking->transposes};
     job.to.data = std::exchange(room, room + repacking->bytes());
     jobs.blocks += static_cast<int>(job.blocks);
     return job.to;
@@ -215,7 +171,7 @@ Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle 
   Params params = make_params(config(), a, b, matrix_of(problem_, Operand::d, arguments.d), problem_.batches);
   for (int i = 0; i < config().a_count - 1; ++i) params.more_a[i] = readable(Operand::a, arguments.more_a.at(i)).data;
   for (int i = 0; i < config().b_count - 1; ++i) params.more_b[i] = readable(Operand::b, arguments.more_b.at(i)).data;
-  params.streams = streams();
+  params.streams = streams_;
   if (repack_) {
     repack_->launch({.grid = {jobs.blocks}, .block = {repack_threads}, .stream = stream, .overlaps = overlaps}, jobs);
   }
@@ -243,7 +199,7 @@ void Plan::describe_epilogue(Params& params, const Arguments& arguments) const {
 void Plan::run(const Arguments& arguments, runtime::StreamHandle stream) const {
   if (const auto reason = why_unsupported(arguments)) throw BadInput(*reason);
   if (!problem_.has_output()) return;
-  const bool can_overlap = kernel_.loaded_->device.compile_target.sm >= 90;
+  const bool can_overlap = kernel_.loaded_->device.can_overlap();
   const bool clears = !is_deterministic() && problem_.k > 0;
   if (clears) runtime::fill_bytes(arguments.workspace, 0, schedule_.partial_bytes, stream);
   // Each of a run's later kernels overlaps the one before.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <lanewise/gemm/dispatch.hpp>
+#include <lanewise/gemm/make_params.hpp>
 #include <lanewise/gemm/schedule.hpp>
 #include <lanewise/runtime/module.hpp>
 
@@ -31,6 +32,9 @@ class Kernel {
   struct Loaded;
   std::shared_ptr<const Loaded> loaded_;
 };
+
+/// Whether an operand is too large to be worth keeping in L2, so that one pass over it may leave other data there.
+bool outgrows_l2(const runtime::Device& device, std::size_t operand_bytes);
 
 /// A GEMM that is ready to run.
 ///     const Plan plan(runtime::open_device(), {.m = 4096, .n = 4096, .k = 4096});
@@ -59,15 +63,13 @@ class Plan {
   /// Room for repacked copies of A and B and for partial sums, where those are needed; otherwise 0.
   [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
   /// Whether every run gives the same bits.
-  [[nodiscard]] bool is_deterministic() const { return config().partition != PartitionKind::split_k_atomic; }
+  [[nodiscard]] bool is_deterministic() const { return gemm::is_deterministic(config()); }
 
  private:
   Plan(const runtime::Device& device, const Selection& selection, const Problem& problem);
   void plan_repacking();
   /// A and B as the main kernel reads them. Queues any repacking.
   Params prepare_operands(const Arguments& arguments, runtime::StreamHandle stream, bool overlaps) const;
-  /// Whether the work is one pass over an operand that is too large to be worth keeping in L2.
-  [[nodiscard]] bool streams() const;
   [[nodiscard]] const void* input(const Arguments& arguments, std::size_t index) const;
   void describe_epilogue(Params& params, const Arguments& arguments) const;
 
@@ -79,10 +81,7 @@ class Plan {
   std::optional<runtime::Kernel> repack_;
   runtime::Launch launch_;
   std::size_t workspace_bytes_ = 0;
+  bool streams_ = false;
 };
-
-/// The kernel's parameter, for launching a kernel built with nvcc. A and B are aligned, and so is D for TMA.
-Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d,
-                   int batches = 1);
 
 }  // namespace lw::gemm

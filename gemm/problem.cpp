@@ -1,51 +1,22 @@
+// Which problems make sense.
 #include <lanewise/gemm/problem.hpp>
 
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include <lanewise/gemm/names.hpp>
+#include <lanewise/gemm/rules.cuh>
+#include <lanewise/gemm/storage.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::gemm {
 namespace {
 
-constexpr Operand operands[] = {Operand::a, Operand::b, Operand::c, Operand::d};
-
-/// A tensor as the caller described it.
-struct Storage {
-  int lines = 0;
-  int line_elements = 0;
-  Type type = Type::none;
-  std::int64_t ld = 0;
-  std::int64_t stride = packed;
-
-  [[nodiscard]] std::int64_t pitch() const { return std::max<std::int64_t>(ld, line_elements); }
-};
-
-Storage storage_of(const Problem& p, Operand operand) {
-  const auto oriented = [&](int rows, int cols, Order order, std::int64_t ld, std::int64_t stride) {
-    if (order == Order::col) std::swap(rows, cols);
-    return Storage{rows, cols, p.type_of(operand), ld, stride};
-  };
-  if (operand == Operand::a) return oriented(p.m, p.k, p.a_order, p.lda, p.stride_a);
-  if (operand == Operand::b) return oriented(p.k, p.n, p.b_order, p.ldb, p.stride_b);
-  if (operand == Operand::c) return oriented(p.m, p.n, Order::row, p.ldc, p.stride_c);
-  return oriented(p.m, p.n, Order::row, p.ldd, p.stride_d);
-}
-
-Storage storage_of(const Problem& problem, const Input& input) {
-  return {is_one_of(input.spread, Spread::matrix, Spread::per_row) ? problem.m : 1,
-          is_one_of(input.spread, Spread::matrix, Spread::per_column) ? problem.n : 1, input.type,
-          input.spread == Spread::matrix ? input.ld : 0, input.stride};
-}
-
-GlobalMatrix placed(const Storage& storage, int batches, const void* data) {
-  const std::int64_t stride = storage.stride == packed ? storage.lines * storage.pitch() : storage.stride;
-  return {const_cast<void*>(data), storage.pitch() * bytes(storage.type), storage.lines, storage.line_elements,
-          batches > 1 ? stride * bytes(storage.type) : 0};
-}
+using detail::Storage;
+using detail::storage_of;
 
 void validate(const Storage& storage, int batches, const std::string& what) {
   if (storage.ld != 0 && (storage.ld < storage.line_elements || storage.ld > largest_extent)) {
@@ -91,7 +62,7 @@ void validate_types(const Problem& problem) {
     throw BadInput(fmt::format("{} inputs cannot give a D of {}; use {}.", name(problem.type), name(problem.out),
                                name(usual_output(problem.type))));
   }
-  if (problem.fusion.combines() && !is_half(problem.type)) {
+  if (problem.fusion.combines() && !takes(PipelineKind::registers, problem.type)) {
     throw BadInput(fmt::format("Only f16 and bf16 tensors can be combined on load, not {}.", name(problem.type)));
   }
   for (const Input& input : inputs_of(problem)) {
@@ -101,115 +72,26 @@ void validate_types(const Problem& problem) {
   }
 }
 
-std::string describe(const Fusion& fusion) {
-  std::string text;
-  if (fusion.bias) text += ", bias";
-  if (fusion.activation != Activation::none) text += fmt::format(", {}", name(fusion.activation));
-  if (fusion.residual) text += ", residual";
-  if (!fusion.epilogue.empty()) text += fmt::format(", {} of {} inputs", fusion.epilogue, fusion.inputs.size());
-  const auto combined = [&](const char* operand, int count, const std::string& functor) {
-    if (count == 1 && functor.empty()) return;
-    text += fmt::format(", {} = {} of {}", operand, functor.empty() ? "sum" : functor, count);
-  };
-  combined("A", fusion.a_count, fusion.combine_a);
-  combined("B", fusion.b_count, fusion.combine_b);
-  return text;
-}
-
 }  // namespace
 
-const char* name(Activation activation) {
-  constexpr std::array names{"none", "relu", "gelu", "gelu_tanh", "silu"};
-  return names.at(static_cast<std::size_t>(activation));
+int checked_extent(std::int64_t value) {
+  if (value < 0 || value > largest_extent) {
+    throw BadInput(fmt::format("m, n, k and batches must each be from 0 to {}, not {}.", largest_extent, value));
+  }
+  return static_cast<int>(value);
 }
 
 void validate(const Problem& problem) {
   validate(problem.fusion);
   validate_types(problem);
-  if (std::min({problem.m, problem.n, problem.k}) < 0 || std::max({problem.m, problem.n, problem.k}) > largest_extent) {
-    throw BadInput(fmt::format("m, n and k must each be from 0 to {}, but the shape is {}x{}x{}.", largest_extent,
-                               problem.m, problem.n, problem.k));
-  }
-  if (problem.batches < 0) throw BadInput(fmt::format("There must be 0 batches or more, not {}.", problem.batches));
+  for (const int extent : {problem.m, problem.n, problem.k, problem.batches}) checked_extent(extent);
+  if (!std::isfinite(problem.alpha) || !std::isfinite(problem.beta)) throw BadInput("alpha and beta must be finite.");
   if (problem.alignment < 1 || !std::has_single_bit(static_cast<unsigned>(problem.alignment))) {
     throw BadInput(fmt::format("The alignment must be a power of two, not {}.", problem.alignment));
   }
-  for (const Operand operand : operands) validate(storage_of(problem, operand), problem.batches, name(operand));
+  for (const Operand operand : detail::operands) validate(storage_of(problem, operand), problem.batches, name(operand));
   for (const Input& input : inputs_of(problem)) validate(storage_of(problem, input), problem.batches, "input");
   require_separate_outputs(problem);
-}
-
-void set_layout(Problem& problem, std::string_view letters) {
-  if (letters.size() != 2 || letters.find_first_not_of("tn") != std::string_view::npos) {
-    throw BadInput(fmt::format("'{}' is not a layout; use tn, nn, nt or tt.", letters));
-  }
-  problem.a_order = letters[0] == 't' ? Order::row : Order::col;
-  problem.b_order = letters[1] == 't' ? Order::row : Order::col;
-}
-
-std::string layout_name(Order a_order, Order b_order) {
-  return {a_order == Order::row ? 't' : 'n', b_order == Order::row ? 't' : 'n'};
-}
-
-std::string describe(const Problem& problem) {
-  std::string text = fmt::format("{}x{}x{} {} {}", problem.m, problem.n, problem.k, name(problem.type),
-                                 layout_name(problem.a_order, problem.b_order));
-  if (problem.output() != problem.type) text += fmt::format(" -> {}", name(problem.output()));
-  if (problem.batches != 1) text += fmt::format(", {} batches", problem.batches);
-  for (const Operand operand : operands) {
-    const Storage storage = storage_of(problem, operand);
-    if (storage.ld != 0) text += fmt::format(", ld{} {}", name(operand), storage.ld);
-    if (storage.stride != packed) text += fmt::format(", stride_{} {}", name(operand), storage.stride);
-  }
-  if (problem.alignment < chunk_bytes) text += fmt::format(", alignment {}", problem.alignment);
-  if (problem.alpha != 1) text += fmt::format(", alpha {}", problem.alpha);
-  if (problem.beta != 0) text += fmt::format(", beta {}", problem.beta);
-  if (problem.scaled) text += ", scaled";
-  return text + describe(problem.fusion);
-}
-
-std::vector<Input> inputs_of(const Problem& problem) {
-  std::vector<Input> inputs = problem.fusion.inputs;
-  if (problem.fusion.bias) inputs.push_back({.spread = Spread::per_column, .stride = 0});
-  if (problem.fusion.residual) inputs.push_back({.ld = problem.ldd, .stride = problem.stride_d});
-  for (Input& input : inputs) {
-    if (input.type == Type::none) input.type = problem.output();
-  }
-  return inputs;
-}
-
-GlobalMatrix matrix_of(const Problem& problem, Operand operand, const void* data) {
-  return placed(storage_of(problem, operand), problem.batches, data);
-}
-
-GlobalMatrix matrix_of(const Problem& problem, const Input& input, const void* data) {
-  return placed(storage_of(problem, input), problem.batches, data);
-}
-
-std::size_t bytes_of(const GlobalMatrix& matrix, int batches) {
-  if (batches == 0) return 0;
-  return static_cast<std::size_t>((batches - 1) * matrix.batch_bytes + matrix.lines * matrix.pitch_bytes);
-}
-
-bool lines_start_aligned(const Problem& problem, Operand operand, int piece_bytes) {
-  const GlobalMatrix matrix = matrix_of(problem, operand);
-  return (std::max(problem.alignment, bytes(problem.type_of(operand))) | matrix.pitch_bytes | matrix.batch_bytes) %
-             piece_bytes ==
-         0;
-}
-
-bool is_aligned(const Problem& problem, Operand operand, int piece_bytes) {
-  const long long line_bytes = 1LL * storage_of(problem, operand).line_elements * bytes(problem.type_of(operand));
-  return lines_start_aligned(problem, operand, piece_bytes) && line_bytes % piece_bytes == 0;
-}
-
-bool suits_tma_store(const Problem& problem) { return problem.batches <= 1 && is_aligned(problem, Operand::d); }
-
-bool batches_are_apart(std::int64_t batches, std::int64_t stride, std::int64_t rows, std::int64_t cols,
-                       std::int64_t ld) {
-  const bool stacked = stride >= (rows - 1) * ld + cols;
-  const bool side_by_side = stride >= cols && stride * (batches - 1) + cols <= ld;
-  return batches < 2 || stacked || side_by_side;
 }
 
 }  // namespace lw::gemm

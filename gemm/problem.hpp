@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -65,7 +66,8 @@ struct Problem {
   std::int64_t ldb = 0;
   std::int64_t ldd = 0;
   std::int64_t ldc = 0;
-  int alignment = 16;     ///< Bytes that the pointers to A, B and D will be multiples of, beside their element's size.
+  int alignment =
+      chunk_bytes;        ///< Bytes that the pointers to A, B and D will be multiples of, beside their element's size.
   Type out = Type::none;  ///< Of C and D; none for `usual_output(type)`.
   double alpha = 1;
   double beta = 0;      ///< At 0, C is never read.
@@ -77,6 +79,9 @@ struct Problem {
   std::int64_t stride_d = packed;
   Fusion fusion;
 
+  bool operator==(const Problem&) const = default;
+  [[nodiscard]] bool scales() const { return alpha != 1 || scaled; }
+  [[nodiscard]] bool adds_c() const { return beta != 0; }
   [[nodiscard]] double flops() const { return 2.0 * m * n * k * batches; }
   [[nodiscard]] Type output() const { return out == Type::none ? usual_output(type) : out; }
   [[nodiscard]] Type type_of(Operand operand) const { return operand <= Operand::b ? type : output(); }
@@ -85,6 +90,9 @@ struct Problem {
 
 /// The largest m, n or k. It leaves room for a tile to overhang without overflowing an int.
 inline constexpr int largest_extent = (1 << 30) - 1;
+
+/// m, n, k or the batches, from a wider integer. Throws BadInput.
+int checked_extent(std::int64_t value);
 
 /// Device pointers. The kernels write only `d` and `workspace`. C, the residual or a matrix input may be D itself.
 struct Arguments {
@@ -112,11 +120,15 @@ void validate(const Problem& problem);
 void set_layout(Problem& problem, std::string_view letters);
 std::string layout_name(Order a_order, Order b_order);
 
-/// Such as "64x64x8 bf16 tn -> f32, 3 batches, bias, gelu": all that differs from the defaults.
+/// Such as "64x64x8 bf16 tn -> f32, 3 batches, bias, gelu": all that differs from the defaults. Saved tunings and
+/// results are matched by this text, so what it says of a problem must not change.
 std::string describe(const Problem& problem);
 
 /// All that the epilogue reads, ready-made tensors too, with their types filled in.
 std::vector<Input> inputs_of(const Problem& problem);
+/// Where among those a ready-made tensor stands, if the problem has it.
+std::optional<std::size_t> bias_input(const Problem& problem);
+std::optional<std::size_t> residual_input(const Problem& problem);
 
 /// How operand a, b, c or d, or one of `inputs_of`, lies in memory.
 GlobalMatrix matrix_of(const Problem& problem, Operand operand, const void* data = nullptr);

@@ -3,8 +3,14 @@
 
 #include <lanewise/gemm/config.cuh>
 #include <lanewise/gemm/params.cuh>
+#include <lanewise/ptx_atoms/rules.cuh>
 
 namespace lw::gemm {
+
+inline constexpr int largest_block_side = 512;
+inline constexpr int least_stages = 2;
+inline constexpr int most_stages = 16;
+inline constexpr int largest_cluster_side = 4;
 
 LW_HD constexpr bool takes(PipelineKind pipeline, Type type) {
   if (pipeline == PipelineKind::simt) return type == Type::f32;
@@ -12,10 +18,15 @@ LW_HD constexpr bool takes(PipelineKind pipeline, Type type) {
   return is_input(type) && type != Type::f32 && (type != Type::f64 || pipeline == PipelineKind::mma);
 }
 
-LW_HD constexpr int oldest_sm(Type type) { return is_fp8(type) ? 89 : 80; }
+/// The first with both cp.async and an mma for `type`.
+LW_HD constexpr int oldest_sm(Type type) {
+  const int copies = first_arch(chunk_copy_form()).sm;
+  const int multiplies = first_arch({.shape = {8, 8}, .a = type}).sm;
+  return multiplies > copies ? multiplies : copies;
+}
 
 LW_HD constexpr bool runs_on(Arch arch, PipelineKind pipeline, Type type) {
-  return uses_wgmma(pipeline) ? arch.sm == 90 : arch.sm >= oldest_sm(type);
+  return uses_wgmma(pipeline) ? supports(arch, {.family = Family::wgmma}) : arch.sm >= oldest_sm(type);
 }
 
 /// Registers that a multiplying thread cannot do without: its sums, its operands and some for addresses.
@@ -50,13 +61,13 @@ LW_HD constexpr bool copies_whole_lines(const Config& config, const SharedTile& 
 
 LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
   return divides(8 * sharers(config.tile, operand), stage_tile(config, operand).lines()) &&
-         box_lines(config, operand) <= largest_box_side;
+         is_box_side(box_lines(config, operand));
 }
 
 }  // namespace detail
 
 // RULE(name, holds, the rule, how this configuration breaks it, up to three numbers for that).
-// Each rule may assume those before it. static_assert takes only a literal, hence the macro.
+// Each rule may assume those before it. static_assert takes only a literal, hence the macro, and the figures in words.
 // clang-format off
 #define LW_GEMM_RULES(RULE) \
   RULE(type, takes(config.pipeline, config.type), \
@@ -66,63 +77,63 @@ LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
   RULE(arch, runs_on(config.arch, config.pipeline, config.type), \
        "wgmma needs sm_90, fp8 sm_89 or later, and every kernel sm_80 or later", "the target is sm_{}", config.arch.sm) \
   RULE(order, !needs_k_contiguous(config.type) || (k_is_contiguous(config, Operand::a) && k_is_contiguous(config, Operand::b)), \
-       "a kernel for tf32, fp8 or s8 must read A and B with k contiguous", "", 0) \
+       "A kernel for tf32, fp8 or s8 must read A and B with k contiguous", "", 0) \
   RULE(combined, within(config.a_count, 1, staged ? most_combined : 1) && within(config.b_count, 1, staged ? most_combined : 1), \
-       "only the registers pipeline combines tensors, up to 4 for A and 4 for B", "there are {} and {}", config.a_count, config.b_count) \
+       "Only the registers pipeline combines tensors, up to 4 for A and 4 for B", "there are {} and {}", config.a_count, config.b_count) \
   RULE(store, config.epilogue == EpilogueKind::direct || (is_half(config.out) && !simt && (config.epilogue != EpilogueKind::tma || wgmma)), \
-       "the staged store needs tensor cores and a 16-bit D, and the tma store needs wgmma too", "", 0) \
-  RULE(size, within(block.m, 4, 512) && within(block.n, 4, 512) && within(block.k, 4, 256) && (block.m | block.n | block.k) % 4 == 0, \
-       "a block's sides must be multiples of 4, with m and n up to 512 and k up to 256", "it is {}x{}x{}", block.m, block.n, block.k) \
-  RULE(stages, within(tile.stages, 2, staged ? 2 : 16), \
-       "there must be from 2 to 16 stages, and just 2 in the registers pipeline", "there are {}", tile.stages) \
+       "The staged store needs tensor cores and a 16-bit D, and the tma store needs wgmma too", "", 0) \
+  RULE(size, within(block.m, 4, largest_block_side) && within(block.n, 4, largest_block_side) && within(block.k, 4, 256) && (block.m | block.n | block.k) % 4 == 0, \
+       "A block's sides must be multiples of 4, with m and n up to 512 and k up to 256", "it is {}x{}x{}", block.m, block.n, block.k) \
+  RULE(stages, within(tile.stages, least_stages, staged ? least_stages : most_stages), \
+       "There must be from 2 to 16 stages, and just 2 in the registers pipeline", "there are {}", tile.stages) \
   RULE(no_thread_tile, simt || thread == Shape{}, \
-       "only f32 on CUDA cores has a thread tile, as a tensor-core instruction fixes each thread's part", "{}x{}x{} was given", thread.m, thread.n, thread.k) \
+       "Only f32 on CUDA cores has a thread tile, as a tensor-core instruction fixes each thread's part", "{}x{}x{} was given", thread.m, thread.n, thread.k) \
   RULE(thread_divides, !simt || (divides(thread.m, block.m) && divides(thread.n, block.n) && divides(thread.k, block.k)), \
-       "the thread tile must divide the block on every side", "it is {}x{}x{}", thread.m, thread.n, thread.k) \
-  RULE(simt_threads, !simt || simt_threads(tile, block) <= 1024, \
-       "a block holds at most 1024 threads", "{} threads are needed at {}x{} sums each", simt_threads(tile, block), thread.m, thread.n) \
+       "The thread tile must divide the block on every side", "it is {}x{}x{}", thread.m, thread.n, thread.k) \
+  RULE(simt_threads, !simt || simt_threads(tile, block) <= most_block_threads, \
+       "A block holds at most 1024 threads", "{} threads are needed at {}x{} sums each", simt_threads(tile, block), thread.m, thread.n) \
   RULE(whole_warps, !simt || divides(warp_lanes, simt_threads(tile, block)), \
-       "a block must be whole warps of 32 threads", "the thread tile makes {} threads", simt_threads(tile, block)) \
+       "A block must be whole warps of 32 threads", "the thread tile makes {} threads", simt_threads(tile, block)) \
   RULE(warp_divides, divides(warp.m, block.m) && divides(warp.n, block.n) && warp.k == block.k, \
-       "the warp tile's m and n must divide the block's, and its k must equal the block's", "it is {}x{}x{}", warp.m, warp.n, warp.k) \
+       "The warp tile's m and n must divide the block's, and its k must equal the block's", "it is {}x{}x{}", warp.m, warp.n, warp.k) \
   RULE(warp_lanes, !simt || (divides(thread.m, warp.m) && divides(thread.n, warp.n) && simt_threads(tile, warp) == warp_lanes), \
-       "a warp tile must be exactly 32 thread tiles", "{}x{} is not", warp.m, warp.n) \
+       "A warp tile must be exactly 32 thread tiles", "{}x{} is not", warp.m, warp.n) \
   RULE(warp_shape, simt || (divides(16, warp.m) && divides(16, warp.n)), \
-       "on tensor cores a warp tile's m and n must be multiples of 16", "it is {}x{}", warp.m, warp.n) \
-  RULE(warpgroup_shape, !wgmma || (divides(64, warp.m) && warp.n <= 256), \
-       "for wgmma the warp tile is a warpgroup's, so its m must be a multiple of 64 and its n at most 256", "it is {}x{}", warp.m, warp.n) \
-  RULE(threads, wgmma || threads(config) <= 1024, \
-       "a block holds at most 1024 threads", "{} threads are needed at {}x{} sums a warp", threads(config), warp.m, warp.n) \
+       "On tensor cores a warp tile's m and n must be multiples of 16", "it is {}x{}", warp.m, warp.n) \
+  RULE(warpgroup_shape, !wgmma || (divides(wgmma_rows, warp.m) && warp.n <= widest_wgmma_n), \
+       "For wgmma the warp tile is a warpgroup's, so its m must be a multiple of 64 and its n at most 256", "it is {}x{}", warp.m, warp.n) \
+  RULE(threads, wgmma || threads(config) <= most_block_threads, \
+       "A block holds at most 1024 threads", "{} threads are needed at {}x{} sums a warp", threads(config), warp.m, warp.n) \
   RULE(warpgroups, !wgmma || consumers(tile) <= (teams(config) == 2 ? 1 : 3), \
-       "a block's tile holds at most 3 warp tiles for wgmma, and 1 for pingpong", "this one holds {}", consumers(tile)) \
+       "A block's tile holds at most 3 warp tiles for wgmma, and 1 for pingpong", "this one holds {}", consumers(tile)) \
   RULE(instruction_registers, !wgmma || consumers(tile) < 3 || warp.n <= 192, \
        "ptxas fits each wgmma in the 128 registers that 512 threads start with, so with 3 warp tiles n is at most 192", "it is {}", warp.n) \
-  RULE(alternation, teams(config) == 1 || !is_one_of(config.partition, PartitionKind::plain, PartitionKind::grouped), \
+  RULE(alternation, teams(config) == 1 || !one_tile_each(config.partition), \
        "pingpong needs a partitioner that gives a block several tiles, such as persistent", "", 0) \
   RULE(registers, least_registers(config) <= register_budget(config), \
-       "a thread's sums and operands must fit in its registers", "they need {}, and each of {} threads can have {}", least_registers(config), threads(config), register_budget(config)) \
+       "A thread's sums and operands must fit in its registers", "they need {}, and each of {} threads can have {}", least_registers(config), threads(config), register_budget(config)) \
   RULE(depth, simt || divides(2 * slice_bytes, block.k * bytes(config.type)), \
-       "a stage must be an even number of 32-byte multiplies deep", "k = {} is {} bytes", block.k, block.k * bytes(config.type)) \
+       "A stage must be an even number of 32-byte multiplies deep", "k = {} is {} bytes", block.k, block.k * bytes(config.type)) \
   RULE(slabs, simt || (fills_slabs(config, a()) && fills_slabs(config, b())), \
-       "the swizzle needs a stage's lines to be a multiple of 128 bytes long, or 64 bytes without wgmma", "A's are {} bytes and B's {}", a().line_bytes(), b().line_bytes()) \
+       "The swizzle needs a stage's lines to be a multiple of 128 bytes long, or 64 bytes without wgmma", "A's are {} bytes and B's {}", a().line_bytes(), b().line_bytes()) \
   RULE(slab_origin, !wgmma || config.b_order == Order::col || divides(64, warp.n), \
-       "where B has n contiguous, wgmma needs a warp tile whose n is a multiple of 64", "it is {}", warp.n) \
-  RULE(copy_size, tile.copy_bytes == 16 || (!wgmma && !staged && is_one_of(tile.copy_bytes, 4, 8) && tile.copy_bytes >= bytes(config.type)), \
+       "Where B has n contiguous, wgmma needs a warp tile whose n is a multiple of 64", "it is {}", warp.n) \
+  RULE(copy_size, tile.copy_bytes == chunk_bytes || (!wgmma && !staged && copies(chunk_copy_form(tile.copy_bytes), tile.copy_bytes) && tile.copy_bytes >= bytes(config.type)), \
        "cp.async copies whole elements 4, 8 or 16 bytes at a time, and the other loads take only 16", "{} was asked for", tile.copy_bytes) \
   RULE(copies_a, wgmma || divides(pass_bytes(config), dense_bytes(a())), \
-       "each thread must copy the same number of whole pieces of A", "its stage is {} bytes over {} threads in {}-byte pieces", dense_bytes(a()), threads(config), tile.copy_bytes) \
+       "Each thread must copy the same number of whole pieces of A", "its stage is {} bytes over {} threads in {}-byte pieces", dense_bytes(a()), threads(config), tile.copy_bytes) \
   RULE(copies_b, wgmma || divides(pass_bytes(config), dense_bytes(b())), \
-       "each thread must copy the same number of whole pieces of B", "its stage is {} bytes over {} threads in {}-byte pieces", dense_bytes(b()), threads(config), tile.copy_bytes) \
+       "Each thread must copy the same number of whole pieces of B", "its stage is {} bytes over {} threads in {}-byte pieces", dense_bytes(b()), threads(config), tile.copy_bytes) \
   RULE(copy_lines, wgmma || (copies_whole_lines(config, a()) && copies_whole_lines(config, b())), \
-       "one copy by every thread must cover an equal share of a stage's lines, in eights on tensor cores", "it covers {} bytes, with lines of {} in A and {} in B", pass_bytes(config), a().slab_bytes, b().slab_bytes) \
-  RULE(cluster, within(tile.cluster.m, 1, 4) && within(tile.cluster.n, 1, 4) && tile.cluster.size() <= (wgmma ? 8 : 1), \
-       "a cluster needs wgmma, and holds at most 4 blocks a side and 8 in all", "it is {}x{}", tile.cluster.m, tile.cluster.n) \
+       "One copy by every thread must cover an equal share of a stage's lines, in eights on tensor cores", "it covers {} bytes, with lines of {} in A and {} in B", pass_bytes(config), a().slab_bytes, b().slab_bytes) \
+  RULE(cluster, within(tile.cluster.m, 1, largest_cluster_side) && within(tile.cluster.n, 1, largest_cluster_side) && tile.cluster.size() <= (wgmma ? 8 : 1), \
+       "A cluster needs wgmma, and holds at most 4 blocks a side and 8 in all", "it is {}x{}", tile.cluster.m, tile.cluster.n) \
   RULE(boxes, !wgmma || (makes_boxes(config, Operand::a) && makes_boxes(config, Operand::b)), \
        "TMA needs each block's share of a stage to be a multiple of 8 lines, and at most 256", "A's is {} and B's {}", box_lines(config, Operand::a), box_lines(config, Operand::b)) \
   RULE(band, divides(tile.cluster.m, tile.band) && tile.band <= 1024, \
-       "the band must be a multiple of the cluster's m, and at most 1024", "it is {}", tile.band) \
+       "The band must be a multiple of the cluster's m, and at most 1024", "it is {}", tile.band) \
   RULE(shared, shared_bytes(config) <= limits_of(config.arch).shared_bytes_per_block, \
-       "the stages must fit in a block's shared memory", "they need {} bytes, and sm_{} allows {}", shared_bytes(config), config.arch.sm, limits_of(config.arch).shared_bytes_per_block)
+       "The stages must fit in a block's shared memory", "they need {} bytes, and sm_{} allows {}", shared_bytes(config), config.arch.sm, limits_of(config.arch).shared_bytes_per_block)
 // clang-format on
 
 #define LW_RULE_NAME(name, ...) name,

@@ -18,15 +18,6 @@ void require_countable(double count) {
   if (count > INT_MAX / 2) throw BadInput("This GEMM has more tiles than one grid holds, so split it.");
 }
 
-/// A tensor map has two dimensions, so it sees batches as more lines. Lines along k must not run into the next batch.
-bool batches_stack(const Config& config, const Problem& problem, Operand operand) {
-  const GlobalMatrix matrix = matrix_of(problem, operand);
-  if (matrix.batch_bytes == 0) return true;
-  return matrix.batch_bytes % matrix.pitch_bytes == 0 &&
-         bytes_of(matrix, problem.batches) / matrix.pitch_bytes <= largest_extent &&
-         (k_is_contiguous(config, operand) || problem.k % config.tile.block.k == 0);
-}
-
 /// The fewest clusters that need no more waves: the rest would only draw power and spread the loads wider. An even
 /// count keeps neighbouring SMs on tiles that share their loads.
 int even_waves(int works, int resident) {
@@ -40,7 +31,7 @@ int split_every_tile(Schedule& schedule, const Config& config, int steps, int re
   require_countable(1.0 * schedule.tiles * schedule.parts * config.tile.cluster.size());
   schedule.whole_tiles = 0;
   schedule.clusters = even_waves(schedule.tiles * schedule.parts, resident);
-  return config.partition == PartitionKind::split_k_atomic ? schedule.tiles : schedule.tiles * schedule.parts;
+  return schedule.tiles * slots_per_tile(config.partition == PartitionKind::split_k_atomic, schedule.parts);
 }
 
 int split_last_wave(Schedule& schedule, int steps, int resident) {
@@ -58,32 +49,13 @@ int split_last_wave(Schedule& schedule, int steps, int resident) {
 
 }  // namespace
 
-std::optional<Repacking> repacking_of(const Config& config, const Problem& problem, Operand operand) {
-  if (problem.flops() == 0) return std::nullopt;
-  const bool wgmma = uses_wgmma(config.pipeline);
-  const bool transposes = operand == Operand::a ? config.a_order != problem.a_order : config.b_order != problem.b_order;
-  const bool readable = wgmma ? lines_start_aligned(problem, operand) && batches_stack(config, problem, operand)
-                              : is_aligned(problem, operand, config.tile.copy_bytes);
-  if (readable && !transposes) return std::nullopt;
-
-  GlobalMatrix to = matrix_of(problem, operand);
-  const int batches = to.batch_bytes == 0 ? 1 : problem.batches;
-  if (transposes) std::swap(to.lines, to.line_elements);
-  if (wgmma && batches > 1 && !k_is_contiguous(config, operand)) to.lines = round_up(to.lines, config.tile.block.k);
-  if (wgmma) require_countable(1.0 * to.lines * batches);
-  // Lines of whole 128-byte cache lines, so that no load straddles two.
-  to.pitch_bytes = round_up<long long>(1LL * to.line_elements * bytes(problem.type), widest_slab_bytes);
-  to.batch_bytes = batches > 1 ? to.lines * to.pitch_bytes : 0;
-  return Repacking{to, transposes, batches};
-}
-
 Schedule schedule_of(const Config& config, const Problem& problem, int resident, std::optional<int> splits) {
   if (!problem.has_output()) return {};
   const Tile& tile = config.tile;
-  const double blocks = 1.0 * ceil_div(problem.m, tile.block.m * tile.cluster.m) * tile.cluster.size() *
-                        ceil_div(problem.n, tile.block.n * tile.cluster.n) * problem.batches;
+  const TileOrder order(tile, problem.m, problem.n, problem.batches);
+  const double blocks = 1.0 * order.rows() * order.cols() * tile.cluster.size() * problem.batches;
   require_countable(problem.k == 0 || splits_every_tile(config.partition) ? blocks * finish_blocks(tile) : blocks);
-  const int tiles = TileOrder(tile, problem.m, problem.n, problem.batches).count();
+  const int tiles = order.count();
   const auto finishing = [&] { return tiles * tile.cluster.size() * finish_blocks(tile); };
   if (problem.k == 0) return {.tiles = tiles, .finish_blocks = finishing()};
 

@@ -5,19 +5,9 @@
 #include <optional>
 
 #include <lanewise/gemm/problem.hpp>
+#include <lanewise/gemm/repacking.hpp>
 
 namespace lw::gemm {
-
-/// A copy of an operand that the kernel cannot read where it lies.
-struct Repacking {
-  GlobalMatrix to;  ///< Without its address.
-  bool transposes = false;
-  int batches = 1;  ///< Just 1 if all batches share the operand.
-
-  [[nodiscard]] std::size_t bytes() const { return bytes_of(to, batches); }
-};
-
-std::optional<Repacking> repacking_of(const Config& config, const Problem& problem, Operand operand);
 
 struct Schedule {
   int tiles = 0;        ///< Cluster-sized, over all batches.

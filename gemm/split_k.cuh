@@ -33,7 +33,8 @@ struct SplitK {
   }
 
   static LW_DEVICE Slots slots(const Params& params, int tile) {
-    return Atomic ? Slots{tile, 1} : Slots{tile * params.parts, params.parts};
+    const int count = slots_per_tile(Atomic, params.parts);
+    return {tile * count, count};
   }
 };
 
@@ -52,8 +53,9 @@ class SplitStore : public Whole {
       if (work.slot < 0) return Whole::store(sums, work, mine);
     }
     constexpr Shape block = checked.tile.block;
+    constexpr int stride = slot_sums(checked.tile);
     const Coord first = mine + Sums::lane_offset();
-    Sum* slot = static_cast<Sum*>(params_.partials) + 1LL * work.slot * (block.m * block.n);
+    Sum* slot = static_cast<Sum*>(params_.partials) + 1LL * work.slot * stride;
     const int rows = params_.m - work.origin.row;
     const int cols = params_.n - work.origin.col;
 #pragma unroll
@@ -100,7 +102,7 @@ LW_DEVICE void finish_tiles(const Params& params) {
   using Run = Vector<Sum, finish_run>;
   constexpr Tile tile = config.tile;
   constexpr Word blocks = tile.cluster.size();
-  constexpr Word runs = tile.block.m * tile.block.n / finish_run;
+  constexpr Word runs = slot_sums(tile) / finish_run;
   constexpr Word blocks_per_tile = finish_blocks(tile);
   const Word run = blockIdx.x % blocks_per_tile * finish_threads + threadIdx.x;
   const auto index = static_cast<int>(blockIdx.x / blocks_per_tile / blocks);
@@ -113,10 +115,11 @@ LW_DEVICE void finish_tiles(const Params& params) {
   Run sums{};
   if constexpr (splits_every_tile(config.partition)) {
     const Slots slots = params.k == 0 ? Slots{} : P::slots(params, index);
-    const Run* parts = static_cast<const Run*>(params.partials) + (1LL * slots.first * blocks + rank) * runs + run;
+    const Run* parts =
+        static_cast<const Run*>(params.partials) + slot_of<long long>(slots.first, blocks, rank) * runs + run;
 #pragma unroll 8
     for (int slot = 0; slot < slots.count; ++slot) {
-      const Run part = parts[1LL * slot * blocks * runs];
+      const Run part = parts[slot_of<long long>(slot, blocks, 0) * runs];
 #pragma unroll
       for (int i = 0; i < finish_run; ++i) sums.element[i] += part.element[i];
     }

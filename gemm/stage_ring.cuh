@@ -16,10 +16,14 @@ class StageRing {
   static constexpr int stage_size = stage_bytes(C);
   static constexpr int blocks = C.tile.cluster.size();
   static constexpr int team_count = teams(C);
-  static constexpr int team_warps = consumer_warps(C) / team_count;
-  static constexpr int group_warps = warpgroup_lanes / warp_lanes;
+  static constexpr int team_warps = warps_per_team(C);
   static constexpr int note_bytes = 32;
-  static constexpr int readers = team_warps + team_warps / group_warps * (blocks - 1);
+  static constexpr int readers = team_warps + team_warps / warpgroup_warps * (blocks - 1);
+  /// The tail starts with two barriers for each stage, two turns and two batons.
+  static constexpr int notes_start = ring_tail_bytes / 2;
+  static_assert((2 * stages + 4) * Barrier::bytes <= notes_start &&
+                notes_start + stages * note_bytes <= ring_tail_bytes);
+  static_assert(sizeof(Work) == 7 * sizeof(int), "announce and next_work must carry every field of a Work.");
 
  public:
   LW_DEVICE explicit StageRing(SharedAddress base) : base_(base) {}
@@ -152,7 +156,7 @@ class StageRing {
     const Word lane = threadIdx.x % warp_lanes;
     if (lane == 0) empty(stage).arrive();
     if constexpr (blocks > 1) {
-      const Word ahead = 1 + threadIdx.x / warp_lanes % group_warps + lane * group_warps;
+      const Word ahead = 1 + threadIdx.x / warp_lanes % warpgroup_warps + lane * warpgroup_warps;
       if (ahead < blocks) empty(stage).arrive_in(static_cast<int>((blockIdx.x + ahead) % blocks));
     }
   }
@@ -163,9 +167,7 @@ class StageRing {
   }
   [[nodiscard]] LW_DEVICE Barrier empty(int stage) const { return full(stages + stage); }
   [[nodiscard]] LW_DEVICE SharedAddress baton(int team) const { return turn(2 + team).address; }
-  [[nodiscard]] LW_DEVICE SharedAddress note() const {
-    return full(0).address + (shared_alignment / 2 + stage_ * note_bytes);
-  }
+  [[nodiscard]] LW_DEVICE SharedAddress note() const { return full(0).address + (notes_start + stage_ * note_bytes); }
 
   static LW_DEVICE int read(SharedAddress from) {
     int value = 0;

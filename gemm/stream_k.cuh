@@ -5,6 +5,7 @@
 #include <lanewise/fragments/elements.cuh>
 #include <lanewise/gemm/numbers.cuh>
 #include <lanewise/gemm/partitioners.cuh>
+#include <lanewise/gemm/shares.cuh>
 
 namespace lw::gemm {
 
@@ -48,7 +49,7 @@ template <Config Given, class Whole>
 class RelayStore : public Whole {
   static constexpr Config checked = legal_or_stand_in(Given);
   using Sum = Register<sum_type(checked.type)>;
-  static constexpr int warps = consumer_warps(checked) / teams(checked);
+  static constexpr int warps = warps_per_team(checked);
   static constexpr int blocks = checked.tile.cluster.size();
 
   /// Any other value means "not yet", and the reader clears it, so the workspace needs no preparing. As sums, its
@@ -68,7 +69,7 @@ class RelayStore : public Whole {
     }
 #pragma unroll 1
     for (int back = inside ? work.earlier_parts : 0; back > 0; --back) {
-      receive(sums, static_cast<int>(blockIdx.x) - back * blocks);
+      receive(sums, static_cast<int>(blockIdx.x) + slot_of(-back, blocks, 0));
     }
     Whole::store(sums, work, mine);
   }

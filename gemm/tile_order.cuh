@@ -3,6 +3,7 @@
 
 #include <lanewise/gemm/config.cuh>
 #include <lanewise/gemm/params.cuh>
+#include <lanewise/gemm/shares.cuh>
 
 namespace lw::gemm {
 
@@ -26,7 +27,9 @@ class TileOrder {
         cols_(ceil_div<Word>(n, tile.block.n * tile.cluster.n)),
         batches_(batches) {}
 
-  /// Cluster-sized tiles.
+  /// Cluster-sized tiles: down a batch, across it, and in all.
+  [[nodiscard]] LW_HD constexpr int rows() const { return static_cast<int>(rows_); }
+  [[nodiscard]] LW_HD constexpr int cols() const { return static_cast<int>(cols_); }
   [[nodiscard]] LW_HD constexpr int count() const { return static_cast<int>(rows_ * cols_ * batches_); }
 
   /// The first element of the part of a batch's tile `index` that block `rank` of the cluster computes.
@@ -55,6 +58,7 @@ class TileOrder {
   LW_HD static constexpr Coord place_in_cluster(Cluster cluster, int rank) {
     return {rank % cluster.m, rank / cluster.m % cluster.n};
   }
+  LW_HD static constexpr int rank_at(Cluster cluster, Coord place) { return place.row + place.col * cluster.m; }
 
  private:
   [[nodiscard]] LW_HD constexpr Coord origin_at(Word down, Word right, int rank) const {
@@ -67,21 +71,6 @@ class TileOrder {
   Word rows_;
   Word cols_;
   Word batches_;
-};
-
-/// `total` steps dealt into `parts` runs, none empty, whose lengths differ by at most one.
-class Shares {
- public:
-  LW_HD constexpr Shares(int total, int parts) : least_(total / parts), longer_(total % parts) {}
-
-  [[nodiscard]] LW_HD constexpr int begin(int part) const { return part * least_ + (part < longer_ ? part : longer_); }
-  [[nodiscard]] LW_HD constexpr int owner(int step) const {
-    return step < longer_ * (least_ + 1) ? step / (least_ + 1) : (step - longer_) / least_;
-  }
-
- private:
-  int least_;
-  int longer_;
 };
 
 }  // namespace lw::gemm

@@ -45,7 +45,7 @@ class TmaStore {
   LW_DEVICE TmaStore(const Params& params, char* shared, int warp)
       : params_(params),
         buffers_(shared_address(shared) + warp * buffers * strip_bytes),
-        first_rest_(holds_sums ? 1 + warp / 4 * 2 : 0) {
+        first_rest_(holds_sums ? 1 + warp / warpgroup_warps * 2 : 0) {
     if (warp == 0 && elect_one()) prefetch(params.d_map);
   }
 

@@ -4,25 +4,18 @@
 
 #include <algorithm>
 #include <cctype>
-#include <nlohmann/json.hpp>
 
 #include <lanewise/formats/files.hpp>
-#include <lanewise/formats/json_text.hpp>
-#include <lanewise/formats/results.hpp>
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/cache.hpp>
 
 namespace lw::gemm {
 namespace {
 
-using formats::Json;
-
-constexpr const char* format_name = "lanewise-tuning";
-constexpr int format_version = 1;
-
 std::string key_of(Problem problem) {
   if (problem.alpha != 1) problem.alpha = 2;
-  if (problem.beta != 0) problem.beta = 1;
+  if (problem.adds_c()) problem.beta = 1;
   for (const auto& [operand, ld] : {std::pair{Operand::a, &problem.lda},
                                     {Operand::b, &problem.ldb},
                                     {Operand::c, &problem.ldc},
@@ -33,7 +26,7 @@ std::string key_of(Problem problem) {
 }
 
 std::string folder_of(const runtime::Device& device) {
-  std::string folder = fmt::format("{}-sm_{}-{}sms", device.name, device.arch.sm, device.sm_count);
+  std::string folder = fmt::format("{}-{}-{}sms", device.name, arch_name(device.arch), device.sm_count);
   std::ranges::replace_if(folder, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
   return folder;
 }
@@ -53,15 +46,7 @@ Tuning load_tuning(const runtime::Device& device, const Problem& problem) {
   std::error_code unreadable;
   if (!path || !std::filesystem::is_regular_file(*path, unreadable)) return {};
   try {
-    const Json json = formats::parse_json(formats::read_file(*path));
-    if (json.at("format") != format_name || json.at("version") != format_version) return {};
-    Tuning tuning{.build = json.at("build"), .winner = json.at("winner")};
-    for (const Json& trial : json.at("trials")) {
-      tuning.trials.push_back({trial.at("flags"), trial.at("seconds"), trial.at("failure")});
-    }
-    return tuning;
-  } catch (const Json::exception&) {
-    return {};
+    return formats::parse_tuning(formats::read_file(*path));
   } catch (const BadInput&) {
     return {};
   }
@@ -69,14 +54,7 @@ Tuning load_tuning(const runtime::Device& device, const Problem& problem) {
 
 void save_tuning(const runtime::Device& device, const Problem& problem, const Tuning& tuning) {
   const auto path = tuning_path(device, problem);
-  if (!path) return;
-  Json json{{"format", format_name},      {"version", format_version}, {"gpu", device.name},
-            {"problem", key_of(problem)}, {"build", tuning.build},     {"winner", tuning.winner},
-            {"trials", Json::array()}};
-  for (const Trial& trial : tuning.trials) {
-    json["trials"].push_back({{"flags", trial.flags}, {"seconds", trial.seconds}, {"failure", trial.failure}});
-  }
-  formats::write_file_atomically(*path, formats::to_text(json));
+  if (path) formats::write_file_atomically(*path, formats::tuning_text(tuning, device.name, key_of(problem)));
 }
 
 }  // namespace lw::gemm

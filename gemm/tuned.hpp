@@ -3,25 +3,15 @@
 
 #include <filesystem>
 #include <optional>
-#include <string>
-#include <vector>
 
+#include <lanewise/formats/tuning.hpp>
 #include <lanewise/gemm/choice.hpp>
 #include <lanewise/runtime/device.hpp>
 
 namespace lw::gemm {
 
-struct Trial {
-  std::string flags;    ///< As `flags_of` spells them.
-  double seconds = 0;   ///< 0 if it failed.
-  std::string failure;  ///< A sentence, or empty.
-};
-
-struct Tuning {
-  std::string build;  ///< Names the compiler and the kernels' source. Another build's trials are not resumed.
-  std::vector<Trial> trials;
-  std::string winner;  ///< Flags, once a sweep has ended.
-};
+using formats::Trial;
+using formats::Tuning;
 
 /// None if the cache is off. Problems that differ only in the values of alpha and beta share a file.
 std::optional<std::filesystem::path> tuning_path(const runtime::Device& device, const Problem& problem);

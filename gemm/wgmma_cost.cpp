@@ -1,3 +1,4 @@
+#include <lanewise/gemm/tile_order.cuh>
 #include <lanewise/gemm/wgmma_cost.hpp>
 
 #include <algorithm>
@@ -143,7 +144,7 @@ class Model {
                         std::min(1.0 * tile_.block.n / cluster_.m, n_) * line_time(b_misalignment_);
     const double landed = (rows_ * landing_time(a_misalignment_) + cols_ * landing_time(b_misalignment_)) *
                           std::lerp(empty_gpu_landing, 1.0, busy_);
-    const double team_cost = teams(config_) == 2 && tile_.warp.m == 64 ? 1 + short_pingpong : 1;
+    const double team_cost = teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + short_pingpong : 1;
     return soft_max(stage_sharpness, {depth_ * multiplies_ * multiply * (lone_ ? lone_cost : team_cost),
                                       stage_issue + issue_for_each_block * cluster_.size() + depth_ * sent,
                                       depth_ * landed, depth_ * (lines_read_ + rows_ + cols_) * shared_line,
@@ -152,7 +153,7 @@ class Model {
   }
 
   /// From 0 to 1.
-  [[nodiscard]] double narrowness() const { return std::log2(64.0 / strip_cols_) / 2; }
+  [[nodiscard]] double narrowness() const { return std::log2(1.0 * widest_strip_cols / strip_cols_) / 2; }
 
   /// A tile's elements, weighted by how awkward they are to store by TMA.
   [[nodiscard]] double stored() const {
@@ -161,7 +162,7 @@ class Model {
 
   /// What an epilogue takes beyond a plain store by TMA.
   [[nodiscard]] double slow_epilogue() const {
-    double each = problem_.fusion.activation > Activation::relu ? activated_element : 0;
+    double each = is_one_of(problem_.fusion.activation, Activation::none, Activation::relu) ? 0 : activated_element;
     if (config_.epilogue != EpilogueKind::tma && !splits_every_tile(config_.partition)) {
       each += is_aligned(problem_, Operand::d) ? direct_element : unaligned_element;
     }
@@ -224,7 +225,7 @@ class Model {
              schedule_.parts * (finish_part + 4 * m_ * n_ * problem_.batches * finish_byte);
     }
     const double last_tile =
-        stored() * last_element + last_strip * tile_.warp.m / 64 * tile_.warp.n / strip_cols_ + slow_epilogue();
+        stored() * last_element + last_strip * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols_ + slow_epilogue();
     if (shared_tiles_ == 0) return last_tile;
     return last_tile + relay +
            elements * (relay_element + relay_part_element * std::ceil(schedule_.parts / shared_tiles_));
@@ -245,11 +246,12 @@ class Model {
   double cols_ = std::min(tile_.block.n, problem_.n);
   double busy_ = std::min(1.0, 1.0 * schedule_.clusters * cluster_.size() / sms_);
   bool lone_ = teams(config_) * consumers(tile_) == 1;
-  int strip_cols_ = config_.epilogue == EpilogueKind::direct ? 64 : strip_tile(config_).cols;
-  int blocks_down_ = ceil_div(problem_.m, tile_.block.m* cluster_.m) * cluster_.m;
-  double blocks_across_ = ceil_div(problem_.n, tile_.block.n* cluster_.n) * cluster_.n;
+  int strip_cols_ = config_.epilogue == EpilogueKind::direct ? widest_strip_cols : strip_tile(config_).cols;
+  TileOrder order_{tile_, problem_.m, problem_.n};
+  int blocks_down_ = order_.rows() * cluster_.m;
+  double blocks_across_ = order_.cols() * cluster_.n;
   double multiplies_ = tile_.block.m * tile_.block.n / 32.0;  ///< Cycles of the tensor cores, for one line's depth.
-  double lines_read_ = tile_.block.m / 64.0 * tile_.block.n / tile_.warp.n * (64 + tile_.warp.n);
+  double lines_read_ = 1.0 * tile_.block.m / wgmma_rows * tile_.block.n / tile_.warp.n * (wgmma_rows + tile_.warp.n);
   double shared_tiles_ = config_.partition == PartitionKind::stream_k ? schedule_.tiles - schedule_.whole_tiles : 0;
   std::size_t a_misalignment_ = misalignment_of(Operand::a);
   std::size_t b_misalignment_ = misalignment_of(Operand::b);

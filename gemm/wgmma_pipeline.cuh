@@ -28,14 +28,14 @@ class WgmmaPipeline {
     if (warp == 1 && elect_one()) BoxLoader<checked, Operand::a>::prefetch_maps(params);
     if (warp == 2 && elect_one()) BoxLoader<checked, Operand::b>::prefetch_maps(params);
     Ring ring(shared_address(shared));
-    if (warp == group_warps && elect_one()) ring.set_up();
-    if (warp < group_warps) {
-      if constexpr (trades_registers) shrink_registers<producer_registers>();
+    if (warp == warpgroup_warps && elect_one()) ring.set_up();
+    if (warp < warpgroup_warps) {
+      if constexpr (trades) shrink_registers<register_trade(checked).producer>();
       warp == 0 ? produce<Partitioner, ignores_outside<Epilogue>>(params, ring) : Ring::join();
     } else {
       Ring::join();
-      if constexpr (trades_registers) grow_registers<register_budget(checked)>();
-      consume<Epilogue>(params, ring, epilogue_shared, warp - group_warps);
+      if constexpr (trades) grow_registers<register_trade(checked).consumer>();
+      consume<Epilogue>(params, ring, epilogue_shared, warp - warpgroup_warps);
     }
   }
 
@@ -47,10 +47,7 @@ class WgmmaPipeline {
   static constexpr SharedTile b_tile = stage_tile(checked, Operand::b);
   static constexpr int b_start = b_start_in_stage<checked>;
   static constexpr int depth = checked.tile.block.k;
-  static constexpr int group_warps = warpgroup_lanes / warp_lanes;
-  static constexpr bool trades_registers = consumer_warps(checked) > group_warps;
-  static constexpr int producer_registers =
-      consumer_warps(checked) == 2 * group_warps ? 40 - 2 * (register_budget(checked) - 232) : 32;
+  static constexpr bool trades = trades_registers(checked);
 
   template <class Partitioner, bool SkipsOutside>
   static LW_DEVICE void produce(const Params& params, Ring& ring) {
@@ -170,12 +167,12 @@ class WgmmaPipeline {
   static LW_DEVICE void consume(const Params& params, Ring& ring, char* epilogue_shared, int warp) {
     constexpr Tile tile = checked.tile;
     constexpr bool alternates = teams(checked) == 2;
-    const int group = warp / group_warps;
+    const int group = warp / warpgroup_warps;
     const Coord mine = consumer_origin(tile, alternates ? 0 : group);
     Epilogue epilogue(params, epilogue_shared, warp);
     Sums sums{};
     const auto pass_turn = [&] {
-      if constexpr (alternates) ring.pass_turn(1 - group, warp % group_warps == 0);
+      if constexpr (alternates) ring.pass_turn(1 - group, warp % warpgroup_warps == 0);
     };
     Word turns = 0;
     const auto next_work = [&] {

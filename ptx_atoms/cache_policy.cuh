@@ -21,6 +21,10 @@ struct CachePolicy {
     asm("createpolicy.fractional.L2::evict_last.b64 %0, 1.0;" : "=l"(policy.bits));
     return policy;
   }
+
+  /// What sm_90 uses for a load with no hint, as CUTLASS's EVICT_NORMAL records it. createpolicy's evict_normal
+  /// differs: it stops neighbouring SMs' reads of one line from being merged on their way to L2.
+  static LW_DEVICE CachePolicy sm90_unhinted() { return {0x1000'0000'0000'0000}; }
 };
 
 namespace detail {

@@ -1,0 +1,36 @@
+// A `Choice`, to and from the flags that spell it.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lw::gemm {
+
+struct Choice;
+
+/// Such as "--block 128x128x64 --stages 3".
+std::string flags_of(const Choice& choice);
+
+/// Sets the member that such a flag, without its dashes, stands for. Throws BadInput.
+void set_option(Choice& choice, std::string_view option, std::string_view value);
+
+/// The reverse of `flags_of`. Throws BadInput.
+Choice parse_choice(const std::string& flags);
+
+/// A flag that sets one member.
+struct Setting {
+  const char* name;  ///< Without its dashes.
+  const char* help;
+  const char* value_name;  ///< Such as "MxNxK", or empty where it takes one of `words`.
+  std::vector<std::string> words;
+};
+
+/// In the order of `flags_of`. The pipeline is the first.
+std::vector<Setting> settings();
+
+/// Every combination of the values given for each setting's name. Throws BadInput.
+std::vector<Choice> choices_from(const std::map<std::string, std::vector<std::string>>& values);
+
+}  // namespace lw::gemm
