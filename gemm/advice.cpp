@@ -7,7 +7,6 @@
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/gemm/occupancy.hpp>
 #include <lanewise/ptx_atoms/archs.hpp>
-#include <lanewise/ptx_atoms/catalogue.hpp>
 
 namespace lw::gemm {
 namespace {
@@ -32,8 +31,6 @@ double reuse(Shape part) { return 1.0 * part.m * part.n / (part.m + part.n); }
 Json kernel_json(const Config& config, const runtime::KernelResources* compiled = nullptr) {
   const Tile& tile = config.tile;
   const bool simt = config.pipeline == PipelineKind::simt;
-  Json atoms = Json::array();
-  for (const Form& form : atoms_of(config)) atoms.push_back(spelling(form));
   return {
       {"name", kernel_name(config)},
       {"flags", flags_of(choice_of(config))},
@@ -52,7 +49,7 @@ Json kernel_json(const Config& config, const runtime::KernelResources* compiled 
       {"global_reuse", reuse(tile.block)},
       {"shared_reuse", reuse(simt ? tile.thread : tile.warp)},
       {"occupancy", occupancy_json(config, compiled != nullptr ? std::optional(compiled->registers) : std::nullopt)},
-      {"atoms", atoms}};
+      {"atoms", atom_spellings(config)}};
 }
 
 Json suggestion_json(const Choice& choice, const Config& config) {

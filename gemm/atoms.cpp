@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <lanewise/fragments/matrix_move_for.cuh>
+#include <lanewise/ptx_atoms/catalogue.hpp>
 
 namespace lw::gemm {
 namespace {
@@ -42,6 +43,12 @@ std::vector<Form> atoms_of(const Config& config) {
     add_once(forms, box_copy_form(Direction::store));
   }
   return forms;
+}
+
+std::vector<std::string> atom_spellings(const Config& config) {
+  std::vector<std::string> spellings;
+  for (const Form& form : atoms_of(config)) spellings.push_back(spelling(form));
+  return spellings;
 }
 
 }  // namespace lw::gemm

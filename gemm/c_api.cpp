@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <span>
 
+#include <lanewise/gemm/atoms.hpp>
 #include <lanewise/gemm/names.hpp>
 #include <lanewise/gemm/plan.hpp>
-#include <lanewise/ptx_atoms/catalogue.hpp>
 
 struct lw_gemm_plan {  // NOLINT(readability-identifier-naming)
   lw::gemm::Plan plan;
@@ -150,7 +150,7 @@ lw_status lw_gemm_plan_create(lw_gemm_plan** plan, int gpu, const lw_gemm_proble
     const gemm::Choice choice = gemm::parse_choice(gemm::text(settings));
     auto made =
         std::make_unique<lw_gemm_plan>(lw_gemm_plan{{lw::runtime::open_device(gpu), wanted, choice}, wanted.fusion});
-    for (const lw::Form& form : made->plan.atoms()) made->atoms += lw::spelling(form) + "\n";
+    for (const std::string& atom : gemm::atom_spellings(made->plan.config())) made->atoms += atom + "\n";
     *plan = made.release();
   });
 }

@@ -15,6 +15,11 @@ struct Selection {
   double cycles = 0;  ///< As the cost model expects.
 };
 
+/// The settings that give exactly this kernel.
+inline std::string flags_of(const Selection& selection) {
+  return flags_of(choice_of(selection.config, selection.splits));
+}
+
 /// An H100 SXM's L2, with the given architecture and SMs, for choosing kernels where there is no GPU.
 runtime::Device imagined_device(Arch arch, int sm_count);
 

@@ -7,6 +7,7 @@
 #include <thread>
 
 #include <lanewise/microbench/benchmarks.hpp>
+#include <lanewise/microbench/outcome.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/machine.hpp>
 
@@ -14,33 +15,12 @@ namespace lw::microbench {
 namespace {
 
 using formats::Json;
+using Status = formats::ProbeStatus;
 
-/// From best to worst.
-enum class Status { proved, unproved, refused, failed };
-constexpr const char* status_names[] = {"proved", "unproved", "refused", "failed"};
-constexpr const char* set_names[] = {"quick", "default", "all"};
-
-/// What has become of a probe.
-struct Outcome {
-  Status status = Status::proved;
-  std::string reason;
-  std::string sass;
-  std::optional<Translation> translation;
-  std::vector<BuiltKernel> kernels;
-  std::vector<Metric> rested;
-  Measurement measurement;
-
-  void lower_to(Status worse, const std::string& why) {
-    if (worse <= status) return;
-    status = worse;
-    reason = why;
-  }
-  [[nodiscard]] const Translation* known_translation() const { return translation ? &*translation : nullptr; }
-  [[nodiscard]] const char* implementation() const {
-    if (translation) return translation->native ? "native" : "emulated";
-    return sass.empty() && !kernels.empty() ? "unknown" : "native";
-  }
-};
+const char* name(ProbeSet set) {
+  if (set == ProbeSet::quick) return "quick";
+  return set == ProbeSet::all ? "all" : "default";
+}
 
 bool matches(const Probe& probe, const std::string& pattern, const std::optional<Form>& named) {
   if (named && probe.form == named) return true;
@@ -52,9 +32,7 @@ Probes chosen_probes(const BenchOptions& options, Arch arch) {
   for (const auto add : {add_multiply_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes}) {
     add(all, arch);
   }
-  // Whole-GPU runs come last, and those on random data after those on zeros, because the power limit lingers.
-  std::ranges::stable_partition(all, [](const Probe& probe) { return !probe.variant.ends_with("/data=random"); });
-  std::ranges::stable_partition(all, [](const Probe& probe) { return probe.group != "gpu"; });
+  std::ranges::stable_sort(all, {}, &Probe::draw);
   const std::vector<Form> forms = matching_forms(options.pattern);
   const std::optional<Form> named = forms.size() == 1 ? std::optional(forms.front()) : std::nullopt;
   for (const ProbeSet set : {options.set, ProbeSet::all}) {
@@ -120,7 +98,7 @@ std::vector<Outcome> prepare(const Probes& probes, Arch target, const BenchOptio
 
 void measure(const Probe::Measure& how, Outcome& outcome, Rig& rig) {
   if (rig.hung()) outcome.lower_to(Status::failed, "an earlier probe is still running on the GPU");
-  if (outcome.status >= Status::refused) return;
+  if (is_failure(outcome.status)) return;
   outcome.measurement = {};
   try {
     std::vector<runtime::Kernel> kernels;
@@ -154,45 +132,10 @@ void measure_all(const Probes& probes, std::vector<Outcome>& outcomes, const run
     measure(probes[i].measure, outcome, *rig);
     return BenchmarkRun{.seconds = rig->busy_seconds() - before,
                         .counters = outcome.measurement.metrics,
-                        .label = outcome.status == Status::unproved ? "unproved" : outcome.sass,
-                        .error = outcome.status >= Status::refused ? outcome.reason : ""};
+                        .label = outcome.status == Status::unproved ? name(outcome.status) : outcome.sass,
+                        .error = is_failure(outcome.status) ? outcome.reason : ""};
   });
   if (rig->hung()) std::ignore = rig.release();
-}
-
-Json json_of(const Metric& metric) {
-  Json json{{"unit", metric.unit},
-            {"median", metric.median},
-            {"spread", metric.spread},
-            {"higher_is_better", metric.higher_is_better}};
-  if (metric.peak) json.update({{"peak", *metric.peak}, {"fraction_of_peak", metric.median / *metric.peak}});
-  return json;
-}
-
-Json json_of(const Probe& probe, const Outcome& outcome) {
-  const Measurement& measurement = outcome.measurement;
-  Json json{{"id", probe.id()},
-            {"group", probe.group},
-            {"form", probe.name},
-            {"label", probe.label},
-            {"parameters", Json::object()},
-            {"sass", outcome.sass},
-            {"implementation", outcome.implementation()},
-            {"status", status_names[static_cast<int>(outcome.status)]},
-            {"reason", outcome.reason},
-            {"metrics", Json::object()},
-            {"grid", Json::array()},
-            {"throttle_reasons", measurement.throttle_reasons}};
-  for (const Parameters* parameters : {&probe.parameters, &measurement.parameters}) {
-    for (const auto& [key, value] : *parameters) {
-      json["parameters"][key] = std::visit([](const auto& any) { return Json(any); }, value);
-    }
-  }
-  for (const Metric& metric : measurement.metrics) json["metrics"][metric.name] = json_of(metric);
-  for (const GridPoint& point : measurement.grid) {
-    json["grid"].push_back({{"warps", point.warps}, {"chains", point.chains}, {"rate", point.rate}});
-  }
-  return json;
 }
 
 }  // namespace
@@ -216,18 +159,12 @@ Json run_bench(const BenchOptions& options) {
 
   Json result = options.sass_only
                     ? formats::make_result("bench", formats::Source::model,
-                                           {.arch = target_name(device.arch), .compiler = runtime::compiler_version()})
+                                           {.arch = arch_name(device.arch), .compiler = runtime::compiler_version()})
                     : formats::make_result("bench", formats::Source::gpu, runtime::describe_machine(device));
-  result["set"] = set_names[static_cast<int>(options.set)];
+  result["set"] = name(options.set);
   result["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  for (const Status status : {Status::proved, Status::unproved, Status::refused, Status::failed}) {
-    result[status_names[static_cast<int>(status)]] = std::ranges::count(outcomes, status, &Outcome::status);
-  }
-  Json& entries = result["probes"] = Json::array();
-  for (std::size_t i = 0; i < probes.size(); ++i) entries.push_back(json_of(probes[i], outcomes[i]));
+  add_outcomes(result, probes, outcomes);
   return result;
 }
-
-int failed_probes(const Json& result) { return result.at("failed").get<int>() + result.at("refused").get<int>(); }
 
 }  // namespace lw::microbench

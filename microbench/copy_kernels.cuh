@@ -88,7 +88,7 @@ LW_DEVICE void produce_chunks(const ProbeLaunch& launch, ProbeRing ring) {
   }
 }
 
-/// Two warps: the first issues the copies, and the second frees each stage as soon as it is full.
+/// Of the `bulk_copy_threads`, the second warp frees each stage as soon as it is full.
 template <Form F>
 LW_DEVICE void time_bulk_copies(const ProbeLaunch& launch) {
   const int blocks = F.multicast ? launch.copy.cluster : 1;

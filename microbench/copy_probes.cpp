@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 
+#include <lanewise/microbench/peaks.hpp>
 #include <lanewise/microbench/probe.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/copy_sizes.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
 
 namespace lw::microbench {
@@ -17,7 +19,8 @@ constexpr int bytes_in_flight = 64 * 1024;
 constexpr int most_stages = 16;
 /// TMA reads a matrix of 16-bit elements with rows this long.
 constexpr int pitch_bytes = 4096;
-constexpr int tma_element_bytes = 2;
+constexpr Type tma_element = Type::bf16;
+constexpr int tma_element_bytes = bits(tma_element) / 8;
 constexpr const char* header = "copy_kernels.cuh";
 
 struct Box {
@@ -25,7 +28,7 @@ struct Box {
   int cols = 0;
 
   [[nodiscard]] int row_bytes() const { return cols * tma_element_bytes; }
-  [[nodiscard]] int swizzle_bytes() const { return row_bytes() == 128 ? 128 : 0; }
+  [[nodiscard]] int swizzle_bytes() const { return row_bytes() == widest_swizzle_bytes ? row_bytes() : 0; }
 };
 
 struct Copy {
@@ -41,7 +44,7 @@ struct Copy {
     return box.rows > 0 ? "tma" : "bulk";
   }
   [[nodiscard]] int threads() const {
-    return is_bulk() ? 2 * warp_lanes : form ? cp_async_threads : plain_load_threads;
+    return is_bulk() ? bulk_copy_threads : form ? cp_async_threads : plain_load_threads;
   }
   [[nodiscard]] int chunk_size() const {
     return is_bulk() ? bytes * cluster : form ? cp_async_stage_bytes : plain_load_threads * plain_loads * bytes;
@@ -50,22 +53,14 @@ struct Copy {
   [[nodiscard]] ProbeKernel kernel() const {
     if (!form) return {header, "time_plain_loads", threads(), {{"LDG.E.128", plain_loads}}};
     if (is_bulk()) {
-      return {header,
-              fmt::format("time_bulk_copies<{}>", form_text(*form)),
-              threads(),
-              {{box.rows > 0 ? "UTMALDG" : "UBLKCP"}}};
+      return {header, fmt::format("time_bulk_copies<{}>", form_expression(*form)), threads(), {{opcode_of(*form)}}};
     }
     return {header,
-            fmt::format("time_cp_async<{}, {}, {}>", form_text(*form), bytes, stages),
+            fmt::format("time_cp_async<{}, {}, {}>", form_expression(*form), bytes, stages),
             threads(),
-            {{"LDGSTS", cp_async_stage_bytes / cp_async_threads / bytes}}};
+            {{opcode_of(*form), cp_async_stage_bytes / cp_async_threads / bytes}}};
   }
 };
-
-std::optional<double> dram_peak(const runtime::Device& device) {
-  const double peak = 2e-3 * device.memory_clock_mhz * device.memory_bus_bits / 8;
-  return peak > 0 ? std::optional(peak) : std::nullopt;
-}
 
 Run run_of(const Copy& copy, bool from_l2, Rig& rig, const runtime::Kernel& kernel) {
   const runtime::Device& device = rig.device();
@@ -82,7 +77,7 @@ Run run_of(const Copy& copy, bool from_l2, Rig& rig, const runtime::Kernel& kern
                      .cluster = copy.cluster};
   if (copy.form) run.shared_bytes = copy.stages * copy.chunk_size();
   // All of an SM's shared memory, so that no two blocks share one. It leaves room for the barriers too.
-  if (copy.is_bulk()) run.shared_bytes = device.shared_bytes_per_block - validators::shared_alignment;
+  if (copy.is_bulk()) run.shared_bytes = device.shared_bytes_per_block - validators::launch_shared_bytes(0);
   if (copy.cluster > 1) {
     run.blocks = copy.cluster * kernel.resident_clusters({.grid = {copy.cluster},
                                                           .block = {run.threads},
@@ -92,7 +87,7 @@ Run run_of(const Copy& copy, bool from_l2, Rig& rig, const runtime::Kernel& kern
   if (copy.box.rows > 0) {
     run.launch.copy.boxes_across_log2 = std::countr_zero<unsigned>(pitch_bytes / copy.box.row_bytes());
     run.launch.maps[0] = runtime::encode({.base = source.data(),
-                                          .type = Type::bf16,
+                                          .type = tma_element,
                                           .rows = bytes / pitch_bytes,
                                           .cols = pitch_bytes / tma_element_bytes,
                                           .pitch_bytes = pitch_bytes,
@@ -170,7 +165,7 @@ Probe copy_probe(const Copy& copy, bool from_l2, ProbeSet set) {
     probe.label += words;
   };
   if (copy.form && !copy.is_bulk()) {
-    const std::string cache = copy.form->cache == Cache::ca ? "ca" : "cg";
+    const std::string cache = name(copy.form->cache);
     probe.parameters.emplace_back("cache", cache);
     probe.label += '.' + cache;
     if (copy.form->prefetch_bytes != 0) probe.label += fmt::format(".L2::{}B", copy.form->prefetch_bytes);
@@ -190,7 +185,7 @@ void add_both_sources(Probes& probes, const Copy& copy, ProbeSet set) {
 }
 
 void add_cp_async(Probes& probes, const Form& form) {
-  for (const int bytes : {4, 8, 16}) {
+  for (const int bytes : copy_sizes) {
     if (!copies(form, bytes)) continue;
     for (const int stages : {1, 2, 4, 8}) {
       const Copy copy{form, bytes, stages};

@@ -20,7 +20,6 @@ constexpr std::size_t workspace_bytes = std::size_t{64} << 20;
 struct Api {
   decltype(&cublasLtCreate) create;
   decltype(&cublasLtDestroy) destroy;
-  decltype(&cublasLtGetVersion) version;
   decltype(&cublasLtGetStatusString) status_string;
   decltype(&cublasLtMatmulDescCreate) create_operation;
   decltype(&cublasLtMatmulDescDestroy) destroy_operation;
@@ -36,11 +35,10 @@ struct Api {
 };
 
 Api load() {
-  const auto library = runtime::SharedLibrary::from_toolkit("cublasLt");
+  const auto library = runtime::SharedLibrary::from_toolkit(runtime::cublaslt_library);
   Api table{};
   library.bind(table.create, "cublasLtCreate");
   library.bind(table.destroy, "cublasLtDestroy");
-  library.bind(table.version, "cublasLtGetVersion");
   library.bind(table.status_string, "cublasLtGetStatusString");
   library.bind(table.create_operation, "cublasLtMatmulDescCreate");
   library.bind(table.destroy_operation, "cublasLtMatmulDescDestroy");
@@ -198,7 +196,9 @@ CublasLt::CublasLt() {
   handle_.reset(handle, api().destroy);
 }
 
-std::string CublasLt::version() { return runtime::cublas_version_text(api().version()); }
+std::string CublasLt::version() {
+  return runtime::cublaslt_version(runtime::SharedLibrary::from_toolkit(runtime::cublaslt_library));
+}
 
 std::vector<validators::GemmCandidate> CublasLt::candidates(const gemm::Problem& problem) const {
   const std::optional<cublasLtEpilogue_t> epilogue = epilogue_of(problem);

@@ -22,8 +22,13 @@ using validators::GemmCandidate;
 /// Calls longer than this gain under 1% from overlapping, so it is not timed for them.
 constexpr double overlap_flops = 1e11;
 
-/// Each has its choice, and all have one problem, so they meet the same rivals.
-using Heat = std::vector<SuiteCase>;
+struct Entrant {
+  SuiteCase origin;
+  gemm::Selection selection;
+};
+
+/// All have one problem, so they meet the same rivals.
+using Heat = std::vector<Entrant>;
 
 std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJob& job, const SuiteCase& one) {
   if (one.choice) return {*one.choice};
@@ -40,6 +45,7 @@ std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJ
   return choices;
 }
 
+/// Refuses a bad choice before any work is done.
 std::vector<Heat> heats_of(const runtime::Device& device, const GemmJob& job) {
   std::vector<SuiteCase> cases;
   cases.reserve(job.problems.size() + job.cases.size());
@@ -48,25 +54,27 @@ std::vector<Heat> heats_of(const runtime::Device& device, const GemmJob& job) {
   const bool dispatched = !job.all_pipelines && job.choices == GemmJob{}.choices;
   std::vector<Heat> heats;
   for (SuiteCase one : cases) {
-    const bool next_step = !one.step.empty() && !heats.empty() &&
-                           gemm::describe(heats.back().back().problem) == gemm::describe(one.problem);
-    if (!dispatched || device.arch.sm != 90) one.target = {};
+    const bool next_step = !one.step.empty() && !heats.empty() && heats.back().back().origin.problem == one.problem;
+    if (!dispatched || device.arch != h100_arch) one.target = {};
     const std::vector<gemm::Choice> choices = choices_for(device, job, one);
     if (!next_step && !choices.empty()) heats.emplace_back();
-    for (const gemm::Choice& choice : choices) heats.back().emplace_back(one).choice = choice;
+    validators::require_room(device, one.problem);
+    for (const gemm::Choice& choice : choices) {
+      one.choice = choice;
+      heats.back().push_back({one, gemm::select(device, one.problem, choice)});
+    }
   }
   return heats;
 }
 
-/// Refuses a bad choice before any work is done, and fills the cache on every core. Returns the kernels.
+/// Fills the cache on every core. Returns the kernels.
 std::vector<gemm::Config> precompile(const runtime::Device& device, const GemmJob& job, std::span<const Heat> heats) {
   std::vector<runtime::Source> sources{validators::gemm_verifier_source(device.compile_target),
                                        gemm::repack_source(device.compile_target)};
   std::vector<gemm::Config> configs;
   for (const Heat& heat : heats) {
-    for (const SuiteCase& one : heat) {
-      const gemm::Config& config =
-          configs.emplace_back(gemm::choose(device, one.problem, one.choice.value_or(gemm::Choice{})));
+    for (const auto& [one, selection] : heat) {
+      const gemm::Config& config = configs.emplace_back(selection.config);
       runtime::Source source = gemm::kernel_source(config, device.compile_target, one.problem.fusion);
       if (std::ranges::count(sources, source.name, &runtime::Source::name) == 0) sources.push_back(std::move(source));
     }
@@ -89,8 +97,7 @@ std::optional<std::string> tensor_instruction(const gemm::Plan& plan) {
     const bool on_cores = plan.config().pipeline == gemm::PipelineKind::simt;
     const runtime::Disassembly kernels = runtime::disassemble(plan.binary());
     for (const runtime::Instruction& instruction : kernels.at(plan.name())) {
-      if (on_cores ? instruction.opcode() == "FFMA" : instruction.opcode().ends_with("MMA"))
-        return instruction.mnemonic;
+      if (on_cores ? instruction.opcode() == "FFMA" : instruction.is_multiply()) return instruction.mnemonic;
     }
     return "none";
   } catch (const Unavailable&) {
@@ -108,7 +115,7 @@ gemm::Problem padded(gemm::Problem problem) {
   for (int* extent : {&problem.m, &problem.n, &problem.k}) *extent = round_up(*extent, multiple);
   problem.lda = problem.ldb = problem.ldc = problem.ldd = 0;
   problem.stride_a = problem.stride_b = problem.stride_c = problem.stride_d = gemm::packed;
-  problem.alignment = chunk_bytes;
+  problem.alignment = gemm::Problem{}.alignment;
   return problem;
 }
 
@@ -118,13 +125,13 @@ class Runner {
       : device_(device), job_(job), atoms_(atoms), cublas_(cublas), verifier_(device) {}
 
   [[nodiscard]] std::vector<GemmResult> run(const Heat& heat) const {
-    const gemm::Problem& problem = heat.front().problem;
+    const gemm::Problem& problem = heat.front().origin.problem;
     const bool timed = job_.timed && problem.flops() > 0;
     std::vector<GemmResult> results;
     std::vector<GemmResult> refused;
     std::vector<GemmCandidate> candidates;
-    for (const SuiteCase& one : heat) {
-      const gemm::Plan plan(device_, problem, one.choice.value_or(gemm::Choice{}));
+    for (const auto& [one, selection] : heat) {
+      const gemm::Plan plan({device_, selection.config, problem.fusion}, problem, selection.splits);
       const GemmResult result{.problem = problem,
                               .plan = plan,
                               .verdict = {atoms_.failure(plan.config())},
@@ -138,7 +145,9 @@ class Runner {
     if (timed && cublas_ != nullptr) std::ranges::move(cublas_->candidates(problem), std::back_inserter(candidates));
 
     announce("verifying", problem);
-    const auto verdicts = verifier_.verify(problem, candidates, job_.seed);
+    auto verdicts = verifier_.verify(problem, candidates, job_.seed);
+    if (timed && times_overlap(problem))
+      verify_overlapping(problem, candidates, std::span(verdicts).first(results.size()));
     for (std::size_t i = 0; i < results.size(); ++i) results[i].verdict = verdicts[i];
     if (timed) time(problem, candidates, verdicts, results);
     std::ranges::move(refused, std::back_inserter(results));
@@ -165,7 +174,8 @@ class Runner {
     std::vector<GemmCandidate> field = survivors(candidates, verdicts);
     if (field.empty()) return;
     const auto ours = std::ranges::count_if(results, [](const GemmResult& one) { return one.verdict.passed(); });
-    const std::vector<GemmCandidate> overlapped = overlapped_forms(problem, std::span(field).first(ours));
+    std::vector<GemmCandidate> overlapped(times_overlap(problem) ? ours : 0);
+    std::ranges::transform(std::span(field).first(overlapped.size()), overlapped.begin(), overlapping);
     field.insert(field.begin() + ours, overlapped.begin(), overlapped.end());
     announce("timing", problem);
     RivalResult rival{.heuristics = static_cast<int>(candidates.size() - results.size())};
@@ -195,14 +205,19 @@ class Runner {
     }
   }
 
-  /// Each of `ours` with `Arguments::overlap`, if that is worth timing and they all pass verification; otherwise none.
-  [[nodiscard]] std::vector<GemmCandidate> overlapped_forms(const gemm::Problem& problem,
-                                                            std::span<const GemmCandidate> ours) const {
-    std::vector<GemmCandidate> forms;
-    if (problem.flops() >= overlap_flops || device_.compile_target.sm < 90) return forms;
-    std::ranges::transform(ours, std::back_inserter(forms), overlapping);
-    if (survivors(forms, verifier_.verify(problem, forms, job_.seed)).size() != forms.size()) forms.clear();
-    return forms;
+  [[nodiscard]] bool times_overlap(const gemm::Problem& problem) const {
+    return problem.flops() < overlap_flops && device_.can_overlap();
+  }
+
+  /// One of ours that is wrong only with `Arguments::overlap` fails too.
+  void verify_overlapping(const gemm::Problem& problem, std::span<const GemmCandidate> candidates,
+                          std::span<validators::GemmVerdict> ours) const {
+    std::vector<GemmCandidate> forms(ours.size());
+    std::ranges::transform(candidates.first(ours.size()), forms.begin(), overlapping);
+    const auto verdicts = verifier_.verify(problem, forms, job_.seed);
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      if (ours[i].passed() && !verdicts[i].passed()) ours[i] = {"With overlap: " + verdicts[i].failure};
+    }
   }
 
   [[nodiscard]] std::optional<GemmTime> best_rival(const gemm::Problem& problem) const {
@@ -229,7 +244,6 @@ bool GemmReport::verified() const {
 GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   if (job.rounds < 1) throw BadInput("Timing needs at least one round.");
   const std::vector<Heat> heats = heats_of(device, job);
-  for (const Heat& heat : heats) validators::require_room(device, heat.front().problem);
   device.make_current();
   const std::vector<gemm::Config> configs = precompile(device, job, heats);
   job.progress("validating their atoms");

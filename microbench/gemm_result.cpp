@@ -1,10 +1,9 @@
 #include <lanewise/microbench/gemm.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/gemm/atoms.hpp>
 
 namespace lw::microbench {
 namespace {
@@ -19,13 +18,13 @@ Json or_null(const std::optional<Value>& value) {
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json tflops(const gemm::Problem& problem, const Time& time) {
-  return time ? Json(problem.flops() / time->seconds * 1e-12) : Json();
+Json rate(const gemm::Problem& problem, const Time& time) {
+  return time ? Json(tflops(problem, time->seconds)) : Json();
 }
 
 Json comparison(const gemm::Problem& problem, const Time& ours, const Time& rival) {
-  return {{"tflops", tflops(problem, ours)},
-          {"cublas_tflops", tflops(problem, rival)},
+  return {{"tflops", rate(problem, ours)},
+          {"cublas_tflops", rate(problem, rival)},
           {"ratio", ours && rival ? Json(rival->seconds / ours->seconds) : Json()},
           {"seconds", ours ? Json(ours->seconds) : Json()},
           {"clock_mhz", ours ? or_null(ours->clock_mhz) : Json()},
@@ -45,10 +44,10 @@ Json timing_fields(const GemmResult& result) {
   const Time& ours = result.ours.burst;
   Json json = comparison(result.problem, ours, result.rival.best.burst);
   json.update({{"spread", ours ? Json(ours->spread) : Json()},
-               {"overlapped_tflops", tflops(result.problem, result.overlapped)},
+               {"overlapped_tflops", rate(result.problem, result.overlapped)},
                {"cold_l2", ours ? Json(result.cold) : Json()},
-               {"cublas_first_tflops", tflops(result.problem, result.rival.first)},
-               {"cublas_padded_tflops", tflops(result.problem, result.rival.padded)},
+               {"cublas_first_tflops", rate(result.problem, result.rival.first)},
+               {"cublas_padded_tflops", rate(result.problem, result.rival.padded)},
                {"cublas_heuristics", result.rival.heuristics},
                {"cublas_rejected", result.rival.rejected},
                {"sustained", sustained_fields(result)}});
@@ -58,8 +57,6 @@ Json timing_fields(const GemmResult& result) {
 Json kernel_fields(const GemmResult& result) {
   const gemm::Plan& plan = result.plan;
   const runtime::KernelResources* resources = plan.binary().resources(plan.name());
-  Json atoms = Json::array();
-  for (const Form& form : plan.atoms()) atoms.push_back(spelling(form));
   return {{"sass", or_null(result.tensor_instruction)},
           {"registers", resources != nullptr ? Json(resources->registers) : Json()},
           {"spill_bytes", resources != nullptr ? Json(resources->spill_bytes()) : Json()},
@@ -67,7 +64,7 @@ Json kernel_fields(const GemmResult& result) {
           {"threads", plan.launch().block.count()},
           {"shared_bytes", plan.launch().shared_bytes},
           {"workspace_bytes", plan.workspace_bytes()},
-          {"atoms", atoms}};
+          {"atoms", gemm::atom_spellings(plan.config())}};
 }
 
 Json entry(const GemmResult& result) {
@@ -95,30 +92,23 @@ Json entry(const GemmResult& result) {
   return json;
 }
 
-/// A suite meets its target only if every one of its results has a ratio.
 Json suite_summary(const SuiteCase& origin, const Json& entries) {
   int count = 0;
-  bool complete = true;
-  double logarithms = 0;
-  double least = HUGE_VAL;
+  std::vector<double> ratios;
   for (const Json& one : entries) {
     if (one.at("suite") != origin.suite) continue;
     ++count;
-    complete = complete && one.at("ratio").is_number();
-    if (!complete) continue;
-    logarithms += std::log(one.at("ratio").get<double>());
-    least = std::min(least, one.at("ratio").get<double>());
+    if (one.at("ratio").is_number()) ratios.push_back(one.at("ratio"));
   }
-  const double mean = std::exp(logarithms / count);
-  const SuiteTarget& target = origin.target;
-  const bool met = mean >= target.mean.value_or(0) && least >= target.least.value_or(0);
+  // A suite stands anywhere only if every one of its results has a ratio.
+  const SuiteStanding standing = std::ssize(ratios) == count ? standing_of(ratios, origin.target) : SuiteStanding{};
   return {{"suite", origin.suite},
           {"results", count},
-          {"mean_ratio", complete ? Json(mean) : Json()},
-          {"least_ratio", complete ? Json(least) : Json()},
-          {"target_mean", or_null(target.mean)},
-          {"target_least", or_null(target.least)},
-          {"met", complete && (target.mean || target.least) ? Json(met) : Json()}};
+          {"mean_ratio", or_null(standing.mean)},
+          {"least_ratio", or_null(standing.least)},
+          {"target_mean", or_null(origin.target.mean)},
+          {"target_least", or_null(origin.target.least)},
+          {"met", or_null(standing.met)}};
 }
 
 }  // namespace

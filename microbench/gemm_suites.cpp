@@ -5,6 +5,7 @@
 #include <functional>
 #include <random>
 
+#include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::microbench {
@@ -115,16 +116,19 @@ std::vector<Suite> suites(std::uint64_t seed) {
   // clang-format on
 }
 
-bool is_default(Problem base) {
-  base.m = base.n = base.k = 0;
-  return gemm::describe(base) == gemm::describe({});
+Problem shaped(Problem problem, Shape shape) {
+  problem.m = shape.m;
+  problem.n = shape.n;
+  problem.k = shape.k;
+  return problem;
+}
+
+bool is_default(const Problem& base) {
+  return shaped(base, {}) == Problem{} || shaped(base, {}) == Problem{.out = Problem{}.output()};
 }
 
 SuiteCase case_of(const Suite& suite, const Row& row, const Problem& base) {
-  SuiteCase one{.problem = base, .suite = suite.name, .step = row.step};
-  one.problem.m = row.shape.m;
-  one.problem.n = row.shape.n;
-  one.problem.k = row.shape.k;
+  SuiteCase one{.problem = shaped(base, row.shape), .suite = suite.name, .step = row.step};
   if (row.change) row.change(one.problem);
   if (row.flags != nullptr) one.choice = gemm::parse_choice(row.flags);
   if (is_default(base)) one.target = suite.target;
@@ -132,6 +136,13 @@ SuiteCase case_of(const Suite& suite, const Row& row, const Problem& base) {
 }
 
 }  // namespace
+
+SuiteStanding standing_of(std::span<const double> ratios, const SuiteTarget& target) {
+  const double mean = formats::geometric_mean(ratios);
+  const double least = std::ranges::min(ratios);
+  const bool met = mean >= target.mean.value_or(0) && least >= target.least.value_or(0);
+  return {mean, least, target.mean || target.least ? std::optional(met) : std::nullopt};
+}
 
 std::vector<std::string> gemm_suite_names() {
   std::vector<std::string> names;
@@ -152,6 +163,25 @@ std::vector<SuiteCase> gemm_suite_cases(std::string_view name, const Problem& ba
   }
   if (cases.empty()) throw BadInput("'" + std::string(name) + "' is not a suite; `lanewise gemm --help` lists them.");
   return cases;
+}
+
+std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::string_view suite, const Problem& base,
+                                  std::uint64_t seed) {
+  std::vector<SuiteCase> cases;
+  for (const Shape shape : shapes) cases.push_back({shaped(base, shape)});
+  if (!suite.empty()) std::ranges::move(gemm_suite_cases(suite, base, seed), std::back_inserter(cases));
+  if (cases.empty()) cases.push_back({shaped(base, cube)});
+  for (const SuiteCase& one : cases) gemm::validate(one.problem);
+  return cases;
+}
+
+std::vector<Problem> open_problems(std::span<const SuiteCase> cases) {
+  std::vector<Problem> problems;
+  for (const SuiteCase& one : cases) {
+    if (!one.choice) problems.push_back(one.problem);
+  }
+  if (problems.empty()) throw BadInput("That suite fixes its kernels, so give shapes or another suite.");
+  return problems;
 }
 
 std::vector<Shape> gemm_suite(std::string_view name) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -15,6 +16,15 @@ struct SuiteTarget {
   std::optional<double> mean;  ///< Geometric.
   std::optional<double> least;
 };
+
+struct SuiteStanding {
+  std::optional<double> mean;
+  std::optional<double> least;
+  std::optional<bool> met;  ///< Empty where there is no target.
+};
+
+/// From one or more ratios.
+SuiteStanding standing_of(std::span<const double> ratios, const SuiteTarget& target);
 
 struct SuiteCase {
   gemm::Problem problem;
@@ -31,6 +41,14 @@ std::vector<std::string> gemm_suite_names();
 /// `base` gives all that a suite does not set itself. Targets are for the default `base`. With another, "all" is only
 /// the suites that set nothing but shapes. `seed` is for "random". Throws BadInput for an unknown name.
 std::vector<SuiteCase> gemm_suite_cases(std::string_view name, const gemm::Problem& base = {}, std::uint64_t seed = 1);
+
+/// `base` at each of `shapes`, and then `suite`'s cases unless it is empty. With neither, one large cube. Throws
+/// BadInput.
+std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::string_view suite, const gemm::Problem& base,
+                                  std::uint64_t seed = 1);
+
+/// The problems of those that leave the kernel open. Throws BadInput if there are none.
+std::vector<gemm::Problem> open_problems(std::span<const SuiteCase> cases);
 
 /// A suite's shapes, each once. Throws BadInput for an unknown name.
 std::vector<Shape> gemm_suite(std::string_view name);

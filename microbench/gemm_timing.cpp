@@ -5,6 +5,8 @@
 #include <numeric>
 #include <thread>
 
+#include <lanewise/microbench/samples.hpp>
+
 namespace lw::microbench {
 namespace {
 
@@ -35,16 +37,17 @@ std::size_t sets_beside_a_stream(const runtime::Device& device, const gemm::Prob
   };
   const std::size_t largest = std::max(size_of(Operand::a), size_of(Operand::b));
   const auto l2_bytes = static_cast<std::size_t>(device.l2_bytes);
-  if (2 * largest <= l2_bytes) return 1;
+  if (!gemm::outgrows_l2(device, largest)) return 1;
   const std::size_t room = std::min<std::size_t>(64 * l2_bytes, device.memory_bytes / 8);
   return std::min(ceil_div(l2_fills * l2_bytes, set_bytes - largest), room / set_bytes);
 }
 
+/// With the clock of the middle round.
 GemmTime median_of(std::vector<GemmTime> rounds) {
   std::ranges::sort(rounds, {}, &GemmTime::seconds);
-  GemmTime median = rounds[rounds.size() / 2];
-  median.spread = (rounds.back().seconds - rounds.front().seconds) / median.seconds;
-  return median;
+  Samples seconds(rounds.size());
+  std::ranges::transform(rounds, seconds.begin(), &GemmTime::seconds);
+  return {.seconds = median(seconds), .spread = spread(seconds), .clock_mhz = rounds[rounds.size() / 2].clock_mhz};
 }
 
 void drop_the_slow(std::vector<std::size_t>& running, const std::vector<std::vector<GemmTime>>& samples,
@@ -134,11 +137,7 @@ GemmTime GemmTimer::sustained(std::size_t candidate) const {
     batch.graph.launch(stream_);
   }
   stop.record(stream_);
-  runtime::Reading latest = sensors_.read();
-  for (runtime::Reading reading = latest; !stop.done(); reading = sensors_.read()) {
-    latest = reading;  // Only a reading that ended while the GPU was still busy counts.
-    std::this_thread::sleep_for(20ms);
-  }
+  const runtime::Reading latest = sensors_.read_while([&] { return !stop.done(); }, 20ms, sensors_.read());
   return {.seconds = stop.seconds_since(start) / half / batch.calls,
           .clock_mhz = latest.sm_clock_mhz,
           .watts = latest.watts};

@@ -19,6 +19,8 @@ struct GemmTime {
   std::optional<double> watts;  ///< Sustained runs.
 };
 
+inline double tflops(const gemm::Problem& problem, double seconds) { return problem.flops() / seconds * 1e-12; }
+
 class GemmTimer {
  public:
   /// The problem has work in it. Captures and warms up each candidate.

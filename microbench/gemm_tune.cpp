@@ -4,12 +4,11 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/gemm/tuned.hpp>
 #include <lanewise/microbench/gemm_timing.hpp>
-#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/build_fingerprint.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/gemm_atoms.hpp>
@@ -19,45 +18,12 @@ namespace lw::microbench {
 namespace {
 
 using formats::Json;
-using gemm::Choice;
 using gemm::Selection;
 
 constexpr std::size_t kernels_between_saves = 8;
 constexpr std::size_t finalists = 4;
 constexpr int sweep_rounds = 3;
 constexpr int final_rounds = 7;
-
-std::string flags_of(const Selection& selection) {
-  return gemm::flags_of(gemm::choice_of(selection.config, selection.splits));
-}
-
-std::vector<Shape> swept_blocks(gemm::PipelineKind pipeline, Type type) {
-  const int k = gemm::widest_slab_bytes / gemm::bytes(type);
-  const std::vector depths = gemm::uses_wgmma(pipeline) ? std::vector{k} : std::vector{k, k / 2};
-  std::vector<Shape> blocks;
-  for (const int depth : depths) {
-    for (const int m : {32, 64, 128, 256}) {
-      for (const int n : {32, 64, 96, 128, 160, 192, 208, 256}) blocks.push_back({m, n, depth});
-    }
-  }
-  return blocks;
-}
-
-/// Each way to fill the gaps in the pipeline, the block and the cluster.
-std::vector<Choice> swept_choices(const runtime::Device& device, const gemm::Problem& problem, const Choice& given) {
-  std::vector<Choice> choices;
-  for (const auto pipeline : given.pipeline ? std::vector{*given.pipeline} : gemm::pipelines_for(device, problem)) {
-    for (const Shape block : given.block ? std::vector{*given.block} : swept_blocks(pipeline, problem.type)) {
-      for (const gemm::Cluster cluster : {gemm::Cluster{1, 1}, {2, 1}, {1, 2}}) {
-        Choice& choice = choices.emplace_back(given);
-        choice.pipeline = pipeline;
-        choice.block = block;
-        choice.cluster = given.cluster.value_or(cluster);
-      }
-    }
-  }
-  return choices;
-}
 
 class Tuner {
  public:
@@ -68,7 +34,7 @@ class Tuner {
         candidates_(tuning_candidates(device, problem, job)),
         tuning_(gemm::load_tuning(device, problem)),
         verifier_(device) {
-    const std::string build = validators::build_fingerprint();
+    const std::string build = runtime::build_fingerprint();
     if (job.fresh || tuning_.build != build) tuning_.trials.clear();
     tuning_.build = build;
     std::erase_if(tuning_.trials, [](const gemm::Trial& trial) { return trial.seconds <= 0; });
@@ -156,14 +122,15 @@ class Tuner {
   /// Clocks drift between batches, so the leaders meet once more, with the untuned choice and with what dispatch uses
   /// now, which a narrower sweep must beat. The winner becomes the default, so it has to be deterministic.
   void run_final() {
+    const auto varies = [](const Selection& one) { return !is_deterministic(one.config); };
     std::vector<Selection> leaders = ranked(candidates_);
+    std::erase_if(leaders, varies);
     leaders.resize(std::min(finalists, leaders.size()));
     for (const Selection& rival : {candidates_.front(), gemm::select(device_, problem_)}) {
       const auto same = [&](const Selection& one) { return flags_of(one) == flags_of(rival); };
       if (std::ranges::none_of(leaders, same)) leaders.push_back(rival);
     }
-    std::erase_if(leaders,
-                  [](const Selection& one) { return one.config.partition == gemm::PartitionKind::split_k_atomic; });
+    std::erase_if(leaders, varies);
     time(build(leaders), final_rounds);
     const Selection best = ranked(leaders).front();
     tuning_.winner = seconds(best) > 0 ? flags_of(best) : "";
@@ -183,7 +150,7 @@ class Tuner {
                         {"untuned", is_untuned(one)},
                         {"model_cycles", one.cycles},
                         {"seconds", timed ? Json(measured.seconds) : Json()},
-                        {"tflops", timed ? Json(problem_.flops() / measured.seconds * 1e-12) : Json()},
+                        {"tflops", timed ? Json(tflops(problem_, measured.seconds)) : Json()},
                         {"failure", timed ? Json() : Json(measured.failure)}});
     }
     const auto path = gemm::tuning_path(device_, problem_);
@@ -204,24 +171,6 @@ class Tuner {
 
 }  // namespace
 
-std::vector<Selection> tuning_candidates(const runtime::Device& device, const gemm::Problem& problem,
-                                         const TuneJob& job) {
-  if (problem.flops() == 0) throw BadInput(fmt::format("{} has no work to time.", gemm::describe(problem)));
-  std::vector<Selection> all;
-  for (const Choice& given : job.choices) {
-    std::ranges::move(gemm::rank_kernels(device, problem, given), std::back_inserter(all));
-    for (const Choice& choice : swept_choices(device, problem, given)) {
-      std::ranges::move(gemm::usable_kernels(device, problem, choice), std::back_inserter(all));
-    }
-  }
-  std::ranges::stable_sort(all, {}, &Selection::cycles);
-  all.insert(all.begin(), gemm::rank_kernels(device, problem).front());
-  std::set<std::string> seen;
-  std::erase_if(all, [&](const Selection& one) { return !seen.insert(flags_of(one)).second; });
-  all.resize(std::min<std::size_t>(all.size(), std::max(job.limit, 1)));
-  return all;
-}
-
 Json tune(const runtime::Device& device, const TuneJob& job) {
   for (const gemm::Problem& problem : job.problems) validators::require_room(device, problem);
   device.make_current();
@@ -238,5 +187,7 @@ Json tune(const runtime::Device& device, const TuneJob& job) {
   json.update({{"failed", failed}, {"tunings", tunings}});
   return json;
 }
+
+int failed_trials(const Json& result) { return result.at("failed"); }
 
 }  // namespace lw::microbench

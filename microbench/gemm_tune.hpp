@@ -25,4 +25,7 @@ std::vector<gemm::Selection> tuning_candidates(const runtime::Device& device, co
 /// Saves its trials as it goes, so an interrupted run resumes. Returns the result that `tune --json` prints.
 formats::Json tune(const runtime::Device& device, const TuneJob& job);
 
+/// How many kernels of that result did not compile or gave wrong answers.
+int failed_trials(const formats::Json& result);
+
 }  // namespace lw::microbench

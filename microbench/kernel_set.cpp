@@ -6,7 +6,6 @@
 
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/parallel.hpp>
-#include <lanewise/validators/harness.hpp>
 
 namespace lw::microbench {
 namespace {
@@ -61,8 +60,6 @@ void build_module(std::span<const ProbeKernel> kernels, std::span<const std::siz
 }
 
 }  // namespace
-
-std::string form_text(const Form& form) { return validators::detail::form_expression(form); }
 
 void build_kernels(std::span<const ProbeKernel> kernels, Arch target, const Done& done) {
   const std::size_t even_share = ceil_div<std::size_t>(kernels.size(), runtime::usable_cores());

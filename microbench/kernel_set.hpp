@@ -21,9 +21,6 @@ struct BuiltKernel {
   std::string error;
 };
 
-/// `form` in a kernel's source.
-std::string form_text(const Form& form);
-
 /// Calls `done` once for each kernel, from any thread. The listing is empty where the SASS cannot be read.
 void build_kernels(std::span<const ProbeKernel> kernels, Arch target,
                    const std::function<void(std::size_t index, const BuiltKernel&, Listing)>& done);

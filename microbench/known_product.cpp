@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include <lanewise/microbench/rig.hpp>
+#include <lanewise/microbench/wrong_answer.hpp>
 #include <lanewise/validators/inputs.hpp>
 
 namespace lw::microbench {

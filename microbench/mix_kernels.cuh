@@ -39,15 +39,15 @@ LW_DEVICE void time_ldmatrix_mma(const ProbeLaunch& launch) {
   for (int i = 0; i < down * across; ++i) write_part(launch, i, d[i]);
 }
 
-/// A warpgroup for each 64 rows of the tile, and a last warp that loads both tiles for every iteration.
+/// Of the `mix_threads`, the last warp loads both tiles for every iteration.
 template <Form F, Form Load, int M>
 LW_DEVICE void time_tma_wgmma(const ProbeLaunch& launch) {
   using Mma = Instruction<F>;
   constexpr SharedTile tile_a = mix_tile_a(M, F.a);
   constexpr SharedTile tile_b = mix_tile_b(Mma::n, F.b);
-  constexpr int groups = M / Mma::m;
+  constexpr int groups = mix_warpgroups(M);
   ProbeRing ring(shared_address(validators::shared_image()), mix_stages, tile_a.bytes() + tile_b.bytes());
-  ring.initialise(groups * warpgroup_lanes / warp_lanes);
+  ring.initialise(groups * warpgroup_warps);
   const int group = __shfl_sync(~0U, static_cast<int>(threadIdx.x) / warpgroup_lanes, 0);
   typename Mma::D d{};
   Stopwatch watch;

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include <lanewise/microbench/known_product.hpp>
+#include <lanewise/microbench/peaks.hpp>
 #include <lanewise/microbench/probe.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
@@ -10,8 +11,6 @@
 namespace lw::microbench {
 namespace {
 
-constexpr int element_bytes = 2;
-constexpr int line_bytes = mix_depth * element_bytes;
 constexpr int check_iterations = 2 * mix_stages + 1;
 constexpr int mma_threads = 256;
 constexpr Form tma_load{.family = Family::bulk_copy, .tensor_rank = 2};
@@ -25,21 +24,24 @@ struct Mix {
   [[nodiscard]] int down() const { return m / form.shape.m; }
   [[nodiscard]] int across() const { return n / form.shape.n; }
   [[nodiscard]] int steps() const { return mix_depth / form.shape.k; }
-  [[nodiscard]] int tile_bytes() const { return (m + n) * line_bytes; }
-  [[nodiscard]] int most_threads() const { return is_wgmma() ? down() * warpgroup_lanes + warp_lanes : mma_threads; }
+  [[nodiscard]] SharedTile a() const { return mix_tile_a(m, form.a); }
+  [[nodiscard]] SharedTile b() const { return mix_tile_b(n, form.b); }
+  [[nodiscard]] int tile_bytes() const { return a().bytes() + b().bytes(); }
+  [[nodiscard]] int most_threads() const { return is_wgmma() ? mix_threads(m) : mma_threads; }
 
   [[nodiscard]] ProbeKernel kernel() const {
     if (is_wgmma()) {
       return {"mix_kernels.cuh",
-              fmt::format("time_tma_wgmma<{}, {}, {}>", form_text(form), form_text(tma_load), m),
+              fmt::format("time_tma_wgmma<{}, {}, {}>", form_expression(form), form_expression(tma_load), m),
               most_threads(),
-              {{"UTMALDG", 2}, {"MMA", steps()}}};
+              {{opcode_of(tma_load), 2}, {opcode_of(form), steps()}}};
     }
-    constexpr int x4_bytes = 512;
+    constexpr Form ldmatrix = form_named<"ldmatrix.x4">();
+    constexpr int x4_bytes = registers(ldmatrix, Operand::d) * warp_lanes * sizeof(Word);
     return {"mix_kernels.cuh",
-            fmt::format("time_ldmatrix_mma<{}, {}, {}>", form_text(form), m, n),
+            fmt::format("time_ldmatrix_mma<{}, {}, {}>", form_expression(form), m, n),
             most_threads(),
-            {{"LDSM", tile_bytes() / x4_bytes}, {"MMA", down() * across() * steps()}}};
+            {{opcode_of(ldmatrix), tile_bytes() / x4_bytes}, {opcode_of(form), down() * across() * steps()}}};
   }
 };
 
@@ -52,10 +54,10 @@ struct Tiles {
 Tiles tiles_of(const Mix& mix, const reference::Evaluator& evaluator) {
   const Shape shape = mix.form.shape;
   Tiles tiles{std::vector<Word>(mix.tile_bytes() / sizeof(Word))};
-  const Swizzle swizzle = mix.is_wgmma() ? Swizzle{} : mix_tile_a(mix.m, mix.form.a).swizzle;
-  const auto put = [&](int line, int k, reference::Bits bits) {
+  const auto put = [&](const SharedTile& tile, int start, Coord at, reference::Bits value) {
     const auto bytes = std::as_writable_bytes(std::span(tiles.image));
-    std::memcpy(&bytes[swizzle(line * line_bytes + k * element_bytes)], &bits, element_bytes);
+    const int offset = mix.is_wgmma() ? tile.unswizzled_offset(at) : tile.offset(at);
+    std::memcpy(&bytes[start + offset], &value, bits(tile.type) / 8);
   };
   for (int block = 0; block < mix.down() * mix.across(); ++block) {
     const int row = block / mix.across() * shape.m;
@@ -64,8 +66,9 @@ Tiles tiles_of(const Mix& mix, const reference::Evaluator& evaluator) {
     for (int k = 0; k < mix_depth; k += shape.k) {
       reference::Matrices operands = exact_operands(mix.form, row * mix_depth + k);
       operands.b = exact_operands(mix.form, (mix.m + col) * mix_depth + k).b;
-      for (int i = 0; i < shape.m * shape.k; ++i) put(row + i / shape.k, k + i % shape.k, operands.a[i]);
-      for (int i = 0; i < shape.k * shape.n; ++i) put(mix.m + col + i % shape.n, k + i / shape.n, operands.b[i]);
+      for (int i = 0; i < shape.m * shape.k; ++i) put(mix.a(), 0, {row + i / shape.k, k + i % shape.k}, operands.a[i]);
+      for (int i = 0; i < shape.k * shape.n; ++i)
+        put(mix.b(), mix.a().bytes(), {k + i / shape.n, col + i % shape.n}, operands.b[i]);
       const std::vector<double> product = product_of(evaluator, operands);
       for (std::size_t i = 0; i < d.size(); ++i) d[i] += check_iterations * product[i];
     }
@@ -73,15 +76,15 @@ Tiles tiles_of(const Mix& mix, const reference::Evaluator& evaluator) {
   return tiles;
 }
 
-TensorMap map_of(const Word* base, int lines, Type type) {
+TensorMap map_of(const Word* base, const SharedTile& tile) {
   return runtime::encode({.base = base,
-                          .type = type,
-                          .rows = static_cast<std::size_t>(lines),
+                          .type = tile.type,
+                          .rows = static_cast<std::size_t>(tile.lines()),
                           .cols = mix_depth,
-                          .pitch_bytes = line_bytes,
-                          .box_rows = lines,
+                          .pitch_bytes = static_cast<std::size_t>(tile.line_bytes()),
+                          .box_rows = tile.lines(),
                           .box_cols = mix_depth,
-                          .swizzle_bytes = line_bytes});
+                          .swizzle_bytes = tile.slab_bytes});
 }
 
 Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Translation* /*unused*/) {
@@ -91,9 +94,9 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
   Run run{.kernel = kernels.front(), .shared_bytes = mix.tile_bytes(), .launch = rig.with_input(tiles.image)};
   if (mix.is_wgmma()) {
     run.threads = mix.most_threads();
-    run.shared_bytes = mix_stages * (mix.tile_bytes() + 2 * static_cast<int>(sizeof(DoubleWord)));
-    run.launch.maps[0] = map_of(run.launch.in, mix.m, form.a);
-    run.launch.maps[1] = map_of(run.launch.in + line_bytes * mix.m / 4, mix.n, form.b);
+    run.shared_bytes = ring_bytes(mix_stages, mix.tile_bytes());
+    run.launch.maps[0] = map_of(run.launch.in, mix.a());
+    run.launch.maps[1] = map_of(run.launch.in + mix.a().bytes() / sizeof(Word), mix.b());
   }
   run.launch.iterations = check_iterations;
   const std::size_t words = validators::image_words(form, Operand::d);
@@ -105,7 +108,7 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
   Sweep sweep;
   const double work = 1.0 * mix.m * mix.n * mix_depth;
   if (mix.is_wgmma()) {
-    sweep.add(mix.down() * warpgroup_lanes / warp_lanes, 1, rates(work, rig.cycles_per_iteration(run)));
+    sweep.add(mix_warpgroups(mix.m) * warpgroup_warps, 1, rates(work, rig.cycles_per_iteration(run)));
   } else {
     for (int warps = 1; warps * warp_lanes <= mma_threads; warps *= 2) {
       run.threads = warps * warp_lanes;

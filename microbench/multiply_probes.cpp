@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <bit>
 
+#include <lanewise/formats/units.hpp>
 #include <lanewise/microbench/known_product.hpp>
+#include <lanewise/microbench/peaks.hpp>
 #include <lanewise/microbench/probe.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/validators/multiply_harness.hpp>
@@ -52,11 +54,11 @@ struct Subject {
   }
 
   [[nodiscard]] ProbeKernel kernel(const Loop& loop, const Translation* translation) const {
-    std::vector<Claim> claims = translation != nullptr ? translation->claims : std::vector<Claim>{{"MMA"}};
+    std::vector<Claim> claims = translation != nullptr ? translation->claims : std::vector<Claim>{{opcode_of(form)}};
     for (Claim& claim : claims) claim.count *= loop.instances();
-    const std::string call = is_wgmma() ? fmt::format("time_wgmma<{}, {}, {}, {}, {}>", form_text(form), shared_a,
+    const std::string call = is_wgmma() ? fmt::format("time_wgmma<{}, {}, {}, {}, {}>", form_expression(form), shared_a,
                                                       loop.chains, loop.depth, loop.waits ? 0 : 1)
-                                        : fmt::format("time_mma<{}, {}, {}, {}>", form_text(form), loop.chains,
+                                        : fmt::format("time_mma<{}, {}, {}, {}>", form_expression(form), loop.chains,
                                                       loop.depth, is_tied(translation));
     return {"multiply_kernels.cuh", call, most_threads(loop), claims};
   }
@@ -65,8 +67,8 @@ struct Subject {
   [[nodiscard]] reference::Issue issue() const {
     reference::Issue issue;
     if (!is_wgmma()) return issue;
-    const SharedTile b = shared_tile(form.shape.k, form.shape.n, form.b, Order::col).swizzled(128);
-    const SharedTile a = shared_tile(form.shape.m, stored_k(form), form.a).swizzled(128);
+    const SharedTile b = shared_tile(form.shape.k, form.shape.n, form.b, Order::col).swizzled(widest_swizzle_bytes);
+    const SharedTile a = shared_tile(form.shape.m, stored_k(form), form.a).swizzled(widest_swizzle_bytes);
     issue.b = {descriptor_of(b, Operand::b)};
     if (shared_a) issue.a = {descriptor_of(a, Operand::a, b.bytes())};
     return issue;
@@ -137,12 +139,12 @@ Measurement measure_cycles(const Subject& subject, Rig& rig, Kernels kernels, co
       if (threads % lanes(form) != 0 || threads > subject.most_threads(loop) || (loop.waits && !alone)) continue;
       const Samples cycles = rig.cycles_per_iteration(session.run(kernels[i], threads));
       const Samples each = scaled(cycles, 1.0 / loop.instances());
-      if (alone && i == 0) result.metrics.push_back(cost("latency", "cycles", each));
+      if (alone && i == 0) result.metrics.push_back(cost("latency", formats::unit::cycles, each));
       if (alone && (interval.empty() || median(each) < median(interval))) interval = each;
       if (!loop.waits) sweep.add(warps, loop.chains, rates(multiply_adds_of(form, loop, threads), cycles));
     }
   }
-  result.metrics.push_back(cost("issue_interval", "cycles", interval));
+  result.metrics.push_back(cost("issue_interval", formats::unit::cycles, interval));
   sweep.report(result, "FMA/clock/SM", peak_multiply_adds(form, rig.device().arch));
   return result;
 }
@@ -169,12 +171,15 @@ Measurement measure_gpu(const Subject& subject, bool zeros, bool rested, Rig& ri
   if (peak) *peak *= tflop_per_multiply_add * device.sm_clock_mhz * 1e6;
   const double tflop = tflop_per_multiply_add * multiply_adds_of(form, loop, threads);
   const Samples tflops = scaled(load.iterations_per_second, tflop);
-  if (rested) return {.metrics = {gain("rate", "TFLOP/s", tflops, peak), gain("clock", "MHz", load.clock_mhz)}};
+  if (rested)
+    return {.metrics = {gain("rate", formats::unit::tflops, tflops, peak),
+                        gain("clock", formats::unit::megahertz, load.clock_mhz)}};
 
   Measurement result{.throttle_reasons = load.last.throttle_reasons};
-  if (rig.settles()) result.metrics.push_back(gain("sustained_rate", "TFLOP/s", tflops, peak));
-  result.metrics.push_back(gain("sustained_clock", "MHz", load.clock_mhz));
-  if (const auto watts = load.last.instant_watts) result.metrics.push_back(cost("power", "W", {*watts}));
+  if (rig.settles()) result.metrics.push_back(gain("sustained_rate", formats::unit::tflops, tflops, peak));
+  result.metrics.push_back(gain("sustained_clock", formats::unit::megahertz, load.clock_mhz));
+  if (const auto watts = load.last.instant_watts)
+    result.metrics.push_back(cost("power", formats::unit::watts, {*watts}));
   return result;
 }
 
@@ -187,7 +192,7 @@ bool is_plain(const Form& form) {
 
 /// One form for each family and type: the plain one with the deepest k, and for wgmma two widths.
 bool is_featured(const Form& form, const std::vector<Form>& forms) {
-  if (!is_plain(form) || (form.family == Family::wgmma && !is_one_of(form.shape.n, 64, 256))) return false;
+  if (!is_plain(form) || (form.family == Family::wgmma && !is_one_of(form.shape.n, 64, widest_wgmma_n))) return false;
   return std::ranges::none_of(forms, [&](Form other) {
     const bool deeper = other.shape.k > form.shape.k && uses_quad_pairs(other) == uses_quad_pairs(form);
     other.shape = form.shape;
@@ -203,7 +208,7 @@ ProbeSet set_of(const Subject& subject) {
     if (is_half(form.a) || form.a == Type::tf32) return ProbeSet::quick;
     return is_plain(form) ? ProbeSet::standard : ProbeSet::all;
   }
-  if (form.a == Type::bf16 && n == 256 && subject.shared_a) return ProbeSet::quick;
+  if (form.a == Type::bf16 && form.shape.n == widest_wgmma_n && subject.shared_a) return ProbeSet::quick;
   const bool across_n = form.a == Type::bf16 && std::has_single_bit(n % 3 == 0 ? n / 3 : n);
   return subject.featured || across_n ? ProbeSet::standard : ProbeSet::all;
 }
@@ -215,10 +220,9 @@ std::string label_of(const Subject& subject) {
   if (form.c != form.d) label += fmt::format(" + {}", name(form.c));
   if (form.d != default_accumulator(form.a) || form.c != form.d) label += fmt::format(" to {}", name(form.d));
   if (form.a_order == Order::col || form.b_order == Order::row) {
-    label +=
-        fmt::format(" {}.{}", form.a_order == Order::row ? "row" : "col", form.b_order == Order::row ? "row" : "col");
+    label += fmt::format(" {}.{}", name(form.a_order), name(form.b_order));
   }
-  if (form.bit_op != BitOp::none) label += form.bit_op == BitOp::and_popc ? " and" : " xor";
+  if (form.bit_op != BitOp::none) label += fmt::format(" {}", name(form.bit_op));
   if (form.satfinite) label += " satfinite";
   if (form.kind != Kind::none) label += fmt::format(" {}", name(form.kind));
   if (is_block_scaled(form)) label += fmt::format(" {}X {}", scales_per_row(form), name(form.scale));
@@ -228,7 +232,7 @@ std::string label_of(const Subject& subject) {
 
 Probe cycle_probe(const Subject& subject) {
   const Form& form = subject.form;
-  Probe probe{.group = subject.is_wgmma() ? "wgmma" : "mma",
+  Probe probe{.group = name(form.family),
               .name = spelling(form),
               .label = label_of(subject),
               .parameters = {{"type", name(form.a)},
@@ -264,6 +268,7 @@ Probe gpu_probe(const Subject& subject, bool zeros) {
   probe.label = label_of(subject) + ", " + data;
   probe.parameters.emplace_back("data", data);
   probe.set = ProbeSet::standard;
+  probe.draw = zeros ? Draw::all_sms_on_zeros : Draw::all_sms_on_data;
   probe.kernels = [subject](const Translation* translation) {
     return std::vector{subject.kernel(subject.loops(translation).back(), translation)};
   };

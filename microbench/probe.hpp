@@ -5,6 +5,8 @@
 
 #include <lanewise/microbench/bench.hpp>
 #include <lanewise/microbench/rig.hpp>
+#include <lanewise/microbench/translation.hpp>
+#include <lanewise/microbench/wrong_answer.hpp>
 
 namespace lw::microbench {
 
@@ -18,13 +20,8 @@ struct Metric {
 };
 
 /// Metrics of which less is better, and of which more is.
-Metric cost(std::string name, std::string unit, Samples samples);
-Metric gain(std::string name, std::string unit, Samples samples, std::optional<double> peak = {});
-
-/// Each sample times `factor`, and `work` over each sample.
-Samples scaled(Samples samples, double factor);
-Samples rates(double work, Samples samples);
-double median(Samples samples);
+Metric cost(std::string name, std::string unit, const Samples& samples);
+Metric gain(std::string name, std::string unit, const Samples& samples, std::optional<double> peak = {});
 
 struct GridPoint {
   int warps = 0;
@@ -56,6 +53,9 @@ class Sweep {
 
 using Kernels = std::span<const runtime::Kernel>;
 
+/// How near a probe drives the GPU to its power limit. That lingers, so the hottest run last.
+enum class Draw { low, all_sms_on_zeros, all_sms_on_data };
+
 struct Probe {
   std::string group;
   std::string name;     ///< The form's spelling, or what stands for it where there is no form.
@@ -63,6 +63,7 @@ struct Probe {
   std::string label;
   Parameters parameters;
   ProbeSet set = ProbeSet::standard;  ///< The smallest that holds it.
+  Draw draw = Draw::low;
   std::optional<Form> form;
   /// Whether `kernels` wants to know what ptxas makes of the form. It gets null if that cannot be known.
   bool translated = false;
@@ -83,8 +84,5 @@ void add_shared_probes(Probes& probes, Arch arch);
 void add_bank_probes(Probes& probes, Arch arch);
 void add_copy_probes(Probes& probes, Arch arch);
 void add_mix_probes(Probes& probes, Arch arch);
-
-/// Multiply-adds that an SM of the architecture's data-centre parts can do in a clock, if that is published.
-std::optional<double> peak_multiply_adds(const Form& form, Arch arch);
 
 }  // namespace lw::microbench

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanewise/fragments/shared_tile.cuh>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 #include <lanewise/validators/check_launch.cuh>
 
 namespace lw::microbench {
@@ -13,7 +14,7 @@ struct Lap {
   long long start_ns;
   long long stop_ns;
 };
-inline constexpr int most_warps = 32;
+inline constexpr int most_warps = most_block_threads / warp_lanes;
 
 /// A copy probe's source is cut into a power of two of chunks, each of which fills a stage of shared memory.
 struct CopyPlan {
@@ -54,15 +55,30 @@ inline constexpr int chase_depth = 32;
 
 inline constexpr int cp_async_threads = 256;
 inline constexpr int cp_async_stage_bytes = 8192;
-inline constexpr int plain_load_threads = 1024;
+inline constexpr int bulk_copy_threads = 2 * warp_lanes;  ///< One warp issues, and the other frees stages.
+inline constexpr int plain_load_threads = most_block_threads;
 inline constexpr int plain_loads = 4;  ///< Of 16 bytes, by each thread in an iteration.
+
+/// A `ProbeRing` is its stages, then a barrier for each that says it is full, then one that says it is empty.
+LW_HD constexpr int ring_barrier_offset(int stages, int stage_bytes, int barrier) {
+  return stages * stage_bytes + barrier * static_cast<int>(sizeof(DoubleWord));
+}
+LW_HD constexpr int ring_bytes(int stages, int stage_bytes) {
+  return ring_barrier_offset(stages, stage_bytes, 2 * stages);
+}
 
 /// One iteration of a mix multiplies an M x 64 tile by a 64 x N tile of 16-bit elements.
 inline constexpr int mix_depth = 64;
 inline constexpr int mix_stages = 4;
-LW_HD constexpr SharedTile mix_tile_a(int m, Type type) { return shared_tile(m, mix_depth, type).swizzled(128); }
-LW_HD constexpr SharedTile mix_tile_b(int n, Type type) {
-  return shared_tile(mix_depth, n, type, Order::col).swizzled(128);
+LW_HD constexpr SharedTile mix_tile_a(int m, Type type) {
+  return shared_tile(m, mix_depth, type).swizzled(widest_swizzle_bytes);
 }
+LW_HD constexpr SharedTile mix_tile_b(int n, Type type) {
+  return shared_tile(mix_depth, n, type, Order::col).swizzled(widest_swizzle_bytes);
+}
+
+/// With TMA: a warpgroup for each multiply's rows of the tile, and a last warp that loads.
+LW_HD constexpr int mix_warpgroups(int m) { return m / wgmma_rows; }
+LW_HD constexpr int mix_threads(int m) { return mix_warpgroups(m) * warpgroup_lanes + warp_lanes; }
 
 }  // namespace lw::microbench

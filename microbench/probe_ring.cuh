@@ -1,11 +1,12 @@
 #pragma once
 
+#include <lanewise/microbench/probe_launch.cuh>
 #include <lanewise/ptx_atoms/bulk_copy.cuh>
 
 namespace lw::microbench {
 
 /// One thread's place in a ring of stages. Unlike the GEMM's, its sizes are run-time values, so that one kernel serves
-/// every box. The barriers follow the stages.
+/// every box.
 class ProbeRing {
  public:
   LW_DEVICE ProbeRing(SharedAddress base, int stages, int stage_bytes)
@@ -54,7 +55,7 @@ class ProbeRing {
     if (!barrier.try_wait(parity)) barrier.wait(parity);
   }
   [[nodiscard]] LW_DEVICE Barrier full(int stage) const {
-    return {base_ + (stages_ * stage_bytes_ + stage * Barrier::bytes)};
+    return {base_ + ring_barrier_offset(stages_, stage_bytes_, stage)};
   }
 
   SharedAddress base_;

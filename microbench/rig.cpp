@@ -59,7 +59,7 @@ void Rig::enqueue(const Run& run, int sample) {
   launch.out = out_.data();
   launch.stagger = sample;
   launch.laps = laps_.data() + std::ptrdiff_t{most_warps} * sample;
-  const int shared_bytes = run.shared_bytes == 0 ? 0 : run.shared_bytes + validators::shared_alignment;
+  const int shared_bytes = run.shared_bytes == 0 ? 0 : validators::launch_shared_bytes(run.shared_bytes);
   run.kernel.launch(
       {.grid = {run.blocks}, .block = {run.threads}, .shared_bytes = shared_bytes, .cluster = {run.cluster}}, launch);
 }
@@ -161,10 +161,7 @@ Load Rig::sustain(Run run) {
   }
   Load result;
   const auto deadline = start + time_limit + std::chrono::duration<double>(4 * sustained_seconds_);
-  for (runtime::Reading reading; !events.back().done() && Clock::now() < deadline; reading = sensors_.read()) {
-    result.last = reading;  // Only a reading that ended while the GPU was still busy counts.
-    std::this_thread::sleep_for(2ms);
-  }
+  result.last = sensors_.read_while([&] { return !events.back().done() && Clock::now() < deadline; }, 2ms);
   busy_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
   finish();
   for (int i = sustained_launches / 3; i < sustained_launches; ++i) {
@@ -185,16 +182,6 @@ std::span<Word> Rig::source() {
     }
   }
   return {source_.data(), source_.size()};
-}
-
-void require_words(std::span<const Word> got, std::span<const Word> expected) {
-  for (std::size_t i = 0; i < got.size(); ++i) {
-    const Word wanted = expected[i % expected.size()];
-    if (got[i] != wanted) {
-      throw WrongAnswer(
-          fmt::format("word {} of the output is {:#010x}, and the reference gives {:#010x}", i, got[i], wanted));
-    }
-  }
 }
 
 }  // namespace lw::microbench

@@ -3,22 +3,15 @@
 
 #include <map>
 #include <span>
-#include <stdexcept>
 
 #include <lanewise/microbench/kernel_set.hpp>
 #include <lanewise/microbench/probe_launch.cuh>
+#include <lanewise/microbench/samples.hpp>
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/runtime/module.hpp>
 #include <lanewise/runtime/sensors.hpp>
 
 namespace lw::microbench {
-
-/// A probe's kernel did not give the reference's answer.
-struct WrongAnswer : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
-using Samples = std::vector<double>;
 
 /// A kernel with all that it is launched with. The rig fills in the output and the laps.
 struct Run {
@@ -87,8 +80,5 @@ class Rig {
   double busy_seconds_ = 0;
   bool hung_ = false;
 };
-
-/// Throws WrongAnswer, naming the first word that differs, unless `got` is `expected` over and over.
-void require_words(std::span<const Word> got, std::span<const Word> expected);
 
 }  // namespace lw::microbench
