@@ -43,20 +43,21 @@ if(can_build_libraries)
   lanewise_layer(render lanewise_formats)
   lanewise_layer(runtime lanewise_render $<BUILD_INTERFACE:${cudart}> ${CMAKE_DL_LIBS})
   lanewise_layer(gemm lanewise_runtime)
+  set(installed_layers ${layers_so_far})
   lanewise_layer(emulator lanewise_formats)
   target_compile_options(lanewise_emulator PRIVATE $<$<CONFIG:Checked>:-O1>)
   lanewise_layer(validators lanewise_gemm lanewise_emulator)
 
-  lanewise_embed(lanewise_runtime ptx_atoms/*.cuh fragments/*.cuh runtime/*.cuh gemm/*.cuh validators/*.cuh
+  lanewise_embed(lanewise_runtime ptx_atoms/*.cuh fragments/*.cuh gemm/*.cuh validators/*.cuh
                  microbench/*.cuh recordings/*.lwrec recordings/h100-bench.json recordings/h100-gemm.json plots/*.py)
   target_compile_definitions(lanewise_runtime PRIVATE LANEWISE_CUDA_BIN_DIR="${first_cuda_bin_dir}"
                                                       LANEWISE_CUDA_LIBRARY_DIR="${first_cuda_library_dir}")
 
   # liblanewise.so: the GEMM's C interface, and no other symbol.
-  add_library(lanewise_c SHARED gemm/c_api.cpp)
+  add_library(lanewise_c SHARED $<FILTER:$<TARGET_OBJECTS:lanewise_gemm>,INCLUDE,c_api>)
   add_library(lanewise::c ALIAS lanewise_c)
   lanewise_compile_options(lanewise_c)
-  set_target_properties(lanewise_c PROPERTIES OUTPUT_NAME lanewise SOVERSION 1)
+  set_target_properties(lanewise_c PROPERTIES OUTPUT_NAME lanewise SOVERSION 1 LINKER_LANGUAGE CXX)
   target_include_directories(lanewise_c INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(lanewise_c PRIVATE lanewise_gemm)
   target_link_options(lanewise_c PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/gemm/c_api.map)

@@ -1,7 +1,8 @@
 # Finds what the compiled parts need, and sets can_build_libraries and can_build_program.
+include(${CMAKE_CURRENT_LIST_DIR}/Requirements.cmake)
 
 if(LANEWISE_FETCH)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+  find_package(Python ${oldest_python} REQUIRED COMPONENTS Interpreter)
   # pip isolates a build through PYTHONPATH, which would blind the pip that the script starts.
   execute_process(COMMAND ${CMAKE_COMMAND} -E env --unset=PYTHONPATH CXX=${CMAKE_CXX_COMPILER} ${Python_EXECUTABLE}
                           ${PROJECT_SOURCE_DIR}/scripts/dependencies.py build --for-cmake
@@ -25,18 +26,23 @@ macro(lanewise_find description package)
   endif()
 endmacro()
 
+macro(lanewise_find_library package)
+  string(JSON debian GET "${packages_json}" libraries ${package} debian)
+  lanewise_find("${package} (${debian})" ${package})
+endmacro()
+
 set(missing "")
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 12)
   list(APPEND missing "g++ 12 or later")
 endif()
 # Kernels compile at run time, so the build needs the toolkit's headers and static runtime but never nvcc.
-lanewise_find("CUDA Toolkit 12.4 or later" CUDAToolkit 12.4)
+lanewise_find("CUDA Toolkit ${oldest_cuda} or later" CUDAToolkit ${oldest_cuda})
 lanewise_find("threads" Threads)
-lanewise_find("fmt (libfmt-dev)" fmt)
-lanewise_find("nlohmann/json (nlohmann-json3-dev)" nlohmann_json)
+lanewise_find_library(fmt)
+lanewise_find_library(nlohmann_json)
 string(COMPARE EQUAL "${missing}" "" can_build_libraries)
-lanewise_find("CLI11 (libcli11-dev)" CLI11)
-lanewise_find("Google Benchmark (libbenchmark-dev)" benchmark)
+lanewise_find_library(CLI11)
+lanewise_find_library(benchmark)
 string(COMPARE EQUAL "${missing}" "" can_build_program)
 
 list(JOIN missing ", " missing)

@@ -17,7 +17,8 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "For people who write tensor-core kernels or bring up NVIDIA GPUs.
 Run `lanewise doctor` to see which parts of CUDA ${CUDAToolkit_VERSION_MAJOR} it finds.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "python3 (>= 3.10), python3-matplotlib, python3-numpy")
+list(JOIN plotting_modules ", python3-" modules)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "python3 (>= ${oldest_python}), python3-${modules}")
 # CUDA may come from NVIDIA's repository, an installer or wheels, so no package of it is required.
 set(release ${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR})
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "cuda-nvrtc-${release}, cuda-nvdisasm-${release}")

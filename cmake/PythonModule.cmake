@@ -1,12 +1,12 @@
 # The Python module. Outside a wheel it is laid out in python/ in the build folder, to be put on PYTHONPATH.
-find_package(Python 3.10 QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
+find_package(Python ${oldest_python} QUIET COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                   OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   find_package(nanobind CONFIG QUIET)
 endif()
 if(NOT nanobind_FOUND)
-  set(reason "The Python module needs Python 3.10 or later with its headers (python3-dev) and nanobind: install them.")
+  set(reason "The Python module needs Python ${oldest_python} or later with its headers (python3-dev) and nanobind: install them.")
   if(SKBUILD)
     message(FATAL_ERROR ${reason})
   endif()

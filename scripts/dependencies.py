@@ -17,31 +17,28 @@ import sys
 import tempfile
 from pathlib import Path
 
-DEPS = Path(__file__).resolve().parent.parent / ".deps"
+from requirements import (
+    DISASSEMBLER,
+    LIBRARIES,
+    MODULES,
+    OLDEST_CMAKE,
+    OLDEST_CUDA,
+    ROOT,
+    Version,
+    cuda_version,
+    dotted,
+)
+
+DEPS = ROOT / ".deps"
 VENV, TOOLKIT, SYSROOT = DEPS / "venv", DEPS / "cuda", DEPS / "root" / "usr"
 VENV_PYTHON = VENV / "bin" / "python3"
 # Written last, this marks a complete copy. CMake reads it where there is no nvcc, as in CUDA 12's wheels.
 STAMP = TOOLKIT / "version.txt"
 
-OLDEST_CMAKE = (3, 25)
-OLDEST_CUDA = (12, 4)
 DEFAULT_CUDA = (13, 0)
-
-# For each goal: a header, and the Debian package that has it.
-LIBRARIES = {
-    "build": {
-        "fmt/core.h": "libfmt-dev",
-        "CLI/CLI.hpp": "libcli11-dev",
-        "nlohmann/json.hpp": "nlohmann-json3-dev",
-        "benchmark/benchmark.h": "libbenchmark-dev",
-    },
-    "test": {"gtest/gtest.h": "libgtest-dev", "gmock/gmock.h": "libgmock-dev"},
-}
-MODULES = {"run": ["numpy", "matplotlib"], "test": ["pytest", "xdist", "nanobind"]}
 PACKAGE_OF = {"xdist": "pytest-xdist"}
 
 Command = list[str | Path]
-Version = tuple[int, int]
 
 
 def output_of(command: Command, stdin: str = "") -> str:
@@ -146,7 +143,7 @@ def driver_cuda_version() -> Version | None:
         ctypes.CDLL("libcuda.so.1").cuDriverGetVersion(ctypes.byref(version))
     except OSError:
         return None
-    return (version.value // 1000, version.value % 1000 // 10) if version.value else None
+    return cuda_version(version.value) if version.value else None
 
 
 def install_nvidia_wheels(packages: list[str]) -> None:
@@ -184,31 +181,21 @@ def fetch_toolkit() -> Path:
         return root
     major, minor = driver_cuda_version() or DEFAULT_CUDA
     if (major, minor) < OLDEST_CUDA:
-        sys.exit(f"lanewise: the NVIDIA driver supports CUDA {major}.{minor}. Update it to one for CUDA 12.4 or later.")
+        advice = f"Update it to one for CUDA {dotted(OLDEST_CUDA)} or later."
+        sys.exit(f"lanewise: the NVIDIA driver supports CUDA {major}.{minor}. {advice}")
     install_nvidia_wheels([f"cuda-toolkit[nvcc,cudart,nvrtc,cublas,cccl]>={OLDEST_CUDA[0]},<{major}.{minor + 1}"])
     header = (TOOLKIT / "include" / "cuda.h").read_text()
     number = int(re.findall(r"#define CUDA_VERSION (\d+)", header)[0])
-    STAMP.write_text(f"CUDA Version {number // 1000}.{number % 1000 // 10}.0\n")
+    STAMP.write_text(f"CUDA Version {dotted(cuda_version(number))}.0\n")
     return TOOLKIT
 
 
-def dynamic_metadata(settings: object, project: object) -> dict[str, list[str]]:
-    """A wheel's dependencies, for pyproject.toml: NVIDIA's are of the CUDA that fetch_toolkit will choose."""
+def cuda_to_build_with() -> Version:
+    """The version of the toolkit that fetch_toolkit will choose."""
     if STAMP.exists():
-        major, _ = version_in(STAMP.read_text(), "Version")
-    elif root := installed_toolkit():
-        major, _ = toolkit_version(root)
-    else:
-        major, _ = driver_cuda_version() or DEFAULT_CUDA
-    if major == OLDEST_CUDA[0]:
-        nvidia = [f"nvidia-cuda-{part}-cu12>=12.{OLDEST_CUDA[1]}" for part in ("nvrtc", "runtime", "cccl", "nvcc")]
-    else:
-        nvidia = [f"nvidia-cuda-{part}=={major}.*" for part in ("nvrtc", "runtime", "cccl", "crt")]
-    return {"dependencies": [*MODULES["run"], *nvidia, "nvidia-cuda-nvdisasm"]}
-
-
-def dynamic_wheel(settings: object) -> dict[str, bool]:
-    return {"dependencies": True}
+        return version_in(STAMP.read_text(), "Version")
+    root = installed_toolkit()
+    return toolkit_version(root) if root else driver_cuda_version() or DEFAULT_CUDA
 
 
 def write_environment(python: str, toolkit: Path, folders: list[Path]) -> None:
@@ -231,7 +218,7 @@ def main() -> None:
     options = parser.parse_args()
     goals = options.goals
     DEPS.mkdir(exist_ok=True)
-    libraries = {header: package for goal in goals for header, package in LIBRARIES.get(goal, {}).items()}
+    libraries = {library["header"]: library["debian"] for library in LIBRARIES if library["goal"] in goals}
     fetch_libraries(libraries, may_change_system=os.geteuid() == 0 and not options.for_cmake)
     toolkit = fetch_toolkit()
     if options.for_cmake:
@@ -240,7 +227,7 @@ def main() -> None:
     folders = [toolkit / "bin", TOOLKIT / "bin"]
     has_nvdisasm = shutil.which("nvdisasm") or any((folder / "nvdisasm").exists() for folder in folders)
     if "run" in goals and not has_nvdisasm:
-        install_nvidia_wheels(["nvidia-cuda-nvdisasm"])
+        install_nvidia_wheels([DISASSEMBLER])
     python = fetch_python([module for goal in goals for module in MODULES.get(goal, [])])
     write_environment(python, toolkit, list(dict.fromkeys(folders + fetch_cmake())))
 

@@ -20,7 +20,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanewise-lint"
-CPP_SUFFIXES = {".cpp", ".hpp", ".cu", ".cuh"}
+CPP_SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}
 # Kernels need external linkage, branches that differ only inside asm look alike, and asm writes through pointers.
 NOT_FOR_DEVICE_CODE = [
     "bugprone-branch-clone",
@@ -73,7 +73,8 @@ def header_flags(path: Path, sources: dict[Path, list[str]]) -> list[str]:
     common = sorted({flag for flags in sources.values() for flag in flags if not flag.startswith("-D")})
     if path.suffix == ".hpp":
         return ["-xc++", *common]
-    toolkit = Path(shutil.which("ptxas") or "/usr/local/cuda/bin/ptxas").resolve().parent.parent
+    includes = [Path(flag.removeprefix("-isystem")) for flag in common if flag.startswith("-isystem")]
+    toolkit = next(folder for folder in includes if (folder / "cuda.h").exists()).parent
     # Clang knows neither NVIDIA's "C" asm constraint nor the newest toolkits, and host-only parsing forgives both.
     return ["-xcuda", "--cuda-host-only", "-nocudalib", f"--cuda-path={toolkit}", "-w", *common]
 

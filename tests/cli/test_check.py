@@ -241,6 +241,6 @@ def test_device_compares_bits(lanewise, kernel, has_gpu):
 
 
 def test_a_sample_of_mutants_is_explained(lanewise, root):
-    command = [sys.executable, root / "scripts/mutations.py", "--lanewise", lanewise.path, "--sample", "20"]
+    command = [sys.executable, root / "tests/kernels/mutations.py", "--lanewise", lanewise.path, "--sample", "20"]
     process = subprocess.run(command, capture_output=True, text=True, check=False)
     assert process.returncode == 0, process.stdout + process.stderr

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <random>
 #include <set>
+#include <sstream>
 
 #include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/gemm/instance.hpp>
@@ -22,11 +23,27 @@ runtime::Device gpu(int sm, int shared_kib) {
 runtime::Device hopper() { return gpu(90, 227); }
 const Problem large{4096, 4096, 4096};
 
+/// The spellings of the forms that the PTX's instructions are.
+std::set<std::string> forms_in(const std::string& ptx) {
+  std::set<std::string> forms;
+  std::istringstream words(ptx);
+  for (std::string word; words >> word;) {
+    if (word.find('.') == std::string::npos || word.size() > Text::capacity) continue;
+    const ParsedForm parsed = try_parse(word.data(), static_cast<int>(word.size()));
+    if (parsed.broken == Rule::none) forms.insert(spelling(parsed.form));
+  }
+  return forms;
+}
+
 void expect_clean_code(const runtime::Device& device, const Problem& problem, const Choice& choice,
                        std::string_view opcode) {
   const Config config = choose(device, problem, choice);
   SCOPED_TRACE(kernel_name(config));
-  const runtime::Binary binary = runtime::compile(kernel_source(config, device.compile_target));
+  runtime::Source source = kernel_source(config, device.compile_target);
+  source.keep_ptx = true;
+  const runtime::Binary binary = runtime::compile(source);
+  const std::vector<std::string> atoms = atom_spellings(config);
+  EXPECT_EQ(forms_in(binary.ptx), std::set(atoms.begin(), atoms.end()));
   ASSERT_NE(binary.resources(kernel_name(config)), nullptr);
   EXPECT_EQ(binary.resources(kernel_name(config))->stack_bytes, 0);
   EXPECT_EQ(binary.resources(kernel_name(config))->spill_bytes(), 0);

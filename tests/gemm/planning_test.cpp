@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <lanewise/gemm/c_api.h>
+#include <cmath>
 #include <cstdlib>
 #include <random>
 
@@ -9,6 +10,7 @@
 #include <lanewise/gemm/advice.hpp>
 #include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/gemm/instance.hpp>
+#include <lanewise/gemm/occupancy.hpp>
 #include <lanewise/gemm/schedule.hpp>
 #include <lanewise/gemm/tile_order.cuh>
 #include <lanewise/gemm/tuned.hpp>
@@ -163,6 +165,36 @@ TEST_F(Tuned, DispatchUsesAWinnerOnlyOnItsGpuAndProblem) {
     formats::write_file_atomically(tuning_path(hopper(), problem).value(), text);
     EXPECT_EQ(choose(hopper(), problem), untuned);
   }
+}
+
+TEST_F(Tuned, FilesKeepTheNamesThatEarlierReleasesGaveThem) {
+  const Problem problem{.m = 64,
+                        .n = 32,
+                        .k = 16,
+                        .type = Type::e4m3,
+                        .lda = 48,
+                        .alignment = 4,
+                        .alpha = 3,
+                        .beta = 2,
+                        .scaled = true,
+                        .batches = 5,
+                        .stride_b = 0,
+                        .fusion = {.bias = true, .activation = Activation::gelu, .residual = true}};
+  EXPECT_EQ(tuning_path(hopper(), problem).value().filename(), "64x32x16-b177f0c2967a.json");
+}
+
+TEST(Problems, NeedFiniteScalars) {
+  EXPECT_THROW(validate({.alpha = HUGE_VAL}), BadInput);
+  EXPECT_THROW(validate({.beta = std::nan("")}), BadInput);
+}
+
+TEST(Occupancy, FollowsEachArchitecturesLimitOnBlocks) {
+  const auto by_threads = [](int sm) {
+    return occupancy_of({.tile = {.block = {16, 16, 32}, .warp = {16, 16, 32}}, .arch = {sm}}).by_threads;
+  };
+  EXPECT_EQ(by_threads(80), 32);
+  EXPECT_EQ(by_threads(86), 16);
+  EXPECT_EQ(by_threads(89), 24);
 }
 
 TEST(CInterface, ReturnsAStatusAndASentenceForBadInput) {

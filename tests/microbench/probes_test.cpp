@@ -46,7 +46,7 @@ TEST(Proof, RefusesAProbeThatPtxasHoisted) {
   ASSERT_FALSE(lone.native);
   std::vector<ProbeKernel> kernels;
   for (const char* tied : {"false", "true"}) {
-    kernels.push_back({"multiply_kernels.cuh", "time_mma<" + form_text(form) + ", 1, 1, " + tied + ">"});
+    kernels.push_back({"multiply_kernels.cuh", "time_mma<" + form_expression(form) + ", 1, 1, " + tied + ">"});
   }
   std::vector<Proof> proofs(2);
   build_kernels(kernels, hopper,

@@ -3,6 +3,7 @@
 #include <map>
 #include <sstream>
 
+#include <lanewise/ptx_atoms/copy_sizes.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/ptx_atoms/registers.cuh>
 
@@ -56,6 +57,21 @@ TEST(Forms, AnIllegalOneGetsItsRuleAndItsNeighbours) {
   for (const char* junk : {"", ".", "..m", "m99999n8k8.f16", "cp", "mbarrier", "m16n8k16.f16.f16.f16.f16.f16"}) {
     EXPECT_NE(error_for(junk).find("is not a form"), std::string::npos) << junk;
   }
+}
+
+TEST(Forms, InstructionsThatOnlyResembleAFormAreRefused) {
+  for (const char* other :
+       {"cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes", "cp.async.bulk.global.global",
+        "cp.async.ca.shared.shared", "mbarrier.try_wait.shared.b64"}) {
+    EXPECT_NE(error_for(other).find("is not a form"), std::string::npos) << other;
+  }
+  EXPECT_EQ(parse_form("mbarrier.try_wait").barrier_op, BarrierOp::try_wait_parity);
+}
+
+TEST(Forms, AWrongCopySizeGetsAdviceThatFitsIt) {
+  EXPECT_EQ(copy_size_error(parse_form("cp.async.ca"), 8), std::nullopt);
+  EXPECT_EQ(copy_size_error(parse_form("cp.async.ca"), 12), "cp.async moves 4, 8 or 16 bytes, not 12.");
+  EXPECT_EQ(copy_size_error(parse_form("cp.async.cg"), 8), "cp.async.cg moves only 16 bytes: use .ca, or copy 16.");
 }
 
 TEST(Forms, EqualTheIndependentSurveyOfPtxas) {

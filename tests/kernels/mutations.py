@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-KERNELS = Path(__file__).resolve().parent.parent / "tests" / "kernels"
+KERNELS = Path(__file__).resolve().parent
 
 # Each line is: the text | what replaces it | the kinds that describe the fault | the operands that may be blamed.
 # An index that is wrong may also leave its buffer, so "index" stands for lane-mapping or out-of-bounds.
