@@ -11,6 +11,7 @@
 #include <lanewise/gemm/tile_order.cuh>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/parse.cuh>
 #include <lanewise/runtime/disassembly.hpp>
 
 namespace lw::gemm {
