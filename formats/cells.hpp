@@ -1,6 +1,7 @@
 // The cells of one line of a table, as the readers of matrices, lane dumps and shape lists all meet them.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,5 +24,8 @@ bool is_filler(std::string_view line);
 
 /// Whether `line` numbers its columns, as "c0 c1 c2" does, in some other order than theirs.
 bool has_shuffled_titles(std::string_view line);
+
+/// Decimal digits alone.
+std::optional<int> whole_number(std::string_view text);
 
 }  // namespace lw::formats::detail

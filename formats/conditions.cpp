@@ -1,6 +1,5 @@
 #include <lanewise/formats/conditions.hpp>
 
-#include <fmt/format.h>
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
@@ -10,15 +9,13 @@ namespace {
 
 struct Quantity {
   const char* key;
-  const char* unit;
   std::optional<double> Conditions::* value;
   std::optional<ConditionsRange::Range> ConditionsRange::* range;
 };
 
-constexpr std::array quantities{
-    Quantity{"sm_clock_mhz", "MHz", &Conditions::sm_clock_mhz, &ConditionsRange::sm_clock_mhz},
-    Quantity{"watts", "W", &Conditions::watts, &ConditionsRange::watts},
-    Quantity{"celsius", "°C", &Conditions::celsius, &ConditionsRange::celsius}};
+constexpr std::array quantities{Quantity{"sm_clock_mhz", &Conditions::sm_clock_mhz, &ConditionsRange::sm_clock_mhz},
+                                Quantity{"watts", &Conditions::watts, &ConditionsRange::watts},
+                                Quantity{"celsius", &Conditions::celsius, &ConditionsRange::celsius}};
 
 }  // namespace
 
@@ -53,26 +50,6 @@ void to_json(Json& json, const ConditionsRange& range) {
   for (const Quantity& quantity : quantities) {
     if (const auto& seen = range.*quantity.range) json[quantity.key] = {{"least", seen->least}, {"most", seen->most}};
   }
-}
-
-std::string conditions_text(const ConditionsRange& range) {
-  std::vector<std::string> parts;
-  for (const Quantity& quantity : quantities) {
-    const auto& seen = range.*quantity.range;
-    if (!seen) continue;
-    const std::string least = seen->least == seen->most ? "" : fmt::format("{:.0f} to ", seen->least);
-    parts.push_back(fmt::format("{}{:.0f} {}", least, seen->most, quantity.unit));
-  }
-  if (parts.empty()) return fmt::format("after {:.0f} s, with no sensors to read", range.seconds);
-  if (!range.throttle_reasons.empty())
-    parts.push_back(fmt::format("held back by {}", fmt::join(range.throttle_reasons, " and ")));
-  return fmt::format("after {:.0f} s, at {}", range.seconds, fmt::join(parts, ", "));
-}
-
-std::string conditions_text(const Conditions& conditions) {
-  ConditionsRange range;
-  range.add(conditions);
-  return conditions_text(range);
 }
 
 }  // namespace lw::formats

@@ -41,7 +41,7 @@ Bits whole_number(const Array& array, std::size_t index, int width) {
 
 std::vector<Bits> to_elements(const Array& array, Type type) {
   return converted(array, [&](std::size_t i) {
-    if (type == Type::none) return whole_number(array, i, 4);
+    if (type == Type::none) return whole_number(array, i, metadata_bits);
     if (!holds_bit_patterns(array, type)) return reference::encode(type, array.value(i));
     if (array.items[i] <= reference::low_bits(bits(type))) return array.items[i];
     throw BadInput(fmt::format("{:#x} is too wide for a bit pattern of {}; for values, use a signed or floating dtype.",

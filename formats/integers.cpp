@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <charconv>
 
+#include <lanewise/formats/cells.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
@@ -32,6 +33,18 @@ std::vector<int> parse_integers(std::string_view text, char separator, std::size
     throw BadInput(fmt::format("{} needs {} numbers with '{}' between them, not '{}'.", what, count, separator, text));
   }
   return values;
+}
+
+std::vector<int> parse_extents(std::string_view text, int count, std::string_view what) {
+  const detail::Cells cells = detail::split_cells(text, 'x');
+  std::vector<int> extents;
+  for (const std::string& cell : cells) {
+    if (const auto value = detail::whole_number(cell)) extents.push_back(*value);
+  }
+  if (extents.size() != cells.size() || std::ssize(extents) != count) {
+    throw BadInput(fmt::format("{} takes {} whole numbers joined by x, not '{}'.", what, count, text));
+  }
+  return extents;
 }
 
 }  // namespace lw::formats

@@ -1,14 +1,20 @@
 #include <lanewise/formats/measurements.hpp>
 
 #include <fmt/core.h>
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/damaged.hpp>
 #include <lanewise/formats/json_text.hpp>
 #include <lanewise/formats/numerics_finding.hpp>
+#include <lanewise/formats/probe_status.hpp>
+#include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/formats/text.hpp>
-#include <lanewise/ptx_atoms/basics.cuh>
+#include <lanewise/formats/units.hpp>
+#include <lanewise/formats/validation.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/alternatives.hpp>
 
 namespace lw::formats {
 namespace {
@@ -20,14 +26,18 @@ void copy_facts(Subject& subject, const Json& entry, std::initializer_list<const
   }
 }
 
+constexpr std::array measuring_names{"validate", "bench", "gemm"};
+
 Standing standing(bool good) { return good ? Standing::good : Standing::bad; }
 
 std::string on_gpu(int gpu) { return gpu == 0 ? "" : fmt::format(" on GPU {}", gpu); }
 
 Subject check_subject(const Json& check) {
   Subject subject{check.at(check.contains("form") ? "form" : "name"),
-                  check.at("status") == "skipped" ? Standing::skipped : standing(check.at("status") == "passed")};
-  if (check.at("kind") != "form") subject.id = fmt::format("{}: {}", check.at("kind").get<std::string>(), subject.id);
+                  check.at("status") == name(Status::skipped) ? Standing::skipped
+                                                              : standing(check.at("status") == name(Status::passed))};
+  if (check.at("kind") != check_kind::form)
+    subject.id = fmt::format("{}: {}", check.at("kind").get<std::string>(), subject.id);
   subject.id += on_gpu(integer_of<int>(check.at("gpu")));
   copy_facts(subject, check, {"status"});
   return subject;
@@ -37,17 +47,17 @@ Subject check_subject(const Json& check) {
 Subject numerics_subject(const Json& row) {
   const auto finding = row.get<NumericsFinding>();
   Subject subject{"parameters of " + finding.row + on_gpu(finding.gpu)};
-  for (const auto& [name, value, alike] : finding.parameters) subject.facts[name] = alike.empty() ? value : alike;
+  for (const FoundParameter& parameter : finding.parameters) subject.facts[parameter.name] = parameter.shown();
   return subject;
 }
 
 Subject probe_subject(const Json& probe) {
-  Subject subject{probe.at("id"), standing(probe.at("status") == "proved" || probe.at("status") == "unproved")};
+  Subject subject{probe.at("id"), standing(is_usable(status_of(probe)))};
   copy_facts(subject, probe, {"status", "sass", "implementation"});
   for (const auto& [name, metric] : probe.at("metrics").items()) {
     Measurement& measurement =
         subject.measurements[name] = {metric.at("unit"), metric.at("median"), metric.at("spread")};
-    if (measurement.unit != "MHz" && measurement.unit != "W")
+    if (measurement.unit != unit::megahertz && measurement.unit != unit::watts)
       measurement.higher_is_better = metric.at("higher_is_better");
   }
   return subject;
@@ -55,23 +65,24 @@ Subject probe_subject(const Json& probe) {
 
 Subject gemm_subject(const Json& gemm) {
   const auto text = [&](const char* key) { return gemm.at(key).get<std::string>(); };
-  if (!is_one_of<std::string_view>(text("layout"), "tn", "nn", "nt", "tt")) {
-    throw BadInput(
-        fmt::format("a saved GEMM has the layout {}, where tn, nn, nt or tt belongs.", excerpt(text("layout"))));
+  if (std::ranges::count(gemm_layout_names, text("layout")) == 0) {
+    throw BadInput(fmt::format("a saved GEMM has the layout {}, where {} belongs.", excerpt(text("layout")),
+                               reference::alternatives(gemm_layout_names)));
   }
   const auto detail = [&](const char* key) {
     return gemm.contains(key) && gemm.at(key).is_string() ? ", " + text(key) : "";
   };
   // A suite's row is the same row whichever pipeline dispatch picks for it.
   const std::string row = detail("suite") + detail("step");
-  Subject subject{fmt::format("gemm {}x{}x{} {} {}{}", gemm.at("m").dump(), gemm.at("n").dump(), gemm.at("k").dump(),
-                              text("dtype"), text("layout"), row.empty() ? " " + text("pipeline") : row),
-                  standing(gemm.at("verified"))};
+  Subject subject{
+      fmt::format("gemm {}x{}x{} {} {}{}{}", gemm.at("m").dump(), gemm.at("n").dump(), gemm.at("k").dump(),
+                  text("dtype"), text("layout"), problem_details(gemm), row.empty() ? " " + text("pipeline") : row),
+      standing(gemm.at("verified"))};
   copy_facts(subject, gemm, {"verified", "kernel"});
   const auto rate = [&](const char* name, const Json& from, const char* key, std::optional<bool> higher_is_better) {
     if (!from.contains(key) || !from.at(key).is_number()) return;
     const double spread = gemm.at("spread").is_number() ? gemm.at("spread").get<double>() : 0;
-    subject.measurements[name] = {"TFLOP/s", from.at(key), spread, higher_is_better};
+    subject.measurements[name] = {unit::tflops, from.at(key), spread, higher_is_better};
   };
   rate("burst", gemm, "tflops", true);
   rate("sustained", gemm.at("sustained"), "tflops", true);
@@ -91,14 +102,21 @@ std::vector<Subject> read_subjects(const Json& entries, Subject (*read)(const Js
 
 }  // namespace
 
+std::optional<Measuring> measuring_of(const Json& result) {
+  const auto* found = std::ranges::find(measuring_names, result.at("command").get<std::string>());
+  if (found == measuring_names.end()) return std::nullopt;
+  return static_cast<Measuring>(found - measuring_names.begin());
+}
+
 std::vector<Subject> subjects_of(const Json& result, std::string_view name) {
   try {
-    const std::string command = result.at("command");
-    if (command == "bench") return read_subjects(result.at("probes"), probe_subject);
-    if (command == "gemm") return read_subjects(result.at("results"), gemm_subject);
-    if (command != "validate") {
-      throw BadInput(fmt::format("{} is a result of `{}`; give one of validate, bench or gemm.", name, command));
+    const std::optional<Measuring> command = measuring_of(result);
+    if (!command) {
+      throw BadInput(fmt::format("{} is a result of `{}`; give one of {}.", name,
+                                 result.at("command").get<std::string>(), reference::alternatives(measuring_names)));
     }
+    if (command == Measuring::bench) return read_subjects(result.at("probes"), probe_subject);
+    if (command == Measuring::gemm) return read_subjects(result.at("results"), gemm_subject);
     std::vector<Subject> subjects = read_subjects(result.at("checks"), check_subject);
     if (!result.contains("numerics")) return subjects;
     for (const Json& row : result.at("numerics").at("rows")) subjects.push_back(numerics_subject(row));

@@ -29,6 +29,12 @@ struct Subject {
   std::map<std::string, Measurement> measurements;
 };
 
+/// The commands whose results have subjects.
+enum class Measuring : unsigned char { validate, bench, gemm };
+
+/// Nothing for a result of any other command.
+std::optional<Measuring> measuring_of(const Json& result);
+
 /// Throws BadInput unless `result` is a whole result of validate, bench or gemm. `name` is what errors call it.
 std::vector<Subject> subjects_of(const Json& result, std::string_view name);
 

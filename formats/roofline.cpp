@@ -3,18 +3,17 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/saved_probes.hpp>
 #include <lanewise/ptx_atoms/type_lookup.hpp>
 
 namespace lw::formats {
 
 void add_ceilings(const Json& probes, Json& roofline) {
   for (const Json& probe : probes) {
-    if (probe.at("status") == "failed" || !probe.at("metrics").contains("rate")) continue;
+    const double rate = rate_of(probe);
+    if (rate <= 0) continue;
     const Json& parameters = probe.at("parameters");
-    const auto raise = [&](Json& ceiling) {
-      ceiling =
-          std::max(ceiling.is_null() ? 0 : ceiling.get<double>(), probe["metrics"]["rate"].at("median").get<double>());
-    };
+    const auto raise = [&](Json& ceiling) { ceiling = std::max(ceiling.is_null() ? 0 : ceiling.get<double>(), rate); };
     if (probe.at("group") == "copy" && parameters.at("source") == "dram" && parameters.value("multicast", 1) == 1) {
       raise(roofline["gigabytes_per_second"]);
     }
@@ -29,11 +28,11 @@ void add_points(const Json& gemms, Json& roofline) {
   for (const Json& gemm : gemms) {
     if (!gemm.at("tflops").is_number()) continue;
     const std::string dtype = gemm.at("dtype");
-    const Type type = find_type(dtype);
     const double m = gemm.at("m");
     const double n = gemm.at("n");
     const double k = gemm.at("k");
-    const double bytes = (m * k + k * n + m * n) * bits(type) / 8;
+    const double bytes =
+        ((m * k + k * n) * bits(find_type(dtype)) + m * n * bits(find_type(gemm.value("out_dtype", dtype)))) / 8;
     if (bytes > 0)
       roofline["points"].push_back(
           {{"intensity", 2 * m * n * k / bytes}, {"tflops", gemm.at("tflops")}, {"dtype", dtype}});

@@ -8,7 +8,7 @@ namespace lw::formats {
 /// The highest rates that the probes reached: from DRAM, and for each type on random data.
 void add_ceilings(const Json& probes, Json& roofline);
 
-/// A point for each timed GEMM. Intensity counts each matrix once, in the input type.
+/// A point for each timed GEMM. Intensity counts each of A, B and D once, in its own type.
 void add_points(const Json& gemms, Json& roofline);
 
 }  // namespace lw::formats

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <climits>
 #include <cmath>
 #include <optional>
@@ -23,16 +22,10 @@ namespace {
 using detail::Cells;
 using detail::separator_of;
 using detail::split_cells;
+using detail::whole_number;
 using Columns = std::array<std::size_t, 3>;
 constexpr std::array<const char*, 3> column_names{"m", "n", "k"};
 constexpr auto npos = std::string_view::npos;
-
-std::optional<int> whole_number(std::string_view text) {
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size() || value < 0) return std::nullopt;
-  return value;
-}
 
 /// Spreadsheets and numpy write 4096 as 4096.0 or 4.096e+03. But 1.000 is a thousand in much of the world.
 std::optional<int> extent_in(std::string_view cell) {
@@ -225,18 +218,6 @@ std::vector<Shape> parse_shapes(std::string_view text, std::string_view origin) 
 
 std::vector<Shape> read_shapes(const std::filesystem::path& path) {
   return parse_shapes(read_file(path, limits::shape_list_bytes), path.string());
-}
-
-std::vector<int> parse_extents(std::string_view text, int count, std::string_view what) {
-  const Cells cells = split_cells(text, 'x');
-  std::vector<int> extents;
-  for (const std::string& cell : cells) {
-    if (const auto value = whole_number(cell)) extents.push_back(*value);
-  }
-  if (extents.size() != cells.size() || std::ssize(extents) != count) {
-    throw BadInput(fmt::format("{} takes {} whole numbers joined by x, not '{}'.", what, count, text));
-  }
-  return extents;
 }
 
 }  // namespace lw::formats

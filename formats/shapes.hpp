@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/formats/integers.hpp>
 #include <lanewise/ptx_atoms/form.cuh>
 
 namespace lw::formats {
@@ -13,8 +14,5 @@ namespace lw::formats {
 /// semicolons, tabs, bars or spaces separate cells, and `#` starts a comment. `origin` names the text in BadInput.
 std::vector<Shape> parse_shapes(std::string_view text, std::string_view origin);
 std::vector<Shape> read_shapes(const std::filesystem::path& path);
-
-/// `count` whole numbers joined by x, such as "128x256x64". `what` names the text in BadInput.
-std::vector<int> parse_extents(std::string_view text, int count, std::string_view what);
 
 }  // namespace lw::formats

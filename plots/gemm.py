@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 
-from plots.style import BLUE, COLOURS, GREY, MARKERS, Plot, Record, bars, log_axis, new_figure, number
+from plots.style import BLUE, GREY, Plot, Record, bars, colour_of, log_axis, marker_of, new_figure, number, shape_of
 
 
 def _label(gemm: Record) -> str:
-    _, comma, fusion = gemm.get("problem", "").partition(", ")
-    return f"{gemm['m']}×{gemm['n']}×{gemm['k']} {gemm['dtype']} {gemm['layout']}{comma}{fusion}, {gemm['pipeline']}"
+    return f"{shape_of(gemm)} {gemm['dtype']} {gemm['layout']}{gemm['details']}, {gemm['pipeline']}"
 
 
 def _technique_plots(steps: list[Record]) -> Iterator[Plot]:
     if not steps:
         return
-    shapes = [f"{step['m']}×{step['n']}×{step['k']}" for step in steps]
+    shapes = [shape_of(step) for step in steps]
     starts = [i == 0 or shape != shapes[i - 1] for i, shape in enumerate(shapes)]
     labels = [
         f"{shape}: {step['step']}" if start else f"+ {step['step']}"
@@ -35,9 +34,9 @@ def _technique_plots(steps: list[Record]) -> Iterator[Plot]:
     )
 
 
-def gemm_plots(result: Record) -> Iterator[Plot]:
-    yield from _technique_plots([gemm for gemm in result["results"] if gemm.get("step") and gemm["ratio"]])
-    timed = [gemm for gemm in result["results"] if gemm["tflops"] and not gemm.get("step")]
+def gemm_plots(gemms: list[Record]) -> Iterator[Plot]:
+    yield from _technique_plots([gemm for gemm in gemms if gemm.get("step") and gemm["ratio"]])
+    timed = [gemm for gemm in gemms if gemm["tflops"] and not gemm.get("step")]
     if not timed:
         return
     regimes = {"burst": timed}
@@ -68,20 +67,23 @@ def roofline_plots(roofline: Record) -> Iterator[Plot]:
         return
     terabytes = roofline["gigabytes_per_second"] / 1000
     points = roofline.get("points", [])
-    shown = {"bf16", "tf32", "e4m3", "f64"} | {point["dtype"] for point in points}
+    timed = dict.fromkeys(point["dtype"] for point in points)
+    shown = {"bf16", "tf32", "e4m3", "f64", *timed}
     ceilings = {kind: rate for kind, rate in roofline["tflops"].items() if kind in shown}
     least = min([1, *(point["intensity"] / 2 for point in points)])
     most = max([4000, *(point["intensity"] * 2 for point in points)])
     figure, (axes,) = new_figure(4.2)
-    for i, (kind, rate) in enumerate(sorted(ceilings.items(), key=lambda item: -item[1])):
-        colour = COLOURS[i % 8]
-        axes.plot([rate / terabytes, most], [rate, rate], color=colour, label=f"{kind}: {number(rate)} TFLOP/s")
+    kinds = dict.fromkeys([*sorted(ceilings, key=lambda kind: -ceilings[kind]), *timed])
+    for i, kind in enumerate(kinds):
+        colour = colour_of(i)
+        if rate := ceilings.get(kind):
+            axes.plot([rate / terabytes, most], [rate, rate], color=colour, label=f"{kind}: {number(rate)} TFLOP/s")
         if own := [point for point in points if point["dtype"] == kind]:
             axes.scatter(
                 [p["intensity"] for p in own],
                 [p["tflops"] for p in own],
                 color=colour,
-                marker=MARKERS[i % 8],
+                marker=marker_of(i),
                 zorder=3,
                 label=f"{kind} GEMM",
             )

@@ -54,14 +54,18 @@ class Report:
 
     def _run(self, run: Record) -> list[Html]:
         result = run["result"]
-        origin = tag("p", f"From {run['origin']}.", class_="origin")
-        if result["command"] == "validate":
-            return [tag("h2", "Validation"), origin, *tables.validation_matrix(result), *tables.numerics(result)]
-        if result["command"] == "bench":
-            return [tag("h2", "Probes"), origin, *self._figures(probe_plots(result)), tables.probe_table(result)]
-        if result["command"] == "tune":
-            return [tag("h2", "Tuning"), origin, *self._figures(tune_plots(result))]
-        return [tag("h2", "GEMM"), origin, *self._figures(gemm_plots(result)), tables.gemm_table(result)]
+        match result["command"]:
+            case "validate":
+                title, parts = "Validation", [*tables.validation_matrix(run), *tables.numerics(run)]
+            case "bench":
+                title, parts = "Probes", [*self._figures(probe_plots(run)), tables.probe_table(result)]
+            case "gemm":
+                title, parts = "GEMM", [*self._figures(gemm_plots(run["gemms"])), tables.gemm_table(result)]
+            case "tune":
+                title, parts = "Tuning", self._figures(tune_plots(result))
+            case command:
+                raise ValueError(f"the page has no section for a result of {command}")
+        return [tag("h2", title), tag("p", f"From {run['origin']}.", class_="origin"), *parts]
 
     def _unique(self, name: str) -> str:
         self._names[name] += 1

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from matplotlib.patches import Patch
 
-from plots.style import BLUE, COLOURS, GREY, MARKERS, ORANGE, Plot, Record, bars, log_axis, new_figure, number
+from plots.style import BLUE, GREY, ORANGE, Plot, Record, bars, colour_of, log_axis, marker_of, new_figure, number
 
 MOST_HEAT_MAPS = 6
 MOST_USED = ("bf16", "tf32", "s8", "e4m3", "f64")
@@ -16,22 +16,12 @@ def median(probe: Record, metric: str = "rate") -> float:
     return float(probe["metrics"].get(metric, {}).get("median", 0))
 
 
-def in_group(probes: list[Record], *groups: str) -> list[Record]:
-    return [probe for probe in probes if probe["group"] in groups and probe["metrics"] and probe["status"] != "failed"]
+def in_group(probes: list[Record], group: str) -> list[Record]:
+    return [probe for probe in probes if probe["group"] == group]
 
 
-def fastest_of_each_kind(probes: list[Record]) -> list[Record]:
-    """`bench --all` has over a thousand forms, which differ from these only in shape, sign or accumulator."""
-    best: dict[tuple[object, ...], Record] = {}
-    for probe in in_group(probes, "mma", "wgmma"):
-        kind = (probe["group"], probe["parameters"]["type"], probe["parameters"]["sparse"], probe["implementation"])
-        if kind not in best or median(probe) > median(best[kind]):
-            best[kind] = probe
-    return list(best.values())
-
-
-def instructions(probes: list[Record]) -> Iterator[Plot]:
-    chosen = sorted(fastest_of_each_kind(probes), key=median, reverse=True)
+def instructions(fastest: list[Record]) -> Iterator[Plot]:
+    chosen = sorted(fastest, key=median, reverse=True)
     if not chosen:
         return
     figure, panels = new_figure(1.3 + 0.2 * len(chosen), columns=2, share_y=True)
@@ -57,10 +47,10 @@ def instructions(probes: list[Record]) -> Iterator[Plot]:
     )
 
 
-def heat_maps(probes: list[Record]) -> Iterator[Plot]:
+def heat_maps(fastest: list[Record]) -> Iterator[Plot]:
     swept = [
         probe
-        for probe in fastest_of_each_kind(probes)
+        for probe in fastest
         if probe["implementation"] != "emulated" and len({point["chains"] for point in probe["grid"]}) > 1
     ]
     chosen = sorted(swept, key=lambda probe: (probe["parameters"]["type"] not in MOST_USED, probe["group"]))[
@@ -118,8 +108,8 @@ def wgmma_widths(probes: list[Record]) -> Iterator[Plot]:
                 widths,
                 [median(line[n], metric) for n in widths],
                 "-" if shared else "--",
-                color=COLOURS[i],
-                marker=MARKERS[i],
+                color=colour_of(i),
+                marker=marker_of(i),
                 markersize=4,
                 fillstyle="full" if shared else "none",
                 label=f"{kind}, A in {source}",
@@ -143,7 +133,7 @@ def whole_gpu(probes: list[Record]) -> Iterator[Plot]:
         return
     pairs.sort(key=lambda pair: median(pair["random"]), reverse=True)
     figure, panels = new_figure(1.3 + 0.28 * len(pairs), columns=2, share_y=True)
-    labels = [pair["random"]["label"].removesuffix(", random") for pair in pairs]
+    labels = [pair["random"]["pair"] for pair in pairs]
     for axes, metric, unit in zip(
         panels,
         ("rate", "sustained_clock"),
@@ -182,7 +172,7 @@ def bank_conflicts(probes: list[Record]) -> Iterator[Plot]:
     for i, (name, line) in enumerate(lines.items()):
         ways = sorted(line)
         panels[0].plot(
-            ways, [line[w] for w in ways], color=COLOURS[i % 8], marker=MARKERS[i % 8], fillstyle="none", label=name
+            ways, [line[w] for w in ways], color=colour_of(i), marker=marker_of(i), fillstyle="none", label=name
         )
     panels[0].set_xscale("log", base=2)
     panels[0].xaxis.set_major_formatter("{x:.0f}")
@@ -208,8 +198,7 @@ def bank_conflicts(probes: list[Record]) -> Iterator[Plot]:
 def copies(probes: list[Record]) -> Iterator[Plot]:
     rates: dict[str, dict[str, float]] = defaultdict(dict)
     for probe in in_group(probes, "copy"):
-        source = probe["parameters"]["source"]
-        rates[probe["label"].removesuffix(", L2").removesuffix(", DRAM")][source] = median(probe)
+        rates[probe["pair"]][probe["parameters"]["source"]] = median(probe)
     if not rates:
         return
     figure, (axes,) = new_figure(1.3 + 0.3 * len(rates))
@@ -226,6 +215,8 @@ def copies(probes: list[Record]) -> Iterator[Plot]:
     )
 
 
-def probe_plots(result: Record) -> Iterator[Plot]:
-    for draw in (instructions, heat_maps, wgmma_widths, whole_gpu, bank_conflicts, copies):
-        yield from draw(result["probes"])
+def probe_plots(run: Record) -> Iterator[Plot]:
+    yield from instructions(run["fastest"])
+    yield from heat_maps(run["fastest"])
+    for draw in (wgmma_widths, whole_gpu, bank_conflicts, copies):
+        yield from draw(run["measured"])

@@ -54,6 +54,18 @@ def new_figure(height: float, rows: int = 1, columns: int = 1, share_y: bool = F
     return figure, list(figure.subplots(rows, columns, sharey=share_y, squeeze=False).flat)
 
 
+def colour_of(series: int) -> str:
+    return COLOURS[series % len(COLOURS)]
+
+
+def marker_of(series: int) -> str:
+    return MARKERS[series % len(MARKERS)]
+
+
+def shape_of(gemm: Record) -> str:
+    return f"{gemm['m']}×{gemm['n']}×{gemm['k']}"
+
+
 def number(value: float) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
 

@@ -1,46 +1,37 @@
 """The page's tables."""
 
-from collections import Counter, defaultdict
-
 from plots.markup import Html, table, tag
-from plots.style import Record, number
+from plots.style import Record, number, shape_of
 
 MOST_LISTED = 50
 
 
-def tally(counts: Counter[str]) -> Html:
+def tally(counts: dict[str, int]) -> Html:
     """Signs as well as colours tell the statuses apart."""
     signs = {"passed": "✓", "failed": "✗", "skipped": "–"}
     return tag(
         "span",
-        *(tag("span", f"{sign} {counts[status]} ", class_=status) for status, sign in signs.items() if counts[status]),
+        *(
+            tag("span", f"{sign} {counts[status]} ", class_=status)
+            for status, sign in signs.items()
+            if status in counts
+        ),
     )
 
 
-def validation_matrix(result: Record) -> list[Html]:
-    """Families across, A's types down."""
-    cells: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    others: dict[str, Counter[str]] = defaultdict(Counter)
-    for check in result["checks"]:
-        family, _, types = check["group"].rpartition(" ")
-        if check["kind"] != "form":
-            others[check["kind"]][check["status"]] += 1
-        elif family:
-            cells[family, types.split(".")[1]][check["status"]] += 1
-        else:
-            others[types][check["status"]] += 1
-    families = list(dict.fromkeys(family for family, _ in cells))
-    kinds = list(dict.fromkeys(kind for _, kind in cells))
+def validation_matrix(run: Record) -> list[Html]:
+    """Families down, A's types across."""
+    result = run["result"]
+    multiplies, types, others = (run["tally"][key] for key in ("multiplies", "types", "others"))
     parts = [
         tag(
             "p",
             f"Level {result['level']}, seed {result['seed']}. Checks that passed (✓), failed (✗) or were skipped (–).",
         )
     ]
-    if cells:
-        parts.append(
-            table(["", *kinds], ([family, *(tally(cells[family, kind]) for kind in kinds)] for family in families))
-        )
+    if multiplies:
+        matrix = ([family, *(tally(counts.get(kind, {})) for kind in types)] for family, counts in multiplies.items())
+        parts.append(table(["", *types], matrix))
     if others:
         parts.append(table(list(others), [[tally(counts) for counts in others.values()]]))
     troubled = [check for check in result["checks"] if check["status"] != "passed"]
@@ -77,7 +68,7 @@ def gemm_table(result: Record) -> Html:
     def row(g: Record) -> list[str]:
         rates = [number(g[key]) if g[key] else "" for key in ("tflops", "cublas_tflops")]
         return [
-            f"{g['m']}×{g['n']}×{g['k']}",
+            shape_of(g),
             g["kernel"],
             "yes" if g["verified"] else "NO",
             *rates,
@@ -87,17 +78,20 @@ def gemm_table(result: Record) -> Html:
     return table(["M×N×K", "kernel", "verified", "TFLOP/s", "cuBLASLt", "ratio"], map(row, result["results"]))
 
 
-def numerics(result: Record) -> list[Html]:
-    found = result.get("numerics")
-    if not found or not found["rows"]:
+def numerics(run: Record) -> list[Html]:
+    if not run["discovered"]:
         return []
     shown = ("scheme", "block_size", "alignment_bits", "exponent_floor", "rounding")
 
     def row(finding: Record) -> list[str]:
-        values = [finding["alike"].get(name) or finding["parameters"].get(name, "") for name in shown]
+        values = [finding["parameters"].get(name, "") for name in shown]
         matches = ", ".join(finding["matches"]) or ("none" if finding["consistent"] else "inconsistent")
         return [finding["row"], *values, matches]
 
-    verdicts = (tag("p", f"GPU {gpu}: {verdict}.") for gpu, verdict in found["verdicts"].items())
+    verdicts = (tag("p", f"GPU {gpu}: {verdict}.") for gpu, verdict in run["result"]["numerics"]["verdicts"].items())
     titles = ["inputs", *(name.replace("_", " ") for name in shown), "matches"]
-    return [tag("h3", "Numerics, derived from the GPU's answers"), *verdicts, table(titles, map(row, found["rows"]))]
+    return [
+        tag("h3", "Numerics, derived from the GPU's answers"),
+        *verdicts,
+        table(titles, map(row, run["discovered"])),
+    ]

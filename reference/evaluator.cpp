@@ -5,14 +5,10 @@
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/operand_member.hpp>
 
 namespace lw::reference {
 namespace {
-
-/// In the order of `Operand`.
-constexpr Image RawOperands::* members[operand_count] = {
-    &RawOperands::a,        &RawOperands::b,       &RawOperands::c,      &RawOperands::c,
-    &RawOperands::metadata, &RawOperands::scale_a, &RawOperands::scale_b};
 
 void require_issuable(const Form& form, const Issue& issue) {
   const auto refuse = [&](const std::string& reason) { throw BadInput(spelling(form) + " " + reason + "."); };
@@ -31,13 +27,15 @@ void require_issuable(const Form& form, const Issue& issue) {
 
 Model model_for(const Form& form, Arch arch) { return {form, numerics_for(form, arch), layouts_of(form)}; }
 
-Image& RawOperands::operator[](Operand operand) { return this->*members[static_cast<int>(operand)]; }
-const Image& RawOperands::operator[](Operand operand) const { return this->*members[static_cast<int>(operand)]; }
+Image& RawOperands::operator[](Operand operand) { return detail::member_for(*this, operand); }
+const Image& RawOperands::operator[](Operand operand) const { return detail::member_for(*this, operand); }
 
 Issue plain_issue(const Form& form, const Immediates& immediates) {
   Issue issue{.immediates = immediates};
   if (form.family == Family::wgmma) {
-    const SharedTile tile = shared_tile(form.shape.k, form.shape.n, form.b, Order::col).swizzled(chunk_bytes);
+    const Extent size = extent(form, Operand::b);
+    const SharedTile tile =
+        shared_tile(size.rows, size.cols, form.b, order_of(Major::k, Operand::b)).swizzled(chunk_bytes);
     issue.b = SharedSource{descriptor_of(tile, Operand::b), Major::k};
   }
   return issue;
@@ -101,10 +99,6 @@ std::vector<Bits> Evaluator::multiply(const Matrices& operands) const {
   return run({operands.a, operands.b, {}, operands.metadata, operands.scale_a, operands.scale_b});
 }
 
-Image Evaluator::evaluate(const RawOperands& raw) const {
-  Matrices operands = unpack(raw);
-  if (!issue_.accumulate) operands.c.clear();
-  return pack_d(multiply(operands));
-}
+Image Evaluator::evaluate(const RawOperands& raw) const { return pack_d(multiply(unpack(raw))); }
 
 }  // namespace lw::reference

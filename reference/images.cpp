@@ -52,8 +52,9 @@ Placement::Placement(const Form& form, Operand operand, const SharedSource& sour
   }
   if (Descriptor::decode(source.descriptor.encode()) != source.descriptor) {
     throw BadInput(
-        "a descriptor's addresses and offsets are multiples of 16 below 262144, and its swizzle is 16, 32, "
-        "64 or 128 bytes.");
+        fmt::format("a descriptor's addresses and offsets are multiples of {} below {}, and its swizzle is a power of "
+                    "two from {} to {} bytes.",
+                    chunk_bytes, descriptor_window_bytes, chunk_bytes, widest_swizzle_bytes));
   }
   set_element(form, operand, container_bits(form));
   const Extent size = extent(form, operand);

@@ -5,24 +5,15 @@
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/fast/kernels.hpp>
+#include <lanewise/reference/operand_member.hpp>
 #include <lanewise/reference/sparsity.hpp>
 #include <lanewise/reference/trace.hpp>
 
 namespace lw::reference {
-namespace {
 
-/// In the order of `Operand`.
-constexpr std::vector<Bits> Matrices::* members[operand_count] = {
-    &Matrices::a,        &Matrices::b,       &Matrices::c,      &Matrices::c,
-    &Matrices::metadata, &Matrices::scale_a, &Matrices::scale_b};
+std::vector<Bits>& Matrices::operator[](Operand operand) { return detail::member_for(*this, operand); }
 
-}  // namespace
-
-std::vector<Bits>& Matrices::operator[](Operand operand) { return this->*members[static_cast<int>(operand)]; }
-
-const std::vector<Bits>& Matrices::operator[](Operand operand) const {
-  return this->*members[static_cast<int>(operand)];
-}
+const std::vector<Bits>& Matrices::operator[](Operand operand) const { return detail::member_for(*this, operand); }
 
 Extent extent(const Form& form, Operand operand) {
   if (form.family == Family::wgmma && operand == Operand::b) return {1, form.shape.k, form.shape.n};

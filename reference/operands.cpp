@@ -1,11 +1,12 @@
 #include <lanewise/reference/operands.hpp>
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <algorithm>
 #include <cctype>
 
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/spelling.cuh>
+#include <lanewise/reference/alternatives.hpp>
 
 namespace lw::reference {
 
@@ -20,8 +21,7 @@ Operand parse_operand(std::string_view text) {
   for (int i = 0; i < operand_count; ++i) {
     if (names.emplace_back(name(static_cast<Operand>(i))) == lower) return static_cast<Operand>(i);
   }
-  throw BadInput(fmt::format("'{}' is not an operand; give {} or {}.", text,
-                             fmt::join(names.begin(), names.end() - 1, ", "), names.back()));
+  throw BadInput(fmt::format("'{}' is not an operand; give {}.", text, alternatives(names)));
 }
 
 std::vector<Operand> operands_of(const Form& form) {

@@ -39,9 +39,7 @@ const char* pattern(const Form& form) {
 Compressed compress(const Form& form, std::span<const Bits> dense) {
   require_size(form, "a dense A", dense.size(), form.shape.k);
   const int width = sparse_chunk(form);
-  Form ordered = form;
-  ordered.sparsity = Sparsity::ordered;
-  const std::vector<Bits> entries = defined_metadata(ordered);
+  const std::vector<Bits> entries = ordered_metadata(form);
   Compressed compressed;
   for (std::size_t start = 0; start < dense.size(); start += width) {
     const std::span<const Bits> chunk = dense.subspan(start, width);
@@ -75,12 +73,17 @@ std::vector<Bits> defined_metadata(const Form& form) {
   if (sparse_chunk(form) == 2) return {lower_half, upper_half};
   const bool any_order = form.family == Family::mma && form.sparsity == Sparsity::sparse;
   std::vector<Bits> entries;
-  for (Bits entry = 0; entry < 16; ++entry) {
+  for (Bits entry = 0; entry <= low_bits(metadata_bits); ++entry) {
     const Bits first = entry & 3;
     const Bits second = entry >> 2;
     if (first < second || (any_order && first != second)) entries.push_back(entry);
   }
   return entries;
+}
+
+std::vector<Bits> ordered_metadata(Form form) {
+  form.sparsity = Sparsity::ordered;
+  return defined_metadata(form);
 }
 
 void require_defined_metadata(const Form& form, std::span<const Bits> metadata) {

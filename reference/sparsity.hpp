@@ -27,7 +27,10 @@ std::vector<Bits> decompress(const Form& form, std::span<const Bits> stored, std
 /// The 4-bit entries whose meaning the ISA defines for `form`, in rising order.
 std::vector<Bits> defined_metadata(const Form& form);
 
-/// Throws BadInput, naming the row and the chunk, for an entry that is not among them.
+/// Those whose indices rise, which every sparse form of the same types takes.
+std::vector<Bits> ordered_metadata(Form form);
+
+/// Throws BadInput, naming the row and the chunk, for an entry that is not defined.
 void require_defined_metadata(const Form& form, std::span<const Bits> metadata);
 
 /// The column, within its chunk of `chunk` dense columns, of the chunk's stored element number `stored`.

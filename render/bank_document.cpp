@@ -9,10 +9,8 @@
 namespace lw::render {
 namespace {
 
-bool is_hardware(XorSwizzle swizzle) { return swizzle.bits <= 3 && swizzle == XorSwizzle{.bits = swizzle.bits}; }
-
 std::string flag_value(XorSwizzle swizzle) {
-  if (is_hardware(swizzle)) return swizzle_name(chunk_bytes << swizzle.bits);
+  if (swizzle.is_hardware()) return swizzle_name(Swizzle{swizzle.bits}.bytes());
   return fmt::format("{},{},{}", swizzle.bits, swizzle.base, swizzle.shift);
 }
 

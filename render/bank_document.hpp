@@ -11,3 +11,9 @@ Document to_document(const BankAnswer& answer);
 formats::Json to_json(const BankAnswer& answer);
 
 }  // namespace lw::render
+
+/// So that calls find these by their arguments.
+namespace lw::reference {
+using render::to_document;
+using render::to_json;
+}  // namespace lw::reference

@@ -1,20 +1,10 @@
 #include <lanewise/render/comparison.hpp>
 
 #include <fmt/core.h>
-#include <nlohmann/json.hpp>
 
 namespace lw::render {
 
 using formats::Verdict;
-
-std::string origin_text(const formats::Json& result) {
-  const auto machine = result.value("machine", formats::Json::object()).get<formats::Machine>();
-  const std::string gpu =
-      fmt::format("{} ({}, driver {}, {})", machine.gpu, machine.arch, machine.driver, machine.compiler);
-  if (result.value("source", formats::Json()) == name(formats::Source::gpu)) return "a run on " + gpu;
-  if (result.value("source", formats::Json()) == name(formats::Source::recording)) return "a recording of " + gpu;
-  return "the host model";
-}
 
 Table comparison_table(const formats::Changes& comparison) {
   Table table({{"verdict"},
@@ -44,18 +34,6 @@ std::string comparison_text(const formats::Changes& comparison, const formats::J
   return text +
          fmt::format("{} subjects are only in the first and {} only in the second; --json and --csv list them.\n",
                      comparison.count(Verdict::only_before), comparison.count(Verdict::only_after));
-}
-
-Table measurement_table(const std::vector<formats::Subject>& subjects) {
-  Table table({{"subject"}, {"measurement"}, {"value", Align::right}, {"unit"}, {"spread", Align::right}, {"sass"}});
-  for (const formats::Subject& subject : subjects) {
-    const auto sass = subject.facts.find("sass");
-    for (const auto& [what, measurement] : subject.measurements) {
-      table.add({subject.id, what, fmt::format("{:.6g}", measurement.value), measurement.unit,
-                 fmt::format("{:.3g}", measurement.spread), sass == subject.facts.end() ? "" : sass->second});
-    }
-  }
-  return table;
 }
 
 }  // namespace lw::render

@@ -56,7 +56,7 @@ std::string offset_fact(const DescriptorAnswer& answer, bool leading) {
   const int step = over_lines ? 8 : 8 * descriptor.swizzle_bytes / container_bits(answer.query.form);
   const bool along_k = over_lines != k_major;
   const bool used = step < (along_k ? answer.k_extent : answer.mn_extent);
-  return fmt::format("{} bytes (field {}): {}", bytes, bytes / chunk_bytes,
+  return fmt::format("{} bytes (field {}): {}", bytes, descriptor_field(bytes),
                      used ? fmt::format("steps {} by {}", along_k ? "k" : mn, step) : "unused by this operand");
 }
 
@@ -69,11 +69,11 @@ Document to_document(const DescriptorAnswer& answer) {
       "Descriptor " + hex(descriptor),
       {{"operand", fmt::format("{} of {}, {}-major", title(query.operand), spelling(query.form),
                                query.major == Major::k ? "K" : "MN")},
-       {"start", fmt::format("byte {} (field {})", descriptor.start, descriptor.start / chunk_bytes)},
+       {"start", fmt::format("byte {} (field {})", descriptor.start, descriptor_field(descriptor.start))},
        {"LBO", offset_fact(answer, true)},
        {"SBO", offset_fact(answer, false)},
        {"base offset", std::to_string(descriptor.base_offset)},
-       {"swizzle", fmt::format("{} (field {})", swizzle_name(descriptor.swizzle_bytes), descriptor.encode() >> 62)}},
+       {"swizzle", fmt::format("{} (field {})", swizzle_name(descriptor.swizzle_bytes), descriptor.mode())}},
       {picture(answer)}};
   for (const std::string& warning : answer.warnings) document.facts.emplace_back("warning", warning);
   if (!answer.tma) return document;

@@ -11,3 +11,9 @@ Document to_document(const DescriptorAnswer& answer);
 formats::Json to_json(const DescriptorAnswer& answer);
 
 }  // namespace lw::render
+
+/// So that calls find these by their arguments.
+namespace lw::reference {
+using render::to_document;
+using render::to_json;
+}  // namespace lw::reference

@@ -11,9 +11,8 @@ namespace {
 
 std::string origin_of(const EvalAnswer& answer) {
   if (answer.gpu) return "the GPU, " + answer.gpu->gpu;
-  std::string origin = "the host model of " + target_name(answer.arch);
-  if (reference::is_known(answer.arch)) return origin;
-  return fmt::format("{} (unknown, so taken as {})", origin, reference::architecture_name(answer.arch));
+  return "the host model of " +
+         (reference::is_known(answer.arch) ? target_name(answer.arch) : architecture_text(answer.arch));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/example_parts.hpp>
+#include <lanewise/render/example_template.hpp>
 
 namespace lw::render {
 namespace {
@@ -50,9 +51,9 @@ int main() {
 
 std::vector<std::string> nvcc_flags(const Form& form, Arch arch) {
   // Only these need a target's own features. The rest keep their PTX, so that they run on later GPUs too.
-  const bool specific = detail::needs_specific_target(form) || form.multicast;
-  if (!specific) return {"-std=c++17", fmt::format("-arch=sm_{}", arch.sm)};
-  return {"-std=c++17", "-gencode", fmt::format("arch=compute_{0}a,code=sm_{0}a", arch.sm)};
+  if (!needs_specific_target(form) && !form.multicast) return {"-std=c++17", "-arch=" + arch_name(arch)};
+  const std::string target = target_name(arch);
+  return {"-std=c++17", "-gencode", fmt::format("arch=compute{},code={}", target.substr(target.find('_')), target)};
 }
 
 detail::ExampleParts parts_of(const Form& form, bool shared_a) {
@@ -63,8 +64,7 @@ detail::ExampleParts parts_of(const Form& form, bool shared_a) {
 }  // namespace
 
 Example make_example(const Form& form, const ExampleOptions& options) {
-  // CUDA 13 starts at sm_75.
-  const Arch arch = options.arch.value_or(Arch{std::max(first_arch(form).sm, 75)});
+  const Arch arch = options.arch.value_or(Arch{std::max(first_arch(form).sm, oldest_assembled.sm)});
   require_support(form, arch);
   if (options.shared_a && form.family != Family::wgmma) {
     throw BadInput("only wgmma can read A from shared memory; leave out --shared-a.");

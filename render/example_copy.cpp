@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/render/asm_operands.hpp>
 #include <lanewise/render/example_parts.hpp>
+#include <lanewise/render/example_template.hpp>
 
 namespace lw::render::detail {
 namespace {

@@ -3,7 +3,9 @@
 #include <lanewise/fragments/layouts.cuh>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/packing.hpp>
+#include <lanewise/render/asm_operands.hpp>
 #include <lanewise/render/example_parts.hpp>
+#include <lanewise/render/example_template.hpp>
 
 namespace lw::render::detail {
 namespace {

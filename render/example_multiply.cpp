@@ -2,7 +2,11 @@
 
 #include <lanewise/fragments/descriptor.cuh>
 #include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/reference/multiply.hpp>
+#include <lanewise/reference/sparsity.hpp>
+#include <lanewise/render/asm_operands.hpp>
 #include <lanewise/render/example_parts.hpp>
+#include <lanewise/render/example_template.hpp>
 #include <lanewise/render/form_summary.hpp>
 
 namespace lw::render::detail {
@@ -167,7 +171,8 @@ std::string load_registers(const Form& form, Operand operand) {
 std::string load_shared(const Form& form, Operand operand) {
   const bool is_a = operand == Operand::a;
   const int width = container_bits(form);
-  const int pitch = (is_a ? stored_k(form) : form.shape.k) * width / 8;
+  const reference::Extent size = reference::extent(form, operand);
+  const int pitch = (is_a ? size.cols : size.rows) * width / 8;
   return fill(shared_operand, {{"title", title(operand)},
                                {"tile", fmt::format("{}_tile", name(operand))},
                                {"descriptor", fmt::format("{}_descriptor", name(operand))},
@@ -180,7 +185,7 @@ std::string load_shared(const Form& form, Operand operand) {
                                {"slots", std::to_string(32 / width)},
                                {"packed", packed(form, operand, width)},
                                {"mask", std::to_string(pitch / chunk_bytes - 1)},
-                               {"mode", std::to_string(Descriptor{.swizzle_bytes = pitch}.encode() >> 62)}});
+                               {"mode", std::to_string(Descriptor{.swizzle_bytes = pitch}.mode())}});
 }
 
 std::string mma_instruction(const Form& form) {
@@ -244,16 +249,15 @@ std::string prepare(const Form& form) {
       {"b_value", random_value(form.b)},
       {"chunk", std::to_string(chunk)},
       {"stored", std::to_string(chunk / 2)},
-      {"entries", chunk == 2 ? "0b0100, 0b1110" : "0b0100, 0b1000, 0b1001, 0b1100, 0b1101, 0b1110"},
+      {"entries", fmt::format("{:#06b}", fmt::join(reference::ordered_metadata(form), ", "))},
       {"column", column_by_chunk.at(chunk)},
       {"prepare_scales", ""}};
   values["prepare_a"] = fill(is_sparse(form) ? prepare_sparse_a : prepare_dense_a, values);
   if (is_block_scaled(form)) {
-    values["prepare_scales"] =
-        fill(prepare_scales, {{"scale_type", name(form.scale)},
-                              {"blocks", std::to_string(scales_per_row(form))},
-                              {"bias", std::to_string((1 << (info(form.scale).exponent_bits - 1)) - 1)},
-                              {"fraction", std::to_string(info(form.scale).fraction_bits)}});
+    values["prepare_scales"] = fill(prepare_scales, {{"scale_type", name(form.scale)},
+                                                     {"blocks", std::to_string(scales_per_row(form))},
+                                                     {"bias", std::to_string(reference::exponent_bias(form.scale))},
+                                                     {"fraction", std::to_string(info(form.scale).fraction_bits)}});
   }
   return for_each_product(form, fill(prepare_inputs, values));
 }
@@ -264,9 +268,8 @@ std::string comparison(const Form& form) {
       fmt::format("dense_a{0}[row][k] {1} float(p.b{0}[k][col])", at, form.bit_op == BitOp::xor_popc ? "!=" : "*");
   std::string factor;
   if (is_block_scaled(form)) {
-    const TypeInfo scale = info(form.scale);
     factor = fmt::format("const auto factor = [](int bits) {{ return 1 << ((bits >> {}) - {}); }};",
-                         scale.fraction_bits, (1 << (scale.exponent_bits - 1)) - 1);
+                         info(form.scale).fraction_bits, reference::exponent_bias(form.scale));
     product += fmt::format(" * factor(p.scale_a[row][k / {0}]) * factor(p.scale_b[k / {0}][col])",
                            form.shape.k / scales_per_row(form));
   }
@@ -287,10 +290,10 @@ ExampleParts multiply_example(const Form& form, bool shared_a) {
     const auto operand = static_cast<Operand>(i);
     const bool shared = warpgroup && (operand == Operand::b || (operand == Operand::a && shared_a));
     if (!shared && !has_operand(form, operand)) continue;
-    const Geometry g = operand == Operand::b ? Geometry{Role::b, form.shape.k, form.shape.n} : geometry(form, operand);
+    const reference::Extent size = reference::extent(form, operand);
     const CudaType type = cuda_type(element_type(form, operand));
     parts.headers.push_back(type.header);
-    members += fmt::format("{} {}{}[{}][{}];\n", type.name, name(operand), products, g.rows, g.cols);
+    members += fmt::format("{} {}{}[{}][{}];\n", type.name, name(operand), products, size.rows, size.cols);
     if (operand != Operand::d) loads += (shared ? load_shared(form, operand) : load_registers(form, operand)) + '\n';
   }
   const std::string result = is_plain(form.d) ? "d[reg]" : "__ushort_as_half(uint16_t(d[reg] >> 16 * slot))";

@@ -1,9 +1,7 @@
 // What the generators of examples share. Internal to render/.
 #pragma once
 
-#include <map>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <lanewise/ptx_atoms/registers.cuh>
@@ -23,31 +21,10 @@ ExampleParts multiply_example(const Form& form, bool shared_a);
 ExampleParts matrix_move_example(const Form& form);
 ExampleParts copy_example(const Form& form);
 
-/// Replaces each `$name`. A name that has a line to itself indents its value alike, or takes the line with it if empty.
-std::string fill(std::string_view pattern, const std::map<std::string, std::string>& values);
-
 /// Loops over one lane's registers and slots, and runs `statement` with `row`, `col` and `matrix` worked out.
 std::string for_each_element(const Form& form, Operand operand, const std::string& statement);
 
-/// Whether only a target such as sm_90a, and not plain sm_90, takes the form.
-bool needs_specific_target(const Form& form);
-
 /// `statement`, kept from the passes of nvcc that cannot assemble the form.
 std::string guarded(const Form& form, const std::string& statement);
-
-/// Collects the operands of an asm statement, and numbers them.
-class AsmOperands {
- public:
-  /// Returns "%3". Outputs must come before inputs.
-  std::string add(const std::string& constraint, const std::string& expression);
-  /// Returns "{%0, %1}".
-  std::string add_array(const std::string& constraint, const std::string& array, int count);
-  /// The whole statement, which runs `instructions` in order.
-  [[nodiscard]] std::string statement(const std::vector<std::string>& instructions) const;
-
- private:
-  std::vector<std::string> outputs_;
-  std::vector<std::string> inputs_;
-};
 
 }  // namespace lw::render::detail

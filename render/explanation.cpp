@@ -11,13 +11,13 @@ namespace lw::render {
 namespace {
 
 using formats::Json;
+using formats::number_json;
 using reference::Bits;
 using reference::Step;
 using reference::Term;
 using reference::Trace;
 
 std::string number(double value) { return std::isnan(value) ? "nan" : fmt::format("{}", value); }
-Json number_json(double value) { return std::isfinite(value) ? Json(value) : Json(number(value)); }
 
 std::string element_text(Type type, Bits bits) {
   return fmt::format("{} ({} {})", number(reference::decode(type, bits)), name(type), reference::hex(type, bits));
@@ -138,44 +138,7 @@ Json step_json(const Form& form, const Trace& trace, const Step& step) {
   return json;
 }
 
-Json nested(const formats::Array& array, std::size_t axis, std::size_t& next) {
-  if (axis == array.shape.size()) {
-    const std::size_t index = next++;
-    if (array.kind == formats::Array::Kind::unsigned_integer) return array.items[index];
-    if (array.kind == formats::Array::Kind::signed_integer) return static_cast<std::int64_t>(array.value(index));
-    return number_json(array.value(index));
-  }
-  Json list = Json::array();
-  for (std::size_t i = 0; i < array.shape[axis]; ++i) list.push_back(nested(array, axis + 1, next));
-  return list;
-}
-
 }  // namespace
-
-std::string numerics_text(const Form& form, Arch arch) {
-  const char* architecture = reference::architecture_name(arch);
-  const std::string whose = reference::is_known(arch)
-                                ? fmt::format("{} ({})", target_name(arch), architecture)
-                                : fmt::format("{} (unknown, so taken as {})", target_name(arch), architecture);
-  return fmt::format("{}: {}. This rests on {}.", whose, describe(reference::numerics_for(form, arch)),
-                     name(reference::basis_for(form, arch)));
-}
-
-Json numerics_json(const Form& form, Arch arch) {
-  const reference::Numerics numerics = reference::numerics_for(form, arch);
-  Json json{{"architecture", reference::architecture_name(arch)},
-            {"known", reference::is_known(arch)},
-            {"basis", name(reference::basis_for(form, arch))},
-            {"description", describe(numerics)}};
-  for (const reference::Parameter& parameter : parameters(numerics))
-    json["parameters"][parameter.name] = parameter.value;
-  return json;
-}
-
-Json array_json(const formats::Array& array) {
-  std::size_t next = 0;
-  return nested(array, 0, next);
-}
 
 std::string explanation_text(const Form& form, const reference::Numerics& numerics, Coord element, const Trace& trace) {
   std::string text = fmt::format("D[{}][{}]{}\n", element.row, element.col,

@@ -9,14 +9,7 @@
 namespace lw::render {
 namespace {
 
-bool is_dropped(Arch arch) { return arch.sm < 75; }
-
-std::optional<Witness> find_witness(const VerifiedForms& verified, const Form& form, std::optional<Arch> arch) {
-  for (auto [entry, end] = verified.equal_range(spelling(form)); entry != end; ++entry) {
-    if (!arch || entry->second.arch == *arch) return entry->second;
-  }
-  return std::nullopt;
-}
+bool is_dropped(Arch arch) { return arch.sm < oldest_assembled.sm; }
 
 /// Why the list may not be what this target takes; empty if there is no such doubt.
 std::string target_note(std::optional<Arch> arch) {
@@ -31,14 +24,6 @@ std::string target_note(std::optional<Arch> arch) {
   return "";
 }
 
-/// The nearest forms would only mislead someone who asks for a whole family that has none.
-void refuse_uncovered_family(std::string_view pattern) {
-  for (const std::string_view family : {"tcgen05", "wmma"}) {
-    if (pattern.starts_with(family))
-      throw BadInput(fmt::format("lanewise has no {} forms; `lanewise list` shows those that it has.", family));
-  }
-}
-
 }  // namespace
 
 std::vector<std::string> target_names(const Form& form) {
@@ -47,22 +32,6 @@ std::vector<std::string> target_names(const Form& form) {
     if (!is_dropped(arch)) names.push_back(target_name(arch));
   }
   return names;
-}
-
-FormList list_forms(const ListQuery& query, const VerifiedForms& verified) {
-  refuse_uncovered_family(query.pattern);
-  const std::vector<Form> forms = matching_forms(query.pattern, query.arch);
-  // A pattern that matches nothing is no form either, so parsing it throws the broken rule and the nearest forms.
-  if (forms.empty() && matching_forms(query.pattern).empty() && !is_glob(query.pattern)) {
-    parse_form(query.pattern);
-  }
-  const bool all = query.all || std::ranges::all_of(forms, is_copy_engine);
-  FormList list{.arch = query.arch};
-  for (const Form& form : forms) {
-    if (all || !is_copy_engine(form)) list.forms.push_back({form, find_witness(verified, form, query.arch)});
-  }
-  list.left_out = static_cast<int>(forms.size() - list.forms.size());
-  return list;
 }
 
 std::string to_text(const FormList& list) {

@@ -1,40 +1,19 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
+#include <lanewise/formats/form_list.hpp>
 #include <lanewise/formats/results.hpp>
-#include <lanewise/formats/verified_forms.hpp>
-#include <lanewise/ptx_atoms/targets.cuh>
 
 namespace lw::render {
 
+using formats::FormList;
+using formats::list_forms;
+using formats::ListedForm;
+using formats::ListQuery;
 using formats::VerifiedForms;
 using formats::Witness;
-
-struct ListQuery {
-  std::string pattern;
-  std::optional<Arch> arch;
-  bool all = false;  ///< Includes bulk copies, TMA and mbarrier even where other forms match.
-};
-
-struct ListedForm {
-  Form form;
-  std::optional<Witness> witness;  ///< On the query's architecture, if it names one.
-  // Empty unless the machine code was read.
-  std::string implementation;  ///< "native", "emulated", or "unknown" if the compiler refused the form.
-  std::string sass;
-};
-
-struct FormList {
-  std::optional<Arch> arch;
-  std::vector<ListedForm> forms;
-  int left_out = 0;  ///< Bulk copies, TMA and mbarrier forms that match but are not listed.
-};
-
-/// Throws BadInput, with the nearest forms, if the pattern matches nothing on any target.
-FormList list_forms(const ListQuery& query, const VerifiedForms& verified);
 
 std::string to_text(const FormList& list);
 formats::Json to_json(const FormList& list);
@@ -43,3 +22,9 @@ formats::Json to_json(const FormList& list);
 std::vector<std::string> target_names(const Form& form);
 
 }  // namespace lw::render
+
+/// So that calls find these by their arguments.
+namespace lw::formats {
+using render::to_json;
+using render::to_text;
+}  // namespace lw::formats

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/spelling.cuh>
+#include <lanewise/reference/multiply.hpp>
 #include <lanewise/render/form_list.hpp>
 
 namespace lw::render {
@@ -29,10 +31,10 @@ std::string work(const Form& form) {
 
 std::string describe(const Form& form, Operand operand) {
   const Geometry g = geometry(form, operand);
-  std::string text =
-      fmt::format("{}{}x{} {}, {} a lane", g.matrices > 1 ? fmt::format("{} of ", g.matrices) : "", g.rows, g.cols,
-                  operand == Operand::metadata ? "4-bit entries" : name(element_type(form, operand)),
-                  counted(registers(g), "register", "registers"));
+  std::string text = fmt::format(
+      "{}{}x{} {}, {} a lane", g.matrices > 1 ? fmt::format("{} of ", g.matrices) : "", g.rows, g.cols,
+      operand == Operand::metadata ? fmt::format("{}-bit entries", metadata_bits) : name(element_type(form, operand)),
+      counted(registers(g), "register", "registers"));
   if (register_bits(g) == 64) text += " (64-bit)";
   if (operand == Operand::a && is_sparse(form)) text += fmt::format(", standing for {}x{}", g.rows, form.shape.k);
   if (operand == Operand::a && form.family == Family::wgmma) text += "; or in shared memory";
@@ -49,14 +51,17 @@ Facts summary(const Form& form) {
     if (has_operand(form, operand)) {
       facts.emplace_back(title(operand), describe(form, operand));
     } else if (operand == Operand::b && form.family == Family::wgmma) {
-      facts.emplace_back("B",
+      const reference::Extent size = reference::extent(form, operand);
+      facts.emplace_back(title(operand),
                          fmt::format("{}x{} {}, in shared memory and not in registers; `lanewise descriptor` draws it",
-                                     form.shape.k, form.shape.n, name(form.b)));
+                                     size.rows, size.cols, name(form.b)));
     }
   }
-  facts.emplace_back("targets",
-                     fmt::format("{}{} (PTX {}.{})", first_arch(form).sm == 70 ? "sm_70 before CUDA 13, " : "",
-                                 fmt::join(target_names(form), ", "), ptx_version(form) / 10, ptx_version(form) % 10));
+  const Arch first = first_arch(form);
+  facts.emplace_back(
+      "targets",
+      fmt::format("{}{} (PTX {})", first.sm < oldest_assembled.sm ? target_name(first) + " before CUDA 13, " : "",
+                  fmt::join(target_names(form), ", "), ptx_version_text(ptx_version(form))));
   return facts;
 }
 

@@ -3,15 +3,19 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <lanewise/formats/saved_gemms.hpp>
+#include <lanewise/formats/units.hpp>
+#include <lanewise/render/json_cells.hpp>
 #include <lanewise/render/table.hpp>
 
 namespace lw::render {
 namespace {
 
+using detail::cell;
+using detail::field;
 using formats::Json;
 
 /// A column of figures, shown if any result has one.
@@ -23,28 +27,18 @@ struct Figure {
 
 constexpr Figure figures[] = {
     {"µs", "/seconds", 1},
-    {"TFLOP/s", "/tflops", 1},
+    {formats::unit::tflops, "/tflops", 1},
     {"cuBLASLt", "/cublas_tflops", 1},
     {"ratio", "/ratio", 3},
     {"its first", "/cublas_first_tflops", 1},
     {"it padded", "/cublas_padded_tflops", 1},
     {"overlapped", "/overlapped_tflops", 1},
-    {"MHz", "/clock_mhz", 0},
+    {formats::unit::megahertz, "/clock_mhz", 0},
     {"sustained", "/sustained/tflops", 1},
     {"cuBLASLt", "/sustained/cublas_tflops", 1},
     {"ratio", "/sustained/ratio", 3},
-    {"MHz", "/sustained/clock_mhz", 0},
+    {formats::unit::megahertz, "/sustained/clock_mhz", 0},
 };
-
-Json field(const Json& entry, const char* pointer) {
-  const Json::json_pointer path(pointer);
-  return entry.contains(path) ? entry.at(path) : Json();
-}
-
-std::string cell(const Json& value) {
-  if (value.is_null()) return "-";
-  return value.is_string() ? value.get<std::string>() : value.dump();
-}
 
 std::string cell(const Json& entry, const Figure& figure) {
   const Json value = field(entry, figure.pointer);
@@ -60,18 +54,12 @@ std::string shape_of(const Json& entry) {
 /// The shape, and where problems differ in more than that, all the rest.
 std::string problem_of(const Json& entry, const Json& entries) {
   const auto rest = [](const Json& one) {
-    const std::string problem = cell(field(one, "/problem"));
-    return problem.substr(std::min(problem.find(' '), problem.size()));
+    return fmt::format(" {} {}{}", cell(field(one, "/dtype")), cell(field(one, "/layout")),
+                       formats::problem_details(one));
   };
   const bool alike = std::ranges::all_of(entries, [&](const Json& other) { return rest(other) == rest(entry); });
   const Json step = field(entry, "/step");
   return shape_of(entry) + (alike ? "" : rest(entry)) + (step.is_null() ? "" : ": " + cell(step));
-}
-
-std::string heading(const Json& result) {
-  const Json rival = field(result, "/cublas_version");
-  return fmt::format("GEMM on the GPU: {} ({}){}\n\n", cell(field(result, "/machine/gpu")),
-                     cell(field(result, "/machine/arch")), rival.is_null() ? "" : ", beside cuBLASLt " + cell(rival));
 }
 
 /// Numbers kernels in order of first use, which keeps their long names out of the table of rates.
@@ -117,15 +105,14 @@ std::string rates(const Json& entries, Kernels& kernels, bool colour) {
 /// Of the bursts' ratios, where each row is a shape of its own.
 std::string summary(const Json& entries) {
   std::set<std::string> shapes;
-  double logarithms = 0;
+  std::vector<double> ratios;
   for (const Json& entry : entries) {
     const Json ratio = field(entry, "/ratio");
     if (!ratio.is_number() || !shapes.insert(shape_of(entry)).second) return {};
-    logarithms += std::log(ratio.get<double>());
+    ratios.push_back(ratio);
   }
   if (shapes.size() < 2) return {};
-  return fmt::format("Geometric mean of {} ratios: {:.3f}\n", shapes.size(),
-                     std::exp(logarithms / static_cast<double>(shapes.size())));
+  return fmt::format("Geometric mean of {} ratios: {:.3f}\n", shapes.size(), formats::geometric_mean(ratios));
 }
 
 std::string suite_table(const Json& suites, bool colour) {
@@ -170,29 +157,19 @@ std::string remarks(const Json& result, bool colour) {
 
 }  // namespace
 
+std::string gemm_heading(const Json& result) {
+  const Json rival = field(result, "/cublas_version");
+  return fmt::format("GEMM on the GPU: {} ({}){}\n\n", cell(field(result, "/machine/gpu")),
+                     cell(field(result, "/machine/arch")), rival.is_null() ? "" : ", beside cuBLASLt " + cell(rival));
+}
+
 std::string gemm_text(const Json& result, bool colour) {
   Kernels kernels;
   const Json& entries = result.at("results");
   const std::string table = rates(entries, kernels, colour);
   const Json suites = field(result, "/suites");
-  return heading(result) + table + (suites.empty() ? summary(entries) : suite_table(suites, colour)) + "\n" +
+  return gemm_heading(result) + table + (suites.empty() ? summary(entries) : suite_table(suites, colour)) + "\n" +
          kernels.text() + remarks(result, colour);
-}
-
-std::string gemm_fuzz_text(const Json& result, bool colour) {
-  std::string text = heading(result);
-  for (const Json& entry : result.at("cases")) {
-    const bool failed = entry.at("status") == "failed";
-    if (!failed && (entry.at("status") == "passed" || result.at("interrupted") == true)) continue;
-    text += fmt::format("{} {}\n  on {}\n  {}\n  {}\n\n",
-                        paint(failed ? "FAILED" : "skipped", failed ? Tone::bad : Tone::warning, colour),
-                        cell(entry.at("problem")), cell(entry.at("kernel")), cell(entry.at("reason")),
-                        cell(entry.at("command")));
-  }
-  return text +
-         fmt::format("{} passed, {} failed and {} skipped, on {} kernels. The worst error was {:.2f} of its bound.\n",
-                     cell(result.at("passed")), cell(result.at("failed")), cell(result.at("skipped")),
-                     cell(result.at("kernels")), result.at("worst_error").get<double>());
 }
 
 }  // namespace lw::render

@@ -10,3 +10,8 @@ namespace lw::render {
 Document to_document(const LayoutAnswer& answer, bool interactive = true);
 
 }  // namespace lw::render
+
+/// So that calls find these by their arguments.
+namespace lw::reference {
+using render::to_document;
+}  // namespace lw::reference

@@ -1,53 +1,21 @@
+// Who holds what, as JSON and CSV.
 #pragma once
 
-#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include <lanewise/formats/results.hpp>
-#include <lanewise/fragments/layouts.cuh>
+#include <lanewise/reference/layout_query.hpp>
 #include <lanewise/reference/operands.hpp>
 
-/// Questions about who holds what, and their answers as data.
 namespace lw::render {
 
-struct LayoutQuery {
-  Form form;
-  Immediates immediates;
-  std::optional<Operand> operand;
-  std::optional<int> lane;
-  std::optional<Coord> element;  ///< In every matrix, where there are several.
-  std::optional<int> matrix;
-
-  [[nodiscard]] bool is_narrowed() const { return lane || element || matrix; }
-};
-
-struct Holding {
-  Place place;
-  Coord at;
-};
-
-struct OperandMap {
-  Operand operand;
-  Layout layout;
-  std::vector<Holding> holdings;
-};
-
-struct LayoutAnswer {
-  LayoutQuery query;
-  std::vector<OperandMap> operands;
-  std::vector<OperandMap> inputs;  ///< What feeds the element of D that was asked for.
-  std::vector<Holding> addresses;  ///< ldmatrix and stmatrix: the rows whose addresses the lanes supply.
-};
-
-/// Throws BadInput if the form has no such operand, lane, element or selector.
-LayoutAnswer answer(const LayoutQuery& query);
-/// The same for other layouts than the model's, such as those found on a GPU.
-LayoutAnswer answer(const LayoutQuery& query, const FormLayouts& layouts);
-
-/// The part of an element of D's coordinate that it shares with the elements of `input` that feed it.
-Coord shared_with_d(Operand input, Coord at);
+using reference::answer;
+using reference::Holding;
+using reference::LayoutAnswer;
+using reference::LayoutQuery;
+using reference::OperandMap;
+using reference::parse_operand;
+using reference::shared_with_d;
 
 formats::Json to_json(const LayoutAnswer& answer);
 /// The same as text, which is far quicker to make.
@@ -55,6 +23,11 @@ std::string to_json_text(const LayoutAnswer& answer);
 /// A line for each element.
 std::string to_csv(const LayoutAnswer& answer);
 
-using reference::parse_operand;
-
 }  // namespace lw::render
+
+/// So that calls find these by their arguments.
+namespace lw::reference {
+using render::to_csv;
+using render::to_json;
+using render::to_json_text;
+}  // namespace lw::reference

@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <array>
-#include <set>
+#include <map>
 
+#include <lanewise/reference/parameters.hpp>
 #include <lanewise/render/table.hpp>
 
 namespace lw::render {
@@ -13,17 +14,23 @@ namespace {
 using formats::FoundParameter;
 using formats::NumericsFinding;
 
-constexpr std::array<std::string_view, 7> columns{
-    "scheme", "block_size", "alignment_bits", "exponent_floor", "result_bits", "rounding", "nan"};
+struct ParameterColumn {
+  std::string_view parameter;
+  const char* title;
+};
 
-std::string value_text(const FoundParameter& parameter) {
-  return parameter.alike.empty() ? parameter.value : parameter.alike;
-}
+constexpr std::array<ParameterColumn, 7> columns{{{"scheme", "scheme"},
+                                                  {"block_size", "block"},
+                                                  {"alignment_bits", "kept"},
+                                                  {"exponent_floor", "floor"},
+                                                  {"result_bits", "result"},
+                                                  {"rounding", "round"},
+                                                  {"nan", "NaN"}}};
 
-/// What nearly every row has goes unsaid.
+/// What a plain tensor core has goes unsaid.
 bool is_usual(const FoundParameter& parameter) {
-  static const std::set<std::string_view> usual{"no", "0", "toward_zero", "first_block", "infinity"};
-  return usual.contains(parameter.value) || (parameter.name == "group_size" && parameter.value == "1");
+  static const std::vector<reference::Parameter> defaults = parameters(reference::Numerics{});
+  return std::ranges::count(defaults, reference::Parameter{parameter.name, parameter.value}) != 0;
 }
 
 std::vector<std::string> cells_of(const NumericsFinding& finding, bool several_gpus) {
@@ -31,11 +38,11 @@ std::vector<std::string> cells_of(const NumericsFinding& finding, bool several_g
   cells[0] = several_gpus ? fmt::format("GPU {}: {}", finding.gpu, finding.row) : finding.row;
   std::vector<std::string> others;
   for (const FoundParameter& parameter : finding.parameters) {
-    const auto* const column = std::ranges::find(columns, parameter.name);
+    const auto* const column = std::ranges::find(columns, parameter.name, &ParameterColumn::parameter);
     if (column != columns.end()) {
-      cells[1 + (column - columns.begin())] = value_text(parameter);
-    } else if (!is_usual(parameter) && parameter.alike != "unobservable") {
-      others.push_back(fmt::format("{} {}", parameter.name, value_text(parameter)));
+      cells[1 + (column - columns.begin())] = parameter.shown();
+    } else if (!is_usual(parameter) && parameter.alike != formats::unobservable) {
+      others.push_back(fmt::format("{} {}", parameter.name, parameter.shown()));
     }
   }
   if (finding.from_known_row) others.emplace_back("searched from a known row");
@@ -52,7 +59,10 @@ std::string matches_text(const NumericsFinding& finding) {
 
 std::string numerics_text(std::span<const NumericsFinding> findings, bool several_gpus) {
   if (findings.empty()) return "";
-  Table table({{"discovered"}, {"scheme"}, {"block"}, {"kept"}, {"floor"}, {"result"}, {"round"}, {"NaN"}, {"also"}});
+  std::vector<Column> titles{{"discovered"}};
+  for (const ParameterColumn& column : columns) titles.push_back({column.title});
+  titles.push_back({"also"});
+  Table table(std::move(titles));
   std::map<std::string, std::vector<std::string>> rows_by_matches;
   for (const NumericsFinding& finding : findings) {
     std::vector<std::string> cells = cells_of(finding, several_gpus);

@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/probe_status.hpp>
+#include <lanewise/formats/units.hpp>
 #include <lanewise/render/table.hpp>
 
 namespace lw::render {
 namespace {
 
 using formats::Json;
+using formats::ProbeStatus;
 using Group = std::vector<const Json*>;
 
 std::string text_of(const Json& json, const char* key) { return json.at(key).get<std::string>(); }
@@ -38,16 +41,17 @@ std::vector<std::pair<std::string, std::string>> metrics_of(const Group& group) 
 std::string heading(std::string name, const std::string& unit) {
   std::ranges::replace(name, '_', ' ');
   if (name.starts_with("sustained")) return "sustained " + unit;
-  return unit == "cycles" ? name + " (cycles)" : unit;
+  return unit == formats::unit::cycles ? name + " (cycles)" : unit;
 }
 
 std::string figure(double value) { return fmt::format("{:.{}f}", value, value >= 1000 ? 0 : value >= 10 ? 1 : 2); }
 
 std::string notes_on(const Json& probe, bool colour) {
   std::vector<std::string> notes;
-  const std::string status = text_of(probe, "status");
+  const ProbeStatus status = formats::status_of(probe);
   const Json& parameters = probe.at("parameters");
-  if (status != "proved") notes.push_back(paint(status, status == "unproved" ? Tone::warning : Tone::bad, colour));
+  if (status != ProbeStatus::proved)
+    notes.push_back(paint(name(status), is_failure(status) ? Tone::bad : Tone::warning, colour));
   if (parameters.contains("predicted"))
     notes.push_back(fmt::format("predicted {}", parameters["predicted"].get<int>()));
   if (parameters.contains("agrees")) notes.emplace_back(parameters["agrees"].get<bool>() ? "agrees" : "disagrees");
@@ -88,16 +92,16 @@ std::string table_of(const Group& group, bool colour) {
 
 std::string summary_of(const Json& result) {
   std::vector<std::string> counts;
-  for (const char* status : {"proved", "unproved", "refused", "failed"}) {
-    counts.push_back(fmt::format("{} {}", result.value(status, 0), status));
+  for (const ProbeStatus status : formats::probe_statuses) {
+    counts.push_back(fmt::format("{} {}", result.value(name(status), 0), name(status)));
   }
   const auto machine = result.at("machine").get<formats::Machine>();
-  const std::string where = result.at("source") == "gpu"
+  const std::string where = result.at("source") == name(formats::Source::gpu)
                                 ? fmt::format("Measured on {} ({})", machine.gpu, machine.arch)
                                 : fmt::format("Nothing was run. Read the SASS for {}", machine.arch);
   std::string text = fmt::format("{}, with {}, in {:.0f} s: {}.\n", where, machine.compiler,
                                  result.value("seconds", 0.0), fmt::join(counts, ", "));
-  if (result.value("unproved", 0) > 0) {
+  if (result.value(name(ProbeStatus::unproved), 0) > 0) {
     text += "The compiler may have removed the work of an unproved probe. Install nvdisasm to find out.\n";
   }
   return text;
@@ -111,10 +115,10 @@ std::string probes_text(const Json& result, bool colour) {
   for (const Json& probe : result.at("probes")) {
     if (groups.empty() || groups.back().front()->at("group") != probe.at("group")) groups.emplace_back();
     groups.back().push_back(&probe);
-    const std::string status = text_of(probe, "status");
-    if (status != "refused" && status != "failed") continue;
-    reasons +=
-        fmt::format("{} {}: {}\n", paint(status, Tone::bad, colour), text_of(probe, "id"), text_of(probe, "reason"));
+    const ProbeStatus status = formats::status_of(probe);
+    if (!is_failure(status)) continue;
+    reasons += fmt::format("{} {}: {}\n", paint(name(status), Tone::bad, colour), text_of(probe, "id"),
+                           text_of(probe, "reason"));
   }
   std::string text;
   for (const Group& group : groups) text += table_of(group, colour) + '\n';

@@ -2,12 +2,18 @@
 
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/check_tally.hpp>
 #include <lanewise/formats/damaged.hpp>
+#include <lanewise/formats/numerics_finding.hpp>
 #include <lanewise/formats/roofline.hpp>
+#include <lanewise/formats/saved_gemms.hpp>
+#include <lanewise/formats/saved_probes.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/comparison.hpp>
 #include <lanewise/render/headlines.hpp>
+#include <lanewise/render/json_cells.hpp>
 #include <lanewise/render/layout_document.hpp>
+#include <lanewise/render/measurements.hpp>
+#include <lanewise/render/origin.hpp>
 
 namespace lw::render {
 namespace {
@@ -18,19 +24,55 @@ Json map_of(const Form& form) {
   return {{"form", spelling(form)}, {"svg", to_svg(to_document(answer({.form = form}), false))}};
 }
 
+Json validation_parts(const Json& result) {
+  Json discovered = Json::array();
+  for (const Json& row : detail::field(result, "/numerics/rows")) {
+    Json& shown = discovered.emplace_back(row);
+    for (const formats::FoundParameter& parameter : row.get<formats::NumericsFinding>().parameters)
+      shown["parameters"][parameter.name] = parameter.shown();
+  }
+  return {{"tally", formats::tally_checks(result.at("checks"))}, {"discovered", discovered}};
+}
+
+Json probe_parts(const Json& probes) {
+  Json parts = {{"measured", Json::array()}, {"fastest", Json::array()}};
+  for (const Json& probe : probes) {
+    if (!formats::has_figures(probe)) continue;
+    // These probes are drawn in pairs, under what their labels share.
+    Json& measured = parts["measured"].emplace_back(probe);
+    if (probe.at("group") == "gpu") measured["pair"] = formats::label_without(probe, "data");
+    if (probe.at("group") == "copy") measured["pair"] = formats::label_without(probe, "source");
+  }
+  for (const Json* probe : formats::fastest_of_each_kind(probes)) parts["fastest"].push_back(*probe);
+  return parts;
+}
+
+Json gemm_parts(Json gemms) {
+  for (Json& gemm : gemms) gemm["details"] = formats::problem_details(gemm);
+  return {{"gemms", gemms}};
+}
+
 void add_result(const NamedResult& named, Json& contents, std::vector<formats::Subject>& subjects) {
   const Json& result = *named.result;
   if (result.at("command") == "layout")
     return contents["maps"].push_back(map_of(parse_form(result.at("form").get<std::string>())));
-  if (result.at("command") == "tune") {
-    return contents["runs"].push_back(
-        {{"name", named.name}, {"origin", origin_text(result)}, {"headlines", Json::array()}, {"result", result}});
+  // A tuning is drawn as it stands. Any other result must have subjects.
+  if (result.at("command") != "tune") {
+    for (formats::Subject& subject : formats::subjects_of(result, named.name)) subjects.push_back(std::move(subject));
   }
-  for (formats::Subject& subject : formats::subjects_of(result, named.name)) subjects.push_back(std::move(subject));
-  contents["runs"].push_back(
-      {{"name", named.name}, {"origin", origin_text(result)}, {"headlines", headlines(result)}, {"result", result}});
-  if (result.at("command") == "bench") formats::add_ceilings(result.at("probes"), contents["roofline"]);
-  if (result.at("command") == "gemm") formats::add_points(result.at("results"), contents["roofline"]);
+  Json run = {
+      {"name", named.name}, {"origin", origin_text(result)}, {"headlines", headlines(result)}, {"result", result}};
+  const std::optional<formats::Measuring> command = formats::measuring_of(result);
+  if (command == formats::Measuring::validate) {
+    run.update(validation_parts(result));
+  } else if (command == formats::Measuring::bench) {
+    run.update(probe_parts(result.at("probes")));
+    formats::add_ceilings(result.at("probes"), contents["roofline"]);
+  } else if (command == formats::Measuring::gemm) {
+    run.update(gemm_parts(result.at("results")));
+    formats::add_points(result.at("results"), contents["roofline"]);
+  }
+  contents["runs"].push_back(std::move(run));
 }
 
 }  // namespace

@@ -12,8 +12,9 @@ struct NamedResult {
   const formats::Json* result;
 };
 
-/// All that plots/ draws: the results, with their origins and headlines; ownership maps as SVG; the roofline's ceilings
-/// and points; and every measurement as CSV. Throws BadInput for a result that a report cannot show.
+/// All that plots/ draws: the results, with their origins, headlines, tallies and chosen probes; ownership maps as SVG;
+/// the roofline's ceilings and points; and every measurement as CSV. Throws BadInput for a result that a report cannot
+/// show.
 formats::Json report_contents(std::span<const NamedResult> results);
 
 /// The result of `report`, which wrote the file `page`.

@@ -1,8 +1,8 @@
 #include <fmt/compile.h>
 #include <algorithm>
-#include <sstream>
 
 #include <lanewise/formats/escape.hpp>
+#include <lanewise/formats/text.hpp>
 #include <lanewise/render/document.hpp>
 
 namespace lw::render {
@@ -25,7 +25,7 @@ struct Drawing {
   int width = 0;
   int height = 0;
 
-  void add_line(const std::string& text, int font_size, const char* style = "") {
+  void add_line(std::string_view text, int font_size, const char* style = "") {
     height += line_height;
     width = std::max(width, text_width(text.size(), font_size));
     elements += fmt::format("<text y=\"{}\" font-size=\"{}\" xml:space=\"preserve\" {}>{}</text>\n", height - 5,
@@ -81,8 +81,8 @@ Drawing draw(const Section& section) {
   Drawing drawing;
   drawing.add_line(section.title, 14, R"(font-weight="bold")");
   for (const std::string& note : section.notes) drawing.add_line(note, 11, R"(fill="#444")");
-  std::istringstream table(section.table ? section.table->text() : "");
-  for (std::string line; std::getline(table, line);) drawing.add_line(line, 11);
+  const std::string table = section.table ? section.table->text() : "";
+  for (const std::string_view line : formats::split_lines(table)) drawing.add_line(line, 11);
   if (section.grid) drawing.add(draw(*section.grid, false), 0, drawing.height);
   drawing.height += 6;
   for (const std::string& line : section.code) drawing.add_line(line, 11, R"(fill="#234f7d")");

@@ -1,4 +1,4 @@
-#include <lanewise/render/descriptor_query.hpp>
+#include <lanewise/reference/descriptor_query.hpp>
 
 #include <fmt/core.h>
 #include <algorithm>
@@ -8,12 +8,11 @@
 #include <lanewise/ptx_atoms/rules.cuh>
 #include <lanewise/ptx_atoms/tensor_map.cuh>
 #include <lanewise/reference/copies.hpp>
-#include <lanewise/render/swizzle_names.hpp>
+#include <lanewise/reference/multiply.hpp>
+#include <lanewise/reference/swizzle_names.hpp>
 
-namespace lw::render {
+namespace lw::reference {
 namespace {
-
-using reference::tma_alignment;
 
 /// The operand as lines, each contiguous in shared memory.
 struct Lines {
@@ -37,8 +36,8 @@ SharedTile tile_of(const DescriptorAnswer& answer, int lines, int slab_bytes) {
 }
 
 Descriptor describe(const DescriptorAnswer& answer, const SharedTile& tile, int start) {
-  // A row-major A is K-major, and a row-major B is not.
-  return descriptor_of(tile, answer.query.major == Major::k ? Operand::a : Operand::b, start);
+  // Described as whichever operand has the query's major when it is stored in the tile's order.
+  return descriptor_of(tile, order_of(answer.query.major, Operand::a) == tile.order ? Operand::a : Operand::b, start);
 }
 
 void require_bytes(int value, int multiple, const char* what) {
@@ -57,11 +56,12 @@ void require_operand(const DescriptorQuery& query) {
 }
 
 void require_box(const TmaBox& box, int element_bits) {
-  const int inner_bits = box.inner * std::min(element_bits, 32);
-  if (box.inner < 1 || box.outer < 1 || box.outer > largest_box_side ||
-      box.inner > largest_box_side * ceil_div(8, element_bits) || inner_bits % (8 * chunk_bytes) != 0) {
-    throw BadInput(fmt::format("a TMA box has sides from 1 to {}, and an inner side that is a multiple of 16 bytes.",
-                               largest_box_side));
+  // A tensor map counts elements that are narrower than a byte in bytes.
+  const int inner_side = ceil_div(box.inner, ceil_div(8, element_bits));
+  const int inner_bits = box.inner * element_bits;
+  if (!is_box_side(inner_side) || !is_box_side(box.outer) || inner_bits % 8 != 0 || !is_box_width(inner_bits / 8)) {
+    throw BadInput(fmt::format("a TMA box has sides from 1 to {}, and an inner side that is a multiple of {} bytes.",
+                               largest_box_side, tensor_unit_bytes));
   }
   require_bytes(box.address.value_or(0), tma_alignment, "the box's address");
 }
@@ -76,8 +76,10 @@ Descriptor build(const DescriptorAnswer& answer) {
   require_bytes(query.start, chunk_bytes, "the start address");
   require_bytes(query.leading_offset.value_or(0), chunk_bytes, "the leading offset");
   require_bytes(query.stride_offset.value_or(0), chunk_bytes, "the stride offset");
-  if (query.base_offset < 0 || query.base_offset > 7) throw BadInput("the base offset is from 0 to 7.");
-  const int swizzle_bytes = query.swizzle_bytes.value_or(query.box ? query.box->swizzle_bytes : 128);
+  if (query.base_offset < 0 || query.base_offset >= Descriptor::base_offsets) {
+    throw BadInput(fmt::format("the base offset is from 0 to {}.", Descriptor::base_offsets - 1));
+  }
+  const int swizzle_bytes = query.swizzle_bytes.value_or(query.box ? query.box->swizzle_bytes : widest_swizzle_bytes);
   Descriptor descriptor = describe(answer, tile_of(answer, lines_in_boxes(answer), swizzle_bytes), query.start);
   descriptor.leading_offset = query.leading_offset.value_or(descriptor.leading_offset);
   descriptor.stride_offset = query.stride_offset.value_or(descriptor.stride_offset);
@@ -189,9 +191,9 @@ DescriptorAnswer answer(const DescriptorQuery& query) {
   require_operand(query);
   if (query.box) require_box(*query.box, container_bits(query.form));
   const bool is_a = query.operand == Operand::a;
-  DescriptorAnswer result{.query = query,
-                          .mn_extent = is_a ? query.form.shape.m : query.form.shape.n,
-                          .k_extent = is_a ? stored_k(query.form) : query.form.shape.k};
+  const Extent size = extent(query.form, query.operand);
+  DescriptorAnswer result{
+      .query = query, .mn_extent = is_a ? size.rows : size.cols, .k_extent = is_a ? size.cols : size.rows};
   result.descriptor = query.word ? Descriptor::decode(*query.word) : build(result);
   result.chunks = chunks_of(result, result.descriptor);
   result.warnings = warnings_of(result);
@@ -199,4 +201,4 @@ DescriptorAnswer answer(const DescriptorQuery& query) {
   return result;
 }
 
-}  // namespace lw::render
+}  // namespace lw::reference
