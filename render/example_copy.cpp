@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/targets.cuh>
 #include <lanewise/render/asm_operands.hpp>
 #include <lanewise/render/example_parts.hpp>
 #include <lanewise/render/example_template.hpp>
@@ -210,7 +211,8 @@ std::string helpers(const Form& form) {
   std::string text = form.tensor_rank != 0 ? swizzle_helper : "";
   if (form.multicast) text += cluster_helper;
   if (!is_copy_engine(form) || form.direction == Direction::store) return text;
-  const char* wait = first_arch(form).sm >= 90 ? "try_wait" : "test_wait";
+  constexpr Form try_wait{.family = Family::mbarrier, .barrier_op = BarrierOp::try_wait_parity};
+  const char* wait = supports(first_arch(form), try_wait) ? "try_wait" : "test_wait";
   return text + fill(wait_helper, {{"wait", fmt::format("mbarrier.{}.parity.shared.b64", wait)}});
 }
 

@@ -1,3 +1,26 @@
+from typing import TypedDict
+
+class _Layout(TypedDict):
+    form: str
+    type: str
+    shape: tuple[int, int]
+    places: tuple[int, int, int]  # How many lanes, registers and slots.
+    # An int32 for each element.
+    lane: bytes
+    register: bytes
+    slot: bytes
+    matrix: bytes
+    row: bytes
+    col: bytes
+
+class _TensorFields(TypedDict):
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    dtype: str
+    item_bytes: int
+    gpu: int
+
 version: str
 
 class BadInput(ValueError): ...  # noqa: N818
@@ -11,18 +34,17 @@ class Plan:
 
 def use_python_path(folders: list[str], /) -> None: ...
 def forms(pattern: str, arch: str | None, /) -> list[str]: ...
-def layout(form: str, operand: str, selector: int, /) -> tuple[str, str, tuple[int, int], tuple[int, int, int], bytes]:
-    """The spelling, type, rows and columns, and lanes, registers and slots; then six int32 for each element."""
-
-def evaluate(form: str, arch: str, operands: dict[str, bytes], selector: int, registers: bool, /) -> bytes:
+def layout(form: str, operand: str, selector: int, /) -> _Layout: ...
+def evaluate(form: str, arch: str | None, operands: dict[str, bytes], selector: int, registers: bool, /) -> bytes:
     """The operands and the result are .npy files."""
 
-def read_dlpack(capsule: object, /) -> tuple[int, tuple[int, ...], tuple[int, ...], str, int, int]:
-    """The fields of a `Tensor` after its name and array."""
+def read_dlpack(capsule: object, /) -> _TensorFields: ...
 
 CHUNK_BYTES: int
 PACKED: int
 
+def layout_name(a_by_rows: bool, b_by_rows: bool, /) -> str: ...
+def input_types() -> list[str]: ...
 def output_types() -> list[str]: ...
 def batches_are_apart(batches: int, stride: int, rows: int, cols: int, ld: int, /) -> bool: ...
 def usual_output(dtype: str, /) -> str: ...
@@ -38,6 +60,5 @@ def make_problem(
     beta: float,
     bias: bool,
     activation: str,
-    /,
 ) -> Problem: ...
 def make_plan(gpu: int, problem: Problem, /) -> Plan: ...

@@ -6,7 +6,17 @@ from typing import Any, Protocol
 
 from ._core import BadInput
 
-DTYPE_NAMES = {"bf16": "bfloat16", "f16": "float16", "f32": "float32", "f64": "float64", "s32": "int32", "u8": "uint8"}
+DTYPE_NAMES = {
+    "bf16": "bfloat16",
+    "f16": "float16",
+    "f32": "float32",
+    "f64": "float64",
+    "s8": "int8",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "s32": "int32",
+    "u8": "uint8",
+}
 
 
 class Framework(Protocol):

@@ -15,13 +15,13 @@ Array = TypeVar("Array")
 @functools.cache
 def _plan(gpu: int, problem: Problem) -> _core.Plan:
     """Plans are never dropped, since a captured graph may launch their kernels at any time."""
-    return _core.make_plan(gpu, _core.make_problem(*problem))
+    return _core.make_plan(gpu, _core.make_problem(**problem._asdict()))
 
 
 def _read(framework: Framework, name: str, array: object) -> Tensor:
     if not framework.owns(array):
         raise TypeError(f"{name} is a {type(array).__name__}, but it must be a tensor of the same package as a.")
-    return Tensor(name, array, *_core.read_dlpack(framework.export(array)))
+    return Tensor(name, array, **_core.read_dlpack(framework.export(array)))
 
 
 def _blank_like(framework: Framework, tensor: Tensor) -> Tensor:

@@ -39,11 +39,16 @@ def layout(form: str, operand: str, *, selector: int = 0) -> Layout:
     """The layout of operand "a", "b", "c", "d", "meta", "scale_a" or "scale_b" of a form such as "m16n8k16.bf16"."""
     import numpy as np
 
-    spelling, element_type, shape, places, table = _core.layout(form, operand, selector)
-    lane, register, slot, *coordinates = np.frombuffer(table, np.int32).reshape(-1, 6).T
-    maps = np.full((3, *places), -1, np.int32)
-    maps[:, lane, register, slot] = coordinates
-    return Layout(spelling, element_type, shape, maps[0] >= 0, maps[0], maps[1], maps[2])
+    found = _core.layout(form, operand, selector)
+    places = tuple(np.frombuffer(index, np.int32) for index in (found["lane"], found["register"], found["slot"]))
+
+    def by_place(values: bytes) -> NDArray[np.int32]:
+        table = np.full(found["places"], -1, np.int32)
+        table[places] = np.frombuffer(values, np.int32)
+        return table
+
+    matrix, row, col = by_place(found["matrix"]), by_place(found["row"]), by_place(found["col"])
+    return Layout(found["form"], found["type"], found["shape"], matrix >= 0, matrix, row, col)
 
 
 def _to_npy(name: str, operand: ArrayLike) -> bytes:
@@ -65,7 +70,7 @@ def evaluate(
     b: ArrayLike,
     c: ArrayLike | None = None,
     *,
-    arch: str = "sm_90",
+    arch: str | None = None,
     meta: ArrayLike | None = None,
     selector: int = 0,
     scale_a: ArrayLike | None = None,
@@ -73,6 +78,8 @@ def evaluate(
     registers: bool = False,
 ) -> NDArray[Any]:
     """D = A·B + C from the host model, bit for bit as one instruction of `arch` gives it, in D's own dtype.
+
+    By default `arch` is Hopper, or else the first architecture that takes the form.
 
     A is MxK and B is KxN; axes before those make a batch. Values are rounded to the operand's type, except that for a
     floating-point operand an unsigned array holds bit patterns. With `registers`, the operands and D are uint32

@@ -3,12 +3,16 @@
 import math
 from typing import NamedTuple
 
-from ._core import CHUNK_BYTES, PACKED, BadInput
+from ._core import CHUNK_BYTES, PACKED, BadInput, input_types, layout_name
+from ._frameworks import DTYPE_NAMES
 from ._tensor import Tensor
+
+# No tensor holds tf32, which is a way to read float32.
+INPUT_DTYPES = {name: DTYPE_NAMES[name] for name in input_types() if name != "tf32"}
 
 
 class Problem(NamedTuple):
-    """All that decides a plan, in the order of _core.make_problem's arguments."""
+    """All that decides a plan, under the names of _core.make_problem's arguments."""
 
     sizes: tuple[int, ...]  # m, n, k and batches.
     dtype: str
@@ -37,11 +41,9 @@ def shape_of_product(a: Tensor, b: Tensor) -> tuple[int, ...]:
     for tensor in (a, b):
         if len(tensor.shape) not in (2, 3):
             raise BadInput(f"{tensor.name} is {tensor.shape}; reshape it to a matrix, or a batch of them with 3 axes.")
-        if tensor.dtype in ("", "s32"):
-            raise BadInput(
-                f"{tensor.name} holds {tensor.array.dtype}, but gemm takes bfloat16, float16, float32, float64, int8, "
-                "float8_e4m3fn or float8_e5m2."
-            )
+        if tensor.dtype not in INPUT_DTYPES:
+            taken = ", ".join(INPUT_DTYPES.values())
+            raise BadInput(f"{tensor.name} holds {tensor.array.dtype}, but gemm takes one of {taken}.")
     if a.dtype != b.dtype:
         raise BadInput(f"a holds {a.array.dtype} but b holds {b.array.dtype}; convert one.")
     if a.shape[-1] != b.shape[-2]:
@@ -89,7 +91,7 @@ def problem_of(
         sizes=(*d.shape[-2:], a.shape[-1], d.batches),
         dtype=dtype,
         out=d.dtype,
-        layout="".join("t" if axis == -1 else "n" for axis in (a_axis, b_axis)),
+        layout=layout_name(a_axis == -1, b_axis == -1),
         lds=tuple(ld for ld, _ in spacings),
         strides=tuple(stride for _, stride in spacings),
         alignment=math.gcd(CHUNK_BYTES, a.address, b.address, d.address),

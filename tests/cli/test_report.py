@@ -68,6 +68,21 @@ def test_the_validation_finding_says_what_was_checked(lanewise, report, tmp_path
     assert words in (tmp_path / "index.html").read_text()
 
 
+def test_the_roofline_draws_a_gemm_whose_type_has_no_ceiling(lanewise, saved, tmp_path):
+    def without_bf16(result):
+        result["probes"] = [
+            probe
+            for probe in result["probes"]
+            if probe["group"] in ("gpu", "copy") and probe["parameters"].get("type") != "bf16"
+        ]
+
+    process = lanewise("report", edited(saved["bench"], tmp_path, without_bf16), saved["gemm"], "--out", tmp_path)
+    assert process.returncode == 0, process.stderr
+    figure = (tmp_path / "roofline.svg").read_text()
+    assert "bf16 GEMM" in figure
+    assert "bf16:" not in figure
+
+
 def test_a_browser_draws_it_with_no_error_and_no_request(report, browser, tmp_path):
     page = (report / "index.html").read_text()
     assert not re.search(r'\b(src|href)="(?!data:)|@import|url\(', page)

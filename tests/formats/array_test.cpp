@@ -1,7 +1,10 @@
 #include <gtest/gtest.h>
+#include <unistd.h>
 #include <cmath>
 
 #include <lanewise/formats/array.hpp>
+#include <lanewise/formats/files.hpp>
+#include <lanewise/formats/printed_precision.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -129,6 +132,19 @@ TEST(Npy, ADamagedHeaderNeverCrashes) {
   EXPECT_GT(refused, 100);
   EXPECT_NE(refusal(to_npy({.shape = {1ULL << 32, 1ULL << 32}})).find("cut short"), std::string::npos);
   EXPECT_NE(refusal(to_npy({.shape = {0, 1ULL << 40}})).find("past the limit"), std::string::npos);
+}
+
+TEST(ArrayFiles, ContentAndNotNameSaysWhetherValuesWerePrinted) {
+  const std::filesystem::path folder =
+      std::filesystem::path(::testing::TempDir()) / ("arrays-" + std::to_string(getpid()));
+  const Array array = parse_array_text("0.5 1.25\n");
+  save_array(folder / "binary.out", array);
+  write_file_atomically(folder / "text.npy", to_array_text(array));
+  for (const auto& [file, printed] : {std::pair{"binary.out", false}, {"text.npy", true}}) {
+    EXPECT_EQ(read_array_file(folder / file).printed, printed) << file;
+    EXPECT_EQ(is_printed(folder / file), printed) << file;
+  }
+  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ class HostPlan:
     workspace_bytes = 32
 
     def __init__(self, gpu, problem):
-        _core.make_problem(*problem)
+        _core.make_problem(**problem._asdict())
         self.problem = problem
 
     def view(self, address, index, dtype, rows, cols, order="t"):
@@ -62,6 +62,6 @@ class HostPlan:
 
 def stand_in(monkeypatch, framework):
     read_dlpack = _core.read_dlpack
-    monkeypatch.setattr(_core, "read_dlpack", lambda capsule: (*read_dlpack(capsule)[:-1], 0))
+    monkeypatch.setattr(_core, "read_dlpack", lambda capsule: read_dlpack(capsule) | {"gpu": 0})
     monkeypatch.setattr(_gemm, "framework_of", lambda array: framework)
     monkeypatch.setattr(_gemm, "_plan", HostPlan)

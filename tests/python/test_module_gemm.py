@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import lanewise as lw
 import numpy as np
 import pytest
-from lanewise import _gemm
+from lanewise import _core, _frameworks, _gemm
 from stand_ins import CpuTorch, Numpy, stand_in
 
 M, N, K = 72, 40, 56
@@ -130,6 +130,14 @@ MISTAKES = {
 def test_a_mistake_is_named(backend, sentence):
     with pytest.raises(lw.BadInput, match=sentence):
         MISTAKES[sentence](backend.draw)
+
+
+def test_the_packages_lists_are_the_librarys(monkeypatch):
+    assert set(_core.output_types()) <= _frameworks.DTYPE_NAMES.keys()
+    stand_in(monkeypatch, Numpy(np))
+    activations = get_args(get_args(lw.gemm.__annotations__["activation"])[0])
+    with pytest.raises(lw.BadInput, match=f"one of none, {', '.join(activations)}[.]"):
+        lw.gemm(np.ones((8, 8)), np.ones((8, 8)), activation="swish")
 
 
 def test_host_arrays_are_refused(monkeypatch):

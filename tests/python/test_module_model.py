@@ -80,11 +80,22 @@ def test_a_mistake_is_a_value_error_with_a_sentence(call, sentence):
     assert isinstance(raised.value, ValueError)
 
 
+def test_a_form_that_hopper_lacks_needs_no_arch_and_errors_name_arguments():
+    form = lw.forms("*m16n8k32*kind::mxf8f6f4*e4m3.e4m3*")[0]
+    a, b = np.ones((16, 32)), np.ones((32, 8))
+    assert (lw.evaluate(form, a, b, scale_a=np.ones((16, 1)), scale_b=np.ones((1, 8))) == 32).all()
+    with pytest.raises(lw.BadInput, match="needs the argument scale_a"):
+        lw.evaluate(form, a, b)
+
+
 def test_the_stub_names_what_the_extension_has():
     package = Path(lw.__file__).parent
     nodes = ast.parse((package / "_core.pyi").read_text()).body
+    nodes = [node for node in nodes if not isinstance(node, ast.ImportFrom)]
     names = {node.target.id if isinstance(node, ast.AnnAssign) else node.name for node in nodes}
-    assert names == {name for name in dir(_core) if not name.startswith("_")}
+    assert {name for name in names if not name.startswith("_")} == {
+        name for name in dir(_core) if not name.startswith("_")
+    }
     assert (package / "py.typed").exists()
     assert (lw.include_dir() / "lanewise" / "ptx_atoms" / "atoms.cuh").exists()
 

@@ -1,9 +1,12 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/validation.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/bank_pattern.hpp>
 #include <lanewise/render/document.hpp>
 #include <lanewise/render/form_list.hpp>
+#include <lanewise/render/headlines.hpp>
 #include <lanewise/render/index_arithmetic.hpp>
 
 namespace lw::render {
@@ -48,6 +51,33 @@ TEST(FormList, EvidenceHoldsOnlyForTheArchitectureThatGaveIt) {
   EXPECT_EQ(entry(Arch{90})["evidence"], "verified");
   EXPECT_EQ(entry({})["verified_on"]["gpu"], "Some GPU");
   EXPECT_EQ(entry(Arch{80})["evidence"], "modelled");
+}
+
+TEST(Paint, HasAFaintTone) { EXPECT_EQ(paint("x", Tone::faint, true), "\x1b[2mx\x1b[0m"); }
+
+TEST(Headlines, OnlyARunOnAGpuSpeaksForTheHardware) {
+  for (const formats::Source source : {formats::Source::gpu, formats::Source::recording, formats::Source::model}) {
+    const formats::Validation validation{.source = source, .checks = {{.name = "a check"}}};
+    EXPECT_EQ(headlines(to_result(validation)).at(0).starts_with("The hardware"), source == formats::Source::gpu);
+  }
+}
+
+TEST(Banks, ABulkCopyIsSentToDescriptor) {
+  for (const char* instruction : {"cp.async.bulk", "cp.async.bulk.tensor"}) {
+    try {
+      answer(BankQuery{.instruction = instruction});
+      ADD_FAILURE() << instruction;
+    } catch (const BadInput& error) {
+      EXPECT_TRUE(std::string_view(error.what()).starts_with("the copy engine has no lanes")) << error.what();
+    }
+  }
+}
+
+TEST(Banks, TheDefaultSwizzleIsTheHardwares) {
+  const XorSwizzle swizzle = parse_xor_swizzle("64");
+  EXPECT_TRUE(swizzle.is_hardware());
+  EXPECT_FALSE(parse_xor_swizzle("2,4,4").is_hardware());
+  for (int address = 0; address < 2048; ++address) ASSERT_EQ(swizzle(address), hardware_swizzle(64)(address));
 }
 
 }  // namespace

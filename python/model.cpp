@@ -1,0 +1,79 @@
+// Forms, layouts and the host model, for lanewise/_model.py.
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <lanewise/formats/evaluation.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/reference/layout_query.hpp>
+#include <lanewise/reference/operands.hpp>
+
+#include "bindings.hpp"
+
+namespace lw::python {
+namespace {
+
+std::vector<std::string> forms(const std::string& pattern, const std::optional<std::string>& arch) {
+  std::vector<std::string> spellings;
+  for (const Form& form : matching_forms(pattern, arch ? std::optional(parse_arch(*arch)) : std::nullopt)) {
+    spellings.push_back(spelling(form));
+  }
+  return spellings;
+}
+
+nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
+
+nb::dict layout(const std::string& form_text, const std::string& operand_text, int selector) {
+  const Form form = parse_form(form_text);
+  const Operand operand = reference::parse_operand(operand_text);
+  const reference::LayoutAnswer answer =
+      reference::answer({.form = form, .immediates = {.selector = selector}, .operand = operand});
+  const reference::OperandMap& map = answer.operands.at(0);
+  const auto column = [&](auto value_of) {
+    std::vector<std::int32_t> values;
+    for (const reference::Holding& holding : map.holdings) values.push_back(value_of(holding));
+    return nb::bytes(values.data(), values.size() * sizeof(std::int32_t));
+  };
+  const Geometry size = geometry(form, operand);
+  nb::dict fields;
+  fields["form"] = spelling(form);
+  fields["type"] = name(element_type(form, operand));
+  fields["shape"] = nb::make_tuple(size.rows, size.cols);
+  fields["places"] = nb::make_tuple(map.layout.lane.size, map.layout.reg.size, map.layout.slot.size);
+  fields["lane"] = column([](const auto& holding) { return holding.place.lane; });
+  fields["register"] = column([](const auto& holding) { return holding.place.reg; });
+  fields["slot"] = column([](const auto& holding) { return holding.place.slot; });
+  fields["matrix"] = column([](const auto& holding) { return holding.at.matrix; });
+  fields["row"] = column([](const auto& holding) { return holding.at.row; });
+  fields["col"] = column([](const auto& holding) { return holding.at.col; });
+  return fields;
+}
+
+std::string as_keyword(std::string_view option) { return "the argument " + std::string(option); }
+
+nb::bytes evaluate(const std::string& form_text, const std::optional<std::string>& arch_text,
+                   const std::map<std::string, nb::bytes>& files, int selector, bool registers) {
+  const Form form = parse_form(form_text);
+  const Arch arch = arch_text ? parse_arch(*arch_text) : default_arch(form);
+  require_support(form, arch);
+  std::map<Operand, formats::Array> arrays;
+  for (const auto& [operand, npy] : files) {
+    arrays[reference::parse_operand(operand)] = formats::parse_npy({npy.c_str(), npy.size()});
+  }
+  return to_bytes([&] {
+    const nb::gil_scoped_release unlocked;
+    const formats::View view = registers ? formats::View::registers : formats::View::matrices;
+    return formats::to_npy(formats::evaluation_of(form, arch, arrays, view, selector, as_keyword).run());
+  }());
+}
+
+}  // namespace
+
+void define_model(nb::module_& module) {
+  module.def("forms", forms, nb::arg(), nb::arg().none());
+  module.def("layout", layout);
+  module.def("evaluate", evaluate, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg());
+}
+
+}  // namespace lw::python

@@ -1,0 +1,68 @@
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/formats/check_group.hpp>
+#include <lanewise/formats/check_tally.hpp>
+#include <lanewise/formats/comparison.hpp>
+#include <lanewise/formats/roofline.hpp>
+#include <lanewise/formats/saved_probes.hpp>
+#include <lanewise/formats/validation.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+
+namespace lw::formats {
+namespace {
+
+Json gemm_result(const std::string& details) {
+  Json gemm = Json::parse(R"({"m": 8, "n": 8, "k": 8, "dtype": "f16", "out_dtype": "f32", "layout": "tn",
+    "pipeline": "simple", "verified": true, "tflops": 1, "spread": 0, "sustained": null})");
+  gemm["problem"] = "8x8x8 f16 tn" + details;
+  return {{"command", "gemm"}, {"results", Json::array({gemm})}};
+}
+
+TEST(SavedGemms, OnlyTheSameProblemIsCompared) {
+  EXPECT_EQ(subjects_of(gemm_result(""), "a").at(0).id, "gemm 8x8x8 f16 tn simple");
+  for (const char* details : {" -> f32", ", 3 batches", ", bias, gelu"}) {
+    EXPECT_EQ(compare_results(gemm_result(details), "a", gemm_result(details), "b").subjects, 1) << details;
+    EXPECT_THROW(compare_results(gemm_result(""), "a", gemm_result(details), "b"), BadInput) << details;
+  }
+}
+
+TEST(SavedGemms, TheRooflineSizesDByItsOwnType) {
+  Json roofline;
+  add_points(gemm_result(" -> f32")["results"], roofline);
+  EXPECT_EQ(roofline["points"][0]["intensity"], 2.0 * 8 * 8 * 8 / (64 * 2 + 64 * 2 + 64 * 4));
+}
+
+TEST(SavedProbes, ALabelLosesOnlyTheClauseOfTheParameter) {
+  Json probe = {{"label", "tma, 2 stages, DRAM"}, {"parameters", {{"source", "dram"}}}};
+  EXPECT_EQ(label_without(probe, "source"), "tma, 2 stages");
+  probe["label"] = "copy";
+  EXPECT_EQ(label_without(probe, "source"), "copy");
+}
+
+TEST(SavedChecks, EveryGroupReadsBack) {
+  for (const Form& form : matching_forms("")) {
+    ASSERT_EQ(parse_group(group_of(form)).a_type, is_multiply(form) ? name(form.a) : "") << spelling(form);
+  }
+}
+
+TEST(SavedChecks, AreTalliedByFamilyAndType) {
+  const std::vector<Check> checks{{.group = "mma f32.f16.f16"},
+                                  {.group = "mma f16.f16.f16"},
+                                  {.group = "ldmatrix", .status = Status::failed},
+                                  {.kind = check_kind::soak, .group = "mma f32.f16.f16"}};
+  EXPECT_EQ(tally_checks(checks), Json::parse(R"({"multiplies": {"mma": {"f16": {"passed": 2}}}, "types": ["f16"],
+    "others": {"ldmatrix": {"failed": 1}, "soak": {"passed": 1}}})"));
+}
+
+TEST(SavedChecks, RelabellingIsReadWithOrWithoutItsField) {
+  Json saved = Check{.kind = check_kind::layout, .up_to_relabelling = true};
+  EXPECT_TRUE(saved.get<Check>().up_to_relabelling);
+  saved.erase("up_to_relabelling");
+  EXPECT_FALSE(saved.get<Check>().up_to_relabelling);
+  saved["reason"] = "agrees with the model, up to relabelling. ";
+  EXPECT_TRUE(saved.get<Check>().up_to_relabelling);
+}
+
+}  // namespace
+}  // namespace lw::formats
