@@ -1,30 +1,21 @@
 #include <lanewise/emulator/buffer.hpp>
 
 #include <fmt/core.h>
-#include <bit>
 #include <cmath>
 #include <cstring>
 
-#include <lanewise/emulator/ptx/qualifiers.hpp>
+#include <lanewise/emulator/ptx/scalars.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/split_mix.cuh>
+#include <lanewise/ptx_atoms/type_lookup.hpp>
 #include <lanewise/reference/numbers.hpp>
 
 namespace lw::emulator {
-namespace {
-
-std::uint64_t scrambled(std::uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xbf58476d1ce4e5b9;
-  x = (x ^ (x >> 27)) * 0x94d049bb133111eb;
-  return x ^ (x >> 31);
-}
-
-}  // namespace
 
 std::optional<ElementType> ElementType::named(std::string_view name) {
-  const Type format = type_named(name);
+  const Type format = find_type(name);
   if (format != Type::none && !is_one_of(format, Type::b8, Type::b16)) {
-    const int width = static_cast<int>(std::bit_ceil(static_cast<unsigned>(lw::bits(format))));
-    return ElementType{std::string(name), width, format, info(format).is_signed};
+    return ElementType{std::string(name), storage_bits(format), format, info(format).is_signed};
   }
   const auto scalar = scalar_named(name);
   if (!scalar || scalar->is_float() || scalar->bits < 8 || scalar->bits > 64) return std::nullopt;
@@ -34,7 +25,7 @@ std::optional<ElementType> ElementType::named(std::string_view name) {
 double ElementType::decode(std::uint64_t element) const {
   if (format != Type::none) return reference::decode(format == Type::tf32 ? Type::f32 : format, element);
   if (!is_signed) return static_cast<double>(element);
-  return static_cast<double>(static_cast<std::int64_t>(element << (64 - bits)) >> (64 - bits));
+  return static_cast<double>(reference::sign_extended(element, bits));
 }
 
 std::uint64_t ElementType::encode(double value) const {
@@ -79,9 +70,9 @@ void Buffer::grow(std::size_t size) {
     if (type.is_signed) choices.push_back(type.encode(-value));
   }
   std::uint64_t seed = 1;
-  for (const char c : name) seed = scrambled(seed + static_cast<unsigned char>(c));
+  for (const char c : name) seed = split_mix_scramble(seed + static_cast<unsigned char>(c));
   for (std::size_t i = first; i < size * 8 / type.bits; ++i) {
-    const std::uint64_t random = scrambled(seed + i * 0x9e3779b97f4a7c15);
+    const std::uint64_t random = split_mix_scramble(seed + i * split_mix_step);
     set(i, choices.empty() ? random & reference::low_bits(type.bits) : choices[random % choices.size()]);
   }
 }

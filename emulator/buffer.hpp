@@ -59,23 +59,13 @@ struct Buffer {
   void grow(std::size_t size);
 };
 
+/// Each buffer starts in the middle of a range of addresses this wide, so that a stray pointer still names it.
+inline constexpr int buffer_range_bits = 36;
 /// Where the kernel finds buffer number `buffer`.
-constexpr std::uint64_t address_of(std::size_t buffer) { return (2 * std::uint64_t{buffer} + 3) << 35; }
-
-/// What the emulator keeps in the 128 bytes of a CUtensorMap. The contiguous dimension comes first.
-struct TensorDescription {
-  static constexpr std::uint64_t signature = 0x70616d726f736e74;
-  std::uint64_t mark = signature;
-  std::uint64_t base = 0;
-  std::uint64_t strides[5] = {};  ///< In bytes. The first is an element's size.
-  std::uint32_t extents[5] = {1, 1, 1, 1, 1};
-  std::uint32_t box[5] = {1, 1, 1, 1, 1};
-  std::uint32_t rank = 2;
-  std::uint32_t swizzle_bytes = 0;
-  Type type = Type::none;
-  bool fill_nan = false;
-  std::uint8_t unused[22] = {};
-};
-static_assert(sizeof(TensorDescription) == 128);
+constexpr std::uint64_t address_of(std::size_t buffer) {
+  return (2 * std::uint64_t{buffer} + 3) << (buffer_range_bits - 1);
+}
+/// The number of the buffer in whose range an address lies. It may be beyond the last.
+constexpr std::uint64_t buffer_at(std::uint64_t address) { return (address >> buffer_range_bits) - 1; }
 
 }  // namespace lw::emulator

@@ -4,8 +4,11 @@
 #include <map>
 
 #include <lanewise/emulator/lanes.hpp>
+#include <lanewise/emulator/origin_text.hpp>
 #include <lanewise/emulator/provenance.hpp>
+#include <lanewise/emulator/tensor_description.hpp>
 #include <lanewise/formats/findings.hpp>
+#include <lanewise/formats/kernel_report.hpp>
 
 namespace lw::emulator {
 
@@ -47,12 +50,7 @@ struct Fault {
   bool matters = true;  ///< False for a bad value that nothing has used.
 };
 
-/// Cells of text that show registers or shared memory.
-struct Dump {
-  std::string title;
-  std::vector<std::string> columns;
-  std::vector<std::vector<std::string>> rows;
-};
+using formats::Dump;
 
 /// What the kernel stored in one buffer, byte by byte. Both are empty if it stored nothing.
 struct Stores {

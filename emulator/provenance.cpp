@@ -1,6 +1,5 @@
 #include <lanewise/emulator/provenance.hpp>
 
-#include <fmt/core.h>
 #include <algorithm>
 
 namespace lw::emulator {
@@ -50,7 +49,7 @@ Origin Provenance::append(const Node& node, bool faulty) {
   if (nodes_ % chunk_nodes == 0) chunks_.emplace_back().reserve(chunk_nodes);
   chunks_.back().push_back(node);
   ++weight_;
-  return computed_bit | (faulty ? faulty_bit : 0) | static_cast<Origin>(nodes_++ << 3);
+  return computed_bit | (faulty ? faulty_bit : 0) | static_cast<Origin>(nodes_++ << byte_bits);
 }
 
 Origin Provenance::add(Node node, Origin cause) {
@@ -95,7 +94,7 @@ Origin Provenance::source_of(Origin o) const {
 
 Reading Provenance::read(const Origin* bytes, int count, std::uint64_t bits, Type type) const {
   const Origin first = bytes[0];
-  if (first >> offset_bits != 0 && byte_in_value(first, count) == 0 && are_consecutive(bytes, count)) {
+  if (is_tracked(first) && byte_in_value(first, count) == 0 && are_consecutive(bytes, count)) {
     const Type real = type_of(first);
     const bool fits = type == Type::none ? !is_float(real) && size_of(real) == count : same_encoding(real, type);
     if (fits && is_computed(first) && node(first).kind == Node::Kind::constant) return {bits == 0 ? plain : constant};
@@ -106,7 +105,7 @@ Reading Provenance::read(const Origin* bytes, int count, std::uint64_t bits, Typ
 
 Reading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const {
   const std::span all(bytes, count);
-  if (const auto faulty = std::ranges::find_if(all, is_faulty); faulty != all.end()) return {*faulty & ~7U};
+  if (const auto faulty = std::ranges::find_if(all, is_faulty); faulty != all.end()) return {value_start(*faulty)};
   const auto is_constant = [&](Origin o) {
     return o == plain || (is_computed(o) && node(o).kind == Node::Kind::constant && bits == 0);
   };
@@ -142,28 +141,7 @@ Element element_of(const Provenance& provenance, std::span<const Buffer> buffers
   const Buffer& buffer = buffers[buffer_of(value)];
   const int width = buffer.type.bits;
   const std::size_t bit = offset_of(value) * 8 + (width < 8 ? position * width % 8 : 0);
-  return buffer.element(buffer_of(value), bit >> __builtin_ctz(width));
-}
-
-std::string element_text(std::span<const Buffer> buffers, Element first, Element last) {
-  const Buffer& buffer = buffers[first.buffer];
-  const auto range = [](int from, int to) {
-    return from == to ? fmt::format("[{}]", from) : fmt::format("[{}..{}]", from, to);
-  };
-  return buffer.name + (buffer.is_inferred() ? "" : range(first.row, last.row)) + range(first.col, last.col);
-}
-
-std::string origin_text(const Program& program, const Provenance& provenance, std::span<const Buffer> buffers,
-                        Origin value, int position) {
-  if (const Element element = element_of(provenance, buffers, value, position)) {
-    return element_text(buffers, element, element);
-  }
-  if (value == plain) return "0";
-  if (value == constant) return "constant";
-  if (is_faulty(value) || value == unwritten) return "?";
-  if (!is_computed(value)) return "computed";
-  const Node& node = provenance.node(value);
-  return fmt::format("{}@{}", name(node.type), program.line(node.site));
+  return buffer.element(buffer_of(value), bit >> std::countr_zero(static_cast<unsigned>(width)));
 }
 
 }  // namespace lw::emulator

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -30,10 +31,17 @@ inline constexpr Origin faulty_bit = 1U << 30;
 inline constexpr int offset_bits = 25;
 inline constexpr std::size_t most_buffers = 31;
 
+/// A computed value's origins differ in these low bits, which number its bytes.
+inline constexpr int byte_bits = std::countr_zero(Origins{}.size());
+
+/// An input or a computed value, and so none of the constants above.
+constexpr bool is_tracked(Origin o) { return o >> offset_bits != 0; }
+/// The computed value that a byte belongs to.
+constexpr Origin value_start(Origin o) { return o >> byte_bits << byte_bits; }
 constexpr bool is_computed(Origin o) { return (o & computed_bit) != 0; }
 /// It depends on a fault, which is reported if the value is ever used.
 constexpr bool is_faulty(Origin o) { return (o & faulty_bit) != 0; }
-constexpr bool is_input(Origin o) { return !is_computed(o) && o >> offset_bits != 0; }
+constexpr bool is_input(Origin o) { return !is_computed(o) && is_tracked(o); }
 constexpr int buffer_of(Origin o) { return static_cast<int>(o >> offset_bits) - 1; }
 constexpr std::size_t offset_of(Origin o) { return o & ((1U << offset_bits) - 1); }
 constexpr Origin input(std::size_t buffer, std::size_t offset) {
@@ -41,7 +49,7 @@ constexpr Origin input(std::size_t buffer, std::size_t offset) {
 }
 /// Writes the origins of a value's `count` bytes.
 inline void spread(Origin value, Origin* bytes, int count) {
-  const bool counts = value >> offset_bits != 0;
+  const bool counts = is_tracked(value);
   for (int i = 0; i < count; ++i) bytes[i] = counts ? value + i : value == constant ? plain : value;
 }
 }  // namespace origin
@@ -67,7 +75,6 @@ struct Node {
 
 /// What one mma, wgmma or wmma was given.
 struct Multiply {
-  Site site = no_site;
   Form form;
   bool in_registers[2] = {};  ///< Whether A and B lie as `layout_of` says.
   int depth = 0;              ///< Columns of A, as stored.
@@ -96,7 +103,7 @@ class Provenance {
   explicit Provenance(std::span<const Buffer> buffers = {});
 
   [[nodiscard]] const Node& node(Origin o) const {
-    const std::size_t index = (o & (origin::faulty_bit - 1)) >> 3;
+    const std::size_t index = (o & (origin::faulty_bit - 1)) >> origin::byte_bits;
     return chunks_[index / chunk_nodes][index % chunk_nodes];
   }
   [[nodiscard]] const Multiply& multiply(std::size_t index) const { return multiplies_[index]; }
@@ -135,11 +142,5 @@ class Provenance {
 /// The element that a value is, perhaps converted. `position` counts elements in its row, to tell apart those that
 /// share a byte.
 Element element_of(const Provenance& provenance, std::span<const Buffer> buffers, Origin value, int position = 0);
-
-/// "A[3][5]", or "A[3][4..5]" for neighbours.
-std::string element_text(std::span<const Buffer> buffers, Element first, Element last);
-/// The same for values of any origin, such as "0" or "f32@31" for what line 31 computed.
-std::string origin_text(const Program& program, const Provenance& provenance, std::span<const Buffer> buffers,
-                        Origin value, int position = 0);
 
 }  // namespace lw::emulator

@@ -11,8 +11,13 @@
 namespace lw::runtime {
 namespace {
 
-/// Only the size matters to a copy, but NaN fill needs a floating-point type.
-CUtensorMapDataType data_type(Type type) {
+/// Only the size matters to a copy, but NaN fill and reductions need the real type.
+CUtensorMapDataType data_type(const TensorMap2d& tensor) {
+  const Type type = tensor.type;
+  if (tensor.is_integer && bits(type) == 64)
+    return tensor.is_signed ? CU_TENSOR_MAP_DATA_TYPE_INT64 : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+  if (tensor.is_integer && bits(type) == 32)
+    return tensor.is_signed ? CU_TENSOR_MAP_DATA_TYPE_INT32 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
   if (type == Type::f16) return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
   if (type == Type::bf16) return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
   if (type == Type::f64) return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
@@ -84,9 +89,9 @@ TensorMap encode(const TensorMap2d& tensor) {
       tensor.fill_nan ? CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA : CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE;
   CUtensorMap map{};
   detail::check(
-      detail::driver().encode_tensor_map(&map, data_type(tensor.type), 2, const_cast<void*>(tensor.base), extents,
-                                         &pitch, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                         swizzle(tensor.swizzle_bytes), promotion(tensor.l2_promotion_bytes), fill),
+      detail::driver().encode_tensor_map(&map, data_type(tensor), 2, const_cast<void*>(tensor.base), extents, &pitch,
+                                         box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle(tensor.swizzle_bytes),
+                                         promotion(tensor.l2_promotion_bytes), fill),
       "cuTensorMapEncodeTiled");
   return std::bit_cast<TensorMap>(map);
 }

@@ -19,6 +19,8 @@ struct TensorMap2d {
   int swizzle_bytes = 0;       ///< 32, 64 or 128; 16 or fewer for none.
   bool fill_nan = false;       ///< Loads outside the matrix give NaN rather than zero.
   int l2_promotion_bytes = 0;  ///< 0, 64, 128 or 256.
+  bool is_integer = false;  ///< For a reduction, whose type the catalogue may lack. `type` then gives only the width.
+  bool is_signed = false;
 };
 
 /// Throws BadInput with the first of TMA's rules that `tensor` breaks. Needs no GPU.

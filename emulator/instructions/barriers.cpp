@@ -1,10 +1,9 @@
 // The barriers of a block and of a cluster.
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
 namespace {
-
-using In = const Instruction&;
 
 /// Whether control can pass from just after `from` to `to`, within one function.
 bool reaches(const Program& program, Site from, Site to) {
@@ -72,10 +71,10 @@ void block_barrier(Machine& m, In in) {
   if (in.args.size() <= 2 * first) m.refuse();
   const u64 id = m.uniform(in.args[first]);
   const u64 count = in.args.size() > 1 + 2 * first ? m.uniform(in.args[first + 1]) : 0;
-  if (id >= m.block().barriers.size() || count % warp_lanes != 0 || count > 1024) {
+  if (id >= m.block().barriers.size() || count % warp_lanes != 0 || count > most_block_threads) {
     m.halt(FindingKind::illegal_form,
-           fmt::format("a barrier is numbered 0 to 15 and counts whole warps, but this is number {} for {} threads.",
-                       id, count));
+           fmt::format("a barrier is numbered 0 to {} and counts whole warps, but this is number {} for {} threads.",
+                       m.block().barriers.size() - 1, id, count));
   }
   NamedBarrier& barrier = m.block().barriers[id];
   if (in.has("red")) {

@@ -2,12 +2,10 @@
 #include <algorithm>
 
 #include <lanewise/emulator/instructions/each_lane.hpp>
+#include <lanewise/emulator/instructions/rounding.hpp>
 
 namespace lw::emulator {
 namespace {
-
-using In = const Instruction&;
-using S = const Sources&;
 
 void move(Machine& m, In in) {
   const Arg& to = in.args[0];
@@ -50,7 +48,8 @@ bool takes_first(In in, S s) {
 u64 select(Machine&, In in, S s) { return s.value[takes_first(in, s) ? 0 : 1]; }
 Origins trace_select(Machine&, In in, S s, u64) {
   const Origin choice = (*s.from[2])[0];
-  return origin::is_faulty(choice) ? spread(choice & ~7U, in.type.bytes()) : *s.from[takes_first(in, s) ? 0 : 1];
+  return origin::is_faulty(choice) ? spread(origin::value_start(choice), in.type.bytes())
+                                   : *s.from[takes_first(in, s) ? 0 : 1];
 }
 
 /// `Table` is lop3's, or -1 to take it from the fourth operand.

@@ -3,13 +3,10 @@
 #include <cmath>
 
 #include <lanewise/emulator/instructions/each_lane.hpp>
+#include <lanewise/emulator/instructions/rounding.hpp>
 
 namespace lw::emulator {
 namespace {
-
-using Wide = __int128_t;
-using In = const Instruction&;
-using S = const Sources&;
 
 Wide clamped(Wide value, const Scalar& type) {
   const Wide most = low_bits(type.bits - (type.is_signed() ? 1 : 0));
@@ -17,9 +14,8 @@ Wide clamped(Wide value, const Scalar& type) {
 }
 
 u64 between_integers(Machine&, In in, S s) {
-  const u64 value = widened(s.value[0], in.source_type);
-  if (!in.has("sat")) return widened(value, in.type);
-  return static_cast<u64>(clamped(in.source_type.is_signed() ? Wide{static_cast<s64>(value)} : Wide{value}, in.type));
+  if (!in.has("sat")) return widened(widened(s.value[0], in.source_type), in.type);
+  return static_cast<u64>(clamped(number(s.value[0], in.source_type), in.type));
 }
 
 Origins trace_integers(Machine& m, In in, S s, u64 result) {
@@ -56,11 +52,8 @@ u64 from_integer(Machine&, In in, S s) {
 }
 
 u64 to_tf32(In in, u64 bits) {
-  const double value = float_value(Type::f32, bits);
-  if (!in.has("rna")) return finish_float(in, Type::tf32, value) & ~low_bits(13);
-  u64 result = (std::isfinite(value) ? bits + 0x1000 : bits) & low_bits(32) & ~low_bits(13);
-  if (in.has("satfinite") && (result & low_bits(31)) == reference::infinity(Type::f32)) result -= 0x2000;
-  return result;
+  if (in.has("rna")) return reference::to_tf32_away(bits, in.has("satfinite"));
+  return finish_float(in, Type::tf32, float_value(Type::f32, bits)) & ~low_bits(reference::ignored_bits(Type::tf32));
 }
 
 /// Element `i` of the result comes from this operand, at this bit. Of two operands, the first goes high.
@@ -97,7 +90,7 @@ Origins trace_to_float(Machine& m, In in, S s, u64 result) {
     const Origin from =
         m.value_of(&(*s.from[operand])[shift / 8], source_size, s.value[operand] >> shift & low_bits(8 * source_size),
                    in.source_type.format, s.lane);
-    const Origin value = alters || from >> origin::offset_bits == 0
+    const Origin value = alters || !origin::is_tracked(from)
                              ? m.blend({from}, in.type.format)
                              : m.result.provenance.add({Node::Kind::convert, in.type.format, 0, m.site, from}, from);
     origin::spread(from == origin::plain ? from : value, &origins[i * size], size);

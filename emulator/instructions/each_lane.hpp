@@ -13,6 +13,15 @@ struct Sources {
   std::array<const Origins*, 4> from{};
 };
 
+using S = const Sources&;
+/// Holds a register's integer of either signedness, with room for a carry.
+using Wide = __int128_t;
+
+/// The integer of `type` in a register's low bits.
+inline Wide number(u64 value, const Scalar& type) {
+  return type.is_signed() ? Wide{sign_extended(value, type.bits)} : Wide{value & low_bits(type.bits)};
+}
+
 using Compute = u64 (*)(Machine&, const Instruction&, const Sources&);
 /// The origins of the result's bytes.
 using Trace = Origins (*)(Machine&, const Instruction&, const Sources&, u64 result);
@@ -33,19 +42,5 @@ Origins spread(Origin value, int bytes);
 inline Origin sign_of(Origin top) { return top == origin::plain || origin::is_faulty(top) ? top : origin::sign; }
 /// Keeps the bytes of `type`, and extends them to a register of `bits`.
 Origins extended(const Origin* from, const Scalar& type, int bits);
-
-/// Finishes setp or set from each lane's comparison.
-void finish_comparison(Machine& m, const Instruction& in, bool (*holds)(const Instruction&, u64, u64));
-
-/// Combines the first two sources by the operation that an atomic or a reduction names.
-std::pair<u64, Origins> reduce(Machine& m, const Instruction& in, const Scalar& type, const Sources& s, bool is_global);
-
-/// The rounding that an instruction names, or else to nearest.
-Rounding rounding_of(const Instruction& in);
-/// Rounds any double to a type as an instruction does, with its `.ftz`, `.sat`, `.relu` and `.satfinite`.
-u64 finish_float(const Instruction& in, Type type, double value);
-double float_value(Type type, u64 bits, bool flush = false);
-/// a x b + c in a double, rounded to odd, so that rounding it again to a narrower type rounds only once.
-double fused_to_odd(double a, double b, double c, Rounding rounding);
 
 }  // namespace lw::emulator

@@ -1,24 +1,19 @@
 // Floating-point arithmetic. Types narrower than f64 are computed in a double that is rounded to odd.
 #include <algorithm>
-#include <cfenv>
 #include <cmath>
 
 #include <lanewise/emulator/instructions/each_lane.hpp>
+#include <lanewise/emulator/instructions/rounding.hpp>
+#include <lanewise/reference/host_rounding.hpp>
 
 namespace lw::emulator {
 namespace {
 
-using In = const Instruction&;
-using S = const Sources&;
 using Values = std::array<double, 3>;
 using Formula = double (*)(In, const Values&);
 
-u64 flushed(Type type, u64 bits) {
-  return (bits & reference::infinity(type)) == 0 ? bits & reference::sign_bit(type) : bits;
-}
-
 double sum_of(In in, double a, double b, double c) {
-  return in.type.format == Type::f64 ? std::fma(a, b, c) : fused_to_odd(a, b, c, rounding_of(in));
+  return in.type.format == Type::f64 ? std::fma(a, b, c) : reference::fused_to_odd(a, b, c, rounding_of(in));
 }
 double add(In in, const Values& x) { return sum_of(in, x[0], 1, x[1]); }
 double subtract(In in, const Values& x) { return sum_of(in, x[1], -1, x[0]); }
@@ -54,11 +49,9 @@ double extreme(In in, const Values& x) {
 
 /// The volatile accesses keep the arithmetic between the changes of mode.
 double directed(Formula formula, In in, const Values& x) {
-  const Rounding rounding = rounding_of(in);
-  std::fesetround(rounding == Rounding::rz ? FE_TOWARDZERO : rounding == Rounding::rm ? FE_DOWNWARD : FE_UPWARD);
+  const reference::HostRounding mode(rounding_of(in));
   const volatile Formula unseen = formula;
   const volatile double result = unseen(in, x);
-  std::fesetround(FE_TONEAREST);
   return result;
 }
 
@@ -127,30 +120,8 @@ u64 classify(Machine&, In in, S s) {
   return holds ? 1 : 0;
 }
 
-bool compare(In in, u64 x, u64 y) {
-  const double a = float_value(in.source_type.format, x, in.has("ftz"));
-  const double b = float_value(in.source_type.format, y, in.has("ftz"));
-  if (std::isnan(a) || std::isnan(b)) {
-    return in.has("equ") || in.has("neu") || in.has("ltu") || in.has("leu") || in.has("gtu") || in.has("geu") ||
-           in.has("nan");
-  }
-  const bool less = in.has("lt") || in.has("ltu");
-  const bool greater = in.has("gt") || in.has("gtu");
-  const bool at_most = in.has("le") || in.has("leu");
-  const bool at_least = in.has("ge") || in.has("geu");
-  if (a == b) return in.has("eq") || in.has("equ") || at_most || at_least || in.has("num");
-  return in.has("ne") || in.has("neu") || in.has("num") || (a < b ? less || at_most : greater || at_least);
-}
-
-void comparison(Machine& m, In in) {
-  if (!in.source_type.is_float()) m.refuse();
-  finish_comparison(m, in, compare);
-}
-
 constexpr std::string_view rounded = "f16 f16x2 bf16 bf16x2 f32 f64 rn rz rm rp ftz sat relu approx full";
 constexpr std::string_view ordered = "f16 f16x2 bf16 bf16x2 f32 f64 ftz NaN xorsign abs";
-constexpr std::string_view compared =
-    "f16 f16x2 bf16 bf16x2 f32 f64 int ftz eq ne lt le gt ge equ neu ltu leu gtu geu num nan and or xor";
 
 constexpr Opcode opcodes[] = {
     {"add", arithmetic<add, Shape::sum>, 3, rounded},
@@ -173,54 +144,9 @@ constexpr Opcode opcodes[] = {
     {"max", arithmetic<extreme<true>>, 3, ordered},
     {"copysign", per_lane<copy_sign, trace_opaque>, 3, "f32 f64"},
     {"testp", per_lane<classify, trace_opaque>, 2, "f32 f64 finite infinite number notanumber normal subnormal"},
-    {"setp", comparison, 3, compared},
-    {"set", comparison, 3, compared},
 };
 
 }  // namespace
-
-Rounding rounding_of(const Instruction& in) {
-  return in.has("rz") ? Rounding::rz : in.has("rm") ? Rounding::rm : in.has("rp") ? Rounding::rp : Rounding::rn;
-}
-
-double float_value(Type type, u64 bits, bool flush) {
-  if (type == Type::f32 && !flush) return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-  bits &= low_bits(lw::bits(type));
-  if (flush) bits = flushed(type, bits);
-  return type == Type::f64 ? std::bit_cast<double>(bits) : reference::decode(type, bits);
-}
-
-double fused_to_odd(double a, double b, double c, Rounding rounding) {
-  const double product = a * b;
-  const double sum = product + c;
-  if (sum == 0 && rounding == Rounding::rm) return -(-product - c);
-  const double part = sum - product;
-  const double error = (product - (sum - part)) + (c - part);
-  const auto bits = std::bit_cast<u64>(sum);
-  if (error == 0 || !std::isfinite(sum) || (bits & 1) != 0) return sum;
-  return std::bit_cast<double>((error > 0) == (sum > 0) ? bits + 1 : bits - 1);
-}
-
-u64 finish_float(const Instruction& in, Type type, double value) {
-  if (in.has("sat")) value = value > 0 ? std::min(value, 1.0) : 0;
-  if (type == Type::f64) return std::bit_cast<u64>(value);
-  if (std::isnan(value)) return reference::has_nan(type) ? reference::canonical_nan(type) : reference::largest(type);
-  if (in.has("relu") && std::signbit(value)) value = 0;
-  const Rounding rounding = rounding_of(in);
-  const u64 sign = std::signbit(value) ? reference::sign_bit(type) : 0;
-  u64 bits = 0;
-  if (type == Type::f32 && rounding == Rounding::rn) {
-    bits = std::bit_cast<std::uint32_t>(static_cast<float>(value));
-  } else if (in.has("satfinite") && std::abs(value) >= reference::decode(type, reference::largest(type))) {
-    bits = sign | reference::largest(type);
-  } else if (std::isinf(value) || value == 0) {
-    bits = sign | (value == 0 ? 0 : reference::infinity(type));
-  } else {
-    bits = reference::round_to(type, reference::scaled(value), rounding, info(type).fraction_bits);
-  }
-  // In a conversion, .ftz concerns only the side that is f32.
-  return in.has("ftz") && (type == Type::f32 || in.source_type.format == type) ? flushed(type, bits) : bits;
-}
 
 std::span<const Opcode> float_opcodes() { return opcodes; }
 

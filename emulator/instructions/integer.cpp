@@ -6,13 +6,6 @@
 namespace lw::emulator {
 namespace {
 
-using Wide = __int128_t;
-using In = const Instruction&;
-using S = const Sources&;
-
-Wide number(u64 value, const Scalar& type) {
-  return type.is_signed() ? Wide{sign_extended(value, type.bits)} : Wide{value & low_bits(type.bits)};
-}
 Wide operand(In in, S s, int i) { return number(s.value[i], in.type); }
 
 /// Applies `.sat`, and sets the carry for `.cc`.
@@ -137,16 +130,6 @@ Origins trace_dot(Machine& m, In in, S s, u64) {
   return spread(total, 4);
 }
 
-bool compare(In in, u64 x, u64 y) {
-  const Wide a = number(x, in.source_type);
-  const Wide b = number(y, in.source_type);
-  if (a == b) return in.has("eq") || in.has("le") || in.has("ge") || in.has("ls") || in.has("hs");
-  if (a < b) return in.has("ne") || in.has("lt") || in.has("le") || in.has("lo") || in.has("ls");
-  return in.has("ne") || in.has("gt") || in.has("ge") || in.has("hi") || in.has("hs");
-}
-
-void comparison(Machine& m, In in) { finish_comparison(m, in, compare); }
-
 constexpr Opcode opcodes[] = {
     {"add", per_lane<add<1, false>, trace_add>, 3, "int sat cc"},
     {"addc", per_lane<add<1, true>, trace_opaque>, 3, "int cc"},
@@ -166,8 +149,6 @@ constexpr Opcode opcodes[] = {
     {"max", per_lane<extreme<true>, trace_opaque>, 3, "int relu"},
     {"dp4a", per_lane<dot<4>, trace_dot>, 4, "s32 u32"},
     {"dp2a", per_lane<dot<2>, trace_opaque>, 4, "s32 u32 lo hi"},
-    {"setp", comparison, 3, "int eq ne lt le gt ge lo ls hi hs and or xor"},
-    {"set", comparison, 3, "int eq ne lt le gt ge lo ls hi hs and or xor"},
 };
 
 }  // namespace

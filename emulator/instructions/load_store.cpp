@@ -1,16 +1,12 @@
-// Loads, stores, atomics and addresses.
+// Loads, stores, atomics and cache hints.
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
-#include <lanewise/emulator/instructions/each_lane.hpp>
-#include <lanewise/fragments/banks.cuh>
+#include <lanewise/emulator/instructions/reduce.hpp>
 
 namespace lw::emulator {
 namespace {
 
-using In = const Instruction&;
-using S = const Sources&;
 constexpr std::size_t widest_access = 64;
 constexpr int access_steps = 3;
 
@@ -23,10 +19,7 @@ bool is_strong(In in) {
 class Access {
  public:
   Access(Machine& m, In in, const Arg& address, const Arg& data)
-      : bytes(data.size() * in.type.bytes()),
-        m_(m),
-        in_(in),
-        address_(m.read_control(address, "is used as an address")) {
+      : bytes(data.size() * in.type.bytes()), m_(m), in_(in), address_(m.read_address(address)) {
     if (bytes == 0 || bytes > widest_access || data.size() > 8) m.refuse(in.text + " with these operands");
     m.cluster().steps += access_steps;
   }
@@ -55,9 +48,7 @@ class Access {
 
   void release() const { m_.release(in_, std::span(places_).first(count_), bytes); }
 
-  void count_banks(AccessKind kind) const {
-    m_.count_banks(static_cast<int>(kind), static_cast<int>(bytes), shared_, offsets_);
-  }
+  void count_banks(AccessKind kind) const { m_.count_banks(kind, static_cast<int>(bytes), shared_, offsets_); }
 
   const std::size_t bytes;
   bool is_private = false;
@@ -121,9 +112,9 @@ void store(Machine& m, In in) {
 void store_async(Machine& m, In in) {
   Access access(m, in, in.args[0], in.args[1]);
   const auto sources = read_items(m, in.args[1]);
-  const Register& signals = m.read_control(in.args[2], "is used as an address");
+  const Register& signals = m.read_address(in.args[2]);
   for (const int lane : Lanes{m.active}) {
-    const Place signal = m.locate(in.space, signals.value[lane], lane, 8, 8);
+    const Place signal = locate_mbarrier(m, in.space, signals.value[lane], lane);
     Mbarrier& barrier = mbarrier_at(m, signal, lane);
     const Place place = access.locate(lane);
     if (place.region != nullptr && place.region != signal.region) {
@@ -170,57 +161,7 @@ void atomic(Machine& m, In in) {
   m.poll();
 }
 
-u64 window_of(Space space) { return space == Space::shared ? shared_window : space == Space::local ? local_window : 0; }
-
-u64 convert_address(Machine&, In in, S s) {
-  if (window_of(in.space) == 0) return s.value[0];
-  return (s.value[0] & low_bits(32)) + (in.has("to") ? 0 : window_of(in.space));
-}
-
-u64 is_in_space(Machine&, In in, S s) {
-  const u64 window = s.value[0] >> 48 << 48;
-  return window == window_of(in.space) ? 1 : 0;
-}
-
-u64 map_address(Machine&, In, S s) {
-  return (s.value[0] & ~(u64{0xff} << rank_shift)) | (std::min<u64>(s.value[1] & low_bits(32), 254) + 1) << rank_shift;
-}
-
-u64 rank_of(Machine& m, In, S s) {
-  const u64 rank = s.value[0] >> rank_shift & 0xff;
-  return rank == 0 ? m.block().rank : rank - 1;
-}
-
 u64 no_policy(Machine&, In, S) { return 0; }
-
-void fence(Machine& m, In in) { m.fence(in); }
-
-void fence_proxy(Machine& m, In in) {
-  if (!in.has("async")) return;
-  m.warp->clock.fence_proxy();
-  m.warp->clock.raise(m.warp->actor, {0, ++m.warp->time});
-}
-
-void nothing(Machine&, In) {}
-
-u64 reduce_integers(In in, u64 a, u64 b, bool is_signed) {
-  const bool less = is_signed ? static_cast<s64>(a) < static_cast<s64>(b) : a < b;
-  if (in.has("and")) return a & b;
-  if (in.has("or")) return a | b;
-  if (in.has("xor")) return a ^ b;
-  if (in.has("min")) return less ? a : b;
-  if (in.has("max")) return less ? b : a;
-  if (in.has("inc")) return less ? a + 1 : 0;
-  if (in.has("dec")) return a == 0 || a > b ? b : a - 1;
-  return a + b;
-}
-
-u64 reduce_floats(In in, Type format, u64 a, u64 b, bool flush) {
-  const double x = float_value(format, a, flush);
-  const double y = float_value(format, b, flush);
-  const double value = in.has("min") ? std::fmin(x, y) : in.has("max") ? std::fmax(x, y) : x + y;
-  return finish_float(in, format, flush && std::abs(value) < 0x1p-126 ? value * 0 : value);
-}
 
 constexpr std::string_view accessed =
     "int f16 f32 f64 v2 v4 v8 global shared* local param* const weak volatile relaxed acquire release cta cluster gpu "
@@ -236,14 +177,7 @@ constexpr Opcode opcodes[] = {
     {"st.async", store_async, 3, "int f32 f64 v2 v4 weak shared::cluster mbarrier::complete_tx::bytes"},
     {"atom", atomic, 3, reduced},
     {"red", atomic, 2, reduced},
-    {"cvta", per_lane<convert_address, trace_opaque>, 2, "to global shared* local param* const u64"},
-    {"isspacep", per_lane<is_in_space, trace_opaque>, 2, "global shared* local"},
-    {"mapa", per_lane<map_address, trace_opaque>, 3, "shared::cluster u32 u64"},
-    {"getctarank", per_lane<rank_of, trace_opaque>, 2, "shared::cluster u32 u64"},
     {"createpolicy", per_lane<no_policy, trace_opaque>, 1, "*"},
-    {"fence", fence, 0, "sc acq_rel acquire release cta cluster gpu sys mbarrier_init sync_restrict*"},
-    {"membar", fence, 0, "cta gl sys"},
-    {"fence.proxy", fence_proxy, 0, "*"},
     {"prefetch", nothing, 0, "*"},
     {"prefetchu", nothing, 0, "*"},
     {"applypriority", nothing, 0, "*"},
@@ -251,31 +185,6 @@ constexpr Opcode opcodes[] = {
 };
 
 }  // namespace
-
-std::pair<u64, Origins> reduce(Machine& m, const Instruction& in, const Scalar& type, const Sources& s,
-                               bool is_global) {
-  const u64 a = widened(s.value[0], type);
-  const u64 b = widened(s.value[1], type);
-  if (in.has("exch")) return {b, *s.from[1]};
-  if (in.has("cas")) return a == b ? std::pair(s.value[2], *s.from[2]) : std::pair(a, *s.from[0]);
-  const int width = type.element_bits();
-  const Type format = type.is_float() ? type.format : width == 32 ? Type::s32 : Type::none;
-  std::pair<u64, Origins> result{};
-  for (int shift = 0; shift < type.bits; shift += width) {
-    const auto part = [&](int i) { return s.value[i] >> shift & low_bits(width); };
-    const auto whole = [&](int i) {
-      return m.value_of(&(*s.from[i])[shift / 8], width / 8, part(i), type.format, s.lane);
-    };
-    const bool follows = in.has("add") && format != Type::none;
-    origin::spread(follows ? m.sum(whole(0), whole(1), format) : m.blend({whole(0), whole(1)}, type.format),
-                   &result.second[shift / 8], width / 8);
-    if (!type.is_float()) continue;
-    m.note_rounding(format);
-    result.first |= reduce_floats(in, format, part(0), part(1), format == Type::f32 && is_global) << shift;
-  }
-  if (!type.is_float()) result.first = reduce_integers(in, a, b, type.is_signed());
-  return result;
-}
 
 std::span<const Opcode> memory_opcodes() { return opcodes; }
 

@@ -1,27 +1,26 @@
 // ldmatrix, stmatrix and movmatrix.
 #include <algorithm>
-#include <cstring>
 
-#include <lanewise/emulator/instructions/multiply.hpp>
-#include <lanewise/fragments/banks.cuh>
-#include <lanewise/ptx_atoms/packing.hpp>
+#include <lanewise/emulator/instructions/images.hpp>
+#include <lanewise/reference/matrix_moves.hpp>
 
 namespace lw::emulator {
 namespace {
-
-using In = const Instruction&;
 
 struct Plan {
   Form form;
   reference::Placement d;
   reference::Placement a;
+  std::vector<reference::RowPlace> in_rows;
 };
 
 const Plan& plan_for(Machine& m, In in) {
   if (const auto* known = std::any_cast<Plan>(&m.memo())) return *known;
   const Form form = form_of(m, in);
-  return m.memo().emplace<Plan>(
-      Plan{form, {form, Operand::d, layout_of(form, Operand::d)}, {form, Operand::a, layout_of(form, Operand::a)}});
+  return m.memo().emplace<Plan>(Plan{form,
+                                     {form, Operand::d, layout_of(form, Operand::d)},
+                                     {form, Operand::a, layout_of(form, Operand::a)},
+                                     reference::row_places(form)});
 }
 
 void copy_element(Image& from, std::size_t from_byte, Image& to, std::size_t to_byte, int size) {
@@ -54,20 +53,17 @@ void move_rows(Machine& m, In in, const Arg& address, Image& rows, bool loads) {
     if (place.region != nullptr && place.offset % chunk_bytes == 0) aligned |= lane_bit(lane);
   }
   m.cluster().steps += 16;
-  m.count_banks(static_cast<int>(AccessKind::matrix), chunk_bytes, aligned, offsets);
+  m.count_banks(AccessKind::matrix, chunk_bytes, aligned, offsets);
 }
 
-/// Gives each 4-bit or 6-bit element of a row a byte of its own.
-void unpack_rows(Image& rows, int width) {
-  for (std::size_t at = 0; at < rows.origins.size(); at += chunk_bytes) {
-    __uint128_t row = 0;
-    std::memcpy(&row, rows.bytes() + at, chunk_bytes);
-    for (int i = chunk_bytes; i-- > 0;) {
-      rows.bytes()[at + i] = static_cast<std::uint8_t>(row >> (i * width)) & low_bits(width);
-      const Origin from = rows.origins[at + i * width / 8];
-      rows.origins[at + i] = from == origin::plain || origin::is_faulty(from) ? from : origin::opaque;
-    }
-  }
+std::size_t byte_in_rows(reference::RowPlace place) { return std::size_t{chunk_bytes} * place.lane + place.bit / 8; }
+
+/// Gives a 4-bit or 6-bit element a byte of its own.
+void unpack_element(const Form& form, Image& rows, reference::RowPlace place, Image& to, std::size_t to_byte) {
+  const std::span<const std::uint8_t> row(rows.bytes() + byte_in_rows({place.lane}), chunk_bytes);
+  to.bytes()[to_byte] = static_cast<std::uint8_t>(reference::element_in_row(form, row, place.bit));
+  const Origin from = rows.origins[byte_in_rows(place)];
+  to.origins[to_byte] = from == origin::plain || origin::is_faulty(from) ? from : origin::opaque;
 }
 
 void load(Machine& m, In in) {
@@ -76,9 +72,14 @@ void load(Machine& m, In in) {
   Image rows(plan.d.words());
   Image fragment(plan.d.words());
   move_rows(m, in, in.args[1], rows, true);
-  if (plan.form.packing != Packing::none) unpack_rows(rows, stored_bits(plan.form));
-  for (std::size_t i = 0; i < plan.d.elements(); ++i)
-    copy_element(rows, i * size, fragment, plan.d.bit_address(i) / 8, size);
+  for (std::size_t i = 0; i < plan.d.elements(); ++i) {
+    const std::size_t byte = plan.d.bit_address(i) / 8;
+    if (plan.form.packing == Packing::none) {
+      copy_element(rows, byte_in_rows(plan.in_rows[i]), fragment, byte, size);
+    } else {
+      unpack_element(plan.form, rows, plan.in_rows[i], fragment, byte);
+    }
+  }
   scatter(m, in.args[0], 4, fragment);
 }
 
@@ -89,7 +90,7 @@ void store(Machine& m, In in) {
   Image fragment;
   gather(m, in.args[1], registers(plan.form, Operand::d), 4, fragment);
   for (std::size_t i = 0; i < plan.d.elements(); ++i)
-    copy_element(fragment, plan.d.bit_address(i) / 8, rows, i * size, size);
+    copy_element(fragment, plan.d.bit_address(i) / 8, rows, byte_in_rows(plan.in_rows[i]), size);
   move_rows(m, in, in.args[0], rows, false);
 }
 

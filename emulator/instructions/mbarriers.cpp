@@ -4,14 +4,8 @@
 namespace lw::emulator {
 namespace {
 
-using In = const Instruction&;
-
 Place place_of(Machine& m, In in, std::size_t arg, int lane) {
-  const Place place = m.locate(in.space, m.read_control(in.args[arg], "is used as an address").value[lane], lane, 8, 8);
-  if (place.region == nullptr) throw Halt{};
-  if (place.region->space != Space::shared)
-    m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
-  return place;
+  return locate_mbarrier(m, in.space, m.read_address(in.args[arg]).value[lane], lane);
 }
 
 int count_at(Machine& m, In in, std::size_t arg, int lane) {
@@ -21,7 +15,7 @@ int count_at(Machine& m, In in, std::size_t arg, int lane) {
 void initialise(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
     const Place place = place_of(m, in, 0, lane);
-    const std::array<std::uint8_t, 8> bytes{};
+    const std::array<std::uint8_t, Mbarrier::size_bytes> bytes{};
     m.store(place, bytes.size(), bytes.data(), Register::all_plain.data(), m.agent(lane));
     Mbarrier& barrier = place.region->block->mbarriers[place.offset];
     if (barrier.actor == 0) barrier.actor = m.cluster().add_actor();
@@ -82,8 +76,6 @@ void arrive_after_copies(Machine& m, In in) {
   }
 }
 
-void nothing(Machine&, In) {}
-
 constexpr std::string_view takes = "shared* b64 release acquire relaxed cta cluster expect_tx noComplete parity noinc";
 
 constexpr Opcode opcodes[] = {
@@ -100,9 +92,15 @@ constexpr Opcode opcodes[] = {
 
 }  // namespace
 
-Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane) {
-  if (place.region == nullptr || place.region->block == nullptr)
+Place locate_mbarrier(Machine& m, Space space, u64 address, int lane) {
+  const Place place = m.locate(space, address, lane, Mbarrier::size_bytes, Mbarrier::size_bytes);
+  if (place.region == nullptr) throw Halt{};
+  if (place.region->space != Space::shared)
     m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
+  return place;
+}
+
+Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane) {
   const auto found = place.region->block->mbarriers.find(place.offset);
   if (found == place.region->block->mbarriers.end()) {
     m.halt(m.program.uses("mbarrier.init") ? FindingKind::race : FindingKind::uninitialized,

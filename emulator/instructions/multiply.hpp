@@ -1,33 +1,37 @@
-// What mma, wgmma, wmma and the matrix moves share.
+// What mma and wgmma share: from images of their operands, through the reference model, to an image of D.
 #pragma once
 
-#include <lanewise/emulator/machine/machine.hpp>
-#include <lanewise/reference/evaluator.hpp>
+#include <array>
+
+#include <lanewise/emulator/instructions/images.hpp>
 
 namespace lw::emulator {
 
-/// Raw bytes with their origins: registers as [lane][register], or a stretch of shared memory.
-struct Image {
-  reference::Image words;
-  std::vector<Origin> origins;
-  std::vector<Site> loads;  ///< Of each register.
-
-  explicit Image(std::size_t word_count = 0) : words(word_count), origins(4 * word_count) {}
-  [[nodiscard]] std::uint8_t* bytes() { return reinterpret_cast<std::uint8_t*>(words.data()); }
+/// What is worked out once for each instruction.
+struct Plan {
+  Form form;
+  reference::Numerics numerics;
+  Immediates immediates;
+  std::array<reference::Placement, operand_count> placements;
 };
 
-/// Appends the running warp's registers. Halts unless there are `count` of them.
-void gather(Machine& m, const Arg& registers, int count, int register_bytes, Image& image, bool is_move = false);
-/// Writes the running warp's registers from the image's word `first` on.
-void scatter(Machine& m, const Arg& registers, int register_bytes, const Image& image, std::size_t first = 0);
+/// One instruction's operands.
+struct Issue {
+  std::array<Image, operand_count> images;
+  std::array<const reference::Placement*, operand_count> placements{};
 
-/// The form that the running instruction spells. Halts if it is illegal.
-Form form_of(Machine& m, const Instruction& in);
+  Image& image(Operand operand) { return images[static_cast<int>(operand)]; }
+};
 
-/// The origin of the element of `type` whose container starts at `bit`.
-Origin element_origin(Machine& m, const Image& image, std::size_t bit, Type type, int container_bits, int lane);
+/// Halts unless the form takes those immediates.
+const Plan& plan_for(Machine& m, const Form& form, const Immediates& immediates);
+/// As `form_of`, but it parses an instruction only until it has a plan.
+Form known_form(Machine& m, In in);
 
-/// Records a multiply, and returns the origin of each element of its result.
-std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vector<Origin>& c, bool followed);
+/// Adds the running warp's registers of one operand.
+void gather_operand(Machine& m, const Plan& plan, Issue& issue, Operand operand, const Arg& arg, bool is_move = false);
+
+/// The registers of D. `record` is completed and added to the run's provenance.
+Image evaluate(Machine& m, const Plan& plan, Issue& issue, Multiply record);
 
 }  // namespace lw::emulator

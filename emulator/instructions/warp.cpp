@@ -1,10 +1,8 @@
 // Shuffles, votes and the other instructions that work across a warp.
-#include <lanewise/emulator/instructions/each_lane.hpp>
+#include <lanewise/emulator/instructions/reduce.hpp>
 
 namespace lw::emulator {
 namespace {
-
-using In = const Instruction&;
 
 /// For each lane, the lanes that it works with.
 std::array<Mask, warp_lanes> members(Machine& m, In in) {

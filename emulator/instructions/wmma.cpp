@@ -1,14 +1,17 @@
 // wmma. The ISA leaves its fragments' layouts open; here they are tiles of mma's, as on sm_80 and later.
 #include <algorithm>
 #include <cstring>
+#include <map>
 
-#include <lanewise/emulator/instructions/multiply.hpp>
+#include <lanewise/emulator/instructions/images.hpp>
+#include <lanewise/emulator/instructions/multiply_trace.hpp>
+#include <lanewise/emulator/instructions/rounding.hpp>
+#include <lanewise/fragments/layouts.cuh>
 #include <lanewise/ptx_atoms/parse.cuh>
+#include <lanewise/ptx_atoms/type_lookup.hpp>
 
 namespace lw::emulator {
 namespace {
-
-using In = const Instruction&;
 
 struct Spelling {
   Shape shape;
@@ -23,7 +26,7 @@ Spelling spelling_of(Machine& m, In in) {
     if (detail::Token{word.data(), static_cast<int>(word.size())}.matches("m#n#k#", numbers)) {
       spelled.shape = {numbers[0], numbers[1], numbers[2]};
     }
-    if (type_named(word) != Type::none) spelled.types.push_back(type_named(word));
+    if (const Type type = find_type(word); type != Type::none) spelled.types.push_back(type);
   }
   const auto [rows, cols, depth] = spelled.shape;
   if (spelled.types.empty() || !is_one_of(rows, 8, 16, 32) || !is_one_of(cols, 8, 16, 32) ||
@@ -38,22 +41,26 @@ struct Fragment {
       : type(element),
         rows(operand == Operand::b ? shape.k : shape.m),
         cols(operand == Operand::a ? shape.k : shape.n),
-        register_bytes(element == Type::f64 ? 8 : 4),
+        register_bytes(register_bits({.bits = bits(element)}) / 8),
         distinct(rows * cols * bits(type) / (warp_lanes * 8 * register_bytes)),
         registers(type == Type::f16 && operand != Operand::c ? 8 : distinct) {
-    const bool across_k = operand == Operand::b;
-    const int lines = across_k ? cols : rows;
-    const int length = across_k ? rows : cols;
-    const int run = operand == Operand::c ? 2 : 8 * register_bytes / bits(type);
-    if (distinct == 0 || distinct > registers || length % (4 * run) != 0) m.refuse();
-    const int stacked = across_k || lines == 8 ? 1 : 2;
-    for (int i = 0; i < rows * cols; ++i) {
-      const int line = across_k ? i % cols : i / cols;
-      const int along = across_k ? i / cols : i % cols;
-      const int block =
-          (line / (8 * stacked) * (length / (4 * run)) + along / (4 * run)) * stacked + line / 8 % stacked;
-      const int lane = line % 8 * 4 + along / run % 4;
-      places.push_back(lane * lane_bits() + (block * run + along % run) * bits(type));
+    const Role role = operand == Operand::a ? Role::a : operand == Operand::b ? Role::b : Role::accumulator;
+    // Tiles of mma's size follow each other down A and C, and across B.
+    const Geometry tile =
+        role == Role::b ? Geometry{role, rows, 8, bits(type)} : Geometry{role, std::min(rows, 16), cols, bits(type)};
+    const Layout layout = layout_of(tile);
+    const bool fills_lanes = warp_lanes * layout.reg.size * layout.slot.size == tile.rows * tile.cols;
+    if (distinct == 0 || distinct > registers || !fills_lanes) m.refuse();
+    places.resize(std::size_t{1} * rows * cols);
+    for (int reg = 0; reg < distinct; ++reg) {
+      const int before = reg / layout.reg.size;
+      const int first = role == Role::b ? before * tile.cols : before * tile.rows * cols;
+      for (int lane = 0; lane < warp_lanes; ++lane) {
+        for (int slot = 0; slot < layout.slot.size; ++slot) {
+          const Coord at = layout(lane, reg % layout.reg.size, slot);
+          places[first + at.row * cols + at.col] = lane * lane_bits() + 8 * register_bytes * reg + slot * bits(type);
+        }
+      }
     }
   }
   [[nodiscard]] int lane_bits() const { return 8 * registers * register_bytes; }
@@ -68,16 +75,20 @@ struct Fragment {
   std::vector<int> places;
 };
 
+/// Works out each of the running instruction's fragments once.
+const Fragment& fragment_for(Machine& m, Shape shape, Operand operand, Type type) {
+  using Known = std::map<Operand, Fragment>;
+  if (!m.memo().has_value()) m.memo().emplace<Known>();
+  return std::any_cast<Known&>(m.memo()).try_emplace(operand, m, shape, operand, type).first->second;
+}
+
 template <bool Loads>
 void move(Machine& m, In in) {
   const Spelling spelled = spelling_of(m, in);
-  const Fragment fragment(m, spelled.shape,
-                          in.has("a")   ? Operand::a
-                          : in.has("b") ? Operand::b
-                                        : Operand::c,
-                          spelled.types[0]);
+  const Operand operand = in.has("a") ? Operand::a : in.has("b") ? Operand::b : Operand::c;
+  const Fragment& fragment = fragment_for(m, spelled.shape, operand, spelled.types[0]);
   const int width = bits(fragment.type);
-  const u64 base = m.read_control(in.args[Loads ? 1 : 0], "is used as an address").value[0];
+  const u64 base = m.read_address(in.args[Loads ? 1 : 0]).value[0];
   const u64 stride = in.args.size() > 2   ? m.uniform(in.args[2]) & low_bits(32)
                      : spelled.by_columns ? fragment.rows
                                           : fragment.cols;
@@ -172,14 +183,11 @@ void multiply(Machine& m, In in) {
                   .bit_op = in.has("xor")   ? BitOp::xor_popc
                             : in.has("and") ? BitOp::and_popc
                                             : BitOp::none,
-                  .rounding = in.has("rz")   ? Rounding::rz
-                              : in.has("rm") ? Rounding::rm
-                              : in.has("rp") ? Rounding::rp
-                                             : Rounding::unspecified};
+                  .rounding = rounding_of(in, Rounding::unspecified)};
   if (form.c != form.d || (form.satfinite && is_float(form.d))) m.refuse();
-  Unpacked a = unpack(m, {m, form.shape, Operand::a, form.a}, in.args[1]);
-  Unpacked b = unpack(m, {m, form.shape, Operand::b, form.b}, in.args[2]);
-  const Fragment sums(m, form.shape, Operand::c, form.c);
+  Unpacked a = unpack(m, fragment_for(m, form.shape, Operand::a, form.a), in.args[1]);
+  Unpacked b = unpack(m, fragment_for(m, form.shape, Operand::b, form.b), in.args[2]);
+  const Fragment& sums = fragment_for(m, form.shape, Operand::c, form.c);
   const Unpacked c = unpack(m, sums, in.args[3]);
   const std::vector<u64> d = product(m, form, a, b, c.values);
   Multiply record{.form = form,

@@ -13,7 +13,9 @@ constexpr std::size_t most_rows = 160;
 std::vector<std::pair<std::size_t, std::string>> name_bytes(const Machine& m, const Origin* bytes, std::size_t count) {
   const Provenance& provenance = m.result.provenance;
   const std::vector<Buffer>& buffers = m.result.buffers;
-  const auto start_of = [&](std::size_t at) { return origin::is_computed(bytes[at]) ? bytes[at] & ~7U : bytes[at]; };
+  const auto start_of = [&](std::size_t at) {
+    return origin::is_computed(bytes[at]) ? origin::value_start(bytes[at]) : bytes[at];
+  };
   const auto element_at = [&](std::size_t at, int position) {
     return element_of(provenance, buffers, start_of(at), position);
   };
@@ -50,8 +52,7 @@ std::string register_text(const Machine& m, const Register& source, int lane, in
     text += "=";
   }
   if (type == Type::none || bits(type) > 8 * bytes) return text + fmt::format(" {:#x}", source.value[lane]);
-  for (int bit = 0; bit + bits(type) <= 8 * bytes && bit < 8 * bits(type);
-       bit += static_cast<int>(std::bit_ceil(static_cast<unsigned>(bits(type))))) {
+  for (int bit = 0; bit + bits(type) <= 8 * bytes && bit < 8 * bits(type); bit += storage_bits(type)) {
     text += " " + reference::decimal(type, source.value[lane] >> bit & low_bits(bits(type)));
   }
   return text;
@@ -59,10 +60,13 @@ std::string register_text(const Machine& m, const Register& source, int lane, in
 
 }  // namespace
 
-bool Machine::dumps_here() {
+bool Machine::at_dump_line() const {
   const Location& here = program.location(site);
-  if (here.line != launch.dump_line && std::ranges::find(here.callers, launch.dump_line) == here.callers.end())
-    return false;
+  return here.line == launch.dump_line || std::ranges::find(here.callers, launch.dump_line) != here.callers.end();
+}
+
+bool Machine::dumps_here() {
+  if (!at_dump_line()) return false;
   if (!dump_warp_) dump_warp_ = {cluster().id, warp->actor};
   return *dump_warp_ == std::pair(cluster().id, warp->actor) && !dumped_.contains(pc) &&
          result.dumps.size() < most_instructions;
@@ -75,8 +79,7 @@ void Machine::dump_before() {
   for (const SharedVariable& variable : shared_variables) {
     const std::size_t end = variable.dynamic ? variable.start + result.shared_bytes_used : variable.end;
     std::vector<Origin> origins;
-    for (std::size_t at = variable.start; at < end; ++at)
-      origins.push_back(page(block().shared, at).origins[at % Page::bytes]);
+    for (std::size_t at = variable.start; at < end; ++at) origins.push_back(origin_at(block().shared, at));
     Dump dump{fmt::format("shared {}, on reaching {}", variable.name, line_text(site)), {"from byte", "holds"}};
     const auto names = name_bytes(*this, origins.data(), origins.size());
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -105,9 +108,7 @@ void Machine::dump_after(const Instruction& instruction) {
 }
 
 void Machine::dump_multiply(const Multiply& multiply, const std::vector<u64> (&values)[3]) {
-  const Location& here = program.location(site);
-  if (here.line != launch.dump_line && std::ranges::find(here.callers, launch.dump_line) == here.callers.end()) return;
-  if (result.dumps.size() >= most_instructions || !dumped_.insert(~pc).second) return;
+  if (!at_dump_line() || result.dumps.size() >= most_instructions || !dumped_.insert(~pc).second) return;
   const Form& form = multiply.form;
   for (int which = 0; which < 3; ++which) {
     const int cols = which == 0 ? multiply.depth : form.shape.n;

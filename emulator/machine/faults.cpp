@@ -1,3 +1,4 @@
+// Recording faults, and finding the buffers that they concern.
 #include <algorithm>
 
 #include <lanewise/emulator/machine/machine.hpp>
@@ -49,9 +50,9 @@ void Machine::settle_blame(const Cluster& ending) {
     for (std::size_t distance = 0; distance < 4096; ++distance) {
       for (const std::size_t at : {start - distance, start + distance}) {
         if (at < variable->start || at >= variable->end) continue;
-        const Origin held = result.provenance.source_of(page(*place.region, at).origins[at % Page::bytes] & ~7U);
+        const Origin held = result.provenance.source_of(origin::value_start(origin_at(*place.region, at)));
         if (origin::is_input(held)) result.faults[index].buffer = origin::buffer_of(held);
-        if (held >> origin::offset_bits != 0 && !origin::is_faulty(held)) return true;
+        if (origin::is_tracked(held) && !origin::is_faulty(held)) return true;
       }
     }
     return true;
@@ -69,13 +70,6 @@ void Machine::refuse(const std::string& what) const {
       fmt::format("{}: the emulator lacks {}, so it cannot judge this kernel.",
                   program.line(site) != 0 ? line_text(site) : fmt::format("line {} of the PTX", in.ptx_line),
                   what.empty() ? in.text : what));
-}
-
-std::string Machine::who(const Warp& of, int lane) const {
-  std::string text = volume(launch.block) <= warp_lanes ? fmt::format("lane {}", lane)
-                                                        : fmt::format("thread {}", of.index * warp_lanes + lane);
-  if (volume(launch.grid) > 1) text += fmt::format(" of block ({})", dim3_text(of.block->index));
-  return text;
 }
 
 }  // namespace lw::emulator

@@ -1,51 +1,14 @@
-// Setting a launch up, and collecting what it leaves.
+// Setting a launch up.
 #include <algorithm>
 #include <cstring>
 
+#include <lanewise/emulator/machine/launch_rules.hpp>
 #include <lanewise/emulator/machine/machine.hpp>
 #include <lanewise/emulator/ptx/symbols.hpp>
-#include <lanewise/gemm/sm_limits.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
-namespace {
-
-constexpr std::size_t reserved_shared_bytes = gemm::SmLimits::reserved_shared_bytes;
-
-/// The GEMM's table starts at sm_80.
-std::size_t most_shared_bytes(Arch arch) {
-  if (arch.sm < 80) return (arch.sm == 75 ? 64 : 96) << 10;
-  return gemm::limits_of(arch).shared_bytes_per_block;
-}
-
-void check_launch(const Program& program, const Launch& launch) {
-  for (int axis = 0; axis < 3; ++axis) {
-    if (launch.grid[axis] < 1 || launch.block[axis] < 1 || launch.cluster[axis] < 1 || launch.block[axis] > 1024 ||
-        launch.cluster[axis] > 16 || (axis > 0 && launch.grid[axis] > 65535)) {
-      throw BadInput(fmt::format("no GPU launches a grid of {} with blocks of {} in clusters of {}.",
-                                 dim3_text(launch.grid), dim3_text(launch.block), dim3_text(launch.cluster)));
-    }
-    if (launch.grid[axis] % launch.cluster[axis] != 0) {
-      throw BadInput(fmt::format("the grid, {}, must be whole clusters of {}.", dim3_text(launch.grid),
-                                 dim3_text(launch.cluster)));
-    }
-  }
-  const long long most = volume(program.largest_block) > 0 ? std::min(volume(program.largest_block), 1024LL) : 1024;
-  if (volume(launch.block) > most) {
-    throw BadInput(fmt::format("a block of this kernel has at most {} threads, not {}.", most, volume(launch.block)));
-  }
-  if (volume(program.required_block) > 0 && program.required_block != launch.block) {
-    throw BadInput(fmt::format("this kernel requires blocks of {}.", dim3_text(program.required_block)));
-  }
-  if (volume(launch.cluster) > 16) throw BadInput("a cluster has at most 16 blocks.");
-  if (volume(launch.grid) > 1 << 24) throw BadInput("the emulator runs at most 2^24 blocks; try a smaller problem.");
-  if (launch.parameters.size() != program.parameters.size()) {
-    throw BadInput(
-        fmt::format("the kernel has {} parameters, not {}.", program.parameters.size(), launch.parameters.size()));
-  }
-}
-
-}  // namespace
 
 Machine::Machine(const Program& code, Launch how)
     : program(code), launch(std::move(how)), memos_(code.code.size()), bank_samples_(code.code.size()) {
@@ -85,11 +48,11 @@ void Machine::place_variables() {
 void Machine::place_shared() {
   const auto is_placed = [](const Variable& one) { return one.space == Space::shared && one.used; };
   const std::size_t gap = std::ranges::count_if(program.variables, is_placed) <= 24 ? 1024 : 128;
-  std::size_t top = reserved_shared_bytes;
+  std::size_t top = SmLimits::reserved_shared_bytes;
   std::size_t fixed = 0;
   std::size_t dynamic_alignment = 16;
-  if (std::ranges::count(program.special_names, "%reserved_smem_offset_1") != 0)
-    shared_variables.push_back({"scratch of cooperative groups", 0, reserved_shared_bytes - 128});
+  if (std::ranges::count(program.special_names, group_scratch_register) != 0)
+    shared_variables.push_back({"scratch of cooperative groups", 0, SmLimits::reserved_shared_bytes - 128});
   for (std::size_t i = 0; i < program.variables.size(); ++i) {
     const Variable& variable = program.variables[i];
     if (!is_placed(variable)) continue;
@@ -102,7 +65,7 @@ void Machine::place_shared() {
     top += variable.bytes + gap;
     fixed += variable.bytes;
   }
-  const std::size_t most = most_shared_bytes(launch.arch);
+  const std::size_t most = limits_of(launch.arch).shared_bytes_per_block;
   const std::size_t dynamic = launch.shared_bytes.value_or(most - std::min(most, fixed));
   if (dynamic > most || fixed + dynamic > most) {
     throw BadInput(fmt::format("a block on sm_{} has at most {} bytes of shared memory, not {}.", launch.arch.sm, most,
@@ -147,26 +110,6 @@ void Machine::start_cluster(std::uint32_t id) {
         thread.stack.bytes.resize(kernel.frame_bytes);
       }
     }
-  }
-}
-
-void Machine::collect_stores() {
-  result.stores.resize(result.buffers.size());
-  for (Region& region : regions_) {
-    if (!region.stored) continue;
-    Stores stores{std::vector<Origin>(region.bytes.size()), std::vector<Site>(region.bytes.size(), no_site)};
-    for (std::size_t offset = 0; offset < region.bytes.size(); ++offset) {
-      if (offset / Page::bytes >= region.pages.size() || !region.pages[offset / Page::bytes]) continue;
-      const Page& holder = *region.pages[offset / Page::bytes];
-      const Origin held = stores.origins[offset] = holder.origins[offset % Page::bytes];
-      site = stores.sites[offset] = holder.cells[offset % Page::bytes >> holder.cell_shift].write.site;
-      if (origin::is_faulty(held) && !result.faults[result.provenance.node(held).fault].matters) {
-        use(held, "reaches " + place_text({&region, offset}), region.buffer);
-      }
-    }
-    if (region.buffer < 0) continue;
-    result.stores[region.buffer] = std::move(stores);
-    result.buffers[region.buffer].bytes = std::move(region.bytes);
   }
 }
 

@@ -8,8 +8,10 @@
 #include <tuple>
 
 #include <lanewise/emulator/emulator.hpp>
+#include <lanewise/emulator/machine/addresses.hpp>
 #include <lanewise/emulator/machine/state.hpp>
 #include <lanewise/emulator/ptx/opcodes.hpp>
+#include <lanewise/fragments/wavefronts.cuh>
 #include <lanewise/reference/numbers.hpp>
 
 namespace lw::emulator {
@@ -25,12 +27,8 @@ inline u64 widened(u64 value, const Scalar& type) {
   return type.is_signed() ? sign_extended(value, type.bits) : value & low_bits(type.bits);
 }
 
-// Generic addresses. In a shared address, the bits from `rank_shift` up hold a block's rank plus one, or 0 for one's
-// own.
-inline constexpr u64 shared_window = u64{0x7e} << 48;
-inline constexpr u64 local_window = u64{0x7f} << 48;
-inline constexpr u64 code_window = u64{0x7d} << 48;
-inline constexpr int rank_shift = 24;
+/// Gives the start of the shared memory that cooperative groups use as scratch.
+inline constexpr std::string_view group_scratch_register = "%reserved_smem_offset_1";
 
 /// Thrown after a fault that the kernel cannot outlive.
 struct Halt {};
@@ -62,7 +60,12 @@ class Machine {
   u64 uniform(const Arg& arg) { return read(arg).value[first_lane(active)]; }
   /// Reads an operand that steers the kernel, so that any fault in it matters.
   const Register& read_control(const Arg& arg, const char* use);
+  const Register& read_address(const Arg& arg) { return read_control(arg, "is used as an address"); }
   void write_predicate(int index, Mask truth);
+  /// What an instruction worked out the first time that it ran.
+  std::any& memo() { return memos_[pc]; }
+
+  // origins.cpp
   /// The origin of `count` bytes as one value. Reading them as the wrong type gives a faulty value.
   Origin value_of(const Origin* bytes, int count, u64 bits, Type type, int lane);
   /// The origins of a sum, or of a x b + c, given those of whole values.
@@ -70,9 +73,8 @@ class Machine {
   Origin product(Origin a, Origin b, Origin c, Type type);
   /// Of any other result.
   Origin blend(std::initializer_list<Origin> sources, Type type);
+  /// Notes that a result was rounded to `type`.
   void note_rounding(Type type);
-  /// What an instruction worked out the first time that it ran.
-  std::any& memo() { return memos_[pc]; }
 
   // memory.cpp
   /// Reports an address that is out of bounds or misaligned.
@@ -81,9 +83,10 @@ class Machine {
   void load(const Place& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by);
   void store(const Place& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins, const Agent& by);
   Page& page(Region& region, std::size_t offset);
-  /// "byte 64 of tile", or "A[3][5]".
-  [[nodiscard]] std::string place_text(const Place& place) const;
-  void count_banks(int kind, int bytes, Mask lanes, const std::array<int, warp_lanes>& offsets);
+  Origin& origin_at(Region& region, std::size_t offset) { return page(region, offset).origin_at(offset); }
+
+  // banks.cpp
+  void count_banks(AccessKind kind, int bytes, Mask lanes, const std::array<int, warp_lanes>& offsets);
 
   // races.cpp
   [[nodiscard]] static bool follows(const Agent& agent, const Stamp& earlier, bool was_read = false);
@@ -98,6 +101,8 @@ class Machine {
   void acquire(const Place& flag, std::size_t count) const;
   /// and publishes through those that it writes whatever a fence has covered.
   void release(const Instruction& in, std::span<const Place> flags, std::size_t count) const;
+
+  // lifetimes.cpp
   /// Notes an access to another block's shared memory, which must fall within that block's life.
   void visit(Block& owner, int lane, bool strong);
 
@@ -112,6 +117,10 @@ class Machine {
   void settle_blame(const Cluster& ending);
   [[noreturn]] void halt(FindingKind kind, const std::string& message, std::vector<Site> related = {});
   [[noreturn]] void refuse(const std::string& what = {}) const;
+
+  // names.cpp
+  /// "byte 64 of tile", or "A[3][5]".
+  [[nodiscard]] std::string place_text(const Place& place) const;
   /// "lane 5", or "thread 37 of block (1,0,0)".
   [[nodiscard]] std::string who(int lane) const { return who(*warp, lane); }
   [[nodiscard]] std::string who(const Warp& of, int lane) const;
@@ -122,9 +131,10 @@ class Machine {
   /// Notes a read that may be part of a spin loop.
   void poll();
   void enter(Warp& in, Site at, Mask lanes);
+  /// The lanes that must join the active ones before an instruction that gathers them can run.
+  Mask lanes_needed(In in);
 
   // dump.cpp
-  [[nodiscard]] bool dumps_here();
   void dump_multiply(const Multiply& multiply, const std::vector<u64> (&values)[3]);
 
   struct SharedVariable {
@@ -136,7 +146,6 @@ class Machine {
   std::vector<SharedVariable> shared_variables;
 
  private:
-  // launch.cpp
   void place_variables();
   void place_shared();
   void start_cluster(std::uint32_t id);
@@ -158,6 +167,8 @@ class Machine {
   void report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
   void report_outlived(const Warp& visitor, int lane, const Block& owner);
   void check_visits();
+  [[nodiscard]] bool at_dump_line() const;
+  [[nodiscard]] bool dumps_here();
   void dump_before();
   void dump_after(const Instruction& instruction);
 
@@ -190,7 +201,9 @@ class Machine {
 // barriers.cpp and mbarriers.cpp
 /// Opens the barriers that were waiting only for a warp that has now exited.
 void recount_barriers(Machine& m);
-/// The barrier at an address, which must have been initialised.
+/// Halts unless an mbarrier can lie there.
+Place locate_mbarrier(Machine& m, Space space, u64 address, int lane);
+/// The barrier at such a place, which must have been initialised.
 Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane);
 /// For asynchronous work that reports to `barrier`, and so is over once its phase is.
 Agent engine_agent(const Machine& m, const Mbarrier& barrier, int lane);

@@ -3,13 +3,11 @@
 #include <cstring>
 
 #include <lanewise/emulator/machine/machine.hpp>
-#include <lanewise/fragments/banks.cuh>
 
 namespace lw::emulator {
 namespace {
 
 constexpr std::size_t largest_inferred_buffer = std::size_t{1} << 26;
-constexpr int bank_samples = 48;
 
 /// Calls `visit(page, offset in it, bytes done, bytes now)` for each page that a range touches.
 template <class Visit>
@@ -46,20 +44,6 @@ const Machine::SharedVariable* Machine::nearest_shared(std::size_t offset) const
   return nearest;
 }
 
-std::string Machine::place_text(const Place& place) const {
-  if (place.region == nullptr) return "an address outside memory";
-  const Region& region = *place.region;
-  const auto offset = static_cast<s64>(place.offset);
-  if (region.space == Space::local) return fmt::format("byte {} of its local memory", offset);
-  if (const SharedVariable* variable = region.space == Space::shared ? nearest_shared(place.offset) : nullptr) {
-    return fmt::format("byte {} of shared {}", offset - static_cast<s64>(variable->start), variable->name);
-  }
-  if (region.buffer < 0 || place.offset >> 28 != 0) return fmt::format("byte {} of {}", offset, region.name);
-  const Buffer& buffer = result.buffers[region.buffer];
-  const Element element = buffer.element(region.buffer, place.offset * 8 / buffer.type.bits);
-  return element_text(result.buffers, element, element);
-}
-
 Place Machine::out_of_bounds(const Place& near, int lane, const std::string& what) {
   Place nowhere;
   const int key = near.region == nullptr ? -1 : near.region->buffer;
@@ -72,16 +56,15 @@ Place Machine::out_of_bounds(const Place& near, int lane, const std::string& wha
 }
 
 Place Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
-  const auto window = static_cast<std::uint32_t>(address);
-  const std::size_t rank = window >> rank_shift;
-  if (rank > cluster().blocks.size()) {
+  const std::size_t rank = rank_in(address, block().rank);
+  if (rank >= cluster().blocks.size()) {
     return out_of_bounds({&block().shared, 0}, lane,
                          fmt::format(", at {:#x} bytes from there. Shared-memory instructions take "
                                      "an address from __cvta_generic_to_shared, in a block of this cluster.",
-                                     window));
+                                     within_window(address)));
   }
-  Block& owner = rank == 0 ? block() : cluster().blocks[rank - 1];
-  const Place place{&owner.shared, window & low_bits(rank_shift)};
+  Block& owner = std::cmp_equal(rank, block().rank) ? block() : cluster().blocks[rank];
+  const Place place{&owner.shared, shared_offset(address)};
   const SharedVariable* variable = nearest_shared(place.offset);
   if (variable == nullptr) return out_of_bounds(place, lane, ", but the kernel declares none.");
   if (place.offset < variable->start || place.offset + bytes > variable->end) {
@@ -98,7 +81,7 @@ Place Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
 }
 
 Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
-  const u64 index = (address >> 36) - 1;
+  const u64 index = buffer_at(address);
   if (index >= regions_.size())
     return out_of_bounds({}, lane, fmt::format(": {:#x} is in no buffer. Check the pointer.", address));
   Region& region = regions_[index];
@@ -118,7 +101,9 @@ Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
                                      buffer.name, buffer.rows, buffer.cols, region.bytes.size()));
   }
   if (place.offset >= largest_inferred_buffer || bytes >= largest_inferred_buffer) {
-    return out_of_bounds(place, lane, ". Check the index; a buffer without an --arg is taken to be below 64 MiB.");
+    return out_of_bounds(place, lane,
+                         fmt::format(". Check the index; a buffer without {} is taken to be below {} MiB.",
+                                     launch.wording.buffer_size, largest_inferred_buffer >> 20));
   }
   buffer.grow(round_up(place.offset + bytes, Page::bytes));
   region.bytes.insert(region.bytes.end(), buffer.bytes.begin() + std::ssize(region.bytes), buffer.bytes.end());
@@ -126,11 +111,10 @@ Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
 }
 
 Place Machine::locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment) {
-  if (space == Space::param && address >> 32 == 0) space = Space::local;
-  if (space == Space::generic && address >> 32 == shared_window >> 32) space = Space::shared;
-  if (space == Space::generic && address >> 32 == local_window >> 32) space = Space::local;
+  if (space == Space::param && address == within_window(address)) space = Space::local;
+  if (space == Space::generic) space = space_of(address);
   Thread& thread = warp->threads[lane];
-  Place place{&thread.stack, address & low_bits(32)};
+  Place place{&thread.stack, within_window(address)};
   if (space == Space::local) {
     if (place.offset + bytes > thread.stack.bytes.size())
       return out_of_bounds(place, lane, ". Check the index of a local array.");
@@ -207,23 +191,6 @@ void Machine::store(const Place& to, std::size_t count, const std::uint8_t* byte
   });
   region.stored = true;
   if (region.space != Space::local) check_write(to, count, by, changes);
-}
-
-void Machine::count_banks(int kind, int bytes, Mask lanes, const std::array<int, warp_lanes>& offsets) {
-  if (lanes == 0 || bytes > chunk_bytes || bank_samples_[pc] >= bank_samples) return;
-  ++bank_samples_[pc];
-  WarpAccess access{static_cast<AccessKind>(kind), bytes, lanes};
-  std::ranges::copy(offsets, access.address);
-  const Schedule served = schedule(access);
-  if (served.ways <= 1) return;
-  const Place place{&block().shared, static_cast<std::size_t>(offsets[first_lane(lanes)])};
-  if (Fault* found = fault(FindingKind::bank_conflict, first_lane(lanes))) {
-    found->message = fmt::format(
-        "{} on shared {} has a {}-way bank conflict: {} wavefronts where {} would do. Pad or "
-        "swizzle the rows; `lanewise banks` finds how.",
-        program.code[pc].text, nearest_shared(place.offset)->name, served.ways, served.wavefronts, served.phases);
-    blame(*found, place);
-  }
 }
 
 }  // namespace lw::emulator

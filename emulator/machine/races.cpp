@@ -22,7 +22,7 @@ void each_cell(Machine& m, const Place& place, std::size_t count, Visit visit) {
     if (shift < page.cell_shift) split_cells(page, shift);
     const std::size_t end = std::min(place.offset + count, (at / Page::bytes + 1) * Page::bytes);
     for (; at < end; at += std::size_t{1} << page.cell_shift) {
-      visit(page.cells[at % Page::bytes >> page.cell_shift], Place{place.region, at});
+      visit(page.cell_at(at), Place{place.region, at});
     }
   }
 }

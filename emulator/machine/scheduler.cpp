@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
 namespace {
@@ -10,14 +11,8 @@ namespace {
 constexpr int turn_groups = 256;
 constexpr int patience = 8;  ///< Fruitless polls before lanes let others go first.
 constexpr std::int64_t cluster_patience = 4096;
-constexpr std::size_t most_resident_clusters = 264;
+constexpr std::size_t most_resident_clusters = 2 * std::size_t{h100_sms};
 constexpr int most_time_outs = 2000;
-
-Mask lanes_at(const Warp& warp, Mask among, Site pc) {
-  Mask found = 0;
-  for (const int lane : Lanes{among}) found |= warp.pc[lane] == pc ? lane_bit(lane) : 0;
-  return found;
-}
 
 /// Barriers without `.aligned` let a warp's lanes arrive at different instructions.
 bool gathers_anywhere(const Instruction& in) {
@@ -172,22 +167,24 @@ void Machine::execute(const Instruction& instruction) {
   if (dumping) dump_after(instruction);
 }
 
+Mask Machine::lanes_needed(In in) {
+  if (in.opcode->gather != Gather::mask) return in.opcode->gather == Gather::warp ? all_lanes : warp->living;
+  const Register& masks = read(in.args.back());
+  Mask named = 0;
+  for (const int lane : Lanes{active}) named |= static_cast<Mask>(masks.value[lane]);
+  return warp->living & named;
+}
+
 /// Runs one instruction whose lanes have all arrived, if there is any.
 bool Machine::release_parked() {
   Warp& running = *warp;
   for (Mask rest = running.parked; rest != 0;) {
     const Site at = running.pc[first_lane(rest)];
     const Instruction& in = program.code[at];
-    Mask here = lanes_at(running, rest, at);
+    Mask here = running.lanes_at(at, rest);
     rest &= ~here;
     enter(running, at, here);
-    Mask needed = in.opcode->gather == Gather::warp ? all_lanes : running.living;
-    if (in.opcode->gather == Gather::mask) {
-      const Register& masks = read(in.args.back());
-      Mask named = 0;
-      for (const int lane : Lanes{here}) named |= static_cast<Mask>(masks.value[lane]);
-      needed &= named;
-    }
+    const Mask needed = lanes_needed(in);
     Mask alike = 0;
     for (const int lane : Lanes{running.parked & needed & ~here}) {
       alike |= program.code[running.pc[lane]].text == in.text ? lane_bit(lane) : 0;

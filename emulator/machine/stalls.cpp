@@ -6,11 +6,10 @@ namespace {
 
 [[noreturn]] void explain_parked(Machine& m, Warp& warp) {
   const Site at = warp.pc[first_lane(warp.parked)];
-  Mask here = 0;
-  for (const int lane : Lanes{warp.parked}) here |= warp.pc[lane] == at ? lane_bit(lane) : 0;
+  const Mask here = warp.lanes_at(at, warp.parked);
   m.enter(warp, at, here);
   const Instruction& in = m.program.code[at];
-  const Mask absent = (in.opcode->gather == Gather::warp ? all_lanes : warp.living) & ~here;
+  const Mask absent = m.lanes_needed(in) & ~here;
   const int other = first_lane(absent);
   const Site instruction = m.site;
   std::string why = "Move it out of the condition, and guard only the loads and stores.";
@@ -26,11 +25,17 @@ namespace {
          {instruction});
 }
 
-[[noreturn]] void explain_polling(Machine& m, Warp& warp) {
+/// Enters the first lane that waits on an mbarrier, and finds the barrier.
+Place enter_polling(Machine& m, Warp& warp) {
   const int lane = first_lane(warp.polling);
   m.enter(warp, warp.pc[lane], lane_bit(lane));
   const Instruction& in = m.program.code[m.pc];
-  const Place place = m.locate(in.space, m.uniform(in.args[1]), lane, 8, 8);
+  return locate_mbarrier(m, in.space, m.uniform(in.args[1]), lane);
+}
+
+[[noreturn]] void explain_polling(Machine& m, Warp& warp) {
+  const int lane = first_lane(warp.polling);
+  const Place place = enter_polling(m, warp);
   const Mbarrier& barrier = mbarrier_at(m, place, lane);
   std::string why = fmt::format(
       "Phase {} still lacks {} of its {} arrivals. Check the count that {} gives it, and the parity.",
@@ -67,12 +72,7 @@ namespace {
 /// How likely a warp's wait is to be the cause of the others'. 0 if it does not wait.
 int suspicion(Machine& m, Warp& warp) {
   if (warp.parked != 0 && (warp.polling | warp.blocked) == 0) return 5;
-  if (warp.polling != 0) {
-    const int lane = first_lane(warp.polling);
-    m.enter(warp, warp.pc[lane], lane_bit(lane));
-    const Instruction& in = m.program.code[m.pc];
-    return mbarrier_at(m, m.locate(in.space, m.uniform(in.args[1]), lane, 8, 8), lane).bytes != 0 ? 4 : 3;
-  }
+  if (warp.polling != 0) return mbarrier_at(m, enter_polling(m, warp), first_lane(warp.polling)).bytes != 0 ? 4 : 3;
   return warp.blocked != 0 ? 1 : 0;
 }
 
@@ -102,15 +102,15 @@ void Machine::report_endless(Cluster& running, bool spinning) {
                ? fmt::format("deadlock: {} spins at {} on memory that no thread will change.", who(lane),
                              line_text(site))
                : fmt::format("the loop at {} has not ended after {} steps of one block. Check its condition; if it "
-                             "is only long, raise --steps or try a smaller problem.",
-                             line_text(site), launch.step_limit));
+                             "is only long, raise {} or try a smaller problem.",
+                             line_text(site), launch.step_limit, launch.wording.step_limit));
     }
   }
   // A wait on an mbarrier that sleeps between its tries looks like a spin.
   if (spinning) report_stall(running);
   halt(FindingKind::divergence, fmt::format("the kernel is still running at {} after {} steps of one block. If it is "
-                                            "only long, raise --steps.",
-                                            line_text(site), launch.step_limit));
+                                            "only long, raise {}.",
+                                            line_text(site), launch.step_limit, launch.wording.step_limit));
 }
 
 }  // namespace lw::emulator

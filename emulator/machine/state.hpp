@@ -9,6 +9,7 @@
 #include <lanewise/emulator/lanes.hpp>
 #include <lanewise/emulator/machine/clock.hpp>
 #include <lanewise/emulator/provenance.hpp>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
 
@@ -67,6 +68,10 @@ struct Page {
   std::array<Origin, bytes> origins{};
   int cell_shift = 2;
   std::vector<Cell> cells;
+
+  // These take an offset in the page's region.
+  Origin& origin_at(std::size_t offset) { return origins[offset % bytes]; }
+  Cell& cell_at(std::size_t offset) { return cells[offset % bytes >> cell_shift]; }
 };
 
 struct Block;
@@ -148,6 +153,11 @@ struct Warp {
   Site wgmma_wait = no_site;
 
   [[nodiscard]] Mask runnable() const { return living & ~(parked | blocked | polling); }
+  [[nodiscard]] Mask lanes_at(Site at, Mask among) const {
+    Mask found = 0;
+    for (const int lane : Lanes{among}) found |= pc[lane] == at ? lane_bit(lane) : 0;
+    return found;
+  }
   void publish(Clock& to) {
     to.join(clock);
     to.raise(actor, {++time, 0});
@@ -168,6 +178,7 @@ struct NamedBarrier {
 };
 
 struct Mbarrier {
+  static constexpr std::size_t size_bytes = sizeof(DoubleWord);
   Stamp init;
   std::uint16_t actor = 0;
   int expected = 0;
@@ -192,7 +203,7 @@ struct Block {
   std::map<std::uint16_t, Stamp> visits;  ///< The last access to its shared memory by each warp of another block.
   std::array<NamedBarrier, 16> barriers;
   std::map<std::size_t, Mbarrier> mbarriers;
-  std::array<std::uint16_t, 8> warpgroup_actors{};
+  std::array<std::uint16_t, most_block_threads / warpgroup_lanes> warpgroup_actors{};
 };
 
 struct Cluster {

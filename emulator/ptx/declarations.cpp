@@ -1,20 +1,20 @@
 #include <lanewise/emulator/ptx/declarations.hpp>
 
+#include <fmt/core.h>
 #include <algorithm>
-#include <bit>
+
+#include <lanewise/emulator/ptx/constants.hpp>
 
 namespace lw::emulator {
 namespace {
 
 constexpr std::size_t largest_variable = std::size_t{1} << 30;
-constexpr std::size_t longest_path = 4096;
-constexpr std::ptrdiff_t most_callers = 64;
 
 std::uint64_t read_literal(Tokens& tokens, const Scalar& type) {
   bool is_double = false;
-  const std::uint64_t value = tokens.constant(&is_double);
+  const std::uint64_t value = read_constant(tokens, &is_double);
   if (!is_double || type.bits != 32) return value;
-  return std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(value)));
+  return narrowed_to_f32(value);
 }
 
 void read_initial(Tokens& tokens, Variable& variable, const std::function<Arg(std::string_view)>& resolve) {
@@ -24,13 +24,13 @@ void read_initial(Tokens& tokens, Variable& variable, const std::function<Arg(st
     std::uint64_t value = 0;
     // nvcc spells a pointer in a byte array as eight masks of one address, from 0xFF(name) up.
     const bool masked = tokens.at_number() && tokens.peek(1) == "(";
-    const bool first_byte = !masked || tokens.constant() == 0xff;
+    const bool first_byte = !masked || read_constant(tokens) == 0xff;
     if (masked) tokens.expect("(");
     if (tokens.at_name()) {
       const bool generic = tokens.accept("generic") && tokens.accept("(");
       Arg target = resolve(tokens.take());
       if (generic) tokens.expect(")");
-      if (tokens.accept("+")) target.value = tokens.constant();
+      if (tokens.accept("+")) target.value = read_constant(tokens);
       if (first_byte) variable.pointers.push_back({variable.initial.size(), target});
     } else {
       value = read_literal(tokens, variable.type);
@@ -65,7 +65,7 @@ Variable read_attributes(Tokens& tokens, Space space) {
     if (word == "ptr") pointee = true;
     if (word == "attribute") tokens.skip_past(")");
     if (word == "align") {
-      const int alignment = tokens.small_number();
+      const int alignment = read_small_number(tokens);
       if (!pointee) variable.alignment = alignment;
     }
   }
@@ -79,60 +79,14 @@ Variable read_variable(Tokens& tokens, Variable attributes, const std::function<
   Variable variable = std::move(attributes);
   variable.name = tokens.take();
   while (tokens.accept("[")) {
-    variable.is_array = true;
-    variable.bytes *= tokens.peek() == "]" ? 0 : tokens.small_number();
-    if (variable.bytes > largest_variable) tokens.fail(variable.name + " is larger than 1 GiB");
+    variable.bytes *= tokens.peek() == "]" ? 0 : read_small_number(tokens);
+    if (variable.bytes > largest_variable) {
+      tokens.fail(fmt::format("{} is larger than {} GiB", variable.name, largest_variable >> 30));
+    }
     tokens.expect("]");
   }
   if (tokens.accept("=")) read_initial(tokens, variable, resolve);
   return variable;
-}
-
-void LineTable::read_file(Tokens& tokens) {
-  const int index = tokens.small_number();
-  const std::string_view quoted = tokens.peek();
-  if (quoted.size() > longest_path + 2) tokens.fail("a file's name is longer than any path");
-  tokens.skip_line();
-  if (quoted.size() < 2) return;
-  const std::string& path = files_[index] = quoted.substr(1, quoted.size() - 2);
-  if (path == source_file_ || path.ends_with("/" + source_file_)) own_file_ = index;
-}
-
-void LineTable::read_loc(Tokens& tokens) {
-  const auto position = [&] { return Position{tokens.small_number(), tokens.small_number(), tokens.small_number()}; };
-  std::vector<Position> chain{position()};
-  while (tokens.accept(",")) {
-    if (tokens.take() == "inlined_at") {
-      const Position caller = position();
-      const auto& outer = chains_.try_emplace(caller, 1, caller).first->second;
-      chain.insert(chain.end(), outer.begin(),
-                   outer.begin() + std::min(std::ssize(outer), most_callers + 1 - std::ssize(chain)));
-    } else if (tokens.take(); tokens.accept("+")) {
-      tokens.take();
-    }
-  }
-  chains_[chain[0]] = chain;
-  // Line 0 marks code that the optimiser merged, for which the line before is the best guess.
-  if (chain[0][1] != 0 || chain.size() > 1) chain_ = std::move(chain);
-}
-
-int LineTable::locate(std::vector<Location>& locations, int ptx_line, bool in_kernel) const {
-  Location here{.line = source_file_.empty() ? ptx_line : 0};
-  for (const auto& [file, line, column] : chain_) {
-    if (source_file_.empty() || file != own_file_ || line == 0) continue;
-    if (here.line == 0) {
-      here.line = line;
-    } else {
-      here.callers.push_back(line);
-    }
-  }
-  if (here.line == 0 && in_kernel && !chain_.empty() && files_.contains(chain_.back()[0])) {
-    here = {files_.at(chain_.back()[0]), chain_.back()[1]};
-  }
-  const bool repeats = !locations.empty() && locations.back().line == here.line && locations.back().file == here.file &&
-                       locations.back().callers == here.callers;
-  if (!repeats) locations.push_back(std::move(here));
-  return static_cast<int>(locations.size()) - 1;
 }
 
 }  // namespace lw::emulator

@@ -1,11 +1,10 @@
 #include <lanewise/emulator/ptx/opcodes.hpp>
 
 #include <algorithm>
-#include <bit>
 #include <unordered_map>
 
+#include <lanewise/emulator/ptx/constants.hpp>
 #include <lanewise/emulator/ptx/declarations.hpp>
-#include <lanewise/ptx_atoms/type_lookup.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -18,9 +17,11 @@ struct Entry {
 const std::unordered_map<std::string_view, std::vector<Entry>>& table() {
   static const auto entries = [] {
     std::unordered_map<std::string_view, std::vector<Entry>> all;
-    for (const auto family : {integer_opcodes(), bit_opcodes(), float_opcodes(), convert_opcodes(), memory_opcodes(),
-                              control_opcodes(), warp_opcodes(), barrier_opcodes(), mbarrier_opcodes(), copy_opcodes(),
-                              multiply_opcodes(), matrix_move_opcodes(), wmma_opcodes()}) {
+    for (const auto family :
+         {integer_opcodes(), bit_opcodes(), float_opcodes(), comparison_opcodes(), convert_opcodes(), memory_opcodes(),
+          address_opcodes(), fence_opcodes(), control_opcodes(), call_opcodes(), warp_opcodes(), barrier_opcodes(),
+          mbarrier_opcodes(), cp_async_opcodes(), bulk_copy_opcodes(), mma_opcodes(), wgmma_opcodes(),
+          matrix_move_opcodes(), wmma_opcodes()}) {
       for (const Opcode& opcode : family) all[opcode.name].push_back({&opcode, words_of(opcode.takes, ' ')});
     }
     return all;
@@ -53,7 +54,7 @@ const Opcode* find_opcode(std::string_view text) {
 
 void narrow_literals(std::vector<Arg>& args) {
   for (Arg& arg : args) {
-    if (arg.is_double) arg.value = std::bit_cast<std::uint32_t>(static_cast<float>(std::bit_cast<double>(arg.value)));
+    if (arg.is_double) arg.value = narrowed_to_f32(arg.value);
     narrow_literals(arg.items);
   }
 }
@@ -68,25 +69,6 @@ std::vector<std::string_view> words_of(std::string_view text, char separator) {
     text.remove_prefix(std::min(end + 1, text.size()));
   }
   return words;
-}
-
-Type type_named(std::string_view name) { return find_type(name); }
-
-std::optional<Scalar> scalar_named(std::string_view name) {
-  using Kind = Scalar::Kind;
-  if (name == "pred") return Scalar{Kind::predicate, 1};
-  if (name.size() < 2) return std::nullopt;
-  for (const auto& [digits, width] : {std::pair{"8", 8}, {"16", 16}, {"32", 32}, {"64", 64}, {"128", 128}}) {
-    if (name.substr(1) != digits) continue;
-    if (name[0] == 'b') return Scalar{Kind::untyped, width};
-    if (name[0] == 'u') return Scalar{Kind::unsigned_integer, width};
-    if (name[0] == 's') return Scalar{Kind::signed_integer, width};
-  }
-  const int count = name.ends_with("x2") ? 2 : 1;
-  const Type format = type_named(name.substr(0, name.size() - (count == 2 ? 2 : 0)));
-  if (!is_float(format)) return std::nullopt;
-  return Scalar{Kind::floating, static_cast<int>(std::bit_ceil(static_cast<unsigned>(bits(format)))) * count, format,
-                count};
 }
 
 void decode(Instruction& instruction) {

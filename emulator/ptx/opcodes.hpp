@@ -8,6 +8,7 @@
 namespace lw::emulator {
 
 class Machine;
+using In = const Instruction&;
 
 /// Which lanes must arrive before an instruction runs.
 enum class Gather : unsigned char {
@@ -19,7 +20,7 @@ enum class Gather : unsigned char {
 
 struct Opcode {
   std::string_view name;
-  void (*run)(Machine&, const Instruction&) = nullptr;
+  void (*run)(Machine&, In) = nullptr;
   int least_args = 0;
   /// The qualifiers and types that it takes. A final `*` matches any ending, and "int" any integer or untyped bits.
   std::string_view takes;
@@ -27,17 +28,26 @@ struct Opcode {
   bool steers = false;  ///< It may move or stop lanes.
 };
 
+/// For an instruction that changes nothing that the emulator models.
+inline void nothing(Machine&, In) {}
+
 std::span<const Opcode> integer_opcodes();
 std::span<const Opcode> bit_opcodes();
 std::span<const Opcode> float_opcodes();
+std::span<const Opcode> comparison_opcodes();
 std::span<const Opcode> convert_opcodes();
 std::span<const Opcode> memory_opcodes();
+std::span<const Opcode> address_opcodes();
+std::span<const Opcode> fence_opcodes();
 std::span<const Opcode> control_opcodes();
+std::span<const Opcode> call_opcodes();
 std::span<const Opcode> warp_opcodes();
 std::span<const Opcode> barrier_opcodes();
 std::span<const Opcode> mbarrier_opcodes();
-std::span<const Opcode> copy_opcodes();
-std::span<const Opcode> multiply_opcodes();
+std::span<const Opcode> cp_async_opcodes();
+std::span<const Opcode> bulk_copy_opcodes();
+std::span<const Opcode> mma_opcodes();
+std::span<const Opcode> wgmma_opcodes();
 std::span<const Opcode> matrix_move_opcodes();
 std::span<const Opcode> wmma_opcodes();
 

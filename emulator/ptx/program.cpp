@@ -6,7 +6,9 @@
 #include <ranges>
 #include <unordered_map>
 
+#include <lanewise/emulator/ptx/constants.hpp>
 #include <lanewise/emulator/ptx/declarations.hpp>
+#include <lanewise/emulator/ptx/line_table.hpp>
 #include <lanewise/emulator/ptx/opcodes.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -16,6 +18,7 @@ namespace {
 
 using Kind = Arg::Kind;
 
+constexpr std::size_t largest_frame = std::size_t{512} << 10;
 constexpr std::size_t longest_opcode = 512;
 /// A range of registers holds at most 2^30.
 constexpr std::size_t most_register_digits = 10;
@@ -118,7 +121,7 @@ class Loader {
     do {
       const std::string_view name = tokens_.take();
       if (tokens_.accept("<")) {
-        scopes_.back().ranges[name] = {tokens_.small_number(), attributes.type.bits};
+        scopes_.back().ranges[name] = {read_small_number(tokens_), attributes.type.bits};
         tokens_.expect(">");
       } else {
         last = scopes_.back().names[name] = add_register(name, attributes.type.bits);
@@ -142,7 +145,9 @@ class Loader {
       });
       if (space == Space::local || (space == Space::param && !of_kernel)) {
         frame_top_ = round_up(frame_top_, variable.alignment);
-        if (frame_top_ + variable.bytes > 1U << 19) tokens_.fail("a thread has at most 512 KiB of local memory");
+        if (frame_top_ + variable.bytes > largest_frame) {
+          tokens_.fail(fmt::format("a thread has at most {} KiB of local memory", largest_frame >> 10));
+        }
         arg = {.kind = Kind::frame, .bits = static_cast<int>(8 * variable.bytes), .value = frame_top_};
         frame_top_ += variable.bytes;
         frame_bytes_ = std::max(frame_bytes_, frame_top_);
@@ -195,7 +200,7 @@ class Loader {
                                                   : nullptr;
       if (size == nullptr) continue;
       for (int axis = 0; axis < 3; ++axis)
-        (*size)[axis] = axis == 0 || tokens_.accept(",") ? tokens_.small_number() : 1;
+        (*size)[axis] = axis == 0 || tokens_.accept(",") ? read_small_number(tokens_) : 1;
     }
   }
 
@@ -225,7 +230,7 @@ class Loader {
     }
     scopes_.pop_back();
     function.end_register = static_cast<int>(program_.register_names.size());
-    function.frame_bytes = round_up<std::size_t>(frame_bytes_, 128);
+    function.frame_bytes = round_up(frame_bytes_, Function::frame_granule);
   }
 
   void read_block() {
@@ -325,13 +330,13 @@ class Loader {
     Arg arg{.kind = Kind::immediate};
     if (tokens_.at_name() && tokens_.peek() != "WARP_SZ") {
       arg = read_name(position, depth);
-      if (tokens_.peek() == "+" || tokens_.peek() == "-") arg.value += tokens_.constant();
+      if (tokens_.peek() == "+" || tokens_.peek() == "-") arg.value += read_constant(tokens_);
       if (arg.kind == Kind::variable && tokens_.accept("[")) {
-        arg.value += tokens_.constant() * program_.variables[arg.index].type.bytes();
+        arg.value += read_constant(tokens_) * program_.variables[arg.index].type.bytes();
         tokens_.expect("]");
       }
     } else {
-      arg.value = tokens_.constant(&arg.is_double);
+      arg.value = read_constant(tokens_, &arg.is_double);
     }
     arg.negated = negated;
     return arg;

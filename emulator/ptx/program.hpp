@@ -10,6 +10,7 @@
 #include <lanewise/emulator/ptx/dim3.hpp>
 #include <lanewise/emulator/ptx/errors.hpp>
 #include <lanewise/emulator/ptx/qualifiers.hpp>
+#include <lanewise/emulator/ptx/scalars.hpp>
 #include <lanewise/ptx_atoms/targets.cuh>
 
 namespace lw::emulator {
@@ -71,13 +72,13 @@ struct Variable {
   std::size_t bytes = 0;  ///< 0 for dynamic shared memory.
   std::size_t alignment = 1;
   Scalar type;
-  bool is_array = false;
   bool used = false;
   std::vector<std::uint8_t> initial;
   std::vector<Pointer> pointers;
 };
 
 struct Function {
+  static constexpr std::size_t frame_granule = 128;  ///< `frame_bytes` is a multiple of it.
   std::string name;
   Site entry = no_site;  ///< `no_site` if it is only declared.
   int first_register = 0;

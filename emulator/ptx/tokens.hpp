@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,10 +26,7 @@ class Tokens {
   /// From an opening brace to just after its partner.
   void skip_braces();
 
-  /// A constant expression. A floating-point literal gives its bits, and sets `is_double` unless it is written 0f.
-  std::uint64_t constant(bool* is_double = nullptr, int least_precedence = 1);
-  int small_number();
-
+  int small_number();  // STOPGAP
   [[noreturn]] void fail(const std::string& what) const;
 
   std::size_t position = 0;
@@ -40,11 +36,8 @@ class Tokens {
     std::string_view text;
     int line = 0;
   };
-  std::uint64_t primary(bool* is_double);
-  std::uint64_t literal(bool* is_double);
 
   std::vector<Token> tokens_;
-  int depth_ = 0;
 };
 
 }  // namespace lw::emulator

@@ -1,0 +1,86 @@
+// setp and set.
+#include <cmath>
+
+#include <lanewise/emulator/instructions/each_lane.hpp>
+#include <lanewise/emulator/instructions/rounding.hpp>
+
+namespace lw::emulator {
+namespace {
+
+bool is_for_unsigned(In in) { return in.has("lo") || in.has("ls") || in.has("hi") || in.has("hs"); }
+bool holds_for_nan(In in) {
+  return in.has("equ") || in.has("neu") || in.has("ltu") || in.has("leu") || in.has("gtu") || in.has("geu") ||
+         in.has("nan");
+}
+
+bool compare_integers(In in, u64 x, u64 y) {
+  const Wide a = number(x, in.source_type);
+  const Wide b = number(y, in.source_type);
+  if (a == b) return in.has("eq") || in.has("le") || in.has("ge") || in.has("ls") || in.has("hs");
+  if (a < b) return in.has("ne") || in.has("lt") || in.has("le") || in.has("lo") || in.has("ls");
+  return in.has("ne") || in.has("gt") || in.has("ge") || in.has("hi") || in.has("hs");
+}
+
+bool compare_floats(In in, u64 x, u64 y) {
+  const double a = float_value(in.source_type.format, x, in.has("ftz"));
+  const double b = float_value(in.source_type.format, y, in.has("ftz"));
+  if (std::isnan(a) || std::isnan(b)) return holds_for_nan(in);
+  const bool less = in.has("lt") || in.has("ltu");
+  const bool greater = in.has("gt") || in.has("gtu");
+  const bool at_most = in.has("le") || in.has("leu");
+  const bool at_least = in.has("ge") || in.has("geu");
+  if (a == b) return in.has("eq") || in.has("equ") || at_most || at_least || in.has("num");
+  return in.has("ne") || in.has("neu") || in.has("num") || (a < b ? less || at_most : greater || at_least);
+}
+
+bool combine(In in, bool x, bool y) {
+  return in.has("and") ? x && y : in.has("or") ? x || y : in.has("xor") ? x != y : x;
+}
+
+void comparison(Machine& m, In in) {
+  const bool of_floats = in.source_type.is_float();
+  if (of_floats ? is_for_unsigned(in) : holds_for_nan(in) || in.has("num")) m.refuse();
+  const auto holds = of_floats ? compare_floats : compare_integers;
+  const Register& a = m.read(in.args[1]);
+  const Register& b = m.read(in.args[2]);
+  const Register& c = in.args.size() > 3 ? m.read(in.args[3]) : a;
+  const bool is_setp = in.opcode->name == "setp";
+  const int count = in.source_type.count;
+  const int width = in.source_type.element_bits();
+  const u64 truth = is_setp              ? 1
+                    : in.type.is_float() ? reference::encode(in.type.format, 1)
+                                         : low_bits(in.type.bits / count);
+  const Mask traced = a.traced | b.traced | c.traced;
+  Register& target = m.write(in.args[0]);
+  Mask seconds = 0;
+  for (const int lane : Lanes{m.active}) {
+    const auto combined = [&](bool x) { return combine(in, x, (c.value[lane] & 1) != 0); };
+    const bool low = holds(in, a.value[lane], b.value[lane]);
+    const bool second = combined(count == 2 ? holds(in, a.value[lane] >> width, b.value[lane] >> width) : !low);
+    seconds |= second ? lane_bit(lane) : 0;
+    u64 result = combined(low) ? truth : 0;
+    if (!is_setp && count == 2 && second) result |= truth << width;
+    if (has_lane(traced, lane)) {
+      const Sources s{lane, 3, {}, {&a.origins(lane), &b.origins(lane), &c.origins(lane)}};
+      target.set(lane, result, trace_opaque(m, in, s, result));
+    } else {
+      target.value[lane] = result;
+    }
+  }
+  target.traced &= traced | ~m.active;
+  m.write_predicate(in.args[0].predicate, seconds);
+}
+
+constexpr std::string_view takes =
+    "int f16 f16x2 bf16 bf16x2 f32 f64 ftz eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan and or xor";
+
+constexpr Opcode opcodes[] = {
+    {"setp", comparison, 3, takes},
+    {"set", comparison, 3, takes},
+};
+
+}  // namespace
+
+std::span<const Opcode> comparison_opcodes() { return opcodes; }
+
+}  // namespace lw::emulator

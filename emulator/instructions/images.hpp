@@ -1,0 +1,30 @@
+// Between a warp's registers and the logical operands of a multiply or a matrix move.
+#pragma once
+
+#include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/reference/evaluator.hpp>
+
+namespace lw::emulator {
+
+/// Raw bytes with their origins: registers as [lane][register], or a stretch of shared memory.
+struct Image {
+  reference::Image words;
+  std::vector<Origin> origins;
+  std::vector<Site> loads;  ///< Of each register.
+
+  explicit Image(std::size_t word_count = 0) : words(word_count), origins(4 * word_count) {}
+  [[nodiscard]] std::uint8_t* bytes() { return reinterpret_cast<std::uint8_t*>(words.data()); }
+};
+
+/// Appends the running warp's registers. Halts unless there are `count` of them.
+void gather(Machine& m, const Arg& registers, int count, int register_bytes, Image& image, bool is_move = false);
+/// Writes the running warp's registers from the image's word `first` on.
+void scatter(Machine& m, const Arg& registers, int register_bytes, const Image& image, std::size_t first = 0);
+
+/// The form that the running instruction spells. Halts if it is illegal.
+Form form_of(Machine& m, const Instruction& in);
+
+/// The origin of the element of `type` whose container starts at `bit`.
+Origin element_origin(Machine& m, const Image& image, std::size_t bit, Type type, int container_bits, int lane);
+
+}  // namespace lw::emulator

@@ -1,0 +1,142 @@
+// wgmma: four warps meet, read tiles through descriptors, and finish in groups.
+#include <algorithm>
+
+#include <lanewise/emulator/instructions/multiply.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/rules.cuh>
+
+namespace lw::emulator {
+namespace {
+
+using reference::Placement;
+
+std::uint16_t group_actor(Machine& m) {
+  std::uint16_t& actor = m.block().warpgroup_actors[m.warp->index / warpgroup_warps];
+  if (actor == 0) actor = m.cluster().add_actor();
+  return actor;
+}
+
+Placement tile_at(Machine& m, const Form& form, Operand operand, u64 descriptor, bool transposed) {
+  try {
+    return {form, operand, reference::SharedSource{Descriptor::decode(descriptor), transposed ? Major::mn : Major::k}};
+  } catch (const BadInput& error) {
+    m.halt(FindingKind::out_of_bounds, error.what());
+  }
+}
+
+/// Reads the chunks of shared memory that a descriptor names, into an image that starts at address 0.
+void read_tile(Machine& m, const Placement& placement, Image& image, Agent by, bool rows_by_warp) {
+  image = Image(round_up<std::size_t>(placement.words(), chunk_bytes / 4));
+  std::vector<bool> seen(image.words.size() / 4);
+  for (std::size_t i = 0; i < placement.elements(); ++i) {
+    const std::size_t at = placement.bit_address(i) / 8 / chunk_bytes * chunk_bytes;
+    if (seen[at / chunk_bytes]) continue;
+    seen[at / chunk_bytes] = true;
+    if (rows_by_warp)
+      by.warp =
+          &m.block()
+               .warps[m.warp->index / warpgroup_warps * warpgroup_warps + i * warpgroup_warps / placement.elements()];
+    m.load(m.locate(Space::shared, at, 0, chunk_bytes, 1), chunk_bytes, image.bytes() + at, &image.origins[at], by);
+  }
+}
+
+/// Writes the accumulators, marked as in flight, and lets the four warps go on.
+void deliver(Machine& m, In in, int first_warp, const Image& d) {
+  for (int i = 0; i < warpgroup_warps; ++i) {
+    m.warp = &m.block().warps[first_warp + i];
+    scatter(m, in.args[0], sizeof(Word), d, i * d.words.size() / warpgroup_warps);
+    for (const Arg& arg : in.args[0].items) {
+      Register& target = m.write(arg);
+      target.issued_by = m.site;
+      target.group = m.warp->wgmma_committed + 1;
+    }
+    m.warp->wgmma = no_site;
+    m.warp->blocked = 0;
+  }
+}
+
+/// Runs once all four warps have arrived. The group's reads of shared memory stay open until one of them waits.
+void run_wgmma(Machine& m, In in, int first_warp) {
+  const Form form = known_form(m, in);
+  const bool shared_a = in.args[1].kind != Arg::Kind::list;
+  std::size_t next = is_sparse(form) ? 5 : 3;
+  const auto tail = [&] { return next < in.args.size() ? m.uniform(in.args[next++]) : 0; };
+  if (in.args.size() <= next) m.halt(FindingKind::illegal_form, "this form takes more operands.");
+  Immediates immediates{.selector = is_sparse(form) ? static_cast<int>(m.uniform(in.args[4])) : 0};
+  const bool accumulates = (tail() & 1) != 0;
+  immediates.negate_a = can_negate(form) && static_cast<s64>(tail()) < 0;
+  immediates.negate_b = can_negate(form) && static_cast<s64>(tail()) < 0;
+  const bool transposed[] = {can_transpose(form) && shared_a && tail() != 0, can_transpose(form) && tail() != 0};
+  const Plan& plan = plan_for(m, form, immediates);
+
+  Issue issue;
+  Clock known;
+  u64 descriptors[2] = {};
+  for (int i = 0; i < warpgroup_warps; ++i) {
+    m.warp = &m.block().warps[first_warp + i];
+    known.join(m.warp->clock);
+    if (accumulates) gather_operand(m, plan, issue, Operand::c, in.args[0], true);
+    if (!shared_a) gather_operand(m, plan, issue, Operand::a, in.args[1]);
+    if (is_sparse(form)) gather_operand(m, plan, issue, Operand::metadata, in.args[3]);
+    for (int which = shared_a ? 0 : 1; which < 2; ++which) {
+      const u64 descriptor = m.read_control(in.args[1 + which], "is used as a descriptor").value[0];
+      if (i > 0 && descriptor != descriptors[which]) m.refuse("a wgmma whose warps give different descriptors");
+      descriptors[which] = descriptor;
+    }
+  }
+  Multiply record{.first_thread = first_warp * warp_lanes};
+  Placement tiles[2];
+  for (int which = shared_a ? 0 : 1; which < 2; ++which) {
+    const auto operand = static_cast<Operand>(which);
+    tiles[which] = tile_at(m, form, operand, descriptors[which], transposed[which]);
+    const Agent by{{m.site, m.warp->wgmma_committed, m.cluster().id, group_actor(m), 0, Stamp::engine}, &known};
+    read_tile(m, tiles[which], issue.image(operand), by, which == 0);
+    issue.placements[which] = &tiles[which];
+    const std::size_t at = tiles[which].bit_address(0) / 8;
+    record.loads[which] = {m.page(m.block().shared, at).cell_at(at).write.site};
+  }
+  const Image d = evaluate(m, plan, issue, std::move(record));
+  if (std::ssize(in.args[0].items) != registers(form, Operand::d))
+    m.halt(FindingKind::illegal_form, "this form takes another number of accumulators.");
+  deliver(m, in, first_warp, d);
+}
+
+void wgmma(Machine& m, In in) {
+  Warp& arriving = *m.warp;
+  if (Fault* found = arriving.wgmma_fenced ? nullptr : m.fault(FindingKind::missing_wait, 0, -6)) {
+    found->message =
+        "no wgmma.fence comes before this wgmma, so it may read its registers before they are written. Put one first.";
+  }
+  arriving.wgmma = m.pc;
+  arriving.blocked = all_lanes;
+  const int first = arriving.index / warpgroup_warps * warpgroup_warps;
+  for (int i = first; i < first + warpgroup_warps; ++i) {
+    if (i >= std::ssize(m.block().warps) || m.block().warps[i].wgmma != m.pc) return;
+  }
+  run_wgmma(m, in, first);
+  m.warp = &arriving;
+}
+
+void fence(Machine& m, In) { m.warp->wgmma_fenced = true; }
+void commit(Machine& m, In) { ++m.warp->wgmma_committed; }
+
+void wait(Machine& m, In in) {
+  Warp& warp = *m.warp;
+  warp.wgmma_wait = m.site;
+  if (warp.wgmma_committed <= in.args[0].value) return;
+  warp.wgmma_finished = std::max<std::uint32_t>(warp.wgmma_finished, warp.wgmma_committed - in.args[0].value);
+  warp.clock.raise(group_actor(m), {warp.wgmma_finished, 0});
+}
+
+constexpr Opcode opcodes[] = {
+    {"wgmma.mma_async", wgmma, 4, "*", Gather::warp, true},
+    {"wgmma.fence", fence, 0, "sync aligned", Gather::warp},
+    {"wgmma.commit_group", commit, 0, "sync aligned", Gather::warp},
+    {"wgmma.wait_group", wait, 1, "sync aligned", Gather::warp},
+};
+
+}  // namespace
+
+std::span<const Opcode> wgmma_opcodes() { return opcodes; }
+
+}  // namespace lw::emulator

@@ -1,0 +1,39 @@
+// How an address names a state space, and a block of the cluster.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include <lanewise/emulator/ptx/program.hpp>
+
+namespace lw::emulator {
+
+// The upper words of generic addresses. Any other is a global one's.
+inline constexpr std::uint64_t shared_window = std::uint64_t{0x7e} << 48;
+inline constexpr std::uint64_t local_window = std::uint64_t{0x7f} << 48;
+inline constexpr std::uint64_t code_window = std::uint64_t{0x7d} << 48;
+
+/// 0 for the spaces whose addresses are generic already.
+constexpr std::uint64_t window_of(Space space) {
+  return space == Space::shared ? shared_window : space == Space::local ? local_window : 0;
+}
+constexpr std::uint32_t within_window(std::uint64_t address) { return static_cast<std::uint32_t>(address); }
+constexpr Space space_of(std::uint64_t generic) {
+  const std::uint64_t window = generic - within_window(generic);
+  return window == shared_window ? Space::shared : window == local_window ? Space::local : Space::global;
+}
+
+/// The byte of a shared address from this bit up holds a block's rank plus one, or 0 for one's own.
+inline constexpr int rank_shift = 24;
+inline constexpr std::uint64_t highest_rank = 0xfe;
+
+constexpr std::uint32_t shared_offset(std::uint64_t address) { return address & ((1U << rank_shift) - 1); }
+constexpr std::size_t rank_in(std::uint64_t address, std::size_t own_rank) {
+  const std::uint32_t field = within_window(address) >> rank_shift;
+  return field == 0 ? own_rank : field - 1;
+}
+constexpr std::uint64_t with_rank(std::uint64_t address, std::uint64_t rank) {
+  return (address - within_window(address)) | (std::min(rank, highest_rank) + 1) << rank_shift | shared_offset(address);
+}
+
+}  // namespace lw::emulator

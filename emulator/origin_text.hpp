@@ -1,0 +1,17 @@
+// What messages and dumps call elements and computed values.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include <lanewise/emulator/provenance.hpp>
+
+namespace lw::emulator {
+
+/// "A[3][5]", or "A[3][4..5]" for neighbours.
+std::string element_text(std::span<const Buffer> buffers, Element first, Element last);
+/// The same for values of any origin, such as "0" or "f32@31" for what line 31 computed.
+std::string origin_text(const Program& program, const Provenance& provenance, std::span<const Buffer> buffers,
+                        Origin value);
+
+}  // namespace lw::emulator

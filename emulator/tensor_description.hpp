@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+
+#include <lanewise/ptx_atoms/tensor_map.cuh>
+#include <lanewise/ptx_atoms/types.cuh>
+
+namespace lw::emulator {
+
+/// What the emulator keeps in the bytes of a CUtensorMap. The contiguous dimension comes first.
+struct TensorDescription {
+  static constexpr std::uint64_t signature = 0x70616d726f736e74;
+  std::uint64_t mark = signature;
+  std::uint64_t base = 0;
+  std::uint64_t strides[5] = {};  ///< In bytes. The first is an element's size.
+  std::uint32_t extents[5] = {1, 1, 1, 1, 1};
+  std::uint32_t box[5] = {1, 1, 1, 1, 1};
+  std::uint32_t rank = 2;
+  std::uint32_t swizzle_bytes = 0;
+  Type type = Type::none;
+  bool fill_nan = false;
+  bool is_integer = false;  ///< `type` then gives only the width.
+  bool is_signed = false;
+  std::uint8_t unused[20] = {};
+};
+static_assert(sizeof(TensorDescription) == sizeof(TensorMap));
+
+}  // namespace lw::emulator
