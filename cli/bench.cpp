@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
+#include <lanewise/cli/progress.hpp>
 #include <lanewise/microbench/bench.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/probes.hpp>
@@ -19,11 +20,7 @@ struct BenchArguments {
 
 formats::Json result_of(microbench::BenchOptions options) {
   const Progress progress;
-  if (!microbench::benchmark_prints(options.benchmark_flags)) {
-    options.progress = [&](std::size_t done, std::size_t total, std::string_view what) {
-      progress.show(done, total, what);
-    };
-  }
+  if (!microbench::benchmark_prints(options.benchmark_flags)) options.progress = progress.callback();
   return microbench::run_bench(options);
 }
 

@@ -4,6 +4,8 @@
 #include <lanewise/cli/output.hpp>
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/kernel_report.hpp>
+#include <lanewise/validators/kernel_check/argument_syntax.hpp>
 #include <lanewise/validators/kernel_check/check.hpp>
 
 namespace lw::cli {
@@ -37,7 +39,7 @@ Exit check(CheckOptions& options) {
   request.debug_build = !options.quick;
   if (!options.arch.empty()) request.arch = parse_arch(options.arch);
   const validators::KernelReport report = validators::check_kernel(request);
-  options.output.emit(to_json(report), to_text(report, use_colour()));
+  options.output.emit(to_json(report), render::to_text(report, use_colour()));
   return has_errors(report.findings) ? Exit::check_failed : Exit::ok;
 }
 
@@ -54,10 +56,8 @@ Action declare(Arguments& arguments) {
   arguments.add("--arch", options->arch, "By default sm_80, or the lowest above it that takes the kernel");
   arguments
       .add("--arg", request.arguments,
-           "One for each parameter. A buffer is NAME=TYPE:ROWSxCOLS[:col][:ld=N][:zero][@FILE], and with "
-           ":box=RxC[:swizzle=N] "
-           "a CUtensorMap of it. A scalar is TYPE:VALUE, and a struct {FIELD;FIELD}. The names A, B, C and D declare D "
-           "= A x B + C")
+           "One for each parameter. " + validators::kernel_check::argument_syntax() +
+               ". The names A, B, C and D declare D = A x B + C")
       .value_name("SPEC");
   arguments.add("-I", request.include_folders, "A folder of headers").value_name("DIR");
   arguments.add("-D", request.defines, "A macro").value_name("NAME=VALUE");

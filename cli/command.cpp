@@ -4,9 +4,11 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdint>
+#include <cstdio>
 #include <map>
 #include <type_traits>
 
+#include <lanewise/cli/output.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::cli {
@@ -20,12 +22,6 @@ struct Registration {
 std::map<std::string, Registration>& registrations() {
   static std::map<std::string, Registration> by_name;
   return by_name;
-}
-
-Exit fail(Exit status, const char* message) {
-  std::fflush(stdout);
-  fmt::print(stderr, "lanewise: {}\n", message);
-  return status;
 }
 
 void require_command(const std::string& word) {
@@ -132,16 +128,12 @@ Exit run(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as on a full disk, and is cleaned up.
   try {
     const Exit status = parse_and_run(argc, argv);
-    if (std::fflush(stdout) != 0) return fail(Exit::unavailable, "cannot write the output; is the disk full?");
+    flush_stdout();
     return status;
-  } catch (const BadInput& error) {
-    return fail(Exit::bad_input, error.what());
-  } catch (const Unavailable& error) {
-    return fail(Exit::unavailable, error.what());
-  } catch (const std::bad_alloc&) {
-    return fail(Exit::unavailable, "this machine ran out of memory; try a smaller problem.");
   } catch (const std::exception& error) {
-    return fail(Exit::check_failed, error.what());
+    std::fflush(stdout);
+    fmt::print(stderr, "lanewise: {}\n", sentence_of(error));
+    return static_cast<Exit>(status_of(error));
   }
 }
 

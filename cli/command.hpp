@@ -5,14 +5,14 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/cli/exit.hpp>
+
 namespace CLI {
 class App;
 class Option;
 }  // namespace CLI
 
 namespace lw::cli {
-
-enum class Exit { ok = 0, check_failed = 1, bad_input = 2, unavailable = 3, interrupted = 130 };
 
 /// One option or positional argument.
 class Argument {

@@ -1,10 +1,8 @@
-#include <fmt/core.h>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
 #include <lanewise/formats/files.hpp>
-#include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/render/comparison.hpp>
 
 namespace lw::cli {
@@ -23,13 +21,8 @@ struct Options {
 Exit compare(const Options& options) {
   const formats::Json before = formats::load_result(options.before);
   const formats::Json after = formats::load_result(options.after);
-  const formats::Changes comparison =
-      formats::compare(formats::subjects_of(before, options.before), formats::subjects_of(after, options.after),
-                       {options.cycles_percent / 100, options.rates_percent / 100});
-  if (comparison.subjects == 0) {
-    throw BadInput(fmt::format("{} and {} have nothing in common; compare two runs of one command.", options.before,
-                               options.after));
-  }
+  const formats::Changes comparison = formats::compare_results(
+      before, options.before, after, options.after, {options.cycles_percent / 100, options.rates_percent / 100});
   options.output.emit(to_result(comparison, before, after), render::comparison_text(comparison, before, after));
   if (!options.csv.empty()) formats::write_file_atomically(options.csv, render::comparison_table(comparison).csv());
   return options.fail_on_regression && comparison.count(formats::Verdict::worse) > 0 ? Exit::check_failed : Exit::ok;

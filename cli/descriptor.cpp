@@ -16,7 +16,7 @@ struct DescriptorOptions {
   std::string word;
   std::string form = "m64n64k16.f16";
   std::string operand = "b";
-  std::string major = "k";
+  std::string major = name(Major::k);
   std::string swizzle;
   std::string box;
   std::string box_swizzle;
@@ -35,7 +35,7 @@ Exit descriptor(DescriptorOptions& options) {
   render::DescriptorQuery& query = options.query;
   query.form = parse_form(options.form);
   query.operand = render::parse_operand(options.operand);
-  query.major = options.major == "k" ? Major::k : Major::mn;
+  query.major = options.major == name(Major::k) ? Major::k : Major::mn;
   query.box = box_of(options);
   if (!options.word.empty()) query.word = formats::parse_unsigned(options.word, "a 64-bit descriptor");
   if (!options.swizzle.empty()) query.swizzle_bytes = render::parse_swizzle_bytes(options.swizzle);
@@ -50,7 +50,7 @@ Action declare(Arguments& arguments) {
   Argument word = arguments.add("descriptor", options->word, "The 64 bits to decode; without them, one is built");
   arguments.add("--form", options->form, "The wgmma that reads the operand");
   arguments.add("--operand", options->operand, "a or b");
-  arguments.add("--major", options->major, "The index that is contiguous").one_of({"k", "mn"});
+  arguments.add("--major", options->major, "The index that is contiguous").one_of({name(Major::k), name(Major::mn)});
   word.excludes(arguments.add("--swizzle", options->swizzle, "none, 32, 64 or 128; by default the box's, or 128"));
   word.excludes(arguments.add("--start", query.start, "The start address").value_name("BYTES"));
   word.excludes(arguments.add("--lbo", query.leading_offset, "The leading byte offset").value_name("BYTES"));

@@ -2,8 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
+#include <lanewise/formats/diagnosis.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/findings.hpp>
+#include <lanewise/render/diagnosis.hpp>
 #include <lanewise/validators/diagnose/diagnose.hpp>
 
 namespace lw::cli {
@@ -23,11 +24,7 @@ Exit diagnose(const Options& options) {
   const auto form = options.form.empty() ? std::nullopt : std::optional(parse_form(options.form));
   const std::vector<formats::Finding> findings = validators::diagnose::explain(
       validators::diagnose::read_numbers({options.actual, options.expected, options.a, options.b, options.c}, form));
-  formats::Json result = formats::make_result("diagnose", formats::Source::model);
-  result["findings"] = formats::to_json(findings);
-  const std::string verdict =
-      findings.empty() ? "They agree, as far as they were printed.\n" : render::findings_text(findings, use_colour());
-  options.output.emit(result, "Judged on the host, from the numbers alone.\n" + verdict);
+  options.output.emit(formats::diagnosis_json(findings), render::diagnosis_text(findings, use_colour()));
   return formats::has_errors(findings) ? Exit::check_failed : Exit::ok;
 }
 

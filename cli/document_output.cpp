@@ -1,7 +1,8 @@
 #include <lanewise/cli/document_output.hpp>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
-#include <map>
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -9,38 +10,55 @@
 namespace lw::cli {
 namespace {
 
-std::string format_of(const std::filesystem::path& path) {
-  static const std::map<std::string, std::string> by_extension{{".txt", "text"}, {".csv", "csv"},   {".md", "markdown"},
-                                                               {".svg", "svg"},  {".html", "html"}, {".htm", "html"}};
-  const auto found = by_extension.find(path.extension().string());
-  return found == by_extension.end() ? "json" : found->second;
+struct Format {
+  std::string_view name;
+  std::array<std::string_view, 2> extensions;
+  std::string (*write)(const Views&, bool colour);
+};
+
+std::string write_csv(const Views& views, bool) {
+  if (!views.csv) throw BadInput("this command has no CSV form; save it as .json, .md or .svg.");
+  return views.csv();
 }
 
-std::string show(const Views& views, const std::string& format, bool colour) {
-  if (format == "json") return views.json();
-  if (format == "csv" && !views.csv) throw BadInput("this command has no CSV form; save it as .json, .md or .svg.");
-  if (format == "csv") return views.csv();
-  if (format == "markdown") return render::to_markdown(views.document(false));
-  if (format == "svg") return render::to_svg(views.document(false));
-  if (format == "html") return render::to_html(views.document(true));
-  return render::to_text(views.document(false), colour);
+constexpr Format known_formats[] = {
+    {"text", {".txt"}, [](const Views& views, bool colour) { return render::to_text(views.document(false), colour); }},
+    {"markdown", {".md"}, [](const Views& views, bool) { return render::to_markdown(views.document(false)); }},
+    {"svg", {".svg"}, [](const Views& views, bool) { return render::to_svg(views.document(false)); }},
+    {"html", {".html", ".htm"}, [](const Views& views, bool) { return render::to_html(views.document(true)); }},
+    {"json", {".json"}, [](const Views& views, bool) { return views.json(); }},
+    {"csv", {".csv"}, write_csv}};
+
+/// Without a name, it is text.
+const Format& format_named(std::string_view name) {
+  return name.empty() ? known_formats[0] : *std::ranges::find(known_formats, name, &Format::name);
+}
+
+const Format& format_of(const std::filesystem::path& path) {
+  for (const Format& format : known_formats) {
+    if (path.has_extension() && std::ranges::count(format.extensions, path.extension().native()) != 0) return format;
+  }
+  return format_named("json");
 }
 
 }  // namespace
 
 void DocumentOutput::add_to(Arguments& arguments, bool has_csv) {
-  std::vector<std::string> choices{"text", "markdown", "svg", "html", "json"};
-  if (has_csv) choices.emplace_back("csv");
+  std::vector<std::string> choices;
+  for (const Format& known : known_formats) {
+    if (has_csv || known.write != write_csv) choices.emplace_back(known.name);
+  }
   arguments.add("--format", format, "How to show the answer").one_of(choices);
   output.add_to(arguments, "Save the answer, as --format or the extension says, or else as JSON");
 }
 
 void DocumentOutput::emit(const Views& views) const {
   if (!output.path.empty()) {
-    formats::write_file_atomically(output.path, show(views, format.empty() ? format_of(output.path) : format, false));
-    if (!output.json || output.path == "/dev/stdout") return;
+    const Format& saved = format.empty() ? format_of(output.path) : format_named(format);
+    formats::write_file_atomically(output.path, saved.write(views, false));
+    if (!output.json) return;
   }
-  print(show(views, output.json ? "json" : format, use_colour()));
+  output.show(format_named(output.json ? "json" : format).write(views, use_colour()));
 }
 
 }  // namespace lw::cli

@@ -22,9 +22,7 @@ Exit emit(EmitOptions& options) {
   const render::Example example = render::make_example(form, options.example);
   if (!options.output.path.empty()) formats::write_file_atomically(options.output.path, example.source);
   if (options.output.json) {
-    formats::Json json = formats::make_result("emit", formats::Source::model);
-    json.update({{"form", spelling(form)}, {"nvcc_flags", example.nvcc_flags}, {"code", example.source}});
-    print(formats::to_text(json));
+    options.output.show(formats::to_text(render::to_json(form, example)));
   } else if (options.output.path.empty()) {
     print(example.source);
   }

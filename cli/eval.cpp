@@ -1,12 +1,15 @@
 #include <fmt/core.h>
+#include <filesystem>
+#include <map>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/files.hpp>
+#include <lanewise/formats/array.hpp>
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/eval_answer.hpp>
 #include <lanewise/validators/eval.hpp>
 
 namespace lw::cli {
@@ -31,14 +34,6 @@ Coord parse_element(const std::string& text) {
   throw BadInput(fmt::format("--explain takes ROW,COL, or MATRIX,ROW,COL in a batch, not {}.", formats::excerpt(text)));
 }
 
-void save(const std::filesystem::path& path, const formats::Array& d, const formats::Json& result) {
-  const std::filesystem::path extension = path.extension();
-  formats::write_file_atomically(path, extension == ".json"  ? formats::to_text(result)
-                                       : extension == ".csv" ? formats::to_array_text(d, ",")
-                                       : extension == ".txt" ? formats::to_array_text(d)
-                                                             : formats::to_npy(d));
-}
-
 validators::EvalRequest request_of(const Options& options) {
   validators::EvalRequest request{
       .form = parse_form(options.form), .paths = options.paths, .selector = options.selector};
@@ -52,14 +47,14 @@ validators::EvalRequest request_of(const Options& options) {
 Exit evaluate(const Options& options) {
   const render::EvalAnswer answer = validators::evaluate(request_of(options));
   const std::string& out = options.output.path;
-  const formats::Json result = to_json(answer, out.empty() ? options.output.json : out.ends_with(".json"));
-  std::string text = to_text(answer, out.empty() && !options.output.json && !answer.explained);
+  const bool saves_json = std::filesystem::path(out).extension() == ".json";
+  const formats::Json result = render::to_json(answer, out.empty() ? options.output.json : saves_json);
+  std::string text = render::to_text(answer, out.empty() && !options.output.json && !answer.explained);
   if (!out.empty()) {
-    save(out, answer.d, result);
-    if (out == "/dev/stdout") return Exit::ok;
+    saves_json ? formats::save_result(out, result) : formats::save_array(out, answer.d);
     text += fmt::format("Wrote D, {}, to {}.\n", formats::shape_text(answer.d.shape), out);
   }
-  print(options.output.json ? formats::to_text(result) : text);
+  options.output.show(options.output.json ? formats::to_text(result) : text);
   return Exit::ok;
 }
 

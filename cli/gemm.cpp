@@ -3,6 +3,7 @@
 
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
+#include <lanewise/cli/progress.hpp>
 #include <lanewise/microbench/gemm.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/render/gemm.hpp>
@@ -26,14 +27,11 @@ struct Options {
 
 Exit run_fuzz(const Options& options, int count) {
   const Progress progress;
-  const formats::Json result =
-      validators::fuzz_gemm({.count = count,
-                             .seed = options.seed,
-                             .only = options.only,
-                             .gpu = options.gpu,
-                             .progress = [&](std::size_t done, std::size_t total, std::string_view what) {
-                               progress.show(done, total, what);
-                             }});
+  const formats::Json result = validators::fuzz_gemm({.count = count,
+                                                      .seed = options.seed,
+                                                      .only = options.only,
+                                                      .gpu = options.gpu,
+                                                      .progress = progress.callback()});
   progress.clear();
   options.output.emit(result, render::gemm_fuzz_text(result, use_colour()));
   if (result.at("interrupted") == true) return Exit::interrupted;
@@ -51,7 +49,7 @@ Exit run_gemm(const Options& options) {
                                 .sustained = !options.no_sustained,
                                 .rounds = options.rounds,
                                 .seed = options.seed,
-                                .progress = [&](std::string_view step) { progress.show(step); },
+                                .progress = progress.callback(),
                                 .cases = options.problems.cases(options.seed)};
   const microbench::GemmReport report = microbench::run_gemm_job(runtime::open_device(options.gpu), job);
   progress.clear();

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <string_view>
 
@@ -19,31 +18,21 @@ struct Output {
   /// Whether emit() will use its `result`, for commands whose JSON is costly to build.
   [[nodiscard]] bool wants_json() const { return json || !path.empty(); }
 
+  /// Prints, unless --out names stdout, which then carries only what is saved.
+  void show(std::string_view text) const;
+
   /// Prints `result` under --json and `text` otherwise, and saves `result` under --out.
   void emit(const formats::Json& result, std::string_view text) const;
 };
 
-/// Writes to stdout as it is.
+/// Writes to stdout as it is. Both throw Unavailable if they cannot.
 void print(std::string_view text);
+void flush_stdout();
+
+/// Whether a file descriptor is a terminal that takes escape codes.
+bool is_terminal(int descriptor);
 
 /// Whether stdout is a terminal that takes colour, and NO_COLOR is unset or empty.
 bool use_colour();
-
-/// One line on stderr that is rewritten as work proceeds and erased at the end. Silent unless stderr is a terminal.
-class Progress {
- public:
-  Progress();
-  ~Progress() { clear(); }
-  Progress(const Progress&) = delete;
-  Progress& operator=(const Progress&) = delete;
-
-  /// Safe to call from several threads.
-  void show(std::string_view message) const;
-  void show(std::size_t done, std::size_t total, std::string_view message) const;
-  void clear() const { show(""); }
-
- private:
-  std::size_t columns_ = 0;  ///< 0 when silent
-};
 
 }  // namespace lw::cli

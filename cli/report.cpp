@@ -23,9 +23,8 @@ Exit report(const Options& options) {
   for (const std::string& file : options.files)
     named.push_back({file, &results.emplace_back(formats::load_result(file))});
   const std::string page = runtime::draw_report(render::report_contents(named), options.folder);
-  formats::Json result = formats::make_result("report", formats::Source::recording);
-  result["page"] = page;
-  print(options.json ? formats::to_text(result) : fmt::format("Wrote {}, with its figures beside it.\n", page));
+  print(options.json ? formats::to_text(render::report_json(page))
+                     : fmt::format("Wrote {}, with its figures beside it.\n", page));
   return Exit::ok;
 }
 

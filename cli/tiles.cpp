@@ -7,7 +7,7 @@
 #include <lanewise/formats/shapes.hpp>
 #include <lanewise/gemm/advice.hpp>
 #include <lanewise/gemm/dispatch.hpp>
-#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/render/tiles.hpp>
 
 namespace lw::cli {
@@ -16,9 +16,9 @@ namespace {
 struct Options {
   OperandOptions operands;
   ChoiceOptions choices;
-  std::string arch = "sm_90";
+  std::string arch = arch_name(h100_arch);
   std::string shape;
-  int sm_count = 132;
+  int sm_count = h100_sms;
   bool compile = false;
   Output output;
 };

@@ -3,6 +3,7 @@
 
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
+#include <lanewise/cli/progress.hpp>
 #include <lanewise/microbench/gemm_tune.hpp>
 #include <lanewise/render/report_contents.hpp>
 #include <lanewise/render/tiles.hpp>
@@ -27,14 +28,14 @@ Exit run_tune(const Options& options) {
                                 .choices = options.choices.choices(),
                                 .limit = options.limit,
                                 .fresh = options.fresh,
-                                .progress = [&](std::string_view step) { progress.show(step); }};
+                                .progress = progress.callback()};
   const formats::Json result = microbench::tune(runtime::open_device(options.gpu), job);
   progress.clear();
   options.output.emit(result, render::tune_text(result, use_colour()));
   if (!options.plot.empty()) {
     const render::NamedResult named[] = {{"tune", &result}};
     const std::string page = runtime::draw_report(render::report_contents(named), options.plot).string();
-    if (!options.output.json) print("\nThe plot is in " + page + "\n");
+    if (!options.output.json) options.output.show("\nThe plot is in " + page + "\n");
   }
   return result.at("failed") == 0 ? Exit::ok : Exit::check_failed;
 }

@@ -1,12 +1,14 @@
+#include <fmt/core.h>
 #include <exception>
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
+#include <lanewise/cli/progress.hpp>
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/render/validation.hpp>
-#include <lanewise/validators/children.hpp>
+#include <lanewise/validators/gpus.hpp>
 #include <lanewise/validators/own_recordings.hpp>
 #include <lanewise/validators/soak.hpp>
 
@@ -27,14 +29,13 @@ struct Options {
 validators::SuiteResult results_for(Options options) {
   const Progress progress;
   validators::SuiteOptions& suite = options.suite;
-  suite.progress = [&](std::size_t done, std::size_t total, std::string_view last) {
-    progress.show(done, total, last);
-  };
+  suite.progress = progress.callback();
+  if (options.soak.plant_fault && options.soak.seconds == 0)
+    throw BadInput("--plant-fault tests a soak; add --soak SECONDS.");
   if (!options.replay.empty()) return {validators::replay(validators::load_recording(options.replay), suite)};
   suite.settings.level = options.level == "full" ? validators::Level::full : validators::Level::quick;
   suite.gpus = validators::gpus_named(options.gpu);
   if (options.soak.seconds > 0) return {validators::soak(suite, options.soak)};
-  if (options.soak.plant_fault) throw BadInput("--plant-fault tests a soak; add --soak SECONDS.");
   if (!options.record.empty() && suite.gpus.size() > 1)
     throw BadInput("a recording holds one GPU; pick it with --gpu N.");
   return validators::run_suite(suite);
@@ -65,9 +66,9 @@ Exit validate(const Options& options) {
          if (options.record.empty()) return;
          formats::write_file_atomically(options.record, formats::encode_recording(result.recordings.begin()->second));
        }});
-  if (validation.count(formats::Status::failed) > 0) return Exit::check_failed;
-  if (validation.interrupted) return Exit::interrupted;
-  return validation.count(formats::Status::passed) > 0 ? Exit::ok : Exit::unavailable;
+  return exit_of({.any_failed = validation.count(formats::Status::failed) > 0,
+                  .interrupted = validation.interrupted,
+                  .any_passed = validation.count(formats::Status::passed) > 0});
 }
 
 Action declare(Arguments& arguments) {
@@ -88,7 +89,9 @@ Action declare(Arguments& arguments) {
   const auto record =
       arguments.add("--record", options->record, "Save what the GPU answered").value_name("FILE").excludes(soak);
   arguments
-      .add("--replay", options->replay, "Hold the model to a recording, with no GPU: a file, h100-quick or h100-full")
+      .add("--replay", options->replay,
+           fmt::format("Hold the model to a recording, with no GPU: a file, {} or {}", validators::own_quick_recording,
+                       validators::own_full_recording))
       .value_name("FILE")
       .excludes(record)
       .excludes(soak)
@@ -97,7 +100,7 @@ Action declare(Arguments& arguments) {
   options->output.add_to(arguments);
   arguments.examples({"lanewise validate", "lanewise validate --level full --junit checks.xml --record gpu.lwrec",
                       "lanewise validate 'mma.sp*bf16*' --seed 7", "lanewise validate --soak 600 --gpu all",
-                      "lanewise validate --replay h100-quick"});
+                      fmt::format("lanewise validate --replay {}", validators::own_quick_recording)});
   return [options] { return validate(*options); };
 }
 

@@ -7,6 +7,7 @@
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/environment.hpp>
 
 namespace lw::runtime {
 namespace {
@@ -30,14 +31,15 @@ std::optional<std::vector<std::string>> unpack(std::string_view entry) {
 }
 
 std::optional<std::filesystem::path> folder_from(const char* variable, const char* below) {
-  const char* value = std::getenv(variable);
-  if (value == nullptr || *value == '\0') return std::nullopt;
+  const std::string_view value = environment(variable);
+  if (value.empty()) return std::nullopt;
   return std::filesystem::path(value) / below;
 }
 
 }  // namespace
 
 std::optional<std::filesystem::path> cache_folder() {
+  // Of this variable alone, an empty value differs from none.
   if (std::getenv("LANEWISE_CACHE_DIR") != nullptr) return folder_from("LANEWISE_CACHE_DIR", "");
   if (auto folder = folder_from("XDG_CACHE_HOME", "lanewise")) return folder;
   return folder_from("HOME", ".cache/lanewise");

@@ -5,65 +5,16 @@
 #include <algorithm>
 #include <charconv>
 
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/cache.hpp>
-#include <lanewise/runtime/embedded.hpp>
+#include <lanewise/runtime/includes.hpp>
 #include <lanewise/runtime/lines.hpp>
 #include <lanewise/runtime/nvrtc.hpp>
 #include <lanewise/runtime/parallel.hpp>
 
 namespace lw::runtime {
 namespace {
-
-using detail::between;
-using detail::split;
-
-/// The headers that a source includes, directly or not.
-class Includes {
- public:
-  explicit Includes(const Source& source) : headers_(source.headers) {
-    scan(source.text);
-    for (const Header& header : source.headers) scan(header.text);
-  }
-
-  [[nodiscard]] const std::vector<Header>& headers() const { return headers_; }
-  /// False if the compiler may also read files, whose changes the cache would miss.
-  [[nodiscard]] bool complete() const { return complete_; }
-
- private:
-  void scan(std::string_view text) {
-    for (const std::string_view line : split(text, '\n')) {
-      const std::size_t hash = line.rfind('#', line.find("include"));
-      if (hash == std::string_view::npos || line.starts_with("//")) continue;
-      if (!detail::trimmed(line.substr(hash + 1)).starts_with("include")) continue;
-      // It may be a directive after a comment.
-      if (hash != 0) {
-        complete_ = false;
-        continue;
-      }
-      const std::string_view quoted = between(line, "\"", "\"");
-      add(line.find('<') < line.find('"') ? between(line, "<", ">") : quoted);
-    }
-  }
-
-  void add(std::string_view name) {
-    if (std::ranges::find(headers_, name, &Header::name) != headers_.end()) return;
-    constexpr std::string_view prefix = "lanewise/";
-    const auto files = embedded_files();
-    const auto file = name.starts_with(prefix)
-                          ? std::ranges::find(files, name.substr(prefix.size()), &EmbeddedFile::path)
-                          : files.end();
-    if (file == files.end()) {
-      complete_ = false;
-      return;
-    }
-    headers_.push_back({std::string(name), std::string(file->contents)});
-    scan(file->contents);
-  }
-
-  std::vector<Header> headers_;
-  bool complete_ = true;
-};
 
 std::string target_option(const Source& source) {
   const int sm = source.target.sm;
@@ -75,7 +26,7 @@ std::string target_option(const Source& source) {
   }
   const int nearest = std::prev(newer)->sm;
   if (nearest != sm) return fmt::format("-arch=compute_{}", nearest);
-  return fmt::format("-arch=sm_{}{}", sm, sm >= 90 && !source.portable ? "a" : "");
+  return "-arch=" + (source.portable ? arch_name(source.target) : target_name(source.target));
 }
 
 std::vector<std::string> options_for(const Source& source) {
@@ -99,17 +50,9 @@ std::string cache_key(const Source& source, std::span<const std::string> options
   return "kernels/" + fingerprint(parts);
 }
 
-/// ptxas only mentions these in passing, though each costs a kernel much of its speed.
-void reject_degraded_code(const Source& source, const std::string& log) {
-  for (const char* code : {"C7508", "C7510", "C7511", "C7514", "C7515", "C7517", "C7519"}) {
-    if (log.find(fmt::format("({})", code)) == std::string::npos) continue;
-    throw CompileError(fmt::format("ptxas degraded wgmma or setmaxnreg in {} ({}):", source.name, code), log);
-  }
-}
-
 Binary build(const Source& source) {
   const std::vector<std::string> options = options_for(source);
-  const Includes includes(source);
+  const detail::Includes includes(source);
   const bool cacheable = includes.complete() && std::ranges::none_of(source.options, reads_files);
   const std::string key = cache_key(source, options, includes.headers());
   if (auto parts = cacheable ? read_cache(key) : std::nullopt; parts && parts->size() == 3) {
@@ -124,15 +67,6 @@ Binary build(const Source& source) {
   return binary;
 }
 
-/// The number just before `unit`, as in "8 bytes spill loads".
-void read_number_before(std::string_view line, std::string_view unit, int& value) {
-  const std::size_t end = line.find(unit);
-  if (end == std::string_view::npos) return;
-  const std::string_view head = line.substr(0, end);
-  const std::string_view digits = head.substr(head.find_last_not_of("0123456789") + 1);
-  std::from_chars(digits.data(), digits.data() + digits.size(), value);
-}
-
 }  // namespace
 
 const KernelResources* Binary::resources(std::string_view kernel) const {
@@ -140,30 +74,11 @@ const KernelResources* Binary::resources(std::string_view kernel) const {
   return found == kernels.end() ? nullptr : &*found;
 }
 
-std::vector<KernelResources> parse_ptxas_report(std::string_view log) {
-  std::vector<KernelResources> kernels;
-  bool about_kernel = false;  // The functions that a kernel calls get reports too.
-  for (const std::string_view line : split(log, '\n')) {
-    if (const auto name = between(line, "Compiling entry function '", "'"); !name.empty()) {
-      kernels.push_back({.name = std::string(name)});
-    }
-    if (kernels.empty()) continue;
-    KernelResources& kernel = kernels.back();
-    if (line.find("Function properties for ") != std::string_view::npos) {
-      about_kernel = line.ends_with(" " + kernel.name);
-    }
-    if (line.find("Used ") != std::string_view::npos) read_number_before(line, " registers", kernel.registers);
-    if (!about_kernel) continue;
-    read_number_before(line, " bytes stack frame", kernel.stack_bytes);
-    read_number_before(line, " bytes spill stores", kernel.spill_store_bytes);
-    read_number_before(line, " bytes spill loads", kernel.spill_load_bytes);
-  }
-  return kernels;
-}
-
 Binary compile(const Source& source) {
   Binary binary = build(source);
-  reject_degraded_code(source, binary.log);
+  if (const auto code = degradation_in(binary.log)) {
+    throw CompileError(fmt::format("ptxas degraded wgmma or setmaxnreg in {} ({}):", source.name, *code), binary.log);
+  }
   binary.kernels = parse_ptxas_report(binary.log);
   return binary;
 }

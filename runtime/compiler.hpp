@@ -8,6 +8,7 @@
 
 #include <lanewise/ptx_atoms/targets.cuh>
 #include <lanewise/runtime/errors.hpp>
+#include <lanewise/runtime/ptxas_report.hpp>
 
 namespace lw::runtime {
 
@@ -27,17 +28,6 @@ struct Source {
   std::string name = "kernel.cu";    ///< What diagnostics call it.
   bool portable = false;             ///< Build for plain `sm_90` and its kin.
   bool keep_ptx = false;
-};
-
-/// What ptxas reports for one kernel.
-struct KernelResources {
-  std::string name;
-  int registers = 0;
-  int stack_bytes = 0;
-  int spill_store_bytes = 0;
-  int spill_load_bytes = 0;
-
-  [[nodiscard]] int spill_bytes() const { return spill_store_bytes + spill_load_bytes; }
 };
 
 struct Binary {
@@ -63,7 +53,5 @@ std::string compiler_version();
 const std::vector<Arch>& compiler_archs();
 /// The newest PTX ISA that the compiler takes, times ten.
 int compiler_ptx_version();
-
-std::vector<KernelResources> parse_ptxas_report(std::string_view log);
 
 }  // namespace lw::runtime

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <charconv>
-#include <cstdlib>
 #include <utility>
 
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/driver.hpp>
 #include <lanewise/runtime/toolkit.hpp>
@@ -62,9 +62,9 @@ int device_count() {
 }
 
 std::string Device::label() const {
-  if (!overridden()) return fmt::format("{} (sm_{})", name, arch.sm);
-  return fmt::format("{} (sm_{}; overridden by LANEWISE_FAKE_GPU, really {}, sm_{})", name, arch.sm, real_name,
-                     compile_target.sm);
+  if (!overridden()) return fmt::format("{} ({})", name, arch_name(arch));
+  return fmt::format("{} ({}; overridden by LANEWISE_FAKE_GPU, really {}, {})", name, arch_name(arch), real_name,
+                     arch_name(compile_target));
 }
 
 void Device::make_current() const { check(cudaSetDevice(ordinal), "cudaSetDevice"); }
@@ -78,8 +78,8 @@ Device open_device(int ordinal) {
   }
   Device device = describe(ordinal);
   device.make_current();
-  const char* identity = std::getenv("LANEWISE_FAKE_GPU");
-  if (identity == nullptr || *identity == '\0') return device;
+  const std::string_view identity = environment("LANEWISE_FAKE_GPU");
+  if (identity.empty()) return device;
   return with_identity(std::move(device), identity);
 }
 
@@ -87,7 +87,7 @@ Device with_identity(Device device, std::string_view identity) {
   const std::size_t comma = identity.rfind(',');
   std::string_view number = comma == std::string_view::npos ? "" : identity.substr(comma + 1);
   if (number.starts_with("sm_")) number.remove_prefix(3);
-  int sm = 0;
+  int sm = 0;  // Unlike a target, this may lack tensor cores.
   const auto parsed = std::from_chars(number.data(), number.data() + number.size(), sm);
   if (comma == 0 || sm <= 0 || parsed.ptr != number.data() + number.size()) {
     throw BadInput(

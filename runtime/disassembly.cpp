@@ -9,6 +9,9 @@
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/lines.hpp>
 #include <lanewise/runtime/process.hpp>
+#include <lanewise/runtime/requirements.hpp>
+#include <lanewise/runtime/scratch_folder.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::runtime {
 namespace {
@@ -60,23 +63,28 @@ std::optional<int> branch_target(const Instruction& instruction, const Labels& l
 }
 
 std::optional<std::vector<std::string>> disassembler() {
-  if (const auto tool = find_tool("nvdisasm")) return {{*tool, "--print-code"}};
-  if (const auto tool = find_tool("cuobjdump")) return {{*tool, "--dump-sass"}};
+  for (const auto& [program, option] : disassemblers) {
+    if (const auto tool = find_tool(program)) return {{*tool, option}};
+  }
   return std::nullopt;
 }
 
+std::vector<std::string> required_disassembler() {
+  if (auto command = disassembler()) return std::move(*command);
+  throw Unavailable(fmt::format("Reading machine code needs {}, from the CUDA Toolkit or PyPI's {}.",
+                                disassemblers[0].program, disassembler_package));
+}
+
 std::string listing_of(const std::string& cubin) {
-  require_disassembler();
-  auto command = disassembler();
-  if (!command) return {};
-  const std::string key = "sass/" + fingerprint({command->front(), cubin});
+  std::vector<std::string> command = required_disassembler();
+  const std::string key = "sass/" + fingerprint({command.front(), cubin});
   if (const auto parts = read_cache(key); parts && parts->size() == 1) return parts->front();
   const ScratchFolder folder;
-  command->push_back(folder.path() / "kernel.cubin");
-  formats::write_file_atomically(command->back(), cubin);
-  ProcessResult result = run_process(*command);
+  command.push_back(folder.path() / "kernel.cubin");
+  formats::write_file_atomically(command.back(), cubin);
+  ProcessResult result = run_process(command);
   if (result.status != 0) {
-    throw Unavailable(fmt::format("{} cannot read this machine code: {}", command->front(), trimmed(result.err)));
+    throw Unavailable(fmt::format("{} cannot read this machine code: {}", command.front(), trimmed(result.err)));
   }
   write_cache(key, {result.out});
   return std::move(result.out);
@@ -84,10 +92,7 @@ std::string listing_of(const std::string& cubin) {
 
 }  // namespace
 
-void require_disassembler() {
-  if (can_disassemble()) return;
-  throw Unavailable("Reading machine code needs nvdisasm, from the CUDA Toolkit or PyPI's nvidia-cuda-nvdisasm.");
-}
+void require_disassembler() { required_disassembler(); }
 
 bool can_disassemble() { return disassembler().has_value(); }
 

@@ -2,29 +2,20 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/errors.hpp>
+#include <lanewise/runtime/requirements.hpp>
 #include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::runtime::detail {
 namespace {
 
-constexpr int oldest_supported = 12040;
-
-int driver_version() {
-  int version = 0;
-  return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
-}
-
 [[noreturn]] void throw_driver_unavailable() {
   const int version = driver_version();
   if (version == 0) throw Unavailable("This needs an NVIDIA GPU, but no NVIDIA driver is installed on this machine.");
-  if (version < oldest_supported) {
+  if (version < oldest_cuda) {
     throw Unavailable(fmt::format("The NVIDIA driver supports CUDA {} but lanewise needs {} or later, so update it.",
-                                  cuda_version_text(version),
-                                  cuda_version_text(std::max(oldest_supported, CUDART_VERSION / 1000 * 1000))));
+                                  cuda_version_text(version), cuda_version_text(oldest_driver())));
   }
   throw Unavailable(fmt::format(
       "The NVIDIA driver supports CUDA {} but lanewise was built with CUDA {}, so update it or rebuild to match.",
@@ -36,11 +27,11 @@ void look_up(Function& function, const char* symbol) {
   void* address = nullptr;
 #if CUDART_VERSION >= 12050
   const cudaError_t status =
-      cudaGetDriverEntryPointByVersion(symbol, &address, oldest_supported, cudaEnableDefault, nullptr);
+      cudaGetDriverEntryPointByVersion(symbol, &address, oldest_cuda, cudaEnableDefault, nullptr);
 #else
   const cudaError_t status = cudaGetDriverEntryPoint(symbol, &address, cudaEnableDefault, nullptr);
 #endif
-  if (status != cudaSuccess && driver_version() < oldest_supported) throw_driver_unavailable();
+  if (status != cudaSuccess && driver_version() < oldest_cuda) throw_driver_unavailable();
   check(status, symbol);
   if (address == nullptr) throw Unavailable(fmt::format("The NVIDIA driver lacks {}, so it needs updating.", symbol));
   function = reinterpret_cast<Function>(address);
@@ -65,6 +56,11 @@ Driver load_driver() {
 }
 
 }  // namespace
+
+int driver_version() {
+  int version = 0;
+  return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
+}
 
 const Driver& driver() {
   static const Driver table = load_driver();

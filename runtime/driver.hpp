@@ -24,6 +24,9 @@ struct Driver {
   decltype(&cuCtxPopCurrent) pop_context;
 };
 
+/// The newest CUDA that the driver supports, or 0 if there is none.
+int driver_version();
+
 /// Looked up on first use, so that the binary starts without a driver.
 const Driver& driver();
 

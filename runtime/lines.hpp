@@ -13,10 +13,8 @@ using formats::trimmed;
 /// The pieces between separators, trimmed, without the empty ones.
 inline std::vector<std::string_view> split(std::string_view text, char separator) {
   std::vector<std::string_view> pieces;
-  while (!text.empty()) {
-    const std::size_t end = text.find(separator);
-    if (const std::string_view piece = trimmed(text.substr(0, end)); !piece.empty()) pieces.push_back(piece);
-    text.remove_prefix(end == std::string_view::npos ? text.size() : end + 1);
+  for (const std::string_view word : formats::words_of(text, separator)) {
+    if (const std::string_view piece = trimmed(word); !piece.empty()) pieces.push_back(piece);
   }
   return pieces;
 }

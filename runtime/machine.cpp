@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/runtime/compiler.hpp>
 #include <lanewise/runtime/sensors.hpp>
 
@@ -12,7 +13,7 @@ formats::Machine describe_machine(const Device& device) {
   const auto release = driver_release();
   return {.gpu = device.overridden() ? fmt::format("{} (overridden; really {})", device.name, device.real_name)
                                      : device.name,
-          .arch = fmt::format("sm_{}", device.arch.sm),
+          .arch = arch_name(device.arch),
           .sms = device.sm_count,
           .driver = release ? fmt::format("{} ({})", *release, cuda) : cuda,
           .compiler = compiler_version(),

@@ -5,6 +5,7 @@
 #include <array>
 #include <utility>
 
+#include <lanewise/runtime/context.hpp>
 #include <lanewise/runtime/driver.hpp>
 #include <lanewise/runtime/errors.hpp>
 
@@ -12,23 +13,14 @@ namespace lw::runtime {
 namespace {
 
 using detail::check;
+using detail::current_context;
 using detail::driver;
+using detail::ensure_context;
 
 int attribute(CUfunction function, CUfunction_attribute which) {
   int value = 0;
   check(driver().function_attribute(&value, which, function), "cuFuncGetAttribute");
   return value;
-}
-
-CUcontext current_context() {
-  CUcontext context = nullptr;
-  driver().current_context(&context);
-  return context;
-}
-
-/// The driver's calls, unlike the runtime's, fail on a thread that has not used CUDA yet.
-void ensure_context(int ordinal) {
-  if (current_context() == nullptr) check(cudaSetDevice(ordinal), "cudaSetDevice");
 }
 
 /// The driver unloads from the current context, but a module's last user may be a thread with another, or none.

@@ -6,14 +6,22 @@
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/embedded.hpp>
+#include <lanewise/runtime/environment.hpp>
 #include <lanewise/runtime/lines.hpp>
 #include <lanewise/runtime/process.hpp>
-#include <lanewise/runtime/toolkit.hpp>
+#include <lanewise/runtime/requirements.hpp>
+#include <lanewise/runtime/scratch_folder.hpp>
 
 namespace lw::runtime {
 namespace {
 
 bool lacks_module(const ProcessResult& result) { return result.err.find("ModuleNotFoundError") != std::string::npos; }
+
+/// A traceback ends with it.
+std::string_view reason_of(const ProcessResult& result) {
+  const auto lines = detail::split(result.err, '\n');
+  return lines.empty() ? "no reason was given" : lines.back();
+}
 
 ProcessResult run_python(std::vector<std::string> command) {
   const std::string python = chosen_python();
@@ -38,12 +46,12 @@ std::string describe_plotter() {
       scratch.path() / "__main__.py",
       "import sys, matplotlib\n"
       "print(f'Python {sys.version.split()[0]} with matplotlib {matplotlib.__version__}, {sys.executable}', end='')\n"
-      "sys.exit('it is older than 3.10' if sys.version_info < (3, 10) else 0)\n");
-  const ProcessResult result = run_python({scratch.path()});
+      "oldest = sys.argv[1]\n"
+      "sys.exit(f'it is older than {oldest}' if sys.version_info < tuple(map(int, oldest.split('.'))) else 0)\n");
+  const ProcessResult result = run_python({scratch.path(), std::string(oldest_python)});
   if (result.status == 0) return result.out;
-  const auto lines = detail::split(result.err, '\n');
-  throw Unavailable(fmt::format("{} cannot draw ({}); name another Python in LANEWISE_PYTHON.", chosen_python(),
-                                lines.empty() ? "no reason was given" : lines.back()));
+  throw Unavailable(
+      fmt::format("{} cannot draw ({}); name another Python in LANEWISE_PYTHON.", chosen_python(), reason_of(result)));
 }
 
 std::filesystem::path draw_report(const formats::Json& contents, const std::filesystem::path& folder) {
@@ -57,9 +65,7 @@ std::filesystem::path draw_report(const formats::Json& contents, const std::file
 
   const ProcessResult result = run_python({scratch.path(), scratch.path() / "contents.json", drawn});
   if (result.status != 0) {
-    const auto lines = detail::split(result.err, '\n');
-    throw BadInput(fmt::format("these results cannot be drawn ({}); save them again with --out.",
-                               lines.empty() ? "no reason was given" : lines.back()));
+    throw BadInput(fmt::format("these results cannot be drawn ({}); save them again with --out.", reason_of(result)));
   }
   // An earlier report stays whole until the new one is.
   for (const auto& entry : std::filesystem::directory_iterator(drawn)) {

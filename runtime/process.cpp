@@ -10,7 +10,6 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdlib>
 #include <system_error>
 #include <utility>
 
@@ -116,23 +115,6 @@ ProcessResult run_process(const std::vector<std::string>& command) {
         fmt::format("{} ran out of disk space, so free some, or set TMPDIR to a folder that has room.", command[0]));
   }
   return result;
-}
-
-ScratchFolder::ScratchFolder() {
-  std::error_code error;
-  std::filesystem::path parent = std::filesystem::temp_directory_path(error);
-  // A tool would take a relative path that starts with a dash for an option.
-  if (!error) parent = std::filesystem::absolute(parent, error);
-  std::string pattern = parent / "lanewise-XXXXXX";
-  if (error || mkdtemp(pattern.data()) == nullptr) {
-    throw Unavailable("A temporary folder cannot be made, so set TMPDIR to a writable one that has room.");
-  }
-  path_ = pattern;
-}
-
-ScratchFolder::~ScratchFolder() {
-  std::error_code ignored;
-  std::filesystem::remove_all(path_, ignored);
 }
 
 }  // namespace lw::runtime

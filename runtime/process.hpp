@@ -1,11 +1,11 @@
 // Other programs, started without a shell.
 #pragma once
 
-#include <filesystem>
-#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
+
+#include <lanewise/runtime/scratch_folder.hpp>
+#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::runtime {
 
@@ -17,22 +17,5 @@ struct ProcessResult {
 
 /// Runs `command[0]`, a path or a name on PATH, with no input, and waits. Throws Unavailable if it cannot start.
 ProcessResult run_process(const std::vector<std::string>& command);
-
-/// Looks on PATH, then in the toolkits and wheels that toolkit.hpp finds.
-std::optional<std::filesystem::path> find_tool(std::string_view name);
-
-/// A fresh private folder for a tool's files, removed with its contents at the end of the scope.
-class ScratchFolder {
- public:
-  ScratchFolder();
-  ~ScratchFolder();
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 }  // namespace lw::runtime

@@ -35,5 +35,7 @@ struct Disassembler {
 inline constexpr Disassembler disassemblers[] = {{"nvdisasm", "--print-code"}, {"cuobjdump", "--dump-sass"}};
 /// Any release reads older code too, so this one is not held to the build's version of CUDA.
 inline constexpr std::string_view disassembler_package = "nvidia-cuda-nvdisasm";
+/// Below nvidia/, where that package puts it.
+inline constexpr std::string_view disassembler_folder = "cu13";
 
 }  // namespace lw::runtime

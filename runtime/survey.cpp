@@ -1,16 +1,18 @@
 #include <lanewise/runtime/survey.hpp>
 
-#include <cuda_runtime_api.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/compiler.hpp>
 #include <lanewise/runtime/device.hpp>
+#include <lanewise/runtime/driver.hpp>
 #include <lanewise/runtime/lines.hpp>
 #include <lanewise/runtime/plotting.hpp>
 #include <lanewise/runtime/process.hpp>
+#include <lanewise/runtime/requirements.hpp>
 #include <lanewise/runtime/sensors.hpp>
 #include <lanewise/runtime/shared_library.hpp>
 #include <lanewise/runtime/toolkit.hpp>
@@ -27,23 +29,23 @@ render::SurveyedPart look_for(const char* name, const char* needed_for, std::str
   }
 }
 
-[[noreturn]] void ask_for(const std::string& requirement) {
+[[noreturn]] void ask_for(std::string_view requirement) {
   throw Unavailable(fmt::format("run `{} -m pip install {}`, or install CUDA Toolkit {}.", chosen_python(), requirement,
                                 cuda_major()));
 }
 
 std::string driver() {
-  int version = 0;
-  if (cudaDriverGetVersion(&version) != cudaSuccess || version == 0) {
-    throw Unavailable(
-        fmt::format("install NVIDIA's driver for CUDA {} or later; in a container, pass the GPU in, as `docker run "
-                    "--gpus all` does.",
-                    cuda_major()));
+  const int version = detail::driver_version();
+  const std::string needed = "CUDA " + cuda_version_text(oldest_driver());
+  if (version == 0) {
+    throw Unavailable(fmt::format(
+        "install NVIDIA's driver for {} or later; in a container, pass the GPU in, as `docker run --gpus all` does.",
+        needed));
   }
   const std::string cuda = "CUDA " + cuda_version_text(version);
-  if (version / 1000 < cuda_major()) {
-    throw Unavailable(fmt::format("this one supports {}; update it to one for CUDA {}, or build lanewise with {}.",
-                                  cuda, cuda_major(), cuda));
+  if (version < oldest_driver()) {
+    const std::string rebuild = version < oldest_cuda ? "" : ", or build lanewise with " + cuda;
+    throw Unavailable(fmt::format("this one supports {}; update it to one for {}{}.", cuda, needed, rebuild));
   }
   const auto release = driver_release();
   return release ? fmt::format("{}, for {}", *release, cuda) : "for " + cuda;
@@ -74,9 +76,8 @@ std::string gpus() {
 
 std::string nvrtc() {
   const std::string path = SharedLibrary::from_toolkit(nvrtc_library).path();
-  const int ptx = compiler_ptx_version();
-  return fmt::format("{}, PTX {}.{}, sm_{} to sm_{}, {}", compiler_version(), ptx / 10, ptx % 10,
-                     compiler_archs().front().sm, compiler_archs().back().sm, path);
+  return fmt::format("{}, PTX {}, {} to {}, {}", compiler_version(), ptx_version_text(compiler_ptx_version()),
+                     arch_name(compiler_archs().front()), arch_name(compiler_archs().back()), path);
 }
 
 std::string cublas() {
@@ -87,8 +88,8 @@ std::string cublas() {
 std::string headers() {
   const auto folders = cuda_include_folders();
   if (!folders.empty()) return folders.front();
-  ask_for(fmt::format("{} {} {}", wheel_requirement("cuda-runtime"), wheel_requirement("cuda-cccl"),
-                      wheel_requirement(cuda_major() > 12 ? "cuda-crt" : "cuda-nvcc")));
+  ask_for(fmt::format("{} {} {}", wheel_requirement(wheel::runtime), wheel_requirement(wheel::cccl),
+                      wheel_requirement(cuda_major() > 12 ? wheel::crt : wheel::nvcc)));
 }
 
 std::optional<std::string> describe_tool(const char* name) {
@@ -101,15 +102,16 @@ std::optional<std::string> describe_tool(const char* name) {
 
 std::string toolkit() {
   if (const auto nvcc = describe_tool("nvcc")) return *nvcc;
-  if (cuda_major() > 12) ask_for(wheel_requirement("cuda-nvcc"));
-  throw Unavailable("install CUDA Toolkit 12.4 or later, and put its nvcc on PATH.");
+  if (cuda_major() > 12) ask_for(wheel_requirement(wheel::nvcc));
+  throw Unavailable(
+      fmt::format("install CUDA Toolkit {} or later, and put its nvcc on PATH.", cuda_version_text(oldest_cuda)));
 }
 
 std::string disassembler() {
-  for (const char* name : {"nvdisasm", "cuobjdump"}) {
-    if (const auto tool = describe_tool(name)) return *tool;
+  for (const Disassembler& candidate : disassemblers) {
+    if (const auto tool = describe_tool(candidate.program)) return *tool;
   }
-  ask_for("nvidia-cuda-nvdisasm");
+  ask_for(disassembler_package);
 }
 
 std::string cache() {

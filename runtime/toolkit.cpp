@@ -5,11 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/lines.hpp>
 #include <lanewise/runtime/process.hpp>
+#include <lanewise/runtime/requirements.hpp>
 
 namespace lw::runtime {
 namespace {
@@ -63,14 +63,22 @@ std::vector<std::string> python_path() {
 }
 
 /// From CUDA 13 the wheels share one folder, such as nvidia/cu13. Before that each has its own.
+std::string own_folder(std::string_view part) {
+  std::string folder(part);
+  std::ranges::replace(folder, '-', '_');
+  return folder;
+}
+
 std::vector<Path> find_wheels() {
+  std::vector<std::string> parts{fmt::format("cu{}", cuda_major())};
+  for (const std::string_view part : {wheel::nvrtc, wheel::runtime, wheel::nvcc, wheel::cccl, wheel::cublas})
+    parts.push_back(own_folder(part));
+  parts.emplace_back(disassembler_folder);
   std::vector<Path> roots;
   for (const std::string& folder : python_path()) {
     // A relative entry is the working folder, whose files are not to be loaded as code.
     if (!folder.starts_with('/')) continue;
-    const std::string shared = fmt::format("cu{}", cuda_major());
-    for (const char* part :
-         {shared.c_str(), "cuda_nvrtc", "cuda_runtime", "cuda_nvcc", "cuda_cccl", "cublas", "cu13"}) {
+    for (const std::string& part : parts) {
       const Path root = Path(folder) / "nvidia" / part;
       if (is_there(root) && std::ranges::count(roots, root) == 0) roots.push_back(root);
     }
@@ -87,15 +95,12 @@ const std::vector<Path>& wheels() {
 
 int cuda_major() { return CUDART_VERSION / 1000; }
 
+int oldest_driver() { return std::max(oldest_cuda, cuda_major() * 1000); }
+
 std::string cuda_version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 
 std::string cublas_version_text(std::size_t version) {
   return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
-}
-
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
 }
 
 std::optional<Path> find_tool(std::string_view name) {
@@ -118,16 +123,12 @@ std::vector<Path> cuda_include_folders() {
   const auto found = find_toolkit([](const Path& root) { return is_there(root / "include/cuda_fp16.h"); });
   if (!found) return {};
   std::vector<Path> folders{*found / "include", *found / "include/cccl"};
-  if (found->filename() == "cuda_runtime") {
-    for (const char* part : {"cuda_nvcc", "cuda_cccl"}) folders.push_back(found->parent_path() / part / "include");
+  if (found->filename() == own_folder(wheel::runtime)) {
+    for (const std::string_view part : {wheel::nvcc, wheel::cccl})
+      folders.push_back(found->parent_path() / own_folder(part) / "include");
   }
   std::erase_if(folders, [](const Path& folder) { return !is_there(folder); });
   return folders;
-}
-
-std::string chosen_python() {
-  const std::string_view chosen = environment("LANEWISE_PYTHON");
-  return std::string(chosen.empty() ? "python3" : chosen);
 }
 
 void use_python_path(const std::vector<std::string>& folders) { given_python_path() = folders; }

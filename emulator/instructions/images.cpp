@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <lanewise/ptx_atoms/parse.cuh>
+#include <lanewise/reference/words.hpp>
 
 namespace lw::emulator {
 
@@ -56,8 +57,7 @@ Form form_of(Machine& m, const Instruction& in) {
 }
 
 Origin element_origin(Machine& m, const Image& image, std::size_t bit, Type type, int container_bits, int lane) {
-  u64 value = image.words[bit / 32] >> bit % 32 & low_bits(container_bits);
-  if (container_bits == 64) value |= u64{image.words[bit / 32 + 1]} << 32;
+  const u64 value = reference::get_bits(image.words, bit, container_bits);
   const Origin from = m.value_of(&image.origins[bit / 8], (container_bits + 7) / 8, value, type, lane);
   // A byte of a packed buffer holds two elements, and so cannot be one that is padded to a byte.
   return origin::is_input(from) && type == Type::e2m1 && container_bits == 8 ? origin::opaque : from;

@@ -1,14 +1,15 @@
 // wmma. The ISA leaves its fragments' layouts open; here they are tiles of mma's, as on sm_80 and later.
 #include <algorithm>
-#include <cstring>
 #include <map>
 
 #include <lanewise/emulator/instructions/images.hpp>
 #include <lanewise/emulator/instructions/multiply_trace.hpp>
 #include <lanewise/emulator/instructions/rounding.hpp>
+#include <lanewise/formats/text.hpp>
 #include <lanewise/fragments/layouts.cuh>
 #include <lanewise/ptx_atoms/parse.cuh>
 #include <lanewise/ptx_atoms/type_lookup.hpp>
+#include <lanewise/reference/words.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -21,7 +22,7 @@ struct Spelling {
 
 Spelling spelling_of(Machine& m, In in) {
   Spelling spelled{.by_columns = in.has("col")};
-  for (const std::string_view word : words_of(in.text, '.')) {
+  for (const std::string_view word : formats::words_of(in.text, '.')) {
     int numbers[3] = {};
     if (detail::Token{word.data(), static_cast<int>(word.size())}.matches("m#n#k#", numbers)) {
       spelled.shape = {numbers[0], numbers[1], numbers[2]};
@@ -134,9 +135,7 @@ Unpacked unpack(Machine& m, const Fragment& fragment, const Arg& arg) {
   Unpacked result{.loads = {image.loads[0]}};
   const int width = bits(fragment.type);
   for (const int place : fragment.places) {
-    u64 value = 0;
-    std::memcpy(&value, image.bytes() + place / 8, (width + 7) / 8);
-    result.values.push_back(value >> place % 8 & low_bits(width));
+    result.values.push_back(reference::get_bits(image.words, place, width));
     result.origins.push_back(element_origin(m, image, place, fragment.type, width, place / fragment.lane_bits()));
   }
   return result;
@@ -199,7 +198,7 @@ void multiply(Machine& m, In in) {
   const std::vector<Origin> origins = trace_multiply(m, std::move(record), c.origins, form.bit_op != BitOp::xor_popc);
   Image image = sums.blank();
   for (std::size_t i = 0; i < d.size(); ++i) {
-    std::memcpy(image.bytes() + sums.places[i] / 8, &d[i], bits(form.d) / 8);
+    reference::set_bits(image.words, sums.places[i], bits(form.d), d[i]);
     origin::spread(origins[i], &image.origins[sums.places[i] / 8], bits(form.d) / 8);
   }
   scatter(m, in.args[0], sums.register_bytes, image);

@@ -5,6 +5,7 @@
 
 #include <lanewise/emulator/ptx/constants.hpp>
 #include <lanewise/emulator/ptx/declarations.hpp>
+#include <lanewise/formats/text.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -22,7 +23,7 @@ const std::unordered_map<std::string_view, std::vector<Entry>>& table() {
           address_opcodes(), fence_opcodes(), control_opcodes(), call_opcodes(), warp_opcodes(), barrier_opcodes(),
           mbarrier_opcodes(), cp_async_opcodes(), bulk_copy_opcodes(), mma_opcodes(), wgmma_opcodes(),
           matrix_move_opcodes(), wmma_opcodes()}) {
-      for (const Opcode& opcode : family) all[opcode.name].push_back({&opcode, words_of(opcode.takes, ' ')});
+      for (const Opcode& opcode : family) all[opcode.name].push_back({&opcode, formats::words_of(opcode.takes, ' ')});
     }
     return all;
   }();
@@ -41,7 +42,7 @@ const Opcode* find_opcode(std::string_view text) {
   for (std::size_t end = text.size(); end != 0 && end != std::string_view::npos; end = text.rfind('.', end - 1)) {
     const auto found = table().find(text.substr(0, end));
     if (found == table().end()) continue;
-    const std::vector<std::string_view> rest = words_of(text.substr(end), '.');
+    const std::vector<std::string_view> rest = formats::words_of(text.substr(end), '.');
     for (const Entry& entry : found->second) {
       const auto is_taken = [&](std::string_view word) {
         return std::ranges::any_of(entry.takes, [&](std::string_view pattern) { return matches(pattern, word); });
@@ -62,22 +63,15 @@ void narrow_literals(std::vector<Arg>& args) {
 }  // namespace
 
 std::vector<std::string_view> words_of(std::string_view text, char separator) {
-  std::vector<std::string_view> words;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(separator), text.size());
-    if (end > 0) words.push_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return words;
-}
-
+  return formats::words_of(text, separator);
+}  // STOPGAP
 void decode(Instruction& instruction) {
   instruction.opcode = find_opcode(instruction.text);
   if (instruction.opcode != nullptr && std::ssize(instruction.args) < instruction.opcode->least_args) {
     instruction.opcode = nullptr;
   }
   int types = 0;
-  const std::vector<std::string_view> words = words_of(instruction.text, '.');
+  const std::vector<std::string_view> words = formats::words_of(instruction.text, '.');
   for (const std::string_view word : std::span(words).subspan(1)) {
     if (const auto type = scalar_named(word)) {
       if (types == 0) instruction.type = *type;

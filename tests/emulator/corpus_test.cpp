@@ -6,7 +6,6 @@
 #include <mutex>
 #include <set>
 
-#include <lanewise/emulator/ptx/opcodes.hpp>
 #include <lanewise/formats/files.hpp>
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
@@ -30,7 +29,7 @@ struct Case {
 
 KernelRequest request_of(const std::filesystem::path& file, const std::string& options) {
   KernelRequest request{.file = file, .kernel = "kernel", .debug_build = false};
-  const auto words = emulator::words_of(options, ' ');
+  const auto words = formats::words_of(options, ' ');
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string_view option = words[i];
     const auto size = [&] {
@@ -57,14 +56,14 @@ std::vector<Case> corpus() {
     if (file.extension() != ".cu") continue;
     const std::string stem = file.stem();
     const auto is_in_name = [&](std::string_view word) { return stem.starts_with(word); };
-    if (filter != nullptr && std::ranges::none_of(emulator::words_of(filter, ' '), is_in_name)) continue;
+    if (filter != nullptr && std::ranges::none_of(formats::words_of(filter, ' '), is_in_name)) continue;
     const std::string text = formats::read_file(file);
     std::string common;
     int count = 0;
     for (const std::string_view line : formats::split_lines(text)) {
       if (line.starts_with("// check:")) common = line.substr(9);
       if (!line.starts_with("// with:")) continue;
-      for (const std::string_view variant : emulator::words_of(line.substr(8), '|')) {
+      for (const std::string_view variant : formats::words_of(line.substr(8), '|')) {
         Case& added = cases.emplace_back();
         added.name = fmt::format("{}.{}", stem, count++);
         added.request = request_of(file, common + std::string(variant));

@@ -1,0 +1,131 @@
+#include <lanewise/microbench/main_job.hpp>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
+
+#include <lanewise/formats/files.hpp>
+#include <lanewise/gemm/dispatch.hpp>
+#include <lanewise/microbench/bench.hpp>
+#include <lanewise/microbench/gemm.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/gemm.hpp>
+#include <lanewise/render/headlines.hpp>
+#include <lanewise/render/layout_document.hpp>
+#include <lanewise/render/probes.hpp>
+#include <lanewise/render/report_contents.hpp>
+#include <lanewise/render/validation.hpp>
+#include <lanewise/runtime/plotting.hpp>
+#include <lanewise/validators/gpus.hpp>
+#include <lanewise/validators/own_recordings.hpp>
+#include <lanewise/validators/suite.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using formats::Json;
+
+class Runner {
+ public:
+  explicit Runner(const MainJob& job) : job_(job) {}
+
+  MainReport run() {
+    const bool has_gpu = validators::count_gpus() > 0;
+    if (!has_gpu)
+      job_.say(
+          "This machine has no GPU, so nothing is measured here. lanewise holds its model to its own H100 recording, "
+          "and shows the probes and the GEMM as that H100 gave them.\n");
+    // Validation forks, so it must come before anything that uses CUDA in this process.
+    const formats::Validation validation = validate(has_gpu);
+    report_.failed = validation.count(formats::Status::failed);
+    report_.interrupted = validation.interrupted;
+    if (report_.interrupted) return report_;
+    draw_map();
+    if (has_gpu) {
+      measure();
+    } else {
+      show_recorded();
+    }
+    std::vector<render::NamedResult> named;
+    for (const auto& [name, result] : results_) named.push_back({name, &result});
+    report_.page = runtime::draw_report(render::report_contents(named), job_.folder);
+    job_.say(fmt::format("\nThe report is {}.\n{} failed checks.\n", report_.page, report_.failed));
+    report_.source = validation.source;
+    report_.machine = validation.machines.begin()->second;
+    return report_;
+  }
+
+ private:
+  void show(const char* title, const std::string& text) const { job_.say(fmt::format("\n== {} ==\n{}", title, text)); }
+
+  const Json& keep(const std::string& name, Json result) {
+    formats::save_result(job_.folder / name, result);
+    return results_.emplace_back(name, std::move(result)).second;
+  }
+
+  formats::Validation validate(bool has_gpu) {
+    const validators::SuiteOptions suite{.gpus = {job_.gpu}, .progress = job_.count};
+    const validators::SuiteResult result =
+        has_gpu ? validators::run_suite(suite)
+                : validators::SuiteResult{
+                      validators::replay(validators::load_recording(validators::own_quick_recording), suite)};
+    for (const auto& [gpu, recording] : result.recordings) {
+      formats::write_file_atomically(job_.folder / "validation.lwrec", formats::encode_recording(recording));
+    }
+    keep("validate.json", formats::to_result(result.validation));
+    show("Validation", render::validation_text(result.validation, job_.colour));
+    return result.validation;
+  }
+
+  void draw_map() const {
+    const Form form = parse_form("m16n8k16.bf16");
+    formats::write_file_atomically(job_.folder / "map.html", to_html(to_document(render::answer({.form = form}))));
+    show("An ownership map, from the model",
+         to_text(to_document(render::answer({.form = form, .operand = Operand::a}), false), job_.colour));
+  }
+
+  void measure() {
+    const Json& probes =
+        keep("bench.json", run_bench({.set = ProbeSet::quick, .gpu = job_.gpu, .progress = job_.count}));
+    show("Probes", render::probes_text(probes, job_.colour));
+    report_.failed += failed_probes(probes);
+
+    const runtime::Device device = runtime::open_device(job_.gpu);
+    const gemm::Problem problem{4096, 4096, 4096};
+    try {
+      gemm::pipelines_for(device, problem);
+    } catch (const Unavailable& reason) {
+      return show("GEMM", fmt::format("Skipped. {}\n", reason.what()));
+    }
+    const GemmReport report =
+        run_gemm_job(device, {.problems = {problem}, .all_pipelines = true, .progress = job_.step});
+    show("GEMM", render::gemm_text(keep("gemm.json", to_result(report)), job_.colour));
+    report_.failed += report.verified() ? 0 : 1;
+  }
+
+  void show_recorded() {
+    std::string text;
+    for (const std::string command : {"bench", "gemm"}) {
+      for (const std::string& line : render::headlines(keep(command + ".json", validators::own_result(command))))
+        text += line + "\n";
+    }
+    show("Probes and GEMM, as recorded on an H100", text);
+  }
+
+  const MainJob& job_;
+  std::vector<std::pair<std::string, Json>> results_;
+  MainReport report_;
+};
+
+}  // namespace
+
+MainReport run_main_job(const MainJob& job) { return Runner(job).run(); }
+
+Json to_result(const MainReport& report) {
+  Json summary = formats::make_result("run", report.source, report.machine);
+  summary.update({{"failed", report.failed}, {"page", report.page}});
+  return summary;
+}
+
+}  // namespace lw::microbench

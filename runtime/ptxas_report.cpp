@@ -1,0 +1,50 @@
+#include <lanewise/runtime/ptxas_report.hpp>
+
+#include <fmt/core.h>
+#include <charconv>
+
+#include <lanewise/runtime/lines.hpp>
+
+namespace lw::runtime {
+namespace {
+
+/// The number just before `unit`, as in "8 bytes spill loads".
+void read_number_before(std::string_view line, std::string_view unit, int& value) {
+  const std::size_t end = line.find(unit);
+  if (end == std::string_view::npos) return;
+  const std::string_view head = line.substr(0, end);
+  const std::string_view digits = head.substr(head.find_last_not_of("0123456789") + 1);
+  std::from_chars(digits.data(), digits.data() + digits.size(), value);
+}
+
+}  // namespace
+
+std::vector<KernelResources> parse_ptxas_report(std::string_view log) {
+  std::vector<KernelResources> kernels;
+  bool about_kernel = false;  // The functions that a kernel calls get reports too.
+  for (const std::string_view line : detail::split(log, '\n')) {
+    if (const auto name = detail::between(line, "Compiling entry function '", "'"); !name.empty()) {
+      kernels.push_back({.name = std::string(name)});
+    }
+    if (kernels.empty()) continue;
+    KernelResources& kernel = kernels.back();
+    if (line.find("Function properties for ") != std::string_view::npos) {
+      about_kernel = line.ends_with(" " + kernel.name);
+    }
+    if (line.find("Used ") != std::string_view::npos) read_number_before(line, " registers", kernel.registers);
+    if (!about_kernel) continue;
+    read_number_before(line, " bytes stack frame", kernel.stack_bytes);
+    read_number_before(line, " bytes spill stores", kernel.spill_store_bytes);
+    read_number_before(line, " bytes spill loads", kernel.spill_load_bytes);
+  }
+  return kernels;
+}
+
+std::optional<std::string_view> degradation_in(std::string_view log) {
+  for (const std::string_view code : {"C7508", "C7510", "C7511", "C7514", "C7515", "C7517", "C7519"}) {
+    if (log.find(fmt::format("({})", code)) != std::string_view::npos) return code;
+  }
+  return std::nullopt;
+}
+
+}  // namespace lw::runtime
