@@ -34,9 +34,9 @@ Exit run_fuzz(const Options& options, int count) {
                                                       .progress = progress.callback()});
   progress.clear();
   options.output.emit(result, render::gemm_fuzz_text(result, use_colour()));
-  if (result.at("interrupted") == true) return Exit::interrupted;
-  if (result.at("failed") != 0) return Exit::check_failed;
-  return result.at("passed") != 0 ? Exit::ok : Exit::unavailable;
+  return exit_of({.any_failed = result.at("failed") != 0,
+                  .interrupted = result.at("interrupted") == true,
+                  .any_passed = result.at("passed") != 0});
 }
 
 Exit run_gemm(const Options& options) {
@@ -44,7 +44,7 @@ Exit run_gemm(const Options& options) {
   if (options.only) throw BadInput("--only picks a problem of a campaign, so it needs --fuzz.");
   const Progress progress;
   const microbench::GemmJob job{.choices = options.choices.choices(),
-                                .all_pipelines = options.choices.pipeline == "all",
+                                .all_pipelines = options.choices.all_pipelines(),
                                 .timed = !options.verify_only,
                                 .sustained = !options.no_sustained,
                                 .rounds = options.rounds,

@@ -1,10 +1,12 @@
 #include <lanewise/cli/gemm_options.hpp>
 
 #include <algorithm>
-#include <cmath>
-#include <utility>
+#include <iterator>
+#include <span>
 
+#include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/formats/shapes.hpp>
+#include <lanewise/gemm/flags.hpp>
 #include <lanewise/gemm/names.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -19,7 +21,7 @@ void OperandOptions::add_to(Arguments& arguments) {
   arguments.add("--out-dtype", out_dtype, "The type of D, if not the input's (f32 for tf32, bf16 for fp8, s32 for s8)")
       .one_of(names_of(gemm::output_types));
   arguments.add("--layout", layout, "For A, t has k contiguous and n has m; for B, n has k and t has n")
-      .one_of({"tn", "nn", "nt", "tt"});
+      .one_of({formats::gemm_layout_names.begin(), formats::gemm_layout_names.end()});
 }
 
 gemm::Problem OperandOptions::problem() const {
@@ -52,69 +54,32 @@ std::vector<microbench::SuiteCase> ProblemOptions::cases(std::uint64_t seed) con
     throw BadInput("A shape needs all three of --m, --n and --k.");
   }
   if (!shapes.empty()) std::ranges::copy(formats::read_shapes(shapes), std::back_inserter(listed));
-  if (listed.empty() && suite.empty()) listed.push_back({4096, 4096, 4096});
-  if (!std::isfinite(alpha) || !std::isfinite(beta)) throw BadInput("--alpha and --beta must be finite.");
 
   gemm::Problem problem = operands.problem();
   problem.batches = batches;
   problem.alpha = alpha;
   problem.beta = beta;
   problem.fusion = {.bias = bias, .activation = named(gemm::activations, activation), .residual = residual};
-  std::vector<microbench::SuiteCase> all;
-  for (const Shape shape : listed) {
-    problem.m = shape.m;
-    problem.n = shape.n;
-    problem.k = shape.k;
-    all.push_back({problem});
-  }
-  if (!suite.empty()) std::ranges::move(microbench::gemm_suite_cases(suite, problem, seed), std::back_inserter(all));
-  for (const microbench::SuiteCase& one : all) gemm::validate(one.problem);
-  return all;
-}
-
-std::vector<gemm::Problem> ProblemOptions::problems() const {
-  std::vector<gemm::Problem> problems;
-  for (const microbench::SuiteCase& one : cases(1)) {
-    if (!one.choice) problems.push_back(one.problem);
-  }
-  if (problems.empty()) throw BadInput("The suite '" + suite + "' fixes its kernels, so give shapes or another suite.");
-  return problems;
+  return microbench::gemm_cases(listed, suite, problem, seed);
 }
 
 void ChoiceOptions::add_to(Arguments& arguments, bool offers_all_pipelines) {
-  Words pipelines = names_of(gemm::pipeline_kinds);
-  pipelines.insert(pipelines.begin(), "auto");
-  if (offers_all_pipelines) pipelines.emplace_back("all");
-  arguments.add("--pipeline", pipeline, "auto is the fastest that the GPU has for the type").one_of(pipelines);
-  arguments.add("--block", blocks, "A block's tile").value_name("MxNxK");
-  arguments.add("--warp", warps, "A warp's tile, or for wgmma a warpgroup's").value_name("MxNxK");
-  arguments.add("--thread", threads, "A thread's tile, for f32").value_name("MxNxK");
-  arguments.add("--stages", stages, "Stages in shared memory").value_name("N");
-  arguments.add("--copy-bytes", copy_bytes, "Of each cp.async: 4, 8 or 16").value_name("N");
-  arguments.add("--cluster", clusters, "Blocks that share their loads, for wgmma").value_name("MxN");
-  arguments.add("--band", bands, "Tile rows that are visited together").value_name("N");
-  arguments.add("--partition", partitions, "How blocks share the work").one_of(names_of(gemm::partition_kinds));
-  arguments.add("--splits", splits, "Parts of k, for split-K").value_name("N");
-  arguments.add("--store", stores, "How sums reach D").one_of(names_of(gemm::epilogue_kinds));
+  const std::vector<gemm::Setting> settings = gemm::settings();
+  const auto flag = [](const gemm::Setting& setting) { return std::string("--") + setting.name; };
+  std::vector<std::string> pipelines = settings.front().words;
+  pipelines.insert(pipelines.begin(), automatic);
+  if (offers_all_pipelines) pipelines.emplace_back(all);
+  arguments.add(flag(settings.front()), pipeline_, settings.front().help).one_of(pipelines);
+  for (const gemm::Setting& setting : std::span(settings).subspan(1)) {
+    Argument added = arguments.add(flag(setting), values_[setting.name], setting.help);
+    setting.words.empty() ? added.value_name(setting.value_name) : added.one_of(setting.words);
+  }
 }
 
 std::vector<gemm::Choice> ChoiceOptions::choices() const {
-  std::vector<gemm::Choice> choices(1);
-  if (pipeline != "auto" && pipeline != "all") gemm::set_option(choices[0], "pipeline", pipeline);
-  const std::pair<const char*, const Words*> lists[] = {
-      {"block", &blocks},          {"warp", &warps},       {"thread", &threads}, {"stages", &stages},
-      {"copy-bytes", &copy_bytes}, {"cluster", &clusters}, {"band", &bands},     {"partition", &partitions},
-      {"splits", &splits},         {"store", &stores}};
-  for (const auto& [option, values] : lists) {
-    if (values->empty()) continue;
-    for (gemm::Choice choice : std::exchange(choices, {})) {
-      for (const std::string& value : *values) {
-        gemm::set_option(choice, option, value);
-        choices.push_back(choice);
-      }
-    }
-  }
-  return choices;
+  auto values = values_;
+  if (pipeline_ != automatic && !all_pipelines()) values[gemm::settings().front().name] = {pipeline_};
+  return gemm::choices_from(values);
 }
 
 }  // namespace lw::cli

@@ -1,20 +1,23 @@
 // The flags that `gemm`, `tiles` and `tune` share.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include <lanewise/cli/command.hpp>
+#include <lanewise/gemm/names.hpp>
 #include <lanewise/microbench/gemm_suites.hpp>
 
 namespace lw::cli {
 
 /// Types and layout.
 struct OperandOptions {
-  std::string dtype = "bf16";
+  std::string dtype = name(gemm::Problem{}.type);
   std::string out_dtype;
-  std::string layout = "tn";
+  std::string layout = gemm::layout_name(gemm::Problem{}.a_order, gemm::Problem{}.b_order);
 
   void add_to(Arguments& arguments);
   [[nodiscard]] gemm::Problem problem() const;
@@ -27,37 +30,31 @@ struct ProblemOptions {
   std::string shapes;
   std::string suite;
   OperandOptions operands;
-  int batches = 1;
-  double alpha = 1;
-  double beta = 0;
+  int batches = gemm::Problem{}.batches;
+  double alpha = gemm::Problem{}.alpha;
+  double beta = gemm::Problem{}.beta;
   bool bias = false;
-  std::string activation = "none";
+  std::string activation = name(gemm::Fusion{}.activation);
   bool residual = false;
 
   void add_to(Arguments& arguments);
-  [[nodiscard]] std::vector<microbench::SuiteCase> cases(std::uint64_t seed) const;
-  /// Those that leave the kernel open.
-  [[nodiscard]] std::vector<gemm::Problem> problems() const;
+  [[nodiscard]] std::vector<microbench::SuiteCase> cases(std::uint64_t seed = 1) const;
 };
 
-/// Each but the pipeline may be repeated.
-struct ChoiceOptions {
-  using Words = std::vector<std::string>;
-  std::string pipeline = "auto";
-  Words blocks;
-  Words warps;
-  Words threads;
-  Words stages;
-  Words copy_bytes;
-  Words clusters;
-  Words bands;
-  Words partitions;
-  Words splits;
-  Words stores;
-
+/// The GEMM's settings. Each but the pipeline may be repeated.
+class ChoiceOptions {
+ public:
   void add_to(Arguments& arguments, bool offers_all_pipelines = false);
   /// Every combination of the values given.
   [[nodiscard]] std::vector<gemm::Choice> choices() const;
+  [[nodiscard]] bool all_pipelines() const { return pipeline_ == all; }
+
+ private:
+  static constexpr const char* automatic = "auto";
+  static constexpr const char* all = "all";
+
+  std::string pipeline_ = automatic;
+  std::map<std::string, std::vector<std::string>> values_;
 };
 
 }  // namespace lw::cli

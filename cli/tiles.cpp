@@ -37,7 +37,7 @@ Exit run_tiles(const Options& options) {
                                    : gemm::advise_for_shape(gemm::imagined_device(arch, options.sm_count), problem,
                                                             choices.front(), options.compile);
   options.output.emit(result, render::tiles_text(result, use_colour()));
-  return result.at("legal") == true ? Exit::ok : Exit::check_failed;
+  return gemm::found_legal(result) ? Exit::ok : Exit::check_failed;
 }
 
 Action declare(Arguments& arguments) {

@@ -24,7 +24,7 @@ struct Options {
 
 Exit run_tune(const Options& options) {
   const Progress progress;
-  const microbench::TuneJob job{.problems = options.problems.problems(),
+  const microbench::TuneJob job{.problems = microbench::open_problems(options.problems.cases()),
                                 .choices = options.choices.choices(),
                                 .limit = options.limit,
                                 .fresh = options.fresh,
@@ -37,7 +37,7 @@ Exit run_tune(const Options& options) {
     const std::string page = runtime::draw_report(render::report_contents(named), options.plot).string();
     if (!options.output.json) options.output.show("\nThe plot is in " + page + "\n");
   }
-  return result.at("failed") == 0 ? Exit::ok : Exit::check_failed;
+  return microbench::failed_trials(result) == 0 ? Exit::ok : Exit::check_failed;
 }
 
 Action declare(Arguments& arguments) {

@@ -9,6 +9,7 @@
 #include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/microbench/bench.hpp>
 #include <lanewise/microbench/gemm.hpp>
+#include <lanewise/microbench/gemm_suites.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/gemm.hpp>
 #include <lanewise/render/headlines.hpp>
@@ -92,7 +93,7 @@ class Runner {
     report_.failed += failed_probes(probes);
 
     const runtime::Device device = runtime::open_device(job_.gpu);
-    const gemm::Problem problem{4096, 4096, 4096};
+    const gemm::Problem problem = gemm_cases({}, "", {}).front().problem;
     try {
       gemm::pipelines_for(device, problem);
     } catch (const Unavailable& reason) {

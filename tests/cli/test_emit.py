@@ -124,6 +124,11 @@ def test_out_saves_the_source(lanewise, tmp_path):
     assert path.read_text() == lanewise("emit", "m16n8k16.bf16").stdout
 
 
+def test_a_source_saved_to_stdout_is_all_that_goes_there(lanewise):
+    saved = lanewise("emit", "m16n8k16.bf16", "--json", "--out", "/dev/stdout")
+    assert saved.stdout == lanewise("emit", "m16n8k16.bf16").stdout
+
+
 @pytest.mark.parametrize("arguments", [["m16n8k16.bf16", "--arch", "sm_75"], ["m16n8k16.bf16", "--shared-a"], ["x"]])
 def test_bad_requests_are_refused(lanewise, arguments):
     assert lanewise("emit", *arguments).returncode == 2

@@ -13,7 +13,7 @@ OLD_DRIVER = """
 #include <dlfcn.h>
 #include <string.h>
 int cuInit(unsigned flags) { return 0; }
-int cuDriverGetVersion(int* version) { *version = 11080; return 0; }
+int cuDriverGetVersion(int* version) { *version = VERSION; return 0; }
 int cuGetProcAddress(const char* name, void** function, int version, unsigned long long flags) {
   *function = !strcmp(name, "cuInit")             ? (void*)cuInit
             : !strcmp(name, "cuDriverGetVersion") ? (void*)cuDriverGetVersion
@@ -52,13 +52,23 @@ def check(lanewise, tmp_path):
     return run
 
 
-@pytest.fixture(scope="module")
-def old_driver(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("driver")
+def driver_in(folder, version):
+    """Builds a driver that only states its version, and returns the environment that loads it."""
     compiler = shutil.which("cc") or pytest.skip("no C compiler is on PATH")
-    command = [compiler, "-shared", "-fPIC", "-xc", "-", "-o", folder / "libcuda.so.1"]
+    command = [compiler, "-shared", "-fPIC", f"-DVERSION={version}", "-xc", "-", "-o", folder / "libcuda.so.1"]
     subprocess.run(command, input=OLD_DRIVER, text=True, check=True)
     return {"LD_LIBRARY_PATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))}
+
+
+@pytest.fixture(scope="module")
+def old_driver(tmp_path_factory):
+    return driver_in(tmp_path_factory.mktemp("driver"), 11080)
+
+
+def test_doctor_offers_only_an_update_for_a_driver_that_no_build_can_use(lanewise, tmp_path):
+    driver = lanewise.json("doctor", env=driver_in(tmp_path, 12000))["parts"]["driver"]
+    assert "supports CUDA 12.0; update it" in driver["remedy"]
+    assert "build lanewise" not in driver["remedy"]
 
 
 @pytest.mark.parametrize("command", ["gemm", "validate", "bench", "tune"])

@@ -24,6 +24,12 @@ def test_the_full_recording_replays(lanewise, pattern):
     assert result["passed"] > 0 == result["failed"]
 
 
+def test_a_replay_refuses_to_plant_a_fault(lanewise, recording):
+    process = lanewise("validate", "movmatrix", "--replay", recording, "--plant-fault")
+    assert process.returncode == 2
+    assert "--soak" in process.stderr
+
+
 def test_one_bad_path_does_not_cost_the_other_files(lanewise, recording, tmp_path):
     process = lanewise("validate", "movmatrix", "--replay", recording, "--out", tmp_path, "--junit", tmp_path / "a.xml")
     assert process.returncode == 2

@@ -10,6 +10,7 @@
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/render/example.hpp>
+#include <lanewise/render/kernel_report.hpp>
 #include <lanewise/runtime/compiler.hpp>
 #include <lanewise/runtime/process.hpp>
 #include <lanewise/runtime/shared_library.hpp>
@@ -191,7 +192,8 @@ TEST_P(Examples, RunCleanAndPassTheirOwnCheck) {
       for (std::size_t i = 0; i < some.size(); ++i, ++ran) {
         const auto [status, report] = batch.run(i);
         EXPECT_EQ(status, 0) << some[i].name;
-        EXPECT_TRUE(report.finished && !has_errors(report.findings)) << some[i].name << '\n' << to_text(report, false);
+        EXPECT_TRUE(report.finished && !has_errors(report.findings)) << some[i].name << '\n'
+                                                                     << render::to_text(report, false);
       }
     }
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include <lanewise/render/kernel_report.hpp>
 #include <lanewise/validators/gemm.hpp>
 
 #include "emulated_gpu.hpp"
@@ -206,7 +207,7 @@ TEST_P(OwnGemm, RunsCleanAndGivesTheProduct) {
 
   EXPECT_GE(gpu.launches.size(), one.least_launches);
   for (const validators::KernelReport& report : gpu.launches)
-    EXPECT_FALSE(has_errors(report.findings)) << to_text(report, false);
+    EXPECT_FALSE(has_errors(report.findings)) << render::to_text(report, false);
   const validators::GemmErrorBound bound = validators::gemm_error_bound(problem);
   for (int batch = 0; batch < problem.batches; ++batch) {
     const std::vector<double> expected = tensors.expected(batch);

@@ -25,6 +25,7 @@ namespace lw::runtime {
 namespace {
 
 constexpr const char* counting_source = R"(#include <lanewise/ptx_atoms/basics.cuh>
+#include <lanewise/runtime/shared_library.hpp>
 extern "C" __global__ void count(int* out, int n) {
 #pragma unroll 1
   for (int i = threadIdx.x; i < n; i += lw::warp_lanes) out[i] += i;
@@ -147,6 +148,14 @@ TEST_F(Compiler, GivesPtxForANewerGpuAndRefusesADroppedOne) {
   EXPECT_THROW(compile(source), Unavailable);
 }
 
+TEST_F(Compiler, APortableSourceGetsThePlainTarget) {
+  source.target = {90};
+  source.keep_ptx = true;
+  EXPECT_NE(compile(source).ptx.find(".target sm_90a"), std::string::npos);
+  source.portable = true;
+  EXPECT_NE(compile(source).ptx.find(".target sm_90\n"), std::string::npos);
+}
+
 TEST_F(Compiler, CodeDisassemblesWithItsLoop) {
   if (!can_disassemble()) GTEST_SKIP() << "there is no nvdisasm or cuobjdump";
   const std::vector<Instruction> code = disassemble(compile(source)).at("count");
@@ -179,6 +188,15 @@ TEST(Sass, ReadsCuobjdumpsListing) {
   EXPECT_EQ(code[0].operands, (std::vector<std::string>{"R4", "R8", "R12", "R4"}));
   EXPECT_EQ(code[1].predicate, "@!P0");
   EXPECT_EQ(code[1].target, 0);
+}
+
+TEST(Sass, KnowsATensorCoresInstructions) {
+  EXPECT_TRUE(Instruction{.mnemonic = "HGMMA.64x8x16.F32"}.is_multiply());
+  EXPECT_FALSE(Instruction{.mnemonic = "FFMA.FTZ"}.is_multiply());
+}
+
+TEST(Libraries, AreFoundByStemToo) {
+  EXPECT_EQ(SharedLibrary::from_toolkit("nvrtc").path(), SharedLibrary::from_toolkit(nvrtc_library).path());
 }
 
 TEST(Fingerprint, DependsOnWherePartsEnd) { EXPECT_NE(fingerprint({"ab", "c"}), fingerprint({"a", "bc"})); }
@@ -254,6 +272,26 @@ TEST_F(RuntimeOnGpu, LaunchesDirectlyAndFromAGraph) {
   EXPECT_TRUE(wait_for(stream, std::chrono::seconds(30)));
   EXPECT_EQ(values.download(), (std::vector{10, 12, 14}));
   EXPECT_GT(count.blocks_per_sm(warp_lanes), 1);
+}
+
+TEST_F(RuntimeOnGpu, AKernelsAttributesAreWhatPtxasReported) {
+  const Binary binary = compile({.text = counting_source, .target = device.compile_target});
+  const KernelAttributes attributes = Module(device, binary).kernel("count").attributes();
+  for (const KernelResources& reported : binary.kernels) EXPECT_EQ(attributes.registers, reported.registers);
+  EXPECT_EQ(attributes.local_bytes, 0);
+  EXPECT_GE(attributes.most_threads, warp_lanes);
+}
+
+TEST_F(RuntimeOnGpu, FillingRowsSparesTheirPadding) {
+  Buffer<unsigned char> bytes(std::vector<unsigned char>(6, 1));
+  fill_rows(bytes.data(), 7, 2, 2, 3);
+  EXPECT_EQ(bytes.download(), (std::vector<unsigned char>{7, 7, 1, 7, 7, 1}));
+}
+
+TEST_F(RuntimeOnGpu, ABufferIsNotFreeMemory) {
+  const Buffer<> held(std::size_t{64} << 20);
+  EXPECT_GT(free_memory_bytes(), 0U);
+  EXPECT_LE(free_memory_bytes(), device.memory_bytes - held.bytes());
 }
 
 TEST_F(RuntimeOnGpu, RefusesWhatItCannotGive) {
