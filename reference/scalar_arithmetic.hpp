@@ -4,7 +4,9 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <type_traits>
 
+#include <lanewise/reference/host_rounding.hpp>
 #include <lanewise/reference/numbers.hpp>
 
 namespace lw::reference {
@@ -31,6 +33,15 @@ inline double fused_to_odd(double a, double b, double c, Rounding rounding) {
   const auto bits = std::bit_cast<Bits>(sum);
   if (error == 0 || !std::isfinite(sum) || (bits & 1) != 0) return sum;
   return std::bit_cast<double>((error > 0) == (sum > 0) ? bits + 1 : bits - 1);
+}
+
+/// Calls `formula` with every operation on doubles rounded as `rounding` says.
+template <class... Arguments>
+double directed(Rounding rounding, double (*formula)(Arguments...), std::type_identity_t<Arguments>... arguments) {
+  const detail::HostRounding mode(rounding);
+  const volatile auto unseen = formula;
+  const volatile double result = unseen(arguments...);
+  return result;
 }
 
 /// An f32 to the nearest tf32, with ties away from zero, as cvt.rna rounds.

@@ -99,7 +99,7 @@ const std::vector<Arch>& compiler_archs() { return detail::nvrtc_info().archs; }
 int compiler_ptx_version() {
   static const int version = [] {
     const Binary empty = compile({.target = compiler_archs().back(), .keep_ptx = true});
-    const std::string_view number = between(empty.ptx, "\n.version ", "\n");
+    const std::string_view number = detail::between(empty.ptx, "\n.version ", "\n");
     int major = 0;
     std::from_chars(number.data(), number.data() + number.size(), major);
     return major * 10 + (number.empty() ? 0 : number.back() - '0');

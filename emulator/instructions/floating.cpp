@@ -4,7 +4,6 @@
 
 #include <lanewise/emulator/instructions/each_lane.hpp>
 #include <lanewise/emulator/instructions/rounding.hpp>
-#include <lanewise/reference/host_rounding.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -47,14 +46,6 @@ double extreme(In in, const Values& x) {
   return in.has("xorsign") && std::signbit(x[0]) != std::signbit(x[1]) ? -best : best;
 }
 
-/// The volatile accesses keep the arithmetic between the changes of mode.
-double directed(Formula formula, In in, const Values& x) {
-  const reference::HostRounding mode(rounding_of(in));
-  const volatile Formula unseen = formula;
-  const volatile double result = unseen(in, x);
-  return result;
-}
-
 template <Formula How>
 u64 compute(Machine&, In in, S s) {
   const Type type = in.type.format;
@@ -64,7 +55,7 @@ u64 compute(Machine&, In in, S s) {
     Values x{};
     for (int i = 0; i < std::min(s.count, 3); ++i) x[i] = float_value(type, s.value[i] >> shift, in.has("ftz"));
     const bool by_host = type == Type::f64 && rounding_of(in) != Rounding::rn;
-    result |= finish_float(in, type, by_host ? directed(How, in, x) : How(in, x)) << shift;
+    result |= finish_float(in, type, by_host ? reference::directed(rounding_of(in), How, in, x) : How(in, x)) << shift;
   }
   // The approximate f64 instructions work on the upper words alone.
   return type == Type::f64 && in.has("approx") && in.has("ftz") ? result & ~low_bits(32) : result;

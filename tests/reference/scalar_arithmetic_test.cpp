@@ -1,4 +1,6 @@
 #include <gtest/gtest.h>
+#include <cfenv>
+#include <cmath>
 
 #include <lanewise/reference/scalar_arithmetic.hpp>
 
@@ -15,6 +17,12 @@ TEST(ScalarArithmetic, RoundingToOddKeepsATieFromForming) {
   constexpr double tie = 1 + 0x1p-24;
   EXPECT_EQ(static_cast<float>(fused_to_odd(0x1p-50, 0x1p-50, tie, Rounding::rn)), 1 + 0x1p-23F);
   EXPECT_EQ(static_cast<float>(fused_to_odd(0x1p-50, -0x1p-50, tie, Rounding::rn)), 1);
+}
+
+TEST(ScalarArithmetic, ADirectionHoldsForOneFormula) {
+  const auto third = +[](double x) { return x / 3; };
+  EXPECT_EQ(directed(Rounding::rp, third, 1), std::nextafter(directed(Rounding::rm, third, 1), 1));
+  EXPECT_EQ(std::fegetround(), FE_TONEAREST);
 }
 
 TEST(ScalarArithmetic, Tf32TiesGoAwayFromZero) {
