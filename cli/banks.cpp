@@ -4,12 +4,13 @@
 #include <lanewise/cli/document_output.hpp>
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/render/bank_document.hpp>
+#include <lanewise/render/bank_pattern.hpp>
 
 namespace lw::cli {
 namespace {
 
 struct BanksOptions {
-  render::BankQuery query;
+  reference::BankQuery query;
   std::string swizzle = "none";
   std::string addresses;
   DocumentOutput output;
@@ -19,14 +20,15 @@ Exit banks(BanksOptions& options) {
   options.query.swizzle = render::parse_xor_swizzle(options.swizzle);
   if (!options.addresses.empty())
     options.query.addresses = formats::parse_integers(options.addresses, ',', 0, "--addresses");
-  const render::BankAnswer answer = render::answer(options.query);
-  options.output.emit({[&](bool) { return to_document(answer); }, [&] { return formats::to_text(to_json(answer)); }});
+  const reference::BankAnswer answer = reference::answer(options.query);
+  options.output.emit(
+      {[&](bool) { return render::to_document(answer); }, [&] { return formats::to_text(render::to_json(answer)); }});
   return Exit::ok;
 }
 
 Action declare(Arguments& arguments) {
   const auto options = std::make_shared<BanksOptions>();
-  render::BankQuery& query = options->query;
+  reference::BankQuery& query = options->query;
   arguments.add("access", query.instruction, "ldmatrix[.x1|.x2|.x4], stmatrix[...], cp.async, load or store");
   arguments.add("--bytes", query.bytes, "Bytes for each lane: by default 4 for load and store, else 16");
   const std::vector<Argument> tile{

@@ -45,7 +45,7 @@ validators::EvalRequest request_of(const Options& options) {
 }
 
 Exit evaluate(const Options& options) {
-  const render::EvalAnswer answer = validators::evaluate(request_of(options));
+  const formats::EvalAnswer answer = validators::evaluate(request_of(options));
   const std::string& out = options.output.path;
   const bool saves_json = std::filesystem::path(out).extension() == ".json";
   const formats::Json result = render::to_json(answer, out.empty() ? options.output.json : saves_json);

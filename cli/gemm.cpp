@@ -7,6 +7,7 @@
 #include <lanewise/microbench/gemm.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/render/gemm.hpp>
+#include <lanewise/render/gemm_fuzz.hpp>
 #include <lanewise/validators/gemm_fuzz.hpp>
 
 namespace lw::cli {

@@ -11,7 +11,7 @@ namespace lw::cli {
 namespace {
 
 struct LayoutOptions {
-  render::LayoutQuery query;
+  reference::LayoutQuery query;
   std::string form;
   std::string arch;
   std::string operand;
@@ -29,30 +29,30 @@ Pair parse_pair(const std::string& text, const char* flag) {
   return {numbers[0], numbers[1]};
 }
 
-render::LayoutQuery query_of(const LayoutOptions& options) {
-  render::LayoutQuery query = options.query;
+reference::LayoutQuery query_of(const LayoutOptions& options) {
+  reference::LayoutQuery query = options.query;
   query.form = parse_form(options.form);
   if (!options.arch.empty()) require_support(query.form, parse_arch(options.arch));
-  if (!options.operand.empty()) query.operand = render::parse_operand(options.operand);
+  if (!options.operand.empty()) query.operand = reference::parse_operand(options.operand);
   if (!options.element.empty()) query.element = parse_pair<Coord>(options.element, "--element");
   query.immediates.scale_a = parse_pair<ScaleSelector>(options.scale_a, "--scale-a");
   query.immediates.scale_b = parse_pair<ScaleSelector>(options.scale_b, "--scale-b");
   return query;
 }
 
-Exit discover(const LayoutOptions& options, const render::LayoutQuery& query) {
-  const render::LayoutFinding finding = validators::discover_layouts_on(options.gpu, query.form, query.immediates);
-  options.output.emit({[&](bool interactive) { return to_document(query, finding, interactive); },
-                       [&] { return formats::to_text(to_json(query, finding)); },
-                       [&] { return to_csv(query, finding); }});
+Exit discover(const LayoutOptions& options, const reference::LayoutQuery& query) {
+  const formats::LayoutFinding finding = validators::discover_layouts_on(options.gpu, query.form, query.immediates);
+  options.output.emit({[&](bool interactive) { return render::to_document(query, finding, interactive); },
+                       [&] { return formats::to_text(render::to_json(query, finding)); },
+                       [&] { return render::to_csv(query, finding); }});
   return finding.differences.empty() ? Exit::ok : Exit::check_failed;
 }
 
 Exit layout(const LayoutOptions& options) {
-  const render::LayoutAnswer answer = render::answer(query_of(options));
+  const reference::LayoutAnswer answer = reference::answer(query_of(options));
   if (options.device) return discover(options, answer.query);
-  options.output.emit({[&](bool interactive) { return to_document(answer, interactive); },
-                       [&] { return to_json_text(answer); }, [&] { return to_csv(answer); }});
+  options.output.emit({[&](bool interactive) { return render::to_document(answer, interactive); },
+                       [&] { return render::to_json_text(answer); }, [&] { return render::to_csv(answer); }});
   return Exit::ok;
 }
 

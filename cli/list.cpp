@@ -11,7 +11,7 @@ namespace lw::cli {
 namespace {
 
 struct ListOptions {
-  render::ListQuery query;
+  formats::ListQuery query;
   std::string arch;
   bool sass = false;
   Output output;
@@ -19,9 +19,9 @@ struct ListOptions {
 
 Exit list(ListOptions& options) {
   if (!options.arch.empty()) options.query.arch = parse_arch(options.arch);
-  render::FormList forms = render::list_forms(options.query, validators::verified_forms());
+  formats::FormList forms = formats::list_forms(options.query, validators::verified_forms());
   if (options.sass) microbench::add_sass(forms);
-  options.output.emit(options.output.wants_json() ? to_json(forms) : formats::Json(), to_text(forms));
+  options.output.emit(options.output.wants_json() ? render::to_json(forms) : formats::Json(), render::to_text(forms));
   return Exit::ok;
 }
 

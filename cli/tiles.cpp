@@ -4,7 +4,7 @@
 
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/shapes.hpp>
+#include <lanewise/formats/integers.hpp>
 #include <lanewise/gemm/advice.hpp>
 #include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/ptx_atoms/archs.hpp>

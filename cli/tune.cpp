@@ -6,7 +6,7 @@
 #include <lanewise/cli/progress.hpp>
 #include <lanewise/microbench/gemm_tune.hpp>
 #include <lanewise/render/report_contents.hpp>
-#include <lanewise/render/tiles.hpp>
+#include <lanewise/render/tune.hpp>
 #include <lanewise/runtime/plotting.hpp>
 
 namespace lw::cli {

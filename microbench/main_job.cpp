@@ -81,9 +81,11 @@ class Runner {
 
   void draw_map() const {
     const Form form = parse_form("m16n8k16.bf16");
-    formats::write_file_atomically(job_.folder / "map.html", to_html(to_document(render::answer({.form = form}))));
+    formats::write_file_atomically(job_.folder / "map.html",
+                                   render::to_html(to_document(reference::answer({.form = form}))));
     show("An ownership map, from the model",
-         to_text(to_document(render::answer({.form = form, .operand = Operand::a}), false), job_.colour));
+         render::to_text(render::to_document(reference::answer({.form = form, .operand = Operand::a}), false),
+                         job_.colour));
   }
 
   void measure() {
