@@ -1,14 +1,15 @@
 #include <lanewise/formats/kernel_report.hpp>
 
-#include <fmt/core.h>
 #include <nlohmann/json.hpp>
+
+#include <lanewise/ptx_atoms/archs.hpp>
 
 namespace lw::formats {
 
 Json to_json(const KernelReport& report) {
   Json json = make_result("check", Source::model);
   json["kernel"] = report.kernel;
-  json["arch"] = fmt::format("sm_{}", report.arch.sm);
+  json["arch"] = arch_name(report.arch);
   json["findings"] = to_json(report.findings);
   json["covered"] = report.covered;
   json["wrong_values"] = report.wrong_values;

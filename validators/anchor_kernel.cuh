@@ -5,14 +5,19 @@
 
 namespace lw::validators {
 
-/// The trial holds 8 lines of 4 values along k: rows of A on branch 0, and columns of B on branch 1.
 LW_DEVICE void load_f64_anchor(const CheckLaunch& launch) {
   const Trial trial = begin_trial(launch);
   double value = 0;
-  if (launch.choice.branch == 0) {
-    asm volatile("wmma.load.a.sync.aligned.row.m8n8k4.f64 {%0}, [%1], 4;" : "=d"(value) : "l"(trial.in) : "memory");
+  if (static_cast<Operand>(launch.choice.branch) == Operand::a) {
+    asm volatile("wmma.load.a.sync.aligned.row.m8n8k4.f64 {%0}, [%1], %2;"
+                 : "=d"(value)
+                 : "l"(trial.in), "n"(f64_anchor_line)
+                 : "memory");
   } else {
-    asm volatile("wmma.load.b.sync.aligned.col.m8n8k4.f64 {%0}, [%1], 4;" : "=d"(value) : "l"(trial.in) : "memory");
+    asm volatile("wmma.load.b.sync.aligned.col.m8n8k4.f64 {%0}, [%1], %2;"
+                 : "=d"(value)
+                 : "l"(trial.in), "n"(f64_anchor_line)
+                 : "memory");
   }
   reinterpret_cast<double*>(trial.out)[threadIdx.x] = value;
 }

@@ -6,39 +6,40 @@
 
 namespace lw::validators {
 
-/// A cluster of two blocks, of one thread each. Block 0 owns the barrier.
+/// Block 0 owns the barrier.
 LW_DEVICE void check_barrier(const CheckLaunch& launch) {
-  constexpr int copy_bytes = 16;
-  const Trial trial = begin_trial(launch, 2);
+  const Trial trial = begin_trial(launch, barrier_blocks);
+  const auto* const script = reinterpret_cast<const BarrierScript*>(trial.in);
+  auto* const observations = reinterpret_cast<BarrierObservations*>(trial.out);
   const bool owner = cluster_rank() == 0;
   volatile Word* const landing = shared_image();
   const SharedAddress landing_address = shared_address(shared_image());
-  const Barrier barrier{landing_address + copy_bytes};
-  const auto observe = [&](int index) {
-    if (owner) trial.out[index] = (barrier.try_wait(0) ? 1 : 0) | (barrier.try_wait(1) ? 2 : 0);
+  const Barrier barrier{landing_address + barrier_copy_bytes};
+  const auto observe = [&](Word& parities) {
+    if (owner) parities = (barrier.try_wait(0) ? 1 : 0) | (barrier.try_wait(1) ? 2 : 0);
   };
 
-  if (owner) barrier.init(static_cast<int>(trial.in[0]));
+  if (owner) barrier.init(static_cast<int>(script->count));
   fence_barrier_init();
 #pragma unroll 1
   for (int step = 0; step < barrier_steps; ++step) {
-    const auto op = static_cast<BarrierOp>(trial.in[1 + step]);
+    const auto op = static_cast<BarrierOp>(script->ops[step]);
     const bool copies_bytes = owner && op == BarrierOp::arrive_expect_tx;
     cluster_sync();
     if (owner && op == BarrierOp::arrive) barrier.arrive();
     if (!owner && op == BarrierOp::arrive_remote) barrier.arrive_in(0);
-    if (copies_bytes) barrier.arrive_expecting(copy_bytes);
+    if (copies_bytes) barrier.arrive_expecting(barrier_copy_bytes);
     cluster_sync();
-    observe(2 * step);
+    observe(observations[step].after_arrival);
     if (copies_bytes) {
       *landing = 0;
       fence_async_proxy();
-      Atom<"cp.async.bulk">::run(landing_address, trial.in, copy_bytes, Delivery{barrier});
+      Atom<"cp.async.bulk">::run(landing_address, trial.in, barrier_copy_bytes, Delivery{barrier});
       // Unless the copy ends the phase, nothing reports its completion. Its first word, the count, is never 0.
       while (*landing == 0) __nanosleep(100);
       __nanosleep(20'000);
     }
-    observe(2 * step + 1);
+    observe(observations[step].after_copy);
   }
 }
 

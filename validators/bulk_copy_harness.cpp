@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/reference/copied_bytes.hpp>
 #include <lanewise/validators/harness.hpp>
 
@@ -42,10 +43,10 @@ TrialTensor tensor_for(const Form& form, const Box& box) {
 }
 
 Setup setup_for(const Form& form, int block_mask, const Box& box) {
-  const int blocks = form.multicast ? 2 : 1;
+  const int blocks = bulk_blocks(form);
   const char* const kernel = form.direction == Direction::load ? "check_bulk_load<" : "check_bulk_store<";
   Setup setup{.form = form,
-              .kernel = {"copy_kernels.cuh", kernel + detail::form_expression(form) + ">"},
+              .kernel = {"copy_kernels.cuh", kernel + form_expression(form) + ">"},
               .choice = {.value = block_mask},
               .input_words = order_words + bulk_bytes / 4,
               .output_words = blocks * bulk_bytes / 4,
@@ -145,10 +146,11 @@ Harnesses detail::bulk_copy_harnesses(const Form& form) {
     boxes.push_back({Type::f16, 128, true});
     boxes.push_back({Type::f32, 0, true});
   }
+  const int last_block = 1 << (bulk_blocks(form) - 1);
+  const int every_block = 2 * last_block - 1;
   Harnesses harnesses;
-  for (const Box& box : boxes)
-    harnesses.push_back(std::make_unique<BulkCopyHarness>(form, form.multicast ? 3 : 1, box));
-  if (form.multicast) harnesses.push_back(std::make_unique<BulkCopyHarness>(form, 2, boxes.front()));
+  for (const Box& box : boxes) harnesses.push_back(std::make_unique<BulkCopyHarness>(form, every_block, box));
+  if (form.multicast) harnesses.push_back(std::make_unique<BulkCopyHarness>(form, last_block, boxes.front()));
   return harnesses;
 }
 

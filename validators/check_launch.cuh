@@ -80,7 +80,28 @@ inline constexpr int cp_async_modes = 3;
 /// A bulk copy's trial holds its order, then the source. Its output is this much memory for each block.
 inline constexpr int bulk_bytes = 4096;
 
-/// An mbarrier trial holds the count of arrivals, then a `BarrierOp` for each step. Each step writes two observations.
+/// In the cluster of a bulk copy's trial.
+LW_HD constexpr int bulk_blocks(const Form& form) { return form.multicast ? 2 : 1; }
+
+/// An mbarrier trial runs on a cluster of blocks of one thread. Shared memory holds what a copy brings, then the
+/// barrier.
+inline constexpr int barrier_blocks = 2;
+inline constexpr int barrier_copy_bytes = 16;
 inline constexpr int barrier_steps = 7;
+
+struct BarrierScript {
+  Word count;               ///< Of the arrivals that end a phase.
+  Word ops[barrier_steps];  ///< Each a `BarrierOp`.
+};
+
+/// What one step writes. Bit p says that try_wait passes for parity p.
+struct BarrierObservations {
+  Word after_arrival;
+  Word after_copy;
+};
+
+/// An anchor's trial holds lines of this many f64 values along k: rows of A or columns of B. Its branch is the
+/// `Operand`.
+inline constexpr int f64_anchor_line = 4;
 
 }  // namespace lw::validators

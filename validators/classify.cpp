@@ -29,12 +29,12 @@ std::optional<Verdict> by_place(Executor& executor, const Harness& harness, cons
   }
   if (wrong == copies) return std::nullopt;
   if (wrong_sms.size() == 1) {
-    return Verdict{"one-sm", fmt::format("the same inputs are right on every SM but SM {}.", *wrong_sms.begin()),
-                   false};
+    return Verdict{formats::failure_kind::one_sm,
+                   fmt::format("the same inputs are right on every SM but SM {}.", *wrong_sms.begin()), false};
   }
   const std::string where = wrong == 0 ? "" : fmt::format(", on SMs {}", fmt::join(wrong_sms, ", "));
-  return Verdict{"intermittent", fmt::format("{} of {} repeats of these inputs were wrong{}.", wrong, copies, where),
-                 false};
+  return Verdict{formats::failure_kind::intermittent,
+                 fmt::format("{} of {} repeats of these inputs were wrong{}.", wrong, copies, where), false};
 }
 
 /// Fresh trials, with the model's answers and the executor's.
@@ -67,8 +67,8 @@ std::optional<Verdict> by_stuck_bit(const Setup& setup, const Sample& varied) {
   // Keeping one fraction bit fewer looks the same, and is a choice of rounding.
   const bool stuck_high = (ever_set & differing) != 0;
   if (!stuck_high && is_float(setup.form.d) && (ever_set & (differing - 1)) == 0) return std::nullopt;
-  return Verdict{"stuck-bit", fmt::format("bit {} of every output is stuck at {}.", std::countr_zero(differing),
-                                          stuck_high ? 1 : 0)};
+  return Verdict{formats::failure_kind::stuck_bit, fmt::format("bit {} of every output is stuck at {}.",
+                                                               std::countr_zero(differing), stuck_high ? 1 : 0)};
 }
 
 /// Looks for other input types, of the same width, under which the model gives the executor's answers.
@@ -87,8 +87,9 @@ std::optional<Verdict> by_type(const MultiplyHarness& harness, Arch arch, const 
       try {
         if (own_numerics) model.numerics = reference::numerics_for(form, arch);
         if (MultiplyHarness(model, harness.evaluator().issue()).expect_all(sampled.trials) != sampled.got) continue;
-        return Verdict{"dtype", fmt::format("the results are those of A read as {} and B as {}, not as {} and {}.",
-                                            name(form.a), name(form.b), name(believed.form.a), name(believed.form.b))};
+        return Verdict{formats::failure_kind::dtype,
+                       fmt::format("the results are those of A read as {} and B as {}, not as {} and {}.", name(form.a),
+                                   name(form.b), name(believed.form.a), name(believed.form.b))};
       } catch (const BadInput&) {
         break;  // The model has no meaning with these types.
       }
@@ -113,24 +114,25 @@ bool uniform_inputs_agree(Executor& executor, const MultiplyHarness& harness) {
 Verdict classify(Executor& executor, const Harness& harness, const FailedTrial& failed) {
   if (auto verdict = by_place(executor, harness, failed)) return *verdict;
   const Setup& setup = harness.setup();
-  const Sample varied =
-      sample(executor, harness, is_float(setup.form.a) ? InputClass::normal : InputClass::random_bits);
+  const Sample varied = sample(executor, harness, ordinary_inputs(setup.form));
   if (auto verdict = by_stuck_bit(setup, varied)) return *verdict;
   const auto* multiply = dynamic_cast<const MultiplyHarness*>(&harness);
-  if (multiply == nullptr) return {"layout", "the data does not arrive where the model puts it."};
+  if (multiply == nullptr) return {formats::failure_kind::layout, "the data does not arrive where the model puts it."};
 
   if (varied.got != varied.expected) {
     if (auto verdict = by_type(*multiply, executor.arch(), varied)) return *verdict;
   }
   const Sample exact = sample(executor, harness, InputClass::small_integers);
   if (exact.got == exact.expected) {
-    return {"rounding", "exact sums are right, so the difference lies in rounding, range or special values."};
+    return {formats::failure_kind::rounding,
+            "exact sums are right, so the difference lies in rounding, range or special values."};
   }
   if (uniform_inputs_agree(executor, *multiply)) {
-    return {"layout",
+    return {formats::failure_kind::layout,
             "uniform inputs are right and exact sums are not, so elements are not where the model puts them."};
   }
-  return {"unexplained", "even all-ones inputs give a wrong result, and no other type reproduces it."};
+  return {formats::failure_kind::unexplained,
+          "even all-ones inputs give a wrong result, and no other type reproduces it."};
 }
 
 }  // namespace lw::validators

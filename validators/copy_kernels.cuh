@@ -16,8 +16,10 @@ LW_DEVICE auto policy_for() {
   }
 }
 
-template <Form F, int Bytes>
+/// Tries each power of two from `Bytes` up to a chunk.
+template <Form F, int Bytes = 1>
 LW_DEVICE void issue_cp_async(const Choice& choice, SharedAddress to, const char* from, int source_bytes) {
+  if constexpr (Bytes < chunk_bytes) issue_cp_async<F, 2 * Bytes>(choice, to, from, source_bytes);
   if constexpr (copies(F, Bytes)) {
     if (choice.bytes != Bytes) return;
     using Op = Instruction<F>;
@@ -44,9 +46,7 @@ LW_DEVICE void check_cp_async(const CheckLaunch& launch) {
   for (int group = 0; group < cp_async_groups; ++group) {
     const CopyOrder order = orders[group * warp_lanes + threadIdx.x];
     const SharedAddress to = shared_address(shared) + order.to;
-    issue_cp_async<F, 4>(launch.choice, to, source + order.from, order.bytes);
-    issue_cp_async<F, 8>(launch.choice, to, source + order.from, order.bytes);
-    issue_cp_async<F, 16>(launch.choice, to, source + order.from, order.bytes);
+    issue_cp_async<F>(launch.choice, to, source + order.from, order.bytes);
     cp_async_commit();
   }
   cp_async_wait<1>();
@@ -62,7 +62,7 @@ inline constexpr int bulk_words = bulk_bytes / sizeof(Word);
 /// Block 0 issues the load. With multicast, every block of the cluster shows what its shared memory then holds.
 template <Form F>
 LW_DEVICE void check_bulk_load(const CheckLaunch& launch) {
-  constexpr int blocks = F.multicast ? 2 : 1;
+  constexpr int blocks = bulk_blocks(F);
   const Trial trial = begin_trial(launch, blocks);
   const auto* const order = reinterpret_cast<const CopyOrder*>(trial.in);
   const int rank = F.multicast ? cluster_rank() : 0;

@@ -4,8 +4,10 @@
 #include <array>
 #include <cstring>
 #include <numeric>
+#include <ranges>
 
-#include <lanewise/ptx_atoms/rules.cuh>
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/copy_sizes.hpp>
 #include <lanewise/reference/copied_bytes.hpp>
 #include <lanewise/validators/harness.hpp>
 
@@ -19,7 +21,7 @@ Setup setup_for(const Form& form, int bytes, CpAsyncMode mode) {
   constexpr std::array<const char*, cp_async_modes> modes{"", " with src-size", " with ignore-src"};
   return {.form = form,
           .label = fmt::format("{} bytes{}", bytes, modes.at(static_cast<std::size_t>(mode))),
-          .kernel = {"copy_kernels.cuh", "check_cp_async<" + detail::form_expression(form) + ">"},
+          .kernel = {"copy_kernels.cuh", "check_cp_async<" + form_expression(form) + ">"},
           .choice = {.branch = static_cast<int>(mode), .bytes = bytes},
           .input_words = (sizeof(Orders) + source_bytes) / 4,
           .output_words = cp_async_groups * cp_async_part_bytes / 4,
@@ -68,7 +70,7 @@ class CpAsyncHarness final : public Harness {
 
 Harnesses detail::cp_async_harnesses(const Form& form) {
   Harnesses harnesses;
-  for (const int bytes : {16, 8, 4}) {
+  for (const int bytes : std::views::reverse(copy_sizes)) {
     for (int mode = 0; mode < cp_async_modes && copies(form, bytes); ++mode) {
       harnesses.push_back(std::make_unique<CpAsyncHarness>(form, bytes, static_cast<CpAsyncMode>(mode)));
     }

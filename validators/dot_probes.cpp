@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include <lanewise/reference/parameters.hpp>
 #include <lanewise/reference/sparsity.hpp>
 #include <lanewise/validators/draw.hpp>
 
@@ -9,7 +10,7 @@ namespace lw::validators::detail {
 namespace {
 
 /// Deeper than any alignment that the model can express.
-constexpr int deepest = 46;
+constexpr int deepest = reference::most_alignment_bits + 2;
 
 /// Fills one row of A, one column of B and their element of C. Terms are numbered as stored, with C last.
 class DotWriter {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/validators/executor.hpp>
 #include <lanewise/validators/unsupported.hpp>
 
@@ -9,8 +10,7 @@ namespace lw::validators {
 namespace {
 
 Arch modelled_arch(const EvalRequest& request) {
-  constexpr Arch hopper{90};
-  if (!request.arch) return supports(hopper, request.form) ? hopper : first_arch(request.form);
+  if (!request.arch) return default_arch(request.form);
   require_support(request.form, *request.arch);
   return *request.arch;
 }
@@ -28,20 +28,19 @@ Arch checked_arch(const Executor& gpu, const EvalRequest& request) {
 
 }  // namespace
 
-render::EvalAnswer evaluate(const EvalRequest& request) {
+formats::EvalAnswer evaluate(const EvalRequest& request) {
   const auto gpu = request.gpu ? gpu_executor(*request.gpu) : nullptr;
   const Arch arch = gpu ? checked_arch(*gpu, request) : modelled_arch(request);
-  const reference::Model model = reference::model_for(request.form, arch);
   std::map<Operand, formats::Array> arrays;
   for (const auto& [operand, path] : request.paths) {
     if (!path.empty()) arrays[operand] = formats::read_array(path);
   }
-  const formats::Evaluation evaluation({model, reference::plain_issue(request.form, {.selector = request.selector})},
-                                       arrays, request.view);
+  const formats::Evaluation evaluation =
+      formats::evaluation_of(request.form, arch, arrays, request.view, request.selector);
   const auto on_gpu = [&](const reference::Evaluator& evaluator, std::span<const reference::RawOperands> batch) {
-    return run_raw(*gpu, MultiplyHarness(model, evaluator.issue()), batch);
+    return run_raw(*gpu, MultiplyHarness(evaluator.model(), evaluator.issue()), batch);
   };
-  render::EvalAnswer answer{request.form, arch, gpu ? evaluation.run(on_gpu) : evaluation.run()};
+  formats::EvalAnswer answer{request.form, arch, gpu ? evaluation.run(on_gpu) : evaluation.run()};
   if (gpu) answer.gpu = gpu->machine();
   if (request.explain) answer.explained = {*request.explain, evaluation.trace(*request.explain)};
   return answer;

@@ -5,14 +5,14 @@
 #include <optional>
 #include <string>
 
+#include <lanewise/formats/eval_answer.hpp>
 #include <lanewise/formats/evaluation.hpp>
-#include <lanewise/render/eval_answer.hpp>
 
 namespace lw::validators {
 
 struct EvalRequest {
   Form form;
-  std::optional<Arch> arch;  ///< By default the GPU's; else sm_90, or failing that the first that takes the form.
+  std::optional<Arch> arch;              ///< By default the GPU's; else the form's `default_arch`.
   std::map<Operand, std::string> paths;  ///< An empty one is left out.
   int selector = 0;
   formats::View view = formats::View::matrices;
@@ -20,6 +20,6 @@ struct EvalRequest {
   std::optional<Coord> explain;
 };
 
-render::EvalAnswer evaluate(const EvalRequest& request);
+formats::EvalAnswer evaluate(const EvalRequest& request);
 
 }  // namespace lw::validators

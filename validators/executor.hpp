@@ -51,26 +51,12 @@ class Executor {
   virtual Outputs run(const Harness& harness, std::span<const Word> trials) = 0;
 };
 
+/// A kernel that runs for this long counts as hung.
+inline constexpr std::chrono::seconds default_kernel_timeout{20};
+
 /// Throws Unavailable if there is no such GPU.
 std::unique_ptr<Executor> gpu_executor(int ordinal = 0,
-                                       std::chrono::milliseconds kernel_timeout = std::chrono::seconds(20));
-
-/// Plays a GPU that behaves as `models` say, to test the suite itself.
-class ModelExecutor : public Executor {
- public:
-  static constexpr int sm_count = 8;
-
-  ModelExecutor(Arch arch, Models models) : arch_(arch), models_(std::move(models)) {}
-
-  [[nodiscard]] formats::Source source() const override { return formats::Source::model; }
-  [[nodiscard]] formats::Machine machine() const override;
-  [[nodiscard]] Arch arch() const override { return arch_; }
-  Outputs run(const Harness& harness, std::span<const Word> trials) override;
-
- private:
-  Arch arch_;
-  Models models_;
-};
+                                       std::chrono::milliseconds kernel_timeout = default_kernel_timeout);
 
 /// D's registers for each of `operands`.
 std::vector<reference::Image> run_raw(Executor& executor, const MultiplyHarness& harness,
@@ -79,8 +65,5 @@ std::vector<reference::Image> run_raw(Executor& executor, const MultiplyHarness&
 /// Logical D for each of `operands`, through the harness's layouts.
 std::vector<std::vector<reference::Bits>> run_logical(Executor& executor, const MultiplyHarness& harness,
                                                       std::span<const reference::Matrices> operands);
-
-/// The source of a module whose kernel `check_i` runs `kernels[i]`.
-std::string module_source(std::span<const KernelCode> kernels);
 
 }  // namespace lw::validators

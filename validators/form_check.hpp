@@ -1,7 +1,7 @@
-// One form against its model: on an executor, or from a recording.
+// One form against its model, on an executor.
 #pragma once
 
-#include <lanewise/formats/recording.hpp>
+#include <lanewise/validators/check_outcome.hpp>
 #include <lanewise/validators/executor.hpp>
 #include <lanewise/validators/plan.hpp>
 
@@ -12,21 +12,11 @@ struct CheckSettings {
   std::uint64_t seed = 1;
 };
 
-struct FormCheck {
-  formats::Check check;
-  std::vector<formats::RecordedRun> runs;            ///< Empty unless every run ended.
-  bool lost_gpu = false;                             ///< The kernel faulted or hung.
-  std::optional<formats::NumericsFinding> numerics;  ///< Of a check of that kind.
-};
-
 /// A check of `form` that has not run yet.
 formats::Check blank_check(const Form& form);
 
 /// Feeds raw words in, compares raw words out, and shrinks and classifies the first failure. Throws Abandoned where
 /// another thread's kernel has faulted.
 FormCheck check_form(Executor& executor, const reference::Model& model, const CheckSettings& settings);
-
-/// Holds `model` to what a GPU once answered. Throws BadInput for runs that this release does not have.
-formats::Check replay_form(const reference::Model& model, const formats::RecordedForm& recorded, std::uint64_t seed);
 
 }  // namespace lw::validators

@@ -3,72 +3,18 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <cmath>
 
-#include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/validators/gemm_bounds.hpp>
+#include <lanewise/validators/gemm_formula.hpp>
+#include <lanewise/validators/gemm_memory.hpp>
 
 namespace lw::validators {
 namespace {
 
 using namespace validators::detail;
-using gemm_check::Curve;
 using gemm_check::Findings;
 using gemm_check::Tensor;
-
-constexpr std::size_t band_bytes = 1 << 16;
-
-std::size_t size_of(const Tensor& tensor) { return std::size_t{1} * tensor.batches * tensor.rows * tensor.cols; }
-
-gemm_check::Factor factor_of(const gemm::Problem& problem, Operand operand, const gemm::Arguments& arguments) {
-  const bool is_a = operand == Operand::a;
-  const gemm::Fusion& fusion = problem.fusion;
-  gemm_check::Factor factor{.first = tensor_of(gemm::matrix_of(problem, operand, is_a ? arguments.a : arguments.b),
-                                               problem.type, problem.batches),
-                            .count = is_a ? fusion.a_count : fusion.b_count,
-                            .squares_first = !(is_a ? fusion.combine_a : fusion.combine_b).empty()};
-  std::ranges::copy(is_a ? arguments.more_a : arguments.more_b, factor.more);
-  if (is_a ? problem.a_order == Order::col : problem.b_order == Order::row) {
-    std::swap(factor.first.rows, factor.first.cols);
-    std::swap(factor.first.row_stride, factor.first.col_stride);
-  }
-  return factor;
-}
-
-gemm_check::Formula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments) {
-  constexpr std::array curves{Curve::none, Curve::relu, Curve::gelu, Curve::gelu_tanh, Curve::silu};
-  const gemm::Fusion& fusion = problem.fusion;
-  gemm_check::Formula formula{.alpha = gain_of(problem)};
-  formula.curve = fusion.epilogue.empty() ? curves.at(static_cast<std::size_t>(fusion.activation)) : Curve::magnitude;
-  const std::vector<gemm::Input> inputs = gemm::inputs_of(problem);
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    Tensor tensor =
-        tensor_of(gemm::matrix_of(problem, inputs[i], arguments.inputs.at(i)), inputs[i].type, problem.batches);
-    if (tensor.rows == 1) tensor.row_stride = 0;
-    if (tensor.cols == 1) tensor.col_stride = 0;
-    formula.weight[formula.terms] = static_cast<double>(i + 1);
-    (fusion.residual && i + 1 == inputs.size() ? formula.last : formula.term[formula.terms++]) = tensor;
-  }
-  if (problem.beta != 0) {
-    formula.weight[formula.terms] = problem.beta;
-    formula.term[formula.terms++] =
-        tensor_of(gemm::matrix_of(problem, Operand::c, arguments.c), problem.output(), problem.batches);
-  }
-  return formula;
-}
-
-void require_known_functors(const gemm::Fusion& fusion) {
-  const auto known = [&](const std::string& functor, const char* sample) {
-    return functor.empty() || (functor == sample && fusion.source == sample_functors);
-  };
-  if (known(fusion.epilogue, sample_epilogue) && known(fusion.combine_a, sample_combiner) &&
-      known(fusion.combine_b, sample_combiner)) {
-    return;
-  }
-  throw BadInput("The verifier has no reference for a functor of your own.");
-}
 
 std::string describe_wrong(const Findings& findings, const gemm::Problem& problem, bool integers) {
   const long long line = findings.wrong_index / problem.n;
@@ -86,9 +32,9 @@ class GemmVerifier::Trial {
   Trial(const GemmVerifier& kernels, const gemm::Problem& problem)
       : kernels_(kernels),
         problem_(problem),
-        memory_(GemmTensors(problem, band_bytes).bytes()),
+        memory_(tensor_bytes(problem)),
         tensors_(problem, band_bytes, memory_.data()),
-        reference_(size_of(tensors_.d())),
+        reference_(reference_elements(problem)),
         findings_(1) {
     memory_.fill_bytes(gemm_check::poison);
   }

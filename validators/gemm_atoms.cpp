@@ -10,7 +10,7 @@
 #include <lanewise/runtime/build_fingerprint.hpp>
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/sensors.hpp>
-#include <lanewise/validators/suite.hpp>
+#include <lanewise/validators/check_forms.hpp>
 
 namespace lw::validators {
 namespace {

@@ -3,6 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
+#include <lanewise/reference/rows.hpp>
+
 namespace lw::validators {
 namespace {
 
@@ -27,8 +31,11 @@ double summing_error(const gemm::Problem& problem) {
   if (problem.type == Type::f64) return (problem.k + 8) * std::ldexp(largest, -52);
   if (problem.type == Type::f32) return (problem.k + 8) * std::ldexp(largest, -24);
   const int steps = ceil_div(problem.k, gemm::slice_bytes / gemm::bytes(problem.type)) + 8;
-  // Between promotions each fp8 product is cut to 13 bits below the sum, towards zero, so those errors add at random.
-  return steps * std::ldexp(largest, -23) + (is_fp8(problem.type) ? std::ldexp(largest, -10) : 0);
+  const double in_f32 = steps * std::ldexp(largest, -23);
+  if (!is_fp8(problem.type)) return in_f32;
+  // Between promotions each fp8 product is cut short, towards zero, so those errors add at random, to within 8 cuts.
+  const int kept_bits = reference::numerics_for(parse_form("m64n8k32.e4m3"), h100_arch).alignment_bits;
+  return in_f32 + 8 * std::ldexp(largest, -kept_bits);
 }
 
 /// The bound, given the error of the sum. No activation's slope is above 1.13.

@@ -60,7 +60,7 @@ gemm::Fusion draw_fusion(Dice& dice, PipelineKind pipeline) {
     fusion.inputs.resize(dice.below(4));
     for (gemm::Input& input : fusion.inputs) {
       input.type = dice.among({Type::none, Type::none, Type::f32, Type::bf16, Type::f16, Type::s32});
-      input.spread = static_cast<gemm::Spread>(dice.below(4));
+      input.spread = dice.among(gemm::spreads);
     }
   }
   if (pipeline == PipelineKind::registers) {
@@ -166,8 +166,7 @@ GemmCase draw_kernel(Dice& dice, const runtime::Device& device, Kind kind, gemm:
   for (;;) {
     GemmCase family{.problem = draw_family(dice, kind)};
     Choice choice = draw_choice(dice, kind);
-    const bool one_tile_each = is_one_of(partition, gemm::PartitionKind::plain, gemm::PartitionKind::grouped);
-    if (kind.pipeline != PipelineKind::pingpong || !one_tile_each) choice.partition = partition;
+    if (kind.pipeline != PipelineKind::pingpong || !gemm::one_tile_each(partition)) choice.partition = partition;
     family.config = gemm::complete(device.arch, family.problem, choice);
     if (is_legal(family.config) && shared_bytes(family.config) <= device.shared_bytes_per_block) return family;
   }

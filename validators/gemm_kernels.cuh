@@ -3,6 +3,7 @@
 #pragma once
 
 #include <lanewise/gemm/params.cuh>
+#include <lanewise/ptx_atoms/split_mix.cuh>
 
 namespace lw::validators::gemm_check {
 
@@ -22,6 +23,8 @@ struct Tensor {
   long long row_stride;
   long long col_stride;
 };
+
+LW_HD constexpr long long size_of(const Tensor& tensor) { return 1LL * tensor.batches * tensor.rows * tensor.cols; }
 
 /// A, or B transposed: the sum of its tensors, or `first`² - 1 plus the others.
 struct Factor {
@@ -121,14 +124,6 @@ LW_DEVICE long long index_of(const Tensor& tensor, long long i) {
   return index_of(tensor, line / tensor.rows, line % tensor.rows, i % tensor.cols);
 }
 
-/// The `index`th output of Steele, Lea and Flood's SplitMix64.
-LW_DEVICE DoubleWord random_bits(DoubleWord seed, DoubleWord index) {
-  DoubleWord x = seed + (index + 1) * 0x9e3779b97f4a7c15;
-  x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9;
-  x = (x ^ x >> 27) * 0x94d049bb133111eb;
-  return x ^ x >> 31;
-}
-
 /// The last factor fills the bits that only an f64 has.
 LW_DEVICE double standard_normal(DoubleWord bits) {
   const float uniform = static_cast<float>((bits >> 40) + 1) * 0x1p-24F;
@@ -138,14 +133,13 @@ LW_DEVICE double standard_normal(DoubleWord bits) {
 
 LW_DEVICE long long first_index() { return 1LL * blockIdx.x * block_threads + threadIdx.x; }
 LW_DEVICE long long index_step() { return 1LL * gridDim.x * block_threads; }
-LW_DEVICE long long size_of(const Tensor& tensor) { return 1LL * tensor.batches * tensor.rows * tensor.cols; }
 
 /// With a deviation of 0, integers from -2 to 2, whose sums are exact in any order. Otherwise normal values.
 extern "C" __global__ void gemm_fill(Tensor tensor, double deviation, DoubleWord seed) {
-  const DoubleWord sequence = random_bits(seed, 0);
+  const DoubleWord sequence = split_mix(seed, 0);
   for (long long i = first_index(); i < size_of(tensor); i += index_step()) {
     const long long index = index_of(tensor, i);
-    const DoubleWord bits = random_bits(sequence, index);
+    const DoubleWord bits = split_mix(sequence, index);
     store(tensor.type, tensor.data, index,
           deviation == 0 ? static_cast<double>(bits % 5) - 2 : deviation * standard_normal(bits));
   }
@@ -237,7 +231,7 @@ extern "C" __global__ void gemm_compare(Findings* findings, Tensor d, const doub
     const double expected = exact ? rounded(d.type, reference[i]) : reference[i];
     const double got = load(d.type, d.data, index);
     for (int byte = 0; byte < width; ++byte) static_cast<unsigned char*>(d.data)[index * width + byte] = poison;
-    checksum += random_bits(__double_as_longlong(got), i);
+    checksum += split_mix(__double_as_longlong(got), i);
     if (got == expected) continue;
     const double error = fabs(got - expected) / (tolerance.relative * fabs(expected) + tolerance.absolute);
     if (error <= 1) {

@@ -7,11 +7,17 @@
 
 namespace lw::validators {
 
+std::size_t detail::tensor_bytes(const gemm::Problem& problem) { return GemmTensors(problem, band_bytes).bytes(); }
+
+std::size_t detail::reference_elements(const gemm::Problem& problem) {
+  return size_of(GemmTensors(problem, band_bytes).d());
+}
+
 void require_room(const runtime::Device& device, const gemm::Problem& problem) {
   gemm::validate(problem);
   constexpr double gibibyte = 1 << 30;
-  const double reference = 1.0 * sizeof(double) * problem.batches * problem.m * problem.n;
-  const double needed = (static_cast<double>(GemmTensors(problem, 0).bytes()) + reference) / gibibyte;
+  const double reference = sizeof(double) * static_cast<double>(detail::reference_elements(problem));
+  const double needed = (static_cast<double>(detail::tensor_bytes(problem)) + reference) / gibibyte;
   const double memory = static_cast<double>(device.memory_bytes) / gibibyte;
   if (needed <= memory) return;
   throw Unavailable(

@@ -31,13 +31,13 @@ GemmTensors::GemmTensors(const gemm::Problem& problem, std::size_t band_bytes, s
   arguments_.b = operand(Operand::b);
   for (int i = 1; i < fusion.a_count; ++i) arguments_.more_a.at(i - 1) = operand(Operand::a);
   for (int i = 1; i < fusion.b_count; ++i) arguments_.more_b.at(i - 1) = operand(Operand::b);
-  if (problem.beta != 0) arguments_.c = operand(Operand::c);
+  if (problem.adds_c()) arguments_.c = operand(Operand::c);
   std::size_t inputs = 0;
   for (const gemm::Input& input : gemm::inputs_of(problem)) {
     arguments_.inputs.at(inputs++) = add(gemm::matrix_of(problem, input), input.type);
   }
-  if (fusion.bias) arguments_.bias = arguments_.inputs.front();
-  if (fusion.residual) arguments_.residual = arguments_.inputs.at(inputs - 1);
+  if (const auto bias = gemm::bias_input(problem)) arguments_.bias = arguments_.inputs.at(*bias);
+  if (const auto residual = gemm::residual_input(problem)) arguments_.residual = arguments_.inputs.at(*residual);
   if (problem.scaled) {
     arguments_.scale_a = static_cast<float*>(place({.pitch_bytes = 2 * sizeof(float), .lines = 1}, Type::f32).data);
     arguments_.scale_b = memory == nullptr ? nullptr : arguments_.scale_a + 1;

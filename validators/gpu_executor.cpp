@@ -1,36 +1,44 @@
+// The executor that runs trials on a GPU.
 #include <fmt/core.h>
 #include <map>
+#include <memory>
 #include <mutex>
+#include <tuple>
 
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/runtime/compiler.hpp>
 #include <lanewise/runtime/errors.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/module.hpp>
+#include <lanewise/runtime/offline_compiler.hpp>
 #include <lanewise/validators/executor.hpp>
+#include <lanewise/validators/kernel_source.hpp>
 
 namespace lw::validators {
 namespace {
-
-/// The first thing that ptxas objected to, if it was ptxas that refused.
-std::optional<std::string> ptxas_refusal(const std::string& log) {
-  for (std::size_t at = log.find("ptxas"); at != std::string::npos; at = log.find("\nptxas", at + 1)) {
-    const std::string line = log.substr(at, log.find('\n', at + 1) - at);
-    const std::size_t error = line.find("error");
-    if (error != std::string::npos) return line.substr(line.find(": ", error) + 2);
-  }
-  return std::nullopt;
-}
 
 template <class T>
 void reserve(runtime::Buffer<T>& buffer, std::size_t size) {
   if (buffer.size() < size) buffer = runtime::Buffer<T>(size);
 }
 
+struct OnDevice {
+  std::map<std::string, runtime::Kernel> kernels;
+  runtime::Buffer<Word> inputs;
+  runtime::Buffer<Word> outputs;
+  runtime::Buffer<int> sms;
+  runtime::Buffer<TensorMap> maps;
+};
+
 class GpuExecutor final : public Executor {
  public:
   GpuExecutor(int ordinal, std::chrono::milliseconds timeout)
       : device_(runtime::open_device(ordinal)), timeout_(timeout) {}
+
+  ~GpuExecutor() override {
+    // Freeing memory or unloading a module would wait for a hung kernel.
+    if (lost_) std::ignore = held_.release();
+  }
 
   [[nodiscard]] formats::Source source() const override { return formats::Source::gpu; }
   [[nodiscard]] formats::Machine machine() const override { return runtime::describe_machine(device_); }
@@ -59,8 +67,8 @@ class GpuExecutor final : public Executor {
     try {
       launch(kernel, setup, trials, static_cast<int>(count));
       if (runtime::wait_for(nullptr, timeout_)) {
-        outputs_.download(outputs.words);
-        sms_.download(outputs.sms);
+        held_->outputs.download(outputs.words);
+        held_->sms.download(outputs.sms);
         return outputs;
       }
     } catch (const runtime::DeviceError& error) {
@@ -78,16 +86,19 @@ class GpuExecutor final : public Executor {
     if (lost_) throw Abandoned();
     const runtime::Module module(device_, binary);
     for (std::size_t i = 0; i < kernels.size(); ++i) {
-      kernels_.emplace(kernels[i].call, module.kernel(fmt::format("check_{}", i)));
+      held_->kernels.emplace(kernels[i].call, module.kernel(check_symbol(i)));
     }
   }
 
   runtime::Kernel kernel_for(const KernelCode& code) {
-    if (const std::scoped_lock lock(device_mutex_); kernels_.contains(code.call)) return kernels_.at(code.call);
+    if (const std::scoped_lock lock(device_mutex_); held_->kernels.contains(code.call))
+      return held_->kernels.at(code.call);
     try {
       load({&code, 1});
     } catch (const runtime::CompileError& error) {
-      if (const auto reason = ptxas_refusal(error.log())) throw CannotRun("the compiler does not take it: " + *reason);
+      for (const runtime::PtxasError& refusal : runtime::ptxas_errors(error.log())) {
+        if (!refusal.fatal) throw CannotRun("the compiler does not take it: " + refusal.message);
+      }
       throw;
     } catch (const runtime::DeviceError& error) {
       // The driver assembles for a GPU that is newer than the compiler, so it is the one to refuse.
@@ -95,34 +106,34 @@ class GpuExecutor final : public Executor {
       throw CannotRun(fmt::format("the driver does not take it: {}", error.what()));
     }
     const std::scoped_lock lock(device_mutex_);
-    return kernels_.at(code.call);
+    return held_->kernels.at(code.call);
   }
 
   void launch(const runtime::Kernel& kernel, const Setup& setup, std::span<const Word> trials, int count) {
     const std::size_t output_words = std::size_t{1} * count * setup.output_words;
-    reserve(inputs_, trials.size());
-    reserve(outputs_, output_words);
-    reserve(sms_, count);
-    inputs_.upload(trials);
-    runtime::fill_bytes(outputs_.data(), poison_byte, output_words * sizeof(Word));
+    reserve(held_->inputs, trials.size());
+    reserve(held_->outputs, output_words);
+    reserve(held_->sms, count);
+    held_->inputs.upload(trials);
+    runtime::fill_bytes(held_->outputs.data(), poison_byte, output_words * sizeof(Word));
     if (setup.tensor) upload_maps(setup, *setup.tensor, count);
     kernel.launch({.grid = {count * setup.blocks},
                    .block = {setup.threads},
                    .shared_bytes = launch_shared_bytes(setup.shared_bytes),
                    .cluster = {setup.blocks}},
-                  CheckLaunch{inputs_.data(), outputs_.data(), sms_.data(), maps_.data(), setup.input_words,
-                              setup.output_words, setup.choice});
+                  CheckLaunch{held_->inputs.data(), held_->outputs.data(), held_->sms.data(), held_->maps.data(),
+                              setup.input_words, setup.output_words, setup.choice});
   }
 
   void upload_maps(const Setup& setup, TrialTensor tensor, int count) {
-    const Word* const first = (tensor.in_output ? outputs_ : inputs_).data() + tensor.offset_words;
+    const Word* const first = (tensor.in_output ? held_->outputs : held_->inputs).data() + tensor.offset_words;
     std::vector<TensorMap> maps;
     for (std::ptrdiff_t i = 0; i < count; ++i) {
       tensor.map.base = first + i * (tensor.in_output ? setup.output_words : setup.input_words);
       maps.push_back(runtime::encode(tensor.map));
     }
-    reserve(maps_, maps.size());
-    maps_.upload(maps);
+    reserve(held_->maps, maps.size());
+    held_->maps.upload(maps);
   }
 
   runtime::Device device_;
@@ -131,11 +142,7 @@ class GpuExecutor final : public Executor {
   /// One kernel runs at a time, so that a fault is always the fault of the kernel that is waited for.
   std::mutex device_mutex_;
   bool lost_ = false;
-  std::map<std::string, runtime::Kernel> kernels_;
-  runtime::Buffer<Word> inputs_;
-  runtime::Buffer<Word> outputs_;
-  runtime::Buffer<int> sms_;
-  runtime::Buffer<TensorMap> maps_;
+  std::unique_ptr<OnDevice> held_ = std::make_unique<OnDevice>();
 };
 
 }  // namespace

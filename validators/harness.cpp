@@ -1,8 +1,9 @@
 #include <lanewise/validators/harness.hpp>
 
 #include <fmt/core.h>
+#include <stdexcept>
 
-#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/validators/image_order.hpp>
 
 namespace lw::validators {
 
@@ -22,9 +23,7 @@ formats::Mismatch Harness::describe(std::size_t index, Bits expected, Bits got) 
 }
 
 formats::Mismatch Harness::describe_register(const Layout& layout, std::size_t index, Bits expected, Bits got) const {
-  const auto i = static_cast<int>(index);
-  const Place place{i / layout.slot.size / layout.reg.size, i / layout.slot.size % layout.reg.size,
-                    i % layout.slot.size};
+  const Place place = ImageOrder::of(layout).place(static_cast<int>(index));
   const Coord at = layout(place);
   const Form& form = setup_.form;
   const auto spell_value = [&](Bits value) {
@@ -51,13 +50,22 @@ std::vector<Word> Harness::expect_all(std::span<const Word> trials) const {
 }
 
 Harnesses harnesses_for(const reference::Model& model) {
-  if (is_multiply(model.form)) return detail::multiply_harnesses(model);
-  if (is_matrix_move(model.form)) return detail::matrix_move_harnesses(model);
-  if (model.form.family == Family::cp_async) return detail::cp_async_harnesses(model.form);
-  if (model.form.family == Family::bulk_copy) return detail::bulk_copy_harnesses(model.form);
-  return detail::barrier_harnesses(model.form);
+  switch (model.form.family) {
+    case Family::mma:
+    case Family::wgmma:
+      return detail::multiply_harnesses(model);
+    case Family::ldmatrix:
+    case Family::stmatrix:
+    case Family::movmatrix:
+      return detail::matrix_move_harnesses(model);
+    case Family::cp_async:
+      return detail::cp_async_harnesses(model.form);
+    case Family::bulk_copy:
+      return detail::bulk_copy_harnesses(model.form);
+    case Family::mbarrier:
+      return detail::barrier_harnesses(model.form);
+  }
+  throw std::logic_error("a form has no family.");
 }
-
-std::string detail::form_expression(const Form& form) { return fmt::format("form_named<\"{}\">()", spelling(form)); }
 
 }  // namespace lw::validators

@@ -1,6 +1,7 @@
 // One way of issuing one form: the kernel that does it, its inputs, and what the model says must come out.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -9,6 +10,7 @@
 #include <vector>
 
 #include <lanewise/formats/validation.hpp>
+#include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/reference/evaluator.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
 #include <lanewise/validators/check_launch.cuh>
@@ -95,8 +97,7 @@ inline std::span<std::uint8_t> bytes_of(std::span<Word> words) {
 
 namespace detail {
 
-/// `form_named<"…">()`, for a kernel's source.
-std::string form_expression(const Form& form);
+using lw::form_expression;
 
 Harnesses multiply_harnesses(const reference::Model& model);
 Harnesses matrix_move_harnesses(const reference::Model& model);

@@ -38,6 +38,7 @@ class Generator {
       case InputClass::nan_and_infinity: nan_and_infinity(); break;
       case InputClass::overflow:         is_float(form_.a) ? overflow() : integer_overflow(); break;
       case InputClass::random_bits:      random_bits(); break;
+      case InputClass::end:              break;
         // clang-format on
     }
     if (is_sparse(form_)) metadata();
@@ -225,9 +226,10 @@ class Generator {
 }  // namespace
 
 const char* name(InputClass inputs) {
-  constexpr std::array<const char*, input_class_count> names{
-      "small integers", "one-hot",      "normal",           "wide exponents", "cancellation", "ties",
-      "subnormals",     "signed zeros", "NaN and infinity", "overflow",       "random bits"};
+  constexpr std::array names{"small integers",   "one-hot",  "normal",     "wide exponents",
+                             "cancellation",     "ties",     "subnormals", "signed zeros",
+                             "NaN and infinity", "overflow", "random bits"};
+  static_assert(names.size() == input_class_count);
   return names.at(static_cast<std::size_t>(inputs));
 }
 

@@ -21,13 +21,19 @@ enum class InputClass : unsigned char {
   nan_and_infinity,
   overflow,
   random_bits,
+  end,  ///< No class: new ones go just above it.
 };
-inline constexpr int input_class_count = static_cast<int>(InputClass::random_bits) + 1;
+inline constexpr int input_class_count = static_cast<int>(InputClass::end);
 
 const char* name(InputClass inputs);
 
 /// The classes that mean something for `form`. What only moves data gets random bits.
 std::vector<InputClass> input_classes(const Form& form);
+
+/// The class whose values are those of everyday use.
+constexpr InputClass ordinary_inputs(const Form& form) {
+  return is_float(form.a) ? InputClass::normal : InputClass::random_bits;
+}
 
 reference::Matrices generate(const Form& form, InputClass inputs, Random& random);
 

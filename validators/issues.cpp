@@ -17,16 +17,17 @@ using reference::SharedSource;
 SharedSource place(const Form& form, Operand operand, Major major, int swizzle_bytes, int& base) {
   const bool is_a = operand == Operand::a;
   const Type type = element_type(form, operand);
-  const int mn = is_a ? form.shape.m : form.shape.n;
-  const int k = is_a ? stored_k(form) : form.shape.k;
+  const reference::Extent size = reference::extent(form, operand);
+  const int mn = is_a ? size.rows : size.cols;
+  const int k = is_a ? size.cols : size.rows;
   const int slab = swizzle_bytes * 8 / bits(type);
   const int tile_k = major == Major::k ? round_up(k, slab) : k;
   const int tile_mn = major == Major::k ? mn : round_up(mn, slab);
-  const Order order = (major == Major::k) == is_a ? Order::row : Order::col;
+  const Order order = order_of(major, operand);
   const SharedTile tile =
       shared_tile(is_a ? tile_mn : tile_k, is_a ? tile_k : tile_mn, type, order).swizzled(swizzle_bytes);
   Descriptor descriptor = descriptor_of(tile, operand, base, is_a ? col(tile_k - k) : row(tile_k - k));
-  descriptor.base_offset = base % shared_alignment / 128;
+  descriptor.base_offset = base_offset_of(base);
   base += round_up(tile.bytes(), shared_alignment);
   return {descriptor, major};
 }
@@ -51,11 +52,11 @@ std::string describe(const char* operand, const SharedSource& source) {
 std::vector<Branch> standard_branches(const Form& form) {
   std::vector<Branch> branches;
   if (form.family == Family::mma) {
-    for (int i = 0; i < (is_block_scaled(form) ? 4 : selector_count(form)); ++i) {
+    for (int i = 0; i < (is_block_scaled(form) ? ScaleSelector::b_threads : selector_count(form)); ++i) {
       Immediates immediates{.selector = i % selector_count(form)};
       if (is_block_scaled(form)) {
-        immediates.scale_a = {i * scales_per_row(form) % 4, i % 2};
-        immediates.scale_b = {i * 3 * scales_per_row(form) % 4, i};
+        immediates.scale_a = {i * scales_per_row(form) % ScaleSelector::bytes, i % ScaleSelector::a_threads};
+        immediates.scale_b = {i * 3 * scales_per_row(form) % ScaleSelector::bytes, i};
       }
       branches.push_back({immediates});
     }
@@ -87,13 +88,25 @@ std::vector<Issue> standard_issues(const Form& form) {
   }
   issues.push_back(wgmma_issue(form, branches[0], 128));
   issues.back().accumulate = false;
-  issues.push_back(wgmma_issue(form, branches[1], 128, 3 * 128));
+  issues.push_back(wgmma_issue(form, branches[1], 128, 3 * Descriptor::base_offset_bytes));
   return issues;
 }
 
 Branch branch_of(const Issue& issue) {
   return {issue.immediates, issue.a.has_value(), issue.a ? issue.a->major : Major::k,
           issue.b ? issue.b->major : Major::k};
+}
+
+std::string branch_expression(const Branch& branch) {
+  const Immediates& i = branch.immediates;
+  const auto selector = [](ScaleSelector scale) {
+    return fmt::format("{{.byte = {}, .thread = {}}}", scale.byte, scale.thread);
+  };
+  return fmt::format(
+      "Branch{{.immediates = {{.selector = {}, .negate_a = {}, .negate_b = {}, .scale_a = {}, .scale_b = {}}}, "
+      ".a_in_shared = {}, .a_major = Major::{}, .b_major = Major::{}}}",
+      i.selector, i.negate_a, i.negate_b, selector(i.scale_a), selector(i.scale_b), branch.a_in_shared,
+      name(branch.a_major), name(branch.b_major));
 }
 
 std::string describe(const Form& form, const Issue& issue) {

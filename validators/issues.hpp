@@ -17,6 +17,9 @@ std::vector<reference::Issue> standard_issues(const Form& form);
 
 Branch branch_of(const reference::Issue& issue);
 
+/// `branch`, for a kernel's source.
+std::string branch_expression(const Branch& branch);
+
 std::string describe(const Form& form, const reference::Issue& issue);
 
 }  // namespace lw::validators

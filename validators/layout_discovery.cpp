@@ -4,17 +4,16 @@
 #include <algorithm>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
-#include <lanewise/runtime/errors.hpp>
 #include <lanewise/validators/issues.hpp>
 #include <lanewise/validators/layout_probes.hpp>
+#include <lanewise/validators/places.hpp>
 #include <lanewise/validators/trials.hpp>
 #include <lanewise/validators/unsupported.hpp>
 
 namespace lw::validators {
 namespace {
 
-using formats::Status;
-using render::LayoutFinding;
+using formats::LayoutFinding;
 
 /// `first`, and then the other selectors.
 std::vector<Immediates> selections(const Form& form, const Immediates& first) {
@@ -52,7 +51,7 @@ void confirm(Executor& executor, const reference::Model& found, const Immediates
 void compare_layouts(const FormLayouts& model, const FormLayouts& found, std::initializer_list<Operand> operands,
                      const std::string& prefix, LayoutFinding& finding) {
   for (const Operand operand : operands) {
-    for (const std::string& line : render::layout_differences(operand, model[operand], found[operand])) {
+    for (const std::string& line : formats::layout_differences(operand, model[operand], found[operand])) {
       finding.differences.push_back(prefix + line);
     }
   }
@@ -102,52 +101,6 @@ LayoutFinding discover_layouts_on(int gpu, const Form& form, const Immediates& i
   const Arch arch = executor->arch();
   if (reference::is_known(arch) && !supports(arch, form)) detail::refuse_on_gpu(form, arch);
   return discover_layouts(*executor, standard_models(arch)(form), immediates);
-}
-
-std::vector<Form> layout_representatives(std::span<const Form> forms) {
-  // The narrowest, one whose registers are no power of two, and the widest.
-  const auto is_sampled = [](const Form& form) { return is_one_of(form.shape.n, 8, 24, 256); };
-  const bool any_sampled =
-      std::ranges::any_of(forms, [&](const Form& f) { return f.family == Family::wgmma && is_sampled(f); });
-  std::vector<Form> kept;
-  std::vector<std::pair<Family, FormLayouts>> seen;
-  for (const Form& form : forms) {
-    if (!has_operand(form, Operand::d) || (form.family == Family::wgmma && any_sampled && !is_sampled(form))) continue;
-    const std::pair key(form.family, layouts_of(form));
-    if (std::ranges::find(seen, key) != seen.end()) continue;
-    seen.push_back(key);
-    kept.push_back(form);
-  }
-  return kept;
-}
-
-formats::Check blank_layout_check(const Form& form) {
-  return {.name = "layout of " + spelling(form), .kind = "layout", .group = "layout"};
-}
-
-FormCheck check_layouts(Executor& executor, const reference::Model& model) {
-  FormCheck result{blank_layout_check(model.form)};
-  formats::Check& check = result.check;
-  const auto fail = [&](const char* kind, std::string cause) {
-    check.status = Status::failed;
-    check.failure = {.kind = kind, .cause = std::move(cause)};
-  };
-  try {
-    const LayoutFinding finding = discover_layouts(executor, model);
-    check.variants = selector_count(model.form);
-    check.elements = finding.elements;
-    check.reason = fmt::format("{}. {}", render::verdict(finding), fmt::join(finding.anchors, " "));
-    if (!finding.differences.empty()) fail("layout", fmt::format("{}", fmt::join(finding.differences, "\n    ")));
-  } catch (const CannotRun& error) {
-    check.status = Status::skipped;
-    check.reason = error.what();
-  } catch (const KernelFault& error) {
-    result.lost_gpu = true;
-    fail("fault", error.what());
-  } catch (const runtime::CompileError& error) {
-    fail("fault", error.what());
-  }
-  return result;
 }
 
 }  // namespace lw::validators

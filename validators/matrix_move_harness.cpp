@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/reference/matrix_moves.hpp>
 #include <lanewise/validators/harness.hpp>
 
@@ -17,7 +18,7 @@ constexpr int shared_words = matrix_move_shared_bytes / 4;
 Setup setup_for(const Form& form) {
   const int register_words = image_words(form, Operand::d);
   return {.form = form,
-          .kernel = {"matrix_move_kernel.cuh", "check_matrix_move<" + detail::form_expression(form) + ">"},
+          .kernel = {"matrix_move_kernel.cuh", "check_matrix_move<" + form_expression(form) + ">"},
           .input_words = warp_lanes + (form.family == Family::ldmatrix ? shared_words : register_words),
           .output_words = form.family == Family::stmatrix ? shared_words : register_words,
           .output_element_bits = bits(form.d),

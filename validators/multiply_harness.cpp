@@ -1,9 +1,9 @@
 #include <lanewise/validators/multiply_harness.hpp>
 
-#include <fmt/core.h>
 #include <algorithm>
 
-#include <lanewise/ptx_atoms/spelling.cuh>
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/reference/words.hpp>
 #include <lanewise/validators/issues.hpp>
 
 namespace lw::validators {
@@ -11,21 +11,14 @@ namespace {
 
 using reference::Issue;
 
-std::string expression(const Branch& branch) {
-  const Immediates& i = branch.immediates;
-  return fmt::format("Branch{{{{{}, {}, {}, {{{}, {}}}, {{{}, {}}}}}, {}, Major::{}, Major::{}}}", i.selector,
-                     i.negate_a, i.negate_b, i.scale_a.byte, i.scale_a.thread, i.scale_b.byte, i.scale_b.thread,
-                     branch.a_in_shared, name(branch.a_major), name(branch.b_major));
-}
-
 Setup setup_for(const reference::Evaluator& evaluator) {
   const Form& form = evaluator.model().form;
   const Issue& issue = evaluator.issue();
   std::vector<Branch> branches = standard_branches(form);
   const auto branch = std::ranges::find(branches, branch_of(issue)) - branches.begin();
   if (branch == std::ssize(branches)) branches.push_back(branch_of(issue));
-  std::string call = "check_multiply<" + detail::form_expression(form);
-  for (const Branch& each : branches) call += ", " + expression(each);
+  std::string call = "check_multiply<" + form_expression(form);
+  for (const Branch& each : branches) call += ", " + branch_expression(each);
 
   const int shared_words = round_up(static_cast<int>(evaluator.shared_words()), 4);
   return {.form = form,
@@ -48,13 +41,10 @@ std::span<AnyWord> image_in(std::span<AnyWord> trial, const Form& form, Operand 
 }
 
 void pack_in_order(const Form& form, Operand operand, std::span<const reference::Bits> values, std::span<Word> image) {
-  const std::size_t width = geometry(form, operand).bits;
+  const int width = geometry(form, operand).bits;
   const int shift = container_shift(form, element_type(form, operand));
   std::ranges::fill(image, 0);
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    image[i * width / 32] |= static_cast<Word>(values[i] << shift << i * width % 32);
-    if (width == 64) image[2 * i + 1] = static_cast<Word>(values[i] >> 32);
-  }
+  for (std::size_t i = 0; i < values.size(); ++i) reference::set_bits(image, i * width, width, values[i] << shift);
 }
 
 }  // namespace

@@ -3,7 +3,11 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include <lanewise/validators/anchors.hpp>
+#include <lanewise/validators/binary_digits.hpp>
 #include <lanewise/validators/issues.hpp>
+#include <lanewise/validators/layout_probes.hpp>
+#include <lanewise/validators/places.hpp>
 #include <lanewise/validators/prober.hpp>
 
 namespace lw::validators::detail {
@@ -41,11 +45,11 @@ std::vector<int> read_numbers(std::span<const Prober::Sums> sums, int places) {
 
 class MultiplyProbes {
  public:
-  MultiplyProbes(Executor& executor, const Form& form, render::LayoutFinding& finding)
+  MultiplyProbes(Executor& executor, const Form& form, formats::LayoutFinding& finding)
       : executor_(&executor),
         form_(form),
         finding_(&finding),
-        prober_(executor, form, standard_issues(form).front(), finding.trials),
+        prober_(executor, form, reference::plain_issue(form), finding.trials),
         d_(geometry(form, Operand::d)) {}
 
   FormLayouts run(const FormLayouts& names) {
@@ -197,7 +201,8 @@ class MultiplyProbes {
     const std::vector<Place> basis = places.basis();
     std::vector<Coord> offsets(basis.size());
     for (int half = 0; half < (is_sparse(form_) && operand == Operand::b ? 2 : 1); ++half) {
-      std::vector<Probe> partners(1 + k_digits, prober_.blank(half == 0 ? lower_half : upper_half));
+      std::vector<Probe> partners(1 + k_digits,
+                                  prober_.blank(half == 0 ? reference::lower_half : reference::upper_half));
       prober_.fill_ones(partners[0], other(operand));
       for (int digit = 0; digit < k_digits; ++digit) {
         prober_.paint(partners[1 + digit], other(operand), other_layout, [&](Coord at) {
@@ -219,7 +224,7 @@ class MultiplyProbes {
 
   Executor* executor_;
   Form form_;
-  render::LayoutFinding* finding_;
+  formats::LayoutFinding* finding_;
   Prober prober_;
   Places d_;
   FormLayouts numbering_;
@@ -242,7 +247,8 @@ Layout find_side_operand(Prober& prober, const Form& form, Operand operand, cons
   const auto entry_at = [&](Place place) -> std::optional<Coord> {
     std::vector<Probe> probes = plain;
     for (Probe& probe : probes)
-      prober.set(probe, operand, places.index(place), is_metadata ? upper_half : reference::encode(form.scale, 2));
+      prober.set(probe, operand, places.index(place),
+                 is_metadata ? reference::upper_half : reference::encode(form.scale, 2));
     std::vector<Prober::Sums> changes = prober.run(probes);
     for (std::size_t i = 0; i < changes.size(); ++i)
       std::ranges::transform(changes[i], before[i], changes[i].begin(), std::minus());
@@ -252,8 +258,9 @@ Layout find_side_operand(Prober& prober, const Form& form, Operand operand, cons
     return at;
   };
   // A selector picks lanes of each quad and, for scale factors, bytes.
-  for (int i = 0; i < (is_metadata ? 4 : 16); ++i) {
-    const Place origin{.lane = i % 4, .slot = i / 4};
+  constexpr int lanes = ScaleSelector::b_threads;
+  for (int i = 0; i < lanes * (is_metadata ? 1 : ScaleSelector::bytes); ++i) {
+    const Place origin{.lane = i % lanes, .slot = i / lanes};
     if (entry_at(origin) != Coord{}) continue;
     std::vector<Coord> offsets;
     for (const Place step : places.basis()) {
@@ -269,7 +276,7 @@ Layout find_side_operand(Prober& prober, const Form& form, Operand operand, cons
 
 }  // namespace
 
-void probe_multiply(Executor& executor, const Form& form, const FormLayouts& names, render::LayoutFinding& finding) {
+void probe_multiply(Executor& executor, const Form& form, const FormLayouts& names, formats::LayoutFinding& finding) {
   finding.layouts = MultiplyProbes(executor, form, finding).run(names);
 }
 

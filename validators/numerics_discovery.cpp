@@ -5,9 +5,7 @@
 #include <list>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/runtime/errors.hpp>
 #include <lanewise/validators/dot_probes.hpp>
-#include <lanewise/validators/issues.hpp>
 #include <lanewise/validators/numerics_fit.hpp>
 
 namespace lw::validators {
@@ -15,7 +13,6 @@ namespace {
 
 using detail::DotProbe;
 using detail::Observation;
-using formats::Status;
 using reference::Bits;
 using reference::Matrices;
 using reference::Numerics;
@@ -52,33 +49,19 @@ std::string observation_text(const Observation& o, const Numerics& numerics) {
 class Discovery {
  public:
   Discovery(Executor& executor, const RowKind& row, std::uint64_t seed)
-      : executor_(&executor), row_(row), random_(Random(seed).fork(name(row))), check_(blank_check(row)) {}
+      : executor_(&executor), row_(row), random_(Random(seed).fork(name(row))), result_{blank_check(row)} {}
 
   FormCheck run(const Models& models) && {
-    bool lost_gpu = false;
-    try {
+    guarded(result_, [&] {
       open_forms(models);
       for (const MultiplyHarness& harness : harnesses_) observe(harness);
       conclude(models);
-    } catch (const CannotRun& error) {
-      check_.status = Status::skipped;
-      check_.reason = error.what();
-    } catch (const KernelFault& error) {
-      lost_gpu = true;
-      fail("fault", error.what());
-    } catch (const runtime::CompileError& error) {
-      fail("fault", error.what());
-    }
-    return {.check = check_, .lost_gpu = lost_gpu, .numerics = finding_};
+    });
+    return std::move(result_);
   }
 
  private:
   [[nodiscard]] const Form& first_form() const { return harnesses_.front().setup().form; }
-
-  formats::Failure& fail(std::string kind, std::string cause) {
-    check_.status = Status::failed;
-    return check_.failure.emplace(formats::Failure{std::move(kind), std::move(cause)});
-  }
 
   /// For each pairing of A's type and scale type, the first form that the executor runs.
   void open_forms(const Models& models) {
@@ -88,7 +71,7 @@ class Discovery {
         return h.setup().form.a == form.a && h.setup().form.scale == form.scale;
       };
       if (std::ranges::any_of(harnesses_, covers)) continue;
-      const MultiplyHarness& harness = harnesses_.emplace_back(models(form), standard_issues(form).front());
+      const MultiplyHarness& harness = harnesses_.emplace_back(models(form), reference::plain_issue(form));
       try {
         run_logical(*executor_, harness, std::vector{reference::zero_matrices(form)});
       } catch (const CannotRun& error) {
@@ -150,8 +133,8 @@ class Discovery {
   /// Compares every element of fresh trials. Some of those that differ become observations.
   bool predicts(const Numerics& numerics) {
     const std::size_t most_observations = seen_.all.size() + 256;
-    check_.elements = check_.wrong_elements = 0;
-    check_.elements_by_inputs.clear();
+    result_.check.elements = result_.check.wrong_elements = 0;
+    result_.check.elements_by_inputs.clear();
     for (const MultiplyHarness& harness : harnesses_) {
       const Form& form = harness.setup().form;
       const auto [matrices, rows, cols] = reference::extent(form, Operand::d);
@@ -160,11 +143,11 @@ class Discovery {
         const auto answers = run_logical(*executor_, harness, trials);
         for (std::size_t trial = 0; trial < trials.size(); ++trial) {
           const std::vector<Bits> predicted = reference::multiply(form, numerics, trials[trial]);
-          check_.elements += predicted.size();
-          check_.elements_by_inputs[name(inputs)] += predicted.size();
+          result_.check.elements += predicted.size();
+          result_.check.elements_by_inputs[name(inputs)] += predicted.size();
           for (int i = 0; i < matrices * rows * cols; ++i) {
             if (predicted[i] == answers[trial][i]) continue;
-            ++check_.wrong_elements;
+            ++result_.check.wrong_elements;
             if (seen_.all.size() == most_observations) continue;
             const Coord at{i / cols % rows, i % cols, i / cols / rows};
             seen_.all.push_back({form, dot_product(form, trials[trial], at), answers[trial][i]});
@@ -172,11 +155,11 @@ class Discovery {
         }
       }
     }
-    return check_.wrong_elements == 0;
+    return result_.check.wrong_elements == 0;
   }
 
   /// Data that refutes a fit joins the next one, so a fit always ends on data that it has not seen.
-  Numerics fit() {
+  Numerics fit(formats::NumericsFinding& finding) {
     constexpr int most_fits = 3;
     std::vector<Numerics> hints;
     for (const Arch arch : known_archs) {
@@ -185,9 +168,9 @@ class Discovery {
     }
     for (int fits = 1;; ++fits) {
       const detail::Fit fit = detail::fit_numerics(seen_, hints);
-      finding_->from_known_row = fit.from_hint;
-      finding_->consistent = fit.missed.empty() && predicts(fit.numerics);
-      if (finding_->consistent || !fit.missed.empty() || fits == most_fits) return fit.numerics;
+      finding.from_known_row = fit.from_hint;
+      finding.consistent = fit.missed.empty() && predicts(fit.numerics);
+      if (finding.consistent || !fit.missed.empty() || fits == most_fits) return fit.numerics;
     }
   }
 
@@ -200,21 +183,23 @@ class Discovery {
     }
     std::ranges::stable_sort(missed, {}, &std::string::size);
     formats::Failure& failure =
-        fail(kind, fmt::format("{} That misses {} of {} dot products.", cause, missed.size(), seen_.all.size()));
+        fail(result_.check, kind,
+             fmt::format("{} That misses {} of {} dot products.", cause, missed.size(), seen_.all.size()));
     missed.resize(std::min(missed.size(), most_shown));
     failure.shrunk = missed;
   }
 
   void conclude(const Models& models) {
-    formats::NumericsFinding& finding = finding_.emplace(formats::NumericsFinding{name(row_)});
+    formats::NumericsFinding& finding = result_.numerics.emplace(formats::NumericsFinding{name(row_)});
     for (const Harness& harness : harnesses_) finding.forms.push_back(spelling(harness.setup().form));
-    check_.variants = static_cast<int>(harnesses_.size());
-    if (!repeats(harnesses_.front())) return void(fail("intermittent", "the same inputs gave different answers."));
+    result_.check.variants = static_cast<int>(harnesses_.size());
+    if (!repeats(harnesses_.front()))
+      return void(fail(result_.check, formats::failure_kind::intermittent, "the same inputs gave different answers."));
 
-    const Numerics numerics = fit();
+    const Numerics numerics = fit(finding);
     finding.parameters = detail::found_parameters(numerics, seen_.all);
     if (!finding.consistent) {
-      return refute("unexplained",
+      return refute(formats::failure_kind::unexplained,
                     fmt::format("no parameters explain its answers, so the GPU is faulty or does what the model cannot "
                                 "express. The nearest are: {}.",
                                 describe(numerics)),
@@ -233,7 +218,7 @@ class Discovery {
     }
     const Numerics believed = models(first_form()).numerics;
     if (!reference::is_known(executor_->arch()) || is_alike(believed)) return;
-    refute("rounding",
+    refute(formats::failure_kind::rounding,
            fmt::format("the GPU does this: {}. The model of its architecture has: {}.", describe(numerics),
                        describe(believed)),
            believed);
@@ -242,50 +227,21 @@ class Discovery {
   Executor* executor_;
   RowKind row_;
   Random random_;
-  formats::Check check_;
-  std::optional<formats::NumericsFinding> finding_;
+  FormCheck result_;
   std::list<MultiplyHarness> harnesses_;
   detail::Observations seen_;
 };
 
 }  // namespace
 
-RowKind row_kind(const Form& form) { return {reference::inputs_of(form), form.d, is_sparse(form)}; }
-
-std::string name(const RowKind& row) {
-  return fmt::format("{}{} to {}", row.sparse ? "sparse " : "", name(row.inputs), name(row.result));
-}
-
-std::vector<RowKind> rows_of(std::span<const Form> forms) {
-  std::vector<RowKind> rows;
-  for (const Form& form : forms) {
-    if (is_multiply(form) && std::ranges::count(rows, row_kind(form)) == 0) rows.push_back(row_kind(form));
-  }
-  std::ranges::sort(rows, {}, [](const RowKind& row) { return std::tuple(row.sparse, row.inputs, -bits(row.result)); });
-  return rows;
-}
-
 formats::Check blank_check(const RowKind& row) {
-  return {.name = "numerics of " + name(row), .kind = "numerics", .group = "numerics"};
+  return {.name = "numerics of " + name(row),
+          .kind = formats::check_kind::numerics,
+          .group = formats::check_kind::numerics};
 }
 
 FormCheck discover_numerics(Executor& executor, const RowKind& row, const Models& models, std::uint64_t seed) {
   return Discovery(executor, row, seed).run(models);
-}
-
-Models with_rows(Models models, const formats::FittedRows& rows) {
-  std::map<std::string, Numerics> fitted;
-  for (const auto& [row, parameters] : rows) {
-    for (const auto& [parameter, value] : parameters) reference::set_parameter(fitted[row], parameter, value);
-  }
-  return [models = std::move(models), fitted](const Form& form) {
-    reference::Model model = models(form);
-    const auto found = is_multiply(form) ? fitted.find(name(row_kind(form))) : fitted.end();
-    if (found == fitted.end()) return model;
-    model.numerics = found->second;
-    if (form.rounding != Rounding::unspecified) model.numerics.rounding = form.rounding;
-    return model;
-  };
 }
 
 }  // namespace lw::validators

@@ -45,7 +45,7 @@ int most_products(Seen seen) {
   return most;
 }
 
-int lowest_floor(Type result) { return reference::least_exponent(result) - 45; }
+int lowest_floor(Type result) { return reference::least_exponent(result) - reference::most_alignment_bits - 1; }
 
 struct Choices {
   Values values;
@@ -55,22 +55,17 @@ struct Choices {
 Choices choices(std::string_view name, Seen seen) {
   const Form& form = seen.front().form;
   if (name == "block_size") return {range(1, most_products(seen)), true};
-  if (name == "alignment_bits") return {range(4, 44), true};
+  if (name == "alignment_bits") return {range(4, reference::most_alignment_bits), true};
   if (name == "exponent_floor") return {range(lowest_floor(form.d), reference::least_exponent(form.d) + 20), true};
   if (name == "result_bits") return {range(4, info(form.d).fraction_bits), true};
   if (name == "nan") return {common_nans(seen)};
-  static const std::map<std::string_view, Values> listed{
-      {"scheme", {}},
-      {"cut", {"toward_zero", "down", "nearest_even"}},
-      {"c_joins", {"first_block", "after"}},
-      {"interleave", {"0", "1", "2", "4", "8"}},
-      {"group_size", {"1", "2", "4", "8", "16"}},
-      {"overflow", {"infinity", "largest_finite"}},
-      {"rounding", {"rn", "rz", "rm", "rp"}},
-      {"nan_payload", {"none", "abc", "acb", "bac", "bca", "cab", "cba"}},
-      {"clamp", {"once", "each_block", "never"}}};
-  const auto found = listed.find(name);
-  return {found == listed.end() ? Values{"no", "yes"} : found->second};
+  if (name == "interleave") return {{"0", "1", "2", "4", "8"}};
+  if (name == "group_size") return {{"1", "2", "4", "8", "16"}};
+  // Each search keeps to the scheme that it starts from.
+  if (name == "scheme") return {};
+  Values words = reference::parameter_values(name);
+  if (name == "rounding") words.erase(words.begin() + static_cast<int>(Rounding::unspecified));
+  return {words};
 }
 
 Numerics with(Numerics numerics, std::string_view name, std::string_view value) {
@@ -98,22 +93,6 @@ Fit judge(const Numerics& numerics, Seen seen, std::size_t limit = SIZE_MAX) {
     if (!gives(numerics, seen[i])) fit.missed.push_back(i);
   }
   return fit;
-}
-
-using Group = std::vector<std::string_view>;
-
-/// Parameters that mask one another's effects, and so are varied together.
-std::vector<Group> groups_of(const Numerics& numerics, const Form& form) {
-  if (numerics.scheme == Scheme::integer) return {{"clamp", "block_size"}};
-  const Group zeros{"flushes_inputs", "flushes_results", "keeps_negative_zero"};
-  if (numerics.scheme == Scheme::fma_chain) return {{"rounding"}, zeros, {"nan_payload", "quiets_nan", "nan"}};
-  if (numerics.scheme == Scheme::fma_blocks) return {{"block_size", "rounding"}, zeros, {"nan"}};
-  return {{"result_bits", "rounding"},
-          {"alignment_bits", "cut"},
-          {"block_size", "c_joins", container_bits(form) == 4 ? "group_size" : "interleave"},
-          {"nan", "overflow", "widens_to_f16"},
-          {"exponent_floor"},
-          zeros};
 }
 
 std::vector<Numerics> variations(const Numerics& numerics, const Group& group, Seen seen) {
@@ -219,7 +198,7 @@ std::string interval_text(const Values& values, const std::string& value, Alike 
   const auto first = at == values.begin() || differs(at[-1]) ? at : std::partition_point(values.begin(), at, differs);
   const auto end = at + 1 == values.end() || differs(at[1]) ? at + 1 : std::partition_point(at, values.end(), alike);
   if (end - first == 1) return "";
-  if (first == values.begin()) return end == values.end() ? "unobservable" : end[-1] + " or less";
+  if (first == values.begin()) return end == values.end() ? formats::unobservable : end[-1] + " or less";
   return end == values.end() ? *first + " or more" : fmt::format("{} to {}", *first, end[-1]);
 }
 
@@ -233,10 +212,23 @@ std::string alike_text(const Numerics& numerics, const reference::Parameter& par
   if (ordered) return interval_text(values, parameter.value, alike);
   const bool some_differ = std::erase_if(values, [&](const std::string& value) { return !alike(value); }) != 0;
   if (values.size() <= 1) return "";
-  return some_differ ? fmt::format("{}", fmt::join(values, " or ")) : "unobservable";
+  return some_differ ? fmt::format("{}", fmt::join(values, " or ")) : formats::unobservable;
 }
 
 }  // namespace
+
+std::vector<Group> groups_of(const Numerics& numerics, const Form& form) {
+  if (numerics.scheme == Scheme::integer) return {{"clamp", "block_size"}};
+  const Group zeros{"flushes_inputs", "flushes_results", "keeps_negative_zero"};
+  if (numerics.scheme == Scheme::fma_chain) return {{"rounding"}, zeros, {"nan_payload", "quiets_nan", "nan"}};
+  if (numerics.scheme == Scheme::fma_blocks) return {{"block_size", "rounding"}, zeros, {"nan"}};
+  return {{"result_bits", "rounding"},
+          {"alignment_bits", "cut"},
+          {"block_size", "c_joins", container_bits(form) == 4 ? "group_size" : "interleave"},
+          {"nan", "overflow", "widens_to_f16"},
+          {"exponent_floor"},
+          zeros};
+}
 
 bool explains(const Numerics& numerics, Seen observations) {
   return usable(numerics, observations.front().form) && judge(numerics, observations, 1).missed.empty();

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <span>
+#include <string_view>
+#include <vector>
 
 #include <lanewise/formats/numerics_finding.hpp>
 #include <lanewise/reference/trace.hpp>
@@ -25,6 +27,11 @@ struct Fit {
   std::vector<std::size_t> missed;  ///< The observations that it does not explain.
   bool from_hint = false;
 };
+
+using Group = std::vector<std::string_view>;
+
+/// Parameters that mask one another's effects, and so are varied together. The search varies no others.
+std::vector<Group> groups_of(const reference::Numerics& numerics, const Form& form);
 
 bool explains(const reference::Numerics& numerics, std::span<const Observation> observations);
 

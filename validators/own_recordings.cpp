@@ -10,12 +10,12 @@
 
 namespace lw::validators {
 
-render::VerifiedForms verified_forms() {
-  render::VerifiedForms verified;
+formats::VerifiedForms verified_forms() {
+  formats::VerifiedForms verified;
   for (const auto& [path, contents] : runtime::embedded_files()) {
     if (!path.ends_with(".lwrec")) continue;
     const formats::Recording header = formats::decode_recording_header(contents, path);
-    const render::Witness witness{header.machine.gpu, parse_arch(header.machine.arch)};
+    const formats::Witness witness{header.machine.gpu, parse_arch(header.machine.arch)};
     for (const formats::RecordedForm& recorded : header.forms) {
       if (recorded.agreed) verified.emplace(recorded.form, witness);
     }

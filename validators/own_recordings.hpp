@@ -4,7 +4,7 @@
 #include <string>
 
 #include <lanewise/formats/recording.hpp>
-#include <lanewise/render/form_list.hpp>
+#include <lanewise/formats/verified_forms.hpp>
 
 namespace lw::validators {
 
@@ -12,7 +12,7 @@ inline constexpr const char* own_quick_recording = "h100-quick";
 inline constexpr const char* own_full_recording = "h100-full";
 
 /// The forms on which those GPUs agreed with the model.
-render::VerifiedForms verified_forms();
+formats::VerifiedForms verified_forms();
 
 /// A recording's file, or where there is no such file, the own recording of that name.
 formats::Recording load_recording(const std::string& name);

@@ -87,14 +87,4 @@ std::vector<Run> runs_for(const Harnesses& harnesses, Level level) {
   return runs;
 }
 
-std::string group_of(const Form& form) {
-  std::string group = name(form.family);
-  if (form.tensor_rank != 0) group += ".tensor";
-  if (!is_multiply(form)) return group;
-  if (is_sparse(form)) group += ".sp";
-  if (uses_quad_pairs(form)) group += " m8n8k4";
-  if (form.kind != Kind::none) group += fmt::format(" {}", name(form.kind));
-  return fmt::format("{} {}.{}.{}", group, name(form.d), name(form.a), name(form.b));
-}
-
 }  // namespace lw::validators

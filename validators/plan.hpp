@@ -1,8 +1,6 @@
 // Which forms a level checks, and with how many trials.
 #pragma once
 
-#include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -31,8 +29,5 @@ std::vector<Form> forms_to_check(std::string_view pattern, Arch arch, Level leve
 std::vector<Form> forms_matching(std::string_view pattern);
 
 std::vector<Run> runs_for(const Harnesses& harnesses, Level level);
-
-/// The instruction family and types, such as "mma.sp f32.bf16.bf16".
-std::string group_of(const Form& form);
 
 }  // namespace lw::validators

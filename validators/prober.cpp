@@ -1,51 +1,18 @@
 #include <lanewise/validators/prober.hpp>
 
-#include <fmt/core.h>
 #include <algorithm>
-#include <bit>
 
+#include <lanewise/reference/words.hpp>
+#include <lanewise/validators/places.hpp>
 #include <lanewise/validators/trials.hpp>
 
 namespace lw::validators::detail {
 
 using reference::Bits;
 
-int digits(int count) { return static_cast<int>(std::bit_width(static_cast<unsigned>(count - 1))); }
-
 int first_lit(const Prober::Sums& sums) {
   const auto lit = std::ranges::find_if(sums, [](double sum) { return sum != 0; });
   return lit == sums.end() ? -1 : static_cast<int>(lit - sums.begin());
-}
-
-std::vector<Place> Places::basis() const {
-  std::vector<Place> places;
-  for (int slot = 1; slot < slots_; slot *= 2) places.push_back({.slot = slot});
-  for (int lane = 1; lane < lanes_; lane *= 2) places.push_back({.lane = lane});
-  for (int reg = 1; reg < registers_; reg *= 2) places.push_back({.reg = reg});
-  return places;
-}
-
-Layout Places::layout(std::span<const Coord> offsets) const {
-  Layout layout;
-  auto offset = offsets.begin();
-  for (const Place place : basis())
-    (place.slot != 0 ? layout.slot : place.lane != 0 ? layout.lane : layout.reg).push(*offset++);
-  layout.reg.size = registers_;
-  return layout;
-}
-
-Layout Places::fit(std::span<const Coord> elements, std::string_view what) const {
-  std::vector<Coord> offsets;
-  for (const Place place : basis()) offsets.push_back(elements[index(place)]);
-  const Layout fitted = layout(offsets);
-  for (int i = 0; i < size(); ++i) {
-    const Place at = place(i);
-    if (fitted(at) == elements[i]) continue;
-    throw NoLayout(fmt::format("{}: lane {}, register {}, slot {} holds [{}][{}], where its bits alone imply [{}][{}].",
-                               what, at.lane, at.reg, at.slot, elements[i].row, elements[i].col, fitted(at).row,
-                               fitted(at).col));
-  }
-  return fitted;
 }
 
 Prober::Prober(Executor& executor, const Form& form, const reference::Issue& issue, int& trials)
@@ -64,12 +31,7 @@ Prober::Probe Prober::blank(Bits entry) const {
 
 void Prober::set(Probe& probe, Operand operand, int place, Bits value) const {
   const int width = geometry(form(), operand).bits;
-  for (int done = 0; done < width; done += 32) {
-    const int bit = place * width + done;
-    const auto mask = static_cast<Word>(reference::low_bits(width) << bit % 32);
-    Word& word = probe[operand][bit / 32];
-    word = (word & ~mask) | (static_cast<Word>(value >> done << bit % 32) & mask);
-  }
+  reference::set_bits(probe[operand], std::size_t{1} * place * width, width, value);
 }
 
 void Prober::set_one(Probe& probe, Operand operand, int place) const {

@@ -1,13 +1,10 @@
 // Runs a multiply on zeros and ones, and tells which of D's places light up.
 #pragma once
 
-#include <lanewise/validators/layout_probes.hpp>
+#include <lanewise/reference/sparsity.hpp>
+#include <lanewise/validators/executor.hpp>
 
 namespace lw::validators::detail {
-
-/// Metadata entries that select the lower and the upper half of a chunk, for every type.
-inline constexpr reference::Bits lower_half = 0b0100;
-inline constexpr reference::Bits upper_half = 0b1110;
 
 class Prober {
  public:
@@ -18,7 +15,7 @@ class Prober {
   Prober(Executor& executor, const Form& form, const reference::Issue& issue, int& trials);
 
   /// A, B and C are zero, every scale factor is one, and every metadata entry is `entry`, whoever holds them.
-  [[nodiscard]] Probe blank(reference::Bits entry = lower_half) const;
+  [[nodiscard]] Probe blank(reference::Bits entry = reference::lower_half) const;
 
   void set(Probe& probe, Operand operand, int place, reference::Bits value) const;
   void set_one(Probe& probe, Operand operand, int place) const;
@@ -39,10 +36,5 @@ class Prober {
 
 /// The first place that is not zero, or -1.
 int first_lit(const Prober::Sums& sums);
-
-/// How many binary digits the numbers below `count` have.
-int digits(int count);
-
-constexpr bool has_digit(int number, int digit) { return (number >> digit & 1) != 0; }
 
 }  // namespace lw::validators::detail

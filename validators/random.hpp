@@ -5,22 +5,17 @@
 #include <string_view>
 #include <utility>
 
-#include <lanewise/ptx_atoms/basics.cuh>
+#include <lanewise/ptx_atoms/split_mix.cuh>
 
 namespace lw::validators {
 
-/// SplitMix64 (Steele, Lea and Flood, 2014). Recordings hold seeds rather than inputs, so the sequence must be the same
+/// Recordings hold seeds rather than inputs, so the sequence must be the same
 /// on every platform, which the standard library's distributions do not promise.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : state_(seed) {}
 
-  std::uint64_t next() {
-    std::uint64_t z = state_ += 0x9e3779b97f4a7c15;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
-    z = (z ^ z >> 27) * 0x94d049bb133111eb;
-    return z ^ z >> 31;
-  }
+  std::uint64_t next() { return split_mix_scramble(state_ += split_mix_step); }
 
   int below(int bound) { return static_cast<int>((next() >> 32) * static_cast<std::uint64_t>(bound) >> 32); }
   int between(int least, int most) { return least + below(most - least + 1); }

@@ -1,3 +1,4 @@
+// Holds the models to what a GPU once answered.
 #include <fmt/core.h>
 #include <algorithm>
 #include <mutex>
@@ -5,10 +6,63 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/parallel.hpp>
-#include <lanewise/validators/numerics_discovery.hpp>
+#include <lanewise/validators/row_kind.hpp>
+#include <lanewise/validators/run_ledger.hpp>
 #include <lanewise/validators/suite.hpp>
+#include <lanewise/validators/trials.hpp>
 
 namespace lw::validators {
+namespace {
+
+using formats::Check;
+using formats::Failure;
+using formats::RecordedRun;
+
+/// A run of a recording, if this release has it and could have made it.
+Run known_run(const Harnesses& harnesses, const RecordedRun& recorded) {
+  constexpr int most_trials = 1 << 20;
+  const Form& form = harnesses.front()->setup().form;
+  const Run run{recorded.variant, static_cast<InputClass>(recorded.inputs), recorded.trials};
+  if (run.variant >= std::ssize(harnesses) || std::ranges::count(input_classes(form), run.inputs) == 0 ||
+      run.trials > most_trials) {
+    throw BadInput(
+        fmt::format("the recording checks {} in a way that this lanewise lacks; upgrade it.", spelling(form)));
+  }
+  return run;
+}
+
+Check replay_form(const reference::Model& model, const formats::RecordedForm& recorded, std::uint64_t seed) {
+  Check check = blank_check(model.form);
+  const Harnesses harnesses = harnesses_for(model);
+  for (const RecordedRun& recorded_run : recorded.runs) {
+    const Run run = known_run(harnesses, recorded_run);
+    const Harness& harness = *harnesses[run.variant];
+    count_run(check, harness, run);
+    std::uint64_t digest = 0;
+    for_each_batch(harness, run, seed, [&](int /*first*/, std::span<const Word> trials) {
+      digest = digest_trials(digest, harness.setup(), trials, harness.expect_all(trials));
+    });
+    const std::vector<Word> sampled = harness.expect_all(make_trials(harness, run, seed, recorded_run.sample_trial, 1));
+    const bool sample_differs = compare(harness.setup(), sampled, recorded_run.sample).count != 0;
+    const bool has_better_failure = check.failure && (check.failure->first || !sample_differs);
+    if ((digest == recorded_run.digest && !sample_differs) || has_better_failure) continue;
+
+    Failure& failure =
+        fail(check, formats::failure_kind::replay, "the model does not give what the recorded GPU gave.");
+    locate(failure, harness, run);
+    if (sample_differs) {
+      failure.trial = recorded_run.sample_trial;
+      failure.first = first_mismatch(harness, sampled, recorded_run.sample);
+    } else {
+      failure.cause += " The recording holds only a digest of the trials that differ.";
+    }
+  }
+  if (recorded.runs.empty())
+    fail(check, formats::failure_kind::fault, "its kernel faulted or hung on the recorded GPU.");
+  return check;
+}
+
+}  // namespace
 
 formats::Validation replay(const formats::Recording& recording, const SuiteOptions& options) {
   std::set<std::string> wanted;

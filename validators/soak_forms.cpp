@@ -1,8 +1,10 @@
-// Which forms a soak runs.
+#include <lanewise/validators/soak_forms.hpp>
+
 #include <algorithm>
 #include <map>
 
-#include <lanewise/validators/soak.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/validators/plan.hpp>
 
 namespace lw::validators {
 
@@ -19,12 +21,9 @@ std::vector<Form> soak_forms(std::string_view pattern, Arch arch) {
 
   std::map<std::pair<Family, Type>, Form> widest;
   for (const Form& form : forms) {
-    const reference::Numerics numerics = reference::numerics_for(form, arch);
-    // Types below a byte are emulated on some GPUs in ways that leave no trace in their numerics.
-    const bool emulated =
-        numerics.widens_to_f16 || numerics.scheme == reference::Scheme::fma_blocks || bits(form.a) < 8;
-    if (emulated || is_sparse(form) || form.a != form.b || form.kind != Kind::none || form.shape.n > wgmma_width)
-      continue;
+    // Types below a byte stay out even where they are native, since newer GPUs have dropped them.
+    if (reference::is_emulated(form, arch) || bits(form.a) < 8) continue;
+    if (is_sparse(form) || form.a != form.b || form.kind != Kind::none || form.shape.n > wgmma_width) continue;
     Form& best = widest.try_emplace({form.family, form.a}, form).first->second;
     if (multiply_adds(form) > multiply_adds(best)) best = form;
   }

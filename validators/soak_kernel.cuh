@@ -38,7 +38,7 @@ LW_DEVICE void compare_with_known(const SoakLaunch& launch, const D& d, const Wo
 }
 
 /// Each round reads other inputs, so the compiler can hoist nothing. A wgmma block keeps to one shared-memory image.
-template <Form F>
+template <Form F, Branch How>
 LW_DEVICE void soak(const SoakLaunch& launch) {
   constexpr bool warpgroup = F.family == Family::wgmma;
   const CheckLaunch& data = launch.known;
@@ -54,11 +54,11 @@ LW_DEVICE void soak(const SoakLaunch& launch) {
     if constexpr (warpgroup) {
       pin(inputs.a);
       pin(d);
-      inputs.template wgmma<Branch{}, soak_chain>(d, choice);
+      inputs.template wgmma<How, soak_chain>(d, choice);
       pin(d);
     } else {
 #pragma unroll
-      for (int i = 0; i < soak_chain; ++i) inputs.template mma<Branch{}>(d, d);
+      for (int i = 0; i < soak_chain; ++i) inputs.template mma<How>(d, d);
     }
     compare_with_known(launch, d, data.outputs + trial * data.output_words, lane, trial);
     if (!warpgroup) trial = (trial + 1) % soak_trials;

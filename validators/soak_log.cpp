@@ -1,26 +1,27 @@
-// From a soak kernel's log to a check.
+#include <lanewise/validators/soak_log.hpp>
+
 #include <fmt/format.h>
 #include <algorithm>
 #include <bit>
 #include <map>
 #include <set>
 
-#include <lanewise/validators/soak.hpp>
+#include <lanewise/validators/form_check.hpp>
 #include <lanewise/validators/trials.hpp>
 
 namespace lw::validators {
 
 using formats::Check;
 
-Check detail::blank_soak_check(const Form& form) {
+Check blank_soak_check(const Form& form) {
   Check check = blank_check(form);
-  check.kind = "soak";
+  check.kind = formats::check_kind::soak;
   return check;
 }
 
 Check soak_check(const MultiplyHarness& harness, const SoakLog& log, int sms) {
   const Setup& setup = harness.setup();
-  Check check = detail::blank_soak_check(setup.form);
+  Check check = blank_soak_check(setup.form);
   check.variants = 1;
   int used = 0;
   std::vector<int> wrong_sms;
@@ -50,11 +51,11 @@ Check soak_check(const MultiplyHarness& harness, const SoakLog& log, int sms) {
   std::vector<Word> got(setup.output_words);
   expected.at(first.word) = first.expected;
   got.at(first.word) = first.got;
-  check.status = formats::Status::failed;
-  check.failure = {.kind = wrong_sms.size() == 1 ? "one-sm" : "unexplained",
-                   .cause = fmt::format("wrong words: {}.", fmt::join(places, "; ")),
-                   .sm = first.sm,
-                   .first = first_mismatch(harness, expected, got)};
+  formats::Failure& failure =
+      fail(check, wrong_sms.size() == 1 ? formats::failure_kind::one_sm : formats::failure_kind::unexplained,
+           fmt::format("wrong words: {}.", fmt::join(places, "; ")));
+  failure.sm = first.sm;
+  failure.first = first_mismatch(harness, expected, got);
   return check;
 }
 

@@ -10,7 +10,8 @@
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/children.hpp>
 #include <lanewise/runtime/parallel.hpp>
-#include <lanewise/validators/layout_discovery.hpp>
+#include <lanewise/validators/check_forms.hpp>
+#include <lanewise/validators/layout_check.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/repeat.hpp>
 
@@ -36,8 +37,7 @@ class Child {
         options_(&options),
         ended_(&ended),
         send_(&send),
-        // Never destroyed: freeing memory would wait for a hung kernel, and the process is about to end.
-        executor_(options.open(gpu).release()),
+        executor_(options.open(gpu)),
         models_(options.models(executor_->arch())),
         forms_(forms_to_check(options.pattern, executor_->arch(), options.settings.level)) {
     for (const auto& [name, result] : ended) {
@@ -132,7 +132,7 @@ class Child {
   const SuiteOptions* options_;
   const std::map<std::string, FormCheck>* ended_;
   const runtime::Send* send_;
-  Executor* executor_;
+  std::unique_ptr<Executor> executor_;
   Models models_;
   std::vector<Form> forms_;
   std::mutex findings_mutex_;
@@ -175,13 +175,13 @@ class GpuRun {
 
   /// A child that dies with many checks under way names no culprit, so the next one runs them one at a time.
   void child_died(const std::string& how) {
-    if (planned_.empty() || (seeking_crash_ && begun_.empty())) {
-      throw std::runtime_error(fmt::format("GPU {} could not be opened: {}.", gpu_, how));
+    if (planned_.empty()) throw std::runtime_error(fmt::format("GPU {} could not be opened: {}.", gpu_, how));
+    if (seeking_crash_ && begun_.empty()) {
+      throw std::runtime_error(fmt::format("GPU {} was lost between two checks: {}.", gpu_, how));
     }
     if (seeking_crash_) {
       Check check = *std::ranges::find(planned_, begun_, &Check::name);
-      check.status = Status::failed;
-      check.failure = {.kind = "fault", .cause = how + "."};
+      fail(check, formats::failure_kind::fault, how + ".");
       ended_[std::exchange(begun_, "")] = {check};
     }
     seeking_crash_ = !seeking_crash_;
@@ -201,7 +201,7 @@ class GpuRun {
       } else {
         check = found->second.check;
         if (const auto& finding = found->second.numerics) findings.emplace_back(*finding).gpu = gpu_;
-        if (check.kind == "form" && check.status != Status::skipped)
+        if (check.kind == formats::check_kind::form && check.status != Status::skipped)
           recording.forms.push_back({check.name, check.status == Status::passed, found->second.runs});
       }
       check.gpu = gpu_;
@@ -266,32 +266,6 @@ SuiteResult run_suite(const SuiteOptions& options) {
   }
   for (const GpuRun& run : runs) run.add_to(result);
   return result;
-}
-
-void check_forms(Executor& executor, const Models& models, std::span<const Form> forms, const CheckSettings& settings,
-                 const std::function<void(const FormCheck&)>& report) {
-  // Several kernels to a module spread the cost of parsing the headers; more would leave cores idle at the end.
-  const std::size_t per_module = std::clamp<std::size_t>(forms.size() / runtime::usable_cores() / 4, 1, 6);
-  const auto check_module = [&](std::size_t module) {
-    const std::size_t first = module * per_module;
-    std::vector<reference::Model> module_models;
-    std::vector<KernelCode> kernels;
-    for (const Form& form : forms.subspan(first, std::min(per_module, forms.size() - first))) {
-      module_models.push_back(models(form));
-      kernels.push_back(harnesses_for(module_models.back()).front()->setup().kernel);
-    }
-    executor.prepare(kernels);
-    for (const reference::Model& model : module_models) {
-      const FormCheck result = check_form(executor, model, settings);
-      report(result);
-      if (result.lost_gpu) throw Abandoned();
-    }
-  };
-  try {
-    runtime::parallel_for(ceil_div(forms.size(), per_module), check_module);
-  } catch (const Abandoned&) {
-    return;
-  }
 }
 
 }  // namespace lw::validators

@@ -3,10 +3,9 @@
 
 #include <lanewise/runtime/children.hpp>
 #include <lanewise/validators/form_check.hpp>
+#include <lanewise/validators/progress.hpp>
 
 namespace lw::validators {
-
-using OnProgress = std::function<void(std::size_t done, std::size_t total, std::string_view last)>;
 
 struct SuiteOptions {
   std::string pattern;
@@ -15,7 +14,7 @@ struct SuiteOptions {
   /// Called in each GPU's child process.
   std::function<std::unique_ptr<Executor>(int gpu)> open = [](int gpu) { return gpu_executor(gpu); };
   std::function<Models(Arch)> models = standard_models;
-  OnProgress progress = [](std::size_t, std::size_t, std::string_view) {};
+  OnProgress progress = ignore_progress;
   /// A child that reports nothing for this long counts as hung.
   std::chrono::milliseconds silence_limit = runtime::default_silence_limit;
 };
@@ -30,12 +29,8 @@ struct SuiteResult {
 /// not ended count as skipped.
 SuiteResult run_suite(const SuiteOptions& options);
 
-/// Checks forms on all cores of this process, and calls `report`, from any thread, as each ends. It stops early once
-/// a kernel has faulted or hung.
-void check_forms(Executor& executor, const Models& models, std::span<const Form> forms, const CheckSettings& settings,
-                 const std::function<void(const FormCheck&)>& report);
-
-/// Holds the models to a recording. Of the options it uses the pattern, the models and the progress.
+/// Holds the models to a recording. Of the options it uses the pattern, the models and the progress. Throws
+/// BadInput for runs that this release does not have.
 formats::Validation replay(const formats::Recording& recording, const SuiteOptions& options = {});
 
 }  // namespace lw::validators

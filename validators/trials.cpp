@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/reference/words.hpp>
 
 namespace lw::validators {
 
@@ -32,9 +33,7 @@ void for_each_batch(const Harness& harness, const Run& run, std::uint64_t seed,
 }
 
 Bits output_element(const Setup& setup, std::span<const Word> words, std::size_t index) {
-  const int width = setup.output_element_bits;
-  if (width == 64) return words[2 * index] | Bits{words[2 * index + 1]} << 32;
-  return words[index * width / 32] >> index * width % 32 & reference::low_bits(width);
+  return reference::get_bits(words, index * setup.output_element_bits, setup.output_element_bits);
 }
 
 Difference compare(const Setup& setup, std::span<const Word> expected, std::span<const Word> got) {

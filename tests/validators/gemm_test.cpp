@@ -13,8 +13,8 @@
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/gemm.hpp>
 #include <lanewise/validators/gemm_atoms.hpp>
+#include <lanewise/validators/gemm_campaign.hpp>
 #include <lanewise/validators/gemm_cases.hpp>
-#include <lanewise/validators/gemm_fuzz.hpp>
 
 #include "support/gpu.hpp"
 
@@ -72,11 +72,12 @@ TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
       send({{"status", "passed"}});
     }
   };
-  const formats::Json result = detail::run_campaign({.count = 8, .time_limit = std::chrono::seconds(2)}, prepare, run);
+  const formats::Json result =
+      detail::run_campaign({.count = 8, .gpu = 2, .time_limit = std::chrono::seconds(2)}, prepare, run);
   std::string initials;
   for (const formats::Json& entry : result.at("cases")) initials += entry.at("status").get<std::string>().front();
   EXPECT_EQ(initials, "fspffspp");
-  EXPECT_EQ(result.at("cases").at(4).at("command"), "lanewise gemm --fuzz 8 --seed 1 --only 4");
+  EXPECT_EQ(result.at("cases").at(4).at("command"), "lanewise gemm --fuzz 8 --seed 1 --only 4 --gpu 2");
 }
 
 /// The host's check is bypassed, so the kernel's own rules and the compiler decide.

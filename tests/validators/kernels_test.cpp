@@ -4,7 +4,10 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/compiler.hpp>
-#include <lanewise/validators/soak.hpp>
+#include <lanewise/validators/kernel_source.hpp>
+#include <lanewise/validators/plan.hpp>
+#include <lanewise/validators/soak_forms.hpp>
+#include <lanewise/validators/soak_load.hpp>
 
 namespace lw::validators {
 namespace {

@@ -4,8 +4,10 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/compiler.hpp>
+#include <lanewise/validators/anchors.hpp>
+#include <lanewise/validators/kernel_source.hpp>
+#include <lanewise/validators/layout_check.hpp>
 #include <lanewise/validators/layout_discovery.hpp>
-#include <lanewise/validators/layout_probes.hpp>
 #include <lanewise/validators/suite.hpp>
 
 namespace lw::validators {
@@ -24,7 +26,7 @@ Models changed(const Form& form, const Change& change) {
   };
 }
 
-render::LayoutFinding discover(const Models& gpu, const reference::Model& believed) {
+formats::LayoutFinding discover(const Models& gpu, const reference::Model& believed) {
   ModelExecutor executor({90}, gpu);
   return discover_layouts(executor, believed);
 }
@@ -35,7 +37,7 @@ TEST(LayoutDiscovery, FindsEveryDistinctLayout) {
   for (const Form& form : forms) {
     if (form.shape.n > 24 && form.d != Type::f16) continue;
     SCOPED_TRACE(spelling(form));
-    const render::LayoutFinding finding = discover(sound, sound(form));
+    const formats::LayoutFinding finding = discover(sound, sound(form));
     EXPECT_EQ(finding.differences, Lines{});
     EXPECT_TRUE(finding.layouts == layouts_of(form));
     EXPECT_EQ(finding.up_to_relabelling, uses_quad_pairs(form) || (form.a == Type::f64 && form.shape.k == 16));
@@ -55,7 +57,7 @@ struct Swap {
     std::swap((layouts[operand].*first_axis).basis[first], (layouts[operand].*second_axis).basis[second]);
   }
 
-  void expect_named_in(const render::LayoutFinding& finding) const {
+  void expect_named_in(const formats::LayoutFinding& finding) const {
     ASSERT_FALSE(finding.differences.empty());
     for (const std::string& line : finding.differences) EXPECT_NE(line.find(named), std::string::npos) << line;
   }
@@ -130,7 +132,7 @@ TEST(LayoutDiscovery, AnswersThatFitNoLayoutAreADifference) {
   } dead({90}, sound);
   for (const char* name : {"m16n8k16.f16", "m8n8k4.f16", "m64n8k16.f16", "stmatrix.x1"}) {
     const render::LayoutQuery query{parse_form(name)};
-    const render::LayoutFinding finding = discover_layouts(dead, sound(query.form));
+    const formats::LayoutFinding finding = discover_layouts(dead, sound(query.form));
     EXPECT_EQ(to_json(query, finding)["agrees"], false) << name;
     EXPECT_NE(to_text(to_document(query, finding, false)).find("differs from the model"), std::string::npos);
   }

@@ -2,11 +2,14 @@
 #include <gtest/gtest.h>
 #include <atomic>
 #include <csignal>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/validation.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
+#include <lanewise/validators/numerics_fit.hpp>
 #include <lanewise/validators/suite.hpp>
 
 namespace lw::validators {
@@ -204,6 +207,24 @@ TEST(Verdict, AFaultOrACrashInDiscoveryCostsOneCheck) {
     EXPECT_EQ(validation.checks.at(0).failure.value_or(formats::Failure{}).kind, "fault");
     EXPECT_EQ(validation.checks.at(1).status, Status::passed);
   }
+}
+
+TEST(NumericsFit, VariesEveryParameterOfEachScheme) {
+  std::map<reference::Scheme, std::set<std::string>> used;
+  std::map<reference::Scheme, std::set<std::string>> varied;
+  for (const Form& form : catalogue()) {
+    if (!is_multiply(form) || form.shape.n != 8) continue;
+    for (const Arch arch : targets(form)) {
+      const reference::Numerics numerics = reference::numerics_for(form, arch);
+      for (const reference::Parameter& parameter : reference::parameters(numerics)) {
+        if (parameter.name != "scheme") used[numerics.scheme].insert(parameter.name);
+      }
+      for (const detail::Group& group : detail::groups_of(numerics, form)) {
+        for (const std::string_view name : group) varied[numerics.scheme].emplace(name);
+      }
+    }
+  }
+  EXPECT_EQ(varied, used);
 }
 
 }  // namespace

@@ -5,9 +5,11 @@
 #include <set>
 #include <thread>
 
+#include <lanewise/formats/check_group.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/validators/own_recordings.hpp>
-#include <lanewise/validators/soak.hpp>
+#include <lanewise/validators/soak_log.hpp>
+#include <lanewise/validators/suite.hpp>
 #include <lanewise/validators/trials.hpp>
 
 #include "validators/faults.hpp"
@@ -47,6 +49,22 @@ TEST(Suite, AKernelFaultCostsOneCheck) {
 
 TEST(Suite, ACrashCostsOneCheck) {
   expect_one_fault(ldmatrix_suite([](int, auto) { kill(getpid(), SIGKILL); }), "its process was killed");
+}
+
+TEST(Suite, ADeathBetweenChecksIsNotBlamedOnOpening) {
+  SuiteOptions options = ldmatrix_suite([](int, auto) { kill(getpid(), SIGKILL); });
+  bool opened_before = false;
+  options.progress = [&](std::size_t, std::size_t, std::string_view) { opened_before = true; };
+  options.models = [&](Arch arch) {
+    if (opened_before) kill(getpid(), SIGKILL);
+    return standard_models(arch);
+  };
+  try {
+    run_suite(options);
+    FAIL() << "the run ended";
+  } catch (const std::runtime_error& error) {
+    EXPECT_TRUE(std::string_view(error.what()).starts_with("GPU 0 was lost between two checks")) << error.what();
+  }
 }
 
 TEST(Suite, AHangInTheDriverCostsOneCheck) {
@@ -135,7 +153,7 @@ TEST(Plan, QuickCoversEveryLayoutAndType) {
     std::set<std::string> types;
     std::vector<Layout> layouts;
     for (const Form& form : forms_to_check("", hopper, level)) {
-      types.insert(group_of(form) + (form.satfinite ? " satfinite" : ""));
+      types.insert(formats::group_of(form) + (form.satfinite ? " satfinite" : ""));
       for (const Layout& layout : layouts_of(form).of) {
         if (std::ranges::count(layouts, layout) == 0) layouts.push_back(layout);
       }

@@ -18,7 +18,7 @@ Judge::Judge(const Numbers& numbers, double precision) : numbers_(&numbers), pre
   const Matrix& expected = numbers.expected;
   // An element that is small through cancellation carries the error of its terms, which are as large as a typical one.
   const double typical = root_mean_square(expected.values);
-  for (const double value : expected.values) errors_.push_back(precision * typical + expected.print_error(value));
+  for (const double value : expected.values) errors_.push_back(precision * typical + expected.precision.error(value));
 }
 
 bool Judge::agrees(std::size_t at, double value, std::size_t from) const {
@@ -26,7 +26,7 @@ bool Judge::agrees(std::size_t at, double value, std::size_t from) const {
   if (!std::isfinite(actual) || !std::isfinite(value))
     return actual == value || (std::isnan(actual) && std::isnan(value));
   return std::abs(actual - value) <=
-         numbers_->actual.print_error(actual) + errors_[from] + precision_ * std::abs(value);
+         numbers_->actual.precision.error(actual) + errors_[from] + precision_ * std::abs(value);
 }
 
 bool Judge::reproduces(const Explanation& explanation) const {

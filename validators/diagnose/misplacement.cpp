@@ -6,6 +6,7 @@
 
 #include <lanewise/formats/ranges.hpp>
 #include <lanewise/validators/diagnose/explanation.hpp>
+#include <lanewise/validators/image_order.hpp>
 
 namespace lw::validators::diagnose {
 namespace {
@@ -101,16 +102,15 @@ class Search {
   std::optional<std::string> fragment_order() {
     if (!numbers_->layout) return std::nullopt;
     const Layout& layout = *numbers_->layout;
-    const std::size_t per_lane = size_ / layout.lane.size;
+    const ImageOrder order = ImageOrder::of(layout);
     const std::size_t per_matrix = numbers_->form ? size_ / matrices(*numbers_->form) : 0;
     Sources by_lane(size_);
     Sources by_register(size_);
     Sources inverse(size_);
     layout.each([&](Place place, Coord at) {
-      const std::size_t held = place.reg * layout.slot.size + place.slot;
       const std::size_t element = at.matrix * per_matrix + at.row * cols_ + at.col;
-      by_lane[place.lane * per_lane + held] = by_register[held * layout.lane.size + place.lane] = element;
-      inverse[element] = place.lane * per_lane + held;
+      by_lane[order.index(place)] = by_register[order.within_lane(place) * order.lanes + place.lane] = element;
+      inverse[element] = order.index(place);
     });
     const std::string fix = " Store each value at its row and column, which `lanewise layout` prints.";
     if (fits(by_lane)) return "D is in fragment order: each lane stored its values side by side." + fix;

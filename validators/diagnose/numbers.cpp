@@ -4,33 +4,29 @@
 #include <algorithm>
 
 #include <lanewise/formats/array.hpp>
+#include <lanewise/formats/elements.hpp>
 #include <lanewise/formats/files.hpp>
 #include <lanewise/formats/lane_dump.hpp>
 #include <lanewise/formats/printed_precision.hpp>
 #include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/numbers.hpp>
+#include <lanewise/validators/image_order.hpp>
 
 namespace lw::validators::diagnose {
 namespace {
 
-void note_precision(Matrix& matrix) {
-  const formats::PrintedPrecision precision = formats::printed_precision(matrix.values);
-  matrix.decimals = precision.decimals;
-  matrix.significant_digits = precision.significant_digits;
-}
-
-/// For a floating-point `type`, an unsigned array holds bit patterns.
 Matrix read_matrix(const std::filesystem::path& path, Type type = Type::none) {
-  const formats::Array array = formats::read_array(path);
+  const auto [array, is_printed] = formats::read_array_file(path);
   if (array.items.empty()) throw BadInput(fmt::format("{} holds no numbers.", path.string()));
   const std::size_t cols = array.shape.empty() ? 1 : array.shape.back();
   Matrix matrix{static_cast<int>(array.items.size() / cols), static_cast<int>(cols)};
-  const bool patterns = array.kind == formats::Array::Kind::unsigned_integer && is_float(type);
+  const bool patterns = formats::holds_bit_patterns(array, type);
   for (std::size_t i = 0; i < array.items.size(); ++i) {
     matrix.values.push_back(patterns ? reference::decode(type, array.items[i]) : array.value(i));
   }
-  if (!patterns && formats::is_printed(path)) note_precision(matrix);
+  if (!patterns && is_printed) matrix.precision = formats::printed_precision(matrix.values);
   return matrix;
 }
 
@@ -81,7 +77,11 @@ std::optional<Layout> layout_for(const Numbers& numbers) {
     const Geometry g = geometry(*numbers.form, Operand::d);
     return g.rows * g.matrices == d.rows && g.cols == d.cols ? std::optional(layout_of(g)) : std::nullopt;
   }
-  const bool fits = is_one_of(d.rows, 8, 16, 64) && d.cols % 8 == 0 && d.cols <= (d.rows == 64 ? 256 : 16);
+  const bool fits = std::ranges::any_of(catalogue(), [&](const Form& form) {
+    // Kernels often pair two mma side by side.
+    const bool is_pair = form.family == Family::mma && 2 * form.shape.n == d.cols;
+    return is_multiply(form) && form.shape.m == d.rows && (form.shape.n == d.cols || is_pair);
+  });
   return fits ? std::optional(layout_of({Role::accumulator, d.rows, d.cols, 32})) : std::nullopt;
 }
 
@@ -90,29 +90,25 @@ Matrix read_actual(const std::filesystem::path& path, const Numbers& numbers) {
   const Type type = numbers.form ? numbers.form->d : Type::none;
   if (!numbers.layout) return read_matrix(path, type);
   const Layout& layout = *numbers.layout;
-  const int per_lane = layout.reg.size * layout.slot.size;
+  const ImageOrder order = ImageOrder::of(layout);
+  const int per_lane = order.per_lane();
   const std::string bytes = formats::read_file(path);
   const auto dump = formats::is_npy(bytes)
                         ? std::nullopt
                         : formats::parse_lane_dump(formats::plain_text(bytes), layout.lane.size, per_lane);
   Matrix lanes = dump ? Matrix{layout.lane.size, per_lane, *dump} : read_matrix(path, type);
-  if (dump) note_precision(lanes);
+  if (dump) lanes.precision = formats::printed_precision(lanes.values);
   if (lanes.rows != layout.lane.size || lanes.cols != per_lane) return lanes;
 
-  Matrix actual{d.rows, d.cols, lanes.values, lanes.decimals, lanes.significant_digits};
+  Matrix actual{d.rows, d.cols, lanes.values, lanes.precision};
   const int matrix_rows = numbers.form ? numbers.form->shape.m : 0;
   layout.each([&](Place place, Coord at) {
-    actual.values[actual.index(at.matrix * matrix_rows + at.row, at.col)] =
-        lanes(place.lane, place.reg * layout.slot.size + place.slot);
+    actual.values[actual.index(at.matrix * matrix_rows + at.row, at.col)] = lanes.values[order.index(place)];
   });
   return actual;
 }
 
 }  // namespace
-
-double Matrix::print_error(double value) const {
-  return formats::PrintedPrecision{decimals, significant_digits}.error(value);
-}
 
 Numbers read_numbers(const Paths& paths, const std::optional<Form>& form) {
   if (form && !is_multiply(*form)) throw BadInput("--form takes an mma or wgmma form, such as m16n8k16.f16.");

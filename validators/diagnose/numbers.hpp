@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include <lanewise/formats/printed_precision.hpp>
 #include <lanewise/fragments/layouts.cuh>
 
 namespace lw::validators::diagnose {
@@ -13,14 +14,10 @@ struct Matrix {
   int rows = 0;
   int cols = 0;
   std::vector<double> values;
-  /// The most that any value was printed with. Unset where the values are exact.
-  std::optional<int> decimals;
-  int significant_digits = 0;
+  formats::PrintedPrecision precision;
 
   [[nodiscard]] double operator()(int row, int col) const { return values[index(row, col)]; }
   [[nodiscard]] std::size_t index(int row, int col) const { return static_cast<std::size_t>(row) * cols + col; }
-  /// How far printing can have moved `value`.
-  [[nodiscard]] double print_error(double value) const;
 };
 
 struct Numbers {

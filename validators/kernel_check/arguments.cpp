@@ -5,11 +5,13 @@
 #include <charconv>
 #include <cstring>
 
-#include <lanewise/emulator/ptx/opcodes.hpp>
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/numbers.hpp>
+#include <lanewise/validators/kernel_check/argument_syntax.hpp>
+#include <lanewise/validators/kernel_check/buffer_names.hpp>
+#include <lanewise/validators/kernel_check/buffer_values.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -18,7 +20,6 @@ using emulator::Buffer;
 using emulator::ElementType;
 using Bytes = std::vector<std::uint8_t>;
 constexpr std::size_t largest_buffer = std::size_t{1} << emulator::origin::offset_bits;
-constexpr int assumed_integer = 256;
 
 void append(Bytes& bytes, const void* value, std::size_t size, std::size_t alignment) {
   bytes.resize(round_up(bytes.size(), alignment) + size);
@@ -35,7 +36,8 @@ ElementType type_of(std::string_view name) {
 
 void append_scalar(Bytes& bytes, std::string_view spec) {
   const std::size_t colon = spec.find(':');
-  if (colon == std::string_view::npos) throw BadInput("a buffer is NAME=TYPE:ROWSxCOLS, and a scalar TYPE:VALUE.");
+  if (colon == std::string_view::npos)
+    throw BadInput(fmt::format("a buffer is {}, and a scalar {}.", buffer_syntax, scalar_syntax));
   const ElementType type = type_of(spec.substr(0, colon));
   const std::string_view text = spec.substr(colon + 1);
   std::uint64_t bits = 0;
@@ -81,7 +83,8 @@ std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const
     else if (option.starts_with("swizzle="))
       map.swizzle_bytes = numbers(1)[0];
     else
-      throw BadInput(formats::excerpt(option) + " is none of col, ld=N, zero, box=RxC, swizzle=N and nan.");
+      throw BadInput(fmt::format("{} is no part of a buffer, {}, or of a tensor map, {}.", formats::excerpt(option),
+                                 buffer_syntax, map_syntax));
   }
   if (buffer.pitch == 0) buffer.pitch = buffer.line_elements();
   if (buffer.pitch < buffer.line_elements())
@@ -101,21 +104,34 @@ std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const
 
 void fill(Buffer& buffer, const std::string& file) {
   if (buffer.size_bytes() > largest_buffer)
-    throw BadInput("the emulator takes buffers of up to 32 MiB; try a smaller problem.");
-  buffer.is_output = file.empty() && (buffer.is_output || buffer.name == "D");
+    throw BadInput(
+        fmt::format("the emulator takes buffers of up to {} MiB; try a smaller problem.", largest_buffer >> 20));
+  buffer.is_output = file.empty() && (buffer.is_output || buffer.name == name_of_d);
   buffer.grow(buffer.size_bytes());
   if (file.empty()) return;
-  const std::vector<std::uint64_t> elements = read_elements(buffer, file);
+  const std::vector<std::uint64_t> elements = elements_of(buffer, formats::read_array(file), file);
   for (int i = 0; i < std::ssize(elements); ++i)
     buffer.set(buffer.index(i / buffer.cols, i % buffer.cols), elements[i]);
+}
+
+/// What the emulator takes in place of a CUtensorMap.
+emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint64_t base) {
+  const auto side = [](auto value) { return static_cast<std::uint32_t>(value); };
+  return {.base = base,
+          .strides = {side(bits(map.type) / 8), map.pitch_bytes},
+          .extents = {side(map.cols), side(map.rows), 1, 1, 1},
+          .box = {side(map.box_cols), side(map.box_rows), 1, 1, 1},
+          .swizzle_bytes = side(map.swizzle_bytes),
+          .type = map.type,
+          .fill_nan = map.fill_nan};
 }
 
 void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_t parameter_bytes) {
   std::vector<Buffer>& buffers = setup.launch.buffers;
   const std::size_t equals = spec.find('=');
   const std::size_t at = std::min(spec.find('@'), spec.size());
-  const auto parts = emulator::words_of(spec.substr(0, at).substr(std::min(equals + 1, at)), ':');
-  if (parts.size() < 2 || equals == 0) throw BadInput("a buffer is NAME=TYPE:ROWSxCOLS[:col][:ld=N][@FILE].");
+  const auto parts = formats::words_of(spec.substr(0, at).substr(std::min(equals + 1, at)), ':');
+  if (parts.size() < 2 || equals == 0) throw BadInput(fmt::format("a buffer is {}.", buffer_syntax));
   const std::vector<int> shape = formats::parse_integers(parts[1], 'x', 0, "a shape");
   if (shape.empty() || shape.size() > 2 || std::ranges::min(shape) < 1)
     throw BadInput("a shape is ROWSxCOLS, each at least 1.");
@@ -152,51 +168,6 @@ void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_
 
 }  // namespace
 
-emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint64_t base) {
-  const auto side = [](auto value) { return static_cast<std::uint32_t>(value); };
-  return {.base = base,
-          .strides = {side(bits(map.type) / 8), map.pitch_bytes},
-          .extents = {side(map.cols), side(map.rows), 1, 1, 1},
-          .box = {side(map.box_cols), side(map.box_rows), 1, 1, 1},
-          .swizzle_bytes = side(map.swizzle_bytes),
-          .type = map.type,
-          .fill_nan = map.fill_nan};
-}
-
-int buffer_named(std::span<const Buffer> buffers, std::string_view name) {
-  const auto found = std::ranges::find(buffers, name, &Buffer::name);
-  return found == buffers.end() ? -1 : static_cast<int>(found - buffers.begin());
-}
-
-bool declares_product(std::span<const Buffer> buffers) {
-  return std::ranges::all_of(std::array{"A", "B", "D"}, [&](const char* name) {
-    return buffer_named(buffers, name) >= 0 && !buffers[buffer_named(buffers, name)].is_inferred();
-  });
-}
-
-std::vector<std::uint64_t> read_elements(const Buffer& buffer, const std::string& file) {
-  return elements_of(buffer, formats::read_array(file), file);
-}
-
-std::vector<std::uint64_t> elements_of(const Buffer& buffer, const formats::Array& array, const std::string& file) {
-  const bool is_flat = array.shape.size() < 2 || buffer.rows == 1 || buffer.cols == 1;
-  if (array.items.size() != std::size_t{1} * buffer.rows * buffer.cols ||
-      (!is_flat && static_cast<int>(array.shape.back()) != buffer.cols)) {
-    throw BadInput(fmt::format("{} is {}, but {} is {}x{}.", file, formats::shape_text(array.shape), buffer.name,
-                               buffer.rows, buffer.cols));
-  }
-  const bool holds_bits =
-      array.kind == formats::Array::Kind::unsigned_integer && (is_float(buffer.type.format) || !buffer.type.is_signed);
-  std::vector<std::uint64_t> elements;
-  for (std::size_t i = 0; i < array.items.size(); ++i) {
-    if (holds_bits && array.items[i] > reference::low_bits(buffer.type.bits)) {
-      throw BadInput(fmt::format("{} holds {:#x}, which is too wide for {}.", file, array.items[i], buffer.type.name));
-    }
-    elements.push_back(holds_bits ? array.items[i] : buffer.type.encode(array.value(i)));
-  }
-  return elements;
-}
-
 void bind_arguments(Setup& setup, const emulator::Program& program, const std::vector<std::string>& specs) {
   if (specs.size() != program.parameters.size()) {
     throw BadInput(fmt::format("the kernel has {} parameters, but {} --arg were given; give one for each, in order.",
@@ -208,7 +179,7 @@ void bind_arguments(Setup& setup, const emulator::Program& program, const std::v
     Bytes bytes;
     try {
       for (std::string_view field : is_struct
-                                        ? emulator::words_of(std::string_view(spec).substr(1, spec.size() - 2), ';')
+                                        ? formats::words_of(std::string_view(spec).substr(1, spec.size() - 2), ';')
                                         : std::vector<std::string_view>{spec}) {
         field = formats::trimmed(field);
         if (field.find('=') == std::string_view::npos) {
@@ -227,34 +198,6 @@ void bind_arguments(Setup& setup, const emulator::Program& program, const std::v
     bytes.resize(parameter.bytes);
     setup.launch.parameters.push_back(std::move(bytes));
   }
-}
-
-std::string infer_arguments(Setup& setup, const emulator::Program& program, const std::vector<Parameter>& parameters) {
-  std::string assumed;
-  for (const Parameter& parameter : parameters) {
-    const emulator::Variable& variable = program.variables[program.parameters[setup.launch.parameters.size()]];
-    std::vector<Buffer>& buffers = setup.launch.buffers;
-    std::uint64_t bits = emulator::address_of(buffers.size());
-    assumed += (assumed.empty() ? "" : ", ") + parameter.name;
-    if (variable.bytes > sizeof bits) {
-      throw BadInput(fmt::format(
-          "parameter {} has {} bytes, which cannot be guessed. Give an --arg for each parameter: a CUtensorMap "
-          "is NAME=TYPE:ROWSxCOLS:box=RxC[:swizzle=N], and a struct '{{FIELD;FIELD}}'.",
-          parameter.name, variable.bytes));
-    }
-    if (parameter.is_pointer) {
-      setup.bindings.push_back({setup.launch.parameters.size(), 0, buffers.size()});
-      buffers.push_back({parameter.name, ElementType::named(parameter.type).value_or(ElementType{})});
-      assumed += fmt::format(" holds {} without end", parameter.type.empty() ? "zeros" : parameter.type);
-    } else {
-      const Type format = variable.type.is_float() ? variable.type.format : emulator::type_named(parameter.type);
-      const int value = is_float(format) || variable.bytes == 1 ? 1 : assumed_integer;
-      bits = is_float(format) ? reference::encode(format, value) : value;
-      assumed += fmt::format(" is {}", value);
-    }
-    append(setup.launch.parameters.emplace_back(), &bits, variable.bytes, 1);
-  }
-  return assumed.empty() ? "" : fmt::format("Without --arg, assumed that {}.", assumed);
 }
 
 }  // namespace lw::validators::kernel_check

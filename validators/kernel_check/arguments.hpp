@@ -1,9 +1,10 @@
-// A kernel's arguments: from `--arg`, or guessed from its parameters.
+// A kernel's arguments, from `--arg`.
 #pragma once
 
-#include <lanewise/formats/array.hpp>
+#include <lanewise/emulator/emulator.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
-#include <lanewise/validators/kernel_check/signature.hpp>
+#include <lanewise/validators/kernel_check/build.hpp>
+#include <lanewise/validators/kernel_check/kernel_names.hpp>
 
 namespace lw::validators::kernel_check {
 
@@ -23,21 +24,5 @@ struct Setup {
 
 /// Fills in the buffers and the parameters. Throws BadInput.
 void bind_arguments(Setup& setup, const emulator::Program& program, const std::vector<std::string>& specs);
-/// Returns what it assumed.
-std::string infer_arguments(Setup& setup, const emulator::Program& program, const std::vector<Parameter>& parameters);
-
-/// What the emulator takes in place of a CUtensorMap.
-emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint64_t base);
-
-/// The elements of a file that has the buffer's shape, row-major, as bits of the buffer's type.
-std::vector<std::uint64_t> read_elements(const emulator::Buffer& buffer, const std::string& file);
-/// The same, where `array` has been read from `file` already.
-std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const formats::Array& array,
-                                       const std::string& file);
-
-/// Whether buffers of these names declare D = A x B + C.
-bool declares_product(std::span<const emulator::Buffer> buffers);
-/// -1 if there is none.
-int buffer_named(std::span<const emulator::Buffer> buffers, std::string_view name);
 
 }  // namespace lw::validators::kernel_check

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <cstdlib>
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/formats/limits.hpp>
@@ -10,50 +9,47 @@
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/compiler.hpp>
-#include <lanewise/runtime/embedded.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/runtime/process.hpp>
 #include <lanewise/runtime/toolkit.hpp>
+#include <lanewise/validators/kernel_check/source_scan.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
 
 bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
-std::string target_of(Arch arch) { return target_name(arch).substr(std::string_view("sm_").size()); }
+const char* line_option(bool debug) { return debug ? "-G" : "-lineinfo"; }
 
-std::string without_comments(std::string_view text) {
-  std::string kept;
-  bool quoted = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!quoted && text.substr(at).starts_with("//")) {
-      at = std::min(text.find('\n', at), text.size()) - 1;
-    } else if (!quoted && text.substr(at).starts_with("/*")) {
-      const std::size_t end = std::min(text.find("*/", at + 2), text.size());
-      kept.append(std::ranges::count(text.substr(at, end - at), '\n'), '\n');
-      at = end + 1;
-    } else {
-      quoted = text[at] != '\n' && quoted != (text[at] == '"');
-      kept += text[at];
-    }
-  }
-  return kept;
-}
+/// No older target is assumed unless it is asked for.
+constexpr Arch oldest_assumed{80};
+
+/// Text that shows that a source needs the architecture that brought some form.
+struct Sign {
+  const char* text;
+  const char* form;
+  bool always = false;  ///< It counts even in a source that has no __CUDA_ARCH__.
+};
+
+/// Oldest first.
+constexpr Sign signs[] = {{".e4m3.", "m16n8k32.e4m3"},
+                          {".e5m2.", "m16n8k32.e5m2"},
+                          {"wgmma.", "m64n8k16.f16", true},
+                          {"cp.async.bulk", "cp.async.bulk", true},
+                          {"__cluster_dims__", "cp.async.bulk.multicast::cluster", true},
+                          {"stmatrix.", "stmatrix.x1"},
+                          {"mbarrier.try_wait", "mbarrier.try_wait.parity"},
+                          {"x16_p", "ldmatrix.m8n16.x1.b8x16.b4x16_p64"},
+                          {".trans.shared.b8", "ldmatrix.m16n16.x1.trans.b8"},
+                          {".kind::", "m16n8k32.kind::f8f6f4.e2m1"}};
 
 /// Kernels often hide newer instructions behind __CUDA_ARCH__, where an older target would compile them away.
 std::vector<Arch> candidate_archs(std::string_view source) {
-  std::vector<Arch> archs(std::ranges::find(known_archs, Arch{80}), known_archs.end());
-  const auto start_at = [&](int sm, std::initializer_list<const char*> signs) {
-    if (std::ranges::none_of(signs, [&](const char* sign) { return contains(source, sign); })) return;
-    std::ranges::stable_partition(archs, [sm](Arch arch) { return arch.sm >= sm; });
-  };
-  if (!contains(source, "__CUDA_ARCH")) {
-    start_at(90, {"wgmma.", "cp.async.bulk", "__cluster_dims__"});
-    return archs;
+  std::vector<Arch> archs(std::ranges::find(known_archs, oldest_assumed), known_archs.end());
+  for (const Sign& sign : signs) {
+    if (!contains(source, sign.text) || (!sign.always && !contains(source, "__CUDA_ARCH"))) continue;
+    const Arch first = first_arch(parse_form(sign.form));
+    std::ranges::stable_partition(archs, [first](Arch arch) { return arch.sm >= first.sm; });
   }
-  start_at(89, {".e4m3.", ".e5m2."});
-  start_at(90, {"wgmma.", "cp.async.bulk", "__cluster_dims__", "stmatrix.", "mbarrier.try_wait"});
-  start_at(100, {"x16_p", ".trans.shared.b8"});
-  start_at(120, {".kind::"});
   return archs;
 }
 
@@ -72,7 +68,7 @@ bool suits_nvrtc(const KernelRequest& request, std::string_view source) {
 }
 
 std::vector<std::string> options_of(const KernelRequest& request, bool debug) {
-  std::vector<std::string> options{debug ? "-G" : "-lineinfo"};
+  std::vector<std::string> options{line_option(debug)};
   for (const std::string& folder : request.include_folders) options.push_back("-I" + folder);
   for (const std::string& define : request.defines) options.push_back("-D" + define);
   return options;
@@ -98,53 +94,6 @@ std::string by_nvrtc(const KernelRequest& request, const Build& built, bool debu
   return runtime::compile(source).ptx;
 }
 
-/// nvcc hands its arguments to a shell.
-void require_inert(const std::string& argument) {
-  if (argument.find_first_of("$`\"\\\n") != std::string::npos) {
-    throw BadInput(fmt::format("nvcc cannot be given {}: it has a character that a shell would expand.",
-                               formats::excerpt(argument)));
-  }
-}
-
-std::string by_nvcc(const std::filesystem::path& nvcc, const KernelRequest& request, const Build& built, bool debug) {
-  const runtime::ScratchFolder folder;
-  std::vector<std::string> command{nvcc,
-                                   "-ptx",
-                                   "-std=c++20",
-                                   "--expt-relaxed-constexpr",
-                                   "--extended-lambda",
-                                   "-w",
-                                   "-arch=compute_" + target_of(built.arch),
-                                   "-o",
-                                   folder.path() / "kernel.ptx",
-                                   "-I" + folder.path().string(),
-                                   folder.path() / "wrapper.cu"};
-  for (const std::string& folder_name : request.include_folders) {
-    require_inert(folder_name);
-    command.push_back("-I" + folder_name);
-  }
-  command.emplace_back(debug ? "-G" : "-lineinfo");
-  // Definitions go in a file, where commas and quotes need no escaping.
-  std::string wrapper;
-  for (std::string define : request.defines) {
-    const std::size_t equals = define.find('=');
-    wrapper += "#define " + (equals == std::string::npos ? define + " 1" : define.replace(equals, 1, " ")) + "\n";
-  }
-  if (built.source_file.find_first_of("\"\n") != std::string::npos) require_inert(built.source_file);
-  formats::write_file_atomically(folder.path() / "wrapper.cu", fmt::format("{}#include \"{}\"\n{}", wrapper,
-                                                                           built.source_file, instantiation(request)));
-  for (const runtime::EmbeddedFile& file : runtime::embedded_files()) {
-    if (contains(built.source, "lanewise/") && file.path.ends_with(".cuh"))
-      formats::write_file_atomically(folder.path() / "lanewise" / file.path, file.contents);
-  }
-  runtime::ProcessResult result = runtime::run_process(command);
-  if (result.status != 0) {
-    command[2] = "-std=c++17";
-    if (runtime::run_process(command).status != 0) throw runtime::CompileError("nvcc:", result.err + result.out);
-  }
-  return formats::read_file(folder.path() / "kernel.ptx");
-}
-
 /// NVRTC runs ptxas too, and says so in `assembled`.
 std::string compile(const KernelRequest& request, const Build& built, bool debug, bool& assembled) {
   const auto nvcc = runtime::find_tool("nvcc");
@@ -158,51 +107,34 @@ std::string compile(const KernelRequest& request, const Build& built, bool debug
         throw Unavailable("NVRTC cannot compile this file, and nvcc, which may, is not on PATH:\n" + error.log());
     }
   }
-  return by_nvcc(*nvcc, request, built, debug);
-}
-
-runtime::ProcessResult run_ptxas(const std::filesystem::path& ptxas, const std::string& ptx, Arch arch,
-                                 const char* option, std::string* cubin) {
-  const runtime::ScratchFolder folder;
-  formats::write_file_atomically(folder.path() / "kernel.ptx", ptx);
-  runtime::ProcessResult result = runtime::run_process({ptxas, "-arch=sm_" + target_of(arch), option, "-o",
-                                                        folder.path() / "kernel.cubin", folder.path() / "kernel.ptx"});
-  if (cubin != nullptr && result.status == 0) *cubin = formats::read_file(folder.path() / "kernel.cubin");
-  return result;
+  return runtime::ptx_by_nvcc(*nvcc, {.file = built.source_file,
+                                      .target = built.arch,
+                                      .options = {line_option(debug)},
+                                      .include_folders = request.include_folders,
+                                      .defines = request.defines,
+                                      .appendix = instantiation(request),
+                                      .uses_lanewise = contains(built.source, "lanewise/")});
 }
 
 void assemble(Build& built) {
-  const auto ptxas = runtime::find_tool("ptxas");
-  if (!ptxas || built.assembled) return;
-  const runtime::ProcessResult result = run_ptxas(*ptxas, built.ptx, built.arch, "-O1", nullptr);
-  // This ptxas may be too old for the PTX, or too new for its target, which is no fault of the kernel's.
-  built.assembled = !contains(result.err, "Unsupported .version") && !contains(result.err, "for option 'gpu-name'");
-  if (result.status == 0 || !built.assembled) return;
-  for (const std::string_view line : formats::split_lines(result.err)) {
-    const std::size_t colon = line.find(" : ");
-    if (colon == std::string_view::npos || contains(line, "aborted due to") ||
-        (!contains(line, "error") && !contains(line, "fatal")))
-      continue;
-    const std::size_t number = line.find(", line ");
-    built.refusals.push_back({number < colon ? static_cast<int>(std::strtol(line.data() + number + 7, nullptr, 10)) : 0,
-                              std::string(line.substr(colon + 3))});
+  if (built.assembled) return;
+  if (const auto refusals = runtime::ptxas_refusals(built.ptx, built.arch)) {
+    built.assembled = true;
+    built.refusals = *refusals;
   }
-  if (built.refusals.empty()) throw Unavailable("ptxas failed:\n" + result.err);
 }
 
 bool wants_other_target(const Build& built) {
-  return std::ranges::any_of(built.refusals, [](const Refusal& one) {
+  return std::ranges::any_of(built.refusals, [](const runtime::PtxasError& one) {
     return contains(one.message, ".target") || contains(one.message, "sm_");
   });
 }
 
 Build build_ptx(const KernelRequest& request, const std::string& text) {
   Build built{.ptx = text};
-  const std::string code = without_comments(text);
-  const std::size_t target = code.find("sm_", code.find(".target"));
-  if (target == std::string::npos) throw BadInput(request.file.string() + " is not PTX: it has no .target.");
-  built.arch =
-      request.arch.value_or(Arch{std::max(80, static_cast<int>(std::strtol(code.c_str() + target + 3, nullptr, 10)))});
+  const std::optional<Arch> target = emulator::target_of(text);
+  if (!target) throw BadInput(request.file.string() + " is not PTX: it has no .target.");
+  built.arch = request.arch.value_or(Arch{std::max(oldest_assumed.sm, target->sm)});
   assemble(built);
   return built;
 }
@@ -216,7 +148,7 @@ Build build(const KernelRequest& request) {
   if (text.find('\0') != std::string::npos) {
     throw BadInput(request.file.string() + " is UTF-16 or binary, which compilers do not read; save it as UTF-8.");
   }
-  const Build blank{.source = without_comments(source_text(text)),
+  const Build blank{.source = detail::without_comments(source_text(text)),
                     .source_file = std::filesystem::absolute(request.file).lexically_normal()};
   std::optional<Build> first;
   std::string first_error;
@@ -247,14 +179,13 @@ Build build(const KernelRequest& request) {
   return *first;
 }
 
-std::string assemble_unfused(const std::string& ptx, Arch arch) {
-  const auto ptxas = runtime::find_tool("ptxas");
-  if (!ptxas) throw Unavailable("running a kernel on the GPU needs ptxas, which is not on PATH.");
-  std::string cubin;
-  const runtime::ProcessResult result = run_ptxas(*ptxas, ptx, arch, "--fmad=false", &cubin);
-  if (result.status != 0)
-    throw Unavailable(fmt::format("this GPU, an sm_{}, cannot run the kernel:\n{}", arch.sm, result.err));
-  return cubin;
+emulator::Program load_kernel(const Build& built, const std::string& ptx, const std::string& symbol) {
+  const std::map<int, int> first_lines = detail::asm_first_lines(built.source);
+  emulator::Program program = emulator::load_program(ptx, symbol, built.source_file);
+  for (emulator::Location& place : program.locations) {
+    if (place.file.empty() && first_lines.contains(place.line)) place.line = first_lines.at(place.line);
+  }
+  return program;
 }
 
 }  // namespace lw::validators::kernel_check

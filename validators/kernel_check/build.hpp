@@ -1,15 +1,10 @@
-// From a user's file to PTX that ptxas takes.
+// From a user's file to PTX that ptxas takes, and a program that the emulator runs.
 #pragma once
 
+#include <lanewise/runtime/offline_compiler.hpp>
 #include <lanewise/validators/kernel_check/check.hpp>
 
 namespace lw::validators::kernel_check {
-
-/// One of ptxas' errors.
-struct Refusal {
-  int ptx_line = 0;
-  std::string message;
-};
 
 struct Build {
   std::string source;       ///< Without comments. Empty for PTX.
@@ -18,13 +13,15 @@ struct Build {
   std::string debug_ptx;  ///< Empty if there is no -G build.
   Arch arch;
   bool assembled = false;  ///< False without ptxas.
-  std::vector<Refusal> refusals;
+  std::vector<runtime::PtxasError> refusals;
 };
 
 /// For the requested target, or else the lowest from sm_80 on that takes the kernel.
 Build build(const KernelRequest& request);
 
-/// Machine code in which nothing is fused that the PTX keeps apart.
-std::string assemble_unfused(const std::string& ptx, Arch arch);
+/// Loads a kernel. The compiler places an asm statement on its last lines, and this moves it to its first.
+emulator::Program load_kernel(const Build& built, const std::string& ptx, const std::string& symbol);
+
+using runtime::assemble_unfused;
 
 }  // namespace lw::validators::kernel_check

@@ -3,102 +3,18 @@
 #include <fmt/core.h>
 #include <algorithm>
 
-#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/emulator/ptx/errors.hpp>
 #include <lanewise/validators/kernel_check/device.hpp>
 #include <lanewise/validators/kernel_check/findings.hpp>
+#include <lanewise/validators/kernel_check/kernel_names.hpp>
+#include <lanewise/validators/kernel_check/launch.hpp>
+#include <lanewise/validators/kernel_check/refusals.hpp>
 
 namespace lw::validators {
 namespace {
 
 using namespace kernel_check;
-using emulator::Dim3;
-using emulator::volume;
-using formats::FindingKind;
 constexpr std::int64_t debug_step_limit = 4'000'000;
-constexpr long long most_inferred_blocks = 16;
-
-/// Adds the rule and the way out, where the catalogue knows more than ptxas says.
-std::string advice_on(const emulator::Instruction& in, Arch arch) {
-  const ParsedForm parsed =
-      try_parse(in.text.data(), static_cast<int>(std::min<std::size_t>(in.text.size(), Text::capacity)));
-  if (parsed.form.family == Family::cp_async && parsed.broken == Rule::none && in.args.size() > 2) {
-    const auto size = static_cast<int>(in.args[2].value);
-    if (copies(parsed.form, size)) return {};
-    if (size > 16 || size < 1 || 4 % std::min(size, 4) != 0)
-      return fmt::format(" cp.async moves 4, 8 or 16 bytes, not {}.", size);
-    return size >= 4 ? " cp.async.cg moves only 16 bytes: use .ca, or copy 16."
-                     : fmt::format(" cp.async moves 4, 8 or 16 bytes, not {}: copy {}, {} or {} elements at once.",
-                                   size, 4 / size, 8 / size, 16 / size);
-  }
-  if (!in.text.starts_with("mma") && !in.text.starts_with("wgmma.mma") && in.text.find("matrix") == std::string::npos)
-    return {};
-  try {
-    require_support(parse_form(in.text), arch);
-  } catch (const BadInput& error) {
-    return std::string("\n") + error.what();
-  }
-  return {};
-}
-
-/// Empty if all that ptxas refuses lies in other kernels.
-std::vector<formats::Finding> refusals_in(const Build& built, const emulator::Program* program,
-                                          const std::string& file) {
-  std::vector<formats::Finding> findings;
-  for (const Refusal& refusal : built.refusals) {
-    formats::Finding finding{
-        .kind = FindingKind::illegal_form,
-        .file = file,
-        .line = built.source_file.empty() ? refusal.ptx_line : 0,
-        .message = fmt::format("ptxas refuses this for {}: {}.", target_name(built.arch), refusal.message)};
-    const emulator::Instruction* culprit = nullptr;
-    for (std::size_t i = 0; program != nullptr && i < program->code.size(); ++i) {
-      const int distance = refusal.ptx_line - program->code[i].ptx_line;
-      if (distance == 0 ||
-          (distance > 0 && distance < 8 && (culprit == nullptr || culprit->ptx_line != refusal.ptx_line)))
-        culprit = &program->code[i];
-    }
-    if (culprit != nullptr) {
-      const emulator::Location& place = program->locations[culprit->location];
-      if (!place.file.empty()) finding.file = place.file;
-      finding.line = place.line;
-      finding.related_lines = place.callers;
-      finding.message += advice_on(*culprit, built.arch);
-    }
-    if (std::ranges::find(findings, finding.line, &formats::Finding::line) == findings.end())
-      findings.push_back(finding);
-  }
-  return findings;
-}
-
-/// Takes what the request leaves out from the kernel's attributes, and then from the source's own launch.
-Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
-              std::vector<std::string>& notes) {
-  const std::string& symbol = program.functions[program.kernel].name;
-  const auto stated = [](const Dim3& size) { return volume(size) > 0 ? std::optional(size) : std::nullopt; };
-  const Dim3 fallback{program.uses("wgmma") ? warpgroup_lanes : warp_lanes, 1, 1};
-  Setup setup;
-  emulator::Launch& launch = setup.launch;
-  launch.block = request.block.value_or(
-      stated(program.required_block)
-          .value_or(launched_with(built, symbol, 1).value_or(stated(program.largest_block).value_or(fallback))));
-  launch.cluster = request.cluster.value_or(stated(program.cluster).value_or(Dim3{1, 1, 1}));
-  const auto own_grid = launched_with(built, symbol, 0);
-  launch.grid =
-      request.grid.value_or(own_grid && volume(*own_grid) <= most_inferred_blocks ? *own_grid : launch.cluster);
-  launch.shared_bytes = request.shared_bytes;
-  launch.arch = built.arch;
-  launch.step_limit = request.step_limit;
-  if (!request.block || (!request.grid && volume(launch.grid) > 1)) {
-    const auto text = [](const Dim3& size) { return fmt::format("{},{},{}", size[0], size[1], size[2]); };
-    notes.push_back(fmt::format("Assumed --grid {} --block {}.", text(launch.grid), text(launch.block)));
-  }
-  if (!request.arguments.empty()) {
-    bind_arguments(setup, program, request.arguments);
-  } else if (std::string assumed = infer_arguments(setup, program, parameters_of(built, program)); !assumed.empty()) {
-    notes.push_back(std::move(assumed));
-  }
-  return setup;
-}
 
 /// The nearest line from `line` on that has code.
 int line_with_code(const emulator::Program& program, int line) {
@@ -160,16 +76,17 @@ KernelReport check_kernel(const KernelRequest& request) {
   emulator::Program program;
   try {
     program = load_kernel(built, built.ptx, choose_kernel(built.ptx, request.kernel));
-  } catch (const BadInput& error) {
+  } catch (const emulator::UnreadablePtx& error) {
     // ptxas has read what the emulator could not, so the gap is the emulator's.
-    if (built.refusals.empty() && built.assembled && std::string_view(error.what()).starts_with("line "))
-      throw Unavailable(error.what());
+    if (built.refusals.empty() && built.assembled) throw Unavailable(error.what());
+    if (built.refusals.empty()) throw;
+  } catch (const BadInput&) {
     if (built.refusals.empty()) throw;
   }
   if (!built.refusals.empty()) {
     return {program.functions.empty() ? request.kernel : readable_name(program.functions[program.kernel].name),
             built.arch,
-            refusals_in(built, &program, file),
+            refusals_in(built, program, file),
             {"Did not run the kernel, since it does not assemble."}};
   }
   std::vector<std::string> notes;

@@ -1,30 +1,14 @@
-// The same launch on a GPU, to hold the emulator to it.
+// Holds the emulator's run to a GPU's.
 #pragma once
 
-#include <lanewise/runtime/device.hpp>
-#include <lanewise/validators/kernel_check/arguments.hpp>
+#include <lanewise/validators/kernel_check/check.hpp>
+#include <lanewise/validators/kernel_check/device_run.hpp>
 
 namespace lw::validators::kernel_check {
 
 /// Where approximate instructions or floating-point atomics ran, results may differ by this share of their size plus
 /// that of a typical one, or by four units in the last place of a narrow type.
 inline constexpr double inexact_share = 0x1p-16;
-
-using Contents = std::vector<std::vector<std::uint8_t>>;
-
-/// Returns each buffer's bytes. Throws DeviceError.
-Contents run_on_device(const runtime::Device& device, const std::string& cubin, const std::string& symbol,
-                       const Setup& setup);
-
-struct DeviceRun {
-  std::string gpu;
-  Arch arch;
-  Contents contents;
-  std::string failure;  ///< If the kernel faulted or hung.
-  std::string output;   ///< Of printf.
-};
-
-DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const Setup& setup);
 
 struct Difference {
   std::size_t elements = 0;

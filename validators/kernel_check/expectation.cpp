@@ -4,8 +4,9 @@
 #include <cmath>
 
 #include <lanewise/formats/printed_precision.hpp>
-#include <lanewise/validators/kernel_check/arguments.hpp>
+#include <lanewise/validators/kernel_check/buffer_values.hpp>
 #include <lanewise/validators/kernel_check/judge.hpp>
+#include <lanewise/validators/kernel_check/number_comparison.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -35,7 +36,7 @@ struct Expectation {
 };
 
 Expectation read_expectation(const emulator::Buffer& buffer, const std::string& file, int least_precision) {
-  const formats::Array array = formats::read_array(file);
+  const auto [array, is_printed] = formats::read_array_file(file);
   Expectation expected;
   double squares = 0;
   for (const std::uint64_t bits : elements_of(buffer, array, file)) {
@@ -48,7 +49,7 @@ Expectation read_expectation(const emulator::Buffer& buffer, const std::string& 
   // A kernel that only moves data gets no more slack than six digits need.
   expected.share = std::max(std::ldexp(4.0, -least_precision), 1e-5);
   expected.typical = std::sqrt(squares / static_cast<double>(expected.values.size()));
-  if (array.kind == formats::Array::Kind::floating && formats::is_printed(file)) {
+  if (array.kind == formats::Array::Kind::floating && is_printed) {
     for (std::size_t i = 0; i < array.items.size(); ++i) expected.printed[i] = array.value(i);
     expected.precision = formats::printed_precision(expected.printed);
   }
@@ -69,30 +70,6 @@ bool is_rearrangement(std::vector<double> got, Expectation expected) {
 
 }  // namespace
 
-std::vector<double> values_of(const emulator::Buffer& buffer) {
-  std::vector<double> values(std::size_t{1} * buffer.rows * buffer.cols);
-  for (int i = 0; i < std::ssize(values); ++i) values[i] = buffer.value(i / buffer.cols, i % buffer.cols);
-  return values;
-}
-
-formats::Comparison compare_numbers(const emulator::Buffer& got, std::span<const double> expected, int row, int col,
-                                    const std::vector<bool>& wrong) {
-  formats::Comparison comparison{got.name};
-  const int left = col / 4 * 4;
-  const int right = std::min(left + 6, got.cols);
-  for (int c = left; c < right; ++c) comparison.column_names.push_back(fmt::format("col {}", c));
-  for (int r = row; r < std::min(row + 4, got.rows); ++r) {
-    comparison.row_names.push_back(fmt::format("row {}", r));
-    for (int c = left; c < right; ++c) {
-      const std::size_t at = std::size_t{1} * r * got.cols + c;
-      comparison.got.push_back(fmt::format("{:.6g}", got.value(r, c)));
-      comparison.expected.push_back(fmt::format("{:.6g}", expected[at]));
-      if (!wrong.empty()) comparison.wrong.push_back(wrong[at]);
-    }
-  }
-  return comparison;
-}
-
 void judge_expectation(const emulator::Run& run, int index, const std::string& file, Judgement& judgement) {
   const emulator::Buffer& buffer = run.buffers[index];
   const Expectation expected = read_expectation(buffer, file, run.least_precision);
@@ -106,9 +83,7 @@ void judge_expectation(const emulator::Run& run, int index, const std::string& f
   const auto first = static_cast<int>(std::ranges::find(wrong, true) - wrong.begin());
   const int row = first / buffer.cols;
   const int col = first % buffer.cols;
-  const std::vector<Site>& sites = run.stores[index].sites;
-  Verdict verdict{{.site = sites.empty() ? emulator::no_site : sites[buffer.index(row, col) * buffer.type.bits / 8],
-                   .buffer = index},
+  Verdict verdict{{.site = store_site(run, index, buffer.index(row, col)), .buffer = index},
                   compare_numbers(buffer, expected.printed, row, col, wrong)};
   verdict.fault.message =
       fmt::format("{}[{}][{}] {}, not {}. {} of {} elements differ.", buffer.name, row, col,

@@ -1,11 +1,13 @@
-// From a run's faults to findings, with the root cause first.
+#include <lanewise/validators/kernel_check/findings.hpp>
+
 #include <fmt/core.h>
 #include <algorithm>
-#include <cctype>
+#include <bit>
 
-#include <lanewise/emulator/machine/machine.hpp>
-#include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/validators/kernel_check/findings.hpp>
+#include <lanewise/ptx_atoms/archs.hpp>
+#include <lanewise/validators/kernel_check/buffer_names.hpp>
+#include <lanewise/validators/kernel_check/emulated_forms.hpp>
+#include <lanewise/validators/kernel_check/kernel_names.hpp>
 
 namespace lw::validators {
 namespace kernel_check {
@@ -14,14 +16,6 @@ namespace {
 using emulator::Fault;
 using formats::FindingKind;
 constexpr int most_of_a_kind = 5;
-
-/// The forms for which ptxas emits other instructions, on the architectures that the probes have shown it.
-bool is_emulated(const Form& form, Arch arch) {
-  if (form.family != Family::mma) return false;
-  if (uses_quad_pairs(form)) return arch.sm >= 80;
-  if (is_fp8(form.a)) return is_one_of(arch.sm / 10, 9, 10);
-  return arch.sm >= 90 && (is_int4(form.a) || form.bit_op == BitOp::xor_popc || (form.a == Type::b1 && arch.sm >= 100));
-}
 
 /// Causes come before what they can cause.
 int rank_of(const Fault& fault) {
@@ -56,8 +50,7 @@ formats::Finding to_finding(const emulator::Program& program, const emulator::Ru
   const Fault& fault = verdict.fault;
   formats::Finding finding{
       .kind = fault.kind, .file = file, .message = fault.message, .comparison = verdict.comparison};
-  if (fault.buffer >= 0) finding.operand = run.buffers[fault.buffer].name;
-  for (char& c : finding.operand) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  if (fault.buffer >= 0) finding.operand = operand_name(run.buffers[fault.buffer]);
   if (std::popcount(fault.lanes) > 1 && severity_of(fault.kind) == formats::Severity::error) {
     finding.message += fmt::format(
         " (Seen in {}.)", fault.lanes == emulator::all_lanes ? "all 32 lanes" : emulator::lanes_text(fault.lanes));
@@ -76,32 +69,6 @@ formats::Finding to_finding(const emulator::Program& program, const emulator::Ru
   lines.erase(std::ranges::unique(lines).begin(), lines.end());
   std::erase_if(lines, [&](int line) { return line == 0 || line == finding.line; });
   return finding;
-}
-
-Judgement judge_results(const emulator::Program& program, const emulator::Run& run,
-                        const std::vector<std::string>& expectations) {
-  Judgement judgement;
-  judge_stores(program, run, judgement);
-  bool product = declares_product(run.buffers);
-  for (const std::string& expectation : expectations) {
-    const std::size_t equals = expectation.find('=');
-    const int buffer = buffer_named(run.buffers, expectation.substr(0, equals));
-    if (equals == std::string::npos || buffer < 0 || run.buffers[buffer].is_inferred()) {
-      throw BadInput(fmt::format("--expect {} must be NAME=FILE, where an --arg declares NAME.", expectation));
-    }
-    product = product && run.buffers[buffer].name != "D";
-    if (run.finished) judge_expectation(run, buffer, expectation.substr(equals + 1), judgement);
-  }
-  if (!run.finished) {
-    judgement.covered.emplace_back("The kernel did not reach its end, so its results were not judged.");
-  } else if (product) {
-    Product declared(program, run);
-    judge_product(declared, judgement);
-  } else if (expectations.empty()) {
-    judgement.covered.emplace_back(
-        "Did not judge the results: name buffers A, B, C and D with --arg, or give --expect.");
-  }
-  return judgement;
 }
 
 }  // namespace
@@ -130,18 +97,7 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
   for (Verdict& verdict : judgement.verdicts) {
     if (!unordered || verdict.fault.kind != FindingKind::lane_mapping) verdicts.push_back(std::move(verdict));
   }
-  for (const auto& [site, form] : run.multiplies) {
-    if (!is_emulated(form, run.arch)) continue;
-    verdicts.push_back(
-        {{.kind = FindingKind::emulated_form,
-          .site = site,
-          .message = fmt::format(
-              "sm_{} has no instruction for {}, so ptxas builds it from others, and it is slower. Prefer {}.",
-              run.arch.sm, program.code[site].text,
-              is_fp8(form.a)     ? "wgmma or tcgen05"
-              : is_float(form.a) ? "m16n8k16"
-                                 : "8-bit integers")}});
-  }
+  std::ranges::copy(emulated_forms(program, run), std::back_inserter(verdicts));
   std::vector<Ranked> ranked = findings_of(program, run, verdicts, file);
   ranked.insert(ranked.end(), others.begin(), others.end());
   std::ranges::stable_sort(ranked, {}, &Ranked::rank);
@@ -165,9 +121,9 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
       report.findings.push_back(finding);
   }
   report.covered.push_back(
-      fmt::format("Ran {} block{} and {} warp instructions on the model of sm_{}, checking types, bounds, alignment, "
+      fmt::format("Ran {} block{} and {} warp instructions on the model of {}, checking types, bounds, alignment, "
                   "waits, races and convergence on the paths taken.",
-                  run.blocks, run.blocks == 1 ? "" : "s", run.instructions, run.arch.sm));
+                  run.blocks, run.blocks == 1 ? "" : "s", run.instructions, arch_name(run.arch)));
   report.covered.insert(report.covered.end(), judgement.covered.begin(), judgement.covered.end());
   return report;
 }

@@ -1,6 +1,7 @@
+// From a run's faults to findings, with the root cause first.
 #pragma once
 
-#include <lanewise/validators/kernel_check/arguments.hpp>
+#include <lanewise/validators/kernel_check/check.hpp>
 #include <lanewise/validators/kernel_check/judge.hpp>
 
 namespace lw::validators::kernel_check {

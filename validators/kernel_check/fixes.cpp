@@ -1,7 +1,10 @@
 // Simple mistakes, each tried against every misplaced element. One is named only if it accounts for them all.
 #include <fmt/core.h>
 #include <algorithm>
+#include <map>
 
+#include <lanewise/fragments/shared_tile.cuh>
+#include <lanewise/validators/kernel_check/buffer_names.hpp>
 #include <lanewise/validators/kernel_check/judge.hpp>
 
 namespace lw::validators::kernel_check {
@@ -10,7 +13,7 @@ namespace {
 using Elements = std::span<const Misplaced>;
 using emulator::Buffer;
 
-/// Where each element that is held belongs, if `key` alone decides `moved` and the rest stays the same.
+/// Where each element that is held belongs, if only `moved` is wrong, and in the same way everywhere.
 std::map<int, int> permutation(Elements all, int Misplaced::* moved) {
   std::map<int, int> belongs;
   for (const Misplaced& one : all) {
@@ -99,7 +102,7 @@ std::string suggest_fix(const Buffer& buffer, Elements all, char operand, std::s
                                         : fix;
   }
   if (blocks_transposed) return "each 8x8 block is transposed: exchange the roles of lane / 4 and lane % 4";
-  const int chunk = 128 / buffer.type.bits;
+  const int chunk = chunk_bytes * 8 / buffer.type.bits;
   const bool chunks_moved = every([&](Element held, Element expected) {
     return buffer.order == Order::row ? held.row == expected.row && (held.col - expected.col) % chunk == 0
                                       : held.col == expected.col && (held.row - expected.row) % chunk == 0;
@@ -114,13 +117,13 @@ std::string suggest_fix(const Buffer& buffer, Elements all, char operand, std::s
   const auto same = [&](int Element::* index) {
     return every([&](Element held, Element expected) { return held.*index == expected.*index; });
   };
-  if (operand < 'c' && same(buffer.name == "A" ? &Element::row : &Element::col)) {
+  if (operand < 'c' && same(buffer.name == name_of_a ? &Element::row : &Element::col)) {
     return "only k is wrong: A and B must take the same k at each place, so compare how the two are indexed and "
            "advanced along k";
   }
-  if (operand < 'c' && same(buffer.name == "A" ? &Element::col : &Element::row)) {
+  if (operand < 'c' && same(buffer.name == name_of_a ? &Element::col : &Element::row)) {
     return fmt::format("k is right and the {} is not: check that index, and which tile's registers are passed",
-                       buffer.name == "A" ? "row" : "column");
+                       buffer.name == name_of_a ? "row" : "column");
   }
   return "check the index arithmetic, and the row pitch of any tile on the way, against `lanewise layout`";
 }

@@ -8,7 +8,10 @@
 
 #include <lanewise/formats/ranges.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/numbers.hpp>
 #include <lanewise/validators/kernel_check/blame.hpp>
+#include <lanewise/validators/kernel_check/buffer_values.hpp>
+#include <lanewise/validators/kernel_check/number_comparison.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -95,7 +98,8 @@ class Judge {
     const double bound = proven ? ulp * (depth_ + 4) * magnitudes_[col]
                                 : 2 * ulp * (std::abs(want) + std::sqrt(squares_[col] * (1 + depth_ / 16.0)));
     const bool is_integer = !is_float(d_.type.format);
-    const double least = is_integer ? 0 : std::ldexp(1.0, least_exponent());
+    const Type type = d_.type.format;
+    const double least = is_integer ? 0 : std::ldexp(1.0, reference::least_exponent(type) - info(type).fraction_bits);
     const bool wraps = is_integer && proven && std::abs(want) >= std::ldexp(1.0, d_.type.bits - 1);
     return got == want || std::abs(got - want) <= bound + least || wraps || (proven && !std::isfinite(want));
   }
@@ -109,11 +113,6 @@ class Judge {
         !proven ? "It passes through arithmetic other than sums of products; look for a stray factor, sign or constant."
         : std::isfinite(got) ? "The right products reach it; look for a wrong sign extension or a saturation."
                              : "The right products reach it, but the sum overflows: accumulate in a wider type.");
-  }
-
-  /// The exponent of the least step that D's type takes.
-  [[nodiscard]] int least_exponent() const {
-    return 2 - (1 << (info(d_.type.format).exponent_bits - 1)) - info(d_.type.format).fraction_bits;
   }
 
   void judge_element(int row, int col) {
@@ -225,10 +224,11 @@ void judge_product(Product& product, Judgement& judgement) {
     return;
   }
   if (a.cols != b.rows || a.rows != d.rows || b.cols != d.cols || c.rows != d.rows || c.cols != d.cols) {
+    const emulator::Buffer& misfit = c.rows != a.rows || c.cols != b.cols ? c : d;
     throw BadInput(fmt::format(
         "A ({}x{}) times B ({}x{}) is not the shape of {} ({}x{}). Shapes are logical: for a B stored as NxK, say "
         "KxN:col.",
-        a.rows, a.cols, b.rows, b.cols, c.rows != a.rows || c.cols != b.cols ? c.name : d.name, d.rows, d.cols));
+        a.rows, a.cols, b.rows, b.cols, misfit.name, misfit.rows, misfit.cols));
   }
   Judge(product).report(judgement);
 }

@@ -17,18 +17,14 @@ struct Judgement {
   std::size_t wrong_values = 0;
 };
 
+/// By each of the next three that applies. `expectations` are NAME=FILE.
+Judgement judge_results(const emulator::Program& program, const emulator::Run& run,
+                        const std::vector<std::string>& expectations);
+
 /// Values stored as the wrong type, and stores into the padding between lines.
 void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement);
 void judge_product(Product& product, Judgement& judgement);
 void judge_expectation(const emulator::Run& run, int index, const std::string& file, Judgement& judgement);
-
-/// Row-major.
-std::vector<double> values_of(const emulator::Buffer& buffer);
-
-/// The numbers around one element of a buffer, beside those expected, which are row-major. So is `wrong`, which
-/// says which are out of tolerance.
-formats::Comparison compare_numbers(const emulator::Buffer& got, std::span<const double> expected, int row, int col,
-                                    const std::vector<bool>& wrong = {});
 
 /// One element that a kernel uses, beside the one that it should.
 struct Misplaced {

@@ -1,11 +1,9 @@
 #include <lanewise/validators/kernel_check/signature.hpp>
 
-#include <cxxabi.h>
 #include <fmt/core.h>
 #include <algorithm>
-#include <cstdlib>
 
-#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/validators/kernel_check/kernel_names.hpp>
 #include <lanewise/validators/kernel_check/source_scan.hpp>
 
 namespace lw::validators::kernel_check {
@@ -14,32 +12,6 @@ namespace {
 using namespace detail;
 
 constexpr std::size_t npos = std::string_view::npos;
-
-std::string demangled(const std::string& symbol) {
-  const std::unique_ptr<char, decltype(&std::free)> text(
-      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr, &std::free);
-  std::string name = text ? text.get() : symbol;
-  for (const std::string_view noise : {"(anonymous namespace)::"}) {
-    for (std::size_t at = name.find(noise); at != npos; at = name.find(noise)) name.erase(at, noise.size());
-  }
-  return name.starts_with("void ") ? name.substr(5) : name;
-}
-
-/// Where a demangled name's parameters start.
-std::size_t parameters_at(std::string_view name) {
-  int depth = 0;
-  for (std::size_t at = name.size(); name.ends_with(')') && at-- > 0;) {
-    depth += static_cast<int>(name[at] == ')') - static_cast<int>(name[at] == '(');
-    if (depth == 0) return at;
-  }
-  return name.size();
-}
-
-std::string bare_name(const std::string& symbol) {
-  const std::string name = readable_name(symbol);
-  const std::string untemplated = name.substr(0, name.find('<'));
-  return untemplated.substr(untemplated.rfind(':') + 1);
-}
 
 std::string type_in(std::string_view declaration) {
   constexpr std::pair<std::string_view, const char*> known[] = {{"half", "f16"},
@@ -71,64 +43,11 @@ std::string type_in(std::string_view declaration) {
 
 }  // namespace
 
-std::string readable_name(const std::string& symbol) {
-  const std::string name = demangled(symbol);
-  return name.substr(0, parameters_at(name));
-}
-
-std::string choose_kernel(const std::string& ptx, const std::string& wanted) {
-  const std::vector<std::string> symbols = emulator::kernel_names(ptx);
-  if (symbols.empty())
-    throw BadInput("there is no kernel in this file. For a template, name an instance, as in --kernel 'gemm<64, 32>'.");
-  const auto squeezed = [](std::string text) {
-    std::erase(text, ' ');
-    return text;
-  };
-  std::vector<std::string> exact;
-  std::vector<std::string> loose;
-  for (const std::string& symbol : symbols) {
-    const std::string name = squeezed(readable_name(symbol));
-    if (symbol == wanted || name == squeezed(wanted) || name.ends_with("::" + squeezed(wanted)))
-      exact.push_back(symbol);
-    if (wanted.empty() || bare_name(symbol) == bare_name(wanted)) loose.push_back(symbol);
-  }
-  const std::vector<std::string>& found = exact.empty() ? loose : exact;
-  if (found.size() == 1) return found[0];
-  std::string choices;
-  for (const std::string& symbol : found.empty() ? symbols : found) {
-    choices += "\n  " + readable_name(symbol) + (symbol.starts_with("_Z") ? "  (" + symbol + ")" : "");
-  }
-  throw BadInput(fmt::format("{}; name one of these with --kernel:{}",
-                             found.empty() ? "no kernel is named " + wanted : "there are several kernels", choices));
-}
-
-emulator::Program load_kernel(const Build& built, const std::string& ptx, const std::string& symbol) {
-  const std::string_view source = built.source;
-  std::map<int, int> first_lines;
-  for (const char* word : {"asm", "__asm__", "__asm"}) {
-    for (const std::string_view rest : after_each(source, word)) {
-      const int first = 1 + static_cast<int>(std::count(source.begin(), rest.begin(), '\n'));
-      bool quoted = false;
-      int depth = 0;
-      for (int at = 0, line = first; at < std::ssize(rest) && (quoted || rest[at] != ')' || --depth > 0); ++at) {
-        quoted = quoted != (rest[at] == '"');
-        depth += !quoted && rest[at] == '(' ? 1 : 0;
-        if (rest[at] == '\n') first_lines[++line] = first;
-      }
-    }
-  }
-  emulator::Program program = emulator::load_program(ptx, symbol, built.source_file);
-  for (emulator::Location& place : program.locations) {
-    if (place.file.empty() && first_lines.contains(place.line)) place.line = first_lines.at(place.line);
-  }
-  return program;
-}
-
 std::vector<Parameter> parameters_of(const Build& built, const emulator::Program& program) {
   const std::string& symbol = program.functions[program.kernel].name;
   const std::size_t count = program.parameters.size();
-  const std::string full = demangled(symbol);
-  const auto mangled = items_of(std::string_view(full).substr(std::min(parameters_at(full) + 1, full.size())));
+  const std::string list = parameter_list(symbol);
+  const auto mangled = items_of(list);
   std::vector<std::string_view> declared;
   for (const std::string_view rest : after_each(built.source, bare_name(symbol))) {
     if (rest.starts_with('(') && declared.size() != count) declared = items_of(rest.substr(1));

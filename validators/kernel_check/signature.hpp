@@ -5,15 +5,6 @@
 
 namespace lw::validators::kernel_check {
 
-/// "ns::gemm<16, float>", from its symbol.
-std::string readable_name(const std::string& symbol);
-
-/// The symbol of the one kernel that `wanted` names. Throws BadInput with the choices.
-std::string choose_kernel(const std::string& ptx, const std::string& wanted);
-
-/// Loads a kernel. The compiler places an asm statement on its last lines, and this moves it to its first.
-emulator::Program load_kernel(const Build& built, const std::string& ptx, const std::string& symbol);
-
 struct Parameter {
   std::string name;
   bool is_pointer = false;

@@ -16,6 +16,41 @@ bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 |
 
 }  // namespace
 
+std::string without_comments(std::string_view text) {
+  std::string kept;
+  bool quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (!quoted && text.substr(at).starts_with("//")) {
+      at = std::min(text.find('\n', at), text.size()) - 1;
+    } else if (!quoted && text.substr(at).starts_with("/*")) {
+      const std::size_t end = std::min(text.find("*/", at + 2), text.size());
+      kept.append(std::ranges::count(text.substr(at, end - at), '\n'), '\n');
+      at = end + 1;
+    } else {
+      quoted = text[at] != '\n' && quoted != (text[at] == '"');
+      kept += text[at];
+    }
+  }
+  return kept;
+}
+
+std::map<int, int> asm_first_lines(std::string_view source) {
+  std::map<int, int> first_lines;
+  for (const char* word : {"asm", "__asm__", "__asm"}) {
+    for (const std::string_view rest : after_each(source, word)) {
+      const int first = 1 + static_cast<int>(std::count(source.begin(), rest.begin(), '\n'));
+      bool quoted = false;
+      int depth = 0;
+      for (int at = 0, line = first; at < std::ssize(rest) && (quoted || rest[at] != ')' || --depth > 0); ++at) {
+        quoted = quoted != (rest[at] == '"');
+        depth += !quoted && rest[at] == '(' ? 1 : 0;
+        if (rest[at] == '\n') first_lines[++line] = first;
+      }
+    }
+  }
+  return first_lines;
+}
+
 std::vector<std::string_view> items_of(std::string_view text) {
   std::vector<std::string_view> items;
   int depth = 0;

@@ -1,11 +1,19 @@
 // As much of C++'s syntax as it takes to find things in a user's source.
 #pragma once
 
+#include <map>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
 namespace lw::validators::kernel_check::detail {
+
+/// Lines keep their numbers.
+std::string without_comments(std::string_view text);
+
+/// For each later line of an asm statement, its first.
+std::map<int, int> asm_first_lines(std::string_view source);
 
 /// The items of a list, from just after its opening bracket to its closing one.
 std::vector<std::string_view> items_of(std::string_view text);

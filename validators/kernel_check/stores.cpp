@@ -10,9 +10,8 @@ using formats::FindingKind;
 void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement) {
   for (int index = 0; index < std::ssize(run.buffers); ++index) {
     const emulator::Buffer& buffer = run.buffers[index];
-    const std::vector<Site>& sites = run.stores[index].sites;
-    for (std::size_t at = 0; at < sites.size() * 8 / buffer.type.bits; ++at) {
-      const Site site = sites[at * buffer.type.bits / 8];
+    for (std::size_t at = 0; at < run.stores[index].sites.size() * 8 / buffer.type.bits; ++at) {
+      const Site site = store_site(run, index, at);
       if (site == emulator::no_site) continue;
       const Element element = buffer.element(index, at);
       const emulator::Reading reading = stored_value(run, index, at);

@@ -1,6 +1,6 @@
 #include <lanewise/validators/kernel_check/terms.hpp>
 
-#include <lanewise/validators/kernel_check/arguments.hpp>
+#include <lanewise/validators/kernel_check/buffer_names.hpp>
 
 namespace lw::validators::kernel_check {
 
@@ -16,18 +16,20 @@ emulator::Reading stored_value(const emulator::Run& run, int buffer, std::size_t
                              run.provenance.type_of(origin::input(buffer, 0)));
 }
 
+Site store_site(const emulator::Run& run, int buffer, std::size_t index) {
+  const std::vector<Site>& sites = run.stores[buffer].sites;
+  return sites.empty() ? emulator::no_site : sites[index * run.buffers[buffer].type.bits / 8];
+}
+
 Product::Product(const emulator::Program& code, const emulator::Run& ended)
     : program(code),
       run(ended),
-      a(buffer_named(run.buffers, "A")),
-      b(buffer_named(run.buffers, "B")),
-      c(buffer_named(run.buffers, "C")),
-      d(buffer_named(run.buffers, "D")) {}
+      a(buffer_named(run.buffers, name_of_a)),
+      b(buffer_named(run.buffers, name_of_b)),
+      c(buffer_named(run.buffers, name_of_c)),
+      d(buffer_named(run.buffers, name_of_d)) {}
 
-Site Product::stored_at(int row, int col) const {
-  const std::vector<Site>& sites = run.stores[d].sites;
-  return sites.empty() ? emulator::no_site : sites[buffer(d).index(row, col) * buffer(d).type.bits / 8];
-}
+Site Product::stored_at(int row, int col) const { return store_site(run, d, buffer(d).index(row, col)); }
 
 Element Product::element(Origin value, int position) const {
   return element_of(run.provenance, run.buffers, value, position);

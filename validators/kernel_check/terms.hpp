@@ -53,6 +53,9 @@ class Product {
   std::vector<emulator::Origin> open_;
 };
 
+/// The last store to one element of a buffer, or `no_site`.
+Site store_site(const emulator::Run& run, int buffer, std::size_t index);
+
 /// What the kernel left in one element of a buffer that it stored to.
 emulator::Reading stored_value(const emulator::Run& run, int buffer, std::size_t index);
 

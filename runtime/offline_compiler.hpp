@@ -1,0 +1,43 @@
+// The toolkit's own nvcc and ptxas, for what NVRTC cannot do.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <lanewise/ptx_atoms/targets.cuh>
+
+namespace lw::runtime {
+
+/// A file that may have host code and host headers.
+struct OfflineSource {
+  std::string file;  ///< An absolute path.
+  Arch target;
+  std::vector<std::string> options;
+  std::vector<std::string> include_folders;
+  std::vector<std::string> defines;  ///< NAME or NAME=VALUE.
+  std::string appendix;              ///< Code that is to follow the file's own.
+  bool uses_lanewise = false;        ///< Whether it includes device headers as `<lanewise/…>`.
+};
+
+/// As C++20, or failing that C++17. Throws CompileError, and BadInput for a path that a shell would expand.
+std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& source);
+
+struct PtxasError {
+  int ptx_line = 0;  ///< 0 if it names none.
+  std::string message;
+  bool fatal = false;  ///< ptxas gave up, which need not be the fault of any one instruction.
+};
+
+/// Those in a log of ptxas, or of NVRTC, which runs it.
+std::vector<PtxasError> ptxas_errors(std::string_view log);
+
+/// What ptxas has against `ptx`. Unset if there is no ptxas that knows its version and target.
+std::optional<std::vector<PtxasError>> ptxas_refusals(const std::string& ptx, Arch arch);
+
+/// Machine code in which nothing is fused that the PTX keeps apart. Throws Unavailable.
+std::string assemble_unfused(const std::string& ptx, Arch arch);
+
+}  // namespace lw::runtime

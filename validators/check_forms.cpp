@@ -1,0 +1,35 @@
+#include <lanewise/validators/check_forms.hpp>
+
+#include <algorithm>
+
+#include <lanewise/runtime/parallel.hpp>
+
+namespace lw::validators {
+
+void check_forms(Executor& executor, const Models& models, std::span<const Form> forms, const CheckSettings& settings,
+                 const std::function<void(const FormCheck&)>& report) {
+  // Several kernels to a module spread the cost of parsing the headers; more would leave cores idle at the end.
+  const std::size_t per_module = std::clamp<std::size_t>(forms.size() / runtime::usable_cores() / 4, 1, 6);
+  const auto check_module = [&](std::size_t module) {
+    const std::size_t first = module * per_module;
+    std::vector<reference::Model> module_models;
+    std::vector<KernelCode> kernels;
+    for (const Form& form : forms.subspan(first, std::min(per_module, forms.size() - first))) {
+      module_models.push_back(models(form));
+      kernels.push_back(harnesses_for(module_models.back()).front()->setup().kernel);
+    }
+    executor.prepare(kernels);
+    for (const reference::Model& model : module_models) {
+      const FormCheck result = check_form(executor, model, settings);
+      report(result);
+      if (result.lost_gpu) throw Abandoned();
+    }
+  };
+  try {
+    runtime::parallel_for(ceil_div(forms.size(), per_module), check_module);
+  } catch (const Abandoned&) {
+    return;
+  }
+}
+
+}  // namespace lw::validators

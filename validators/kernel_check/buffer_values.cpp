@@ -1,0 +1,38 @@
+#include <lanewise/validators/kernel_check/buffer_values.hpp>
+
+#include <fmt/core.h>
+
+#include <lanewise/formats/elements.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/numbers.hpp>
+
+namespace lw::validators::kernel_check {
+
+std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const formats::Array& array,
+                                       const std::string& file) {
+  const bool is_flat = array.shape.size() < 2 || buffer.rows == 1 || buffer.cols == 1;
+  if (array.items.size() != std::size_t{1} * buffer.rows * buffer.cols ||
+      (!is_flat && static_cast<int>(array.shape.back()) != buffer.cols)) {
+    throw BadInput(fmt::format("{} is {}, but {} is {}x{}.", file, formats::shape_text(array.shape), buffer.name,
+                               buffer.rows, buffer.cols));
+  }
+  // An unsigned integer is its own bits, which a double could not carry beyond 2^53.
+  const bool holds_bits = formats::holds_bit_patterns(array, buffer.type.format) ||
+                          (array.kind == formats::Array::Kind::unsigned_integer && !buffer.type.is_signed);
+  std::vector<std::uint64_t> elements;
+  for (std::size_t i = 0; i < array.items.size(); ++i) {
+    if (holds_bits && array.items[i] > reference::low_bits(buffer.type.bits)) {
+      throw BadInput(fmt::format("{} holds {:#x}, which is too wide for {}.", file, array.items[i], buffer.type.name));
+    }
+    elements.push_back(holds_bits ? array.items[i] : buffer.type.encode(array.value(i)));
+  }
+  return elements;
+}
+
+std::vector<double> values_of(const emulator::Buffer& buffer) {
+  std::vector<double> values(std::size_t{1} * buffer.rows * buffer.cols);
+  for (int i = 0; i < std::ssize(values); ++i) values[i] = buffer.value(i / buffer.cols, i % buffer.cols);
+  return values;
+}
+
+}  // namespace lw::validators::kernel_check

@@ -1,0 +1,13 @@
+// The launch that a request asks for, with guesses for what it leaves out.
+#pragma once
+
+#include <lanewise/validators/kernel_check/arguments.hpp>
+#include <lanewise/validators/kernel_check/build.hpp>
+
+namespace lw::validators::kernel_check {
+
+/// Takes what the request leaves out from the kernel's attributes, and then from the source. `notes` gains the guesses.
+Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
+              std::vector<std::string>& notes);
+
+}  // namespace lw::validators::kernel_check
