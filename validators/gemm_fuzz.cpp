@@ -84,4 +84,10 @@ Json fuzz_gemm(const GemmFuzz& fuzz) {
       [&](const std::vector<int>& pending, const runtime::Send& send) { run_cases(fuzz, pending, send); });
 }
 
+FuzzTally tally_of(const Json& result) {
+  return {.passed = result.at(name(Status::passed)),
+          .failed = result.at(name(Status::failed)),
+          .interrupted = result.at("interrupted")};
+}
+
 }  // namespace lw::validators

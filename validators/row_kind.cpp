@@ -23,7 +23,7 @@ std::vector<RowKind> rows_of(std::span<const Form> forms) {
 }
 
 Models with_rows(Models models, const formats::FittedRows& rows) {
-  std::map<std::string, Numerics> fitted;
+  std::map<std::string, reference::Numerics> fitted;
   for (const auto& [row, parameters] : rows) {
     for (const auto& [parameter, value] : parameters) reference::set_parameter(fitted[row], parameter, value);
   }

@@ -77,6 +77,9 @@ TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
   std::string initials;
   for (const formats::Json& entry : result.at("cases")) initials += entry.at("status").get<std::string>().front();
   EXPECT_EQ(initials, "fspffspp");
+  EXPECT_EQ(tally_of(result).passed, 3);
+  EXPECT_EQ(tally_of(result).failed, 3);
+  EXPECT_FALSE(tally_of(result).interrupted);
   EXPECT_EQ(result.at("cases").at(4).at("command"), "lanewise gemm --fuzz 8 --seed 1 --only 4 --gpu 2");
 }
 
