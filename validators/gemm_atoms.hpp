@@ -6,13 +6,10 @@
 #include <string>
 
 #include <lanewise/gemm/config.cuh>
-#include <lanewise/runtime/build_fingerprint.hpp>
 #include <lanewise/runtime/device.hpp>
 #include <lanewise/validators/executor.hpp>
 
 namespace lw::validators {
-
-using runtime::build_fingerprint;
 
 class AtomChecks {
  public:

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include <lanewise/formats/validation.hpp>
-#include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/reference/evaluator.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
 #include <lanewise/validators/check_launch.cuh>
@@ -96,8 +95,6 @@ inline std::span<std::uint8_t> bytes_of(std::span<Word> words) {
 }
 
 namespace detail {
-
-using lw::form_expression;
 
 Harnesses multiply_harnesses(const reference::Model& model);
 Harnesses matrix_move_harnesses(const reference::Model& model);

@@ -1,5 +1,6 @@
 // What `check` says of small kernels.
 #include <gtest/gtest.h>
+#include <array>
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -11,12 +12,13 @@ namespace lw::validators {
 namespace {
 
 KernelReport check_ptx(const std::string& parameters, const std::string& body,
-                       const std::vector<std::string>& arguments) {
+                       const std::vector<std::string>& arguments, const std::vector<std::string>& expectations = {}) {
   const runtime::ScratchFolder folder;
   const std::filesystem::path file = folder.path() / "kernel.ptx";
   formats::write_file_atomically(file, ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry kernel(" +
                                            parameters + ") {\n" + body + "\nret;\n}\n");
-  return check_kernel({.file = file, .block = emulator::Dim3{1, 1, 1}, .arguments = arguments});
+  return check_kernel(
+      {.file = file, .block = emulator::Dim3{1, 1, 1}, .arguments = arguments, .expectations = expectations});
 }
 
 std::string objection_to(const std::vector<std::string>& arguments) {
@@ -40,6 +42,32 @@ TEST(KernelCheck, ASizeThatNoCpAsyncCopiesIsNotBlamedOnCg) {
   ASSERT_EQ(report.findings.size(), 1U);
   EXPECT_TRUE(report.findings[0].message.ends_with("cp.async moves 4, 8 or 16 bytes, not 12."))
       << report.findings[0].message;
+}
+
+TEST(KernelCheck, ATensorReductionUsesTheIntegerTypeOfItsArgument) {
+  const std::string least_of_zero_and_all_ones = R"(
+    .shared .align 128 .b8 tile[16];
+    .reg .b64 map;
+    ld.param.u64 map, [map_address];
+    st.shared.b64 [tile], -1;
+    st.shared.b64 [tile + 8], -1;
+    fence.proxy.async;
+    cp.reduce.async.bulk.tensor.2d.global.shared::cta.min.tile.bulk_group [map, {0, 0}], [tile];
+    cp.async.bulk.commit_group;
+    cp.async.bulk.wait_group 0;)";
+  const runtime::ScratchFolder folder;
+  const std::string zeros = folder.path() / "zeros.txt";
+  const std::string expected = folder.path() / "expected.txt";
+  for (const auto& [buffer, before, after] : {std::array{"s32:1x4:box=1x4", "0 0 0 0", "-1 -1 -1 -1"},
+                                              {"u32:1x4:box=1x4", "0 0 0 0", "0 0 0 0"},
+                                              {"s64:1x2:box=1x2", "0 0", "-1 -1"},
+                                              {"u64:1x2:box=1x2", "0 0", "0 0"}}) {
+    formats::write_file_atomically(zeros, before);
+    formats::write_file_atomically(expected, after);
+    const KernelReport report = check_ptx(".param .u64 map_address", least_of_zero_and_all_ones,
+                                          {std::string("X=") + buffer + "@" + zeros}, {"X=" + expected});
+    EXPECT_TRUE(report.finished && report.findings.empty()) << buffer;
+  }
 }
 
 TEST(PtxasErrors, AreToldFromWarningsAndFromTheFrontEnds) {

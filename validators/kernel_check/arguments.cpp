@@ -56,7 +56,7 @@ void append_scalar(Bytes& bytes, std::string_view spec) {
   append(bytes, &bits, (type.bits + 7) / 8, (type.bits + 7) / 8);
 }
 
-/// A copy needs only the size of a type that the catalogue lacks.
+/// For an integer that the catalogue lacks, some type of its width.
 Type storage_type(const ElementType& type) {
   if (type.format != Type::none) return type.format;
   return type.bits == 8 ? Type::b8 : type.bits == 16 ? Type::b16 : type.bits == 32 ? Type::s32 : Type::f64;
@@ -93,6 +93,8 @@ std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const
   if (box.empty()) return std::nullopt;
   const int bits = buffer.type.bits;
   map.type = storage_type(buffer.type);
+  map.is_integer = bits >= 32 && !is_float(buffer.type.format);
+  map.is_signed = buffer.type.is_signed;
   map.rows = buffer.lines();
   map.cols = buffer.line_elements();
   map.pitch_bytes = std::size_t{1} * buffer.pitch * bits / 8;
@@ -123,7 +125,9 @@ emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint6
           .box = {side(map.box_cols), side(map.box_rows), 1, 1, 1},
           .swizzle_bytes = side(map.swizzle_bytes),
           .type = map.type,
-          .fill_nan = map.fill_nan};
+          .fill_nan = map.fill_nan,
+          .is_integer = map.is_integer,
+          .is_signed = map.is_signed};
 }
 
 void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_t parameter_bytes) {

@@ -5,11 +5,6 @@
 
 #include <lanewise/emulator/emulator.hpp>
 #include <lanewise/formats/kernel_report.hpp>
-#include <lanewise/render/kernel_report.hpp>
-
-namespace lw::formats {
-using render::to_text;
-}  // namespace lw::formats
 
 namespace lw::validators {
 

@@ -102,15 +102,12 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
   ranked.insert(ranked.end(), others.begin(), others.end());
   std::ranges::stable_sort(ranked, {}, &Ranked::rank);
 
-  KernelReport report{readable_name(program.functions[program.kernel].name),
-                      run.arch,
-                      {},
-                      {},
-                      judgement.wrong_values,
-                      run.output,
-                      {},
-                      run.finished};
-  for (const auto& dump : run.dumps) report.dumps.push_back({dump.title, dump.columns, dump.rows});
+  KernelReport report{.kernel = readable_name(program.functions[program.kernel].name),
+                      .arch = run.arch,
+                      .wrong_values = judgement.wrong_values,
+                      .output = run.output,
+                      .dumps = run.dumps,
+                      .finished = run.finished};
   for (const auto& [rank, finding] : ranked) {
     const FindingKind kind = finding.kind;
     const bool repeats = std::ranges::any_of(report.findings, [&, &one = finding](const formats::Finding& earlier) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include <lanewise/emulator/ptx/constants.hpp>
 #include <lanewise/emulator/ptx/tokens.hpp>
 #include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -105,7 +106,7 @@ std::optional<int> evaluate(std::string_view source, std::string_view expression
   }
   try {
     emulator::Tokens tokens(text);
-    const int value = tokens.small_number();
+    const int value = emulator::read_small_number(tokens);
     return tokens.done() ? std::optional(value) : std::nullopt;
   } catch (const BadInput&) {
     return std::nullopt;

@@ -1,3 +1,0 @@
-#pragma once
-
-#include <lanewise/validators/gpus.hpp>
