@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/alternatives.hpp>
 
 namespace lw::gemm {
 
@@ -17,18 +18,9 @@ std::vector<std::string> names_of(const Value (&values)[Count]) {
 }
 
 /// Such as "a, b or c".
-template <class Words>
-std::string alternatives(const Words& words) {
-  std::string text;
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    text += std::string(i == 0 ? "" : i + 1 < words.size() ? ", " : " or ") + std::string(words[i]);
-  }
-  return text;
-}
-
 template <class Value, std::size_t Count>
 std::string alternatives(const Value (&values)[Count]) {
-  return alternatives(names_of(values));
+  return reference::alternatives(names_of(values));
 }
 
 /// Throws BadInput with the names that there are.

@@ -45,7 +45,7 @@ const char* name(Activation activation) {
 
 void set_layout(Problem& problem, std::string_view letters) {
   if (std::ranges::count(formats::gemm_layout_names, letters) == 0) {
-    throw BadInput(fmt::format("'{}' is not a layout; use {}.", letters, alternatives(formats::gemm_layout_names)));
+    throw BadInput(fmt::format("'{}' is not a layout; use {}.", letters, reference::alternatives(formats::gemm_layout_names)));
   }
   problem.a_order = letters[0] == 't' ? Order::row : Order::col;
   problem.b_order = letters[1] == 't' ? Order::row : Order::col;

@@ -67,4 +67,6 @@ int failed_probes(const Json& result) {
   return failed;
 }
 
+int unproved_probes(const Json& result) { return result.at(name(formats::ProbeStatus::unproved)); }
+
 }  // namespace lw::microbench
