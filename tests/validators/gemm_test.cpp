@@ -15,6 +15,7 @@
 #include <lanewise/validators/gemm_atoms.hpp>
 #include <lanewise/validators/gemm_campaign.hpp>
 #include <lanewise/validators/gemm_cases.hpp>
+#include <lanewise/validators/model_executor.hpp>
 
 #include "support/gpu.hpp"
 

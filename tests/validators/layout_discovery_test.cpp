@@ -3,11 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/layout_finding.hpp>
 #include <lanewise/runtime/compiler.hpp>
 #include <lanewise/validators/anchors.hpp>
 #include <lanewise/validators/kernel_source.hpp>
 #include <lanewise/validators/layout_check.hpp>
 #include <lanewise/validators/layout_discovery.hpp>
+#include <lanewise/validators/model_executor.hpp>
 #include <lanewise/validators/suite.hpp>
 
 namespace lw::validators {

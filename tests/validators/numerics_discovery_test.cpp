@@ -8,6 +8,7 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/validation.hpp>
+#include <lanewise/validators/model_executor.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/numerics_fit.hpp>
 #include <lanewise/validators/suite.hpp>
