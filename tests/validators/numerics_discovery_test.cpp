@@ -225,7 +225,10 @@ TEST(NumericsFit, VariesEveryParameterOfEachScheme) {
       }
     }
   }
-  EXPECT_EQ(varied, used);
+  ASSERT_FALSE(used.empty());
+  for (const auto& [scheme, names] : used) {
+    for (const std::string& name : names) EXPECT_TRUE(varied[scheme].contains(name)) << name;
+  }
 }
 
 }  // namespace
