@@ -37,7 +37,7 @@ Exit bench(BenchArguments& arguments) {
   const formats::Json result = result_of(options);
   arguments.output.emit(result, taken ? "" : render::probes_text(result, use_colour()));
   if (microbench::failed_probes(result) != 0) return Exit::check_failed;
-  return options.sass_only && result["unproved"] != 0 ? Exit::unavailable : Exit::ok;
+  return options.sass_only && microbench::unproved_probes(result) != 0 ? Exit::unavailable : Exit::ok;
 }
 
 Action declare(Arguments& arguments) {

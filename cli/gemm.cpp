@@ -35,9 +35,8 @@ Exit run_fuzz(const Options& options, int count) {
                                                       .progress = progress.callback()});
   progress.clear();
   options.output.emit(result, render::gemm_fuzz_text(result, use_colour()));
-  return exit_of({.any_failed = result.at("failed") != 0,
-                  .interrupted = result.at("interrupted") == true,
-                  .any_passed = result.at("passed") != 0});
+  const validators::FuzzTally tally = validators::tally_of(result);
+  return exit_of({.any_failed = tally.failed != 0, .interrupted = tally.interrupted, .any_passed = tally.passed != 0});
 }
 
 Exit run_gemm(const Options& options) {

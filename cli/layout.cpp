@@ -5,6 +5,7 @@
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/layout_document.hpp>
+#include <lanewise/render/layout_finding.hpp>
 #include <lanewise/validators/layout_discovery.hpp>
 
 namespace lw::cli {

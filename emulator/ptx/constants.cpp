@@ -98,6 +98,5 @@ int read_small_number(Tokens& tokens) {
   if (value > 1U << 30) tokens.fail(fmt::format("{} is too large here", value));
   return static_cast<int>(value);
 }
-int Tokens::small_number() { return read_small_number(*this); }  // STOPGAP
 
 }  // namespace lw::emulator

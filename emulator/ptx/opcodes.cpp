@@ -62,9 +62,6 @@ void narrow_literals(std::vector<Arg>& args) {
 
 }  // namespace
 
-std::vector<std::string_view> words_of(std::string_view text, char separator) {
-  return formats::words_of(text, separator);
-}  // STOPGAP
 void decode(Instruction& instruction) {
   instruction.opcode = find_opcode(instruction.text);
   if (instruction.opcode != nullptr && std::ssize(instruction.args) < instruction.opcode->least_args) {

@@ -54,7 +54,4 @@ std::span<const Opcode> wmma_opcodes();
 /// Fills in all that follows from an instruction's text and operands.
 void decode(Instruction& instruction);
 
-/// The parts of `text` between separators.
-std::vector<std::string_view> words_of(std::string_view text, char separator);
-
 }  // namespace lw::emulator

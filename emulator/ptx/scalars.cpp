@@ -6,8 +6,6 @@
 
 namespace lw::emulator {
 
-Type type_named(std::string_view name) { return find_type(name); }
-
 std::optional<Scalar> scalar_named(std::string_view name) {
   using Kind = Scalar::Kind;
   if (name == "pred") return Scalar{Kind::predicate, 1};

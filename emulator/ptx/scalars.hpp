@@ -27,6 +27,5 @@ std::optional<Scalar> scalar_named(std::string_view name);
 
 /// What an element occupies in a register or a buffer, where a 6-bit one takes a byte.
 constexpr int storage_bits(Type type) { return static_cast<int>(std::bit_ceil(static_cast<unsigned>(bits(type)))); }
-Type type_named(std::string_view name);  // STOPGAP
 
 }  // namespace lw::emulator

@@ -26,7 +26,6 @@ class Tokens {
   /// From an opening brace to just after its partner.
   void skip_braces();
 
-  int small_number();  // STOPGAP
   [[noreturn]] void fail(const std::string& what) const;
 
   std::size_t position = 0;

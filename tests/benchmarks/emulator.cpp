@@ -3,6 +3,8 @@
 #include <sys/resource.h>
 
 #include <lanewise/validators/kernel_check/arguments.hpp>
+#include <lanewise/validators/kernel_check/build.hpp>
+#include <lanewise/validators/kernel_check/kernel_names.hpp>
 
 #include "support/paths.hpp"
 

@@ -10,6 +10,7 @@
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/render/kernel_report.hpp>
+#include <lanewise/runtime/offline_compiler.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/kernel_check/device.hpp>
 
@@ -89,7 +90,7 @@ void emulate(Case& one, Arch gpu, bool assembles) {
     one.run = emulator::run(program, launch);
     const KernelReport report = judge_run(program, one.run, one.request.file);
     if (has_errors(report.findings)) one.failure = render::to_text(report, false);
-    if (assembles) one.cubin = assemble_unfused(built.ptx, gpu);
+    if (assembles) one.cubin = runtime::assemble_unfused(built.ptx, gpu);
   } catch (const std::exception& error) {
     one.failure = error.what();
   }
