@@ -16,6 +16,7 @@
 #include <lanewise/runtime/module.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/runtime/process.hpp>
+#include <lanewise/runtime/shared_library.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
 
 #include "support/gpu.hpp"
@@ -25,7 +26,6 @@ namespace lw::runtime {
 namespace {
 
 constexpr const char* counting_source = R"(#include <lanewise/ptx_atoms/basics.cuh>
-#include <lanewise/runtime/shared_library.hpp>
 extern "C" __global__ void count(int* out, int n) {
 #pragma unroll 1
   for (int i = threadIdx.x; i < n; i += lw::warp_lanes) out[i] += i;
