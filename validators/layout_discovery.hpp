@@ -2,7 +2,6 @@
 #pragma once
 
 #include <lanewise/formats/layout_finding.hpp>
-#include <lanewise/render/layout_finding.hpp>
 #include <lanewise/validators/executor.hpp>
 
 namespace lw::validators {

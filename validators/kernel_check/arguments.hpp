@@ -1,10 +1,12 @@
 // A kernel's arguments, from `--arg`.
 #pragma once
 
+#include <optional>
+#include <string>
+#include <vector>
+
 #include <lanewise/emulator/emulator.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
-#include <lanewise/validators/kernel_check/build.hpp>
-#include <lanewise/validators/kernel_check/kernel_names.hpp>
 
 namespace lw::validators::kernel_check {
 

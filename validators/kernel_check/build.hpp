@@ -22,6 +22,4 @@ Build build(const KernelRequest& request);
 /// Loads a kernel. The compiler places an asm statement on its last lines, and this moves it to its first.
 emulator::Program load_kernel(const Build& built, const std::string& ptx, const std::string& symbol);
 
-using runtime::assemble_unfused;
-
 }  // namespace lw::validators::kernel_check

@@ -1,7 +1,7 @@
 // Holds the emulator's run to a GPU's.
 #pragma once
 
-#include <lanewise/validators/kernel_check/check.hpp>
+#include <lanewise/validators/kernel_check/build.hpp>
 #include <lanewise/validators/kernel_check/device_run.hpp>
 
 namespace lw::validators::kernel_check {
