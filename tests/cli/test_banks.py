@@ -37,7 +37,7 @@ def test_the_picture_has_a_row_for_each_wavefront(lanewise):
         (["ldmatrix", "--stride", 136], "try 144"),
         (["load", "--stride", 0], "stride from 1"),
         (["load", "--bytes", 3], "1, 2, 4, 8 or 16"),
-        (["cp.async.cg", "--bytes", 8], "cp.async.cg 16"),
+        (["cp.async.cg", "--bytes", 8], "use .ca, or copy 16"),
         (["load", "--lanes-per-row", 0], "room for"),
         (["ldmatrix.x1", "--addresses", "0,16"], "8 addresses"),
         (["ldmatrix", "--swizzle", "2,2,5"], "split"),
