@@ -3,6 +3,7 @@
 
 #include <lanewise/cli/document_output.hpp>
 #include <lanewise/formats/integers.hpp>
+#include <lanewise/formats/swizzle_text.hpp>
 #include <lanewise/render/bank_document.hpp>
 #include <lanewise/render/bank_pattern.hpp>
 
@@ -17,7 +18,7 @@ struct BanksOptions {
 };
 
 Exit banks(BanksOptions& options) {
-  options.query.swizzle = render::parse_xor_swizzle(options.swizzle);
+  options.query.swizzle = formats::parse_xor_swizzle(options.swizzle);
   if (!options.addresses.empty())
     options.query.addresses = formats::parse_integers(options.addresses, ',', 0, "--addresses");
   const reference::BankAnswer answer = reference::answer(options.query);

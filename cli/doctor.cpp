@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
+#include <lanewise/render/survey.hpp>
 #include <lanewise/runtime/survey.hpp>
 
 namespace lw::cli {

@@ -4,6 +4,7 @@
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
+#include <lanewise/formats/fuzz_result.hpp>
 #include <lanewise/microbench/gemm.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/render/gemm.hpp>
@@ -35,8 +36,10 @@ Exit run_fuzz(const Options& options, int count) {
                                                       .progress = progress.callback()});
   progress.clear();
   options.output.emit(result, render::gemm_fuzz_text(result, use_colour()));
-  const validators::FuzzTally tally = validators::tally_of(result);
-  return exit_of({.any_failed = tally.failed != 0, .interrupted = tally.interrupted, .any_passed = tally.passed != 0});
+  const formats::FuzzResult campaign = formats::fuzz_result_of(result);
+  return exit_of({.any_failed = campaign.count(formats::Status::failed) != 0,
+                  .interrupted = campaign.interrupted,
+                  .any_passed = campaign.count(formats::Status::passed) != 0});
 }
 
 Exit run_gemm(const Options& options) {

@@ -18,7 +18,7 @@ using gemm::names_of;
 void OperandOptions::add_to(Arguments& arguments) {
   arguments.add("--dtype", dtype, "The type of A and B; f32 is true f32, on CUDA cores")
       .one_of(names_of(gemm::input_types));
-  arguments.add("--out-dtype", out_dtype, "The type of D, if not the input's (f32 for tf32, bf16 for fp8, s32 for s8)")
+  arguments.add("--out-dtype", out_dtype, "The type of D, if not the usual one for --dtype")
       .one_of(names_of(gemm::output_types));
   arguments.add("--layout", layout, "For A, t has k contiguous and n has m; for B, n has k and t has n")
       .one_of({formats::gemm_layout_names.begin(), formats::gemm_layout_names.end()});
@@ -32,7 +32,7 @@ gemm::Problem OperandOptions::problem() const {
 }
 
 void ProblemOptions::add_to(Arguments& arguments) {
-  arguments.add("--m", m, "Rows of A and D; with no shape at all, 4096x4096x4096 runs");
+  arguments.add("--m", m, "Rows of A and D; with no shape at all, one large cube runs");
   arguments.add("--n", n, "Columns of B and D");
   arguments.add("--k", k, "Columns of A and rows of B");
   arguments.add("--shapes", shapes, "A table with columns m, n and k").value_name("FILE");

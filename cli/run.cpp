@@ -26,7 +26,7 @@ Exit run_main(const Options& options) {
                                                                       },
                                                                   .count = progress.callback(),
                                                                   .step = progress.callback()});
-  if (options.json && !report.interrupted) print(formats::to_text(to_result(report)));
+  if (options.json && (!report.interrupted || report.failed > 0)) print(formats::to_text(to_result(report)));
   return exit_of({.any_failed = report.failed > 0, .interrupted = report.interrupted});
 }
 

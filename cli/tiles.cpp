@@ -8,6 +8,7 @@
 #include <lanewise/gemm/advice.hpp>
 #include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/ptx_atoms/archs.hpp>
+#include <lanewise/ptx_atoms/h100.cuh>
 #include <lanewise/render/tiles.hpp>
 
 namespace lw::cli {

@@ -82,6 +82,7 @@ struct Multiply {
   std::vector<Origin> factors[2];  ///< A and B, row-major.
   std::vector<int> b_rows;         ///< If sparse: the row of B that each element of A meets.
   std::vector<Site> loads[2];      ///< What last moved each register of A and B, or wrote their tile.
+  bool is_wmma = false;
 
   /// The places in `factors` of product `k` of the result's `element`.
   [[nodiscard]] std::array<int, 2> places(int element, int k) const {

@@ -73,4 +73,9 @@ std::string to_array_text(const Array& array, std::string_view separator) {
   return text;
 }
 
+bool is_printed(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) ? !is_npy(read_file(path)) : path.extension() != ".npy";
+}
+
 }  // namespace lw::formats

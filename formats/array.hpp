@@ -53,4 +53,8 @@ Array parse_array_text(std::string_view bytes);
 /// A line for each row and a blank line between matrices. Unsigned integers are written in hexadecimal.
 std::string to_array_text(const Array& array, std::string_view separator = " ");
 
+/// Whether the matrix at `path` was printed, and so may have been rounded. A pipe cannot be read twice, so there its
+/// name decides; `read_array_file` knows for certain.
+bool is_printed(const std::filesystem::path& path);
+
 }  // namespace lw::formats

@@ -13,8 +13,8 @@
 #include <lanewise/formats/text.hpp>
 #include <lanewise/formats/units.hpp>
 #include <lanewise/formats/validation.hpp>
+#include <lanewise/ptx_atoms/alternatives.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/reference/alternatives.hpp>
 
 namespace lw::formats {
 namespace {
@@ -67,7 +67,7 @@ Subject gemm_subject(const Json& gemm) {
   const auto text = [&](const char* key) { return gemm.at(key).get<std::string>(); };
   if (std::ranges::count(gemm_layout_names, text("layout")) == 0) {
     throw BadInput(fmt::format("a saved GEMM has the layout {}, where {} belongs.", excerpt(text("layout")),
-                               reference::alternatives(gemm_layout_names)));
+                               lw::alternatives(gemm_layout_names)));
   }
   const auto detail = [&](const char* key) {
     return gemm.contains(key) && gemm.at(key).is_string() ? ", " + text(key) : "";
@@ -113,7 +113,7 @@ std::vector<Subject> subjects_of(const Json& result, std::string_view name) {
     const std::optional<Measuring> command = measuring_of(result);
     if (!command) {
       throw BadInput(fmt::format("{} is a result of `{}`; give one of {}.", name,
-                                 result.at("command").get<std::string>(), reference::alternatives(measuring_names)));
+                                 result.at("command").get<std::string>(), lw::alternatives(measuring_names)));
     }
     if (command == Measuring::bench) return read_subjects(result.at("probes"), probe_subject);
     if (command == Measuring::gemm) return read_subjects(result.at("results"), gemm_subject);

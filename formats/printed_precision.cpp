@@ -4,9 +4,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <lanewise/formats/array.hpp>
-#include <lanewise/formats/files.hpp>
-
 namespace lw::formats {
 
 double PrintedPrecision::error(double value) const {
@@ -30,11 +27,6 @@ PrintedPrecision printed_precision(std::span<const double> values) {
   }
   if (decimals > 0) precision.decimals = decimals;
   return precision;
-}
-
-bool is_printed(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) ? !is_npy(read_file(path)) : path.extension() != ".npy";
 }
 
 }  // namespace lw::formats

@@ -1,9 +1,10 @@
 // How much of a number was lost when it was printed.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <span>
+
+#include <lanewise/formats/array.hpp>
 
 namespace lw::formats {
 
@@ -18,9 +19,5 @@ struct PrintedPrecision {
 
 /// From the shortest text of each value. Whole numbers count as exact.
 PrintedPrecision printed_precision(std::span<const double> values);
-
-/// Whether the matrix at `path` was printed, and so may have been rounded. A pipe cannot be read twice, so there its
-/// name decides; `read_array_file` knows for certain.
-bool is_printed(const std::filesystem::path& path);
 
 }  // namespace lw::formats

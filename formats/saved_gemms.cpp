@@ -8,7 +8,7 @@ namespace lw::formats {
 
 std::string problem_details(const Json& gemm) {
   const std::string problem = gemm.value("problem", "");
-  return problem.substr(std::min({problem.find(" -> "), problem.find(", "), problem.size()}));
+  return problem.substr(std::min({problem.find(output_mark), problem.find(detail_mark), problem.size()}));
 }
 
 double geometric_mean(std::span<const double> ratios) {

@@ -28,4 +28,6 @@ std::string_view trimmed(std::string_view text);
 /// A user's text, in quotes and cut short, for a message.
 std::string excerpt(std::string_view text);
 
+inline bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+
 }  // namespace lw::formats

@@ -47,7 +47,9 @@ LW_HD constexpr bool conflict_free(const Layout& layout, const SharedTile& tile)
 
   // Further warps of a warpgroup repeat the first one's pattern lower down.
   Layout warp = layout;
-  for (int bit = 5; bit < Axis::most_bits; ++bit) warp.lane.basis[bit] = {};
+  for (int bit = 0; bit < Axis::most_bits; ++bit) {
+    if (1 << bit >= warp_lanes) warp.lane.basis[bit] = {};
+  }
   const Coord size = detail::extent(warp);
   const int across = ceil_div(tile.cols, size.col);
   for (int place = 0; place < ceil_div(tile.rows, size.row) * across; ++place) {

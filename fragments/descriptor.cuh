@@ -5,8 +5,14 @@
 
 namespace lw {
 
+/// Addresses and offsets are held in units of 2^`descriptor_unit_bits` bytes.
+inline constexpr int descriptor_unit_bits = 4;
+inline constexpr Word descriptor_field_mask = 0x3fff;
+
 /// An address or an offset, as a descriptor holds it.
-LW_HD constexpr Word descriptor_field(Word bytes) { return (bytes & 0x3ffff) >> 4; }
+LW_HD constexpr Word descriptor_field(Word bytes) {
+  return (bytes & (((descriptor_field_mask + 1) << descriptor_unit_bits) - 1)) >> descriptor_unit_bits;
+}
 
 /// Addresses and offsets are in bytes, and multiples of 16.
 struct Descriptor {
@@ -31,7 +37,9 @@ struct Descriptor {
   }
 
   LW_HD static constexpr Descriptor decode(DoubleWord word) {
-    const auto field = [word](int shift) { return static_cast<int>(word >> shift & 0x3fff) << 4; };
+    const auto field = [word](int shift) {
+      return static_cast<int>(word >> shift & descriptor_field_mask) << descriptor_unit_bits;
+    };
     const auto mode = static_cast<int>(word >> 62);
     return {field(0), field(16), field(32), static_cast<int>(word >> 49 & (base_offsets - 1)),
             chunk_bytes << (4 - mode) % 4};
@@ -92,7 +100,7 @@ LW_HD constexpr SharedOperand<Tile.type, major_of(Tile, Which)> describe(SharedV
   constexpr DoubleWord fixed = descriptor_of(tile, Which).encode();
   // Adding the origin after the mask leaves one constant addition for each step of an unrolled loop.
   const Word low = static_cast<Word>(fixed) + descriptor_field(view.base.value) +
-                   (static_cast<Word>(tile.unswizzled_offset(view.origin)) >> 4);
+                   (static_cast<Word>(tile.unswizzled_offset(view.origin)) >> descriptor_unit_bits);
   return {fixed >> 32 << 32 | low};
 }
 

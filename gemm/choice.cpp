@@ -120,44 +120,6 @@ TileRule fit_stages(Config& config, const Choice& choice) {
   return first_violation(config).rule;
 }
 
-std::vector<Shape> blocks_of(const std::vector<std::pair<int, std::vector<int>>>& widths_by_height, int k) {
-  std::vector<Shape> blocks;
-  for (const auto& [m, widths] : widths_by_height) {
-    for (const int n : widths) blocks.push_back({m, n, k});
-  }
-  return blocks;
-}
-
-/// Blocks that suit a pipeline. Those that the type makes illegal drop out later.
-std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
-  const int k = widest_slab_bytes / bytes(type);
-  switch (pipeline) {
-    case PipelineKind::wgmma:
-      // Many widths, so that some count of tiles just fills the GPU's last wave.
-      return blocks_of({{128, {256, 224, 192, 160, 144, 128, 112, 96, 80, 64, 48, 32}},
-                        {256, {192, 160, 144, 128, 96}},
-                        {192, {192, 160, 144, 128, 96, 64}},
-                        {64, {256, 192, 160, 128, 112, 96, 80, 64, 48, 32, 16}}},
-                       k);
-    case PipelineKind::pingpong:
-      return blocks_of({{128, {128, 192, 208}}, {192, {128}}, {64, {128}}}, k);
-    case PipelineKind::simt:
-      return {{128, 128, 16}, {64, 128, 16}, {64, 64, 16}, {32, 32, 16}};
-    case PipelineKind::registers:
-      return {{128, 128, k / 2}, {64, 64, k / 2}};
-    case PipelineKind::mma:
-      break;
-  }
-  std::vector<Shape> blocks;
-  if (type == Type::f64) blocks.push_back({128, 128, 2 * k});
-  for (const int depth : {k, k / 2}) {  // The shallow ones are for GPUs with less shared memory.
-    for (const auto& [m, n] : {std::pair{128, 256}, {128, 128}, {64, 128}, {64, 64}, {32, 64}}) {
-      if (type != Type::f64 || n < 256) blocks.push_back({m, n, depth});
-    }
-  }
-  return blocks;
-}
-
 }  // namespace
 
 bool suits(PipelineKind pipeline, const Problem& problem) {
@@ -195,17 +157,6 @@ Config complete(Arch arch, const Problem& problem, const Choice& choice) {
   leaner.store = EpilogueKind::direct;
   const Config lean = complete(arch, problem, leaner);
   return first_violation(lean).rule == TileRule::none ? lean : best;
-}
-
-std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice) {
-  if (choice.block) return {*choice.block};
-  std::vector<Shape> blocks = usual_blocks(pipeline, type);
-  if (!choice.warp) return blocks;
-  const Shape warp{std::min(choice.warp->m, largest_block_side), std::min(choice.warp->n, largest_block_side),
-                   choice.warp->k};
-  for (Shape& block : blocks) block.k = warp.k;
-  blocks.insert(blocks.end(), {{2 * warp.m, 2 * warp.n, warp.k}, {2 * warp.m, warp.n, warp.k}, warp});
-  return blocks;
 }
 
 Choice choice_of(const Config& config, std::optional<int> splits) {

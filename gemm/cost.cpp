@@ -29,8 +29,8 @@ double multiply_adds_per_cycle(const Config& config) {
 double stage_cycles(const Config& config, const Problem& problem, int blocks_together) {
   const Tile& tile = config.tile;
   const double line_bytes = tile.block.k * bytes(config.type);
-  // Fewer than four warps leave some of an SM's four schedulers idle.
-  const double busy = std::min(1.0, blocks_together * consumer_warps(config) / 4.0);
+  // Too few warps leave some of an SM's schedulers idle.
+  const double busy = std::min(1.0, 1.0 * blocks_together * consumer_warps(config) / SmLimits::quarters);
   const double multiplies = 1.0 * tile.block.m * tile.block.n * tile.block.k / multiply_adds_per_cycle(config) / busy;
   double reads = consumers(tile) * (tile.warp.m + tile.warp.n) * line_bytes / shared_bytes_read;
   if (config.pipeline == PipelineKind::simt) {

@@ -4,26 +4,18 @@
 
 #include <algorithm>
 
+#include <lanewise/gemm/candidates.hpp>
 #include <lanewise/gemm/cost.hpp>
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/gemm/tile_order.cuh>
 #include <lanewise/gemm/tuned.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/h100.cuh>
 
 namespace lw::gemm {
 namespace {
 
 constexpr Form any_wgmma{.family = Family::wgmma};
-
-/// While B stays in L2, a flat band costs no more reads of memory, and gives neighbouring SMs the same lines of A.
-std::optional<int> usual_band(const runtime::Device& device, const Problem& problem, const Choice& choice,
-                              Shape block) {
-  const Cluster cluster = choice.cluster.value_or(Cluster{});
-  const bool several_waves = 1.0 * problem.m * problem.n > 1.0 * device.sm_count * block.m * block.n;
-  const bool b_stays = 4.0 * problem.n * problem.k * bytes(problem.type) <= device.l2_bytes;
-  const bool flat = uses_wgmma(choice.pipeline.value_or(PipelineKind::mma)) && cluster.n == 1 && cluster.m <= 2;
-  return flat && several_waves && b_stays ? std::optional(2) : std::nullopt;
-}
 
 /// The oldest of what the GPU says it is and what it really is, since a kernel must suit both.
 Arch arch_for(const runtime::Device& device) {
@@ -47,52 +39,6 @@ std::optional<std::string> why_unusable(const runtime::Device& device, const Pro
                        device.shared_bytes_per_block);
   }
   return why_unsupported(config, problem.fusion, problem);
-}
-
-/// Clusters of more than 2 leave SMs idle, which pays only where lines lie awkwardly or the GPU is not full anyway.
-/// How many of them fit is known only for a whole H100.
-std::vector<std::optional<Cluster>> clusters_to_try(const runtime::Device& device, const Problem& problem,
-                                                    const Choice& choice, Shape block, bool splits) {
-  if (choice.cluster || !uses_wgmma(choice.pipeline.value_or(PipelineKind::mma))) return {choice.cluster};
-  std::vector<std::optional<Cluster>> clusters{Cluster{}};
-  for (const Cluster cluster : {Cluster{2, 1}, {1, 2}, {2, 2}, {2, 4}, {4, 2}}) {
-    const bool has_partners =
-        problem.m > 1LL * block.m * (cluster.m / 2) && problem.n > 1LL * block.n * (cluster.n / 2);
-    const bool too_large =
-        cluster.size() > 4 && (choice.pipeline == PipelineKind::pingpong || block.n > 192 || block.m > 192);
-    const bool fits =
-        cluster.size() == 2 ? device.sm_count >= 2 : device.sm_count >= h100_sms && !splits && block.n > 32;
-    if (has_partners && fits && !too_large) clusters.emplace_back(cluster);
-  }
-  // Without a cluster, neighbouring SMs share only B, which is the lesser side of the tallest tiles.
-  if (block.m >= 256 && std::ranges::count(clusters, Cluster{1, 2}) != 0) clusters.erase(clusters.begin());
-  return clusters;
-}
-
-std::vector<std::optional<PartitionKind>> partitions_to_try(const runtime::Device& device, const Problem& problem,
-                                                            const Choice& choice, Shape block) {
-  if (choice.partition || choice.splits || choice.pipeline == PipelineKind::pingpong) return {choice.partition};
-  const bool few_tiles = 1.0 * problem.m * problem.n * problem.batches < 1.0 * device.sm_count * block.m * block.n;
-  if (few_tiles) return {std::nullopt, PartitionKind::split_k, PartitionKind::stream_k};
-  return {std::nullopt, PartitionKind::stream_k};
-}
-
-/// Each usual block with each partitioner and cluster worth a try.
-std::vector<Choice> variants_of(const runtime::Device& device, const Problem& problem, const Choice& choice) {
-  std::vector<Choice> variants;
-  for (const Shape block : blocks_to_try(*choice.pipeline, problem.type, choice)) {
-    for (const std::optional<PartitionKind> partition : partitions_to_try(device, problem, choice, block)) {
-      for (const auto cluster :
-           clusters_to_try(device, problem, choice, block, partition && splits_tiles(*partition))) {
-        Choice& variant = variants.emplace_back(choice);
-        variant.block = block;
-        variant.partition = partition;
-        variant.cluster = cluster;
-        if (!choice.band) variant.band = usual_band(device, problem, variant, block);
-      }
-    }
-  }
-  return variants;
 }
 
 /// Adds each usable variant of a choice that names its pipeline, and keeps the first reason against one.

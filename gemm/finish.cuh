@@ -11,7 +11,7 @@ namespace lw::gemm {
 template <Config Given, class Functor = Identity, InputKind... Inputs>
 class Finish {
   static constexpr Config checked = legal_or_stand_in(Given);
-  static_assert(sizeof...(Inputs) <= most_inputs, "An epilogue reads at most 16 inputs.");
+  static_assert(sizeof...(Inputs) <= most_inputs, "An epilogue reads at most `most_inputs` inputs.");
 
  public:
   using Sum = Register<sum_type(checked.type)>;

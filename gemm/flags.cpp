@@ -9,6 +9,7 @@
 #include <lanewise/formats/shapes.hpp>
 #include <lanewise/gemm/choice.hpp>
 #include <lanewise/gemm/names.hpp>
+#include <lanewise/ptx_atoms/copy_sizes.hpp>
 
 namespace lw::gemm {
 namespace {
@@ -21,7 +22,7 @@ void for_each_setting(const Visit& visit) {
   visit("warp", &Choice::warp, "A warp's tile, or for wgmma a warpgroup's");
   visit("thread", &Choice::thread, "A thread's tile, for f32");
   visit("stages", &Choice::stages, "Stages in shared memory");
-  visit("copy-bytes", &Choice::copy_bytes, "Of each cp.async: 4, 8 or 16");
+  visit("copy-bytes", &Choice::copy_bytes, "Of each cp.async: " + copy_sizes_text());
   visit("cluster", &Choice::cluster, "Blocks that share their loads, for wgmma");
   visit("band", &Choice::band, "Tile rows that are visited together");
   visit("partition", &Choice::partition, "How blocks share the work");
@@ -75,7 +76,7 @@ using Member = std::optional<Value> Choice::*;
 
 std::vector<Setting> settings() {
   std::vector<Setting> all;
-  for_each_setting([&]<class Value>(const char* flag, Member<Value> /*unused*/, const char* help) {
+  for_each_setting([&]<class Value>(const char* flag, Member<Value> /*unused*/, const std::string& help) {
     all.push_back({flag, help, Syntax<Value>::pattern});
     if constexpr (std::is_enum_v<Value>) all.back().words = names_of(all_of_kind(Value{}));
   });
@@ -84,7 +85,7 @@ std::vector<Setting> settings() {
 
 std::string flags_of(const Choice& choice) {
   std::string text;
-  for_each_setting([&]<class Value>(const char* flag, Member<Value> member, const char* /*help*/) {
+  for_each_setting([&]<class Value>(const char* flag, Member<Value> member, const std::string& /*help*/) {
     const std::optional<Value>& value = choice.*member;
     if (value) text += fmt::format("{}--{} {}", text.empty() ? "" : " ", flag, Syntax<Value>::text(*value));
   });
@@ -93,7 +94,7 @@ std::string flags_of(const Choice& choice) {
 
 void set_option(Choice& choice, std::string_view option, std::string_view value) {
   bool known = false;
-  for_each_setting([&]<class Value>(const char* flag, Member<Value> member, const char* /*help*/) {
+  for_each_setting([&]<class Value>(const char* flag, Member<Value> member, const std::string& /*help*/) {
     if (option != flag) return;
     choice.*member = Syntax<Value>::parse(value, fmt::format("--{}", option));
     known = true;

@@ -22,7 +22,7 @@ Choice parse_choice(const std::string& flags);
 /// A flag that sets one member.
 struct Setting {
   const char* name;  ///< Without its dashes.
-  const char* help;
+  std::string help;
   const char* value_name;  ///< Such as "MxNxK", or empty where it takes one of `words`.
   std::vector<std::string> words;
 };

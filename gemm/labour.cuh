@@ -80,12 +80,4 @@ LW_HD constexpr Form multiply_form(const Config& config) {
           .c = sum_type(config.type)};
 }
 
-/// The kernel that adds up split tiles gives each thread a run of neighbouring columns.
-inline constexpr int finish_threads = 128;
-inline constexpr int finish_run = 4;
-
-LW_HD constexpr int finish_blocks(const Tile& tile) {
-  return ceil_div(tile.block.m * tile.block.n, finish_threads * finish_run);
-}
-
 }  // namespace lw::gemm

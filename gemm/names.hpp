@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/ptx_atoms/alternatives.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/reference/alternatives.hpp>
 
 namespace lw::gemm {
 
@@ -20,7 +20,7 @@ std::vector<std::string> names_of(const Value (&values)[Count]) {
 /// Such as "a, b or c".
 template <class Value, std::size_t Count>
 std::string alternatives(const Value (&values)[Count]) {
-  return reference::alternatives(names_of(values));
+  return lw::alternatives(names_of(values));
 }
 
 /// Throws BadInput with the names that there are.

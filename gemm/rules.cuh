@@ -66,6 +66,10 @@ LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
 
 }  // namespace detail
 
+static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 16 && largest_cluster_side == 4 &&
+                  most_combined == 4 && most_block_threads == 1024 && largest_box_side == 256,
+              "Reword the rules below.");
+
 // RULE(name, holds, the rule, how this configuration breaks it, up to three numbers for that).
 // Each rule may assume those before it. static_assert takes only a literal, hence the macro, and the figures in words.
 // clang-format off

@@ -25,4 +25,10 @@ LW_HD constexpr Int slot_of(Int cluster_slot, int cluster_blocks, int rank) {
 /// Under split-K, the cluster slots that each tile has. Atomic parts share one.
 LW_HD constexpr int slots_per_tile(bool atomic, int parts) { return atomic ? 1 : parts; }
 
+/// The kernel that adds up split tiles gives each thread a run of neighbouring columns.
+inline constexpr int finish_threads = 128;
+inline constexpr int finish_run = 4;
+
+LW_HD constexpr int finish_blocks(const Tile& tile) { return ceil_div(slot_sums(tile), finish_threads * finish_run); }
+
 }  // namespace lw::gemm

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 
+#include <lanewise/runtime/cublaslt_version.hpp>
 #include <lanewise/runtime/shared_library.hpp>
 #include <lanewise/runtime/toolkit.hpp>
 
@@ -173,8 +174,9 @@ struct Multiplication {
                                 static_cast<const void*>(&arguments.bias), sizeof(void*)),
             "cublasLtMatmulDescSetAttribute");
     }
-    if (problem.type == Type::f64) return multiply<double>(arguments, stream);
-    return problem.type == Type::s8 ? multiply<int>(arguments, stream) : multiply<float>(arguments, stream);
+    const Type scale = gemm::sum_type(problem.type);
+    if (scale == Type::f64) return multiply<double>(arguments, stream);
+    return scale == Type::s32 ? multiply<int>(arguments, stream) : multiply<float>(arguments, stream);
   }
 
   template <class Scale>
@@ -182,7 +184,7 @@ struct Multiplication {
     const auto alpha = static_cast<Scale>(problem.alpha);
     const auto beta = static_cast<Scale>(problem.beta);
     check(api().multiply(handle.get(), operation.get(), &alpha, arguments.b, b.get(), arguments.a, a.get(), &beta,
-                         problem.beta == 0 ? arguments.d : arguments.c, c.get(), arguments.d, d.get(), &algorithm,
+                         problem.adds_c() ? arguments.c : arguments.d, c.get(), arguments.d, d.get(), &algorithm,
                          arguments.workspace, workspace_bytes, stream),
           "cublasLtMatmul");
   }
@@ -207,7 +209,7 @@ std::vector<validators::GemmCandidate> CublasLt::candidates(const gemm::Problem&
                       operation_of(problem, *epilogue),
                       layout_of(problem, Operand::a),
                       layout_of(problem, Operand::b),
-                      layout_of(problem, problem.beta == 0 ? Operand::d : Operand::c),
+                      layout_of(problem, problem.adds_c() ? Operand::c : Operand::d),
                       layout_of(problem, Operand::d),
                       problem};
   std::array<cublasLtMatmulHeuristicResult_t, most_heuristics> results{};

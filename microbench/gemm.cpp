@@ -7,65 +7,21 @@
 
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/microbench/cublas.hpp>
+#include <lanewise/microbench/gemm_heats.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/disassembly.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/validators/gemm_atoms.hpp>
-#include <lanewise/validators/gemm_memory.hpp>
 
 namespace lw::microbench {
 namespace {
 
+using detail::Heat;
 using validators::GemmCandidate;
 
 /// Calls longer than this gain under 1% from overlapping, so it is not timed for them.
 constexpr double overlap_flops = 1e11;
-
-struct Entrant {
-  SuiteCase origin;
-  gemm::Selection selection;
-};
-
-/// All have one problem, so they meet the same rivals.
-using Heat = std::vector<Entrant>;
-
-std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJob& job, const SuiteCase& one) {
-  if (one.choice) return {*one.choice};
-  if (!job.all_pipelines) return job.choices;
-  std::vector<gemm::Choice> choices;
-  for (const gemm::PipelineKind pipeline : gemm::pipelines_for(device, one.problem)) {
-    if (pipeline == gemm::PipelineKind::pingpong) continue;  // It is a variant of wgmma, with tiles of its own.
-    for (gemm::Choice choice : job.choices) {
-      if (choice.pipeline.value_or(pipeline) != pipeline) continue;
-      choice.pipeline = pipeline;
-      choices.push_back(choice);
-    }
-  }
-  return choices;
-}
-
-/// Refuses a bad choice before any work is done.
-std::vector<Heat> heats_of(const runtime::Device& device, const GemmJob& job) {
-  std::vector<SuiteCase> cases;
-  cases.reserve(job.problems.size() + job.cases.size());
-  for (const gemm::Problem& problem : job.problems) cases.push_back({problem});
-  cases.insert(cases.end(), job.cases.begin(), job.cases.end());
-  const bool dispatched = !job.all_pipelines && job.choices == GemmJob{}.choices;
-  std::vector<Heat> heats;
-  for (SuiteCase one : cases) {
-    const bool next_step = !one.step.empty() && !heats.empty() && heats.back().back().origin.problem == one.problem;
-    if (!dispatched || device.arch != h100_arch) one.target = {};
-    const std::vector<gemm::Choice> choices = choices_for(device, job, one);
-    if (!next_step && !choices.empty()) heats.emplace_back();
-    validators::require_room(device, one.problem);
-    for (const gemm::Choice& choice : choices) {
-      one.choice = choice;
-      heats.back().push_back({one, gemm::select(device, one.problem, choice)});
-    }
-  }
-  return heats;
-}
 
 /// Fills the cache on every core. Returns the kernels.
 std::vector<gemm::Config> precompile(const runtime::Device& device, const GemmJob& job, std::span<const Heat> heats) {
@@ -243,7 +199,7 @@ bool GemmReport::verified() const {
 
 GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   if (job.rounds < 1) throw BadInput("Timing needs at least one round.");
-  const std::vector<Heat> heats = heats_of(device, job);
+  const std::vector<Heat> heats = detail::heats_of(device, job);
   device.make_current();
   const std::vector<gemm::Config> configs = precompile(device, job, heats);
   job.progress("validating their atoms");

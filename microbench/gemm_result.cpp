@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/gemm/atoms.hpp>
 
 namespace lw::microbench {
@@ -90,6 +91,19 @@ Json entry(const GemmResult& result) {
   json.update(timing_fields(result));
   json.update(kernel_fields(result));
   return json;
+}
+
+struct SuiteStanding {
+  std::optional<double> mean;
+  std::optional<double> least;
+  std::optional<bool> met;  ///< Empty where there is no target.
+};
+
+SuiteStanding standing_of(std::span<const double> ratios, const SuiteTarget& target) {
+  const double mean = formats::geometric_mean(ratios);
+  const double least = std::ranges::min(ratios);
+  const bool met = mean >= target.mean.value_or(0) && least >= target.least.value_or(0);
+  return {mean, least, target.mean || target.least ? std::optional(met) : std::nullopt};
 }
 
 Json suite_summary(const SuiteCase& origin, const Json& entries) {

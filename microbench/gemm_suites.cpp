@@ -5,7 +5,6 @@
 #include <functional>
 #include <random>
 
-#include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::microbench {
@@ -136,13 +135,6 @@ SuiteCase case_of(const Suite& suite, const Row& row, const Problem& base) {
 }
 
 }  // namespace
-
-SuiteStanding standing_of(std::span<const double> ratios, const SuiteTarget& target) {
-  const double mean = formats::geometric_mean(ratios);
-  const double least = std::ranges::min(ratios);
-  const bool met = mean >= target.mean.value_or(0) && least >= target.least.value_or(0);
-  return {mean, least, target.mean || target.least ? std::optional(met) : std::nullopt};
-}
 
 std::vector<std::string> gemm_suite_names() {
   std::vector<std::string> names;

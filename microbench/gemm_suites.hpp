@@ -17,15 +17,6 @@ struct SuiteTarget {
   std::optional<double> least;
 };
 
-struct SuiteStanding {
-  std::optional<double> mean;
-  std::optional<double> least;
-  std::optional<bool> met;  ///< Empty where there is no target.
-};
-
-/// From one or more ratios.
-SuiteStanding standing_of(std::span<const double> ratios, const SuiteTarget& target);
-
 struct SuiteCase {
   gemm::Problem problem;
   std::string suite;  ///< Empty outside any.

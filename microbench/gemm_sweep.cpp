@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include <lanewise/gemm/candidates.hpp>
 #include <lanewise/microbench/gemm_tune.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -14,7 +15,7 @@ using gemm::Choice;
 using gemm::Selection;
 
 std::vector<Shape> swept_blocks(gemm::PipelineKind pipeline, Type type) {
-  const int k = gemm::widest_slab_bytes / gemm::bytes(type);
+  const int k = gemm::usual_depth(type);
   const std::vector depths = gemm::uses_wgmma(pipeline) ? std::vector{k} : std::vector{k, k / 2};
   std::vector<Shape> blocks;
   for (const int depth : depths) {

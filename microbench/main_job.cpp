@@ -17,9 +17,10 @@
 #include <lanewise/render/probes.hpp>
 #include <lanewise/render/report_contents.hpp>
 #include <lanewise/render/validation.hpp>
+#include <lanewise/runtime/gpu_count.hpp>
 #include <lanewise/runtime/plotting.hpp>
-#include <lanewise/validators/gpus.hpp>
 #include <lanewise/validators/own_recordings.hpp>
+#include <lanewise/validators/replay.hpp>
 #include <lanewise/validators/suite.hpp>
 
 namespace lw::microbench {
@@ -32,7 +33,7 @@ class Runner {
   explicit Runner(const MainJob& job) : job_(job) {}
 
   MainReport run() {
-    const bool has_gpu = validators::count_gpus() > 0;
+    const bool has_gpu = runtime::count_gpus() > 0;
     if (!has_gpu)
       job_.say(
           "This machine has no GPU, so nothing is measured here. lanewise holds its model to its own H100 recording, "

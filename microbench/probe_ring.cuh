@@ -8,6 +8,8 @@ namespace lw::microbench {
 /// One thread's place in a ring of stages. Unlike the GEMM's, its sizes are run-time values, so that one kernel serves
 /// every box.
 class ProbeRing {
+  static_assert(ring_barrier_offset(0, 0, 1) == Barrier::bytes);
+
  public:
   LW_DEVICE ProbeRing(SharedAddress base, int stages, int stage_bytes)
       : base_(base), stages_(stages), stage_bytes_(stage_bytes) {}

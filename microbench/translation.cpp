@@ -73,10 +73,10 @@ std::vector<std::optional<Translation>> translate(std::span<const Form> forms, A
   return translations;
 }
 
-void add_sass(render::FormList& list) {
+void add_sass(formats::FormList& list) {
   if (!list.arch) throw BadInput("machine code belongs to one target; add --arch, such as --arch sm_90a.");
   std::vector<Form> forms(list.forms.size());
-  std::ranges::transform(list.forms, forms.begin(), &render::ListedForm::form);
+  std::ranges::transform(list.forms, forms.begin(), &formats::ListedForm::form);
   const auto translations = translate(forms, *list.arch);
   for (std::size_t i = 0; i < forms.size(); ++i) {
     const std::optional<Translation>& found = translations[i];

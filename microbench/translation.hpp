@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/formats/form_list.hpp>
 #include <lanewise/microbench/proof.hpp>
-#include <lanewise/render/form_list.hpp>
 
 namespace lw::microbench {
 
@@ -28,6 +28,6 @@ Translation translation_of(const Form& form, Listing lone);
 std::vector<std::optional<Translation>> translate(std::span<const Form> forms, Arch target);
 
 /// Fills in each form's implementation and SASS. Throws BadInput unless the list is for one architecture.
-void add_sass(render::FormList& list);
+void add_sass(formats::FormList& list);
 
 }  // namespace lw::microbench

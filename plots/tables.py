@@ -81,12 +81,11 @@ def gemm_table(result: Record) -> Html:
 def numerics(run: Record) -> list[Html]:
     if not run["discovered"]:
         return []
-    shown = ("scheme", "block_size", "alignment_bits", "exponent_floor", "rounding")
+    shown = run["discovered_columns"]
 
     def row(finding: Record) -> list[str]:
         values = [finding["parameters"].get(name, "") for name in shown]
-        matches = ", ".join(finding["matches"]) or ("none" if finding["consistent"] else "inconsistent")
-        return [finding["row"], *values, matches]
+        return [finding["row"], *values, finding["matching"]]
 
     verdicts = (tag("p", f"GPU {gpu}: {verdict}.") for gpu, verdict in run["result"]["numerics"]["verdicts"].items())
     titles = ["inputs", *(name.replace("_", " ") for name in shown), "matches"]

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/ptx_atoms/sm_limits.cuh>
+#include <lanewise/ptx_atoms/h100.cuh>
 
 namespace lw {
 
@@ -38,6 +38,9 @@ inline Arch parse_arch(std::string_view text) {
   }
   return arch;
 }
+
+/// Whether `arch` is of a later generation than any that the catalogue is held to.
+constexpr bool is_beyond_catalogue(Arch arch) { return arch.sm / 10 > known_archs.back().sm / 10; }
 
 /// The known targets that take `form`.
 inline std::vector<Arch> targets(const Form& form) {

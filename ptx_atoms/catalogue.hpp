@@ -2,19 +2,13 @@
 #pragma once
 
 #include <initializer_list>
-#include <string>
 #include <vector>
 
+#include <lanewise/ptx_atoms/form_text.hpp>
 #include <lanewise/ptx_atoms/rules.cuh>
-#include <lanewise/ptx_atoms/spelling.cuh>
 #include <lanewise/ptx_atoms/targets.cuh>
 
 namespace lw {
-
-inline std::string spelling(const Form& form) { return spell(form).chars; }
-
-/// The C++ expression for `form`, for generated kernels.
-inline std::string form_expression(const Form& form) { return "form_named<\"" + spelling(form) + "\">()"; }
 
 namespace detail {
 

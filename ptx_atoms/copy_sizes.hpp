@@ -4,7 +4,9 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <vector>
 
+#include <lanewise/ptx_atoms/alternatives.hpp>
 #include <lanewise/ptx_atoms/rules.cuh>
 
 namespace lw {
@@ -16,8 +18,15 @@ inline constexpr std::array copy_sizes = [] {
   for (int bytes = 1; bytes <= 256; ++bytes) {
     if (copies({.family = Family::cp_async, .cache = Cache::ca}, bytes)) sizes.at(count++) = bytes;
   }
-  return sizes;
+  return count == sizes.size() ? sizes : throw "the rules allow fewer sizes than this array holds";
 }();
+
+/// "4, 8 or 16", or the same in elements of `unit` bytes.
+inline std::string copy_sizes_text(int unit = 1) {
+  std::vector<std::string> words;
+  for (const int size : copy_sizes) words.push_back(std::to_string(size / unit));
+  return alternatives(words);
+}
 
 /// If `form` cannot copy that many, a sentence that says what to do instead.
 inline std::optional<std::string> copy_size_error(const Form& form, int bytes) {
@@ -26,13 +35,9 @@ inline std::optional<std::string> copy_size_error(const Form& form, int bytes) {
   if (copies({.family = Family::cp_async, .cache = Cache::ca}, bytes)) {
     return "cp.async.cg moves only " + widest + " bytes: use .ca, or copy " + widest + ".";
   }
-  const auto sizes_in = [](int unit) {
-    return std::to_string(copy_sizes[0] / unit) + ", " + std::to_string(copy_sizes[1] / unit) + " or " +
-           std::to_string(copy_sizes[2] / unit);
-  };
-  const std::string rule = "cp.async moves " + sizes_in(1) + " bytes, not " + std::to_string(bytes);
+  const std::string rule = "cp.async moves " + copy_sizes_text() + " bytes, not " + std::to_string(bytes);
   const bool is_element = bytes > 0 && copy_sizes.front() % bytes == 0;
-  return is_element ? rule + ": copy " + sizes_in(bytes) + " elements at once." : rule + ".";
+  return is_element ? rule + ": copy " + copy_sizes_text(bytes) + " elements at once." : rule + ".";
 }
 
 }  // namespace lw

@@ -159,9 +159,8 @@ class FormParser {
     if (op == BarrierOp::none && token.matches("arrive")) op = BarrierOp::arrive;
     if (op == BarrierOp::none && token.matches("try_wait")) op = BarrierOp::try_wait_parity;
     if (op == BarrierOp::arrive && token.matches("expect_tx")) op = BarrierOp::arrive_expect_tx;
-    return op != before || token.sets("b64", typed_) || is_block_shared(token) ||
-           token.sets("shared::cluster", remote_) ||
-           (op == BarrierOp::try_wait_parity && token.sets("parity", parity_));
+    return op != before || token.matches("b64") || is_block_shared(token) || token.sets("shared::cluster", remote_) ||
+           (op == BarrierOp::try_wait_parity && token.matches("parity"));
   }
 
   LW_HD static constexpr bool is_block_shared(Token token) {
@@ -202,8 +201,6 @@ class FormParser {
 
   LW_HD constexpr void finish_barrier() {
     if (remote_) form_.barrier_op = form_.barrier_op == BarrierOp::arrive ? BarrierOp::arrive_remote : BarrierOp::none;
-    // A short spelling may leave .parity out, but a whole opcode without it is another instruction.
-    if (form_.barrier_op == BarrierOp::try_wait_parity && typed_ && !parity_) form_.barrier_op = BarrierOp::none;
   }
 
   Form form_;
@@ -216,8 +213,6 @@ class FormParser {
   bool block_scale_ = false;
   bool tensor_ = false;
   bool remote_ = false;
-  bool typed_ = false;
-  bool parity_ = false;
 };
 
 }  // namespace detail

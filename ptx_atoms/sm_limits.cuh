@@ -10,9 +10,10 @@ inline constexpr int most_block_threads = 1024;
 struct SmLimits {
   static constexpr int registers = 65536;
   static constexpr int reserved_shared_bytes = 1024;  ///< For each block.
+  static constexpr int quarters = 4;                  ///< Each has a scheduler and a tensor core.
   int shared_bytes_per_block;
   int threads;
-  int blocks = 16;
+  int blocks = 0;
 };
 
 LW_HD constexpr SmLimits limits_of(Arch arch) {
@@ -24,10 +25,5 @@ LW_HD constexpr SmLimits limits_of(Arch arch) {
   if (is_one_of(arch.sm, 101, 110)) return {227 * 1024, 1536, 24};
   return {99 * 1024, 1536, arch.sm == 86 ? 16 : 24};
 }
-
-/// The H100 SXM, which stands in for a GPU where there is none.
-inline constexpr Arch h100_arch{90};
-inline constexpr int h100_sms = 132;
-inline constexpr int h100_l2_bytes = 50 << 20;
 
 }  // namespace lw

@@ -14,6 +14,11 @@ struct Arch {
 /// Whether the architecture has a target such as `sm_90a`, with features that later ones may lack.
 LW_HD constexpr bool has_specific_features(Arch arch) { return arch.sm >= 90; }
 
+LW_HD constexpr bool has_clusters(Arch arch) { return arch.sm >= 90; }
+
+/// From this architecture on, a kernel can start before the one ahead of it ends. The preprocessor needs it too.
+#define LW_FIRST_OVERLAPPING_SM 90
+
 /// The oldest architecture that takes a legal form.
 LW_HD constexpr Arch first_arch(const Form& form) {
   switch (form.family) {

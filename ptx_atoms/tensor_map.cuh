@@ -8,6 +8,8 @@ namespace lw {
 inline constexpr int largest_box_side = 256;
 /// A tensor's base, its pitch and a box's width are multiples of this many bytes.
 inline constexpr int tensor_unit_bytes = 16;
+/// Of a box in shared memory.
+inline constexpr int tma_alignment = 128;
 
 LW_HD constexpr bool is_box_side(int elements) { return elements >= 1 && elements <= largest_box_side; }
 LW_HD constexpr bool is_box_width(int bytes) { return bytes > 0 && bytes % tensor_unit_bytes == 0; }

@@ -1,8 +1,10 @@
 // Tensors as DLPack describes them, for lanewise/_tensor.py.
 #include <nanobind/ndarray.h>
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
+#include <lanewise/gemm/types.cuh>
 #include <lanewise/ptx_atoms/types.cuh>
 
 #include "bindings.hpp"
@@ -10,12 +12,16 @@
 namespace lw::python {
 namespace {
 
+using Code = nb::dlpack::dtype_code;
+constexpr std::pair<Code, Type> known[] = {
+    {Code::Bfloat, Type::bf16},        {Code::Float, Type::f16},       {Code::Float, Type::f32},
+    {Code::Float, Type::f64},          {Code::Int, Type::s8},          {Code::Int, Type::s32},
+    {Code::Float8_E4M3FN, Type::e4m3}, {Code::Float8_E5M2, Type::e5m2}};
+
+constexpr bool is_known(Type type) { return std::ranges::count(known, type, &std::pair<Code, Type>::second) == 1; }
+static_assert(std::ranges::all_of(gemm::input_types, is_known) && std::ranges::all_of(gemm::output_types, is_known));
+
 Type type_of(nb::dlpack::dtype dtype) {
-  using Code = nb::dlpack::dtype_code;
-  constexpr std::pair<Code, Type> known[] = {
-      {Code::Bfloat, Type::bf16},        {Code::Float, Type::f16},       {Code::Float, Type::f32},
-      {Code::Float, Type::f64},          {Code::Int, Type::s8},          {Code::Int, Type::s32},
-      {Code::Float8_E4M3FN, Type::e4m3}, {Code::Float8_E5M2, Type::e5m2}};
   for (const auto& [code, type] : known) {
     if (dtype.code == static_cast<int>(code) && dtype.bits == bits(type) && dtype.lanes == 1) return type;
   }

@@ -102,11 +102,13 @@ std::optional<int> least_padding(const WarpAccess& access, BankQuery query) {
 
 std::optional<XorSwizzle> narrowest_swizzle(const WarpAccess& access, BankQuery query) {
   query.padding = 0;
-  // Only bits 2 to 6 choose a bank, and a swizzle must leave a lane's own bytes together.
+  constexpr int bank_bits = std::countr_zero(unsigned{bank_count});
+  constexpr int wavefront_bits = std::countr_zero(unsigned{wavefront_bytes});
+  // Only the bits within a wavefront's width choose a bank, and a swizzle must leave a lane's own bytes together.
   const int least_base = std::countr_zero(static_cast<unsigned>(std::max(access.bytes, bank_bytes)));
-  for (int bits = 1; bits <= 5; ++bits) {
-    for (int base = least_base; base + bits <= 7; ++base) {
-      for (int from = 7; from <= 16; ++from) {
+  for (int bits = 1; bits <= bank_bits; ++bits) {
+    for (int base = least_base; base + bits <= wavefront_bits; ++base) {
+      for (int from = wavefront_bits; from <= 16; ++from) {
         query.swizzle = {bits, base, from - base};
         if (conflict_free(worst_access(access, query))) return query.swizzle;
       }

@@ -1,18 +1,21 @@
-// What the copy engine does, for the emulator and for the checks of hardware alike.
+// What cp.async and TMA move, for the emulator and for the checks of hardware alike.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include <lanewise/fragments/shared_tile.cuh>
+#include <lanewise/ptx_atoms/tensor_map.cuh>
 
 namespace lw::reference {
 
 /// What TMA writes in every 16 bits outside a tensor, whatever the type, when it is asked for NaN.
 inline constexpr std::uint16_t tma_nan_fill = 0x7ff7;
 
-/// Of a box in shared memory.
-inline constexpr int tma_alignment = 128;
+using lw::tma_alignment;
 
 /// Byte `offset` of a box, where that lies outside the tensor.
 constexpr std::uint8_t tma_fill(bool fill_nan, std::size_t offset) {
@@ -24,5 +27,26 @@ constexpr std::uint8_t tma_fill(bool fill_nan, std::size_t offset) {
 constexpr std::int64_t tma_reach(Direction direction, std::int64_t row_bytes) {
   return direction == Direction::store ? round_up<std::int64_t>(row_bytes, chunk_bytes) : row_bytes;
 }
+
+/// What cp.async writes, as far as its size: the bytes that it has `read`, and then zeros.
+std::array<std::uint8_t, chunk_bytes> cp_async_bytes(std::span<const std::uint8_t> read);
+
+/// One box of a tensor. Each span has an entry for each dimension, the contiguous one first.
+struct TensorBox {
+  std::span<const std::uint64_t> strides;  ///< In bytes, so the first is an element's size.
+  std::span<const std::uint32_t> extents;
+  std::span<const std::uint32_t> sides;
+  std::span<const std::int64_t> origin;  ///< It may lie outside the tensor.
+};
+
+/// The part of one row of a box that TMA moves.
+struct BoxRow {
+  std::size_t in_box = 0;  ///< Before any swizzle.
+  std::uint64_t in_tensor = 0;
+  std::size_t bytes = 0;
+};
+
+/// In order, and without the rows that miss the tensor. A load gives the rest of the box `tma_fill`.
+std::vector<BoxRow> box_rows(const TensorBox& box, Direction direction);
 
 }  // namespace lw::reference

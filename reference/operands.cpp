@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <cctype>
 
+#include <lanewise/ptx_atoms/alternatives.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/spelling.cuh>
-#include <lanewise/reference/alternatives.hpp>
 
 namespace lw::reference {
 

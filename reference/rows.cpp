@@ -186,13 +186,4 @@ Basis basis_for(const Form& form, Arch arch) {
   return is_sparse(form) ? row.sparse_basis : row.basis;
 }
 
-bool is_emulated(const Form& form, Arch arch) {
-  if (form.family != Family::mma) return false;
-  // An integer sum has only one answer, so its emulation leaves no trace in the rows.
-  if (is_int4(form.a) || form.bit_op == BitOp::xor_popc) return arch.sm >= 90;
-  if (form.a == Type::b1) return arch.sm >= 100;
-  const Numerics& numerics = row_for(form, arch).numerics;
-  return numerics.widens_to_f16 || numerics.scheme == Scheme::fma_blocks;
-}
-
 }  // namespace lw::reference

@@ -44,7 +44,4 @@ Numerics numerics_for(const Form& form, Arch arch);
 /// What `numerics_for` rests on: `inferred` for an architecture that is not known.
 Basis basis_for(const Form& form, Arch arch);
 
-/// Whether ptxas builds `form` from other instructions on `arch`, as far as the rows and the probes have shown.
-bool is_emulated(const Form& form, Arch arch);
-
 }  // namespace lw::reference

@@ -17,7 +17,7 @@ std::string target_note(std::optional<Arch> arch) {
     return fmt::format("CUDA 13 no longer assembles for {}, so these forms are modelled but not assembled there.",
                        target_name(*arch));
   }
-  if (arch && arch->sm / 10 > known_archs.back().sm / 10) {
+  if (arch && is_beyond_catalogue(*arch)) {
     return fmt::format("lanewise does not know {}, so these are the forms of {}; `validate` finds which the GPU takes.",
                        target_name(*arch), target_name(known_archs.back()));
   }

@@ -2,31 +2,29 @@
 
 #include <fmt/core.h>
 
-#include <lanewise/formats/validation.hpp>
+#include <lanewise/formats/fuzz_result.hpp>
 #include <lanewise/render/gemm.hpp>
-#include <lanewise/render/json_cells.hpp>
-#include <lanewise/render/table.hpp>
+#include <lanewise/render/paint.hpp>
 
 namespace lw::render {
 
-using detail::cell;
-using formats::Json;
 using formats::Status;
 
-std::string gemm_fuzz_text(const Json& result, bool colour) {
+std::string gemm_fuzz_text(const formats::Json& result, bool colour) {
+  const formats::FuzzResult campaign = formats::fuzz_result_of(result);
   std::string text = gemm_heading(result);
-  for (const Json& entry : result.at("cases")) {
-    const bool failed = entry.at("status") == name(Status::failed);
-    if (!failed && (entry.at("status") == name(Status::passed) || result.at("interrupted") == true)) continue;
+  for (const formats::FuzzCase& one : campaign.cases) {
+    if (!one.outcome || one.outcome->status == Status::passed) continue;
+    const bool failed = one.outcome->status == Status::failed;
+    if (!failed && campaign.interrupted) continue;
     text += fmt::format("{} {}\n  on {}\n  {}\n  {}\n\n",
-                        paint(failed ? "FAILED" : "skipped", failed ? Tone::bad : Tone::warning, colour),
-                        cell(entry.at("problem")), cell(entry.at("kernel")), cell(entry.at("reason")),
-                        cell(entry.at("command")));
+                        paint(failed ? "FAILED" : "skipped", failed ? Tone::bad : Tone::warning, colour), one.problem,
+                        one.kernel, one.outcome->reason, one.command);
   }
   return text +
          fmt::format("{} passed, {} failed and {} skipped, on {} kernels. The worst error was {:.2f} of its bound.\n",
-                     cell(result.at("passed")), cell(result.at("failed")), cell(result.at("skipped")),
-                     cell(result.at("kernels")), result.at("worst_error").get<double>());
+                     campaign.count(Status::passed), campaign.count(Status::failed), campaign.count(Status::skipped),
+                     campaign.kernels(), campaign.worst_error());
 }
 
 }  // namespace lw::render

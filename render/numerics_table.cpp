@@ -50,12 +50,18 @@ std::vector<std::string> cells_of(const NumericsFinding& finding, bool several_g
   return cells;
 }
 
+}  // namespace
+
 std::string matches_text(const NumericsFinding& finding) {
   if (!finding.consistent) return "no consistent row";
   return finding.matches.empty() ? "no known row" : fmt::format("{}", fmt::join(finding.matches, ", "));
 }
 
-}  // namespace
+std::vector<std::string> headline_parameters() {
+  std::vector<std::string> names;
+  for (const ParameterColumn& column : columns) names.emplace_back(column.parameter);
+  return names;
+}
 
 std::string numerics_text(std::span<const NumericsFinding> findings, bool several_gpus) {
   if (findings.empty()) return "";

@@ -13,6 +13,7 @@
 #include <lanewise/render/json_cells.hpp>
 #include <lanewise/render/layout_document.hpp>
 #include <lanewise/render/measurements.hpp>
+#include <lanewise/render/numerics_table.hpp>
 #include <lanewise/render/origin.hpp>
 
 namespace lw::render {
@@ -28,10 +29,14 @@ Json validation_parts(const Json& result) {
   Json discovered = Json::array();
   for (const Json& row : detail::field(result, "/numerics/rows")) {
     Json& shown = discovered.emplace_back(row);
-    for (const formats::FoundParameter& parameter : row.get<formats::NumericsFinding>().parameters)
+    const auto finding = row.get<formats::NumericsFinding>();
+    for (const formats::FoundParameter& parameter : finding.parameters)
       shown["parameters"][parameter.name] = parameter.shown();
+    shown["matching"] = matches_text(finding);
   }
-  return {{"tally", formats::tally_checks(result.at("checks"))}, {"discovered", discovered}};
+  return {{"tally", formats::tally_checks(result.at("checks"))},
+          {"discovered", discovered},
+          {"discovered_columns", headline_parameters()}};
 }
 
 Json probe_parts(const Json& probes) {

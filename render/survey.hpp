@@ -1,21 +1,14 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include <lanewise/formats/results.hpp>
+#include <lanewise/formats/survey.hpp>
 
 namespace lw::render {
 
-/// One thing that lanewise uses on a machine.
-struct SurveyedPart {
-  std::string name;
-  std::string needed_for;
-  bool found = false;
-  std::string detail;  ///< What was found, or else how to get it.
-};
-
-using Survey = std::vector<SurveyedPart>;
+using formats::Survey;
+using formats::SurveyedPart;
 
 std::string to_text(const Survey& survey, bool colour);
 formats::Json survey_json(const Survey& survey);

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/render/paint.hpp>
+
 namespace lw::render {
 
 enum class Align { left, right };
@@ -33,10 +35,5 @@ class Table {
   std::vector<Column> columns_;
   std::vector<std::vector<std::string>> rows_;  ///< the titles come first
 };
-
-enum class Tone { good, bad, warning, faint, strong };
-
-/// `text` in a terminal's colour for `tone`, or unchanged if `colour` is false.
-std::string paint(std::string_view text, Tone tone, bool colour);
 
 }  // namespace lw::render

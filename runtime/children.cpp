@@ -86,9 +86,13 @@ void rethrow_if_thrown(const Json& message) {
 class Child {
  public:
   Child(std::size_t index, const ChildWork& work) : index_(index) {
-    std::array<int, 2> ends{};
+    std::array ends{-1, -1};
     if (pipe2(ends.data(), O_CLOEXEC) == 0) pid_ = fork();
-    if (pid_ < 0) throw Unavailable(fmt::format("cannot start a child process: {}.", std::strerror(errno)));
+    if (pid_ < 0) {
+      const std::string reason = std::strerror(errno);
+      for (const int end : ends) close(end);
+      throw Unavailable(fmt::format("cannot start a child process: {}.", reason));
+    }
     if (pid_ == 0) be_child(work, ends[1]);
     close(ends[1]);
     pipe_ = ends[0];

@@ -32,7 +32,7 @@ struct Device {
 
   [[nodiscard]] bool overridden() const { return !real_name.empty(); }
   /// Whether a kernel may start before the one ahead of it ends: see `Launch::overlaps`.
-  [[nodiscard]] bool can_overlap() const { return compile_target.sm >= 90; }
+  [[nodiscard]] bool can_overlap() const { return compile_target.sm >= LW_FIRST_OVERLAPPING_SM; }
   /// Such as "NVIDIA H100 80GB HBM3 (sm_90)". It says so if the identity is overridden.
   [[nodiscard]] std::string label() const;
   /// Buffers, streams and events belong to the calling thread's current device.

@@ -13,7 +13,7 @@
 namespace lw::runtime {
 namespace {
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+using formats::contains;
 
 /// "90a".
 std::string target_number(Arch arch) { return target_name(arch).substr(std::string_view("sm_").size()); }
@@ -75,24 +75,6 @@ std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& 
     if (run_process(command).status != 0) throw CompileError("nvcc:", result.err + result.out);
   }
   return formats::read_file(folder.path() / "kernel.ptx");
-}
-
-std::vector<PtxasError> ptxas_errors(std::string_view log) {
-  constexpr std::string_view before_line = ", line ";
-  std::vector<PtxasError> errors;
-  for (const std::string_view line : formats::split_lines(log)) {
-    const std::size_t colon = line.find(" : ");
-    if (!line.starts_with("ptxas") || colon == std::string_view::npos || contains(line, "aborted due to")) continue;
-    const std::string_view head = formats::trimmed(line.substr(0, colon));
-    if (!head.ends_with("error") && !head.ends_with("fatal")) continue;
-    const std::size_t number = head.rfind(before_line);
-    errors.push_back({.ptx_line = number < colon
-                                      ? static_cast<int>(std::strtol(&line[number + before_line.size()], nullptr, 10))
-                                      : 0,
-                      .message = std::string(line.substr(colon + 3)),
-                      .fatal = head.ends_with("fatal")});
-  }
-  return errors;
 }
 
 std::optional<std::vector<PtxasError>> ptxas_refusals(const std::string& ptx, Arch arch) {

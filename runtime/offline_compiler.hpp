@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include <lanewise/ptx_atoms/targets.cuh>
+#include <lanewise/runtime/ptxas_report.hpp>
 
 namespace lw::runtime {
 
@@ -24,15 +24,6 @@ struct OfflineSource {
 
 /// As C++20, or failing that C++17. Throws CompileError, and BadInput for a path that a shell would expand.
 std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& source);
-
-struct PtxasError {
-  int ptx_line = 0;  ///< 0 if it names none.
-  std::string message;
-  bool fatal = false;  ///< ptxas gave up, which need not be the fault of any one instruction.
-};
-
-/// Those in a log of ptxas, or of NVRTC, which runs it.
-std::vector<PtxasError> ptxas_errors(std::string_view log);
 
 /// What ptxas has against `ptx`. Unset if there is no ptxas that knows its version and target.
 std::optional<std::vector<PtxasError>> ptxas_refusals(const std::string& ptx, Arch arch);

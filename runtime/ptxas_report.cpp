@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <charconv>
+#include <cstdlib>
 
+#include <lanewise/formats/text.hpp>
 #include <lanewise/runtime/lines.hpp>
 
 namespace lw::runtime {
@@ -45,6 +47,25 @@ std::optional<std::string_view> degradation_in(std::string_view log) {
     if (log.find(fmt::format("({})", code)) != std::string_view::npos) return code;
   }
   return std::nullopt;
+}
+
+std::vector<PtxasError> ptxas_errors(std::string_view log) {
+  constexpr std::string_view before_line = ", line ";
+  std::vector<PtxasError> errors;
+  for (const std::string_view line : formats::split_lines(log)) {
+    const std::size_t colon = line.find(" : ");
+    if (!line.starts_with("ptxas") || colon == std::string_view::npos) continue;
+    if (line.find("aborted due to") != std::string_view::npos) continue;
+    const std::string_view head = formats::trimmed(line.substr(0, colon));
+    if (!head.ends_with("error") && !head.ends_with("fatal")) continue;
+    const std::size_t number = head.rfind(before_line);
+    errors.push_back({.ptx_line = number < colon
+                                      ? static_cast<int>(std::strtol(&line[number + before_line.size()], nullptr, 10))
+                                      : 0,
+                      .message = std::string(line.substr(colon + 3)),
+                      .fatal = head.ends_with("fatal")});
+  }
+  return errors;
 }
 
 }  // namespace lw::runtime

@@ -24,4 +24,13 @@ std::vector<KernelResources> parse_ptxas_report(std::string_view log);
 /// The code of a warning that ptxas only mentions in passing, though it costs a kernel much of its speed.
 std::optional<std::string_view> degradation_in(std::string_view log);
 
+struct PtxasError {
+  int ptx_line = 0;  ///< 0 if it names none.
+  std::string message;
+  bool fatal = false;  ///< ptxas gave up, which need not be the fault of any one instruction.
+};
+
+/// Those in a log of ptxas, or of NVRTC, which runs it.
+std::vector<PtxasError> ptxas_errors(std::string_view log);
+
 }  // namespace lw::runtime

@@ -9,6 +9,9 @@ namespace lw::runtime {
 inline constexpr int oldest_cuda = 12040;
 inline constexpr std::string_view oldest_python = "3.10";
 
+/// Up to this major version, wheels' names end in it, and that of nvcc holds the headers of crt and no nvcc.
+inline constexpr int last_suffixed_cuda = 12;
+
 /// Parts of CUDA, as `wheel_requirement` takes them.
 namespace wheel {
 inline constexpr std::string_view nvrtc = "cuda-nvrtc";
@@ -16,7 +19,7 @@ inline constexpr std::string_view runtime = "cuda-runtime";
 inline constexpr std::string_view nvcc = "cuda-nvcc";
 inline constexpr std::string_view cccl = "cuda-cccl";
 inline constexpr std::string_view cublas = "cublas";
-inline constexpr std::string_view crt = "cuda-crt";  ///< From CUDA 13 on. Before that, nvcc's wheel has its headers.
+inline constexpr std::string_view crt = "cuda-crt";
 }  // namespace wheel
 
 /// A library that is loaded at run time.

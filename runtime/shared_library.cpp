@@ -45,10 +45,4 @@ void* SharedLibrary::address_of(const char* symbol) const {
   return address;
 }
 
-std::string cublaslt_version(const SharedLibrary& library) {
-  std::size_t (*get_version)() = nullptr;
-  library.bind(get_version, "cublasLtGetVersion");
-  return cublas_version_text(get_version());
-}
-
 }  // namespace lw::runtime

@@ -34,7 +34,4 @@ class SharedLibrary {
   void* handle_;
 };
 
-/// Such as "13.1.0", of a loaded `cublaslt_library`.
-std::string cublaslt_version(const SharedLibrary& library);
-
 }  // namespace lw::runtime

@@ -7,6 +7,7 @@
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/compiler.hpp>
+#include <lanewise/runtime/cublaslt_version.hpp>
 #include <lanewise/runtime/device.hpp>
 #include <lanewise/runtime/driver.hpp>
 #include <lanewise/runtime/lines.hpp>
@@ -21,7 +22,7 @@
 namespace lw::runtime {
 namespace {
 
-render::SurveyedPart look_for(const char* name, const char* needed_for, std::string (*describe)()) {
+formats::SurveyedPart look_for(const char* name, const char* needed_for, std::string (*describe)()) {
   try {
     return {name, needed_for, true, describe()};
   } catch (const std::runtime_error& remedy) {
@@ -89,7 +90,7 @@ std::string headers() {
   const auto folders = cuda_include_folders();
   if (!folders.empty()) return folders.front();
   ask_for(fmt::format("{} {} {}", wheel_requirement(wheel::runtime), wheel_requirement(wheel::cccl),
-                      wheel_requirement(cuda_major() > 12 ? wheel::crt : wheel::nvcc)));
+                      wheel_requirement(cuda_major() > last_suffixed_cuda ? wheel::crt : wheel::nvcc)));
 }
 
 std::optional<std::string> describe_tool(const char* name) {
@@ -102,7 +103,7 @@ std::optional<std::string> describe_tool(const char* name) {
 
 std::string toolkit() {
   if (const auto nvcc = describe_tool("nvcc")) return *nvcc;
-  if (cuda_major() > 12) ask_for(wheel_requirement(wheel::nvcc));
+  if (cuda_major() > last_suffixed_cuda) ask_for(wheel_requirement(wheel::nvcc));
   throw Unavailable(
       fmt::format("install CUDA Toolkit {} or later, and put its nvcc on PATH.", cuda_version_text(oldest_cuda)));
 }
@@ -125,7 +126,7 @@ std::string cache() {
 
 }  // namespace
 
-render::Survey survey_machine() {
+formats::Survey survey_machine() {
   constexpr const char* on_gpu = "validate, bench, gemm, tune and --device";
   return {look_for("driver", on_gpu, driver),
           look_for("gpus", on_gpu, gpus),

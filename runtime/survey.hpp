@@ -1,10 +1,10 @@
 #pragma once
 
-#include <lanewise/render/survey.hpp>
+#include <lanewise/formats/survey.hpp>
 
 namespace lw::runtime {
 
 /// Looks for the driver, GPUs, CUDA's libraries and tools, Python and the cache, as the other commands would.
-render::Survey survey_machine();
+formats::Survey survey_machine();
 
 }  // namespace lw::runtime

@@ -134,8 +134,8 @@ std::vector<Path> cuda_include_folders() {
 void use_python_path(const std::vector<std::string>& folders) { given_python_path() = folders; }
 
 std::string wheel_requirement(std::string_view part) {
-  return cuda_major() == 12 ? fmt::format("nvidia-{}-cu12", part)
-                            : fmt::format("'nvidia-{}=={}.*'", part, cuda_major());
+  return cuda_major() <= last_suffixed_cuda ? fmt::format("nvidia-{}-cu{}", part, cuda_major())
+                                            : fmt::format("'nvidia-{}=={}.*'", part, cuda_major());
 }
 
 }  // namespace lw::runtime

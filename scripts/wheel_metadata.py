@@ -5,10 +5,10 @@ from requirements import DISASSEMBLER, MODULES, OLDEST_CUDA, dotted, runtime_con
 
 
 def nvidia_wheels(major: int) -> list[str]:
-    oldest = major == OLDEST_CUDA[0]
-    parts = map(runtime_constant, ["nvrtc", "runtime", "cccl", "nvcc" if oldest else "crt"])
+    suffixed = major <= int(runtime_constant("last_suffixed_cuda"))
+    parts = map(runtime_constant, ["nvrtc", "runtime", "cccl", "nvcc" if suffixed else "crt"])
     return [
-        f"nvidia-{part}-cu{major}>={dotted(OLDEST_CUDA)}" if oldest else f"nvidia-{part}=={major}.*" for part in parts
+        f"nvidia-{part}-cu{major}>={dotted(OLDEST_CUDA)}" if suffixed else f"nvidia-{part}=={major}.*" for part in parts
     ]
 
 

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
-#include <lanewise/reference/copied_bytes.hpp>
+#include <lanewise/reference/copies.hpp>
 #include <lanewise/validators/harness.hpp>
 
 namespace lw::validators {

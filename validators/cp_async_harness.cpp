@@ -8,7 +8,7 @@
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/copy_sizes.hpp>
-#include <lanewise/reference/copied_bytes.hpp>
+#include <lanewise/reference/copies.hpp>
 #include <lanewise/validators/harness.hpp>
 
 namespace lw::validators {

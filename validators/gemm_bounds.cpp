@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <lanewise/ptx_atoms/h100.cuh>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
 #include <lanewise/reference/rows.hpp>
@@ -45,7 +46,7 @@ GemmErrorBound bound_after(const gemm::Problem& problem, double sum_error) {
   const auto inputs = static_cast<double>(gemm::inputs_of(problem).size());
   const double largest_term = 8 * (gain * std::sqrt(problem.k) * std::max(product_deviation(problem), 2.0) +
                                    std::abs(problem.beta) + inputs * inputs);
-  const bool computes = gain != 1 || problem.beta != 0 || problem.fusion != gemm::Fusion{} || problem.type == Type::s8;
+  const bool computes = gain != 1 || problem.adds_c() || problem.fusion != gemm::Fusion{} || problem.type == Type::s8;
   const int precision = is_one_of(out, Type::f64, Type::s32) ? 52 : 23;
   const double epilogue = computes ? (4 + inputs) * std::ldexp(largest_term, -precision) : 0;
   const double last_place = out == Type::s32 ? 0.5 : out == Type::f16 ? 0x1p-25 : 0;

@@ -6,6 +6,7 @@
 
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/validators/gemm.hpp>
+#include <lanewise/validators/gemm_samples.hpp>
 
 namespace lw::validators {
 namespace {
@@ -14,7 +15,8 @@ using gemm::Choice;
 using gemm::PipelineKind;
 using gemm::Problem;
 
-/// The standard's distributions differ between libraries, so a seed would not name the same cases everywhere.
+/// The standard's distributions differ between libraries, so a seed would not name the same cases everywhere. This is
+/// not `Random`, because the commands that earlier releases printed must go on naming the same problems.
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : engine_(seed) {}
@@ -136,7 +138,7 @@ void draw_strides(Dice& dice, Problem& problem, int unit) {
   };
   pad(gemm::matrix_of(problem, Operand::a), problem.lda, problem.stride_a, true);
   pad(gemm::matrix_of(problem, Operand::b), problem.ldb, problem.stride_b, true);
-  if (problem.beta != 0) pad(gemm::matrix_of(problem, Operand::c), problem.ldc, problem.stride_c, true);
+  if (problem.adds_c()) pad(gemm::matrix_of(problem, Operand::c), problem.ldc, problem.stride_c, true);
   pad(gemm::matrix_of(problem, Operand::d), problem.ldd, problem.stride_d, false);
   for (gemm::Input& input : problem.fusion.inputs) {
     if (input.spread == gemm::Spread::matrix) pad(gemm::matrix_of(problem, Operand::d), input.ld, input.stride, true);
@@ -155,7 +157,7 @@ GemmCase draw_case(Dice& dice, const GemmCase& family) {
     if (dice.one_in(8)) problem.a_order = dice.among({Order::row, Order::col});
     if (dice.one_in(5)) problem.alignment = dice.among({1, 2, 4, 8});
     if (problem.alpha != 1) problem.alpha = dice.among({-1.0, 0.5, 2.0, 0.25, 0.3});
-    if (problem.beta != 0) problem.beta = dice.among({1.0, -2.0, 0.5, 0.7});
+    if (problem.adds_c()) problem.beta = dice.among({1.0, -2.0, 0.5, 0.7});
     draw_strides(dice, problem, unit);
     if (gemm::splits_every_tile(family.config.partition) && dice.one_in(2)) drawn.splits = 1 + dice.below(9);
     if (!gemm::why_unsupported(drawn.config, family.problem.fusion, problem)) return drawn;

@@ -5,6 +5,7 @@
 
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/validators/gemm_bounds.hpp>
+#include <lanewise/validators/gemm_samples.hpp>
 #include <lanewise/validators/gemm_tensors.hpp>
 
 namespace lw::validators::detail {

@@ -21,54 +21,49 @@ using formats::Status;
 std::string kernel_of(const GemmCase& drawn) { return gemm::kernel_name(drawn.config, drawn.problem.fusion); }
 
 /// In a child: lists the cases, and fills the cache on every core. A failure to compile shows later, with its case.
-void prepare(const GemmFuzz& fuzz, const runtime::Send& send) {
+void prepare(const GemmFuzz& fuzz, const detail::Reporter& report) {
   const runtime::Device device = runtime::open_device(fuzz.gpu);
   const std::vector<GemmCase> cases = gemm_cases(device, fuzz.count, fuzz.seed);
   std::vector<runtime::Source> sources{gemm_verifier_source(device.compile_target),
                                        gemm::repack_source(device.compile_target)};
-  Json listed = Json::array();
+  std::vector<formats::FuzzCase> listed;
   for (int i = fuzz.only.value_or(0); i <= fuzz.only.value_or(fuzz.count - 1); ++i) {
     const GemmCase& drawn = cases.at(i);
-    listed.push_back({{"index", i}, {"problem", gemm::describe(drawn.problem)}, {"kernel", kernel_of(drawn)}});
+    listed.push_back({.index = i, .problem = gemm::describe(drawn.problem), .kernel = kernel_of(drawn)});
     runtime::Source source = gemm::kernel_source(drawn.config, device.compile_target, drawn.problem.fusion);
     if (source.name != sources.back().name) sources.push_back(std::move(source));
   }
-  send({{"machine", runtime::describe_machine(device)}, {"cases", listed}});
+  report.listed(runtime::describe_machine(device), listed);
   if (!runtime::cache_folder()) return;
   runtime::parallel_for(sources.size(), [&](std::size_t i) {
-    std::string outcome = "compiled";
     try {
       runtime::compile(sources[i]);
-    } catch (const runtime::CompileError&) {
-      outcome = "refused";
+    } catch (const runtime::CompileError&) {  // NOLINT(bugprone-empty-catch): its cases will fail.
     }
-    send({{outcome, sources[i].name}, {"of", sources.size()}});
+    report.compiled(sources.size());
   });
 }
 
 /// In a child: runs `pending` in order, and stops once the GPU is of no further use.
-void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const runtime::Send& send) {
+void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const detail::Reporter& report) {
   const runtime::Device device = runtime::open_device(fuzz.gpu);
   const std::vector<GemmCase> cases = gemm_cases(device, fuzz.count, fuzz.seed);
   const GemmVerifier verifier(device);
   std::optional<gemm::Kernel> kernel;
   for (const int index : pending) {
     const GemmCase& drawn = cases.at(index);
-    send({{"started", index}});
+    report.started(index);
     try {
       if (!kernel || kernel->name() != kernel_of(drawn)) kernel.emplace(device, drawn.config, drawn.problem.fusion);
       const std::vector candidates{candidate_of(gemm::Plan(*kernel, drawn.problem, drawn.splits))};
       const GemmVerdict verdict = verifier.verify(drawn.problem, candidates, fuzz.seed + index).front();
-      send({{"status", name(verdict.passed() ? Status::passed : Status::failed)},
-            {"reason", verdict.failure},
-            {"worst_error", verdict.worst_error}});
+      report.ended({verdict.passed() ? Status::passed : Status::failed, verdict.failure, verdict.worst_error});
     } catch (const Unavailable& reason) {
-      send({{"status", name(Status::skipped)}, {"reason", reason.what()}});
+      report.ended({Status::skipped, reason.what()});
     } catch (const runtime::DeviceError& fault) {
-      send({{"fault", fault.what()}});
-      return;
+      return report.faulted(fault.what());
     } catch (const std::exception& error) {
-      send({{"status", name(Status::failed)}, {"reason", error.what()}});
+      report.ended({Status::failed, error.what()});
     }
   }
 }
@@ -79,15 +74,9 @@ Json fuzz_gemm(const GemmFuzz& fuzz) {
   if (fuzz.count < 1 || fuzz.only.value_or(0) < 0 || fuzz.only.value_or(0) >= fuzz.count) {
     throw BadInput("A campaign needs at least one problem, and --only counts its problems from 0.");
   }
-  return detail::run_campaign(
-      fuzz, [&](const runtime::Send& send) { prepare(fuzz, send); },
-      [&](const std::vector<int>& pending, const runtime::Send& send) { run_cases(fuzz, pending, send); });
-}
-
-FuzzTally tally_of(const Json& result) {
-  return {.passed = result.at(name(Status::passed)),
-          .failed = result.at(name(Status::failed)),
-          .interrupted = result.at("interrupted")};
+  return to_result(detail::run_campaign(
+      fuzz, [&](const detail::Reporter& report) { prepare(fuzz, report); },
+      [&](const std::vector<int>& pending, const detail::Reporter& report) { run_cases(fuzz, pending, report); }));
 }
 
 }  // namespace lw::validators

@@ -23,13 +23,4 @@ struct GemmFuzz {
 /// of the caller. A kernel that faults or hangs fails that problem and skips its others, and the rest go on.
 formats::Json fuzz_gemm(const GemmFuzz& fuzz);
 
-struct FuzzTally {
-  int passed = 0;
-  int failed = 0;
-  bool interrupted = false;
-};
-
-/// Of what `fuzz_gemm` returned.
-FuzzTally tally_of(const formats::Json& result);
-
 }  // namespace lw::validators

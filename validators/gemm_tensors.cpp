@@ -1,3 +1,4 @@
+#include <lanewise/validators/gemm_bounds.hpp>
 #include <lanewise/validators/gemm_tensors.hpp>
 
 #include <algorithm>
@@ -39,7 +40,7 @@ GemmTensors::GemmTensors(const gemm::Problem& problem, std::size_t band_bytes, s
   if (const auto bias = gemm::bias_input(problem)) arguments_.bias = arguments_.inputs.at(*bias);
   if (const auto residual = gemm::residual_input(problem)) arguments_.residual = arguments_.inputs.at(*residual);
   if (problem.scaled) {
-    arguments_.scale_a = static_cast<float*>(place({.pitch_bytes = 2 * sizeof(float), .lines = 1}, Type::f32).data);
+    arguments_.scale_a = static_cast<float*>(place({.pitch_bytes = sizeof detail::scales, .lines = 1}, Type::f32).data);
     arguments_.scale_b = memory == nullptr ? nullptr : arguments_.scale_a + 1;
   }
   d_ = place(gemm::matrix_of(problem, Operand::d), problem.output());

@@ -10,7 +10,7 @@
 #include <lanewise/runtime/errors.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/module.hpp>
-#include <lanewise/runtime/offline_compiler.hpp>
+#include <lanewise/runtime/ptxas_report.hpp>
 #include <lanewise/validators/executor.hpp>
 #include <lanewise/validators/kernel_source.hpp>
 
@@ -50,12 +50,15 @@ class GpuExecutor final : public Executor {
     } catch (const runtime::CompileError&) {
       // `run` compiles them one at a time, and so finds which are at fault.
       return;
+    } catch (const runtime::DeviceError&) {
+      if (!driver_assembles()) throw;
     }
   }
 
   Outputs run(const Harness& harness, std::span<const Word> trials) override {
     const Setup& setup = harness.setup();
-    if (setup.blocks > 1 && device_.compile_target.sm < 90) throw CannotRun("its check needs sm_90 or later");
+    if (setup.blocks > 1 && !has_clusters(device_.compile_target))
+      throw CannotRun("its check needs clusters, which came with sm_90");
     const std::size_t count = trials.size() / setup.input_words;
     Outputs outputs{std::vector<Word>(count * setup.output_words), std::vector<int>(count)};
     if (count == 0) return outputs;
@@ -80,6 +83,11 @@ class GpuExecutor final : public Executor {
   }
 
  private:
+  /// It does for a GPU that is newer than the compiler, and so it is the one to refuse a form.
+  [[nodiscard]] bool driver_assembles() const {
+    return device_.compile_target.sm > runtime::compiler_archs().back().sm;
+  }
+
   void load(std::span<const KernelCode> kernels) {
     const runtime::Binary binary = runtime::compile({.text = module_source(kernels), .target = device_.compile_target});
     const std::scoped_lock lock(device_mutex_);
@@ -101,8 +109,7 @@ class GpuExecutor final : public Executor {
       }
       throw;
     } catch (const runtime::DeviceError& error) {
-      // The driver assembles for a GPU that is newer than the compiler, so it is the one to refuse.
-      if (device_.compile_target.sm <= runtime::compiler_archs().back().sm) throw;
+      if (!driver_assembles()) throw;
       throw CannotRun(fmt::format("the driver does not take it: {}", error.what()));
     }
     const std::scoped_lock lock(device_mutex_);

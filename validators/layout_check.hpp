@@ -12,7 +12,7 @@ namespace lw::validators {
 /// One of `forms` for each distinct set of layouts; of wgmma's many widths, a few.
 std::vector<Form> layout_representatives(std::span<const Form> forms);
 
-/// A check of kind formats::failure_kind::layout that has not run yet.
+/// A check of kind formats::check_kind::layout that has not run yet.
 formats::Check blank_layout_check(const Form& form);
 
 /// Throws Abandoned where another thread's kernel has faulted.

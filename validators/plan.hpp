@@ -1,16 +1,12 @@
-// Which forms a level checks, and with how many trials.
+// How many trials a level gives a form.
 #pragma once
 
-#include <string_view>
 #include <vector>
 
+#include <lanewise/validators/form_choice.hpp>
 #include <lanewise/validators/harness.hpp>
 
 namespace lw::validators {
-
-enum class Level : unsigned char { quick, full };
-
-const char* name(Level level);
 
 /// The trials of one input class through one harness.
 struct Run {
@@ -18,15 +14,6 @@ struct Run {
   InputClass inputs = InputClass::random_bits;
   int trials = 0;
 };
-
-/// The forms that match `pattern` and are worth offering to `arch`: its legal ones, or for an architecture that
-/// lanewise does not know, all of them, which leaves the choice to the compiler. `quick` keeps one wgmma for each
-/// layout, and each type's narrowest and widest. Throws BadInput if nothing matches, and Unavailable if nothing that
-/// matches runs on `arch`.
-std::vector<Form> forms_to_check(std::string_view pattern, Arch arch, Level level);
-
-/// The forms that match, and the f64 ones again with each directed rounding. Throws BadInput if there are none.
-std::vector<Form> forms_matching(std::string_view pattern);
 
 std::vector<Run> runs_for(const Harnesses& harnesses, Level level);
 

@@ -1,4 +1,5 @@
-// Holds the models to what a GPU once answered.
+#include <lanewise/validators/replay.hpp>
+
 #include <fmt/core.h>
 #include <algorithm>
 #include <mutex>
@@ -8,7 +9,6 @@
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/row_kind.hpp>
 #include <lanewise/validators/run_ledger.hpp>
-#include <lanewise/validators/suite.hpp>
 #include <lanewise/validators/trials.hpp>
 
 namespace lw::validators {

@@ -106,7 +106,7 @@ void update(formats::Validation& validation, int gpu, const Json& message) {
 
 formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options) {
   forms_matching(suite.pattern);  // A bad pattern is reported before a missing GPU is.
-  formats::Validation validation{.level = "soak", .seed = suite.settings.seed};
+  formats::Validation validation{.level = formats::check_kind::soak, .seed = suite.settings.seed};
   std::vector<runtime::ChildWork> works;
   works.reserve(suite.gpus.size());
   for (const int gpu : suite.gpus)

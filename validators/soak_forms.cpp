@@ -4,6 +4,7 @@
 #include <map>
 
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/reference/emulated.hpp>
 #include <lanewise/validators/plan.hpp>
 
 namespace lw::validators {

@@ -1,6 +1,7 @@
 // What the host and the soak kernel share.
 #pragma once
 
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 #include <lanewise/validators/check_launch.cuh>
 
 namespace lw::validators {
@@ -10,7 +11,7 @@ inline constexpr int soak_chain = 64;  ///< Multiplies through one accumulator b
 inline constexpr int soak_most_sms = 1024;
 inline constexpr int soak_most_faults = 256;
 /// One in each quarter of an SM, which a warp's slot, modulo 4, picks. Volta's and Turing's pairs count as one.
-inline constexpr int tensor_cores_per_sm = 4;
+inline constexpr int tensor_cores_per_sm = SmLimits::quarters;
 
 /// The first wrong word that one lane saw in one comparison.
 struct SoakFault {

@@ -55,6 +55,7 @@ Check soak_check(const MultiplyHarness& harness, const SoakLog& log, int sms) {
       fail(check, wrong_sms.size() == 1 ? formats::failure_kind::one_sm : formats::failure_kind::unexplained,
            fmt::format("wrong words: {}.", fmt::join(places, "; ")));
   failure.sm = first.sm;
+  failure.trial = first.trial;
   failure.first = first_mismatch(harness, expected, got);
   return check;
 }

@@ -1,4 +1,4 @@
-// The validation suite: many forms, on one GPU or several, or from a recording.
+// The validation suite: many forms, on one GPU or several.
 #pragma once
 
 #include <lanewise/runtime/children.hpp>
@@ -28,9 +28,5 @@ struct SuiteResult {
 /// that faults or hangs fails its own check, and a new child goes on with the rest. After Ctrl-C, the checks that had
 /// not ended count as skipped.
 SuiteResult run_suite(const SuiteOptions& options);
-
-/// Holds the models to a recording. Of the options it uses the pattern, the models and the progress. Throws
-/// BadInput for runs that this release does not have.
-formats::Validation replay(const formats::Recording& recording, const SuiteOptions& options = {});
 
 }  // namespace lw::validators

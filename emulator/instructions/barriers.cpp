@@ -15,9 +15,12 @@ bool reaches(const Program& program, Site from, Site to) {
     if (at >= seen.size() || seen[at]) continue;
     seen[at] = true;
     const Instruction& in = program.code[at];
-    const bool branches = in.text.starts_with("bra") && !in.args.empty();
-    if (branches) next.push_back(static_cast<Site>(in.args[0].value));
-    if (in.guard.kind == Arg::Kind::reg || !(branches || in.text == "ret" || in.text == "exit")) next.push_back(at + 1);
+    const std::string_view opcode = in.opcode != nullptr ? in.opcode->name : "";
+    if (opcode == "bra") next.push_back(static_cast<Site>(in.args.at(0).value));
+    if (opcode == "brx.idx" && in.args.at(1).kind == Arg::Kind::label) {
+      for (const Arg& target : program.code[in.args[1].value].args) next.push_back(static_cast<Site>(target.value));
+    }
+    if (in.guard.kind == Arg::Kind::reg || !is_one_of(opcode, "bra", "brx.idx", "ret", "exit")) next.push_back(at + 1);
   }
   return false;
 }

@@ -3,7 +3,6 @@
 #include <cstring>
 
 #include <lanewise/emulator/instructions/reduce.hpp>
-#include <lanewise/reference/copied_bytes.hpp>
 #include <lanewise/reference/copies.hpp>
 
 namespace lw::emulator {
@@ -127,7 +126,9 @@ void each_row(Machine& m, const TensorDescription& map, Direction direction, con
   std::array<s64, std::size(TensorDescription{}.box)> first{};
   for (std::size_t i = 0; i < map.rank; ++i) first.at(i) = sign_extended(value_at(m, arg.items[i], lane), 32);
   const auto size = static_cast<s64>(map.strides[0]);
-  if (Fault* found = first[0] * size % tensor_unit_bytes != 0 ? m.fault(FindingKind::misaligned, lane, -2) : nullptr) {
+  if (Fault* found = first[0] * size % tensor_unit_bytes != 0
+                         ? m.fault(FindingKind::misaligned, lane, fault_key::own_operand)
+                         : nullptr) {
     found->message =
         fmt::format("a box must start at a multiple of {} bytes in its row, but this one starts at byte {}.",
                     tensor_unit_bytes, first[0] * size);

@@ -3,7 +3,7 @@
 
 #include <lanewise/emulator/machine/machine.hpp>
 #include <lanewise/ptx_atoms/copy_sizes.hpp>
-#include <lanewise/reference/copied_bytes.hpp>
+#include <lanewise/reference/copies.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -21,7 +21,9 @@ void copy_async(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
     u64 count = limit.value[lane] & low_bits(32);
     if (limited && in.args[3].bits == 1) count = count != 0 ? 0 : size;
-    if (Fault* found = count > static_cast<u64>(size) ? m.fault(FindingKind::out_of_bounds, lane, -2) : nullptr) {
+    if (Fault* found = count > static_cast<u64>(size)
+                           ? m.fault(FindingKind::out_of_bounds, lane, fault_key::own_operand)
+                           : nullptr) {
       found->message =
           fmt::format("{} asks cp.async for {} source bytes of a {}-byte copy. Clamp that to between 0 and {}.",
                       m.who(lane), sign_extended(count, 32), size, size);

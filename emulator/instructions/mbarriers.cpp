@@ -110,7 +110,9 @@ Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane) {
                m.who(lane), m.place_text(place)));
   }
   Mbarrier& barrier = found->second;
-  if (Fault* race = Machine::follows(m.agent(lane), barrier.init) ? nullptr : m.fault(FindingKind::race, lane, -5)) {
+  if (Fault* race = Machine::follows(m.agent(lane), barrier.init)
+                        ? nullptr
+                        : m.fault(FindingKind::race, lane, fault_key::early_mbarrier)) {
     race->related = {barrier.init.site};
     race->message = fmt::format(
         "{} uses the mbarrier at {}, which may not be initialised yet. Put a barrier of all that use it after {}.",

@@ -103,8 +103,7 @@ Image evaluate(Machine& m, const Plan& plan, Issue& issue, Multiply record) {
   if (plan.numerics.scheme == reference::Scheme::aligned_blocks &&
       plan.numerics.result_bits < info(form.d).fraction_bits)
     m.note_rounding(Type::f16);
-  const bool followed =
-      !is_block_scaled(form) && form.bit_op != BitOp::xor_popc && plan.immediates.negate_a == plan.immediates.negate_b;
+  const bool followed = plan.immediates.negate_a == plan.immediates.negate_b;
   const std::vector<Origin> origins =
       trace_multiply(m, std::move(record), origins_of(m, form, issue, Operand::c), followed);
 

@@ -43,7 +43,8 @@ std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vec
   for (int which = 0; which < 2; ++which) {
     if (std::ranges::any_of(multiply.factors[which], origin::is_faulty)) pass_faults_on(m, multiply, which, causes);
   }
-  followed = followed && !provenance.is_full();
+  // Only a plain sum of products can be followed.
+  followed = followed && !is_block_scaled(form) && form.bit_op != BitOp::xor_popc && !provenance.is_full();
   const auto index = static_cast<Origin>(followed ? provenance.add(std::move(multiply)) : 0);
   std::vector<Origin> d(count);
   for (int element = 0; element < count; ++element) {

@@ -51,7 +51,7 @@ void shuffle(Machine& m, In in) {
       continue;
     }
     Origin value = 0;
-    if (Fault* found = m.latent_fault(FindingKind::divergence, lane, 1, value)) {
+    if (Fault* found = m.latent_fault(FindingKind::divergence, lane, fault_key::absent_lane, value)) {
       found->message = fmt::format(
           "{} shuffles from lane {}, which takes no part, and so gets an undefined value. Have "
           "that lane run the shuffle too.",

@@ -103,7 +103,8 @@ void run_wgmma(Machine& m, In in, int first_warp) {
 
 void wgmma(Machine& m, In in) {
   Warp& arriving = *m.warp;
-  if (Fault* found = arriving.wgmma_fenced ? nullptr : m.fault(FindingKind::missing_wait, 0, -6)) {
+  if (Fault* found =
+          arriving.wgmma_fenced ? nullptr : m.fault(FindingKind::missing_wait, 0, fault_key::unfenced_wgmma)) {
     found->message =
         "no wgmma.fence comes before this wgmma, so it may read its registers before they are written. Put one first.";
   }

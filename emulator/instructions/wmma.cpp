@@ -94,7 +94,9 @@ void move(Machine& m, In in) {
                      : spelled.by_columns ? fragment.rows
                                           : fragment.cols;
   const Place start = m.locate(in.space, base, 0, 1, 1);
-  if (Fault* found = base % 16 != 0 || stride * width % 128 != 0 ? m.fault(FindingKind::misaligned, 0, -2) : nullptr) {
+  if (Fault* found = base % 16 != 0 || stride * width % 128 != 0
+                         ? m.fault(FindingKind::misaligned, 0, fault_key::own_operand)
+                         : nullptr) {
     found->message = fmt::format(
         "wmma needs each line of a tile to start at a multiple of 16 bytes, but this one starts at {} "
         "with {} bytes between lines. Align the tile, and pad its lines by a multiple of 16 bytes.",
@@ -193,9 +195,10 @@ void multiply(Machine& m, In in) {
                   .depth = form.shape.k,
                   .first_thread = m.warp->index * warp_lanes,
                   .factors = {std::move(a.origins), std::move(b.origins)},
-                  .loads = {a.loads, b.loads}};
+                  .loads = {a.loads, b.loads},
+                  .is_wmma = true};
   if (m.launch.dump_line != 0) m.dump_multiply(record, {a.values, b.values, d});
-  const std::vector<Origin> origins = trace_multiply(m, std::move(record), c.origins, form.bit_op != BitOp::xor_popc);
+  const std::vector<Origin> origins = trace_multiply(m, std::move(record), c.origins, true);
   Image image = sums.blank();
   for (std::size_t i = 0; i < d.size(); ++i) {
     reference::set_bits(image.words, sums.places[i], bits(form.d), d[i]);

@@ -1,4 +1,4 @@
-// An access to another block's shared memory must fall within that block's life.
+// An access to a block's shared memory, by another block or by a bulk store, must fall within that block's life.
 #include <algorithm>
 
 #include <lanewise/emulator/machine/machine.hpp>
@@ -8,7 +8,7 @@ namespace lw::emulator {
 void Machine::visit(Block& owner, int lane, bool strong) {
   if (!strong) owner.visits[warp->actor] = agent(lane).stamp;
   if (std::ranges::any_of(owner.warps, [&](const Warp& one) { return warp->clock[one.actor].seen != 0; })) return;
-  if (Fault* found = fault(FindingKind::race, lane, -6)) {
+  if (Fault* found = fault(FindingKind::race, lane, fault_key::unstarted_block)) {
     found->message = fmt::format(
         "{} reaches the shared memory of block {} of its cluster, which may not have started. Put a cluster barrier "
         "first.",
@@ -17,7 +17,7 @@ void Machine::visit(Block& owner, int lane, bool strong) {
 }
 
 void Machine::report_outlived(const Warp& visitor, int lane, const Block& owner) {
-  if (Fault* found = fault(FindingKind::race, lane, -3)) {
+  if (Fault* found = fault(FindingKind::race, lane, fault_key::outlived_block)) {
     found->message = fmt::format(
         "{} reaches the shared memory of block {} of its cluster, which may have exited. End the kernel with a cluster "
         "barrier.",
@@ -30,6 +30,20 @@ void Machine::check_visits() {
     if (stamp.time < block().exits[actor].seen) continue;
     site = stamp.site;
     report_outlived(*cluster().actors[actor], stamp.lane, block());
+  }
+}
+
+void Machine::check_bulk_stores(Mask exiting) {
+  for (const int lane : Lanes{exiting}) {
+    const Thread& thread = warp->threads[lane];
+    if (thread.bulk_needed <= warp->clock[thread.bulk_actor].seen) continue;
+    site = thread.bulk_store;
+    if (Fault* found = fault(FindingKind::missing_wait, lane, fault_key::unwaited_store)) {
+      found->message = fmt::format(
+          "{} exits while this bulk store may still be reading shared memory, which ends with the block. Commit it "
+          "with cp.async.bulk.commit_group, and wait with cp.async.bulk.wait_group.read 0.",
+          who(lane));
+    }
   }
 }
 

@@ -9,6 +9,7 @@
 
 #include <lanewise/emulator/emulator.hpp>
 #include <lanewise/emulator/machine/addresses.hpp>
+#include <lanewise/emulator/machine/fault_keys.hpp>
 #include <lanewise/emulator/machine/state.hpp>
 #include <lanewise/emulator/ptx/opcodes.hpp>
 #include <lanewise/fragments/wavefronts.cuh>
@@ -108,7 +109,7 @@ class Machine {
 
   // faults.cpp
   /// A fresh fault at this site for the caller to describe, or null if it repeats one. `key` keeps others apart.
-  Fault* fault(FindingKind kind, int lane, int key = 0);
+  Fault* fault(FindingKind kind, int lane, int key = fault_key::general);
   /// The same for a fault that matters only once `value` is used.
   Fault* latent_fault(FindingKind kind, int lane, int key, Origin& value);
   void use(Origin value, const std::string& how, int buffer = -1);
@@ -167,6 +168,7 @@ class Machine {
   void report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
   void report_outlived(const Warp& visitor, int lane, const Block& owner);
   void check_visits();
+  void check_bulk_stores(Mask exiting);
   [[nodiscard]] bool at_dump_line() const;
   [[nodiscard]] bool dumps_here();
   void dump_before();

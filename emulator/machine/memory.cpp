@@ -1,4 +1,4 @@
-// From addresses to bytes, with their origins.
+// The bytes at a place, with their origins.
 #include <algorithm>
 #include <cstring>
 
@@ -6,8 +6,6 @@
 
 namespace lw::emulator {
 namespace {
-
-constexpr std::size_t largest_inferred_buffer = std::size_t{1} << 26;
 
 /// Calls `visit(page, offset in it, bytes done, bytes now)` for each page that a range touches.
 template <class Visit>
@@ -34,103 +32,6 @@ Page& Machine::page(Region& region, std::size_t offset) {
   }
   if (region.space != Space::local) made.cells.resize(Page::bytes >> made.cell_shift);
   return made;
-}
-
-const Machine::SharedVariable* Machine::nearest_shared(std::size_t offset) const {
-  const SharedVariable* nearest = nullptr;
-  for (const SharedVariable& variable : shared_variables) {
-    if (nearest == nullptr || offset + 64 >= variable.start) nearest = &variable;
-  }
-  return nearest;
-}
-
-Place Machine::out_of_bounds(const Place& near, int lane, const std::string& what) {
-  Place nowhere;
-  const int key = near.region == nullptr ? -1 : near.region->buffer;
-  if (Fault* found = latent_fault(FindingKind::out_of_bounds, lane, key, nowhere.fault)) {
-    found->matters = true;
-    found->message = fmt::format("{} reaches {} in {}{}", who(lane), place_text(near), program.code[pc].text, what);
-    blame(*found, near);
-  }
-  return nowhere;
-}
-
-Place Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
-  const std::size_t rank = rank_in(address, block().rank);
-  if (rank >= cluster().blocks.size()) {
-    return out_of_bounds({&block().shared, 0}, lane,
-                         fmt::format(", at {:#x} bytes from there. Shared-memory instructions take "
-                                     "an address from __cvta_generic_to_shared, in a block of this cluster.",
-                                     within_window(address)));
-  }
-  Block& owner = std::cmp_equal(rank, block().rank) ? block() : cluster().blocks[rank];
-  const Place place{&owner.shared, shared_offset(address)};
-  const SharedVariable* variable = nearest_shared(place.offset);
-  if (variable == nullptr) return out_of_bounds(place, lane, ", but the kernel declares none.");
-  if (place.offset < variable->start || place.offset + bytes > variable->end) {
-    return out_of_bounds(place, lane,
-                         fmt::format(", which has {} bytes. Check the index, or {}.", variable->end - variable->start,
-                                     variable->dynamic ? "launch with more shared memory" : "enlarge the array"));
-  }
-  if (variable->dynamic) {
-    result.shared_bytes_used =
-        std::max(result.shared_bytes_used, static_cast<int>(place.offset + bytes - variable->start));
-  }
-  if (owner.living_warps == 0) report_outlived(*warp, lane, owner);
-  return place;
-}
-
-Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
-  const u64 index = buffer_at(address);
-  if (index >= regions_.size())
-    return out_of_bounds({}, lane, fmt::format(": {:#x} is in no buffer. Check the pointer.", address));
-  Region& region = regions_[index];
-  const Place place{&region, address - address_of(index)};
-  const bool early = launch.starts_early && region.buffer >= 0 && warp->clock[Clock::previous_grid].seen == 0;
-  if (Fault* found = early ? fault(FindingKind::missing_wait, lane, -6) : nullptr) {
-    found->message = fmt::format("{} reaches {} while the kernel before may still run. Put griddepcontrol.wait first.",
-                                 who(lane), place_text(place));
-    blame(*found, place);
-  }
-  if (place.offset < region.bytes.size() && bytes <= region.bytes.size() - place.offset) return place;
-  if (region.buffer < 0) return out_of_bounds(place, lane, fmt::format(", which has {} bytes.", region.bytes.size()));
-  Buffer& buffer = result.buffers[region.buffer];
-  if (!buffer.is_inferred()) {
-    return out_of_bounds(place, lane,
-                         fmt::format(", but {} is {}x{} ({} bytes). Check the index and its stride, or guard the edge.",
-                                     buffer.name, buffer.rows, buffer.cols, region.bytes.size()));
-  }
-  if (place.offset >= largest_inferred_buffer || bytes >= largest_inferred_buffer) {
-    return out_of_bounds(place, lane,
-                         fmt::format(". Check the index; a buffer without {} is taken to be below {} MiB.",
-                                     launch.wording.buffer_size, largest_inferred_buffer >> 20));
-  }
-  buffer.grow(round_up(place.offset + bytes, Page::bytes));
-  region.bytes.insert(region.bytes.end(), buffer.bytes.begin() + std::ssize(region.bytes), buffer.bytes.end());
-  return place;
-}
-
-Place Machine::locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment) {
-  if (space == Space::param && address == within_window(address)) space = Space::local;
-  if (space == Space::generic) space = space_of(address);
-  Thread& thread = warp->threads[lane];
-  Place place{&thread.stack, within_window(address)};
-  if (space == Space::local) {
-    if (place.offset + bytes > thread.stack.bytes.size())
-      return out_of_bounds(place, lane, ". Check the index of a local array.");
-  } else {
-    place = space == Space::shared ? locate_shared(address, lane, bytes) : locate_global(address, lane, bytes);
-    if (space != Space::param) thread.last_access = pc;
-  }
-  if (place.region == nullptr || (address & (alignment - 1)) == 0) return place;
-  if (Fault* found = fault(FindingKind::misaligned, lane, place.region->buffer)) {
-    found->message = fmt::format(
-        "{} needs a multiple of {} bytes, but {} gives it {}, which is {} past one. Make the start, "
-        "the row pitch and the offset multiples of {} bytes.",
-        program.code[pc].text, alignment, who(lane), place_text(place), address % alignment, alignment);
-    blame(*found, place);
-  }
-  return place;
 }
 
 Agent Machine::agent(int lane, std::uint8_t flags) const {

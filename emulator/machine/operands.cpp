@@ -10,7 +10,7 @@ const Register& Machine::read(const Arg& arg, bool is_move) {
     Register& source = warp->registers[arg.index];
     for (const int lane : Lanes{active & ~source.written}) {
       Origin value = 0;
-      if (Fault* found = latent_fault(FindingKind::uninitialized, lane, -1, value)) {
+      if (Fault* found = latent_fault(FindingKind::uninitialized, lane, fault_key::general, value)) {
         found->detail = Fault::Detail::thread_private;
         found->message = fmt::format(
             "{} reads a variable (register {}) that nothing has set. Give it a value first; "
@@ -22,7 +22,7 @@ const Register& Machine::read(const Arg& arg, bool is_move) {
       source.set(lane, 0, bytes);
     }
     if (!is_move && source.group > warp->wgmma_finished) {
-      if (Fault* found = fault(FindingKind::missing_wait, first_lane(active), -2)) {
+      if (Fault* found = fault(FindingKind::missing_wait, first_lane(active), fault_key::unwaited_register)) {
         found->related = {source.issued_by, warp->wgmma_wait};
         found->message = fmt::format(
             "{} reads an accumulator that the wgmma at {} may still be writing. Put wgmma.commit_group, and a "

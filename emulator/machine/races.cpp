@@ -127,7 +127,7 @@ void Machine::check_read(const Place& place, std::size_t count, const Agent& by)
         report_conflict(at, by, false, write, true);
       } else if (shared && by.stamp.is(Stamp::engine) && !write.is(Stamp::engine) &&
                  write.time >= (*by.clock)[write.actor].fenced) {
-        if (Fault* found = fault(FindingKind::missing_wait, by.stamp.lane, -4)) {
+        if (Fault* found = fault(FindingKind::missing_wait, by.stamp.lane, fault_key::unfenced_proxy)) {
           found->related = {write.site};
           found->message = fmt::format(
               "{} reads {} through the async proxy, which need not see what {} stored there. Put "

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/ptx_atoms/h100.cuh>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
@@ -211,17 +212,7 @@ void Machine::poll() {
 void Machine::exit_lanes(Mask lanes) {
   ++events;
   warp->living &= ~lanes;
-  for (const int lane : Lanes{lanes}) {
-    const Thread& thread = warp->threads[lane];
-    if (thread.bulk_needed <= warp->clock[thread.bulk_actor].seen) continue;
-    site = thread.bulk_store;
-    if (Fault* found = fault(FindingKind::missing_wait, lane)) {
-      found->message = fmt::format(
-          "{} exits while this bulk store may still be reading shared memory, which ends with the block. Commit it "
-          "with cp.async.bulk.commit_group, and wait with cp.async.bulk.wait_group.read 0.",
-          who(lane));
-    }
-  }
+  check_bulk_stores(lanes);
   if (warp->living != 0) return;
   warp->publish(block().exits);
   if (--block().living_warps == 0) check_visits();

@@ -1,5 +1,6 @@
 // The values of %tid and its kin.
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/ptx_atoms/h100.cuh>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {

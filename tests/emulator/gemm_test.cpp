@@ -7,6 +7,7 @@
 
 #include <lanewise/render/kernel_report.hpp>
 #include <lanewise/validators/gemm.hpp>
+#include <lanewise/validators/gemm_samples.hpp>
 
 #include "emulated_gpu.hpp"
 

@@ -19,7 +19,9 @@ Run run_body(std::string_view body, Launch launch = {}) {
   return run(load_program(ptx, "k"), std::move(launch));
 }
 
-std::uint64_t stored_by(std::string_view body, Arch arch = {}) { return run_body(body, {.arch = arch}).buffers[0].get(0); }
+std::uint64_t stored_by(std::string_view body, Arch arch = {}) {
+  return run_body(body, {.arch = arch}).buffers[0].get(0);
+}
 
 TEST(Stalls, AShuffleBlamesOnlyTheLanesOfItsMask) {
   const auto stalled = run_body(R"(mov.u32 %r0, %laneid; setp.ge.u32 %p, %r0, 16; @%p bra other;
@@ -33,6 +35,17 @@ TEST(Stalls, AnEndlessLoopNamesTheCallersOption) {
   const auto endless = run_body("again: bra again;", {.step_limit = 1000, .wording = {.step_limit = "--patience"}});
   ASSERT_EQ(endless.faults.size(), 1U);
   EXPECT_NE(endless.faults[0].message.find("raise --patience"), std::string::npos) << endless.faults[0].message;
+}
+
+TEST(Barriers, GoingRoundOneIsSeenThroughAJumpTable) {
+  const auto run = run_body(R"(mov.u32 %r0, 0; mov.u32 %r1, %tid.x; setp.ge.u32 %p, %r1, 32; @%p bra after;
+      bar.sync 0;
+      table: .branchtargets out, after;
+      brx.idx %r0, table;
+      out: ret.uni;
+      after:)",
+                            {.block = {64, 1, 1}});
+  EXPECT_EQ(std::ranges::count(run.faults, formats::FindingKind::divergence, &Fault::kind), 1);
 }
 
 TEST(Comparisons, SetGivesAFloatFromIntegers) {
@@ -50,7 +63,9 @@ TEST(SpecialRegisters, TheWarpsOfAnSmFollowTheArchitecture) {
 TEST(Multiplies, SumsThatAreCutShortCountAsCoarse) {
   const auto precision = [](std::string_view shape_and_types) {
     const std::string body = fmt::format(
-        "mov.b32 %r1, 0; mma.sync.aligned.{} {{%r0,%r2,%r2,%r3}}, {{%r1,%r1,%r1,%r1}}, {{%r1,%r1}}, {{%r1,%r1,%r1,%r1}};", shape_and_types);
+        "mov.b32 %r1, 0; mma.sync.aligned.{} {{%r0,%r2,%r2,%r3}}, {{%r1,%r1,%r1,%r1}}, {{%r1,%r1}}, "
+        "{{%r1,%r1,%r1,%r1}};",
+        shape_and_types);
     return run_body(body, {.arch = {89}}).least_precision;
   };
   EXPECT_EQ(precision("m16n8k16.row.col.f32.f16.f16.f32"), info(Type::f32).fraction_bits);

@@ -3,9 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/microbench/known_product.hpp>
+#include <lanewise/microbench/outcome.hpp>
 #include <lanewise/microbench/probe.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/reference/emulated.hpp>
 #include <lanewise/render/probes.hpp>
+#include <lanewise/validators/own_recordings.hpp>
 
 namespace lw::microbench {
 namespace {
@@ -36,6 +39,28 @@ TEST(Proof, CountsOnlyWhatTheTimedLoopRuns) {
   EXPECT_NE(refusal({timer, ".L_x_0:", mma, mma, "STL [R1], R4", again, timer}), "") << "spilt";
   EXPECT_NE(refusal({".L_x_0:", mma, mma, again, timer, timer}), "") << "not timed";
   EXPECT_NE(refusal({timer, mma, mma, timer}), "") << "no loop";
+}
+
+/// The report's readers are tested on this recording, so probes must go on describing themselves in its words.
+TEST(Probes, DescribeThemselvesAsTheRecordingDoes) {
+  Probes probes;
+  for (const auto add : {add_multiply_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes})
+    add(probes, hopper);
+  formats::Json today;
+  add_outcomes(today, probes, std::vector<Outcome>(probes.size()));
+  std::map<std::string, const formats::Json*> by_id;
+  for (const formats::Json& probe : today.at("probes")) by_id[probe.at("id")] = &probe;
+  const formats::Json recorded = validators::own_result("bench").at("probes");
+  ASSERT_GT(recorded.size(), 100);
+  for (formats::Json then : recorded) {
+    ASSERT_TRUE(by_id.contains(then.at("id"))) << then.at("id");
+    const formats::Json& now = *by_id.at(then.at("id"));
+    then.at("parameters").erase("agrees");  // Only a measurement tells it.
+    for (const char* field : {"group", "label", "parameters"}) EXPECT_EQ(now.at(field), then.at(field));
+    if (then.at("group") != "mma") continue;
+    const bool native = !reference::is_emulated(parse_form(then.at("form").get<std::string>()), hopper);
+    EXPECT_EQ(then.at("implementation"), implementation_name(Translation{.native = native})) << then.at("id");
+  }
 }
 
 // fp8 mma is a product from zero and a separate add there, so with constant inputs ptxas moves the product out.

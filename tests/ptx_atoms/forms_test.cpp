@@ -60,12 +60,10 @@ TEST(Forms, AnIllegalOneGetsItsRuleAndItsNeighbours) {
 }
 
 TEST(Forms, InstructionsThatOnlyResembleAFormAreRefused) {
-  for (const char* other :
-       {"cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes", "cp.async.bulk.global.global",
-        "cp.async.ca.shared.shared", "mbarrier.try_wait.shared.b64"}) {
+  for (const char* other : {"cp.async.bulk.shared::cluster.shared::cta.mbarrier::complete_tx::bytes",
+                            "cp.async.bulk.global.global", "cp.async.ca.shared.shared"}) {
     EXPECT_NE(error_for(other).find("is not a form"), std::string::npos) << other;
   }
-  EXPECT_EQ(parse_form("mbarrier.try_wait").barrier_op, BarrierOp::try_wait_parity);
 }
 
 TEST(Forms, AWrongCopySizeGetsAdviceThatFitsIt) {

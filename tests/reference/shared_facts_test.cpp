@@ -2,6 +2,7 @@
 #include <array>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/reference/emulated.hpp>
 #include <lanewise/reference/numerics.hpp>
 #include <lanewise/reference/words.hpp>
 

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include <lanewise/gemm/instance.hpp>
+#include <lanewise/render/gemm_fuzz.hpp>
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/parallel.hpp>
@@ -59,28 +60,31 @@ TEST(GemmCases, SpanEveryFeatureOnAtMost200Kernels) {
 }
 
 TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
-  const auto prepare = [](const runtime::Send& send) {
-    formats::Json cases;
-    for (int i = 0; i < 8; ++i) cases.push_back({{"index", i}, {"kernel", std::to_string(i / 2)}});
-    send({{"machine", formats::Machine{.gpu = "none"}}, {"cases", cases}});
+  const auto prepare = [](const detail::Reporter& report) {
+    std::vector<formats::FuzzCase> cases;
+    for (int i = 0; i < 8; ++i) cases.push_back({.index = i, .problem = "a problem", .kernel = std::to_string(i / 2)});
+    report.listed({.gpu = "none"}, cases);
+    report.compiled(1);
   };
-  const auto run = [](const std::vector<int>& pending, const runtime::Send& send) {
+  const auto run = [](const std::vector<int>& pending, const detail::Reporter& report) {
     for (const int index : pending) {
-      send({{"started", index}});
-      if (index == 0) return send({{"fault", "an illegal address"}});
+      report.started(index);
+      if (index == 0) return report.faulted("an illegal address");
       if (index == 3) std::_Exit(1);
       if (index == 4) std::this_thread::sleep_for(std::chrono::hours(1));
-      send({{"status", "passed"}});
+      report.ended({.worst_error = index / 10.0});
     }
   };
   const formats::Json result =
-      detail::run_campaign({.count = 8, .gpu = 2, .time_limit = std::chrono::seconds(2)}, prepare, run);
+      to_result(detail::run_campaign({.count = 8, .gpu = 2, .time_limit = std::chrono::seconds(2)}, prepare, run));
   std::string initials;
   for (const formats::Json& entry : result.at("cases")) initials += entry.at("status").get<std::string>().front();
   EXPECT_EQ(initials, "fspffspp");
-  EXPECT_EQ(tally_of(result).passed, 3);
-  EXPECT_EQ(tally_of(result).failed, 3);
-  EXPECT_FALSE(tally_of(result).interrupted);
+  const std::string text = render::gemm_fuzz_text(result, false);
+  for (const char* part : {"FAILED a problem\n  on 0\n  It faulted or hung: an illegal address",
+                           "3 passed, 3 failed and 2 skipped, on 4 kernels. The worst error was 0.70"}) {
+    EXPECT_NE(text.find(part), std::string::npos) << text;
+  }
   EXPECT_EQ(result.at("cases").at(4).at("command"), "lanewise gemm --fuzz 8 --seed 1 --only 4 --gpu 2");
 }
 

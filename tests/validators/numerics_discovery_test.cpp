@@ -11,6 +11,7 @@
 #include <lanewise/validators/model_executor.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/numerics_fit.hpp>
+#include <lanewise/validators/replay.hpp>
 #include <lanewise/validators/suite.hpp>
 
 namespace lw::validators {

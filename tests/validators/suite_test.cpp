@@ -8,6 +8,7 @@
 #include <lanewise/formats/check_group.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/validators/own_recordings.hpp>
+#include <lanewise/validators/replay.hpp>
 #include <lanewise/validators/soak_log.hpp>
 #include <lanewise/validators/suite.hpp>
 #include <lanewise/validators/trials.hpp>

@@ -2,17 +2,9 @@
 #include <cmath>
 
 #include <lanewise/validators/diagnose/explanation.hpp>
+#include <lanewise/validators/typical.hpp>
 
 namespace lw::validators::diagnose {
-namespace {
-
-double root_mean_square(std::span<const double> values) {
-  double sum = 0;
-  for (const double value : values) sum += std::isfinite(value) ? value * value : 0;
-  return std::sqrt(sum / static_cast<double>(values.size()));
-}
-
-}  // namespace
 
 Judge::Judge(const Numbers& numbers, double precision) : numbers_(&numbers), precision_(precision) {
   const Matrix& expected = numbers.expected;

@@ -7,51 +7,19 @@
 #include <lanewise/formats/limits.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/compiler.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/runtime/process.hpp>
 #include <lanewise/runtime/toolkit.hpp>
 #include <lanewise/validators/kernel_check/source_scan.hpp>
+#include <lanewise/validators/kernel_check/target_guess.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
 
-bool contains(std::string_view text, std::string_view part) { return text.find(part) != std::string_view::npos; }
+using formats::contains;
+
 const char* line_option(bool debug) { return debug ? "-G" : "-lineinfo"; }
-
-/// No older target is assumed unless it is asked for.
-constexpr Arch oldest_assumed{80};
-
-/// Text that shows that a source needs the architecture that brought some form.
-struct Sign {
-  const char* text;
-  const char* form;
-  bool always = false;  ///< It counts even in a source that has no __CUDA_ARCH__.
-};
-
-/// Oldest first.
-constexpr Sign signs[] = {{".e4m3.", "m16n8k32.e4m3"},
-                          {".e5m2.", "m16n8k32.e5m2"},
-                          {"wgmma.", "m64n8k16.f16", true},
-                          {"cp.async.bulk", "cp.async.bulk", true},
-                          {"__cluster_dims__", "cp.async.bulk.multicast::cluster", true},
-                          {"stmatrix.", "stmatrix.x1"},
-                          {"mbarrier.try_wait", "mbarrier.try_wait.parity"},
-                          {"x16_p", "ldmatrix.m8n16.x1.b8x16.b4x16_p64"},
-                          {".trans.shared.b8", "ldmatrix.m16n16.x1.trans.b8"},
-                          {".kind::", "m16n8k32.kind::f8f6f4.e2m1"}};
-
-/// Kernels often hide newer instructions behind __CUDA_ARCH__, where an older target would compile them away.
-std::vector<Arch> candidate_archs(std::string_view source) {
-  std::vector<Arch> archs(std::ranges::find(known_archs, oldest_assumed), known_archs.end());
-  for (const Sign& sign : signs) {
-    if (!contains(source, sign.text) || (!sign.always && !contains(source, "__CUDA_ARCH"))) continue;
-    const Arch first = first_arch(parse_form(sign.form));
-    std::ranges::stable_partition(archs, [first](Arch arch) { return arch.sm >= first.sm; });
-  }
-  return archs;
-}
 
 /// A kernel template is compiled only if something names it.
 std::string instantiation(const KernelRequest& request) {
@@ -124,12 +92,6 @@ void assemble(Build& built) {
   }
 }
 
-bool wants_other_target(const Build& built) {
-  return std::ranges::any_of(built.refusals, [](const runtime::PtxasError& one) {
-    return contains(one.message, ".target") || contains(one.message, "sm_");
-  });
-}
-
 Build build_ptx(const KernelRequest& request, const std::string& text) {
   Build built{.ptx = text};
   const std::optional<Arch> target = emulator::target_of(text);
@@ -169,10 +131,10 @@ Build build(const KernelRequest& request) {
       });
     } catch (const runtime::CompileError& error) {
       if (first_error.empty()) first_error = error.log();
-      if (arch.sm >= 90 && !first && !contains(error.log(), "static assertion")) break;
+      if (has_specific_features(arch) && !first && !contains(error.log(), "static assertion")) break;
       continue;
     }
-    if (!wants_other_target(built)) return built;
+    if (!wants_other_target(built.refusals)) return built;
     if (!first) first = std::move(built);
   }
   if (!first) throw BadInput(fmt::format("{} does not compile:\n{}", request.file.string(), first_error));

@@ -5,10 +5,10 @@
 
 #include <lanewise/emulator/ptx/errors.hpp>
 #include <lanewise/validators/kernel_check/device.hpp>
-#include <lanewise/validators/kernel_check/findings.hpp>
 #include <lanewise/validators/kernel_check/kernel_names.hpp>
 #include <lanewise/validators/kernel_check/launch.hpp>
 #include <lanewise/validators/kernel_check/refusals.hpp>
+#include <lanewise/validators/kernel_check/report.hpp>
 
 namespace lw::validators {
 namespace {

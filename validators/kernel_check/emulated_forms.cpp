@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <lanewise/ptx_atoms/archs.hpp>
-#include <lanewise/reference/rows.hpp>
+#include <lanewise/reference/emulated.hpp>
 
 namespace lw::validators::kernel_check {
 std::vector<Verdict> emulated_forms(const emulator::Program& program, const emulator::Run& run) {
@@ -15,10 +15,7 @@ std::vector<Verdict> emulated_forms(const emulator::Program& program, const emul
           .site = site,
           .message =
               fmt::format("{} has no instruction for {}, so ptxas builds it from others, and it is slower. Prefer {}.",
-                          arch_name(run.arch), program.code[site].text,
-                          is_fp8(form.a)     ? "wgmma or tcgen05"
-                          : is_float(form.a) ? "m16n8k16"
-                                             : "8-bit integers")}});
+                          arch_name(run.arch), program.code[site].text, reference::native_alternative(form))}});
   }
   return verdicts;
 }

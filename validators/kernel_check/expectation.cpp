@@ -7,6 +7,7 @@
 #include <lanewise/validators/kernel_check/buffer_values.hpp>
 #include <lanewise/validators/kernel_check/judge.hpp>
 #include <lanewise/validators/kernel_check/number_comparison.hpp>
+#include <lanewise/validators/typical.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -38,17 +39,13 @@ struct Expectation {
 Expectation read_expectation(const emulator::Buffer& buffer, const std::string& file, int least_precision) {
   const auto [array, is_printed] = formats::read_array_file(file);
   Expectation expected;
-  double squares = 0;
-  for (const std::uint64_t bits : elements_of(buffer, array, file)) {
-    const double value = expected.values.emplace_back(buffer.type.decode(bits));
-    if (std::isfinite(value)) squares += value * value;
-  }
+  for (const std::uint64_t bits : elements_of(buffer, array, file)) expected.values.push_back(buffer.type.decode(bits));
   expected.printed = expected.values;
   if (!is_float(buffer.type.format)) return expected;
 
   // A kernel that only moves data gets no more slack than six digits need.
   expected.share = std::max(std::ldexp(4.0, -least_precision), 1e-5);
-  expected.typical = std::sqrt(squares / static_cast<double>(expected.values.size()));
+  expected.typical = root_mean_square(expected.values);
   if (array.kind == formats::Array::Kind::floating && is_printed) {
     for (std::size_t i = 0; i < array.items.size(); ++i) expected.printed[i] = array.value(i);
     expected.precision = formats::printed_precision(expected.printed);

@@ -12,11 +12,9 @@ struct Ranked {
   formats::Finding finding;
 };
 
+void locate(formats::Finding& finding, const emulator::Location& place);
+
 std::vector<Ranked> findings_of(const emulator::Program& program, const emulator::Run& run,
                                 const std::vector<Verdict>& verdicts, const std::string& file);
-
-/// `others` come from other runs of the same kernel.
-KernelReport make_report(const emulator::Program& program, const emulator::Run& run, const std::string& file,
-                         const std::vector<std::string>& expectations, std::vector<Ranked> others);
 
 }  // namespace lw::validators::kernel_check

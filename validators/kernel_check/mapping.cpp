@@ -101,9 +101,7 @@ formats::Comparison draw(const Product& p, std::span<const Misplaced> all, const
   return comparison;
 }
 
-bool is_of_wmma(const emulator::Multiply* multiply) {
-  return multiply != nullptr && multiply->form.family == Family::mma && !multiply->in_registers[0];
-}
+bool is_of_wmma(const emulator::Multiply* multiply) { return multiply != nullptr && multiply->is_wmma; }
 
 std::string sentence(const Product& p, int buffer, const Term& witness, std::span<const Misplaced> elements,
                      const Misplaced& first, char letter) {

@@ -5,6 +5,7 @@
 
 #include <lanewise/ptx_atoms/copy_sizes.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/validators/kernel_check/findings.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -46,10 +47,7 @@ std::vector<formats::Finding> refusals_in(const Build& built, const emulator::Pr
         culprit = &program.code[i];
     }
     if (culprit != nullptr) {
-      const emulator::Location& place = program.locations[culprit->location];
-      if (!place.file.empty()) finding.file = place.file;
-      finding.line = place.line;
-      finding.related_lines = place.callers;
+      locate(finding, program.locations[culprit->location]);
       finding.message += advice_on(*culprit, built.arch);
     }
     if (std::ranges::find(findings, finding.line, &formats::Finding::line) == findings.end())

@@ -1,4 +1,4 @@
-#include <lanewise/reference/copied_bytes.hpp>
+#include <lanewise/reference/copies.hpp>
 
 #include <algorithm>
 

@@ -4,7 +4,7 @@
 #include <iterator>
 #include <string>
 
-namespace lw::reference {
+namespace lw {
 
 /// "a, b or c", for a message.
 template <class Names>
@@ -15,4 +15,4 @@ std::string alternatives(const Names& names) {
   return text;
 }
 
-}  // namespace lw::reference
+}  // namespace lw

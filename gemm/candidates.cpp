@@ -1,0 +1,117 @@
+#include <lanewise/gemm/candidates.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include <lanewise/ptx_atoms/h100.cuh>
+
+namespace lw::gemm {
+namespace {
+
+std::vector<Shape> blocks_of(const std::vector<std::pair<int, std::vector<int>>>& widths_by_height, int k) {
+  std::vector<Shape> blocks;
+  for (const auto& [m, widths] : widths_by_height) {
+    for (const int n : widths) blocks.push_back({m, n, k});
+  }
+  return blocks;
+}
+
+/// Blocks that suit a pipeline. Those that the type makes illegal drop out later.
+std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
+  const int k = usual_depth(type);
+  switch (pipeline) {
+    case PipelineKind::wgmma:
+      // Many widths, so that some count of tiles just fills the GPU's last wave.
+      return blocks_of({{128, {256, 224, 192, 160, 144, 128, 112, 96, 80, 64, 48, 32}},
+                        {256, {192, 160, 144, 128, 96}},
+                        {192, {192, 160, 144, 128, 96, 64}},
+                        {64, {256, 192, 160, 128, 112, 96, 80, 64, 48, 32, 16}}},
+                       k);
+    case PipelineKind::pingpong:
+      return blocks_of({{128, {128, 192, 208}}, {192, {128}}, {64, {128}}}, k);
+    case PipelineKind::simt:
+      return {{128, 128, 16}, {64, 128, 16}, {64, 64, 16}, {32, 32, 16}};
+    case PipelineKind::registers:
+      return {{128, 128, k / 2}, {64, 64, k / 2}};
+    case PipelineKind::mma:
+      break;
+  }
+  std::vector<Shape> blocks;
+  if (type == Type::f64) blocks.push_back({128, 128, 2 * k});
+  for (const int depth : {k, k / 2}) {  // The shallow ones are for GPUs with less shared memory.
+    for (const auto& [m, n] : {std::pair{128, 256}, {128, 128}, {64, 128}, {64, 64}, {32, 64}}) {
+      if (type != Type::f64 || n < 256) blocks.push_back({m, n, depth});
+    }
+  }
+  return blocks;
+}
+
+/// While B stays in L2, a flat band costs no more reads of memory, and gives neighbouring SMs the same lines of A.
+std::optional<int> usual_band(const runtime::Device& device, const Problem& problem, const Choice& choice,
+                              Shape block) {
+  const Cluster cluster = choice.cluster.value_or(Cluster{});
+  const bool several_waves = 1.0 * problem.m * problem.n > 1.0 * device.sm_count * block.m * block.n;
+  const bool b_stays = 4.0 * problem.n * problem.k * bytes(problem.type) <= device.l2_bytes;
+  const bool flat = uses_wgmma(choice.pipeline.value_or(PipelineKind::mma)) && cluster.n == 1 && cluster.m <= 2;
+  return flat && several_waves && b_stays ? std::optional(2) : std::nullopt;
+}
+
+/// Clusters of more than 2 leave SMs idle, which pays only where lines lie awkwardly or the GPU is not full anyway.
+/// How many of them fit is known only for a whole H100.
+std::vector<std::optional<Cluster>> clusters_to_try(const runtime::Device& device, const Problem& problem,
+                                                    const Choice& choice, Shape block, bool splits) {
+  if (choice.cluster || !uses_wgmma(choice.pipeline.value_or(PipelineKind::mma))) return {choice.cluster};
+  std::vector<std::optional<Cluster>> clusters{Cluster{}};
+  for (const Cluster cluster : {Cluster{2, 1}, {1, 2}, {2, 2}, {2, 4}, {4, 2}}) {
+    const bool has_partners =
+        problem.m > 1LL * block.m * (cluster.m / 2) && problem.n > 1LL * block.n * (cluster.n / 2);
+    const bool too_large =
+        cluster.size() > 4 && (choice.pipeline == PipelineKind::pingpong || block.n > 192 || block.m > 192);
+    const bool fits =
+        cluster.size() == 2 ? device.sm_count >= 2 : device.sm_count >= h100_sms && !splits && block.n > 32;
+    if (has_partners && fits && !too_large) clusters.emplace_back(cluster);
+  }
+  // Without a cluster, neighbouring SMs share only B, which is the lesser side of the tallest tiles.
+  if (block.m >= 256 && std::ranges::count(clusters, Cluster{1, 2}) != 0) clusters.erase(clusters.begin());
+  return clusters;
+}
+
+std::vector<std::optional<PartitionKind>> partitions_to_try(const runtime::Device& device, const Problem& problem,
+                                                            const Choice& choice, Shape block) {
+  if (choice.partition || choice.splits || choice.pipeline == PipelineKind::pingpong) return {choice.partition};
+  const bool few_tiles = 1.0 * problem.m * problem.n * problem.batches < 1.0 * device.sm_count * block.m * block.n;
+  if (few_tiles) return {std::nullopt, PartitionKind::split_k, PartitionKind::stream_k};
+  return {std::nullopt, PartitionKind::stream_k};
+}
+
+}  // namespace
+
+std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice) {
+  if (choice.block) return {*choice.block};
+  std::vector<Shape> blocks = usual_blocks(pipeline, type);
+  if (!choice.warp) return blocks;
+  const Shape warp{std::min(choice.warp->m, largest_block_side), std::min(choice.warp->n, largest_block_side),
+                   choice.warp->k};
+  for (Shape& block : blocks) block.k = warp.k;
+  blocks.insert(blocks.end(), {{2 * warp.m, 2 * warp.n, warp.k}, {2 * warp.m, warp.n, warp.k}, warp});
+  return blocks;
+}
+
+std::vector<Choice> variants_of(const runtime::Device& device, const Problem& problem, const Choice& choice) {
+  std::vector<Choice> variants;
+  for (const Shape block : blocks_to_try(*choice.pipeline, problem.type, choice)) {
+    for (const std::optional<PartitionKind> partition : partitions_to_try(device, problem, choice, block)) {
+      for (const auto cluster :
+           clusters_to_try(device, problem, choice, block, partition && splits_tiles(*partition))) {
+        Choice& variant = variants.emplace_back(choice);
+        variant.block = block;
+        variant.partition = partition;
+        variant.cluster = cluster;
+        if (!choice.band) variant.band = usual_band(device, problem, variant, block);
+      }
+    }
+  }
+  return variants;
+}
+
+}  // namespace lw::gemm

@@ -1,0 +1,12 @@
+// All that one run shows, as a report.
+#pragma once
+
+#include <lanewise/validators/kernel_check/findings.hpp>
+
+namespace lw::validators::kernel_check {
+
+/// `others` come from other runs of the same kernel.
+KernelReport make_report(const emulator::Program& program, const emulator::Run& run, const std::string& file,
+                         const std::vector<std::string>& expectations, std::vector<Ranked> others);
+
+}  // namespace lw::validators::kernel_check
