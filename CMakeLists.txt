@@ -41,6 +41,7 @@ if(can_build_libraries)
   target_compile_options(lanewise_reference PRIVATE $<$<CONFIG:Checked>:-O2>)
   lanewise_layer(formats lanewise_reference $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   lanewise_layer(render lanewise_formats)
+  # Released programs that link lanewise::runtime get render/ with it.
   lanewise_layer(runtime lanewise_render $<BUILD_INTERFACE:${cudart}> ${CMAKE_DL_LIBS})
   lanewise_layer(gemm lanewise_runtime)
   set(installed_layers ${layers_so_far})

@@ -66,7 +66,7 @@ Action declare(Arguments& arguments) {
   options->problems.add_to(arguments);
   options->choices.add_to(arguments, true);
   arguments.flag("--verify-only", options->verify_only, "Check the answers, and time nothing");
-  arguments.flag("--no-sustained", options->no_sustained, "Skip the 2 s runs at the power limit");
+  arguments.flag("--no-sustained", options->no_sustained, "Skip the long runs at the power limit");
   arguments.add("--rounds", options->rounds, "Bursts to take the median of").between(1, 1000);
   arguments.add("--fuzz", options->fuzz, "Instead, verify this many random problems on random kernels")
       .between(1, 100000);

@@ -1,16 +1,14 @@
 #include <fmt/core.h>
-#include <algorithm>
 #include <charconv>
 #include <exception>
 #include <memory>
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
 #include <lanewise/formats/files.hpp>
-#include <lanewise/gemm/names.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/names.hpp>
 #include <lanewise/render/validation.hpp>
 #include <lanewise/runtime/gpu_count.hpp>
 #include <lanewise/validators/own_recordings.hpp>
@@ -33,12 +31,7 @@ struct Options {
 
 /// The GPUs that "all" or a number names.
 std::vector<int> gpus_named(const std::string& choice) {
-  if (choice == "all") {
-    // With none, opening GPU 0 gives the sentence that says why.
-    std::vector<int> gpus(std::max(runtime::count_gpus(), 1));
-    std::iota(gpus.begin(), gpus.end(), 0);
-    return gpus;
-  }
+  if (choice == "all") return runtime::all_gpus();
   int number = 0;
   const auto [end, error] = std::from_chars(choice.data(), choice.data() + choice.size(), number);
   if (error != std::errc() || *end != '\0' || number < 0) {
@@ -54,7 +47,7 @@ validators::SuiteResult results_for(Options options) {
   if (options.soak.plant_fault && options.soak.seconds == 0)
     throw BadInput("--plant-fault tests a soak; add --soak SECONDS.");
   if (!options.replay.empty()) return {validators::replay(validators::load_recording(options.replay), suite)};
-  suite.settings.level = gemm::named(validators::levels, options.level);
+  suite.settings.level = named(validators::levels, options.level);
   suite.gpus = gpus_named(options.gpu);
   if (options.soak.seconds > 0) return {validators::soak(suite, options.soak)};
   if (!options.record.empty() && suite.gpus.size() > 1)
@@ -98,7 +91,7 @@ Action declare(Arguments& arguments) {
       .value_name("PATTERN");
   const auto level =
       arguments.add("--level", options->level, "quick: each layout and type. full: every form, at length")
-          .one_of(gemm::names_of(validators::levels));
+          .one_of(names_of(validators::levels));
   const auto seed = arguments.add("--seed", options->suite.settings.seed, "Seed of the inputs").value_name("N");
   const auto gpu = arguments.add("--gpu", options->gpu, "A GPU's number, or all, side by side").value_name("N|all");
   const auto soak = arguments.add("--soak", options->soak.seconds, "Keep every tensor core busy on known answers")

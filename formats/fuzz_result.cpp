@@ -5,11 +5,6 @@
 #include <set>
 
 namespace lw::formats {
-namespace {
-
-constexpr Status statuses[] = {Status::passed, Status::failed, Status::skipped};
-
-}  // namespace
 
 int FuzzResult::count(Status status) const {
   return static_cast<int>(

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <lanewise/formats/metric_names.hpp>
 #include <lanewise/formats/probe_status.hpp>
 
 namespace lw::formats {
@@ -18,7 +19,7 @@ bool has_figures(const Json& probe) { return is_usable(status_of(probe)) && !pro
 
 double rate_of(const Json& probe) {
   const Json& metrics = probe.at("metrics");
-  return has_figures(probe) && metrics.contains("rate") ? metrics.at("rate").at("median").get<double>() : 0;
+  return has_figures(probe) && metrics.contains(metric::rate) ? metrics.at(metric::rate).at("median").get<double>() : 0;
 }
 
 std::string label_without(const Json& probe, const char* parameter) {

@@ -113,8 +113,7 @@ Json to_result(const Validation& validation) {
   result["level"] = validation.level;
   result["seed"] = validation.seed;
   result["interrupted"] = validation.interrupted;
-  for (const Status status : {Status::passed, Status::failed, Status::skipped})
-    result[name(status)] = validation.count(status);
+  for (const Status status : statuses) result[name(status)] = validation.count(status);
   if (!validation.numerics.empty() || !validation.fitted_gpus.empty()) {
     Json numerics{{"verdicts", Json::object()}, {"fitted_gpus", validation.fitted_gpus}, {"rows", validation.numerics}};
     for (const NumericsFinding& finding : validation.numerics) {

@@ -15,6 +15,7 @@
 namespace lw::formats {
 
 enum class Status : unsigned char { passed, failed, skipped };
+inline constexpr Status statuses[] = {Status::passed, Status::failed, Status::skipped};
 
 const char* name(Status status);
 

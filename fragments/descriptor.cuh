@@ -7,6 +7,7 @@ namespace lw {
 
 /// Addresses and offsets are held in units of 2^`descriptor_unit_bits` bytes.
 inline constexpr int descriptor_unit_bits = 4;
+static_assert(1 << descriptor_unit_bits == chunk_bytes);
 inline constexpr Word descriptor_field_mask = 0x3fff;
 
 /// An address or an offset, as a descriptor holds it.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <lanewise/fragments/wavefronts.cuh>
 #include <lanewise/gemm/wgmma_cost.hpp>
 
 namespace lw::gemm {
@@ -13,7 +14,7 @@ constexpr double cycles_a_nanosecond = 1.8;
 constexpr double half_multiply_adds = 1330;  // An SM's, each cycle, by mma on 16-bit types.
 constexpr double core_multiply_adds = 128;   // The same for f32 on CUDA cores, and for f64.
 constexpr double l2_rate = 55;               // Into one SM, each cycle.
-constexpr double shared_bytes_read = 128;
+constexpr double shared_bytes_read = wavefront_bytes;
 constexpr double memory_bytes_per_sm = 12;
 constexpr double store_bytes = 32;
 constexpr double launch_cycles = 3000;

@@ -77,22 +77,24 @@ const char* functor_of(Activation kind) {
 
 std::string initialiser(Shape shape) { return fmt::format("{{.m = {}, .n = {}, .k = {}}}", shape.m, shape.n, shape.k); }
 
+// Binding every member makes a new one fail to compile here, rather than take its default in the kernel.
 std::string initialiser(const Tile& tile) {
+  const auto& [block, warp, stages, cluster, band, thread, copy_bytes] = tile;
   return fmt::format(
       "{{.block = {}, .warp = {}, .stages = {}, .cluster = {{.m = {}, .n = {}}}, .band = {}, .thread = {}, "
       ".copy_bytes = {}}}",
-      initialiser(tile.block), initialiser(tile.warp), tile.stages, tile.cluster.m, tile.cluster.n, tile.band,
-      initialiser(tile.thread), tile.copy_bytes);
+      initialiser(block), initialiser(warp), stages, cluster.m, cluster.n, band, initialiser(thread), copy_bytes);
 }
 
 std::string initialiser(const Config& config) {
+  const auto& [pipeline, epilogue, tile, type, a_order, b_order, out, partition, arch, scales, adds_c, a_count,
+               b_count] = config;
   return fmt::format(
       "{{.pipeline = PipelineKind::{}, .epilogue = EpilogueKind::{}, .tile = {}, .type = lw::Type::{}, "
       ".a_order = lw::Order::{}, .b_order = lw::Order::{}, .out = lw::Type::{}, .partition = PartitionKind::{}, "
       ".arch = {{{}}}, .scales = {}, .adds_c = {}, .a_count = {}, .b_count = {}}}",
-      name(config.pipeline), name(config.epilogue), initialiser(config.tile), lw::name(config.type),
-      lw::name(config.a_order), lw::name(config.b_order), lw::name(config.out), name(config.partition), config.arch.sm,
-      config.scales, config.adds_c, config.a_count, config.b_count);
+      name(pipeline), name(epilogue), initialiser(tile), lw::name(type), lw::name(a_order), lw::name(b_order),
+      lw::name(out), name(partition), arch.sm, scales, adds_c, a_count, b_count);
 }
 
 /// The functor and the inputs, as `Finish` takes them.

@@ -18,6 +18,8 @@ namespace {
 using detail::Storage;
 using detail::storage_of;
 
+bool is_extent(std::int64_t value) { return value >= 0 && value <= largest_extent; }
+
 void validate(const Storage& storage, int batches, const std::string& what) {
   if (storage.ld != 0 && (storage.ld < storage.line_elements || storage.ld > largest_extent)) {
     throw BadInput(fmt::format("ld{} is {}, but it must be from {} to {}, or 0 for no gap.", what, storage.ld,
@@ -75,7 +77,7 @@ void validate_types(const Problem& problem) {
 }  // namespace
 
 int checked_extent(std::int64_t value) {
-  if (value < 0 || value > largest_extent) {
+  if (!is_extent(value)) {
     throw BadInput(fmt::format("m, n, k and batches must each be from 0 to {}, not {}.", largest_extent, value));
   }
   return static_cast<int>(value);
@@ -84,7 +86,11 @@ int checked_extent(std::int64_t value) {
 void validate(const Problem& problem) {
   validate(problem.fusion);
   validate_types(problem);
-  for (const int extent : {problem.m, problem.n, problem.k, problem.batches}) checked_extent(extent);
+  if (!is_extent(problem.m) || !is_extent(problem.n) || !is_extent(problem.k)) {
+    throw BadInput(fmt::format("m, n and k must each be from 0 to {}, but the shape is {}x{}x{}.", largest_extent,
+                               problem.m, problem.n, problem.k));
+  }
+  checked_extent(problem.batches);
   if (!std::isfinite(problem.alpha) || !std::isfinite(problem.beta)) throw BadInput("alpha and beta must be finite.");
   if (problem.alignment < 1 || !std::has_single_bit(static_cast<unsigned>(problem.alignment))) {
     throw BadInput(fmt::format("The alignment must be a power of two, not {}.", problem.alignment));

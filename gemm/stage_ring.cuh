@@ -23,7 +23,8 @@ class StageRing {
   static constexpr int notes_start = ring_tail_bytes / 2;
   static_assert((2 * stages + 4) * Barrier::bytes <= notes_start &&
                 notes_start + stages * note_bytes <= ring_tail_bytes);
-  static_assert(sizeof(Work) == 7 * sizeof(int), "announce and next_work must carry every field of a Work.");
+  static_assert(sizeof(Work) == sizeof(Coord) + 5 * sizeof(int),
+                "announce and next_work must carry every field of a Work.");
 
  public:
   LW_DEVICE explicit StageRing(SharedAddress base) : base_(base) {}

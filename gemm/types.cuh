@@ -1,7 +1,7 @@
 // The element types that the GEMM takes, sums in and gives.
 #pragma once
 
-#include <lanewise/ptx_atoms/types.cuh>
+#include <lanewise/ptx_atoms/rules.cuh>
 
 namespace lw::gemm {
 
@@ -20,10 +20,10 @@ inline constexpr DoubleWord input_mask = [] {
 LW_HD constexpr int bytes(Type type) { return bits(type) / 8; }
 
 /// What products of `type` are summed in.
-LW_HD constexpr Type sum_type(Type type) {
-  if (type == Type::s8) return Type::s32;
-  return type == Type::f64 ? Type::f64 : Type::f32;
-}
+LW_HD constexpr Type sum_type(Type type) { return default_accumulator(type); }
+
+/// What a tensor of `type` holds: tf32 is only a way to read f32.
+LW_HD constexpr Type held_type(Type type) { return type == Type::tf32 ? Type::f32 : type; }
 
 /// D's type unless another is asked for.
 LW_HD constexpr Type usual_output(Type type) {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <lanewise/formats/metric_names.hpp>
 #include <lanewise/microbench/shared_access.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 
@@ -36,7 +37,7 @@ Probe bank_probe(const Access& access, const Pattern& pattern) {
   probe.measure = [access, pattern, predicted](Rig& rig, Kernels kernels, const Translation*) {
     const Session session(rig, access, pattern);
     session.check_rate_kernel(kernels[0]);
-    const Metric measured = cost("wavefronts", "wavefronts", session.interval(kernels[0], most_warps));
+    const Metric measured = cost(formats::metric::wavefronts, "wavefronts", session.interval(kernels[0], most_warps));
     const bool agrees = std::abs(measured.median - predicted) < 0.25;
     Measurement result{.metrics = {measured}, .parameters = {{"agrees", agrees}}};
     if (!agrees) {

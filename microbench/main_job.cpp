@@ -42,6 +42,8 @@ class Runner {
     const formats::Validation validation = validate(has_gpu);
     report_.failed = validation.count(formats::Status::failed);
     report_.interrupted = validation.interrupted;
+    report_.source = validation.source;
+    if (!validation.machines.empty()) report_.machine = validation.machines.begin()->second;
     if (report_.interrupted) return report_;
     draw_map();
     if (has_gpu) {
@@ -53,8 +55,6 @@ class Runner {
     for (const auto& [name, result] : results_) named.push_back({name, &result});
     report_.page = runtime::draw_report(render::report_contents(named), job_.folder);
     job_.say(fmt::format("\nThe report is {}.\n{} failed checks.\n", report_.page, report_.failed));
-    report_.source = validation.source;
-    report_.machine = validation.machines.begin()->second;
     return report_;
   }
 
@@ -81,12 +81,12 @@ class Runner {
   }
 
   void draw_map() const {
-    const Form form = parse_form("m16n8k16.bf16");
     formats::write_file_atomically(job_.folder / "map.html",
-                                   render::to_html(to_document(reference::answer({.form = form}))));
+                                   render::to_html(to_document(reference::answer({.form = render::showcase_form}))));
     show("An ownership map, from the model",
-         render::to_text(render::to_document(reference::answer({.form = form, .operand = Operand::a}), false),
-                         job_.colour));
+         render::to_text(
+             render::to_document(reference::answer({.render::showcase_form = form, .operand = Operand::a}), false),
+             job_.colour));
   }
 
   void measure() {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include <lanewise/formats/metric_names.hpp>
 #include <lanewise/formats/units.hpp>
 #include <lanewise/microbench/known_product.hpp>
 #include <lanewise/microbench/peaks.hpp>
@@ -139,12 +140,12 @@ Measurement measure_cycles(const Subject& subject, Rig& rig, Kernels kernels, co
       if (threads % lanes(form) != 0 || threads > subject.most_threads(loop) || (loop.waits && !alone)) continue;
       const Samples cycles = rig.cycles_per_iteration(session.run(kernels[i], threads));
       const Samples each = scaled(cycles, 1.0 / loop.instances());
-      if (alone && i == 0) result.metrics.push_back(cost("latency", formats::unit::cycles, each));
+      if (alone && i == 0) result.metrics.push_back(cost(formats::metric::latency, formats::unit::cycles, each));
       if (alone && (interval.empty() || median(each) < median(interval))) interval = each;
       if (!loop.waits) sweep.add(warps, loop.chains, rates(multiply_adds_of(form, loop, threads), cycles));
     }
   }
-  result.metrics.push_back(cost("issue_interval", formats::unit::cycles, interval));
+  result.metrics.push_back(cost(formats::metric::issue_interval, formats::unit::cycles, interval));
   sweep.report(result, "FMA/clock/SM", peak_multiply_adds(form, rig.device().arch));
   return result;
 }
@@ -172,14 +173,15 @@ Measurement measure_gpu(const Subject& subject, bool zeros, bool rested, Rig& ri
   const double tflop = tflop_per_multiply_add * multiply_adds_of(form, loop, threads);
   const Samples tflops = scaled(load.iterations_per_second, tflop);
   if (rested)
-    return {.metrics = {gain("rate", formats::unit::tflops, tflops, peak),
-                        gain("clock", formats::unit::megahertz, load.clock_mhz)}};
+    return {.metrics = {gain(formats::metric::rate, formats::unit::tflops, tflops, peak),
+                        gain(formats::metric::clock, formats::unit::megahertz, load.clock_mhz)}};
 
   Measurement result{.throttle_reasons = load.last.throttle_reasons};
-  if (rig.settles()) result.metrics.push_back(gain("sustained_rate", formats::unit::tflops, tflops, peak));
-  result.metrics.push_back(gain("sustained_clock", formats::unit::megahertz, load.clock_mhz));
+  if (rig.settles())
+    result.metrics.push_back(gain(formats::metric::sustained_rate, formats::unit::tflops, tflops, peak));
+  result.metrics.push_back(gain(formats::metric::sustained_clock, formats::unit::megahertz, load.clock_mhz));
   if (const auto watts = load.last.instant_watts)
-    result.metrics.push_back(cost("power", formats::unit::watts, {*watts}));
+    result.metrics.push_back(cost(formats::metric::power, formats::unit::watts, {*watts}));
   return result;
 }
 

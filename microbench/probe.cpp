@@ -1,3 +1,4 @@
+#include <lanewise/formats/metric_names.hpp>
 #include <lanewise/microbench/probe.hpp>
 
 #include <utility>
@@ -22,7 +23,7 @@ void Sweep::add(int warps, int chains, Samples rates) {
 
 void Sweep::report(Measurement& measurement, std::string unit, std::optional<double> peak) const {
   measurement.grid = grid_;
-  measurement.metrics.push_back(gain("rate", std::move(unit), best_, peak));
+  measurement.metrics.push_back(gain(formats::metric::rate, std::move(unit), best_, peak));
 }
 
 }  // namespace lw::microbench

@@ -1,6 +1,7 @@
 // The probes of shared memory: latency and rate by degree of conflict.
 #include <fmt/core.h>
 
+#include <lanewise/formats/metric_names.hpp>
 #include <lanewise/formats/units.hpp>
 #include <lanewise/microbench/shared_access.hpp>
 
@@ -27,7 +28,8 @@ Probe conflict_probe(const Access& access, int ways) {
   probe.measure = [access, ways](Rig& rig, Kernels kernels, const Translation*) {
     const Session session(rig, access, conflicted(access, ways));
     Measurement result;
-    if (!access.stores) result.metrics.push_back(cost("latency", formats::unit::cycles, session.latency(kernels[1])));
+    if (!access.stores)
+      result.metrics.push_back(cost(formats::metric::latency, formats::unit::cycles, session.latency(kernels[1])));
     session.check_rate_kernel(kernels[0]);
     Sweep sweep;
     for (int warps = 1; warps <= most_warps; warps *= 2) {
@@ -72,7 +74,8 @@ Probe transpose_probe(const Form& form) {
       require_words(rig.output_of(run, expected.size() * chains), expected);
       for (; run.threads <= most_block_threads; run.threads *= 2) {
         const Samples cycles = scaled(rig.cycles_per_iteration(run), 1.0 / chains / depth);
-        if (result.metrics.empty()) result.metrics.push_back(cost("latency", formats::unit::cycles, cycles));
+        if (result.metrics.empty())
+          result.metrics.push_back(cost(formats::metric::latency, formats::unit::cycles, cycles));
         sweep.add(run.threads / warp_lanes, chains, rates(1.0 * run.threads * word_bytes, cycles));
       }
     }

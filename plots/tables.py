@@ -82,12 +82,17 @@ def numerics(run: Record) -> list[Html]:
     if not run["discovered"]:
         return []
     shown = run["discovered_columns"]
+    verdicts_by_gpu = run["result"]["numerics"]["verdicts"]
 
     def row(finding: Record) -> list[str]:
         values = [finding["parameters"].get(name, "") for name in shown]
-        return [finding["row"], *values, finding["matching"]]
+        return [
+            f"GPU {finding['gpu']}: {finding['row']}" if len(verdicts_by_gpu) > 1 else finding["row"],
+            *values,
+            finding["matching"],
+        ]
 
-    verdicts = (tag("p", f"GPU {gpu}: {verdict}.") for gpu, verdict in run["result"]["numerics"]["verdicts"].items())
+    verdicts = (tag("p", f"GPU {gpu}: {verdict}.") for gpu, verdict in verdicts_by_gpu.items())
     titles = ["inputs", *(name.replace("_", " ") for name in shown), "matches"]
     return [
         tag("h3", "Numerics, derived from the GPU's answers"),

@@ -2,6 +2,7 @@
 
 #include <new>
 #include <stdexcept>
+#include <string>
 
 namespace lw {
 
@@ -23,6 +24,13 @@ inline ErrorStatus status_of(const std::exception& error) {
   const bool lacking =
       dynamic_cast<const Unavailable*>(&error) != nullptr || dynamic_cast<const std::bad_alloc*>(&error) != nullptr;
   return lacking ? ErrorStatus::unavailable : ErrorStatus::failed;
+}
+
+/// Throws an error that has this status.
+[[noreturn]] inline void throw_as(ErrorStatus status, const std::string& sentence) {
+  if (status == ErrorStatus::bad_input) throw BadInput(sentence);
+  if (status == ErrorStatus::unavailable) throw Unavailable(sentence);
+  throw std::runtime_error(sentence);
 }
 
 inline const char* sentence_of(const std::exception& error) {

@@ -157,6 +157,7 @@ class FormParser {
     const BarrierOp before = op;
     if (op == BarrierOp::none && token.matches("init")) op = BarrierOp::init;
     if (op == BarrierOp::none && token.matches("arrive")) op = BarrierOp::arrive;
+    // It is the only wait that is described, so its .parity is filled in like any other missing qualifier.
     if (op == BarrierOp::none && token.matches("try_wait")) op = BarrierOp::try_wait_parity;
     if (op == BarrierOp::arrive && token.matches("expect_tx")) op = BarrierOp::arrive_expect_tx;
     return op != before || token.matches("b64") || is_block_shared(token) || token.sets("shared::cluster", remote_) ||

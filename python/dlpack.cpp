@@ -18,7 +18,9 @@ constexpr std::pair<Code, Type> known[] = {
     {Code::Float, Type::f64},          {Code::Int, Type::s8},          {Code::Int, Type::s32},
     {Code::Float8_E4M3FN, Type::e4m3}, {Code::Float8_E5M2, Type::e5m2}};
 
-constexpr bool is_known(Type type) { return std::ranges::count(known, type, &std::pair<Code, Type>::second) == 1; }
+constexpr bool is_known(Type type) {
+  return std::ranges::count(known, gemm::held_type(type), &std::pair<Code, Type>::second) == 1;
+}
 static_assert(std::ranges::all_of(gemm::input_types, is_known) && std::ranges::all_of(gemm::output_types, is_known));
 
 Type type_of(nb::dlpack::dtype dtype) {

@@ -56,6 +56,8 @@ void define_gemm(nb::module_& module) {
     return gemm::layout_name(a_by_rows ? Order::row : Order::col, b_by_rows ? Order::row : Order::col);
   });
   module.def("input_types", [] { return gemm::names_of(gemm::input_types); });
+  module.def("held_type",
+             [](const std::string& type) { return name(gemm::held_type(gemm::named(gemm::input_types, type))); });
   module.def("output_types", [] { return gemm::names_of(gemm::output_types); });
   module.def("batches_are_apart", gemm::batches_are_apart);
   module.def("usual_output",

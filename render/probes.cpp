@@ -4,8 +4,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/metric_names.hpp>
 #include <lanewise/formats/probe_status.hpp>
 #include <lanewise/formats/units.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/render/table.hpp>
 
 namespace lw::render {
@@ -39,8 +41,8 @@ std::vector<std::pair<std::string, std::string>> metrics_of(const Group& group) 
 }
 
 std::string heading(std::string name, const std::string& unit) {
+  if (is_one_of(name, formats::metric::sustained_rate, formats::metric::sustained_clock)) return "sustained " + unit;
   std::ranges::replace(name, '_', ' ');
-  if (name.starts_with("sustained")) return "sustained " + unit;
   return unit == formats::unit::cycles ? name + " (cycles)" : unit;
 }
 
@@ -62,8 +64,9 @@ std::string notes_on(const Json& probe, bool colour) {
 
 std::string table_of(const Group& group, bool colour) {
   const auto names = metrics_of(group);
-  const bool has_peak = std::ranges::any_of(
-      group, [](const Json* probe) { return probe->contains(Json::json_pointer("/metrics/rate/peak")); });
+  const bool has_peak = std::ranges::any_of(group, [](const Json* probe) {
+    return probe->contains(Json::json_pointer("/metrics") / formats::metric::rate / "peak");
+  });
   std::vector<Column> columns{{title_of(text_of(*group.front(), "group"))}};
   for (const auto& [name, unit] : names) columns.push_back({heading(name, unit), Align::right});
   if (has_peak) columns.push_back({"of peak", Align::right});

@@ -99,7 +99,7 @@ Json report_contents(std::span<const NamedResult> results) {
   }
   // One GPU's ceilings say nothing about another's GEMM.
   if (!one_gpu) contents["roofline"] = Json::object();
-  if (contents["maps"].empty()) contents["maps"].push_back(map_of(form_named<"m16n8k16.bf16">()));
+  if (contents["maps"].empty()) contents["maps"].push_back(map_of(showcase_form));
   contents["measurements_csv"] = measurement_table(subjects).csv();
   return contents;
 }

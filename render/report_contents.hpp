@@ -4,8 +4,12 @@
 #include <string>
 
 #include <lanewise/formats/results.hpp>
+#include <lanewise/ptx_atoms/parse.cuh>
 
 namespace lw::render {
+
+/// The form whose map a report shows where it is given none.
+inline constexpr Form showcase_form = form_named<"m16n8k16.bf16">();
 
 struct NamedResult {
   std::string name;  ///< What errors and the page call it.

@@ -21,6 +21,8 @@ namespace lw::runtime {
 namespace {
 
 using formats::Json;
+
+constexpr const char* thrown_key = "thrown";
 using Clock = std::chrono::steady_clock;
 
 volatile std::sig_atomic_t interrupted = 0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
@@ -65,22 +67,16 @@ class InterruptCatcher {
   };
   try {
     work(send);
-  } catch (const BadInput& error) {
-    send({{"thrown", "bad input"}, {"what", error.what()}});
-  } catch (const Unavailable& error) {
-    send({{"thrown", "unavailable"}, {"what", error.what()}});
   } catch (const std::exception& error) {
-    send({{"thrown", "error"}, {"what", error.what()}});
+    send({{thrown_key, {status_of(error), sentence_of(error)}}});
   }
   _exit(0);
 }
 
 void rethrow_if_thrown(const Json& message) {
-  if (!message.contains("thrown")) return;
-  const auto what = message.at("what").get<std::string>();
-  if (message.at("thrown") == "bad input") throw BadInput(what);
-  if (message.at("thrown") == "unavailable") throw Unavailable(what);
-  throw std::runtime_error(what);
+  if (!message.contains(thrown_key)) return;
+  const Json& thrown = message.at(thrown_key);
+  throw_as(thrown.at(0).get<ErrorStatus>(), thrown.at(1).get<std::string>());
 }
 
 class Child {

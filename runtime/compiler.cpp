@@ -24,8 +24,7 @@ std::string target_option(const Source& source) {
     throw Unavailable(fmt::format("{} builds for sm_{} and later, so sm_{} needs an older CUDA Toolkit.",
                                   compiler_version(), known.front().sm, sm));
   }
-  const int nearest = std::prev(newer)->sm;
-  if (nearest != sm) return fmt::format("-arch=compute_{}", nearest);
+  if (driver_assembles(source.target)) return fmt::format("-arch=compute_{}", std::prev(newer)->sm);
   return "-arch=" + (source.portable ? arch_name(source.target) : target_name(source.target));
 }
 
@@ -106,5 +105,7 @@ int compiler_ptx_version() {
   }();
   return version;
 }
+
+bool driver_assembles(Arch target) { return std::ranges::count(compiler_archs(), target) == 0; }
 
 }  // namespace lw::runtime

@@ -31,7 +31,7 @@ struct Source {
 };
 
 struct Binary {
-  std::string cubin;  ///< Empty for a GPU newer than the compiler.
+  std::string cubin;  ///< Empty where the `driver_assembles`.
   std::string ptx;    ///< Kept on request, and where there is no cubin.
   std::string log;
   std::vector<KernelResources> kernels;  ///< Empty where there is no cubin.
@@ -51,6 +51,8 @@ std::vector<Binary> compile_all(std::span<const Source> sources);
 std::string compiler_version();
 /// The architectures that the compiler makes machine code for, oldest first.
 const std::vector<Arch>& compiler_archs();
+/// Whether it makes only PTX for `target`, as for a GPU newer than itself, and so leaves assembling to the driver.
+bool driver_assembles(Arch target);
 /// The newest PTX ISA that the compiler takes, times ten.
 int compiler_ptx_version();
 

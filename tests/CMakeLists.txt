@@ -24,7 +24,7 @@ endfunction()
 
 lanewise_tests(ptx_atoms lanewise_runtime)
 lanewise_tests(fragments lanewise_runtime)
-lanewise_tests(emulator lanewise_validators)
+lanewise_tests(emulator lanewise_microbench)
 # emulator/emulated_gpu.cpp stands in for these, of which the first two are runtime's driver() and compile().
 foreach(symbol _ZN2lw7runtime6detail6driverEv _ZN2lw7runtime7compileERKNS0_6SourceE cudaSetDevice cudaMemsetAsync)
   target_link_options(emulator_tests PRIVATE LINKER:--wrap=${symbol})

@@ -75,7 +75,7 @@ class Campaign {
     if (!fault) fault = end.deaths.front();
     if (!fault || end.interrupted) return end;
     if (current == nullptr) throw Unavailable("The GPU could not be opened again: " + *fault);
-    give_up_on(*current, *fault);
+    if (!current->outcome) give_up_on(*current, *fault);
     return end;
   }
 

@@ -1,4 +1,4 @@
-#include <lanewise/validators/gemm_bounds.hpp>
+#include <lanewise/validators/gemm_magnitudes.hpp>
 #include <lanewise/validators/gemm_tensors.hpp>
 
 #include <algorithm>

@@ -51,7 +51,7 @@ class GpuExecutor final : public Executor {
       // `run` compiles them one at a time, and so finds which are at fault.
       return;
     } catch (const runtime::DeviceError&) {
-      if (!driver_assembles()) throw;
+      if (!runtime::driver_assembles(device_.compile_target)) throw;
     }
   }
 
@@ -83,11 +83,6 @@ class GpuExecutor final : public Executor {
   }
 
  private:
-  /// It does for a GPU that is newer than the compiler, and so it is the one to refuse a form.
-  [[nodiscard]] bool driver_assembles() const {
-    return device_.compile_target.sm > runtime::compiler_archs().back().sm;
-  }
-
   void load(std::span<const KernelCode> kernels) {
     const runtime::Binary binary = runtime::compile({.text = module_source(kernels), .target = device_.compile_target});
     const std::scoped_lock lock(device_mutex_);
@@ -109,7 +104,8 @@ class GpuExecutor final : public Executor {
       }
       throw;
     } catch (const runtime::DeviceError& error) {
-      if (!driver_assembles()) throw;
+      // Whoever assembles is the one to refuse a form.
+      if (!runtime::driver_assembles(device_.compile_target)) throw;
       throw CannotRun(fmt::format("the driver does not take it: {}", error.what()));
     }
     const std::scoped_lock lock(device_mutex_);

@@ -18,4 +18,7 @@ enum : int {
   own_operand = -11,  ///< A rule that the instruction has for its operands, beside that of any access.
 };
 
+/// Added to a fault's key, so that a race within a warp does not hide a wider one.
+inline constexpr int within_warp = 1 << 24;
+
 }  // namespace lw::emulator::fault_key

@@ -47,7 +47,7 @@ void Machine::place_variables() {
 /// Gaps between the variables catch overruns. They are whole kilobytes while there is room, which keeps alignments.
 void Machine::place_shared() {
   const auto is_placed = [](const Variable& one) { return one.space == Space::shared && one.used; };
-  const std::size_t gap = std::ranges::count_if(program.variables, is_placed) <= 24 ? 1024 : 128;
+  const std::size_t gap = std::ranges::count_if(program.variables, is_placed) <= 24 ? 1024 : least_shared_gap;
   std::size_t top = SmLimits::reserved_shared_bytes;
   std::size_t fixed = 0;
   std::size_t dynamic_alignment = 16;

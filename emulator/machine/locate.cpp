@@ -13,14 +13,14 @@ constexpr std::size_t largest_inferred_buffer = std::size_t{1} << 26;
 const Machine::SharedVariable* Machine::nearest_shared(std::size_t offset) const {
   const SharedVariable* nearest = nullptr;
   for (const SharedVariable& variable : shared_variables) {
-    if (nearest == nullptr || offset + 64 >= variable.start) nearest = &variable;
+    if (nearest == nullptr || offset + least_shared_gap / 2 >= variable.start) nearest = &variable;
   }
   return nearest;
 }
 
 Place Machine::out_of_bounds(const Place& near, int lane, const std::string& what) {
   Place nowhere;
-  const int key = near.region == nullptr ? -1 : near.region->buffer;
+  const int key = near.region == nullptr ? fault_key::general : near.region->buffer;
   if (Fault* found = latent_fault(FindingKind::out_of_bounds, lane, key, nowhere.fault)) {
     found->matters = true;
     found->message = fmt::format("{} reaches {} in {}{}", who(lane), place_text(near), program.code[pc].text, what);

@@ -77,9 +77,13 @@ class Machine {
   /// Notes that a result was rounded to `type`.
   void note_rounding(Type type);
 
-  // memory.cpp
+  // locate.cpp
+  /// Between shared variables, so that an overrun lands in none.
+  static constexpr std::size_t least_shared_gap = 128;
   /// Reports an address that is out of bounds or misaligned.
   Place locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment);
+
+  // memory.cpp
   [[nodiscard]] Agent agent(int lane, std::uint8_t flags = 0) const;
   void load(const Place& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by);
   void store(const Place& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins, const Agent& by);

@@ -60,7 +60,7 @@ void Machine::load(const Place& from, std::size_t count, std::uint8_t* bytes, Or
   const bool local = region.space == Space::local;
   const Place first = from + (std::find(origins, origins + count, origin::unwritten) - origins);
   Origin value = 0;
-  const int key = local ? -1 : static_cast<int>(nearest_shared(first.offset)->start);
+  const int key = local ? fault_key::general : static_cast<int>(nearest_shared(first.offset)->start);
   if (Fault* found = latent_fault(FindingKind::uninitialized, by.stamp.lane, key, value)) {
     found->detail = local ? Fault::Detail::thread_private : Fault::Detail::none;
     found->message = local ? fmt::format(

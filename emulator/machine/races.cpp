@@ -4,9 +4,6 @@
 namespace lw::emulator {
 namespace {
 
-/// Added to a fault's key, so that a race within a warp does not hide a wider one.
-constexpr int within_warp = 1 << 24;
-
 void split_cells(Page& page, int shift) {
   std::vector<Cell> finer(Page::bytes >> shift);
   for (std::size_t i = 0; i < finer.size(); ++i) finer[i] = page.cells[i >> (page.cell_shift - shift)];
@@ -93,8 +90,8 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
   const int key = place.region->space == Space::shared ? static_cast<int>(nearest_shared(place.offset)->start)
                                                        : place.region->buffer;
   const bool narrow = !waits && owner == warp;
-  Fault* found =
-      fault(waits ? FindingKind::missing_wait : FindingKind::race, by.stamp.lane, key + (narrow ? within_warp : 0));
+  Fault* found = fault(waits ? FindingKind::missing_wait : FindingKind::race, by.stamp.lane,
+                       key + (narrow ? fault_key::within_warp : 0));
   if (found == nullptr) return;
   blame(*found, place);
   found->related = {other.site};

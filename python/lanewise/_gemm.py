@@ -75,7 +75,7 @@ def gemm(
     inputs = {name: _read(framework, name, x) for name, x in arrays.items() if x is not None or name == "b"}
     shape = shape_of_product(inputs["a"], inputs["b"])
     gpu = require_one_gpu(list(inputs.values()))
-    dtype = "tf32" if tf32 and inputs["a"].dtype == "f32" else inputs["a"].dtype
+    dtype = "tf32" if tf32 and inputs["a"].dtype == _core.held_type("tf32") else inputs["a"].dtype
     if out is not None and out_dtype is not None:
         raise BadInput("out decides the result's dtype, so leave out out_dtype.")
 

@@ -3,12 +3,11 @@
 import math
 from typing import NamedTuple
 
-from ._core import CHUNK_BYTES, PACKED, BadInput, input_types, layout_name
+from ._core import CHUNK_BYTES, PACKED, BadInput, held_type, input_types, layout_name
 from ._frameworks import DTYPE_NAMES
 from ._tensor import Tensor
 
-# No tensor holds tf32, which is a way to read float32.
-INPUT_DTYPES = {name: DTYPE_NAMES[name] for name in input_types() if name != "tf32"}
+INPUT_DTYPES = {name: DTYPE_NAMES[name] for name in input_types() if held_type(name) == name}
 
 
 class Problem(NamedTuple):

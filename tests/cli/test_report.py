@@ -167,6 +167,16 @@ def test_compare_shows_how_the_numerics_of_two_gpus_differ(lanewise, report, tmp
     assert (change["what"], change["before"], change["after"]) == ("alignment_bits", "24", "25")
 
 
+def test_the_page_names_the_gpu_of_each_discovered_row(lanewise, report, tmp_path):
+    row = {"row": "f16 to f32", "forms": [], "consistent": True, "matches": [], "from_known_row": False, "alike": {}}
+    rows = [row | {"gpu": gpu, "parameters": {"alignment_bits": f"7{gpu}7"}} for gpu in (0, 1)]
+    numerics = {"rows": rows, "verdicts": {"0": "new", "1": "new"}}
+    both = edited(report / "validate.json", tmp_path, lambda result: result.update(numerics=numerics))
+    assert lanewise("report", both, "--out", tmp_path).returncode == 0
+    page = (tmp_path / "index.html").read_text()
+    assert all(words in page for words in ("GPU 1: f16 to f32", ">717<", "no known row"))
+
+
 def test_the_main_job(lanewise, has_gpu, tmp_path):
     process = lanewise("run", "--out", tmp_path)
     assert process.returncode == 0, process.stdout + process.stderr

@@ -42,7 +42,7 @@ TEST(Barriers, GoingRoundOneIsSeenThroughAJumpTable) {
       bar.sync 0;
       table: .branchtargets out, after;
       brx.idx %r0, table;
-      out: ret.uni;
+      out: ret;
       after:)",
                             {.block = {64, 1, 1}});
   EXPECT_EQ(std::ranges::count(run.faults, formats::FindingKind::divergence, &Fault::kind), 1);

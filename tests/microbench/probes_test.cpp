@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/metric_names.hpp>
 #include <lanewise/microbench/known_product.hpp>
 #include <lanewise/microbench/outcome.hpp>
 #include <lanewise/microbench/probe.hpp>
@@ -9,6 +10,8 @@
 #include <lanewise/reference/emulated.hpp>
 #include <lanewise/render/probes.hpp>
 #include <lanewise/validators/own_recordings.hpp>
+
+#include "support/fields.hpp"
 
 namespace lw::microbench {
 namespace {
@@ -61,6 +64,17 @@ TEST(Probes, DescribeThemselvesAsTheRecordingDoes) {
     const bool native = !reference::is_emulated(parse_form(then.at("form").get<std::string>()), hopper);
     EXPECT_EQ(then.at("implementation"), implementation_name(Translation{.native = native})) << then.at("id");
   }
+}
+
+TEST(Probes, SaveTheMetricsAndFieldsThatTheRecordingHas) {
+  Outcome outcome{.measurement = {.grid = {{1, 1, 1}}}};
+  for (const char* name : formats::metric::all) outcome.measurement.metrics.push_back(gain(name, "", {1}, 1));
+  formats::Json today;
+  add_outcomes(today, {Probe{}}, {&outcome, 1});
+  const std::set<std::string> now = testing::fields_of(today.at("probes"));
+  const std::set<std::string> then = testing::fields_of(validators::own_result("bench").at("probes"));
+  for (const std::string& field : then) EXPECT_TRUE(field.starts_with("/parameters/") || now.contains(field)) << field;
+  for (const char* name : formats::metric::all) EXPECT_TRUE(then.contains(std::string("/metrics/") + name)) << name;
 }
 
 // fp8 mma is a product from zero and a separate add there, so with constant inputs ptxas moves the product out.

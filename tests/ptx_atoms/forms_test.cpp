@@ -37,6 +37,7 @@ TEST(Forms, ShortSpellingsAndOtherOrdersMeanTheUsualThing) {
       {"sp.m16n8k32.f16", "mma.sp.sync.aligned.m16n8k32.row.col.f32.f16.f16.f32"},
       {"m64n256k16.bf16", "wgmma.mma_async.sync.aligned.m64n256k16.f32.bf16.bf16"},
       {"ldmatrix.sync.aligned.x4.trans.m8n8.shared::cta.b16", "ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16"},
+      {"mbarrier.try_wait.shared.b64", "mbarrier.try_wait.parity.shared.b64"},
       {"cp.async.cg", "cp.async.cg.shared.global"}};
   for (const auto& [text, meaning] : meanings) EXPECT_EQ(spelling(parse_form(text)), meaning);
 }

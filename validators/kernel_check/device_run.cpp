@@ -59,12 +59,14 @@ Contents run_on_device(const runtime::Device& device, const std::string& cubin, 
 DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const Setup& setup) {
   const runtime::ScratchFolder folder;
   const std::filesystem::path printed = folder.path() / "printed";
+  static constexpr const char* gpu_key = "gpu";
+  static constexpr const char* failure_key = "failure";
   const runtime::ChildWork work = [&](const runtime::Send& send) {
     const int output = creat(printed.c_str(), S_IRUSR | S_IWUSR);
     if (output < 0 || dup2(output, STDOUT_FILENO) < 0) throw Unavailable("cannot keep what the kernel prints.");
     const runtime::Device device = runtime::open_device();
     const std::string cubin = runtime::assemble_unfused(ptx, device.compile_target);
-    send({{"gpu", device.label()}, {"sm", device.compile_target.sm}});
+    send({{gpu_key, {device.label(), device.compile_target.sm}}});
     try {
       int index = 0;
       for (const auto& bytes : run_on_device(device, cubin, symbol, setup)) {
@@ -72,15 +74,18 @@ DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const 
                                        std::string(bytes.begin(), bytes.end()));
       }
     } catch (const runtime::DeviceError& error) {
-      send({{"failure", error.what()}});
+      send({{failure_key, error.what()}});
     }
     static_cast<void>(std::fflush(stdout));
   };
   DeviceRun result;
   const auto receive = [&](std::size_t, const formats::Json& message) {
-    result.gpu = message.value("gpu", result.gpu);
-    result.arch.sm = message.value("sm", result.arch.sm);
-    result.failure = message.value("failure", result.failure);
+    if (message.contains(gpu_key)) {
+      result.gpu = message.at(gpu_key).at(0);
+      result.arch.sm = message.at(gpu_key).at(1);
+    } else {
+      result.failure = message.at(failure_key);
+    }
   };
   const runtime::ChildrenEnd end = runtime::run_children({work}, receive, std::chrono::seconds(60));
   if (end.interrupted) throw Unavailable("the run on the GPU was interrupted.");
