@@ -15,4 +15,7 @@ inline constexpr const char* power = "power";
 inline constexpr const char* all[] = {rate,  latency,        issue_interval,  wavefronts,
                                       clock, sustained_rate, sustained_clock, power};
 
+/// The one parameter that only a measurement tells.
+inline constexpr const char* agrees = "agrees";
+
 }  // namespace lw::formats::metric

@@ -7,5 +7,8 @@ inline constexpr const char* cycles = "cycles";
 inline constexpr const char* megahertz = "MHz";
 inline constexpr const char* watts = "W";
 inline constexpr const char* tflops = "TFLOP/s";
+inline constexpr const char* gigabytes = "GB/s";
+inline constexpr const char* multiply_adds = "FMA/clock/SM";
+inline constexpr const char* bytes = "bytes/clock/SM";
 
 }  // namespace lw::formats::unit

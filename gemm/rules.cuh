@@ -67,7 +67,8 @@ LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
 }  // namespace detail
 
 static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 16 && largest_cluster_side == 4 &&
-                  most_combined == 4 && most_block_threads == 1024 && largest_box_side == 256,
+                  most_combined == 4 && most_block_threads == 1024 && largest_box_side == 256 && wgmma_rows == 64 &&
+                  widest_wgmma_n == 256 && slice_bytes == 32 && widest_slab_bytes == 128,
               "Reword the rules below.");
 
 // RULE(name, holds, the rule, how this configuration breaks it, up to three numbers for that).

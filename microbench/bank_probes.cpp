@@ -39,7 +39,7 @@ Probe bank_probe(const Access& access, const Pattern& pattern) {
     session.check_rate_kernel(kernels[0]);
     const Metric measured = cost(formats::metric::wavefronts, "wavefronts", session.interval(kernels[0], most_warps));
     const bool agrees = std::abs(measured.median - predicted) < 0.25;
-    Measurement result{.metrics = {measured}, .parameters = {{"agrees", agrees}}};
+    Measurement result{.metrics = {measured}, .parameters = {{formats::metric::agrees, agrees}}};
     if (!agrees) {
       result.failure = fmt::format("the bank model predicts {} wavefronts, and an instruction took {:.2f} cycles",
                                    predicted, measured.median);

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <lanewise/formats/metric_names.hpp>
+#include <lanewise/formats/units.hpp>
 #include <lanewise/microbench/peaks.hpp>
 #include <lanewise/microbench/probe.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
@@ -132,8 +133,8 @@ Measurement measure_copy(const Copy& copy, bool from_l2, Rig& rig, Kernels kerne
   require_words(rig.output_of(run, expected.size()), expected);
   const double gigabytes = 1e-9 * run.blocks * run.launch.iterations * copy.chunk_size();
   const auto peak = from_l2 || copy.cluster > 1 ? std::nullopt : dram_peak(rig.device());
-  return {
-      .metrics = {gain(formats::metric::rate, "GB/s", rates(gigabytes, rig.seconds([&] { rig.enqueue(run); })), peak)}};
+  return {.metrics = {gain(formats::metric::rate, formats::unit::gigabytes,
+                           rates(gigabytes, rig.seconds([&] { rig.enqueue(run); })), peak)}};
 }
 
 /// Copies the source's first half over its second, which holds the same words but for a gap that shows the copy.
@@ -149,7 +150,8 @@ Measurement measure_memcpy(Rig& rig, Kernels /*kernels*/, const Translation* /*u
   runtime::copy_bytes(gap.data(), to.last(gap.size()).data(), gap.size() * word_bytes);
   require_words(gap, rig.pattern());
   const double gigabytes = 2e-9 * copies * static_cast<double>(from.size_bytes());
-  return {.metrics = {gain(formats::metric::rate, "GB/s", rates(gigabytes, seconds), dram_peak(rig.device()))}};
+  return {.metrics = {gain(formats::metric::rate, formats::unit::gigabytes, rates(gigabytes, seconds),
+                           dram_peak(rig.device()))}};
 }
 
 Probe copy_probe(const Copy& copy, bool from_l2, ProbeSet set) {

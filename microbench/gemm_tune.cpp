@@ -8,6 +8,7 @@
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/gemm/tuned.hpp>
 #include <lanewise/microbench/gemm_timing.hpp>
+#include <lanewise/microbench/gemm_tune_result.hpp>
 #include <lanewise/runtime/build_fingerprint.hpp>
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/parallel.hpp>
@@ -40,7 +41,7 @@ class Tuner {
     std::erase_if(tuning_.trials, [](const gemm::Trial& trial) { return trial.seconds <= 0; });
   }
 
-  Json run() {
+  SweptProblem run() {
     std::vector<Selection> pending;
     std::ranges::copy_if(candidates_, std::back_inserter(pending),
                          [&](const Selection& one) { return seconds(one) == 0; });
@@ -138,27 +139,13 @@ class Tuner {
 
   [[nodiscard]] bool is_untuned(const Selection& one) const { return flags_of(one) == flags_of(candidates_.front()); }
 
-  Json result(std::size_t resumed) {
-    Json trials = Json::array();
-    for (const Selection& one : ranked(candidates_)) {
-      const gemm::Trial measured = trial(one);
-      const bool timed = measured.seconds > 0;
-      trials.push_back({{"kernel", gemm::kernel_name(one.config, problem_.fusion)},
-                        {"pipeline", name(one.config.pipeline)},
-                        {"flags", measured.flags},
-                        {"splits", one.splits ? Json(*one.splits) : Json()},
-                        {"untuned", is_untuned(one)},
-                        {"model_cycles", one.cycles},
-                        {"seconds", timed ? Json(measured.seconds) : Json()},
-                        {"tflops", timed ? Json(tflops(problem_, measured.seconds)) : Json()},
-                        {"failure", timed ? Json() : Json(measured.failure)}});
-    }
-    const auto path = gemm::tuning_path(device_, problem_);
-    return {{"problem", gemm::describe(problem_)},
-            {"winner", tuning_.winner.empty() ? Json() : Json(tuning_.winner)},
-            {"file", path ? Json(path->string()) : Json()},
-            {"resumed", resumed},
-            {"trials", trials}};
+  SweptProblem result(std::size_t resumed) {
+    SweptProblem swept{.problem = problem_,
+                       .winner = tuning_.winner,
+                       .file = gemm::tuning_path(device_, problem_),
+                       .resumed = resumed};
+    for (const Selection& one : ranked(candidates_)) swept.kernels.push_back({one, trial(one), is_untuned(one)});
+    return swept;
   }
 
   const runtime::Device& device_;
@@ -176,18 +163,10 @@ Json tune(const runtime::Device& device, const TuneJob& job) {
   device.make_current();
   for (const gemm::Problem& problem : job.problems)
     tuning_candidates(device, problem, job);  // Refuses bad input early.
-  Json json = formats::make_result("tune", formats::Source::gpu, runtime::describe_machine(device));
-  Json tunings = Json::array();
-  std::ptrdiff_t failed = 0;
-  for (const gemm::Problem& problem : job.problems) {
-    tunings.push_back(Tuner(device, problem, job).run());
-    failed += std::ranges::count_if(tunings.back().at("trials"),
-                                    [](const Json& trial) { return !trial.at("failure").is_null(); });
-  }
-  json.update({{"failed", failed}, {"tunings", tunings}});
-  return json;
+  const formats::Machine machine = runtime::describe_machine(device);
+  std::vector<SweptProblem> sweeps;
+  for (const gemm::Problem& problem : job.problems) sweeps.push_back(Tuner(device, problem, job).run());
+  return tune_result(machine, sweeps);
 }
-
-int failed_trials(const Json& result) { return result.at("failed"); }
 
 }  // namespace lw::microbench

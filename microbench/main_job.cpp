@@ -85,7 +85,7 @@ class Runner {
                                    render::to_html(to_document(reference::answer({.form = render::showcase_form}))));
     show("An ownership map, from the model",
          render::to_text(
-             render::to_document(reference::answer({.render::showcase_form = form, .operand = Operand::a}), false),
+             render::to_document(reference::answer({.form = render::showcase_form, .operand = Operand::a}), false),
              job_.colour));
   }
 

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <cstring>
 
+#include <lanewise/formats/units.hpp>
 #include <lanewise/microbench/known_product.hpp>
 #include <lanewise/microbench/peaks.hpp>
 #include <lanewise/microbench/probe.hpp>
@@ -116,7 +117,7 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
     }
   }
   Measurement result;
-  sweep.report(result, "FMA/clock/SM", peak_multiply_adds(form, rig.device().arch));
+  sweep.report(result, formats::unit::multiply_adds, peak_multiply_adds(form, rig.device().arch));
   return result;
 }
 

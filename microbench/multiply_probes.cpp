@@ -146,7 +146,7 @@ Measurement measure_cycles(const Subject& subject, Rig& rig, Kernels kernels, co
     }
   }
   result.metrics.push_back(cost(formats::metric::issue_interval, formats::unit::cycles, interval));
-  sweep.report(result, "FMA/clock/SM", peak_multiply_adds(form, rig.device().arch));
+  sweep.report(result, formats::unit::multiply_adds, peak_multiply_adds(form, rig.device().arch));
   return result;
 }
 

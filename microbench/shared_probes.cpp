@@ -35,7 +35,7 @@ Probe conflict_probe(const Access& access, int ways) {
     for (int warps = 1; warps <= most_warps; warps *= 2) {
       sweep.add(warps, access_regions, rates(1.0 * warp_lanes * access.bytes, session.interval(kernels[0], warps)));
     }
-    sweep.report(result, "bytes/clock/SM", wavefront_bytes);
+    sweep.report(result, formats::unit::bytes, wavefront_bytes);
     return result;
   };
   return probe;
@@ -79,7 +79,7 @@ Probe transpose_probe(const Form& form) {
         sweep.add(run.threads / warp_lanes, chains, rates(1.0 * run.threads * word_bytes, cycles));
       }
     }
-    sweep.report(result, "bytes/clock/SM", std::nullopt);
+    sweep.report(result, formats::unit::bytes, std::nullopt);
     return result;
   };
   return probe;

@@ -6,6 +6,10 @@ from plots.style import Record, number, shape_of
 MOST_LISTED = 50
 
 
+def on_its_gpu(result: Record, entry: Record, label: str) -> str:
+    return f"GPU {entry['gpu']}: {label}" if "machines" in result else label
+
+
 def tally(counts: dict[str, int]) -> Html:
     """Signs as well as colours tell the statuses apart."""
     signs = {"passed": "✓", "failed": "✗", "skipped": "–"}
@@ -38,7 +42,11 @@ def validation_matrix(run: Record) -> list[Html]:
     troubled.sort(key=lambda check: check["status"])
     if troubled:
         rows = (
-            [c["status"], c.get("form") or c["name"], c.get("failure", {}).get("cause") or c["reason"]]
+            [
+                c["status"],
+                on_its_gpu(result, c, c.get("form") or c["name"]),
+                c.get("failure", {}).get("cause") or c["reason"],
+            ]
             for c in troubled[:MOST_LISTED]
         )
         parts.append(table(["status", "check", "why"], rows))
@@ -87,7 +95,7 @@ def numerics(run: Record) -> list[Html]:
     def row(finding: Record) -> list[str]:
         values = [finding["parameters"].get(name, "") for name in shown]
         return [
-            f"GPU {finding['gpu']}: {finding['row']}" if len(verdicts_by_gpu) > 1 else finding["row"],
+            on_its_gpu(run["result"], finding, finding["row"]),
             *values,
             finding["matching"],
         ]

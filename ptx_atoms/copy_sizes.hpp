@@ -21,7 +21,7 @@ inline constexpr std::array copy_sizes = [] {
   return count == sizes.size() ? sizes : throw "the rules allow fewer sizes than this array holds";
 }();
 
-static_assert(copy_sizes == std::array{4, 8, 16}, "Reword the sentences in cp_async.cuh.");
+static_assert(copy_sizes == std::array{4, 8, 16}, "Reword the sentences in cp_async.cuh and the GEMM's rules.");
 
 /// "4, 8 or 16", or the same in elements of `unit` bytes.
 inline std::string copy_sizes_text(int unit = 1) {

@@ -24,8 +24,6 @@ Form form_of(std::string text) {
   if (text.starts_with(name(Family::cp_async))) {
     add_unless(".c", ".ca");
   } else if (text.starts_with("ldmatrix") || text.starts_with("stmatrix")) {
-    add_unless(".m", ".m8n8");
-    add_unless(".b", ".b16");
     const std::string widest = text + ".x4";
     add_unless(".x",
                try_parse(widest.data(), static_cast<int>(widest.size())).broken == Rule::matrix_count ? ".x2" : ".x4");

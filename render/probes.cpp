@@ -56,7 +56,8 @@ std::string notes_on(const Json& probe, bool colour) {
     notes.push_back(paint(name(status), is_failure(status) ? Tone::bad : Tone::warning, colour));
   if (parameters.contains("predicted"))
     notes.push_back(fmt::format("predicted {}", parameters["predicted"].get<int>()));
-  if (parameters.contains("agrees")) notes.emplace_back(parameters["agrees"].get<bool>() ? "agrees" : "disagrees");
+  if (parameters.contains(formats::metric::agrees))
+    notes.emplace_back(parameters[formats::metric::agrees].get<bool>() ? "agrees" : "disagrees");
   if (probe.at("implementation") == "emulated") notes.push_back(paint("emulated", Tone::warning, colour));
   for (const Json& reason : probe.at("throttle_reasons")) notes.push_back(reason.get<std::string>());
   return fmt::format("{}", fmt::join(notes, ", "));

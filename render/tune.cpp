@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <cmath>
 
+#include <lanewise/formats/units.hpp>
 #include <lanewise/render/json_cells.hpp>
 #include <lanewise/render/table.hpp>
 
@@ -24,7 +25,7 @@ std::string ranking(const Json& tuning, bool colour) {
                {"kernel"},
                {"splits", Align::right},
                {"µs", Align::right},
-               {"TFLOP/s", Align::right},
+               {formats::unit::tflops, Align::right},
                {""}});
   std::string failures;
   int place = 0;

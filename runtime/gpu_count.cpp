@@ -18,7 +18,7 @@ int count_gpus() {
   // Nothing has been done that is worth saving, so the signal may have its usual effect.
   if (end.interrupted) static_cast<void>(std::raise(SIGINT));
   if (end.interrupted || end.deaths.front())
-    throw Unavailable("the GPUs could not be counted: " + end.deaths.front().value_or("it was interrupted."));
+    throw Unavailable("the GPUs could not be counted: " + end.deaths.front().value_or("it was interrupted") + ".");
   return count;
 }
 

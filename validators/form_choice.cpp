@@ -54,7 +54,7 @@ std::vector<Form> forms_matching(std::string_view pattern) {
 std::vector<Form> forms_to_check(std::string_view pattern, Arch arch, Level level) {
   std::vector<Form> forms = forms_matching(pattern);
   const Form first = forms.front();
-  if (reference::is_known(arch)) std::erase_if(forms, [&](const Form& form) { return !supports(arch, form); });
+  std::erase_if(forms, [&](const Form& form) { return !detail::worth_offering(arch, form); });
   if (forms.empty()) detail::refuse_on_gpu(first, arch);
   return level == Level::quick ? thinned(forms) : forms;
 }

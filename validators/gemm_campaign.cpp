@@ -75,7 +75,8 @@ class Campaign {
     if (!fault) fault = end.deaths.front();
     if (!fault || end.interrupted) return end;
     if (current == nullptr) throw Unavailable("The GPU could not be opened again: " + *fault);
-    if (!current->outcome) give_up_on(*current, *fault);
+    if (current->outcome) throw std::runtime_error("The GPU was lost between two problems: " + *fault);
+    give_up_on(*current, *fault);
     return end;
   }
 

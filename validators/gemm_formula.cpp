@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/validators/gemm_bounds.hpp>
+#include <lanewise/validators/gemm_magnitudes.hpp>
 #include <lanewise/validators/gemm_samples.hpp>
 #include <lanewise/validators/gemm_tensors.hpp>
 

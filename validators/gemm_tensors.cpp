@@ -1,5 +1,6 @@
-#include <lanewise/validators/gemm_magnitudes.hpp>
 #include <lanewise/validators/gemm_tensors.hpp>
+
+#include <lanewise/validators/gemm_magnitudes.hpp>
 
 #include <algorithm>
 

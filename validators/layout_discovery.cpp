@@ -99,7 +99,7 @@ LayoutFinding discover_layouts_on(int gpu, const Form& form, const Immediates& i
   require_layouts(form);
   const auto executor = gpu_executor(gpu);
   const Arch arch = executor->arch();
-  if (reference::is_known(arch) && !supports(arch, form)) detail::refuse_on_gpu(form, arch);
+  if (!detail::worth_offering(arch, form)) detail::refuse_on_gpu(form, arch);
   return discover_layouts(*executor, standard_models(arch)(form), immediates);
 }
 

@@ -7,6 +7,7 @@
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/validators/dot_probes.hpp>
 #include <lanewise/validators/numerics_fit.hpp>
+#include <lanewise/validators/unsupported.hpp>
 
 namespace lw::validators {
 namespace {
@@ -29,7 +30,7 @@ bool suits_probing(const Form& form) {
 std::vector<Form> probing_forms(const RowKind& row, Arch arch) {
   std::vector<Form> forms;
   std::ranges::copy_if(catalogue(), std::back_inserter(forms), [&](const Form& form) {
-    return suits_probing(form) && row_kind(form) == row && (!reference::is_known(arch) || supports(arch, form));
+    return suits_probing(form) && row_kind(form) == row && detail::worth_offering(arch, form);
   });
   std::ranges::stable_sort(forms, {}, [](const Form& f) { return std::tuple(f.family, -f.shape.k, f.kind); });
   return forms;

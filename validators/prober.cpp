@@ -22,7 +22,7 @@ Prober::Probe Prober::blank(Bits entry) const {
   Probe probe;
   for (const Operand operand : reference::input_operands) probe[operand].resize(image_words(form(), operand));
   probe.shared.resize(harness_.evaluator().shared_words());
-  std::ranges::fill(probe.metadata, static_cast<Word>(entry * 0x11111111));
+  std::ranges::fill(probe.metadata, static_cast<Word>(entry * (~Word{0} / reference::low_bits(metadata_bits))));
   if (!is_block_scaled(form())) return probe;
   fill_ones(probe, Operand::scale_a);
   fill_ones(probe, Operand::scale_b);

@@ -10,6 +10,7 @@
 #include <lanewise/runtime/machine.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/runtime/sensors.hpp>
+#include <lanewise/validators/message_keys.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/repeat.hpp>
 #include <lanewise/validators/soak_forms.hpp>
@@ -35,8 +36,8 @@ std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::spa
   try {
     runtime::parallel_for(rows.size(), [&](std::size_t i) {
       const FormCheck result = discover_numerics(*executor, rows[i], models, suite.settings.seed);
-      Json message{{"check", result.check}};
-      if (result.numerics) message["numerics"] = findings[i] = *result.numerics;
+      Json message{{message_key::check, result.check}};
+      if (result.numerics) message[message_key::numerics] = findings[i] = *result.numerics;
       send(message);
       if (result.lost_gpu) throw Abandoned();
     });
@@ -49,7 +50,7 @@ std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::spa
 void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, const runtime::Send& send) {
   const runtime::Device device = runtime::open_device(gpu);
   const runtime::Sensors sensors(device);
-  send({{"machine", runtime::describe_machine(device)}});
+  send({{message_key::machine, runtime::describe_machine(device)}});
   const std::vector<Form> forms = soak_forms(suite.pattern, device.arch);
   const std::optional<Models> models =
       reference::is_known(device.arch) ? suite.models(device.arch) : fitted_models(gpu, suite, forms, send);
@@ -71,12 +72,12 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
         const runtime::Reading reading = load.run(sensors);
         const formats::Conditions conditions{seconds_since(start), reading.sm_clock_mhz, reading.watts, reading.celsius,
                                              reading.throttle_reasons};
-        send({{"check", load.check()}, {"conditions", conditions}});
+        send({{message_key::check, load.check()}, {message_key::conditions, conditions}});
       } catch (const std::runtime_error& error) {
         Check check = blank_soak_check(load.form());
         fail(check, formats::failure_kind::fault,
              fmt::format("after {:.0f} s: {}", seconds_since(start), error.what()));
-        return send({{"check", check}});
+        return send({{message_key::check, check}});
       }
     }
   } while (seconds_since(start) < options.seconds);
@@ -84,17 +85,17 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
 
 /// Keeps a form's latest report. Its first failure stays, with the conditions under which it came.
 void update(formats::Validation& validation, int gpu, const Json& message) {
-  auto check = message.at("check").get<Check>();
+  auto check = message.at(message_key::check).get<Check>();
   check.gpu = gpu;
-  if (message.contains("numerics")) {
-    validation.numerics.emplace_back(message.at("numerics").get<formats::NumericsFinding>()).gpu = gpu;
+  if (message.contains(message_key::numerics)) {
+    validation.numerics.emplace_back(message.at(message_key::numerics).get<formats::NumericsFinding>()).gpu = gpu;
     validation.fitted_gpus.insert(gpu);
   }
   auto known =
       std::ranges::find_if(validation.checks, [&](const Check& c) { return c.gpu == gpu && c.name == check.name; });
   if (known == validation.checks.end()) known = validation.checks.emplace(known);
-  if (message.contains("conditions")) {
-    const auto conditions = message.at("conditions").get<formats::Conditions>();
+  if (message.contains(message_key::conditions)) {
+    const auto conditions = message.at(message_key::conditions).get<formats::Conditions>();
     validation.conditions[gpu].add(conditions);
     if (check.failure && !known->failure) known->reason = formats::conditions_text(conditions);
     if (check.failure) check.failure->cause += fmt::format(" The first came {}.", check.reason = known->reason);
@@ -113,7 +114,8 @@ formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options) 
     works.emplace_back([&, gpu](const runtime::Send& send) { soak_gpu(gpu, suite, options, send); });
   const runtime::ChildrenEnd end = runtime::run_children(works, [&](std::size_t child, const Json& message) {
     const int gpu = suite.gpus[child];
-    if (message.contains("machine")) return void(message.at("machine").get_to(validation.machines[gpu]));
+    if (message.contains(message_key::machine))
+      return void(message.at(message_key::machine).get_to(validation.machines[gpu]));
     update(validation, gpu, message);
     const formats::ConditionsRange& range = validation.conditions[gpu];
     suite.progress(static_cast<std::size_t>(range.seconds), static_cast<std::size_t>(options.seconds),

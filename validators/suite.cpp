@@ -12,6 +12,7 @@
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/check_forms.hpp>
 #include <lanewise/validators/layout_check.hpp>
+#include <lanewise/validators/message_keys.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/repeat.hpp>
 
@@ -48,12 +49,12 @@ class Child {
   void work(bool one_at_a_time) {
     const bool fitted = !reference::is_known(executor_->arch());
     const std::array stages{numerics_tasks(), form_tasks(), layout_tasks()};
-    Json plan{{"planned", Json::array()},
-              {"machine", executor_->machine()},
-              {"on_gpu", executor_->source() == formats::Source::gpu},
-              {"fitted", fitted}};
+    Json plan{{message_key::planned, Json::array()},
+              {message_key::machine, executor_->machine()},
+              {message_key::on_gpu, executor_->source() == formats::Source::gpu},
+              {message_key::fitted, fitted}};
     for (const Task& task : stages | std::views::join)
-      plan["planned"].push_back(Json::array({task.blank, task.command}));
+      plan[message_key::planned].push_back(Json::array({task.blank, task.command}));
     (*send_)(plan);
 
     run(stages[0], one_at_a_time);
@@ -107,7 +108,7 @@ class Child {
   void run(std::span<const Task> tasks, bool one_at_a_time) {
     const auto run_task = [&](std::size_t i) {
       if (lost_gpu_ || ended_->contains(tasks[i].blank.name)) return;
-      if (one_at_a_time) (*send_)({{"begun", tasks[i].blank.name}});
+      if (one_at_a_time) (*send_)({{message_key::begun, tasks[i].blank.name}});
       try {
         report(tasks[i].run());
       } catch (const Abandoned&) {
@@ -120,10 +121,10 @@ class Child {
   void report(const FormCheck& result) {
     if (result.lost_gpu) lost_gpu_ = true;
     const std::string runs = formats::encode_runs(result.runs);
-    Json message{{"check", result.check}, {"runs", Json::binary({runs.begin(), runs.end()})}};
+    Json message{{message_key::check, result.check}, {message_key::runs, Json::binary({runs.begin(), runs.end()})}};
     if (result.numerics) {
       const std::scoped_lock lock(findings_mutex_);
-      message["numerics"] = findings_.emplace_back(*result.numerics);
+      message[message_key::numerics] = findings_.emplace_back(*result.numerics);
     }
     (*send_)(message);
   }
@@ -153,20 +154,21 @@ class GpuRun {
   void work(const runtime::Send& send) const { Child(gpu_, *options_, ended_, send).work(seeking_crash_); }
 
   void receive(const Json& message) {
-    if (message.contains("planned")) {
+    if (message.contains(message_key::planned)) {
       planned_.clear();
-      for (const Json& task : message.at("planned")) {
+      for (const Json& task : message.at(message_key::planned)) {
         task.at(1).get_to(commands_[planned_.emplace_back(task.at(0).get<Check>()).name]);
       }
-      message.at("fitted").get_to(fitted_);
-      message.at("machine").get_to(machine_);
-      source_ = message.at("on_gpu") == true ? formats::Source::gpu : formats::Source::model;
-    } else if (message.contains("begun")) {
-      message.at("begun").get_to(begun_);
+      message.at(message_key::fitted).get_to(fitted_);
+      message.at(message_key::machine).get_to(machine_);
+      source_ = message.at(message_key::on_gpu) == true ? formats::Source::gpu : formats::Source::model;
+    } else if (message.contains(message_key::begun)) {
+      message.at(message_key::begun).get_to(begun_);
     } else {
-      const auto& runs = message.at("runs").get_binary();
-      FormCheck result{message.at("check").get<Check>(), formats::decode_runs(std::string(runs.begin(), runs.end()))};
-      if (message.contains("numerics")) message.at("numerics").get_to(result.numerics.emplace());
+      const auto& runs = message.at(message_key::runs).get_binary();
+      FormCheck result{message.at(message_key::check).get<Check>(),
+                       formats::decode_runs(std::string(runs.begin(), runs.end()))};
+      if (message.contains(message_key::numerics)) message.at(message_key::numerics).get_to(result.numerics.emplace());
       const std::string name = result.check.name;
       ended_[name] = std::move(result);
       begun_.clear();
@@ -244,7 +246,8 @@ bool run_round(std::vector<GpuRun>& runs, const SuiteOptions& options) {
       done += run.done();
       total += run.total();
     }
-    options.progress(done, total, message.contains("check") ? message.at("check").value("group", "") : "");
+    options.progress(done, total,
+                     message.contains(message_key::check) ? message.at(message_key::check).get<Check>().group : "");
   };
   const runtime::ChildrenEnd end = runtime::run_children(works, receive, options.silence_limit);
   for (std::size_t i = 0; i < works.size() && !end.interrupted; ++i) {

@@ -47,12 +47,14 @@ void Machine::place_variables() {
 /// Gaps between the variables catch overruns. They are whole kilobytes while there is room, which keeps alignments.
 void Machine::place_shared() {
   const auto is_placed = [](const Variable& one) { return one.space == Space::shared && one.used; };
-  const std::size_t gap = std::ranges::count_if(program.variables, is_placed) <= 24 ? 1024 : least_shared_gap;
+  const std::size_t gap =
+      std::ranges::count_if(program.variables, is_placed) <= 24 ? 8 * least_shared_gap : least_shared_gap;
   std::size_t top = SmLimits::reserved_shared_bytes;
   std::size_t fixed = 0;
   std::size_t dynamic_alignment = 16;
   if (std::ranges::count(program.special_names, group_scratch_register) != 0)
-    shared_variables.push_back({"scratch of cooperative groups", 0, SmLimits::reserved_shared_bytes - 128});
+    shared_variables.push_back(
+        {"scratch of cooperative groups", 0, SmLimits::reserved_shared_bytes - least_shared_gap});
   for (std::size_t i = 0; i < program.variables.size(); ++i) {
     const Variable& variable = program.variables[i];
     if (!is_placed(variable)) continue;

@@ -9,7 +9,7 @@ def test_ldmatrix_conflicts_by_stride(lanewise, count, stride, ways):
 
 
 def test_a_missing_count_is_the_most_that_the_shape_allows(lanewise):
-    short, whole = (lanewise.json("banks", f"ldmatrix.m16n16{x}.trans.b8", "--stride", 16) for x in ("", ".x2"))
+    short, whole = (lanewise.json("banks", f"ldmatrix.m16n16{x}.trans", "--stride", 16) for x in ("", ".x2"))
     assert short["wavefronts"] == whole["wavefronts"] == 4
 
 

@@ -171,7 +171,7 @@ def test_the_page_names_the_gpu_of_each_discovered_row(lanewise, report, tmp_pat
     row = {"row": "f16 to f32", "forms": [], "consistent": True, "matches": [], "from_known_row": False, "alike": {}}
     rows = [row | {"gpu": gpu, "parameters": {"alignment_bits": f"7{gpu}7"}} for gpu in (0, 1)]
     numerics = {"rows": rows, "verdicts": {"0": "new", "1": "new"}}
-    both = edited(report / "validate.json", tmp_path, lambda result: result.update(numerics=numerics))
+    both = edited(report / "validate.json", tmp_path, lambda result: result.update(numerics=numerics, machines={}))
     assert lanewise("report", both, "--out", tmp_path).returncode == 0
     page = (tmp_path / "index.html").read_text()
     assert all(words in page for words in ("GPU 1: f16 to f32", ">717<", "no known row"))

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/metric_names.hpp>
+#include <lanewise/formats/units.hpp>
 #include <lanewise/microbench/known_product.hpp>
 #include <lanewise/microbench/outcome.hpp>
 #include <lanewise/microbench/probe.hpp>
@@ -58,7 +59,7 @@ TEST(Probes, DescribeThemselvesAsTheRecordingDoes) {
   for (formats::Json then : recorded) {
     ASSERT_TRUE(by_id.contains(then.at("id"))) << then.at("id");
     const formats::Json& now = *by_id.at(then.at("id"));
-    then.at("parameters").erase("agrees");  // Only a measurement tells it.
+    then.at("parameters").erase(formats::metric::agrees);
     for (const char* field : {"group", "label", "parameters"}) EXPECT_EQ(now.at(field), then.at(field));
     if (then.at("group") != "mma") continue;
     const bool native = !reference::is_emulated(parse_form(then.at("form").get<std::string>()), hopper);
@@ -75,6 +76,13 @@ TEST(Probes, SaveTheMetricsAndFieldsThatTheRecordingHas) {
   const std::set<std::string> then = testing::fields_of(validators::own_result("bench").at("probes"));
   for (const std::string& field : then) EXPECT_TRUE(field.starts_with("/parameters/") || now.contains(field)) << field;
   for (const char* name : formats::metric::all) EXPECT_TRUE(then.contains(std::string("/metrics/") + name)) << name;
+  EXPECT_TRUE(then.contains(std::string("/parameters/") + formats::metric::agrees));
+  const std::string recorded = validators::own_result("bench").dump();
+  namespace unit = formats::unit;
+  for (const char* name :
+       {unit::cycles, unit::megahertz, unit::watts, unit::tflops, unit::gigabytes, unit::multiply_adds, unit::bytes}) {
+    EXPECT_NE(recorded.find(std::string("\"unit\":\"") + name + '"'), std::string::npos) << name;
+  }
 }
 
 // fp8 mma is a product from zero and a separate add there, so with constant inputs ptxas moves the product out.

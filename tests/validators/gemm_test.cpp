@@ -88,6 +88,16 @@ TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
   EXPECT_EQ(result.at("cases").at(4).at("command"), "lanewise gemm --fuzz 8 --seed 1 --only 4 --gpu 2");
 }
 
+TEST(GemmFuzz, ADeathBetweenProblemsIsNoPass) {
+  const auto prepare = [](const detail::Reporter& report) { report.listed({}, {formats::FuzzCase{}}); };
+  const auto run = [](const std::vector<int>& /*pending*/, const detail::Reporter& report) {
+    report.started(0);
+    report.ended({});
+    std::_Exit(1);
+  };
+  EXPECT_THROW(detail::run_campaign({.count = 1}, prepare, run), std::runtime_error);
+}
+
 /// The host's check is bypassed, so the kernel's own rules and the compiler decide.
 bool compiles(const gemm::Config& config) {
   try {
