@@ -7,6 +7,7 @@
 #include <lanewise/render/kernel_report.hpp>
 #include <lanewise/validators/kernel_check/argument_syntax.hpp>
 #include <lanewise/validators/kernel_check/check.hpp>
+#include <lanewise/validators/kernel_check/target_guess.hpp>
 
 namespace lw::cli {
 namespace {
@@ -53,7 +54,9 @@ Action declare(Arguments& arguments) {
   arguments.add("--block", options->block, "In threads").value_name("X,Y,Z");
   arguments.add("--cluster", options->cluster, "In blocks, unless the kernel says").value_name("X,Y,Z");
   arguments.add("--shared", request.shared_bytes, "Dynamic shared memory").between(0, 1 << 20).value_name("BYTES");
-  arguments.add("--arch", options->arch, "By default sm_80, or the lowest above it that takes the kernel");
+  arguments.add("--arch", options->arch,
+                "By default " + arch_name(validators::kernel_check::oldest_assumed) +
+                    ", or the lowest above it that takes the kernel");
   arguments
       .add("--arg", request.arguments,
            "One for each parameter. " + validators::kernel_check::argument_syntax() +

@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <cstdio>
 
+#include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/environment.hpp>
 
@@ -21,7 +22,7 @@ void Output::add_to(Arguments& arguments, const std::string& out_help) {
 }
 
 void Output::show(std::string_view text) const {
-  if (path != "/dev/stdout") print(text);
+  if (!formats::names_stdout(path)) print(text);
 }
 
 void Output::emit(const formats::Json& result, std::string_view text) const {

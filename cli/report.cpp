@@ -30,7 +30,7 @@ Exit report(const Options& options) {
 
 Action declare(Arguments& arguments) {
   auto options = std::make_shared<Options>();
-  arguments.add("files", options->files, "Results of validate, bench, gemm or layout, saved as JSON")
+  arguments.add("files", options->files, "Results of validate, bench, gemm, tune or layout, saved as JSON")
       .value_name("FILE")
       .required();
   arguments.add("--out", options->folder, "The folder for index.html, PNG, SVG and CSV files")

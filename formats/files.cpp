@@ -77,7 +77,7 @@ std::error_code write_and_close(const fs::path& path, const char* mode, std::str
 
 /// Opening these by name would truncate, or rename over, the file that the shell redirected them to.
 std::FILE* standard_stream(const fs::path& path) {
-  if (path == "/dev/stdout" || path == "/dev/fd/1") return stdout;
+  if (names_stdout(path)) return stdout;
   return path == "/dev/stderr" || path == "/dev/fd/2" ? stderr : nullptr;
 }
 
@@ -119,6 +119,8 @@ std::string read_file(const fs::path& path, std::size_t size_limit) {
   if (std::ferror(file.get()) != 0) fail("read", path, last_error());
   return content;
 }
+
+bool names_stdout(const fs::path& path) { return path == "/dev/stdout" || path == "/dev/fd/1"; }
 
 void write_file_atomically(const fs::path& path, std::string_view content) {
   if (!path.has_filename()) throw BadInput(fmt::format("cannot write '{}': give a file's name.", path.string()));

@@ -118,7 +118,7 @@ std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem
   for (const PipelineKind pipeline : choice.pipeline ? std::vector{*choice.pipeline} : available) {
     wanted.pipeline = pipeline;
     // Pingpong vies with wgmma, but has no second warpgroup to cover a promotion. The others are only fallbacks.
-    const bool vies = pipeline == PipelineKind::pingpong && !is_fp8(problem.type);
+    const bool vies = pipeline == PipelineKind::pingpong && !promotes({.type = problem.type});
     if (ranked.empty() || vies) collect(device, problem, wanted, ranked, refusal);
   }
   const auto has_one_turn = [&](const Selection& one) {

@@ -51,9 +51,10 @@ class Tuner {
       time(std::span(entrants).subspan(first, std::min(kernels_between_saves, entrants.size() - first)), sweep_rounds);
       gemm::save_tuning(device_, problem_, tuning_);
     }
+    const std::size_t resumed = candidates_.size() - pending.size();
     run_final();
     gemm::save_tuning(device_, problem_, tuning_);
-    return result(candidates_.size() - pending.size());
+    return result(resumed);
   }
 
  private:
@@ -130,6 +131,7 @@ class Tuner {
     for (const Selection& rival : {candidates_.front(), gemm::select(device_, problem_)}) {
       const auto same = [&](const Selection& one) { return flags_of(one) == flags_of(rival); };
       if (std::ranges::none_of(leaders, same)) leaders.push_back(rival);
+      if (std::ranges::none_of(candidates_, same)) candidates_.push_back(rival);
     }
     std::erase_if(leaders, varies);
     time(build(leaders), final_rounds);

@@ -50,6 +50,8 @@ def validation_matrix(run: Record) -> list[Html]:
             for c in troubled[:MOST_LISTED]
         )
         parts.append(table(["status", "check", "why"], rows))
+    if len(troubled) > MOST_LISTED:
+        parts.append(tag("p", f"{len(troubled) - MOST_LISTED} more are in the saved result."))
     return parts
 
 

@@ -104,7 +104,7 @@ std::string summary_of(const Json& result) {
                                 ? fmt::format("Measured on {} ({})", machine.gpu, machine.arch)
                                 : fmt::format("Nothing was run. Read the SASS for {}", machine.arch);
   std::string text = fmt::format("{}, with {}, in {:.0f} s: {}.\n", where, machine.compiler,
-                                 result.value("seconds", 0.0), fmt::join(counts, ", "));
+                                 result.at("seconds").get<double>(), fmt::join(counts, ", "));
   if (result.value(name(ProbeStatus::unproved), 0) > 0) {
     text += "The compiler may have removed the work of an unproved probe. Install nvdisasm to find out.\n";
   }

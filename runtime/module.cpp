@@ -84,6 +84,11 @@ Kernel::Kernel(std::shared_ptr<CUmod_st> module, CUfunc_st* function, std::strin
 
 void Kernel::launch_with(const Launch& how, const void* const* arguments) const {
   ensure_context(ordinal_);
+  constexpr int largest_portable_cluster = 8;
+  if (how.cluster.count() > largest_portable_cluster) {
+    check(driver().set_function_attribute(function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+          "cuFuncSetAttribute");
+  }
   const Configuration config(how, how.cluster.count() > 1);
   const CUresult status = driver().launch(config.get(), function_, const_cast<void**>(arguments), nullptr);
   if (is_one_of(status, CUDA_ERROR_INVALID_HANDLE, CUDA_ERROR_INVALID_CONTEXT)) blame_another_gpu(name_, ordinal_);

@@ -75,13 +75,14 @@ class Campaign {
     if (!fault) fault = end.deaths.front();
     if (!fault || end.interrupted) return end;
     if (current == nullptr) throw Unavailable("The GPU could not be opened again: " + *fault);
-    if (current->outcome) throw std::runtime_error("The GPU was lost between two problems: " + *fault);
     give_up_on(*current, *fault);
     return end;
   }
 
   void give_up_on(FuzzCase& culprit, const std::string& fault) {
-    culprit.outcome = FuzzOutcome{Status::failed, "It faulted or hung: " + fault};
+    // A death between two problems counts against the one that last used the GPU.
+    const char* when = culprit.outcome ? "It ended, but then its process was lost: " : "It faulted or hung: ";
+    culprit.outcome = FuzzOutcome{Status::failed, when + fault};
     for (FuzzCase& one : result_.cases) {
       if (one.outcome || one.kernel != culprit.kernel) continue;
       one.outcome = FuzzOutcome{Status::skipped, "Its kernel faulted or hung on an earlier problem."};

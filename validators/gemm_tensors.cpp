@@ -1,8 +1,8 @@
 #include <lanewise/validators/gemm_tensors.hpp>
 
-#include <lanewise/validators/gemm_magnitudes.hpp>
-
 #include <algorithm>
+
+#include <lanewise/validators/gemm_magnitudes.hpp>
 
 namespace lw::validators {
 namespace {

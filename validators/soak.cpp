@@ -100,6 +100,10 @@ void update(formats::Validation& validation, int gpu, const Json& message) {
     if (check.failure && !known->failure) known->reason = formats::conditions_text(conditions);
     if (check.failure) check.failure->cause += fmt::format(" The first came {}.", check.reason = known->reason);
   }
+  if (known->failure && !message.contains(message_key::conditions) && check.failure) {
+    known->failure->cause += " Then, " + check.failure->cause;
+    return;
+  }
   *known = std::move(check);
 }
 
@@ -135,7 +139,7 @@ formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options) 
   for (Check& check : validation.checks) {
     if (!check.failure) continue;
     const std::string pattern =
-        check.name == formats::check_kind::soak || check.kind != formats::check_kind::soak ? "" : check.name;
+        check.name == formats::check_kind::soak || check.kind != formats::check_kind::soak ? suite.pattern : check.name;
     check.failure->repeat =
         detail::repeat_command(pattern, fmt::format("--soak {}", options.seconds), suite.settings.seed, check.gpu);
   }

@@ -5,6 +5,7 @@
 #include <lanewise/emulator/machine/launch_rules.hpp>
 #include <lanewise/emulator/machine/machine.hpp>
 #include <lanewise/emulator/ptx/symbols.hpp>
+#include <lanewise/fragments/shared_tile.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
 
@@ -47,8 +48,9 @@ void Machine::place_variables() {
 /// Gaps between the variables catch overruns. They are whole kilobytes while there is room, which keeps alignments.
 void Machine::place_shared() {
   const auto is_placed = [](const Variable& one) { return one.space == Space::shared && one.used; };
-  const std::size_t gap =
-      std::ranges::count_if(program.variables, is_placed) <= 24 ? 8 * least_shared_gap : least_shared_gap;
+  const std::size_t gap = std::ranges::count_if(program.variables, is_placed) <= 24
+                              ? std::max<std::size_t>(widest_swizzle_period, least_shared_gap)
+                              : least_shared_gap;
   std::size_t top = SmLimits::reserved_shared_bytes;
   std::size_t fixed = 0;
   std::size_t dynamic_alignment = 16;

@@ -1,3 +1,4 @@
+import shlex
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -100,6 +101,7 @@ class TestOnGpu:
         failure = lanewise.json(*soak, "--plant-fault", status=1)["checks"][0]["failure"]
         assert (failure["first"]["lane"], failure["first"]["register"]) == (0, 0)
         assert "on SM" in failure["cause"]
+        assert lanewise.json(*shlex.split(failure["repeat"])[1:])["failed"] == 0
 
     @pytest.mark.parametrize(
         ("form", "k", "one", "expected"),

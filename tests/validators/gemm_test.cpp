@@ -95,7 +95,7 @@ TEST(GemmFuzz, ADeathBetweenProblemsIsNoPass) {
     report.ended({});
     std::_Exit(1);
   };
-  EXPECT_THROW(detail::run_campaign({.count = 1}, prepare, run), std::runtime_error);
+  EXPECT_EQ(detail::run_campaign({.count = 1}, prepare, run).count(formats::Status::failed), 1);
 }
 
 /// The host's check is bypassed, so the kernel's own rules and the compiler decide.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/numerics_table.hpp>
 #include <lanewise/render/validation.hpp>
 #include <lanewise/validators/model_executor.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
@@ -161,6 +162,10 @@ TEST(Verdict, AnUnknownGpuCanMatchAKnownOne) {
   EXPECT_EQ(validation.verdict(0), "matches Ampere, Ada");
   EXPECT_EQ(validation.count(Status::passed), 2);
   EXPECT_EQ(to_result(validation)["numerics"]["rows"][0]["parameters"]["alignment_bits"], "24");
+  EXPECT_EQ(to_result(validation)["numerics"]["verdicts"]["0"], validation.verdict(0));
+  for (const std::string& name : render::headline_parameters()) {
+    EXPECT_TRUE(to_result(validation)["numerics"]["rows"][0]["parameters"].contains(name)) << name;
+  }
   EXPECT_NE(render::validation_text(validation, false).find("Matching Ampere, Ada: bf16 to f32."), std::string::npos);
 }
 

@@ -2,12 +2,14 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 #include <csignal>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <thread>
 
 #include <lanewise/formats/check_group.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/validators/own_recordings.hpp>
+#include <lanewise/validators/repeat.hpp>
 #include <lanewise/validators/replay.hpp>
 #include <lanewise/validators/soak_log.hpp>
 #include <lanewise/validators/suite.hpp>
@@ -91,13 +93,20 @@ TEST(Suite, EachGpuAnswersForItself) {
   SuiteOptions options = ldmatrix_suite([](int gpu, std::span<Word> words) { words[0] ^= gpu == 2 ? 1 : 0; });
   options.gpus = {0, 1, 2};
   const formats::Validation validation = run_suite(options).validation;
-  EXPECT_EQ(validation.machines.size(), 3U);
+  EXPECT_EQ(to_result(validation).at("machines").size(), 3U);
   EXPECT_EQ(validation.count(Status::passed), 3 * ldmatrix_forms - 1);
   EXPECT_EQ(std::ranges::find(validation.checks, Status::failed, &formats::Check::status)->gpu, 2);
 }
 
+TEST(Suite, ARepeatCommandQuotesAPatternAndNotAForm) {
+  EXPECT_EQ(detail::repeat_command("mma*'a b", "--soak 1", 2, 3),
+            R"(lanewise validate 'mma*'\''a b' --soak 1 --seed 2 --gpu 3)");
+  for (const Form& form : catalogue()) EXPECT_EQ(detail::shell_word(spelling(form)), spelling(form));
+}
+
 TEST(Suite, WhatCannotRunIsSkippedAndNotPassed) {
   const auto validation = run_suite(ldmatrix_suite([](int, auto) { throw CannotRun("refused"); })).validation;
+  EXPECT_FALSE(to_result(validation).contains("machines")) << "by which a page tells that there were several GPUs";
   EXPECT_EQ(validation.count(Status::skipped), 1);
   EXPECT_EQ(validation.count(Status::passed), ldmatrix_forms - 1);
 }
