@@ -30,9 +30,8 @@ Exit bench(BenchArguments& arguments) {
   if (arguments.all) options.set = microbench::ProbeSet::all;
   if (!arguments.sass_only.empty()) options.sass_only = parse_arch(arguments.sass_only);
   const bool taken = microbench::benchmark_prints(options.benchmark_flags);
-  if (taken && arguments.output.json) {
-    throw BadInput(
-        "--json and Google Benchmark cannot both have stdout; use --out or --benchmark_out for one of them.");
+  if (taken && (arguments.output.json || arguments.output.saves_to_stdout())) {
+    throw BadInput("the JSON and Google Benchmark cannot both have stdout; give --out or --benchmark_out a file.");
   }
   const formats::Json result = result_of(options);
   arguments.output.emit(result, taken ? "" : render::probes_text(result, use_colour()));

@@ -40,6 +40,7 @@ Action declare(Arguments& arguments) {
       .value_name("PERCENT")
       .between(0, 1000);
   arguments.add("--csv", options->csv, "Save the changes as CSV").value_name("FILE");
+  options->output.other_paths = {&options->csv};
   options->output.add_to(arguments);
   arguments.examples(
       {"lanewise compare h100.json h200.json", "lanewise compare main.json branch.json --fail-on-regression"});

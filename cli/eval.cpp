@@ -64,7 +64,8 @@ Action declare(Arguments& arguments) {
     return arguments.add(flag, options->paths[operand], help).value_name("FILE");
   };
   arguments.add("form", options->form, "An mma or wgmma form, such as m16n8k16.bf16").required();
-  arguments.add("--arch", options->arch, "Whose arithmetic; sm_90 if it takes the form, else the first that does");
+  arguments.add("--arch", options->arch,
+                "Whose arithmetic; " + arch_name(h100_arch) + " if it takes the form, else the first that does");
   file("--a", Operand::a, "A, MxK, as .npy or text. An unsigned array holds a float type's bit patterns").required();
   file("--b", Operand::b, "B, KxN").required();
   file("--c", Operand::c, "C, MxN; zero if left out");

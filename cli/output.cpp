@@ -1,6 +1,7 @@
 #include <lanewise/cli/output.hpp>
 
 #include <unistd.h>
+#include <algorithm>
 #include <cstdio>
 
 #include <lanewise/formats/files.hpp>
@@ -21,8 +22,13 @@ void Output::add_to(Arguments& arguments, const std::string& out_help) {
   arguments.add("--out", path, out_help).value_name("FILE");
 }
 
+bool Output::saves_to_stdout() const {
+  return formats::names_stdout(path) ||
+         std::ranges::any_of(other_paths, [](const std::string* other) { return formats::names_stdout(*other); });
+}
+
 void Output::show(std::string_view text) const {
-  if (!formats::names_stdout(path)) print(text);
+  if (!saves_to_stdout()) print(text);
 }
 
 void Output::emit(const formats::Json& result, std::string_view text) const {

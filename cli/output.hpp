@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <lanewise/cli/command.hpp>
 #include <lanewise/formats/results.hpp>
@@ -12,13 +13,16 @@ namespace lw::cli {
 struct Output {
   bool json = false;
   std::string path;
+  std::vector<const std::string*> other_paths;  ///< Of the command's other files.
 
   void add_to(Arguments& arguments, const std::string& out_help = "Save the result as JSON");
 
   /// Whether emit() will use its `result`, for commands whose JSON is costly to build.
   [[nodiscard]] bool wants_json() const { return json || !path.empty(); }
 
-  /// Prints, unless --out names stdout, which then carries only what is saved.
+  /// Whether one of the files is stdout.
+  [[nodiscard]] bool saves_to_stdout() const;
+  /// Prints, unless a file is stdout, which then carries only what is saved.
   void show(std::string_view text) const;
 
   /// Prints `result` under --json and `text` otherwise, and saves `result` under --out.

@@ -111,6 +111,7 @@ Action declare(Arguments& arguments) {
       .excludes(soak)
       .excludes(gpu)
       .excludes(seed);
+  options->output.other_paths = {&options->junit, &options->record};
   options->output.add_to(arguments);
   arguments.examples({"lanewise validate", "lanewise validate --level full --junit checks.xml --record gpu.lwrec",
                       "lanewise validate 'mma.sp*bf16*' --seed 7", "lanewise validate --soak 600 --gpu all",

@@ -1,6 +1,7 @@
 #include <lanewise/formats/fuzz_result.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -42,9 +43,9 @@ void from_json(const Json& json, FuzzCase& one) {
   for (const Status status : statuses) {
     if (json.value("status", "") == name(status)) one.outcome = FuzzOutcome{status, json.at("reason")};
   }
+  if (!one.outcome || !json.contains("worst_error")) return;
   // JSON writes an infinite error as null.
-  const Json error = json.value("worst_error", Json());
-  if (one.outcome && error.is_number()) one.outcome->worst_error = error.get<double>();
+  one.outcome->worst_error = json.at("worst_error").is_null() ? HUGE_VAL : json.at("worst_error").get<double>();
 }
 
 Json to_result(const FuzzResult& result) {

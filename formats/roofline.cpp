@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/formats/saved_probes.hpp>
 #include <lanewise/ptx_atoms/type_lookup.hpp>
 
@@ -26,7 +27,7 @@ void add_ceilings(const Json& probes, Json& roofline) {
 
 void add_points(const Json& gemms, Json& roofline) {
   for (const Json& gemm : gemms) {
-    if (!gemm.at("tflops").is_number()) continue;
+    if (!gemm.at("tflops").is_number() || is_step(gemm)) continue;
     const std::string dtype = gemm.at("dtype");
     const double m = gemm.at("m");
     const double n = gemm.at("n");

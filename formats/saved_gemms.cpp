@@ -11,6 +11,8 @@ std::string problem_details(const Json& gemm) {
   return problem.substr(std::min({problem.find(output_mark), problem.find(detail_mark), problem.size()}));
 }
 
+bool is_step(const Json& gemm) { return !gemm.value("step", Json()).is_null(); }
+
 double geometric_mean(std::span<const double> ratios) {
   double logarithms = 0;
   for (const double ratio : ratios) logarithms += std::log(ratio);

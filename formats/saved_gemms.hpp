@@ -20,6 +20,9 @@ inline constexpr const char* detail_mark = ", ";
 /// holds the strides, the scalars or the fusion.
 std::string problem_details(const Json& gemm);
 
+/// Whether the entry shows one technique on a kernel that was held back for it, and so is no measure of the GEMM.
+bool is_step(const Json& gemm);
+
 /// Of one or more ratios.
 double geometric_mean(std::span<const double> ratios);
 

@@ -18,7 +18,8 @@ Json shape_json(Shape shape) { return {shape.m, shape.n, shape.k}; }
 Json occupancy_json(const Config& config, std::optional<int> registers) {
   const Occupancy occupancy = occupancy_of(config, registers);
   const int blocks = occupancy.blocks();
-  const char* limit = blocks == occupancy.by_shared ? "shared memory" : "threads";
+  const char* slots = blocks == limits_of(config.arch).blocks ? "blocks" : "threads";
+  const char* limit = blocks == occupancy.by_shared ? "shared memory" : slots;
   return {{"blocks_per_sm", blocks},
           {"warps_per_sm", blocks * threads(config) / warp_lanes},
           {"most_warps_per_sm", limits_of(config.arch).threads / warp_lanes},

@@ -200,7 +200,7 @@ void Plan::run(const Arguments& arguments, runtime::StreamHandle stream) const {
   if (const auto reason = why_unsupported(arguments)) throw BadInput(*reason);
   if (!problem_.has_output()) return;
   const bool can_overlap = kernel_.loaded_->device.can_overlap();
-  const bool clears = !is_deterministic() && problem_.k > 0;
+  const bool clears = config().partition == PartitionKind::split_k_atomic && problem_.k > 0;
   if (clears) runtime::fill_bytes(arguments.workspace, 0, schedule_.partial_bytes, stream);
   // Each of a run's later kernels overlaps the one before.
   bool overlaps = can_overlap && arguments.overlap && !clears;

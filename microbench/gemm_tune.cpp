@@ -129,11 +129,11 @@ class Tuner {
     std::erase_if(leaders, varies);
     leaders.resize(std::min(finalists, leaders.size()));
     for (const Selection& rival : {candidates_.front(), gemm::select(device_, problem_)}) {
+      if (varies(rival)) continue;
       const auto same = [&](const Selection& one) { return flags_of(one) == flags_of(rival); };
       if (std::ranges::none_of(leaders, same)) leaders.push_back(rival);
       if (std::ranges::none_of(candidates_, same)) candidates_.push_back(rival);
     }
-    std::erase_if(leaders, varies);
     time(build(leaders), final_rounds);
     const Selection best = ranked(leaders).front();
     tuning_.winner = seconds(best) > 0 ? flags_of(best) : "";

@@ -10,6 +10,7 @@
 #include <lanewise/microbench/bench.hpp>
 #include <lanewise/microbench/gemm.hpp>
 #include <lanewise/microbench/gemm_suites.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/gemm.hpp>
 #include <lanewise/render/headlines.hpp>
@@ -53,8 +54,15 @@ class Runner {
     }
     std::vector<render::NamedResult> named;
     for (const auto& [name, result] : results_) named.push_back({name, &result});
-    report_.page = runtime::draw_report(render::report_contents(named), job_.folder);
-    job_.say(fmt::format("\nThe report is {}.\n{} failed checks.\n", report_.page, report_.failed));
+    try {
+      report_.page = runtime::draw_report(render::report_contents(named), job_.folder);
+      job_.say(fmt::format("\nThe report is {}.\n", report_.page));
+    } catch (const Unavailable& reason) {
+      // A failed check matters more than a missing plotter.
+      if (report_.failed == 0) throw;
+      job_.say(fmt::format("\nThere is no report: {}\n", reason.what()));
+    }
+    job_.say(fmt::format("{} failed checks.\n", report_.failed));
     return report_;
   }
 

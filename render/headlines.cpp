@@ -102,7 +102,7 @@ Lines gemm_headlines(const Json& result) {
         fmt::format("The {} GEMM at {}×{}×{} {}", gemm.at("pipeline").get<std::string>(), gemm.at("m").dump(),
                     gemm.at("n").dump(), gemm.at("k").dump(), gemm.at("dtype").get<std::string>());
     if (gemm.at("verified") != true) lines.push_back(name + " gave wrong results.");
-    if (!gemm.at("ratio").is_number()) continue;
+    if (!gemm.at("ratio").is_number() || formats::is_step(gemm)) continue;
     ratios.push_back(gemm.at("ratio"));
     if (result.at("results").size() > most_told_singly) continue;
     lines.push_back(fmt::format("{} does {:.0f} TFLOP/s, {:.2f} of cuBLASLt's rate.", name,

@@ -45,18 +45,6 @@ std::optional<std::filesystem::path> cache_folder() {
   return folder_from("HOME", ".cache/lanewise");
 }
 
-std::string fingerprint(const std::vector<std::string_view>& parts) {
-  // 128-bit FNV-1a. Entries guard against accidents, not against whoever can write to the cache.
-  using Hash = unsigned __int128;
-  constexpr Hash prime = Hash{1} << 88 | 0x13b;
-  Hash hash = Hash{0x6c62272e07bb0142} << 64 | 0x62b821756295c58d;
-  for (const std::string_view part : parts) {
-    hash = (hash ^ part.size()) * prime;
-    for (const char byte : part) hash = (hash ^ static_cast<unsigned char>(byte)) * prime;
-  }
-  return fmt::format("{:032x}", hash);
-}
-
 std::optional<std::vector<std::string>> read_cache(const std::string& key) {
   const auto folder = cache_folder();
   std::error_code error;

@@ -7,13 +7,12 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/runtime/fingerprint.hpp>
+
 namespace lw::runtime {
 
 /// $LANEWISE_CACHE_DIR, else lanewise in $XDG_CACHE_HOME or ~/.cache. An empty LANEWISE_CACHE_DIR turns caching off.
 std::optional<std::filesystem::path> cache_folder();
-
-/// 32 hex digits that depend on every part and on where each ends.
-std::string fingerprint(const std::vector<std::string_view>& parts);
 
 /// `key` is a path relative to the cache's folder.
 std::optional<std::vector<std::string>> read_cache(const std::string& key);

@@ -84,11 +84,6 @@ Kernel::Kernel(std::shared_ptr<CUmod_st> module, CUfunc_st* function, std::strin
 
 void Kernel::launch_with(const Launch& how, const void* const* arguments) const {
   ensure_context(ordinal_);
-  constexpr int largest_portable_cluster = 8;
-  if (how.cluster.count() > largest_portable_cluster) {
-    check(driver().set_function_attribute(function_, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
-          "cuFuncSetAttribute");
-  }
   const Configuration config(how, how.cluster.count() > 1);
   const CUresult status = driver().launch(config.get(), function_, const_cast<void**>(arguments), nullptr);
   if (is_one_of(status, CUDA_ERROR_INVALID_HANDLE, CUDA_ERROR_INVALID_CONTEXT)) blame_another_gpu(name_, ordinal_);
@@ -136,6 +131,10 @@ Kernel Module::kernel(const std::string& name) const {
   const int room = shared_bytes_per_block_ - attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
   check(driver().set_function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, room),
         "cuFuncSetAttribute");
+  if (has_clusters({attribute(function, CU_FUNC_ATTRIBUTE_BINARY_VERSION)})) {
+    check(driver().set_function_attribute(function, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1),
+          "cuFuncSetAttribute");
+  }
   return {handle_, function, name, ordinal_};
 }
 

@@ -1,6 +1,7 @@
-// What lanewise needs of a machine, and the wheels in which NVIDIA supplies it.
+// What lanewise needs of a machine, and the wheels in which NVIDIA supplies it. CMake and the scripts read it too.
 #pragma once
 
+#include <array>
 #include <string_view>
 
 namespace lw::runtime {
@@ -8,9 +9,6 @@ namespace lw::runtime {
 /// Of the toolkit and of the driver, as CUDA's calls give a version.
 inline constexpr int oldest_cuda = 12040;
 inline constexpr std::string_view oldest_python = "3.10";
-
-/// Up to this major version, wheels' names end in it, and that of nvcc holds the headers of crt and no nvcc.
-inline constexpr int last_suffixed_cuda = 12;
 
 /// Parts of CUDA, as `wheel_requirement` takes them.
 namespace wheel {
@@ -21,6 +19,14 @@ inline constexpr std::string_view cccl = "cuda-cccl";
 inline constexpr std::string_view cublas = "cublas";
 inline constexpr std::string_view crt = "cuda-crt";
 }  // namespace wheel
+
+/// Up to this major version, wheels' names end in it, and that of nvcc holds the headers of crt and no nvcc.
+inline constexpr int last_suffixed_cuda = 12;
+/// How pip is asked for a part, and the parts that hold headers: up to that version, and after it.
+inline constexpr std::string_view suffixed_wheel = "nvidia-{part}-cu{major}>={oldest}";
+inline constexpr std::string_view plain_wheel = "nvidia-{part}=={major}.*";
+inline constexpr std::array suffixed_header_wheels{wheel::runtime, wheel::cccl, wheel::nvcc};
+inline constexpr std::array plain_header_wheels{wheel::runtime, wheel::cccl, wheel::crt};
 
 /// A library that is loaded at run time.
 struct Library {

@@ -89,8 +89,9 @@ std::string cublas() {
 std::string headers() {
   const auto folders = cuda_include_folders();
   if (!folders.empty()) return folders.front();
-  ask_for(fmt::format("{} {} {}", wheel_requirement(wheel::runtime), wheel_requirement(wheel::cccl),
-                      wheel_requirement(cuda_major() > last_suffixed_cuda ? wheel::crt : wheel::nvcc)));
+  std::string wheels;
+  for (const std::string_view part : header_wheels()) wheels += (wheels.empty() ? "" : " ") + wheel_requirement(part);
+  ask_for(wheels);
 }
 
 std::optional<std::string> describe_tool(const char* name) {

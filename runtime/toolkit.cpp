@@ -1,6 +1,5 @@
 #include <lanewise/runtime/toolkit.hpp>
 
-#include <cuda_runtime_api.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -71,8 +70,8 @@ std::string own_folder(std::string_view part) {
 
 std::vector<Path> find_wheels() {
   std::vector<std::string> parts{fmt::format("cu{}", cuda_major())};
-  for (const std::string_view part : {wheel::nvrtc, wheel::runtime, wheel::nvcc, wheel::cccl, wheel::cublas})
-    parts.push_back(own_folder(part));
+  for (const std::string_view part : suffixed_header_wheels) parts.push_back(own_folder(part));
+  for (const Library& library : {nvrtc_library, cublaslt_library}) parts.push_back(own_folder(library.wheel));
   parts.emplace_back(disassembler_folder);
   std::vector<Path> roots;
   for (const std::string& folder : python_path()) {
@@ -92,16 +91,6 @@ const std::vector<Path>& wheels() {
 }
 
 }  // namespace
-
-int cuda_major() { return CUDART_VERSION / 1000; }
-
-int oldest_driver() { return std::max(oldest_cuda, cuda_major() * 1000); }
-
-std::string cuda_version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
-
-std::string cublas_version_text(std::size_t version) {
-  return fmt::format("{}.{}.{}", version / 10000, version / 100 % 100, version % 100);
-}
 
 std::optional<Path> find_tool(std::string_view name) {
   if (auto tool = find_on_path(name)) return tool;
@@ -124,18 +113,14 @@ std::vector<Path> cuda_include_folders() {
   if (!found) return {};
   std::vector<Path> folders{*found / "include", *found / "include/cccl"};
   if (found->filename() == own_folder(wheel::runtime)) {
-    for (const std::string_view part : {wheel::nvcc, wheel::cccl})
-      folders.push_back(found->parent_path() / own_folder(part) / "include");
+    for (const std::string_view part : header_wheels()) {
+      if (part != wheel::runtime) folders.push_back(found->parent_path() / own_folder(part) / "include");
+    }
   }
   std::erase_if(folders, [](const Path& folder) { return !is_there(folder); });
   return folders;
 }
 
 void use_python_path(const std::vector<std::string>& folders) { given_python_path() = folders; }
-
-std::string wheel_requirement(std::string_view part) {
-  return cuda_major() <= last_suffixed_cuda ? fmt::format("nvidia-{}-cu{}", part, cuda_major())
-                                            : fmt::format("'nvidia-{}=={}.*'", part, cuda_major());
-}
 
 }  // namespace lw::runtime

@@ -9,20 +9,9 @@
 #include <vector>
 
 #include <lanewise/runtime/environment.hpp>
+#include <lanewise/runtime/versions.hpp>
 
 namespace lw::runtime {
-
-/// The major version of CUDA that lanewise was built with, and whose libraries it loads.
-int cuda_major();
-
-/// The oldest driver that runs this build, as CUDA's calls give a version.
-int oldest_driver();
-
-/// Such as "13.0", from the number that CUDA's calls give.
-std::string cuda_version_text(int version);
-
-/// Such as "13.1.0", from cuBLASLt's number.
-std::string cublas_version_text(std::size_t version);
 
 /// Offers `accept` each folder that is laid out as a toolkit is, and returns the one that it takes. They are the
 /// toolkit on PATH, the build's, $CUDA_HOME, $CUDA_PATH, the usual places, and then NVIDIA's wheels in the chosen
@@ -37,8 +26,5 @@ std::vector<std::filesystem::path> cuda_include_folders();
 
 /// For a process that is itself Python: its sys.path, in which to look for wheels. Call it before any search.
 void use_python_path(const std::vector<std::string>& folders);
-
-/// NVIDIA's wheel of a part that requirements.hpp names, as pip is to be asked for it.
-std::string wheel_requirement(std::string_view part);
 
 }  // namespace lw::runtime

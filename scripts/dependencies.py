@@ -174,12 +174,18 @@ def installed_toolkit() -> Path | None:
     return None
 
 
-def fetch_toolkit() -> Path:
+def chosen_toolkit() -> tuple[Path | None, Version]:
+    """The toolkit to build with, or None if it has yet to be fetched, and its version."""
     if STAMP.exists():
-        return TOOLKIT
-    if root := installed_toolkit():
+        return TOOLKIT, version_in(STAMP.read_text(), "Version")
+    root = installed_toolkit()
+    return root, toolkit_version(root) if root else driver_cuda_version() or DEFAULT_CUDA
+
+
+def fetch_toolkit() -> Path:
+    root, (major, minor) = chosen_toolkit()
+    if root:
         return root
-    major, minor = driver_cuda_version() or DEFAULT_CUDA
     if (major, minor) < OLDEST_CUDA:
         advice = f"Update it to one for CUDA {dotted(OLDEST_CUDA)} or later."
         sys.exit(f"lanewise: the NVIDIA driver supports CUDA {major}.{minor}. {advice}")
@@ -188,14 +194,6 @@ def fetch_toolkit() -> Path:
     number = int(re.findall(r"#define CUDA_VERSION (\d+)", header)[0])
     STAMP.write_text(f"CUDA Version {dotted(cuda_version(number))}.0\n")
     return TOOLKIT
-
-
-def cuda_to_build_with() -> Version:
-    """The version of the toolkit that fetch_toolkit will choose."""
-    if STAMP.exists():
-        return version_in(STAMP.read_text(), "Version")
-    root = installed_toolkit()
-    return toolkit_version(root) if root else driver_cuda_version() or DEFAULT_CUDA
 
 
 def write_environment(python: str, toolkit: Path, folders: list[Path]) -> None:

@@ -16,6 +16,10 @@ def runtime_constant(name: str) -> str:
     return stated("runtime/requirements.hpp", rf'\b{name} = "?([^";]+)')
 
 
+def wheels_in(array: str) -> list[str]:
+    return re.findall(r"wheel::(\w+)", stated("runtime/requirements.hpp", rf"\b{array}{{([^}}]+)"))
+
+
 def cuda_version(number: int) -> Version:
     """From a number such as CUDA's calls give."""
     return number // 1000, number % 1000 // 10

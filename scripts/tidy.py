@@ -39,9 +39,10 @@ def with_headers(path: Path, found: set[Path]) -> set[Path]:
 
 
 @cache
-def tidy_settings() -> bytes:
+def tidy_settings(folder: Path) -> bytes:
     version = re.findall(rb"version \S+", subprocess.check_output(["clang-tidy", "--version"]))
-    return b"".join(version) + (ROOT / ".clang-tidy").read_bytes()
+    files = [above / ".clang-tidy" for above in (folder, *folder.parents)]
+    return b"".join(version + [file.read_bytes() for file in files if file.is_relative_to(ROOT) and file.exists()])
 
 
 def compile_flags(build: Path) -> dict[Path, list[str]]:
@@ -74,7 +75,7 @@ def tidy(path: Path, sources: dict[Path, list[str]], passed: dict[str, str]) -> 
     command = ["clang-tidy", "--quiet", *(["--checks=-" + ",-".join(NOT_FOR_DEVICE_CODE)] if is_device_code else [])]
     # Folders differ between machines, and do not change what the code means.
     portable = [flag for flag in flags if "/" not in flag]
-    digest = hashlib.sha256(tidy_settings() + f"{command} {portable}".encode())
+    digest = hashlib.sha256(tidy_settings(path.parent) + f"{command} {portable}".encode())
     for file in sorted(with_headers(path, set())):
         digest.update(file.read_bytes())
     stamp = digest.hexdigest()[:16]

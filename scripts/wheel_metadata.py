@@ -1,19 +1,18 @@
 """A wheel's dependencies, for pyproject.toml. NVIDIA's are of the CUDA that the build will use."""
 
-from dependencies import cuda_to_build_with
-from requirements import DISASSEMBLER, MODULES, OLDEST_CUDA, dotted, runtime_constant
+from dependencies import chosen_toolkit
+from requirements import DISASSEMBLER, MODULES, OLDEST_CUDA, dotted, runtime_constant, wheels_in
 
 
 def nvidia_wheels(major: int) -> list[str]:
-    suffixed = major <= int(runtime_constant("last_suffixed_cuda"))
-    parts = map(runtime_constant, ["nvrtc", "runtime", "cccl", "nvcc" if suffixed else "crt"])
-    return [
-        f"nvidia-{part}-cu{major}>={dotted(OLDEST_CUDA)}" if suffixed else f"nvidia-{part}=={major}.*" for part in parts
-    ]
+    style = "suffixed" if major <= int(runtime_constant("last_suffixed_cuda")) else "plain"
+    pattern = runtime_constant(f"{style}_wheel")
+    parts = map(runtime_constant, ["nvrtc", *wheels_in(f"{style}_header_wheels")])
+    return [pattern.format(part=part, major=major, oldest=dotted(OLDEST_CUDA)) for part in parts]
 
 
 def dynamic_metadata(settings: object, project: object) -> dict[str, list[str]]:
-    major, _ = cuda_to_build_with()
+    _, (major, _) = chosen_toolkit()
     return {"dependencies": [*MODULES["run"], *nvidia_wheels(major), DISASSEMBLER]}
 
 

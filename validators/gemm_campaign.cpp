@@ -36,10 +36,16 @@ class Campaign {
     runtime::ChildrenEnd end =
         runtime::run_children({[&](const runtime::Send& send) { prepare(Reporter(send)); }}, on_prepared);
     if (end.deaths.front()) throw std::runtime_error("The kernels could not be compiled: " + *end.deaths.front());
-    while (!end.interrupted && !pending().empty()) end = run_child();
+    std::string why_not_run = "The run was interrupted.";
+    try {
+      while (!end.interrupted && !pending().empty()) end = run_child();
+    } catch (const std::runtime_error& error) {
+      if (result_.count(Status::failed) == 0) throw;
+      why_not_run = error.what();  // A GPU may not come back from a fault, which is still to be reported.
+    }
     result_.interrupted = end.interrupted;
     for (FuzzCase& one : result_.cases) {
-      if (!one.outcome) one.outcome = FuzzOutcome{Status::skipped, "The run was interrupted."};
+      if (!one.outcome) one.outcome = FuzzOutcome{Status::skipped, why_not_run};
       one.command = fmt::format("lanewise gemm --fuzz {} --seed {} --only {} --gpu {}", fuzz_.count, fuzz_.seed,
                                 one.index, fuzz_.gpu);
     }
@@ -82,7 +88,10 @@ class Campaign {
   void give_up_on(FuzzCase& culprit, const std::string& fault) {
     // A death between two problems counts against the one that last used the GPU.
     const char* when = culprit.outcome ? "It ended, but then its process was lost: " : "It faulted or hung: ";
-    culprit.outcome = FuzzOutcome{Status::failed, when + fault};
+    FuzzOutcome outcome = culprit.outcome.value_or(FuzzOutcome{});
+    outcome.reason += (outcome.reason.empty() ? "" : " ") + (when + fault);
+    outcome.status = Status::failed;
+    culprit.outcome = outcome;
     for (FuzzCase& one : result_.cases) {
       if (one.outcome || one.kernel != culprit.kernel) continue;
       one.outcome = FuzzOutcome{Status::skipped, "Its kernel faulted or hung on an earlier problem."};

@@ -11,6 +11,7 @@ inline constexpr const char* planned = "planned";
 inline constexpr const char* on_gpu = "on_gpu";
 inline constexpr const char* fitted = "fitted";
 inline constexpr const char* begun = "begun";
+inline constexpr const char* lost = "lost";
 inline constexpr const char* runs = "runs";
 
 }  // namespace lw::validators::message_key

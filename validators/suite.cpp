@@ -151,7 +151,15 @@ class GpuRun {
   [[nodiscard]] bool finished() const { return !planned_.empty() && done() == total(); }
 
   /// In the child.
-  void work(const runtime::Send& send) const { Child(gpu_, *options_, ended_, send).work(seeking_crash_); }
+  void work(const runtime::Send& send) const {
+    try {
+      Child(gpu_, *options_, ended_, send).work(seeking_crash_);
+    } catch (const std::runtime_error& error) {
+      // A GPU may not come back from a fault, and that must not cost what has been found on it or on others.
+      if (planned_.empty()) throw;
+      send({{message_key::lost, error.what()}});
+    }
+  }
 
   void receive(const Json& message) {
     if (message.contains(message_key::planned)) {
@@ -162,6 +170,8 @@ class GpuRun {
       message.at(message_key::fitted).get_to(fitted_);
       message.at(message_key::machine).get_to(machine_);
       source_ = message.at(message_key::on_gpu) == true ? formats::Source::gpu : formats::Source::model;
+    } else if (message.contains(message_key::lost)) {
+      give_up(message.at(message_key::lost));
     } else if (message.contains(message_key::begun)) {
       message.at(message_key::begun).get_to(begun_);
     } else {
@@ -178,9 +188,7 @@ class GpuRun {
   /// A child that dies with many checks under way names no culprit, so the next one runs them one at a time.
   void child_died(const std::string& how) {
     if (planned_.empty()) throw std::runtime_error(fmt::format("GPU {} could not be opened: {}.", gpu_, how));
-    if (seeking_crash_ && begun_.empty()) {
-      throw std::runtime_error(fmt::format("GPU {} was lost between two checks: {}.", gpu_, how));
-    }
+    if (seeking_crash_ && begun_.empty()) return give_up(how + ".");
     if (seeking_crash_) {
       Check check = *std::ranges::find(planned_, begun_, &Check::name);
       fail(check, formats::failure_kind::fault, how + ".");
@@ -217,6 +225,21 @@ class GpuRun {
   }
 
  private:
+  /// The first check that is left fails, so that the run does, and the rest are skipped.
+  void give_up(const std::string& how) {
+    bool first = true;
+    for (Check check : planned_) {
+      if (ended_.contains(check.name)) continue;
+      if (std::exchange(first, false)) {
+        fail(check, formats::failure_kind::fault, fmt::format("GPU {} was lost between two checks: {}", gpu_, how));
+      } else {
+        check.status = Status::skipped;
+        check.reason = "the GPU was lost";
+      }
+      ended_[check.name] = {check};
+    }
+  }
+
   int gpu_;
   const SuiteOptions* options_;
   formats::Machine machine_;

@@ -20,7 +20,8 @@ bool reaches(const Program& program, Site from, Site to) {
     if (opcode == "brx.idx" && in.args.at(1).kind == Arg::Kind::label) {
       for (const Arg& target : program.code[in.args[1].value].args) next.push_back(static_cast<Site>(target.value));
     }
-    if (in.guard.kind == Arg::Kind::reg || !is_one_of(opcode, "bra", "brx.idx", "ret", "exit")) next.push_back(at + 1);
+    if (in.guard.kind == Arg::Kind::reg || !is_one_of(opcode, "bra", "brx.idx", "ret", "exit", "trap", "brkpt"))
+      next.push_back(at + 1);
   }
   return false;
 }

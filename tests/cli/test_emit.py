@@ -124,7 +124,7 @@ def test_out_saves_the_source(lanewise, tmp_path):
     assert path.read_text() == lanewise("emit", "m16n8k16.bf16").stdout
 
 
-@pytest.mark.parametrize("path", ["/dev/stdout", "/dev/fd/1"])
+@pytest.mark.parametrize("path", ["/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"])
 def test_a_source_saved_to_stdout_is_all_that_goes_there(lanewise, path):
     saved = lanewise("emit", "m16n8k16.bf16", "--json", "--out", path)
     assert saved.stdout == lanewise("emit", "m16n8k16.bf16").stdout

@@ -177,6 +177,13 @@ def test_the_page_names_the_gpu_of_each_discovered_row(lanewise, report, tmp_pat
     assert all(words in page for words in ("GPU 1: f16 to f32", ">717<", "no known row"))
 
 
+def test_kernels_that_only_show_a_technique_give_no_headline(lanewise, root, tmp_path):
+    recordings = root / "recordings"
+    for name, has_headline in (("h100-gemm.json", True), ("h100-gemm-techniques.json", False)):
+        assert lanewise("report", recordings / name, "--out", tmp_path).returncode == 0
+        assert ("(geometric mean), from" in (tmp_path / "index.html").read_text()) == has_headline
+
+
 def test_the_main_job(lanewise, has_gpu, tmp_path):
     process = lanewise("run", "--out", tmp_path)
     assert process.returncode == 0, process.stdout + process.stderr

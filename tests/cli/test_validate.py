@@ -10,6 +10,11 @@ def recording(root):
     return root / "recordings" / "h100-quick.lwrec"
 
 
+def test_junit_on_stdout_is_all_that_goes_there(lanewise):
+    process = lanewise("validate", "movmatrix", "--replay", "h100-quick", "--junit", "/dev/stdout")
+    assert (process.returncode, process.stdout[:5]) == (0, "<?xml")
+
+
 def test_the_model_agrees_with_the_h100_recording(lanewise, recording):
     result = lanewise.json("validate", "--replay", recording)
     assert result["source"] == "recording"

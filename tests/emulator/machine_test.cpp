@@ -1,6 +1,7 @@
 // Small pieces of PTX, for what compiled kernels seldom reach.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
+#include <algorithm>
 
 #include <lanewise/emulator/emulator.hpp>
 

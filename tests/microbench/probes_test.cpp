@@ -142,7 +142,7 @@ TEST(Sweep, ReportsItsBestPointWithMedianAndSpread) {
 
 TEST(ProbeText, ShowsFiguresAndWhyOthersAreMissing) {
   const auto result = formats::Json::parse(R"({"source": "gpu", "machine": {"gpu": "Made-up GPU"}, "refused": 1,
-    "probes": [
+    "seconds": 1, "probes": [
       {"id": "mma/a", "group": "mma", "label": "a", "parameters": {}, "sass": "HMMA", "implementation": "native",
        "status": "unproved", "reason": "", "throttle_reasons": [], "metrics": {
          "rate": {"unit": "FMA/clock/SM", "median": 1024, "spread": 0.01, "peak": 2048, "fraction_of_peak": 0.5}}},

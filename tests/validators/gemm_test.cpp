@@ -8,6 +8,7 @@
 #include <thread>
 
 #include <lanewise/gemm/instance.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/render/gemm_fuzz.hpp>
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/runtime/cache.hpp>
@@ -88,14 +89,20 @@ TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
   EXPECT_EQ(result.at("cases").at(4).at("command"), "lanewise gemm --fuzz 8 --seed 1 --only 4 --gpu 2");
 }
 
-TEST(GemmFuzz, ADeathBetweenProblemsIsNoPass) {
-  const auto prepare = [](const detail::Reporter& report) { report.listed({}, {formats::FuzzCase{}}); };
-  const auto run = [](const std::vector<int>& /*pending*/, const detail::Reporter& report) {
+TEST(GemmFuzz, KeepsWhatItFoundWhenTheGpuDoesNotComeBack) {
+  const auto prepare = [](const detail::Reporter& report) {
+    report.listed({}, {{.kernel = "a"}, {.index = 1, .kernel = "b"}});
+  };
+  const auto run = [](const std::vector<int>& pending, const detail::Reporter& report) {
+    if (pending.front() != 0) throw Unavailable("There is no GPU.");
     report.started(0);
-    report.ended({});
+    report.ended({formats::Status::failed, "D is wrong."});
     std::_Exit(1);
   };
-  EXPECT_EQ(detail::run_campaign({.count = 1}, prepare, run).count(formats::Status::failed), 1);
+  const formats::FuzzResult result = detail::run_campaign({.count = 2}, prepare, run);
+  EXPECT_TRUE(result.cases.at(0).outcome.value().reason.starts_with("D is wrong. It ended, but then"));
+  EXPECT_EQ(result.cases.at(1).outcome.value().reason, "There is no GPU.");
+  EXPECT_EQ(result.count(formats::Status::skipped), 1);
 }
 
 /// The host's check is bypassed, so the kernel's own rules and the compiler decide.

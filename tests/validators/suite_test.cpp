@@ -54,19 +54,21 @@ TEST(Suite, ACrashCostsOneCheck) {
   expect_one_fault(ldmatrix_suite([](int, auto) { kill(getpid(), SIGKILL); }), "its process was killed");
 }
 
-TEST(Suite, ADeathBetweenChecksIsNotBlamedOnOpening) {
-  SuiteOptions options = ldmatrix_suite([](int, auto) { kill(getpid(), SIGKILL); });
-  bool opened_before = false;
-  options.progress = [&](std::size_t, std::size_t, std::string_view) { opened_before = true; };
-  options.models = [&](Arch arch) {
-    if (opened_before) kill(getpid(), SIGKILL);
-    return standard_models(arch);
-  };
-  try {
-    run_suite(options);
-    FAIL() << "the run ended";
-  } catch (const std::runtime_error& error) {
-    EXPECT_TRUE(std::string_view(error.what()).starts_with("GPU 0 was lost between two checks")) << error.what();
+TEST(Suite, AGpuThatDoesNotComeBackStillGivesAResult) {
+  for (const bool crashes : {true, false}) {
+    SuiteOptions options = ldmatrix_suite([](int, auto) { kill(getpid(), SIGKILL); });
+    bool opened_before = false;
+    options.progress = [&](std::size_t, std::size_t, std::string_view) { opened_before = true; };
+    options.models = [&](Arch arch) {
+      if (opened_before && crashes) kill(getpid(), SIGKILL);
+      if (opened_before) throw Unavailable("it fell off the bus.");
+      return standard_models(arch);
+    };
+    const formats::Validation validation = run_suite(options).validation;
+    EXPECT_EQ(validation.checks.size(), ldmatrix_forms);
+    ASSERT_EQ(validation.count(Status::failed), 1);
+    const auto failed = std::ranges::find(validation.checks, Status::failed, &formats::Check::status);
+    EXPECT_TRUE(failed->failure.value().cause.starts_with("GPU 0 was lost between two checks"));
   }
 }
 
