@@ -25,6 +25,7 @@ inline constexpr const char* form = "form";
 inline constexpr const char* numerics = "numerics";
 inline constexpr const char* layout = "layout";
 inline constexpr const char* soak = "soak";
+inline constexpr const char* gpu = "gpu";  ///< Only where a GPU was lost.
 }  // namespace check_kind
 
 /// The values of `Failure::kind`.

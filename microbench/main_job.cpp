@@ -46,19 +46,10 @@ class Runner {
     report_.source = validation.source;
     if (!validation.machines.empty()) report_.machine = validation.machines.begin()->second;
     if (report_.interrupted) return report_;
-    draw_map();
-    if (has_gpu) {
-      measure();
-    } else {
-      show_recorded();
-    }
-    std::vector<render::NamedResult> named;
-    for (const auto& [name, result] : results_) named.push_back({name, &result});
     try {
-      report_.page = runtime::draw_report(render::report_contents(named), job_.folder);
-      job_.say(fmt::format("\nThe report is {}.\n", report_.page));
+      measure_and_draw(has_gpu);
     } catch (const Unavailable& reason) {
-      // A failed check matters more than a missing plotter.
+      // A failed check matters more than a lost GPU or a missing plotter.
       if (report_.failed == 0) throw;
       job_.say(fmt::format("\nThere is no report: {}\n", reason.what()));
     }
@@ -67,6 +58,19 @@ class Runner {
   }
 
  private:
+  void measure_and_draw(bool has_gpu) {
+    draw_map();
+    if (has_gpu) {
+      measure();
+    } else {
+      show_recorded();
+    }
+    std::vector<render::NamedResult> named;
+    for (const auto& [name, result] : results_) named.push_back({name, &result});
+    report_.page = runtime::draw_report(render::report_contents(named), job_.folder);
+    job_.say(fmt::format("\nThe report is {}.\n", report_.page));
+  }
+
   void show(const char* title, const std::string& text) const { job_.say(fmt::format("\n== {} ==\n{}", title, text)); }
 
   const Json& keep(const std::string& name, Json result) {

@@ -35,8 +35,8 @@ def _technique_plots(steps: list[Record]) -> Iterator[Plot]:
 
 
 def gemm_plots(gemms: list[Record]) -> Iterator[Plot]:
-    yield from _technique_plots([gemm for gemm in gemms if gemm.get("step") and gemm["ratio"]])
-    timed = [gemm for gemm in gemms if gemm["tflops"] and not gemm.get("step")]
+    yield from _technique_plots([gemm for gemm in gemms if gemm["is_step"] and gemm["ratio"]])
+    timed = [gemm for gemm in gemms if gemm["tflops"] and not gemm["is_step"]]
     if not timed:
         return
     regimes = {"burst": timed}

@@ -53,7 +53,8 @@ Json probe_parts(const Json& probes) {
 }
 
 Json gemm_parts(Json gemms) {
-  for (Json& gemm : gemms) gemm["details"] = formats::problem_details(gemm);
+  for (Json& gemm : gemms)
+    gemm.update({{"details", formats::problem_details(gemm)}, {"is_step", formats::is_step(gemm)}});
   return {{"gemms", gemms}};
 }
 

@@ -9,6 +9,7 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/children.hpp>
+#include <lanewise/runtime/errors.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/check_forms.hpp>
 #include <lanewise/validators/layout_check.hpp>
@@ -154,6 +155,8 @@ class GpuRun {
   void work(const runtime::Send& send) const {
     try {
       Child(gpu_, *options_, ended_, send).work(seeking_crash_);
+    } catch (const runtime::CompileError&) {
+      throw;
     } catch (const std::runtime_error& error) {
       // A GPU may not come back from a fault, and that must not cost what has been found on it or on others.
       if (planned_.empty()) throw;
@@ -225,19 +228,20 @@ class GpuRun {
   }
 
  private:
-  /// The first check that is left fails, so that the run does, and the rest are skipped.
+  /// No form is to blame, so those that are left are skipped, and the loss is a check of its own.
   void give_up(const std::string& how) {
-    bool first = true;
     for (Check check : planned_) {
-      if (ended_.contains(check.name)) continue;
-      if (std::exchange(first, false)) {
-        fail(check, formats::failure_kind::fault, fmt::format("GPU {} was lost between two checks: {}", gpu_, how));
-      } else {
-        check.status = Status::skipped;
-        check.reason = "the GPU was lost";
-      }
-      ended_[check.name] = {check};
+      check.status = Status::skipped;
+      check.reason = "the GPU was lost";
+      ended_.try_emplace(check.name, FormCheck{check});
     }
+    constexpr const char* kind = formats::check_kind::gpu;
+    Check& loss = planned_.emplace_back(Check{.name = kind, .kind = kind, .group = kind});
+    fail(loss, formats::failure_kind::fault, fmt::format("GPU {} was lost between two checks: {}", gpu_, how));
+    ended_[kind] = {loss};
+    const CheckSettings& settings = options_->settings;
+    commands_[kind] =
+        detail::repeat_command(options_->pattern, fmt::format("--level {}", name(settings.level)), settings.seed, gpu_);
   }
 
   int gpu_;

@@ -75,7 +75,10 @@ TEST(Probes, SaveTheMetricsAndFieldsThatTheRecordingHas) {
   const std::set<std::string> now = testing::fields_of(today.at("probes"));
   const std::set<std::string> then = testing::fields_of(validators::own_result("bench").at("probes"));
   for (const std::string& field : then) EXPECT_TRUE(field.starts_with("/parameters/") || now.contains(field)) << field;
-  for (const char* name : formats::metric::all) EXPECT_TRUE(then.contains(std::string("/metrics/") + name)) << name;
+  for (const std::string name : formats::metric::all) {
+    // The recording's runs are too short to have a sustained rate, which no reader singles out by its text.
+    EXPECT_EQ(then.contains("/metrics/" + name), name != formats::metric::sustained_rate) << name;
+  }
   EXPECT_TRUE(then.contains(std::string("/parameters/") + formats::metric::agrees));
   const std::string recorded = validators::own_result("bench").dump();
   namespace unit = formats::unit;

@@ -92,6 +92,8 @@ Forms candidates() {
     for (const Form& other : near) forms.emplace(spelling(other), other);
   }
   for (const Form& form : detail::matrix_move_candidates()) {
+    // ptxas names no line for other counts, and finding each by halving is slow.
+    if (!is_one_of(form.count, 1, 2, 4)) continue;
     if (form.packing == Packing::none || form.d == Type::b8) forms.emplace(spelling(form), form);
   }
   return forms;

@@ -8,6 +8,7 @@
 
 #include <lanewise/formats/check_group.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/render/validation.hpp>
 #include <lanewise/validators/own_recordings.hpp>
 #include <lanewise/validators/repeat.hpp>
 #include <lanewise/validators/replay.hpp>
@@ -64,8 +65,10 @@ TEST(Suite, AGpuThatDoesNotComeBackStillGivesAResult) {
       if (opened_before) throw Unavailable("it fell off the bus.");
       return standard_models(arch);
     };
-    const formats::Validation validation = run_suite(options).validation;
-    EXPECT_EQ(validation.checks.size(), ldmatrix_forms);
+    const auto [validation, recordings] = run_suite(options);
+    EXPECT_EQ(validation.checks.size(), ldmatrix_forms + 1);
+    EXPECT_EQ(recordings.at(0).forms.size(), validation.count(Status::passed)) << "no form is blamed";
+    EXPECT_NE(render::validation_text(validation, false).find("GPU 0 was lost"), std::string::npos);
     ASSERT_EQ(validation.count(Status::failed), 1);
     const auto failed = std::ranges::find(validation.checks, Status::failed, &formats::Check::status);
     EXPECT_TRUE(failed->failure.value().cause.starts_with("GPU 0 was lost between two checks"));
