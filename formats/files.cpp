@@ -79,7 +79,7 @@ std::error_code write_and_close(const fs::path& path, const char* mode, std::str
 /// Opening these by name would truncate, or rename over, the file that the shell redirected them to.
 std::FILE* standard_stream(const fs::path& path) {
   if (names_stdout(path)) return stdout;
-  return is_one_of(path, "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2") ? stderr : nullptr;
+  return is_one_of<std::string_view>(path.native(), "/dev/stderr", "/dev/fd/2", "/proc/self/fd/2") ? stderr : nullptr;
 }
 
 std::error_code replace(const fs::path& path, std::string_view content) {
@@ -121,7 +121,9 @@ std::string read_file(const fs::path& path, std::size_t size_limit) {
   return content;
 }
 
-bool names_stdout(const fs::path& path) { return is_one_of(path, "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1"); }
+bool names_stdout(const fs::path& path) {
+  return is_one_of<std::string_view>(path.native(), "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1");
+}
 
 void write_file_atomically(const fs::path& path, std::string_view content) {
   if (!path.has_filename()) throw BadInput(fmt::format("cannot write '{}': give a file's name.", path.string()));

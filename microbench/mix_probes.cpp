@@ -96,8 +96,9 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
   if (mix.is_wgmma()) {
     run.threads = mix.most_threads();
     run.shared_bytes = ring_bytes(mix_stages, mix.tile_bytes());
+    const std::size_t a_words = mix.a().bytes() / sizeof(Word);
     run.launch.maps[0] = map_of(run.launch.in, mix.a());
-    run.launch.maps[1] = map_of(run.launch.in + mix.a().bytes() / sizeof(Word), mix.b());
+    run.launch.maps[1] = map_of(run.launch.in + a_words, mix.b());
   }
   run.launch.iterations = check_iterations;
   const std::size_t words = validators::image_words(form, Operand::d);

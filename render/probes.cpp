@@ -41,7 +41,8 @@ std::vector<std::pair<std::string, std::string>> metrics_of(const Group& group) 
 }
 
 std::string heading(std::string name, const std::string& unit) {
-  if (is_one_of(name, formats::metric::sustained_rate, formats::metric::sustained_clock)) return "sustained " + unit;
+  if (is_one_of<std::string_view>(name, formats::metric::sustained_rate, formats::metric::sustained_clock))
+    return "sustained " + unit;
   std::ranges::replace(name, '_', ' ');
   return unit == formats::unit::cycles ? name + " (cycles)" : unit;
 }

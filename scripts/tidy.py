@@ -97,9 +97,10 @@ def tidy_all(files: list[Path], build: Path, jobs: int) -> bool:
     if not files:
         return True
     sources = compile_flags(build)
-    if unbuilt := [path for path in files if path.is_relative_to(ROOT / "python") and path not in sources]:
+    bindings = [path for path in files if path.is_relative_to(ROOT / "python")]
+    if bindings and ROOT / "python" / "core.cpp" not in sources:
         print(f"clang-tidy: skipped python/, since {build} was made without LANEWISE_PYTHON_MODULE", flush=True)
-        files = [path for path in files if path not in unbuilt]
+        files = [path for path in files if path not in bindings]
     # A header is checked through the files that include it, and alone if there are none.
     included = {header for path in files for header in with_headers(path, set()) - {path}}
     compiled = {header for path in files if path in sources for header in with_headers(path, set())}

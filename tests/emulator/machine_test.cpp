@@ -41,9 +41,9 @@ TEST(Stalls, AnEndlessLoopNamesTheCallersOption) {
 TEST(Barriers, GoingRoundOneIsSeenThroughAJumpTable) {
   const auto run = run_body(R"(mov.u32 %r0, 0; mov.u32 %r1, %tid.x; setp.ge.u32 %p, %r1, 32; @%p bra after;
       bar.sync 0;
-      table: .branchtargets out, after;
+      table: .branchtargets leave, after;
       brx.idx %r0, table;
-      out: ret;
+      leave: ret;
       after:)",
                             {.block = {64, 1, 1}});
   EXPECT_EQ(std::ranges::count(run.faults, formats::FindingKind::divergence, &Fault::kind), 1);

@@ -40,11 +40,11 @@ std::vector<formats::Finding> refusals_in(const Build& built, const emulator::Pr
         .line = built.source_file.empty() ? refusal.ptx_line : 0,
         .message = fmt::format("ptxas refuses this for {}: {}.", target_name(built.arch), refusal.message)};
     const emulator::Instruction* culprit = nullptr;
-    for (std::size_t i = 0; i < program.code.size(); ++i) {
-      const int distance = refusal.ptx_line - program.code[i].ptx_line;
+    for (const emulator::Instruction& in : program.code) {
+      const int distance = refusal.ptx_line - in.ptx_line;
       if (distance == 0 ||
           (distance > 0 && distance < 8 && (culprit == nullptr || culprit->ptx_line != refusal.ptx_line)))
-        culprit = &program.code[i];
+        culprit = &in;
     }
     if (culprit != nullptr) {
       locate(finding, program.locations[culprit->location]);
