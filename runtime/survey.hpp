@@ -1,6 +1,7 @@
 #pragma once
 
 #include <lanewise/formats/survey.hpp>
+#include <lanewise/render/survey.hpp>  // Released programs find `render::Survey` through this header.
 
 namespace lw::runtime {
 
