@@ -1,6 +1,6 @@
 """Runs clang-tidy on the files that have changed since they last passed.
 
-The whole project takes twenty minutes of one core. So .ci/tidy-passed.json keeps, for each file, a digest of the content,
+The whole project takes 20 minutes of one core. So .ci/tidy-passed.json keeps, for each file, a digest of the content,
 headers, flags and settings with which it passed. Without that file, everything is checked.
 """
 
