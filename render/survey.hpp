@@ -14,3 +14,9 @@ std::string to_text(const Survey& survey, bool colour);
 formats::Json survey_json(const Survey& survey);
 
 }  // namespace lw::render
+
+/// So that calls find these by their arguments.
+namespace lw::formats {
+using render::survey_json;
+using render::to_text;
+}  // namespace lw::formats

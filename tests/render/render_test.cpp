@@ -8,6 +8,7 @@
 #include <lanewise/render/form_list.hpp>
 #include <lanewise/render/headlines.hpp>
 #include <lanewise/render/index_arithmetic.hpp>
+#include <lanewise/render/survey.hpp>
 
 namespace lw::render {
 namespace {
@@ -82,3 +83,10 @@ TEST(Banks, TheDefaultSwizzleIsTheHardwares) {
 
 }  // namespace
 }  // namespace lw::render
+
+// Outside lw::render, as a user's program is.
+TEST(Survey, IsRenderedByUnqualifiedCalls) {
+  const lw::render::Survey survey{{"driver", "GPUs", false, "install it"}};
+  EXPECT_NE(to_text(survey, false).find("driver: install it"), std::string::npos);
+  EXPECT_EQ(survey_json(survey).at("missing").at(0), "driver");
+}
