@@ -30,10 +30,10 @@ std::vector<KernelResources> parse_ptxas_report(std::string_view log) {
     }
     if (kernels.empty()) continue;
     KernelResources& kernel = kernels.back();
-    if (line.find("Function properties for ") != std::string_view::npos) {
+    if (formats::contains(line, "Function properties for ")) {
       about_kernel = line.ends_with(" " + kernel.name);
     }
-    if (line.find("Used ") != std::string_view::npos) read_number_before(line, " registers", kernel.registers);
+    if (formats::contains(line, "Used ")) read_number_before(line, " registers", kernel.registers);
     if (!about_kernel) continue;
     read_number_before(line, " bytes stack frame", kernel.stack_bytes);
     read_number_before(line, " bytes spill stores", kernel.spill_store_bytes);
@@ -44,7 +44,7 @@ std::vector<KernelResources> parse_ptxas_report(std::string_view log) {
 
 std::optional<std::string_view> degradation_in(std::string_view log) {
   for (const std::string_view code : {"C7508", "C7510", "C7511", "C7514", "C7515", "C7517", "C7519"}) {
-    if (log.find(fmt::format("({})", code)) != std::string_view::npos) return code;
+    if (formats::contains(log, fmt::format("({})", code))) return code;
   }
   return std::nullopt;
 }
@@ -55,7 +55,7 @@ std::vector<PtxasError> ptxas_errors(std::string_view log) {
   for (const std::string_view line : formats::split_lines(log)) {
     const std::size_t colon = line.find(" : ");
     if (!line.starts_with("ptxas") || colon == std::string_view::npos) continue;
-    if (line.find("aborted due to") != std::string_view::npos) continue;
+    if (formats::contains(line, "aborted due to")) continue;
     const std::string_view head = formats::trimmed(line.substr(0, colon));
     if (!head.ends_with("error") && !head.ends_with("fatal")) continue;
     const std::size_t number = head.rfind(before_line);

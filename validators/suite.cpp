@@ -164,7 +164,8 @@ class GpuRun {
     }
   }
 
-  void receive(const Json& message) {
+  /// The group of the check that the message ends, if it ends one.
+  std::string receive(const Json& message) {
     if (message.contains(message_key::planned)) {
       planned_.clear();
       for (const Json& task : message.at(message_key::planned)) {
@@ -183,9 +184,10 @@ class GpuRun {
                        formats::decode_runs(std::string(runs.begin(), runs.end()))};
       if (message.contains(message_key::numerics)) message.at(message_key::numerics).get_to(result.numerics.emplace());
       const std::string name = result.check.name;
-      ended_[name] = std::move(result);
       begun_.clear();
+      return (ended_[name] = std::move(result)).check.group;
     }
+    return "";
   }
 
   /// A child that dies with many checks under way names no culprit, so the next one runs them one at a time.
@@ -266,15 +268,14 @@ bool run_round(std::vector<GpuRun>& runs, const SuiteOptions& options) {
     works.emplace_back([&run](const runtime::Send& send) { run.work(send); });
   }
   const auto receive = [&](std::size_t child, const Json& message) {
-    unfinished[child]->receive(message);
+    const std::string group = unfinished[child]->receive(message);
     std::size_t done = 0;
     std::size_t total = 0;
     for (const GpuRun& run : runs) {
       done += run.done();
       total += run.total();
     }
-    options.progress(done, total,
-                     message.contains(message_key::check) ? message.at(message_key::check).get<Check>().group : "");
+    options.progress(done, total, group);
   };
   const runtime::ChildrenEnd end = runtime::run_children(works, receive, options.silence_limit);
   for (std::size_t i = 0; i < works.size() && !end.interrupted; ++i) {

@@ -1,5 +1,4 @@
 #include <gtest/gtest.h>
-#include <unistd.h>
 #include <cmath>
 
 #include <lanewise/formats/array.hpp>
@@ -7,6 +6,8 @@
 #include <lanewise/formats/printed_precision.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+
+#include "support/paths.hpp"
 
 namespace lw::formats {
 namespace {
@@ -135,16 +136,14 @@ TEST(Npy, ADamagedHeaderNeverCrashes) {
 }
 
 TEST(ArrayFiles, ContentAndNotNameSaysWhetherValuesWerePrinted) {
-  const std::filesystem::path folder =
-      std::filesystem::path(::testing::TempDir()) / ("arrays-" + std::to_string(getpid()));
+  const testing::TemporaryFolder folder;
   const Array array = parse_array_text("0.5 1.25\n");
-  save_array(folder / "binary.out", array);
-  write_file_atomically(folder / "text.npy", to_array_text(array));
+  save_array(folder.path() / "binary.out", array);
+  write_file_atomically(folder.path() / "text.npy", to_array_text(array));
   for (const auto& [file, printed] : {std::pair{"binary.out", false}, {"text.npy", true}}) {
-    EXPECT_EQ(read_array_file(folder / file).printed, printed) << file;
-    EXPECT_EQ(is_printed(folder / file), printed) << file;
+    EXPECT_EQ(read_array_file(folder.path() / file).printed, printed) << file;
+    EXPECT_EQ(is_printed(folder.path() / file), printed) << file;
   }
-  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

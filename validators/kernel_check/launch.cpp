@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/type_lookup.hpp>
 #include <lanewise/reference/numbers.hpp>
 #include <lanewise/validators/kernel_check/argument_syntax.hpp>
 #include <lanewise/validators/kernel_check/signature.hpp>
@@ -38,9 +39,7 @@ std::string infer_arguments(Setup& setup, const emulator::Program& program, cons
       buffers.push_back({parameter.name, ElementType::named(parameter.type).value_or(ElementType{})});
       assumed += fmt::format(" holds {} without end", parameter.type.empty() ? "zeros" : parameter.type);
     } else {
-      const Type format = variable.type.is_float()
-                              ? variable.type.format
-                              : find_type(parameter.type.data(), static_cast<int>(parameter.type.size()));
+      const Type format = variable.type.is_float() ? variable.type.format : find_type(parameter.type);
       const int value = is_float(format) || variable.bytes == 1 ? 1 : assumed_integer;
       bits = is_float(format) ? reference::encode(format, value) : value;
       assumed += fmt::format(" is {}", value);
