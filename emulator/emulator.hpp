@@ -35,6 +35,8 @@ struct Launch {
   int dump_line = 0;
   bool starts_early = false;  ///< A dependent launch, whose buffers are not ready until griddepcontrol.wait.
   Wording wording;
+  /// If it is not empty, only these clusters run, by their number in the grid, and any others that they wait for.
+  std::vector<std::uint32_t> sample;
 };
 
 /// One mistake, however many threads made it.
