@@ -21,7 +21,8 @@ struct TensorDescription {
   bool fill_nan = false;
   bool is_integer = false;  ///< `type` then gives only the width.
   bool is_signed = false;
-  std::uint8_t unused[20] = {};
+  bool rounds_to_tf32 = false;  ///< A map of type TFLOAT32, whose loads round each f32.
+  std::uint8_t unused[19] = {};
 };
 static_assert(sizeof(TensorDescription) == sizeof(TensorMap));
 

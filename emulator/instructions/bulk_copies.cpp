@@ -1,5 +1,6 @@
 // Bulk copies and TMA. The bytes move at once, and are marked so that using them too early is caught.
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include <lanewise/emulator/instructions/reduce.hpp>
@@ -144,6 +145,18 @@ Scalar scalar_of(const TensorDescription& map) {
   return {map.is_signed ? Scalar::Kind::signed_integer : Scalar::Kind::unsigned_integer, bits(map.type)};
 }
 
+/// As on the H100: to nearest even, subnormals too, and with one NaN for all.
+void round_to_tf32(std::span<std::uint8_t> bytes) {
+  constexpr std::uint32_t dropped = 0x1fff;
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(Word)) {
+    std::uint32_t word = 0;
+    std::memcpy(&word, &bytes[at], sizeof word);
+    const std::uint32_t odd = (word & (dropped + 1)) != 0 ? 1 : 0;
+    word = (std::isnan(std::bit_cast<float>(word)) ? 0x7fffffff : word + dropped / 2 + odd) & ~dropped;
+    std::memcpy(&bytes[at], &word, sizeof word);
+  }
+}
+
 void copy_tensor(Machine& m, In in) {
   const bool loads = in.space == Space::shared;
   if (loads && in.args.size() < 3) m.refuse();
@@ -161,6 +174,7 @@ void copy_tensor(Machine& m, In in) {
       for (std::size_t i = 0; i < size; ++i) box.data[i] = reference::tma_fill(map.fill_nan, i);
       each_row(m, map, Direction::load, tensor, lane, [&](std::size_t at, const Place& row, std::size_t count) {
         m.load(row, count, &box.data[at], &box.origins[at], m.agent(lane));
+        if (map.rounds_to_tf32) round_to_tf32(std::span(box.data).subspan(at, count));
       });
       deliver(m, in, lane, box, 2, reference::tma_alignment, swizzle);
       continue;

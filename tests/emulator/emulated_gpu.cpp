@@ -63,12 +63,13 @@ CUresult encode_map(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
       {CU_TENSOR_MAP_DATA_TYPE_UINT8, Type::u8},    {CU_TENSOR_MAP_DATA_TYPE_UINT16, Type::b16},
       {CU_TENSOR_MAP_DATA_TYPE_UINT32, Type::s32},  {CU_TENSOR_MAP_DATA_TYPE_FLOAT16, Type::f16},
       {CU_TENSOR_MAP_DATA_TYPE_FLOAT32, Type::f32}, {CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, Type::bf16},
-      {CU_TENSOR_MAP_DATA_TYPE_FLOAT64, Type::f64}};
+      {CU_TENSOR_MAP_DATA_TYPE_FLOAT64, Type::f64}, {CU_TENSOR_MAP_DATA_TYPE_TFLOAT32, Type::f32}};
   emulator::TensorDescription description{.base = std::bit_cast<std::uint64_t>(base),
                                           .rank = rank,
                                           .swizzle_bytes = swizzle == CU_TENSOR_MAP_SWIZZLE_NONE ? 0 : 16U << swizzle,
                                           .type = types.at(type),
-                                          .fill_nan = fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE};
+                                          .fill_nan = fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+                                          .rounds_to_tf32 = type == CU_TENSOR_MAP_DATA_TYPE_TFLOAT32};
   description.strides[0] = bits(description.type) / 8;
   std::copy_n(strides, rank - 1, description.strides + 1);
   std::copy_n(extents, rank, description.extents);
