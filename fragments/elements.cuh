@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanewise/fragments/layouts.cuh>
+#include <lanewise/ptx_atoms/convert.cuh>
 
 namespace lw {
 
@@ -12,8 +13,78 @@ LW_DEVICE int lane_index() {
   return static_cast<int>(thread % Count);
 }
 
-/// Calls `visit(coord, element)` for each element that this lane holds. The element is a reference to its register
-/// where it fills one (f32, s32, f64, tf32), and otherwise a copy of its bits.
+namespace detail {
+
+template <class Value>
+inline constexpr bool is_unsigned = is_same<Value, unsigned char> || is_same<Value, unsigned short> ||
+                                    is_same<Value, Word> || is_same<Value, unsigned long> || is_same<Value, DoubleWord>;
+template <class Value>
+inline constexpr bool is_signed = is_same<Value, char> || is_same<Value, signed char> || is_same<Value, short> ||
+                                  is_same<Value, int> || is_same<Value, long> || is_same<Value, long long>;
+
+/// These ask which type a visitor names for the element. A braced list cannot narrow, nor be deduced as `auto`, so
+/// asking never instantiates a generic visitor.
+template <class Visit, class Value>
+concept Holds = requires(Visit visit, Value value) { visit(Coord{}, {value}); };
+template <class Visit>
+concept TakesFloat = Holds<Visit, float>;
+template <class Visit>
+concept TakesInteger = requires(Visit visit) { visit(Coord{}, {0}); } && !TakesFloat<Visit>;
+template <class Visit>
+concept TakesSigned = TakesInteger<Visit> && requires(Visit visit) { visit(Coord{}, {-1}); };
+template <class Visit>
+concept TakesWordReference = Holds<Visit, Word> && !TakesInteger<Visit> && !TakesFloat<Visit>;
+
+/// Whether elements of this type have values that `for_each` and `gather` can convert.
+LW_HD constexpr bool has_values(Type type) {
+  return converts_to_f32(type) || is_int8(type) || is_int4(type) || type == Type::b1;
+}
+
+template <Type T, class Value>
+LW_DEVICE Word bits_of_element(Value value) {
+  if constexpr (is_unsigned<Value> || (is_signed<Value> && !is_float(T))) {
+    return static_cast<Word>(value);
+  } else if constexpr (!has_values(T) || is_signed<Value>) {
+    static_assert(has_values(T) || is_unsigned<Value>,
+                  "This fragment's elements are reached only as bits: give an unsigned integer.");
+    static_assert(!has_values(T) || !is_signed<Value>,
+                  "A signed integer could be a value or bits: give a float for a value, or an unsigned for bits.");
+    return 0;
+  } else if constexpr (is_float(T)) {
+    return to_bits<T>(static_cast<float>(value));
+  } else {
+    return static_cast<int>(value);
+  }
+}
+
+/// Lets `visit` see, and perhaps change, the element that has these bits. Returns its bits afterwards.
+template <Type T, class Visit>
+LW_DEVICE Word visit_element(Coord at, Word element, Visit& visit) {
+  if constexpr (!has_values(T) || TakesWordReference<Visit&> || (TakesInteger<Visit&> && !TakesSigned<Visit&>)) {
+    static_assert(!TakesFloat<Visit&>, "This fragment's elements are reached only as bits: take an unsigned integer.");
+    visit(at, element);
+    return element;
+  } else if constexpr (is_float(T)) {
+    static_assert(!TakesSigned<Visit&>,
+                  "A signed integer could be a value or bits: take a float for a value, or an unsigned for bits.");
+    const float before = from_bits<T>(element);
+    float value = before;
+    visit(at, value);
+    // The compiler drops this for a visitor that only reads.
+    return __float_as_uint(value) == __float_as_uint(before) ? element : to_bits<T>(value);
+  } else {
+    constexpr int unused = 32 - bits(T);
+    int value = info(T).is_signed ? static_cast<int>(element << unused) >> unused : static_cast<int>(element);
+    visit(at, value);
+    return value;
+  }
+}
+
+}  // namespace detail
+
+/// Calls `visit(coord, element)` for each element that this lane holds. The element is its value: a float for f16,
+/// bf16, tf32 and fp8, and an int for small integers. Changes made through a reference are rounded and kept. A visitor
+/// that takes an unsigned integer gets a packed element's bits, which is all that fp6, fp4, b8 and b16 give.
 template <class AnyFragment, class Visit>
 LW_DEVICE void for_each(AnyFragment& fragment, Visit&& visit) {
   constexpr Geometry geometry = AnyFragment::geometry;
@@ -25,32 +96,30 @@ LW_DEVICE void for_each(AnyFragment& fragment, Visit&& visit) {
   for (int r = 0; r < AnyFragment::size; ++r) {
     // The three indices set different bits, so + equals ^ here, and it folds into an address's constant offset.
     const Coord first = mine + layout.reg(r);
-    if constexpr (layout.slot.size == 1) {
+    if constexpr (!is_same<Register<AnyFragment::type>, Word>) {
       visit(first, fragment.reg[r]);
     } else {
+      constexpr Word mask = ~Word{} >> (32 - geometry.bits);
 #pragma unroll
       for (int s = 0; s < layout.slot.size; ++s) {
-        visit(first + layout.slot(s), fragment.reg[r] >> s * geometry.bits & ((Word{1} << geometry.bits) - 1));
+        const int shift = s * geometry.bits;
+        const Word before = fragment.reg[r] >> shift & mask;
+        const Word after = detail::visit_element<AnyFragment::type>(first + layout.slot(s), before, visit);
+        if constexpr (!is_same<AnyFragment, const AnyFragment>) fragment.reg[r] ^= ((before ^ after) & mask) << shift;
       }
     }
   }
 }
 
-/// The fragment whose element at each coordinate is `element(coord)`: a value for f32, s32 and f64, else its bits.
+/// The fragment whose element at each coordinate is `element(coord)`, rounded to nearest. That may be a float, a
+/// `__half` or the like. For a packed or tf32 element, an unsigned integer is taken as its bits.
 template <class AnyFragment, class Element>
 LW_DEVICE AnyFragment gather(Element&& element) {
-  constexpr Geometry geometry = AnyFragment::geometry;
   AnyFragment fragment{};
-  if constexpr (geometry.bits >= 32) {
-    for_each(fragment, [&](Coord at, auto& reg) { reg = element(at); });
+  if constexpr (is_same<Register<AnyFragment::type>, Word>) {
+    for_each(fragment, [&](Coord at, Word& bits) { bits = detail::bits_of_element<AnyFragment::type>(element(at)); });
   } else {
-    constexpr int slots = 32 / geometry.bits;
-    int index = 0;
-    for_each(fragment, [&](Coord at, Word) {
-      const Word value = static_cast<Word>(element(at)) & ((Word{1} << geometry.bits) - 1);
-      fragment.reg[index / slots] |= value << index % slots * geometry.bits;
-      ++index;
-    });
+    for_each(fragment, [&](Coord at, auto& reg) { reg = element(at); });
   }
   return fragment;
 }

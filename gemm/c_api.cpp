@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstddef>
+#include <cstring>
 #include <span>
 
 #include <lanewise/gemm/atoms.hpp>
@@ -44,16 +46,51 @@ Struct& given(Struct* pointer, const char* what) {
   return *pointer;
 }
 
-template <class Struct>
-void require_size(std::size_t size, const char* what) {
-  if (size == sizeof(Struct)) return;
-  throw BadInput(fmt::format("The size of the {} is {}, but this library takes {}.", what, size, sizeof(Struct)));
+/// Far above what any version will have, so that a size that was never set is refused and not read.
+constexpr std::size_t largest_struct_bytes = 4096;
+
+/// The caller's struct may be of an older version, and so shorter, or of a newer one. `least` covers the fields that
+/// no call can do without.
+void require_size(std::size_t size, std::size_t least, const char* what) {
+  if (size >= least && size <= largest_struct_bytes && size % alignof(std::size_t) == 0) return;
+  throw BadInput(fmt::format("The size of the {} is {}, which no version has; set it with sizeof.", what, size));
 }
 
+/// The caller's struct as this version has it. Fields that it lacks keep their values in `defaults`.
 template <class Struct>
-Struct& sized(Struct* pointer, const char* what) {
-  require_size<Struct>(given(pointer, what).size, what);
-  return *pointer;
+Struct read_struct(const Struct* pointer, Struct defaults, std::size_t least, const char* what) {
+  const std::size_t size = given(pointer, what).size;
+  require_size(size, least, what);
+  const std::span bytes(reinterpret_cast<const char*>(pointer), size);
+  const std::size_t known = std::min(size, sizeof(Struct));
+  if (!std::ranges::all_of(bytes.subspan(known), [](char byte) { return byte == 0; })) {
+    throw BadInput(fmt::format("The {} sets a field that this library is too old to know; update lanewise.", what));
+  }
+  std::memcpy(&defaults, pointer, known);
+  return defaults;
+}
+
+/// Writes the `size` bytes of the caller's struct, and no more. Fields of a newer version become zero.
+template <class Struct>
+void write_struct(Struct& to, std::size_t size, Struct value) {
+  value.size = size;
+  std::memset(&to, 0, size);
+  std::memcpy(&to, &value, std::min(size, sizeof(Struct)));
+}
+
+constexpr std::size_t least_problem_bytes = offsetof(lw_gemm_problem, batches);
+
+lw_gemm_problem default_problem() {
+  const Problem usual;
+  return {.batches = usual.batches,
+          .stride_a = usual.stride_a,
+          .stride_b = usual.stride_b,
+          .stride_c = usual.stride_c,
+          .stride_d = usual.stride_d,
+          .alpha = usual.alpha,
+          .alignment = usual.alignment,
+          .a_count = usual.fusion.a_count,
+          .b_count = usual.fusion.b_count};
 }
 
 std::string text(const char* pointer, const char* otherwise = "") { return pointer != nullptr ? pointer : otherwise; }
@@ -78,7 +115,8 @@ Fusion fusion_of(const lw_gemm_problem& c) {
   return fusion;
 }
 
-Problem problem_of(const lw_gemm_problem& c) {
+Problem problem_of(const lw_gemm_problem* pointer) {
+  const lw_gemm_problem c = read_struct(pointer, default_problem(), least_problem_bytes, "problem");
   Problem problem{.m = checked_extent(c.m),
                   .n = checked_extent(c.n),
                   .k = checked_extent(c.k),
@@ -103,7 +141,8 @@ Problem problem_of(const lw_gemm_problem& c) {
   return problem;
 }
 
-Arguments arguments_of(const Fusion& fusion, const lw_gemm_arguments& c) {
+Arguments arguments_of(const Fusion& fusion, const lw_gemm_arguments* pointer) {
+  const lw_gemm_arguments c = read_struct(pointer, {}, offsetof(lw_gemm_arguments, workspace), "arguments");
   Arguments arguments{.a = c.a,
                       .b = c.b,
                       .d = c.d,
@@ -128,25 +167,15 @@ const char* lw_last_error() { return gemm::last_error().c_str(); }
 
 lw_status lw_gemm_problem_init(lw_gemm_problem* problem, size_t size) {
   return gemm::guarded([&] {
-    gemm::require_size<lw_gemm_problem>(size, "problem");
-    const gemm::Problem usual;
-    gemm::given(problem, "problem") = {.size = size,
-                                       .batches = usual.batches,
-                                       .stride_a = usual.stride_a,
-                                       .stride_b = usual.stride_b,
-                                       .stride_c = usual.stride_c,
-                                       .stride_d = usual.stride_d,
-                                       .alpha = usual.alpha,
-                                       .alignment = usual.alignment,
-                                       .a_count = usual.fusion.a_count,
-                                       .b_count = usual.fusion.b_count};
+    gemm::require_size(size, gemm::least_problem_bytes, "problem");
+    gemm::write_struct(gemm::given(problem, "problem"), size, gemm::default_problem());
   });
 }
 
 lw_status lw_gemm_plan_create(lw_gemm_plan** plan, int gpu, const lw_gemm_problem* problem, const char* settings) {
   return gemm::guarded([&] {
     gemm::given(plan, "plan") = nullptr;
-    const gemm::Problem wanted = gemm::problem_of(gemm::sized(problem, "problem"));
+    const gemm::Problem wanted = gemm::problem_of(problem);
     const gemm::Choice choice = gemm::parse_choice(gemm::text(settings));
     auto made =
         std::make_unique<lw_gemm_plan>(lw_gemm_plan{{lw::runtime::open_device(gpu), wanted, choice}, wanted.fusion});
@@ -161,21 +190,23 @@ lw_status lw_gemm_plan_info(const lw_gemm_plan* plan, lw_gemm_info* info) {
   return gemm::guarded([&] {
     const gemm::Plan& made = gemm::given(plan, "plan").plan;
     const lw::runtime::Launch& launch = made.launch();
-    gemm::sized(info, "info") = {.size = sizeof(lw_gemm_info),
-                                 .name = made.name().c_str(),
-                                 .atoms = plan->atoms.c_str(),
-                                 .workspace_bytes = made.workspace_bytes(),
-                                 .blocks = launch.grid.x,
-                                 .threads = launch.block.x,
-                                 .cluster_blocks = launch.cluster.x,
-                                 .shared_bytes = launch.shared_bytes};
+    const std::size_t size = gemm::given(info, "info").size;
+    gemm::require_size(size, offsetof(lw_gemm_info, atoms), "info");
+    gemm::write_struct(*info, size,
+                       {.name = made.name().c_str(),
+                        .atoms = plan->atoms.c_str(),
+                        .workspace_bytes = made.workspace_bytes(),
+                        .blocks = launch.grid.x,
+                        .threads = launch.block.x,
+                        .cluster_blocks = launch.cluster.x,
+                        .shared_bytes = launch.shared_bytes});
   });
 }
 
 lw_status lw_gemm_supports(const lw_gemm_plan* plan, const lw_gemm_arguments* arguments) {
   return gemm::guarded([&] {
     const lw_gemm_plan& made = gemm::given(plan, "plan");
-    const auto reason = made.plan.why_unsupported(gemm::arguments_of(made.fusion, gemm::sized(arguments, "arguments")));
+    const auto reason = made.plan.why_unsupported(gemm::arguments_of(made.fusion, arguments));
     if (reason) throw lw::BadInput(*reason);
   });
 }
@@ -183,7 +214,6 @@ lw_status lw_gemm_supports(const lw_gemm_plan* plan, const lw_gemm_arguments* ar
 lw_status lw_gemm_run(const lw_gemm_plan* plan, const lw_gemm_arguments* arguments, void* stream) {
   return gemm::guarded([&] {
     const lw_gemm_plan& made = gemm::given(plan, "plan");
-    made.plan.run(gemm::arguments_of(made.fusion, gemm::sized(arguments, "arguments")),
-                  static_cast<lw::runtime::StreamHandle>(stream));
+    made.plan.run(gemm::arguments_of(made.fusion, arguments), static_cast<lw::runtime::StreamHandle>(stream));
   });
 }

@@ -1,5 +1,6 @@
 /* The GEMM's C interface, in liblanewise.so. It mirrors problem.hpp and plan.hpp, which describe each field.
- * A struct that starts with its size may grow in later versions; lw_gemm_input will not. */
+ * A struct that starts with its size may grow in later versions; lw_gemm_input will not. Fields that a shorter struct
+ * lacks take their defaults, and a longer one is accepted while the fields that this version lacks are zero. */
 #ifndef LANEWISE_GEMM_C_API_H
 #define LANEWISE_GEMM_C_API_H
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstdint>
+#include <mutex>
 #include <utility>
 
 #include <lanewise/gemm/instance.hpp>
@@ -68,11 +69,23 @@ struct Kernel::Loaded {
   runtime::Kernel main = module.kernel(kernel_name(config, fusion));
   runtime::Kernel finish = module.kernel(finish_kernel_name);
   int resident = resident_clusters(main, config, device.sm_count);
+
+  /// Loaded on first use, and kept with the main kernel, since a captured graph may outlive the plan that used it.
+  const runtime::Kernel& repack() const {
+    const std::scoped_lock lock(repack_mutex);
+    if (!repack_kernel) {
+      repack_kernel = runtime::Module(device, runtime::compile(repack_source(device.compile_target)))
+                          .kernel(repack_kernel_name(bytes(config.type)));
+    }
+    return *repack_kernel;
+  }
+  mutable std::mutex repack_mutex;
+  mutable std::optional<runtime::Kernel> repack_kernel;
 };
 
 Kernel::Kernel(const runtime::Device& device, const Config& config, const Fusion& fusion) {
   require_legal(config);
-  loaded_ = std::make_shared<const Loaded>(Loaded{device, config, fusion});
+  loaded_ = std::shared_ptr<const Loaded>(new Loaded{device, config, fusion});  // NOLINT(modernize-make-shared)
 }
 
 const std::string& Kernel::name() const { return loaded_->main.name(); }
@@ -101,9 +114,18 @@ Plan::Plan(const Kernel& kernel, const Problem& problem, std::optional<int> spli
   if (const auto reason = kernel.why_unsupported(problem)) throw BadInput(*reason);
   schedule_ = schedule_of(config(), problem, kernel.loaded_->resident, splits);
   launch_ = launch_of(config(), schedule_.clusters);
+  launch_.cooperative = config().partition == PartitionKind::stream_k && schedule_.partial_bytes > 0;
   workspace_bytes_ = schedule_.partial_bytes;
   streams_ = streams(kernel.loaded_->device, problem);
   plan_repacking();
+}
+
+Plan Plan::with_factors(double alpha, double beta) const {
+  Plan plan = *this;
+  plan.problem_.alpha = alpha;
+  plan.problem_.beta = beta;
+  if (const auto reason = kernel_.why_unsupported(plan.problem_)) throw BadInput(*reason);
+  return plan;
 }
 
 void Plan::plan_repacking() {
@@ -117,10 +139,7 @@ void Plan::plan_repacking() {
     workspace_bytes_ += repacking->bytes() * tensors;
   }
   if (blocks > INT_MAX) throw BadInput("This GEMM is too large to repack, so split it.");
-  if (blocks == 0) return;
-  const runtime::Device& device = kernel_.loaded_->device;
-  repack_ = runtime::Module(device, runtime::compile(repack_source(device.compile_target)))
-                .kernel(repack_kernel_name(bytes(problem_.type)));
+  if (blocks > 0) repack_ = kernel_.loaded_->repack();
 }
 
 const void* Plan::input(const Arguments& arguments, std::size_t index) const {

@@ -46,6 +46,9 @@ class Plan {
   /// Uses a kernel that is loaded already. Throws BadInput if it does not support the problem.
   Plan(const Kernel& kernel, const Problem& problem, std::optional<int> splits = {});
 
+  /// This plan with another alpha and beta, at the cost of a copy. Throws BadInput if its kernel does not take them.
+  [[nodiscard]] Plan with_factors(double alpha, double beta) const;
+
   /// Only queues work, so it may be captured in a graph or called from several threads. With several GPUs, the
   /// plan's must be the thread's current one. Throws BadInput with `why_unsupported`'s sentence.
   void run(const Arguments& arguments, runtime::StreamHandle stream = nullptr) const;

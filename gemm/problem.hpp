@@ -99,7 +99,7 @@ struct Arguments {
   const void* a = nullptr;
   const void* b = nullptr;
   void* d = nullptr;
-  void* workspace = nullptr;  ///< Aligned to 16 bytes. Runs on different streams need one each, or may hang.
+  void* workspace = nullptr;  ///< Aligned to 16 bytes. Runs on different streams need one each.
   const void* c = nullptr;
   const void* bias = nullptr;
   const void* residual = nullptr;

@@ -12,9 +12,9 @@ namespace lw::gemm {
 /// Whole waves of tiles run as `Persistent`'s do. The stages of the rest are dealt evenly to `params.parts` clusters.
 template <Tile T>
 struct StreamK {
-  /// A share is walked from its end. So a cluster sends its part before it waits, and waits only for lower clusters. As
-  /// GPUs start blocks in order, that cannot deadlock however few are resident. It also keeps clusters at just two
-  /// depths of k, where they find each other's loads in L2.
+  /// A share is walked from its end. So a cluster sends its part before it waits, and waits only for lower clusters.
+  /// That cannot deadlock while all clusters are resident, which a cooperative launch guarantees. It also keeps
+  /// clusters at just two depths of k, where they find each other's loads in L2.
   template <class Visit>
   static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
     using Place = GridPlace<T>;
@@ -43,6 +43,14 @@ struct StreamK {
     }
   }
 };
+
+/// Waits until `flag` holds `value`. After `polls` reads it traps, so that a wait that cannot end fails the launch.
+LW_DEVICE void wait_for_flag(const DoubleWord* flag, DoubleWord value, Word polls) {
+  for (DoubleWord seen = ~value; seen != value; --polls) {
+    if (polls == 0) __trap();
+    asm volatile("ld.acquire.gpu.global.b64 %0, [%1];" : "=l"(seen) : "l"(flag) : "memory");
+  }
+}
 
 /// Hands parts from warp to warp through the workspace, and complete sums to the epilogue `Whole`.
 template <Config Given, class Whole>
@@ -111,13 +119,18 @@ class RelayStore : public Whole {
     if (lane_index() == 0) asm volatile("st.release.gpu.global.b64 [%0], %1;" ::"l"(&to.flag), "l"(sent) : "memory");
   }
 
+  /// About ten seconds, plus what a block's whole share would take on the slowest GPU, which does some 2^10 multiplies
+  /// in the time of one poll. Polls, unlike a clock, stand still while another process has the GPU.
+  [[nodiscard]] LW_DEVICE Word most_polls() const {
+    const float multiplies = 1.0F * params_.m * params_.n * params_.k * params_.batches;
+    return __float2uint_rz(0x1p25F + __fdividef(multiplies * 0x1p-10F, static_cast<float>(gridDim.x)));
+  }
+
   template <class Sums>
   LW_DEVICE void receive(Sums& sums, int slot) const {
     constexpr int width = Parcel<Sums>::width;
     Parcel<Sums>& from = parcel<Sums>(slot);
-    for (DoubleWord flag = 0; flag != sent;) {
-      asm volatile("ld.acquire.gpu.global.b64 %0, [%1];" : "=l"(flag) : "l"(&from.flag) : "memory");
-    }
+    wait_for_flag(&from.flag, sent, most_polls());
     __syncwarp();
 #pragma unroll
     for (int i = 0; i < Sums::size / width; ++i) {

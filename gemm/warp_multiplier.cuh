@@ -4,6 +4,7 @@
 #include <lanewise/fragments/load_store.cuh>
 #include <lanewise/gemm/kernel.cuh>
 #include <lanewise/gemm/sums.cuh>
+#include <lanewise/ptx_atoms/convert.cuh>
 #include <lanewise/ptx_atoms/mma.cuh>
 
 namespace lw::gemm {
@@ -46,6 +47,7 @@ class WarpMultiplier {
         load<col(Mma::n)>(slice.b[j], view<b_tile>(stage + b_start, at));
       }
     }
+    if constexpr (C.type == Type::tf32) round_inputs(slice);
   }
 
   static LW_DEVICE void multiply(Sums& sums, const Slice& slice) {
@@ -67,6 +69,21 @@ class WarpMultiplier {
   }
 
  private:
+  /// The tensor cores would truncate an f32, which biases every sum towards zero.
+  static LW_DEVICE void round_inputs(Slice& slice) {
+    const auto round = [](auto& fragment) {
+#pragma unroll
+      for (Word& reg : fragment.reg) reg = round_to_tf32(__uint_as_float(reg));
+    };
+#pragma unroll
+    for (auto& a : slice.a) round(a);
+#pragma unroll
+    for (auto& pair : slice.b) {
+      round(pair[0]);
+      round(pair[1]);
+    }
+  }
+
   /// Multiples of 8 lines leave the swizzle alone. Putting them in the base lets loads share an address register.
   template <SharedTile T>
   static LW_DEVICE SharedView<T> view(SharedAddress base, Coord at) {

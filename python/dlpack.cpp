@@ -13,13 +13,13 @@ namespace lw::python {
 namespace {
 
 using Code = nb::dlpack::dtype_code;
-constexpr std::pair<Code, Type> known[] = {
-    {Code::Bfloat, Type::bf16},        {Code::Float, Type::f16},       {Code::Float, Type::f32},
-    {Code::Float, Type::f64},          {Code::Int, Type::s8},          {Code::Int, Type::s32},
-    {Code::Float8_E4M3FN, Type::e4m3}, {Code::Float8_E5M2, Type::e5m2}};
+constexpr std::pair<Code, Type> known[] = {{Code::Bfloat, Type::bf16}, {Code::Float, Type::f16},
+                                           {Code::Float, Type::f32},   {Code::Float, Type::f64},
+                                           {Code::Int, Type::s8},      {Code::Int, Type::s32}};
 
+/// fp8 comes as bytes, and is named in Python: PyTorch up to 2.9 cannot export it.
 constexpr bool is_known(Type type) {
-  return std::ranges::count(known, gemm::held_type(type), &std::pair<Code, Type>::second) == 1;
+  return is_fp8(type) || std::ranges::count(known, gemm::held_type(type), &std::pair<Code, Type>::second) == 1;
 }
 static_assert(std::ranges::all_of(gemm::input_types, is_known) && std::ranges::all_of(gemm::output_types, is_known));
 

@@ -42,8 +42,9 @@ gemm::Problem make_problem(std::array<std::int64_t, 4> sizes, const std::string&
 void* pointer(std::uintptr_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
 
 void run(const gemm::Plan& plan, std::uintptr_t a, std::uintptr_t b, std::uintptr_t c, std::uintptr_t d,
-         std::uintptr_t bias, std::uintptr_t workspace, std::uintptr_t stream) {
-  plan.run({pointer(a), pointer(b), pointer(d), pointer(workspace), pointer(c), pointer(bias)},
+         std::uintptr_t bias, std::uintptr_t workspace, std::uintptr_t stream, double alpha, double beta) {
+  plan.with_factors(alpha, beta)
+      .run({pointer(a), pointer(b), pointer(d), pointer(workspace), pointer(c), pointer(bias)},
            static_cast<runtime::StreamHandle>(pointer(stream)));
 }
 

@@ -31,6 +31,7 @@ struct Launch {
   StreamHandle stream = nullptr;
   /// From sm_90 on: it may start before the kernel ahead of it ends, so it must call `wait_for_earlier_kernels`.
   bool overlaps = false;
+  bool cooperative = false;  ///< All blocks are resident at once, so they may wait for each other.
 };
 
 struct KernelAttributes {

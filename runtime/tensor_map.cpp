@@ -8,7 +8,7 @@
 namespace lw::runtime {
 namespace {
 
-/// Only the size matters to a copy, but NaN fill and reductions need the real type.
+/// Only the size matters to a copy, but NaN fill, reductions and rounding to tf32 need the real type.
 CUtensorMapDataType data_type(const TensorMap2d& tensor) {
   const Type type = tensor.type;
   if (tensor.is_integer && bits(type) == 64)
@@ -17,6 +17,7 @@ CUtensorMapDataType data_type(const TensorMap2d& tensor) {
     return tensor.is_signed ? CU_TENSOR_MAP_DATA_TYPE_INT32 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
   if (type == Type::f16) return CU_TENSOR_MAP_DATA_TYPE_FLOAT16;
   if (type == Type::bf16) return CU_TENSOR_MAP_DATA_TYPE_BFLOAT16;
+  if (type == Type::tf32) return CU_TENSOR_MAP_DATA_TYPE_TFLOAT32;
   if (type == Type::f64) return CU_TENSOR_MAP_DATA_TYPE_FLOAT64;
   if (bits(type) == 32) return is_float(type) ? CU_TENSOR_MAP_DATA_TYPE_FLOAT32 : CU_TENSOR_MAP_DATA_TYPE_UINT32;
   return bits(type) == 16 ? CU_TENSOR_MAP_DATA_TYPE_UINT16 : CU_TENSOR_MAP_DATA_TYPE_UINT8;

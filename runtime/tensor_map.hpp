@@ -10,7 +10,7 @@ namespace lw::runtime {
 /// A matrix in device memory, whose rows are contiguous, and the box that one TMA copy moves.
 struct TensorMap2d {
   const void* base = nullptr;  ///< Aligned to 16 bytes.
-  Type type = Type::none;      ///< Of 8, 16, 32 or 64 bits.
+  Type type = Type::none;      ///< Of 8, 16, 32 or 64 bits. With tf32, loads round to nearest even.
   std::size_t rows = 0;
   std::size_t cols = 0;
   std::size_t pitch_bytes = 0;  ///< A multiple of 16.

@@ -81,6 +81,7 @@ LW_DEVICE double load(Type type, const void* data, long long index) {
   if (type == Type::e4m3) return 256 * widen_f16((at(byte) & 0x80) << 8 | (at(byte) & 0x7f) << 7);
   if (type == Type::s8) return static_cast<signed char>(at(byte));
   if (type == Type::s32) return at(0);
+  if (type == Type::tf32) return __uint_as_float((at(Word{}) + 0x1000) & 0xffffe000);
   return type == Type::f64 ? at(0.0) : at(0.0F);
 }
 
@@ -91,7 +92,8 @@ LW_DEVICE unsigned short narrow_f16(float value) {
   return code;
 }
 
-/// Rounds a finite value to nearest even, or for the types that are only ever inputs, towards zero.
+/// Rounds a finite value to nearest even, or for the types that are only ever inputs, towards zero. A tf32 keeps all
+/// of f32's bits, so that a kernel that fails to round it is caught, but is never a tie, which GPUs break differently.
 LW_DEVICE void store(Type type, void* data, long long index, double value) {
   const auto put = [&]<class T>(T element) { static_cast<T*>(data)[index] = element; };
   const auto single = static_cast<float>(value);
@@ -102,7 +104,7 @@ LW_DEVICE void store(Type type, void* data, long long index, double value) {
   if (type == Type::e4m3) put(static_cast<unsigned char>((word >> 24 & 0x80) | (narrow_f16(single / 256) >> 7 & 0x7f)));
   if (type == Type::s8) put(static_cast<signed char>(max(-128, min(127, __double2int_rn(value)))));
   if (type == Type::s32) put(__double2int_rn(value));
-  if (type == Type::tf32) put(word & 0xffffe000);
+  if (type == Type::tf32) put(word | ((word & 0x1fff) == 0x1000));
   if (type == Type::f32) put(single);
   if (type == Type::f64) put(value);
 }

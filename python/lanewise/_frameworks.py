@@ -19,11 +19,20 @@ DTYPE_NAMES = {
 }
 
 
+def float8_name(array: Any) -> str:
+    """PTX's name for the array's dtype if that is one of its fp8 types, and otherwise empty."""
+    held = str(array.dtype).removeprefix("torch.")
+    return next((name for name in ("e4m3", "e5m2") if DTYPE_NAMES[name] == held), "")
+
+
 class Framework(Protocol):
     def owns(self, array: object) -> bool: ...
 
     def export(self, array: Any) -> object:
         """A DLPack capsule. No stream waits for another, since the GEMM runs on the current one."""
+
+    def note_write(self, array: Any) -> None:
+        """Tells the package that a kernel wrote the array, as its own operations in place would."""
 
     def on_gpu(self, gpu: int) -> AbstractContextManager[object]: ...
 
@@ -45,9 +54,20 @@ class Torch:
     def export(self, array: Any) -> object:
         if array.requires_grad and self.torch.is_grad_enabled():
             raise BadInput("gemm records no gradient, so call it under torch.no_grad(), or detach its tensors.")
+        if self.torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            raise BadInput("gemm records no gradient, so it cannot take a dual tensor; pass its primal.")
         if array.is_neg():
             raise BadInput("gemm cannot take a lazily negated view; call its resolve_neg().")
-        return self.torch.utils.dlpack.to_dlpack(array.detach())
+        array = array.detach()
+        # PyTorch up to 2.9 has no DLPack for float8.
+        if array.is_floating_point() and array.element_size() == 1:
+            array = array.view(self.torch.uint8)
+        return self.torch.utils.dlpack.to_dlpack(array)
+
+    def note_write(self, array: Any) -> None:
+        # Autograd then refuses a backward pass that needs the old values.
+        if not array.is_inference():
+            self.torch.autograd.graph.increment_version(array)
 
     def on_gpu(self, gpu: int) -> Any:
         return self.torch.cuda.device(gpu)
@@ -71,6 +91,9 @@ class Cupy:
 
     def export(self, array: Any) -> object:
         return array.__dlpack__(stream=-1)
+
+    def note_write(self, array: Any) -> None:
+        """CuPy keeps no versions."""
 
     def on_gpu(self, gpu: int) -> Any:
         return self.cupy.cuda.Device(gpu)

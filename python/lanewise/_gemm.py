@@ -5,23 +5,25 @@ from typing import Any, Literal, TypeVar, cast
 
 from . import _core
 from ._core import BadInput
-from ._frameworks import Framework, framework_of
+from ._frameworks import Framework, float8_name, framework_of
 from ._problem import Problem, problem_of, require_fit, require_one_gpu, shape_of_product
 from ._tensor import Tensor
 
 Array = TypeVar("Array")
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def _plan(gpu: int, problem: Problem) -> _core.Plan:
-    """Plans are never dropped, since a captured graph may launch their kernels at any time."""
+    """A plan may be dropped: its kernels stay loaded, since a captured graph may launch them at any time."""
     return _core.make_plan(gpu, _core.make_problem(**problem._asdict()))
 
 
 def _read(framework: Framework, name: str, array: object) -> Tensor:
     if not framework.owns(array):
         raise TypeError(f"{name} is a {type(array).__name__}, but it must be a tensor of the same package as a.")
-    return Tensor(name, array, **_core.read_dlpack(framework.export(array)))
+    fields = _core.read_dlpack(framework.export(array))
+    fields["dtype"] = fields["dtype"] or float8_name(array)
+    return Tensor(name, array, **fields)
 
 
 def _blank_like(framework: Framework, tensor: Tensor) -> Tensor:
@@ -67,13 +69,14 @@ def gemm(
     shape and dtype, and `bias` is [n]. The result has the inputs' dtype, except bfloat16 for float8 and int32 for int8,
     unless `out` or `out_dtype` says otherwise. `tf32` lets float32 inputs use the tensor cores.
 
-    The first call with new shapes, strides or settings makes a plan, and may compile a kernel. No gradient is recorded.
+    The first call with new shapes, strides or types makes a plan, and may compile a kernel. No gradient is recorded.
     Raises BadInput for tensors that do not fit together, and Unavailable if the machine lacks something.
     """
     framework = framework_of(a)
     arrays = {"a": a, "b": b, "c": c, "bias": bias, "out": out}
     inputs = {name: _read(framework, name, x) for name, x in arrays.items() if x is not None or name == "b"}
     shape = shape_of_product(inputs["a"], inputs["b"])
+    alpha, beta = float(alpha), 0.0 if c is None else float(beta)
     gpu = require_one_gpu(list(inputs.values()))
     dtype = "tf32" if tf32 and inputs["a"].dtype == _core.held_type("tf32") else inputs["a"].dtype
     if out is not None and out_dtype is not None:
@@ -104,21 +107,25 @@ def gemm(
             inputs.get("c"),
             d,
             dtype=dtype,
-            alpha=alpha,
-            beta=beta,
+            scales=alpha != 1,
+            adds_c=beta != 0,
             bias=bias is not None,
             activation=activation or "none",
         )
-        _run(framework, gpu, _plan(gpu, problem), {**inputs, "d": d})
+        _run(framework, gpu, _plan(gpu, problem), {**inputs, "d": d}, alpha, beta)
         if d is not result:
             result.array[...] = d.array
+        elif out is not None:
+            framework.note_write(out)
     return cast(Array, result.array)
 
 
-def _run(framework: Framework, gpu: int, plan: _core.Plan, tensors: dict[str, Tensor]) -> None:
+def _run(
+    framework: Framework, gpu: int, plan: _core.Plan, tensors: dict[str, Tensor], alpha: float, beta: float
+) -> None:
     if size := plan.workspace_bytes:
         tensors["workspace"] = _read(framework, "workspace", framework.empty((size,), framework.dtype("u8"), gpu))
     a, b, c, d, bias, workspace = (
         tensors[name].address if name in tensors else 0 for name in ("a", "b", "c", "d", "bias", "workspace")
     )
-    plan.run(a, b, c, d, bias, workspace, framework.stream(gpu))
+    plan.run(a, b, c, d, bias, workspace, framework.stream(gpu), alpha, beta)

@@ -20,8 +20,8 @@ class Problem(NamedTuple):
     lds: tuple[int, ...]  # Of A, B, C and D, as the strides are.
     strides: tuple[int, ...]
     alignment: int
-    alpha: float
-    beta: float
+    alpha: float  # 1, or 2 for any other: a run brings the real alpha and beta.
+    beta: float  # 0, or 1 for any other.
     bias: bool
     activation: str
 
@@ -78,8 +78,8 @@ def problem_of(
     d: Tensor,
     *,
     dtype: str,
-    alpha: float,
-    beta: float,
+    scales: bool,
+    adds_c: bool,
     bias: bool,
     activation: str,
 ) -> Problem:
@@ -94,8 +94,8 @@ def problem_of(
         lds=tuple(ld for ld, _ in spacings),
         strides=tuple(stride for _, stride in spacings),
         alignment=math.gcd(CHUNK_BYTES, a.address, b.address, d.address),
-        alpha=float(alpha),
-        beta=float(beta) if c else 0.0,
+        alpha=2.0 if scales else 1.0,
+        beta=1.0 if adds_c else 0.0,
         bias=bias,
         activation=activation,
     )

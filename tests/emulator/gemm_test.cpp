@@ -222,6 +222,42 @@ TEST_P(OwnGemm, RunsCleanAndGivesTheProduct) {
 
 INSTANTIATE_TEST_SUITE_P(, OwnGemm, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
 
+TEST(OwnGemmTf32, RoundsItsInputsToNearest) {
+  const Problem problem{16, 16, 32, Type::tf32};
+  for (const auto& [sm, flags] : {std::pair{90, "--pipeline wgmma"}, {90, "--pipeline mma"}, {80, "--pipeline mma"}}) {
+    testing::EmulatedGpu gpu(sm, 1);
+    const Plan plan(gpu.device, problem, parse_choice(flags));
+    const Tensors tensors(gpu, problem, plan.workspace_bytes());
+    for (const void* operand : {tensors.arguments.a, tensors.arguments.b}) {
+      for (int i = 0; i < problem.m * problem.k; ++i) gpu.at(operand).set(i, std::bit_cast<Word>(2 - 0x1p-12F));
+    }
+    plan.run(tensors.arguments);
+    EXPECT_EQ(tensors.got(0, 3, 5), 2 * 2 * problem.k) << plan.name();
+  }
+}
+
+TEST(OwnGemmStreamK, IsLaunchedWithEveryBlockResident) {
+  const testing::EmulatedGpu gpu(80, 2);
+  const Plan plan(gpu.device, {136, 24, 72, Type::f64},
+                  parse_choice("--pipeline mma --block 64x64x16 --partition stream_k"));
+  EXPECT_TRUE(plan.launch().cooperative);
+  EXPECT_LE(plan.launch().grid.x, gpu.device.sm_count);
+}
+
+TEST(OwnGemmStreamK, AWaitThatCannotEndTraps) {
+  testing::EmulatedGpu gpu(80, 1);
+  const runtime::Binary binary = runtime::compile({.text = R"(#include <lanewise/gemm/stream_k.cuh>
+      extern "C" __global__ void wait(const lw::DoubleWord* flag, lw::DoubleWord value) {
+        lw::gemm::wait_for_flag(flag, value, 5);
+      })",
+                                                   .target = {80}});
+  const runtime::Kernel wait = runtime::Module(gpu.device, binary).kernel("wait");
+  const void* flag = gpu.add({"flag", {}, 1, 8, Order::row, 8, false, std::vector<std::uint8_t>(8)});
+  for (const DoubleWord awaited : {0, 1}) wait.launch({}, flag, awaited);
+  EXPECT_FALSE(has_errors(gpu.launches.at(0).findings));
+  EXPECT_NE(render::to_text(gpu.launches.at(1), false).find("trap"), std::string::npos);
+}
+
 /// So that a new kind cannot go untested.
 TEST(OwnGemmCases, NameEveryPipelinePartitionerAndStore) {
   const auto expect_each = [](const auto& kinds, const char* flag) {

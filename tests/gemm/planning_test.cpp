@@ -209,5 +209,29 @@ TEST(CInterface, ReturnsAStatusAndASentenceForBadInput) {
   lw_gemm_plan_destroy(plan);
 }
 
+TEST(CInterface, TakesTheStructsOfOlderAndNewerVersions) {
+  // A plan is refused for the first thing that is wrong, so the sentence shows which fields were read.
+  const auto refusal = [](const lw_gemm_problem& problem) {
+    lw_gemm_plan* plan = nullptr;
+    EXPECT_EQ(lw_gemm_plan_create(&plan, 0, &problem, "--no-such-flag"), LW_BAD_INPUT);
+    return std::string(lw_last_error());
+  };
+  struct {
+    lw_gemm_problem problem{.activation = "swish", .a_count = 99};
+    std::int64_t later_field = 7;
+  } grown;
+  ASSERT_EQ(lw_gemm_problem_init(&grown.problem, offsetof(lw_gemm_problem, activation)), LW_OK);
+  EXPECT_EQ(grown.problem.a_count, 99);
+  EXPECT_NE(refusal(grown.problem).find("--no-such-flag"), std::string::npos);
+
+  ASSERT_EQ(lw_gemm_problem_init(&grown.problem, sizeof grown), LW_OK);
+  EXPECT_EQ(grown.later_field, 0);
+  EXPECT_NE(refusal(grown.problem).find("--no-such-flag"), std::string::npos);
+  grown.later_field = 1;
+  EXPECT_NE(refusal(grown.problem).find("too old"), std::string::npos);
+  grown.problem.size = sizeof(void*);
+  EXPECT_NE(refusal(grown.problem).find("sizeof"), std::string::npos);
+}
+
 }  // namespace
 }  // namespace lw::gemm

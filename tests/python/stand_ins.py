@@ -44,17 +44,18 @@ class HostPlan:
         matrices = np.lib.stride_tricks.as_strided(first, (batches, lines, length), steps)
         return matrices if order == "t" else matrices.swapaxes(1, 2)
 
-    def run(self, a, b, c, d, bias, workspace, stream):
+    def run(self, a, b, c, d, bias, workspace, stream, alpha, beta):
         p = self.problem
+        assert (alpha == 1, beta == 0) == (p.alpha == 1, p.beta == 0)
         m, n, k, _ = p.sizes
         assert workspace
         assert a % p.alignment == b % p.alignment == d % p.alignment == 0
         left, right = self.view(a, 0, p.dtype, m, k, p.layout[0]), self.view(b, 1, p.dtype, k, n, p.layout[1])
         # Row by row, so that an output which overlaps an input does harm, as it would on a GPU.
         for row in range(m):
-            x = p.alpha * (left[:, row : row + 1].astype(np.float64) @ right.astype(np.float64))[:, 0]
+            x = alpha * (left[:, row : row + 1].astype(np.float64) @ right.astype(np.float64))[:, 0]
             if p.beta:
-                x += p.beta * self.view(c, 2, p.out, m, n)[:, row]
+                x += beta * self.view(c, 2, p.out, m, n)[:, row]
             if p.bias:
                 x += self.view(bias, 3, p.out, 1, n)[0]
             self.view(d, 3, p.out, m, n)[:, row] = {"none": x, "relu": np.maximum(x, 0)}[p.activation]

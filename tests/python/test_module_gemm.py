@@ -110,6 +110,47 @@ def test_out_may_be_an_input(backend):
     np.testing.assert_array_equal(backend.exact(lw.gemm(a[:K], b, out=b.T)), expected)
 
 
+def test_every_alpha_and_beta_share_one_plan(backend, monkeypatch):
+    problems, plan = set(), _gemm._plan
+    monkeypatch.setattr(_gemm, "_plan", lambda gpu, problem: problems.add(problem) or plan(gpu, problem))
+    a, b, c = backend.draw(M, K), backend.draw(N, K).T, backend.draw(M, N)
+    for alpha, beta in [(0.5, 1), (2, -3), (0, 0.25), (-1, 2)]:
+        expected = alpha * backend.exact(a) @ backend.exact(b) + beta * backend.exact(c)
+        np.testing.assert_array_equal(backend.exact(lw.gemm(a, b, c, alpha=alpha, beta=beta)), expected)
+    assert len(problems) == 1
+
+
+def test_a_write_to_out_is_announced(monkeypatch):
+    framework, written = Numpy(np), []
+    monkeypatch.setattr(framework, "note_write", written.append)
+    stand_in(monkeypatch, framework)
+    a, out = np.ones((8, 8)), np.zeros((8, 8))
+    lw.gemm(a, a, out=out)
+    assert [id(array) for array in written] == [id(out)]
+
+
+@pytest.mark.parametrize("backend", ["host-torch", "gpu-torch"], indirect=True)
+@pytest.mark.parametrize("window", [lambda x: x, lambda x: x[8:, :N], lambda x: x.T])
+def test_autograd_notices_that_out_was_overwritten(backend, window):
+    saved = backend.draw(K, K)
+    loss = (backend.draw(K, K).requires_grad_() * saved).sum()
+    out = window(saved)
+    lw.gemm(backend.draw(out.shape[0], 16), backend.draw(16, out.shape[1]), out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"), [("float8_e4m3fn", "e4m3"), ("float8_e5m2", "e5m2"), ("float8_e5m2fnuz", ""), ("uint8", "")]
+)
+def test_fp8_is_exported_as_bytes_and_named_apart(monkeypatch, name, expected):
+    torch = pytest.importorskip("torch")
+    exported, export = [], torch.utils.dlpack.to_dlpack
+    monkeypatch.setattr(torch.utils.dlpack, "to_dlpack", lambda array: exported.append(array.dtype) or export(array))
+    tensor = _gemm._read(CpuTorch(torch), "a", torch.zeros(4, 6).to(getattr(torch, name)).T)
+    assert (exported, tensor.dtype, tensor.strides) == ([torch.uint8], expected, (1, 6))
+
+
 MISTAKES = {
     "pass its transpose": lambda draw: lw.gemm(draw(M, K), draw(N, K)),
     "reshape it": lambda draw: lw.gemm(draw(K), draw(K, N)),
@@ -198,6 +239,26 @@ def test_a_graph_captures_it_from_the_current_stream_with_the_cached_plan(torch)
     graph.replay()
     assert torch.equal(d.double(), a.double() @ b.double())
     assert _gemm._plan.cache_info().misses == plans
+
+
+def test_a_graph_outlives_its_plan(torch):
+    a, b = whole_numbers(torch, M, 61), whole_numbers(torch, N, 61).T
+    lw.gemm(a, b, alpha=3)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        d = lw.gemm(a, b, alpha=0.5)
+    _gemm._plan.cache_clear()
+    graph.replay()
+    assert torch.equal(d.double(), a.double() @ b.double() / 2)
+
+
+@pytest.mark.parametrize("shape", [(512, 384, 1024), (300, 200, 1001)])
+def test_tf32_rounds_its_inputs(torch, shape):
+    m, n, k = shape
+    generator = torch.Generator("cuda").manual_seed(1)
+    a, b = (torch.rand(size, device="cuda", generator=generator) for size in ((m, k), (k, n)))
+    error = lw.gemm(a, b, tf32=True).double() / (a.double() @ b.double()) - 1
+    assert abs(error.mean()) < 3e-5  # Truncating them gives -6.6e-4.
 
 
 def test_cupys_current_stream_is_used(gpu):
