@@ -39,7 +39,8 @@ endif()
 if(can_build_libraries)
   lanewise_layer(reference lanewise_headers $<BUILD_INTERFACE:fmt::fmt> $<BUILD_INTERFACE:Threads::Threads>)
   target_compile_options(lanewise_reference PRIVATE $<$<CONFIG:Checked>:-O2>)
-  lanewise_layer(formats lanewise_reference $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  lanewise_layer(formats lanewise_reference $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+                 $<BUILD_INTERFACE:ZLIB::ZLIB>)
   lanewise_layer(render lanewise_formats)
   # Released programs that link lanewise::runtime get render/ with it.
   lanewise_layer(runtime lanewise_render $<BUILD_INTERFACE:${cudart}> ${CMAKE_DL_LIBS})

@@ -2,13 +2,18 @@
 
 #include <fmt/core.h>
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <csignal>
 #include <cstdint>
 #include <cstdio>
+#include <filesystem>
 #include <map>
 #include <type_traits>
 
 #include <lanewise/cli/output.hpp>
+#include <lanewise/formats/files.hpp>
+#include <lanewise/formats/own_files.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::cli {
@@ -29,6 +34,49 @@ void require_command(const std::string& word) {
   std::string names;
   for (const auto& [name, registration] : registrations()) names += (names.empty() ? "" : ", ") + name;
   throw BadInput(fmt::format("'{}' is not a command; give one of {}.", word, names));
+}
+
+/// The files that an argument may name: itself, or a part such as that of "X=f32:8x8@x.npy" or "x.npz:name".
+std::vector<std::filesystem::path> paths_in(const std::string& argument) {
+  if (argument == "-") return {"/dev/stdin"};
+  std::vector<std::filesystem::path> paths;
+  for (std::size_t start = 0, mark = 0; mark != std::string::npos;
+       mark = argument.find_first_of("=@", start), start = mark + 1) {
+    for (std::size_t end = start; end != std::string::npos;) {
+      end = argument.find_first_of(":;}", end + 1);
+      paths.emplace_back(argument.substr(start, end - start));
+    }
+  }
+  return paths;
+}
+
+/// Before any work, so that a refusal costs nothing.
+void require_safe_outputs(const CLI::App& command) {
+  namespace fs = std::filesystem;
+  const auto is_output = [](const CLI::Option* option) {
+    return is_one_of(option->get_name(), "--out", "--junit", "--record", "--csv");
+  };
+  std::error_code ignored;
+  for (const CLI::Option* output : command.get_options(is_output)) {
+    const fs::path path = output->count() == 0 ? "" : output->results().back();
+    if (path.empty() || formats::names_stdout(path) ||
+        (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)))
+      continue;
+    for (const CLI::Option* other : command.get_options([&](const CLI::Option* option) { return option != output; })) {
+      const auto is_same_file = [&](const fs::path& named) {
+        return fs::equivalent(path, named, ignored) ||
+               (is_output(other) &&
+                fs::absolute(path).lexically_normal() == fs::absolute(named, ignored).lexically_normal());
+      };
+      const auto names_it = [&](const std::string& argument) {
+        return std::ranges::any_of(paths_in(argument), is_same_file);
+      };
+      if (std::ranges::none_of(other->results(), names_it)) continue;
+      throw BadInput(fmt::format("{} would replace '{}', which is also this command's {}; choose another name.",
+                                 output->get_name(), path.string(), is_output(other) ? other->get_name() : "input"));
+    }
+    formats::require_replaceable(path);
+  }
 }
 
 Exit parse_and_run(int argc, char** argv) {
@@ -54,6 +102,7 @@ Exit parse_and_run(int argc, char** argv) {
     fmt::print(stderr, "{}", app.help());
     return Exit::bad_input;
   }
+  require_safe_outputs(*app.get_subcommands().front());
   return actions.at(app.get_subcommands().front())();
 }
 
@@ -126,13 +175,14 @@ Command::Command(const char* name, const char* summary, Action (*declare)(Argume
 
 Exit run(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as on a full disk, and is cleaned up.
+  outlive_closed_pipes();
   try {
     const Exit status = parse_and_run(argc, argv);
     flush_stdout();
     return status;
   } catch (const std::exception& error) {
     std::fflush(stdout);
-    fmt::print(stderr, "lanewise: {}\n", sentence_of(error));
+    tell(sentence_of(error));
     return static_cast<Exit>(status_of(error));
   }
 }

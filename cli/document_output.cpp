@@ -5,6 +5,8 @@
 #include <filesystem>
 
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/own_files.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::cli {
@@ -55,7 +57,9 @@ void DocumentOutput::add_to(Arguments& arguments, bool has_csv) {
 void DocumentOutput::emit(const Views& views) const {
   if (!output.path.empty()) {
     const Format& saved = format.empty() ? format_of(output.path) : format_named(format);
-    formats::write_file_atomically(output.path, saved.write(views, false));
+    const std::string content = saved.write(views, false);
+    const bool is_page = is_one_of(saved.name, "markdown", "svg", "html") && !formats::names_stdout(output.path);
+    formats::write_file_atomically(output.path, is_page ? formats::sealed_page(content) : content);
     if (!output.json) return;
   }
   output.show(format_named(output.json ? "json" : format).write(views, use_colour()));

@@ -1,11 +1,14 @@
 #include <lanewise/cli/gemm_options.hpp>
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <iterator>
 #include <span>
 
+#include <lanewise/cli/output.hpp>
 #include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/formats/shapes.hpp>
+#include <lanewise/formats/text.hpp>
 #include <lanewise/gemm/flags.hpp>
 #include <lanewise/gemm/names.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -53,7 +56,14 @@ std::vector<microbench::SuiteCase> ProblemOptions::cases(std::uint64_t seed) con
   } else if (m || n || k) {
     throw BadInput("A shape needs all three of --m, --n and --k.");
   }
-  if (!shapes.empty()) std::ranges::copy(formats::read_shapes(shapes), std::back_inserter(listed));
+  if (!shapes.empty()) {
+    const formats::ShapeList list = formats::read_shapes(shapes);
+    std::ranges::copy(list.shapes, std::back_inserter(listed));
+    for (const std::string& title : list.ignored_columns) {
+      tell(fmt::format("the column {} of {} is ignored: only m, n and k are read, and flags set the rest.",
+                       formats::excerpt(title), shapes));
+    }
+  }
 
   gemm::Problem problem = operands.problem();
   problem.batches = batches;

@@ -1,7 +1,11 @@
 #include <lanewise/cli/output.hpp>
 
+#include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 
 #include <lanewise/formats/files.hpp>
@@ -11,8 +15,20 @@
 namespace lw::cli {
 namespace {
 
-void require_written(bool written) {
-  if (!written) throw Unavailable("cannot write the output; is the disk full?");
+volatile std::sig_atomic_t reader_left = 0;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
+
+/// Sends whichever of stdout and stderr has lost its reader to /dev/null.
+void on_broken_pipe(int /*signal*/) {
+  const int saved_errno = errno;
+  for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
+    pollfd stream{.fd = descriptor, .events = POLLOUT};
+    if (poll(&stream, 1, 0) != 1 || (stream.revents & (POLLERR | POLLHUP)) == 0) continue;
+    const int nowhere = open("/dev/null", O_WRONLY);
+    dup2(nowhere, descriptor);
+    close(nowhere);
+    reader_left = 1;
+  }
+  errno = saved_errno;
 }
 
 }  // namespace
@@ -37,11 +53,18 @@ void Output::emit(const formats::Json& result, std::string_view text) const {
   if (!path.empty()) formats::save_result(path, result);
 }
 
+void outlive_closed_pipes() { std::signal(SIGPIPE, on_broken_pipe); }
+
 void print(std::string_view text) {
-  require_written(text.empty() || std::fwrite(text.data(), 1, text.size(), stdout) == text.size());
+  if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stdout);
 }
 
-void flush_stdout() { require_written(std::fflush(stdout) == 0); }
+void tell(std::string_view sentence) { std::fputs(("lanewise: " + std::string(sentence) + "\n").c_str(), stderr); }
+
+void flush_stdout() {
+  const bool written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+  if (!written && reader_left == 0) throw Unavailable("cannot write the output; is the disk full?");
+}
 
 bool is_terminal(int descriptor) { return isatty(descriptor) != 0 && runtime::environment("TERM") != "dumb"; }
 

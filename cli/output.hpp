@@ -29,9 +29,15 @@ struct Output {
   void emit(const formats::Json& result, std::string_view text) const;
 };
 
-/// Writes to stdout as it is. Both throw Unavailable if they cannot.
+/// A reader that leaves, as `head` does, then costs only the output: the command still saves its files.
+void outlive_closed_pipes();
+
+/// Writes to stdout as it is. A failure is left for `flush_stdout`, which throws Unavailable, so files are still saved.
 void print(std::string_view text);
 void flush_stdout();
+
+/// Writes one line to stderr, under the program's name.
+void tell(std::string_view sentence);
 
 /// Whether a file descriptor is a terminal that takes escape codes.
 bool is_terminal(int descriptor);

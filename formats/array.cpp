@@ -3,27 +3,58 @@
 #include <fmt/core.h>
 #include <algorithm>
 
+#include <lanewise/formats/archives.hpp>
 #include <lanewise/formats/files.hpp>
 #include <lanewise/formats/limits.hpp>
+#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/numbers.hpp>
 
 namespace lw::formats {
 namespace {
 
-Type float_type(int bytes) { return bytes == 2 ? Type::f16 : bytes == 4 ? Type::f32 : Type::f64; }
-
 std::string item_text(const Array& array, std::uint64_t item) {
-  if (array.kind == Array::Kind::floating) return reference::decimal(float_type(array.item_bytes), item);
+  if (array.kind == Array::Kind::floating) return reference::decimal(array.float_type(), item);
   if (array.kind == Array::Kind::signed_integer)
     return std::to_string(reference::sign_extended(item, 8 * array.item_bytes));
   return fmt::format("0x{:0{}x}", item, 2 * array.item_bytes);
 }
 
+/// Says what a file that is no matrix of ours is, and how to convert it.
+void refuse_foreign(std::string_view bytes) {
+  if (bytes.starts_with("\x80\x02") || bytes.starts_with("\x80\x04") || bytes.starts_with("\x80\x05")) {
+    throw BadInput("it is a Python or PyTorch pickle; load it, and save the matrix with numpy.save.");
+  }
+  if (bytes.starts_with("\x1f\x8b\x08"))
+    throw BadInput("it is compressed by gzip; pipe it through zcat, and give - as the file.");
+  if (bytes.starts_with("MATLAB 5") || bytes.starts_with("MATLAB 7") || bytes.starts_with("\x89HDF")) {
+    throw BadInput("it is a MATLAB or HDF5 file; load it with scipy or h5py, and save the matrix with numpy.save.");
+  }
+  if (is_text(bytes)) return;
+  throw BadInput(
+      fmt::format("it is {} bytes of raw binary data, with no type or shape; convert it, as with numpy.save('x.npy', "
+                  "numpy.fromfile(FILE, 'float32').reshape(ROWS, COLS)).",
+                  bytes.size()));
+}
+
+ArrayFile parse_any(std::string_view bytes, const std::string& member, const ExpectedShape& expected) {
+  if (is_zip(bytes)) return {parse_npz(bytes, member)};
+  if (is_safetensors(bytes)) return {parse_safetensors(bytes, member)};
+  if (!member.empty()) throw BadInput("only a .npz or .safetensors file holds arrays by name; leave out the :NAME.");
+  if (is_npy(bytes)) return {parse_npy(bytes)};
+  refuse_foreign(bytes);
+  return {parse_array_text(bytes, expected), true};
+}
+
 }  // namespace
 
+Type Array::float_type() const {
+  if (format != Type::none) return format;
+  return item_bytes == 2 ? Type::f16 : item_bytes == 4 ? Type::f32 : Type::f64;
+}
+
 double Array::value(std::size_t index) const {
-  if (kind == Kind::floating) return reference::decode(float_type(item_bytes), items[index]);
+  if (kind == Kind::floating) return reference::decode(float_type(), items[index]);
   if (kind == Kind::signed_integer) return static_cast<double>(reference::sign_extended(items[index], 8 * item_bytes));
   return static_cast<double>(items[index]);
 }
@@ -36,14 +67,16 @@ std::string shape_text(const std::vector<std::size_t>& shape) {
 
 Array read_array(const std::filesystem::path& path) { return read_array_file(path).array; }
 
-ArrayFile read_array_file(const std::filesystem::path& path) {
-  const std::string bytes = read_file(path, path.extension() == ".npy" ? default_size_limit : limits::text_bytes);
+ArrayFile read_array_file(const std::filesystem::path& path, const ExpectedShape& expected) {
+  const std::size_t colon = path.native().rfind(':');
+  std::error_code unreadable;
+  const bool names_member = colon != std::string::npos && !std::filesystem::exists(path, unreadable) &&
+                            std::filesystem::exists(path.native().substr(0, colon), unreadable);
+  const std::filesystem::path file = names_member ? path.native().substr(0, colon) : path.native();
+  const bool is_binary = is_one_of<std::string>(file.extension(), ".npy", ".npz", ".safetensors");
+  const std::string bytes = read_file(file, is_binary ? default_size_limit : limits::text_bytes);
   try {
-    if (bytes.starts_with("PK\3\4")) {
-      throw BadInput(
-          "it is a zip archive, as .npz, .pt and .xlsx files are; save one matrix with numpy.save, or as text.");
-    }
-    return is_npy(bytes) ? ArrayFile{parse_npy(bytes)} : ArrayFile{parse_array_text(bytes), true};
+    return parse_any(bytes, names_member ? path.native().substr(colon + 1) : "", expected);
   } catch (const BadInput& error) {
     throw BadInput(fmt::format("cannot read a matrix from {}: {}", path.string(), error.what()));
   }
@@ -71,11 +104,6 @@ std::string to_array_text(const Array& array, std::string_view separator) {
     text += fmt::format("{:>{}}{}", cells[i], width, (i + 1) % cols == 0 ? "\n" : separator);
   }
   return text;
-}
-
-bool is_printed(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) ? !is_npy(read_file(path)) : path.extension() != ".npy";
 }
 
 }  // namespace lw::formats

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <map>
 
 #include <lanewise/formats/cells.hpp>
 #include <lanewise/formats/text.hpp>
@@ -29,39 +30,165 @@ std::size_t cell_end(std::string_view text, std::size_t start, char separator) {
   return std::min(separator == ' ' ? text.find_first_of(" \t", from) : text.find(separator, from), text.size());
 }
 
-bool counts_from_zero(std::span<const Number> numbers) {
-  double expected = 0;
-  return std::ranges::all_of(numbers, [&](const Number& number) { return number.value == expected++; });
+[[noreturn]] void refuse_shuffled_columns(std::size_t line) {
+  throw BadInput(fmt::format("line {} numbers its columns out of order; sort them, or remove that line.", line));
 }
 
-/// pandas numbers its columns in a header, and its rows in a first column that has no heading.
-void drop_pandas_labels(std::vector<Row>& rows) {
-  if (rows.size() < 2 || rows[0].numbers.size() + 1 != rows[1].numbers.size()) return;
-  std::vector<Number> first_column;
-  for (const Row& row : std::span(rows).subspan(1)) first_column.push_back(row.numbers.front());
-  if (!counts_from_zero(rows[0].numbers) || !counts_from_zero(first_column)) return;
-  rows.erase(rows.begin());
-  for (Row& row : rows) row.numbers.erase(row.numbers.begin());
+/// Whether these are the whole numbers from 0, or from 1, in any order.
+bool are_indices(std::span<const Number> numbers) {
+  std::vector<double> sorted;
+  for (const Number& number : numbers) sorted.push_back(number.kind == Array::Kind::signed_integer ? number.value : -1);
+  std::ranges::sort(sorted);
+  double next = sorted[0];
+  return is_one_of(next, 0, 1) && std::ranges::all_of(sorted, [&](double index) { return index == next++; });
 }
+
+/// Whole numbers that count can be told from data if none of the data is written as a whole number.
+bool has_whole_numbers(std::span<const Row> rows, std::size_t first_column) {
+  return std::ranges::any_of(rows, [&](const Row& row) {
+    return std::ranges::count(std::span(row.numbers).subspan(first_column), Array::Kind::signed_integer,
+                              &Number::kind) != 0;
+  });
+}
+
+/// Drops a header that numbers the columns, as pandas writes, and a first column that numbers the rows. Each decides
+/// the order of what it numbers.
+void apply_index_labels(std::vector<Row>& rows, const ExpectedShape& expected) {
+  if (rows.size() < 2) return;
+  const std::size_t width = rows[1].numbers.size();
+  const std::span body = std::span(rows).subspan(1);
+  const std::vector<Number> header = rows[0].numbers;
+  const bool is_shorter = header.size() + 1 == width;
+  const bool one_row_more = rows.size() == expected.rows + 1 && header.size() == expected.cols;
+  const bool has_header =
+      are_indices(header) &&
+      (is_shorter || (header.size() == width && (one_row_more || (width > 2 && !has_whole_numbers(body, 0)))));
+  const std::span data = has_header ? body : std::span(rows);
+  std::vector<Number> labels;
+  for (const Row& row : data) labels.push_back(row.numbers.front());
+  const bool one_column_more = data.size() == expected.rows && width == expected.cols + 1;
+  const bool is_labelled =
+      width > 1 && are_indices(labels) &&
+      (has_header ? is_shorter : one_column_more || (data.size() > 2 && !has_whole_numbers(data, 1)));
+  const bool is_expected = rows.size() * width == expected.rows * expected.cols && !is_shorter;
+  if (is_expected || (has_header && is_shorter && !is_labelled)) return;
+  if (is_labelled) {
+    std::ranges::sort(data, {}, [](const Row& row) { return row.numbers[0].value; });
+    for (Row& row : data) row.numbers.erase(row.numbers.begin());
+  }
+  if (!has_header) return;
+  if (!std::ranges::is_sorted(header, {}, &Number::value)) refuse_shuffled_columns(rows[0].line);
+  rows.erase(rows.begin());
+}
+
+/// The commonest count of numbers on a line, among the lines that `count` gives any for.
+template <class Count>
+std::size_t usual_width(const std::vector<Row>& rows, Count count) {
+  std::map<std::size_t, std::size_t> numbers_by_width{{0, 0}};
+  for (const Row& row : rows) numbers_by_width[count(row)] += count(row);
+  return std::ranges::max_element(numbers_by_width, {}, &std::pair<const std::size_t, std::size_t>::second)->first;
+}
+
+/// A logger may put the same word, such as INFO, before each row.
+void drop_log_prefixes(std::vector<Row>& rows) {
+  const std::size_t width = usual_width(rows, [](const Row& row) { return row.last_run; });
+  std::vector<Row*> full;
+  for (Row& row : rows) {
+    if (row.last_run == width) full.push_back(&row);
+  }
+  const auto has_the_prefix = [&](const Row* row) {
+    return !row->words.empty() && row->words.back() == full[0]->words.back() && !looks_numeric(row->words.back());
+  };
+  if (width < 2 || full.size() < 2 || !std::ranges::all_of(full, has_the_prefix)) return;
+  for (Row* row : full) {
+    row->numbers.erase(row->numbers.begin(), row->numbers.end() - static_cast<std::ptrdiff_t>(width));
+    row->words.clear();
+    row->starts_with_word = false;
+  }
+}
+
+/// Whether a line that has words is a damaged row of a table this wide, and not a title or part of a log.
+bool is_damaged_row(const Row& row, std::size_t width, bool rows_are_labelled) {
+  if (row.numbers.empty() || (row.labelled && !rows_are_labelled)) return false;
+  const std::size_t cells = row.numbers.size() + row.words.size();
+  return row.is_prose() ? cells == width && !row.starts_with_word
+                        : width == 0 || cells >= std::min<std::size_t>(width, 8);
+}
+
+/// Wide matrices are printed by MATLAB, Octave and libtorch in blocks of columns, and with a common factor.
+struct Wrapping {
+  std::vector<std::size_t> block_lines;
+  double factor = 1;
+
+  /// Whether the line says one of those.
+  bool read(const Row& row) {
+    if (row.numbers.size() == 1 && row.words == std::vector<std::string_view>{"*"}) {
+      factor = row.numbers[0].value;
+      return true;
+    }
+    const bool starts_block =
+        row.starts_with_word && is_one_of(row.words[0], "Columns", "Column") && row.words.size() == row.numbers.size();
+    if (starts_block) block_lines.push_back(row.line);
+    return starts_block;
+  }
+
+  void apply(std::vector<Row>& rows) const {
+    for (Row& row : rows) {
+      for (Number& number : std::span(row.numbers).first(factor == 1 ? 0 : row.numbers.size())) {
+        // Through text, so that the product has as few digits as were printed.
+        number = parse_number(fmt::format("{:.14e}", number.value * factor)).value_or(number);
+      }
+    }
+    if (block_lines.size() < 2) return;
+    const std::size_t height = std::ranges::lower_bound(rows, block_lines[1], {}, &Row::line) - rows.begin();
+    if (height == 0 || rows.size() != height * block_lines.size()) {
+      throw BadInput(
+          fmt::format("line {} starts a block of columns, but the blocks differ in height.", block_lines[1]));
+    }
+    for (std::size_t i = height; i < rows.size(); ++i)
+      std::ranges::copy(rows[i].numbers, std::back_inserter(rows[i % height].numbers));
+    rows.erase(rows.begin() + static_cast<std::ptrdiff_t>(height), rows.end());
+  }
+};
 
 std::vector<Row> rows_of_numbers(std::string_view text) {
   std::vector<Row> rows;
-  std::size_t line = 0;
-  while (!text.empty()) {
+  Wrapping wrapping;
+  bool has_numbers = false;
+  for (std::size_t line = 1; !text.empty(); ++line) {
     const std::string_view each = take_line(text);
-    Row row(each, ++line);
-    if (rows.empty() && row.numbers.empty() && has_shuffled_titles(each)) {
-      throw BadInput(fmt::format("line {} numbers its columns out of order; sort them, or remove that line.", line));
+    Row row(each, line);
+    if (!has_numbers && row.numbers.empty() && has_shuffled_titles(each)) refuse_shuffled_columns(line);
+    if (!row.words.empty() && std::ranges::all_of(row.words, looks_numeric)) refuse_token(line, row.words[0]);
+    if (row.words == std::vector<std::string_view>{"\\"}) {
+      throw BadInput(fmt::format(
+          "line {} continues in another block of columns; print the frame with to_string() or to_csv().", line));
     }
-    const auto damaged = std::ranges::find_if(row.words, looks_numeric);
-    if (damaged != row.words.end() && std::ranges::all_of(row.words, looks_numeric)) refuse_token(line, *damaged);
-    const bool fills_a_row =
-        !rows.empty() && !row.numbers.empty() && row.numbers.size() + row.words.size() == rows.back().numbers.size();
-    if (row.is_prose() && !fills_a_row) continue;
-    if (!row.words.empty()) refuse_token(line, row.words.front());
-    rows.push_back(std::move(row));
+    has_numbers = has_numbers || !row.is_prose();
+    if (!row.numbers.empty() && !wrapping.read(row)) rows.push_back(std::move(row));
   }
+  drop_log_prefixes(rows);
+  const std::size_t width =
+      usual_width(rows, [](const Row& row) { return row.words.empty() ? row.numbers.size() : 0; });
+  const auto is_full = [&](const Row& row) { return row.words.empty() && row.numbers.size() == width; };
+  const bool labelled = std::ranges::none_of(rows, [&](const Row& row) { return is_full(row) && !row.labelled; });
+  for (const Row& row : rows) {
+    if (!row.words.empty() && is_damaged_row(row, width, labelled)) refuse_token(row.line, row.words[0]);
+  }
+  // What is labelled and short is a setting, such as "seed: 42".
+  std::erase_if(rows, [&](const Row& row) {
+    return !row.words.empty() || (row.labelled && row.numbers.size() < (labelled ? std::min<std::size_t>(4, width)
+                                                                                 : std::max<std::size_t>(width, 2)));
+  });
+  wrapping.apply(rows);
   return rows;
+}
+
+/// Many programs print "16 8" before such a matrix.
+void drop_shape_line(std::vector<Row>& rows) {
+  if (rows.size() < 2 || rows[0].numbers.size() != 2 || rows[1].numbers.size() == 2) return;
+  const std::vector<Number>& sizes = rows[0].numbers;
+  if (sizes[0].pattern == rows.size() - 1 && sizes[1].pattern == rows[1].numbers.size()) rows.erase(rows.begin());
 }
 
 std::string_view unsigned_part(std::string_view number) { return number.substr(number.starts_with('-') ? 1 : 0); }
@@ -130,10 +257,12 @@ void Row::add(std::string_view cell, char separator) {
   }
   if (const auto number = parse_number(cell)) {
     numbers.push_back(*number);
+    ++last_run;
     return;
   }
   starts_with_word = starts_with_word || (numbers.empty() && words.empty());
   words.push_back(cell);
+  last_run = 0;
 }
 
 bool looks_numeric(std::string_view word) {
@@ -141,16 +270,13 @@ bool looks_numeric(std::string_view word) {
   return is_gap || (word.find(',') != npos && word.find_first_not_of("0123456789+-.,eE") == npos);
 }
 
-Array parse_table(std::string_view text) {
+Array parse_table(std::string_view text, const ExpectedShape& expected) {
   std::vector<Row> rows = rows_of_numbers(text);
-  std::size_t widest = 0;
-  for (const Row& row : rows) widest = std::max(widest, row.numbers.size());
-  // Such as "seed: 42".
-  std::erase_if(rows,
-                [&](const Row& row) { return row.labelled && row.numbers.size() < std::min<std::size_t>(4, widest); });
   if (rows.empty()) throw BadInput("it has no rows of numbers.");
-  drop_pandas_labels(rows);
-  refuse_thousands_points(text, rows.front().line);
+  const std::size_t first_line = rows.front().line;
+  drop_shape_line(rows);
+  apply_index_labels(rows, expected);
+  refuse_thousands_points(text, first_line);
 
   std::vector<Number> numbers;
   for (const Row& row : rows) {

@@ -14,6 +14,7 @@ struct Row {
   std::vector<Number> numbers;
   std::vector<std::string_view> words;  ///< The cells that are not numbers.
   bool starts_with_word = false;
+  std::size_t last_run = 0;  ///< The numbers after the last word.
 
   Row(std::string_view text, std::size_t line_number);
 
@@ -30,6 +31,6 @@ struct Row {
 bool looks_numeric(std::string_view word);
 
 /// `text` is plain, and has no comments.
-Array parse_table(std::string_view text);
+Array parse_table(std::string_view text, const ExpectedShape& expected);
 
 }  // namespace lw::formats::detail

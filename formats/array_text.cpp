@@ -1,10 +1,14 @@
-// Comments and brackets in a matrix's text. array_table.cpp reads what has no brackets.
+// Which way a matrix was printed, and the way with brackets.
 #include <fmt/core.h>
 #include <algorithm>
+#include <cctype>
+#include <exception>
 #include <utility>
 
 #include <lanewise/formats/array_table.hpp>
 #include <lanewise/formats/cells.hpp>
+#include <lanewise/formats/indexed_text.hpp>
+#include <lanewise/formats/lane_dump.hpp>
 #include <lanewise/formats/limits.hpp>
 #include <lanewise/formats/number_text.hpp>
 #include <lanewise/formats/text.hpp>
@@ -65,12 +69,18 @@ class Lists {
     }
     if (lists.empty()) return std::nullopt;
     std::size_t line = 0;
+    std::size_t first_outside = 0;
+    std::size_t outside = 0;
     for (std::string_view rest = text_; !rest.empty();) {
       const Row row(take_line(rest), ++line);
       if (std::ranges::count(row.words, "...") != 0 && row.words.size() == 1) refuse_token(line, "...");
       if (row.numbers.empty() || !row.words.empty() || row.labelled) continue;
-      throw BadInput(fmt::format("line {} has numbers outside the brackets.", line));
+      if (outside == 0) first_outside = line;
+      outside += row.numbers.size();
     }
+    // The brackets then belong to a log around a table.
+    if (outside > 4 * numbers_.size()) return std::nullopt;
+    if (outside > 0) throw BadInput(fmt::format("line {} has numbers outside the brackets.", first_outside));
     return detail::to_array(lists.size() == 1 ? lists.front() : stacked(lists), numbers_);
   }
 
@@ -90,8 +100,13 @@ class Lists {
     if (const std::size_t first = first_token(); !parse_number(token(first))) return starts_damaged_row(first);
     const std::string_view rest = std::string_view(text_).substr(at_ + 1);
     const std::size_t end = rest.find_first_of("[]{}");
-    if (!follows_text || end == npos || among(rest[end], "[{")) return true;
+    if (end == npos || among(rest[end], "[{")) return true;
     const Row inside(rest.substr(0, end), 0);
+    // A log's line may start so: "[0] done", or "[12.5 s] done".
+    const std::string_view after = trimmed(rest.substr(end + 1, 8));
+    const bool tags_a_line = inside.numbers.size() == 1 && !rest.substr(end + 1).starts_with('\n') && !after.empty() &&
+                             (std::isalpha(static_cast<unsigned char>(after[0])) != 0 || after[0] == ':');
+    if (!follows_text) return !tags_a_line;
     return inside.numbers.size() + inside.words.size() > 3 || rest.substr(0, end).find(';') != npos;
   }
 
@@ -164,11 +179,26 @@ class Lists {
 
 }  // namespace
 
-Array parse_array_text(std::string_view bytes) {
+Array parse_array_text(std::string_view bytes, const ExpectedShape& expected) {
   std::string text = plain_text(bytes);
   blank_comments(text);
+  text = detail::with_hex_prefixes(std::move(text));
+  // A lane's "d[2] = 1.5" is indexed too, but only within that lane.
+  std::optional<Array> indexed;
+  std::exception_ptr refusal;
+  try {
+    indexed = detail::parse_indexed(text);
+  } catch (const BadInput&) {
+    refusal = std::current_exception();
+  }
+  const std::size_t count = expected.rows * expected.cols;
+  if (expected.lanes > 0 && (!indexed || indexed->items.size() != count)) {
+    if (auto dump = parse_lane_dump(text, expected.lanes, static_cast<int>(count / expected.lanes))) return *dump;
+  }
+  if (refusal) std::rethrow_exception(refusal);
+  if (indexed) return std::move(*indexed);
   std::optional<Array> nested = text.find('[') != npos || text.find('{') != npos ? Lists(text).parse() : std::nullopt;
-  return nested ? std::move(*nested) : detail::parse_table(text);
+  return nested ? std::move(*nested) : detail::parse_table(text, expected);
 }
 
 }  // namespace lw::formats

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include <lanewise/formats/array.hpp>
+#include <lanewise/formats/elements.hpp>
 #include <lanewise/formats/results.hpp>
 #include <lanewise/reference/trace.hpp>
 
@@ -20,6 +20,7 @@ struct EvalAnswer {
   Array d;
   std::optional<Machine> gpu;  ///< Unset if D is the model's.
   std::optional<Explained> explained;
+  InputChanges changes;
 };
 
 }  // namespace lw::formats

@@ -111,6 +111,10 @@ void Evaluation::add(Operand operand, const Array& array, bool is_dense_a) {
     throw BadInput(fmt::format("registers are given as uint{}; for a matrix of values, leave out {}.", width,
                                spell_("registers")));
   }
+  if (!image) {
+    for (const InputChange& change : changes_of(array, element_type(form(), operand), *items))
+      changes_.emplace_back(operand, change);
+  }
   inputs_[operand] = {std::move(*items), rows * cols};
 }
 

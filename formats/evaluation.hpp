@@ -38,6 +38,9 @@ class Evaluation {
   /// D, with the batch's axes.
   [[nodiscard]] Array run(const Executor& execute = execute_on_host) const;
 
+  /// The values that the operands' types could not hold.
+  [[nodiscard]] const InputChanges& changes() const { return changes_; }
+
   /// How the model gets one element of D. Its `matrix` counts the matrices of the whole batch.
   [[nodiscard]] reference::Trace trace(Coord element) const;
 
@@ -61,6 +64,7 @@ class Evaluation {
   View view_;
   OptionSpelling spell_;
   std::map<Operand, Input> inputs_;
+  InputChanges changes_;
   std::vector<std::size_t> batch_shape_;
   std::size_t members_ = 1;
 };

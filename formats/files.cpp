@@ -43,7 +43,7 @@ std::error_code last_error() { return {errno, std::generic_category()}; }
 
 /// An ordinary open would wait for ever on a named pipe that has no writer.
 File open_without_waiting(const fs::path& path) {
-  const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
   if (descriptor < 0) fail("read", path, last_error());
   File file(fdopen(descriptor, "rb"));
   if (file) return file;
@@ -106,7 +106,7 @@ std::string read_file(const fs::path& path, std::size_t size_limit) {
   const bool is_stream = !S_ISREG(status.st_mode);
   const std::size_t limit = is_stream ? std::min(size_limit, limits::stream_bytes) : size_limit;
   const std::size_t size = is_stream ? 0 : status.st_size;
-  std::string content = S_ISFIFO(status.st_mode) ? await_writer(descriptor, path) : std::string();
+  std::string content = S_ISFIFO(status.st_mode) && path != "-" ? await_writer(descriptor, path) : std::string();
   if (size + content.size() > limit) fail_as_too_large(path, limit, is_stream);
   fcntl(descriptor, F_SETFL, fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
   content.reserve(size);
@@ -130,6 +130,7 @@ void write_file_atomically(const fs::path& path, std::string_view content) {
   std::error_code error;
   if (std::FILE* stream = standard_stream(path)) {
     error = write_to(stream, content);
+    if (error == std::errc::broken_pipe) return;  // Its reader has all that it wants.
   } else if (const auto status = fs::status(path, error); fs::exists(status) && !fs::is_regular_file(status)) {
     error = write_and_close(path, "wbe", content);
   } else {

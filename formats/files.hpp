@@ -9,7 +9,8 @@ namespace lw::formats {
 
 inline constexpr std::size_t default_size_limit = std::size_t{1} << 30;
 
-/// The whole of a file or pipe. Throws BadInput if it cannot be read or holds more than `size_limit` bytes.
+/// The whole of a file or pipe, or for "-" of standard input. Throws BadInput if it cannot be read or holds more than
+/// `size_limit` bytes.
 std::string read_file(const std::filesystem::path& path, std::size_t size_limit = default_size_limit);
 
 /// Whether `write_file_atomically` sends this path's content to stdout.

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cctype>
 #include <cmath>
+#include <map>
 #include <utility>
 
 #include <lanewise/formats/cells.hpp>
@@ -15,7 +16,8 @@ namespace lw::formats {
 namespace {
 
 struct Item {
-  double value = 0;
+  detail::Number number;
+  std::vector<double> label;      ///< The indices that were printed with it, such as the 2 of "d2" or "d[2]".
   bool after_bare_comma = false;  ///< As the 5 of "1,5" is.
   bool in_parentheses = false;    ///< On its own, as accounts write a negative number.
 };
@@ -27,21 +29,25 @@ bool is_alphanumeric(char c) { return std::isalnum(c & 0x7f) != 0; }
 Line numbers_in(std::string_view text) {
   constexpr std::string_view separators = " \t,;:=|(){}[]\"";
   Line numbers;
+  std::vector<double> label;
   for (std::size_t start = text.find_first_not_of(separators); start != std::string_view::npos;) {
     const std::size_t end = std::min(text.find_first_of(separators, start), text.size());
     const std::string_view before = text.substr(0, start);
     const std::string_view after = text.substr(end);
     const bool follows_word = start >= 2 && is_alphanumeric(text[start - 2]);
-    const bool is_subscript = follows_word && before.ends_with('[') && after.starts_with(']') && !numbers.empty();
+    const bool is_subscript =
+        (follows_word || before.ends_with("][")) && before.ends_with('[') && after.starts_with(']') && !numbers.empty();
     std::string_view token = text.substr(start, end - start);
     auto number = detail::parse_number(token);
-    if (!number && numbers.empty()) {
+    const bool is_label = is_subscript || (!number && !numbers.empty());
+    if (!number) {
       token.remove_prefix(std::min(token.find_first_of("0123456789"), token.size()));
       if (!token.empty()) number = detail::parse_number(token);
     }
-    if (number && !is_subscript) {
-      numbers.push_back(
-          {number->value, follows_word && before.ends_with(','), before.ends_with('(') && after.starts_with(')')});
+    if (number && is_label) label.push_back(number->value);
+    if (number && !is_label) {
+      numbers.push_back({*number, std::exchange(label, {}), follows_word && before.ends_with(','),
+                         before.ends_with('(') && after.starts_with(')')});
     }
     start = text.find_first_not_of(separators, end);
   }
@@ -57,26 +63,65 @@ bool has_decimal_commas(const Line& line, int count) {
   });
 }
 
-/// Takes the last `count` numbers of each line, for the lane in column `column`.
-std::optional<std::vector<double>> by_lane(const std::vector<const Line*>& lines, std::size_t column, int count,
-                                           int lanes, int per_lane) {
-  std::vector<Line> held(lanes);
-  for (const Line* line : lines) {
-    const double lane = (*line)[column].value;
-    if (!(lane >= 0 && lane < lanes) || lane != std::floor(lane) || has_decimal_commas(*line, count))
-      return std::nullopt;
-    Line& own = held[static_cast<std::size_t>(lane)];
-    own.insert(own.end(), line->end() - count, line->end());
-  }
-  std::vector<double> values;
-  for (const Line& own : held) {
-    if (std::ssize(own) != per_lane) return std::nullopt;
-    for (const Item& item : own) {
-      if (item.in_parentheses != held[0][0].in_parentheses) return std::nullopt;
-      values.push_back(item.value);
-    }
+/// The line's last `count` items. The numbers before them, and their own labels, become the labels that order them.
+Line values_of(const Line& line, int count) {
+  Line values(line.end() - count, line.end());
+  // A word such as "f32:" before the first value labels them all.
+  const bool each_is_labelled =
+      std::ranges::all_of(values, [&](const Item& item) { return item.label.size() == values[0].label.size(); });
+  std::vector<double> shared;
+  for (const Item& item : std::span(line).first(line.size() - count)) shared.push_back(item.number.value);
+  for (Item& item : values) {
+    if (!each_is_labelled) item.label.clear();
+    item.label.insert(item.label.begin(), shared.begin(), shared.end());
   }
   return values;
+}
+
+/// Takes the last `count` numbers of each line, for the lane in column `column`. A later warp's threads start above 0.
+std::optional<Array> by_lane(const std::vector<const Line*>& lines, std::size_t column, int count, int lanes,
+                             int per_lane) {
+  const auto thread_of = [&](const Line* line) { return (*line)[column].number.value; };
+  const double first = thread_of(*std::ranges::min_element(lines, {}, thread_of));
+  std::vector<Line> held(lanes);
+  for (const Line* line : lines) {
+    const double lane = thread_of(line) - first;
+    if (!(lane >= 0 && lane < lanes) || lane != std::floor(lane) || has_decimal_commas(*line, count))
+      return std::nullopt;
+    std::ranges::move(values_of(*line, count), std::back_inserter(held[static_cast<std::size_t>(lane)]));
+  }
+  if (first != 1 && std::fmod(first, lanes) != 0) return std::nullopt;
+  std::vector<detail::Number> values;
+  for (Line& own : held) {
+    if (std::ssize(own) != per_lane) return std::nullopt;
+    std::ranges::stable_sort(own, {}, &Item::label);
+    for (const Item& item : own) {
+      if (item.in_parentheses != held[0][0].in_parentheses) return std::nullopt;
+      values.push_back(item.number);
+    }
+  }
+  return detail::to_array({static_cast<std::size_t>(lanes), static_cast<std::size_t>(per_lane)}, values);
+}
+
+std::optional<Array> dump_of(const std::vector<Line>& all, int lanes, int per_lane) {
+  constexpr int most_labels = 12;
+  std::map<int, std::vector<const Line*>> by_length;
+  for (const Line& line : all) by_length[static_cast<int>(line.size())].push_back(&line);
+  for (int count = per_lane; count >= 1; --count) {
+    for (int labels = 1; labels <= most_labels && per_lane % count == 0; ++labels) {
+      std::vector<const Line*> lines = by_length[labels + count];
+      const auto wanted = static_cast<std::size_t>(lanes * per_lane / count);
+      // A log may happen to hold as many numbers on a few lines, before the dump or after it.
+      for (std::size_t skipped = 0;
+           skipped + wanted <= lines.size() && lines.size() < wanted + std::min<std::size_t>(wanted, 8); ++skipped) {
+        const std::vector<const Line*> run(&lines[skipped], &lines[skipped] + wanted);
+        for (int column = 0; column < labels; ++column) {
+          if (auto values = by_lane(run, column, count, lanes, per_lane)) return values;
+        }
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 /// Read as a matrix, such a table would pass its lanes' numbers off as values.
@@ -84,7 +129,7 @@ void refuse_a_missing_column(std::string_view header, const std::vector<Line>& a
   const detail::Cells titles = detail::split_cells(header, detail::separator_of(header));
   if (titles[0] != "lane" && titles[0] != "thread" && titles[0] != "tid") return;
   int next = 0;
-  for (const Line& line : all) next += std::ssize(line) == per_lane && line[0].value == next ? 1 : 0;
+  for (const Line& line : all) next += std::ssize(line) == per_lane && line[0].number.value == next ? 1 : 0;
   if (next != lanes) return;
   throw BadInput(fmt::format("the dump has {} values after each lane's number, but a lane holds {}; print them all.",
                              per_lane - 1, per_lane));
@@ -92,8 +137,7 @@ void refuse_a_missing_column(std::string_view header, const std::vector<Line>& a
 
 }  // namespace
 
-std::optional<std::vector<double>> parse_lane_dump(std::string_view text, int lanes, int per_lane) {
-  constexpr int most_labels = 4;
+std::optional<Array> parse_lane_dump(std::string_view text, int lanes, int per_lane) {
   std::vector<Line> all;
   std::string_view header;
   while (!text.empty()) {
@@ -105,19 +149,8 @@ std::optional<std::vector<double>> parse_lane_dump(std::string_view text, int la
     }
   }
   if (detail::has_shuffled_titles(header)) return std::nullopt;
-  for (const int count : {per_lane, 1}) {
-    for (int labels = 1; labels <= most_labels; ++labels) {
-      std::vector<const Line*> lines;
-      for (const Line& line : all) {
-        if (std::ssize(line) == labels + count) lines.push_back(&line);
-      }
-      // A title may happen to hold as many numbers.
-      if (std::ssize(lines) == lanes * per_lane / count + 1) lines.erase(lines.begin());
-      for (int column = 0; column < labels; ++column) {
-        if (auto values = by_lane(lines, column, count, lanes, per_lane)) return values;
-      }
-    }
-  }
+  if (auto dump = dump_of(all, lanes, per_lane)) return dump;
+  if (auto pairs = dump_of(all, lanes, per_lane / 2); pairs && pairs->hex_digits > 4) return pairs;
   refuse_a_missing_column(header, all, lanes, per_lane);
   return std::nullopt;
 }

@@ -48,6 +48,7 @@ struct Dtype {
   bool big_endian = false;
   char code = 'f';
   std::size_t bytes = 0;
+  Type format = Type::none;
 
   [[nodiscard]] bool is_long_double() const { return code == 'f' && bytes > 8 && bytes == sizeof(long double); }
 
@@ -68,8 +69,9 @@ Dtype parse_dtype(std::string_view text) {
   if (name.size() < 2) damaged();
   Dtype dtype{.big_endian = name[0] == '>', .code = name[1]};
   std::from_chars(name.data() + 2, name.data() + name.size(), dtype.bytes);
-  // ml_dtypes writes e5m2 as a one-byte float, and its other types as opaque items.
-  if (dtype.code == 'f' && dtype.bytes == 1) dtype.code = 'V';
+  // ml_dtypes writes e5m2 as a one-byte float, and its other types as opaque items, of which only bfloat16 has two.
+  if (dtype.code == 'f' && dtype.bytes == 1) dtype.format = Type::e5m2;
+  if (dtype.code == 'V' && dtype.bytes == 2) dtype = {dtype.big_endian, 'f', 2, Type::bf16};
   const bool is_real = std::string_view("fiubV").find(dtype.code) != std::string_view::npos;
   if (is_real && ((std::has_single_bit(dtype.bytes) && dtype.bytes <= 8) || dtype.is_long_double())) return dtype;
   throw BadInput(fmt::format(
@@ -122,7 +124,8 @@ Array parse_npy(std::string_view bytes) {
                       : dtype.code == 'i' || dtype.code == 'b' ? Array::Kind::signed_integer
                                                                : Array::Kind::unsigned_integer,
               .item_bytes = static_cast<int>(std::min<std::size_t>(dtype.bytes, 8)),
-              .shape = parse_shape(field(header, "shape"))};
+              .shape = parse_shape(field(header, "shape")),
+              .format = dtype.format};
   array.items.resize(item_count(array.shape, data.size() / dtype.bytes));
   for (std::size_t i = 0; i < array.items.size(); ++i) {
     array.items[i] = dtype.item(data.substr((fortran ? fortran_index(array.shape, i) : i) * dtype.bytes, dtype.bytes));
@@ -133,8 +136,9 @@ Array parse_npy(std::string_view bytes) {
 std::string to_npy(const Array& array) {
   std::string shape;
   for (const std::size_t size : array.shape) shape += fmt::format("{}, ", size);
-  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}), }}",
-                                   "fiu"[static_cast<int>(array.kind)], array.item_bytes, shape);
+  std::string header =
+      fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({}), }}",
+                  array.format == Type::bf16 ? 'V' : "fiu"[static_cast<int>(array.kind)], array.item_bytes, shape);
   // The data starts at a multiple of 64 bytes.
   header.append(63 - (magic.size() + 4 + header.size()) % 64, ' ') += '\n';
 

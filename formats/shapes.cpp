@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <climits>
 #include <cmath>
 #include <optional>
 #include <string>
+#include <utility>
 
 #include <lanewise/formats/cells.hpp>
 #include <lanewise/formats/files.hpp>
@@ -36,6 +38,7 @@ std::optional<int> extent_in(std::string_view cell) {
   return static_cast<int>(number->value);
 }
 
+bool names_extent(std::string_view title) { return std::ranges::count(column_names, title) != 0; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool looks_numeric(std::string_view cell) {
   return !cell.empty() && is_digit(cell[cell.size() > 1 && cell[0] == '-' ? 1 : 0]);
@@ -62,19 +65,27 @@ class Reader {
  public:
   Reader(std::string_view text, std::string_view origin) : rest_(text), origin_(origin) {}
 
-  std::vector<Shape> read() && {
+  ShapeList read() && {
     while (!rest_.empty()) {
       const std::string_view from_here = rest_;
       const std::string_view line = take_line(rest_);
       ++line_;
-      if (detail::is_filler(line) || read_header(line)) continue;
+      if (trimmed(line).starts_with('#') && !has_titles_) note_comment(trimmed(line).substr(1));
+      if (detail::is_filler(line)) continue;
+      if (read_header(line)) {
+        has_titles_ = true;
+        comment_.clear();
+        continue;
+      }
       if (const std::size_t start = list_start(line); start != npos && shapes_.empty() && width_ <= 3) {
+        apply_comment(column_names.size());
         read_lists(from_here.substr(start));
         break;
       }
+      if (!comment_.empty()) apply_comment_to(line);
       if (columns_ || starts_bare_table(line)) read_row(split_cells(line, separator_));
     }
-    if (!shapes_.empty()) return std::move(shapes_);
+    if (!shapes_.empty()) return {std::move(shapes_), std::move(ignored_)};
     if (title_ && !columns_) refuse_title();
     throw BadInput(fmt::format("{} holds no shapes; give a table with columns m, n and k.", origin_));
   }
@@ -98,6 +109,55 @@ class Reader {
                        *std::ranges::find_if(column_names, is_missing)));
   }
 
+  /// False unless m, n and k are among them.
+  bool take_titles(const Cells& titles) {
+    Columns columns{};
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      columns[i] = std::ranges::find(titles, column_names[i]) - titles.begin();
+      if (columns[i] == titles.size()) return false;
+    }
+    for (const std::string& title : titles) {
+      if (names_extent(title) && std::ranges::count(titles, title) > 1)
+        refuse(fmt::format("has two columns named {}; rename one", title));
+      if (!names_extent(title) && !title.empty() && std::ranges::count(ignored_, title) == 0) ignored_.push_back(title);
+    }
+    columns_ = columns;
+    width_ = filled_size(titles);
+    return true;
+  }
+
+  /// Keeps the words of a comment that names m, n and k once each.
+  void note_comment(std::string_view text) {
+    std::string plain(text);
+    const bool is_product = separator_of(text) == 'x';
+    std::ranges::replace_if(
+        plain,
+        [&](unsigned char c) { return (std::isalnum(c) == 0 && c != '_') || (is_product && std::tolower(c) == 'x'); },
+        ' ');
+    Cells words = split_cells(trimmed(plain), ' ');
+    std::erase(words, "x");
+    if (std::ranges::all_of(column_names, [&](const char* name) { return std::ranges::count(words, name) == 1; }))
+      comment_ = std::move(words);
+  }
+
+  /// The comment is a header if it has a word for each cell, as numpy.savetxt writes one, or if it has m, n and k
+  /// side by side above three cells.
+  void apply_comment(std::size_t cells) {
+    Cells titles = std::exchange(comment_, {});
+    if (titles.size() != cells && cells == column_names.size()) {
+      titles.erase(titles.begin(), std::ranges::find_if(titles, names_extent));
+      titles.resize(std::min(titles.size(), cells));
+    }
+    if (titles.size() == cells) take_titles(titles);
+  }
+
+  void apply_comment_to(std::string_view line) {
+    const Cells cells = split_cells(line, separator_of(line));
+    if (std::ranges::count_if(cells, looks_numeric) < std::ssize(column_names)) return;
+    separator_ = separator_of(line);
+    apply_comment(filled_size(cells));
+  }
+
   /// A later header replaces an earlier one, as where two tables were joined.
   bool read_header(std::string_view line) {
     if (line.find_first_of("kK") == npos) return false;
@@ -105,17 +165,8 @@ class Reader {
     Cells titles = split_cells(line, separator);
     for (std::string& title : titles)
       std::erase_if(title, [](char c) { return std::string_view("'[](){}").find(c) != npos; });
-    Columns columns{};
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-      columns[i] = std::ranges::find(titles, column_names[i]) - titles.begin();
-      if (columns[i] == titles.size()) return false;
-    }
-    for (const char* name : column_names) {
-      if (std::ranges::count(titles, name) > 1) refuse(fmt::format("has two columns named {}; rename one", name));
-    }
-    columns_ = columns;
+    if (!take_titles(titles)) return false;
     separator_ = separator;
-    width_ = filled_size(titles);
     return true;
   }
 
@@ -201,12 +252,15 @@ class Reader {
   std::optional<Columns> columns_;
   char separator_ = ' ';
   std::size_t width_ = 0;
+  bool has_titles_ = false;  ///< Outside a comment.
+  Cells comment_;
+  Cells ignored_;
   std::vector<Shape> shapes_;
 };
 
 }  // namespace
 
-std::vector<Shape> parse_shapes(std::string_view text, std::string_view origin) {
+ShapeList parse_shapes(std::string_view text, std::string_view origin) {
   std::string plain;
   try {
     plain = plain_text(text);
@@ -216,7 +270,7 @@ std::vector<Shape> parse_shapes(std::string_view text, std::string_view origin) 
   return Reader(plain, origin).read();
 }
 
-std::vector<Shape> read_shapes(const std::filesystem::path& path) {
+ShapeList read_shapes(const std::filesystem::path& path) {
   return parse_shapes(read_file(path, limits::shape_list_bytes), path.string());
 }
 

@@ -10,9 +10,15 @@
 
 namespace lw::formats {
 
+struct ShapeList {
+  std::vector<Shape> shapes;
+  std::vector<std::string> ignored_columns;  ///< Their titles.
+};
+
 /// A table with columns named m, n and k, in any order and among any others, or three bare numbers a line. Commas,
-/// semicolons, tabs, bars or spaces separate cells, and `#` starts a comment. `origin` names the text in BadInput.
-std::vector<Shape> parse_shapes(std::string_view text, std::string_view origin);
-std::vector<Shape> read_shapes(const std::filesystem::path& path);
+/// semicolons, tabs, bars or spaces separate cells. `#` starts a comment, which may hold the titles. `origin` names the
+/// text in BadInput.
+ShapeList parse_shapes(std::string_view text, std::string_view origin);
+ShapeList read_shapes(const std::filesystem::path& path);
 
 }  // namespace lw::formats

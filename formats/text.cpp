@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cctype>
 
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -75,6 +76,17 @@ std::string utf8_text(std::string_view bytes) {
     if (!is_utf16) move_ascii(bytes, text, 1);
   }
   return text;
+}
+
+bool is_text(std::string_view bytes) {
+  try {
+    const std::string start = utf8_text(bytes.substr(0, 4096));
+    // Raw numbers that pass for Latin-1 or UTF-16 give control characters, or little but characters beyond ASCII.
+    const auto is_odd = [](unsigned char c) { return c >= 0x7f || (c < ' ' && std::isspace(c) == 0 && c != 0x1b); };
+    return 5 * std::ranges::count_if(start, is_odd) <= 2 * std::ssize(start);
+  } catch (const BadInput&) {
+    return false;
+  }
 }
 
 std::string plain_text(std::string_view bytes) {

@@ -1,6 +1,7 @@
 // Forms, layouts and the host model, for lanewise/_model.py.
 #include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -52,8 +53,11 @@ nb::dict layout(const std::string& form_text, const std::string& operand_text, i
 
 std::string as_keyword(std::string_view option) { return "the argument " + std::string(option); }
 
-nb::bytes evaluate(const std::string& form_text, const std::optional<std::string>& arch_text,
-                   const std::map<std::string, nb::bytes>& files, int selector, bool registers) {
+/// D as a .npy file, and a sentence for each operand that had values beyond its type's range.
+std::pair<nb::bytes, std::vector<std::string>> evaluate(const std::string& form_text,
+                                                        const std::optional<std::string>& arch_text,
+                                                        const std::map<std::string, nb::bytes>& files, int selector,
+                                                        bool registers) {
   const Form form = parse_form(form_text);
   const Arch arch = arch_text ? parse_arch(*arch_text) : default_arch(form);
   require_support(form, arch);
@@ -61,11 +65,19 @@ nb::bytes evaluate(const std::string& form_text, const std::optional<std::string
   for (const auto& [operand, npy] : files) {
     arrays[reference::parse_operand(operand)] = formats::parse_npy({npy.c_str(), npy.size()});
   }
-  return to_bytes([&] {
+  std::vector<std::string> warnings;
+  const std::string d = [&] {
+    using enum formats::InputChange::Kind;
     const nb::gil_scoped_release unlocked;
     const formats::View view = registers ? formats::View::registers : formats::View::matrices;
-    return formats::to_npy(formats::evaluation_of(form, arch, arrays, view, selector, as_keyword).run());
-  }());
+    const formats::Evaluation evaluation = formats::evaluation_of(form, arch, arrays, view, selector, as_keyword);
+    for (const auto& [operand, change] : evaluation.changes()) {
+      if (is_one_of(change.kind, saturated, overflowed))
+        warnings.push_back(name(operand) + (": " + change_text(change)));
+    }
+    return formats::to_npy(evaluation.run());
+  }();
+  return {to_bytes(d), warnings};
 }
 
 }  // namespace

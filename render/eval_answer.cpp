@@ -25,6 +25,14 @@ formats::Json to_json(const EvalAnswer& answer, bool with_d) {
                  {"numerics", numerics_json(answer.form, answer.arch)},
                  {"type", name(answer.form.d)},
                  {"shape", answer.d.shape}});
+  formats::Json& changes = result["changed_inputs"] = formats::Json::array();
+  for (const auto& [operand, change] : answer.changes) {
+    changes.push_back({{"operand", name(operand)},
+                       {"how", name(change.kind)},
+                       {"count", change.count},
+                       {"of", change.total},
+                       {"message", change_text(change)}});
+  }
   if (with_d) result["d"] = array_json(answer.d);
   if (const auto& explained = answer.explained)
     result["explanation"] = explanation_json(answer.form, explained->element, explained->trace);
@@ -33,6 +41,8 @@ formats::Json to_json(const EvalAnswer& answer, bool with_d) {
 
 std::string to_text(const EvalAnswer& answer, bool with_d) {
   std::string text = fmt::format("# {}, from {}\n", spelling(answer.form), origin_of(answer));
+  for (const auto& [operand, change] : answer.changes)
+    text += fmt::format("# Operand {}: {}\n", name(operand), change_text(change));
   if (const auto& explained = answer.explained) {
     text += fmt::format("# {}\n\n{}", numerics_text(answer.form, answer.arch),
                         explanation_text(answer.form, reference::numerics_for(answer.form, answer.arch),

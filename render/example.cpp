@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <lanewise/formats/own_files.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/example_parts.hpp>
 #include <lanewise/render/example_template.hpp>
@@ -75,12 +76,13 @@ Example make_example(const Form& form, const ExampleOptions& options) {
   headers.erase("");
 
   Example example{.nvcc_flags = nvcc_flags(form, arch)};
-  example.source = detail::fill(frame, {{"form", spelling(form)},
-                                        {"purpose", parts.purpose},
-                                        {"flags", fmt::format("{}", fmt::join(example.nvcc_flags, " "))},
-                                        {"includes", fmt::format("#include <{}>", fmt::join(headers, ">\n#include <"))},
-                                        {"definitions", parts.definitions},
-                                        {"launch", parts.launch}});
+  example.source = formats::sealed_source(
+      detail::fill(frame, {{"form", spelling(form)},
+                           {"purpose", parts.purpose},
+                           {"flags", fmt::format("{}", fmt::join(example.nvcc_flags, " "))},
+                           {"includes", fmt::format("#include <{}>", fmt::join(headers, ">\n#include <"))},
+                           {"definitions", parts.definitions},
+                           {"launch", parts.launch}}));
   return example;
 }
 

@@ -33,7 +33,10 @@ formats::EvalAnswer evaluate(const EvalRequest& request) {
   const Arch arch = gpu ? checked_arch(*gpu, request) : modelled_arch(request);
   std::map<Operand, formats::Array> arrays;
   for (const auto& [operand, path] : request.paths) {
-    if (!path.empty()) arrays[operand] = formats::read_array(path);
+    if (path.empty()) continue;
+    const reference::Extent size = reference::extent(request.form, operand);
+    const formats::ExpectedShape expected{static_cast<std::size_t>(size.rows), static_cast<std::size_t>(size.cols)};
+    arrays[operand] = formats::read_array_file(path, expected).array;
   }
   const formats::Evaluation evaluation =
       formats::evaluation_of(request.form, arch, arrays, request.view, request.selector);
@@ -41,6 +44,7 @@ formats::EvalAnswer evaluate(const EvalRequest& request) {
     return run_raw(*gpu, MultiplyHarness(evaluator.model(), evaluator.issue()), batch);
   };
   formats::EvalAnswer answer{request.form, arch, gpu ? evaluation.run(on_gpu) : evaluation.run()};
+  answer.changes = evaluation.changes();
   if (gpu) answer.gpu = gpu->machine();
   if (request.explain) answer.explained = {*request.explain, evaluation.trace(*request.explain)};
   return answer;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import warnings
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -81,13 +82,17 @@ def evaluate(
 
     By default `arch` is Hopper, or else the first architecture that takes the form.
 
-    A is MxK and B is KxN; axes before those make a batch. Values are rounded to the operand's type, except that for a
-    floating-point operand an unsigned array holds bit patterns. With `registers`, the operands and D are uint32
-    [..., lanes, registers]. Raises BadInput for a form or an array that does not fit.
+    A is MxK and B is KxN; axes before those make a batch. Values are rounded to the operand's type, with a warning if
+    any is beyond its range, and tf32 is truncated, as the instruction does. For a floating-point operand, an unsigned
+    array of its width holds bit patterns. With `registers`, the operands and D are uint32 [..., lanes, registers].
+    Raises BadInput for a form or an array that does not fit.
     """
     import numpy as np
 
     operands = {"a": a, "b": b, "c": c, "meta": meta, "scale_a": scale_a, "scale_b": scale_b}
     files = {name: _to_npy(name, operand) for name, operand in operands.items() if operand is not None}
-    d: NDArray[Any] = np.load(io.BytesIO(_core.evaluate(form, arch, files, selector, registers)))
+    result, out_of_range = _core.evaluate(form, arch, files, selector, registers)
+    for sentence in out_of_range:
+        warnings.warn(sentence, RuntimeWarning, stacklevel=2)
+    d: NDArray[Any] = np.load(io.BytesIO(result))
     return d

@@ -64,6 +64,25 @@ TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
            "[1, -2.5, 3], [4, 5, 6]",
            "A = [1 -2.5 3; 4 5 6];",
            "[1, -2.5, 3]\n[np.float32(4.0), 5, 6]",
+           "Using device 0: H100 80GB\nM=2 N=3 K=16\n1 -2.5 3\n4 5 6\nElapsed: 0.012 ms\n1.5 TFLOP/s\nTest FAILED",
+           "[0] starting\n[INFO] grid (1, 1, 1)\n1 -2.5 3\n4 5 6\n[12.5 s] done",
+           "12:00:01,123 INFO 1 -2.5 3\n12:00:01,124 INFO 4 5 6",
+           "0: 1 -2.5 3\n0: 4 5 6",
+           "2 3\n1 -2.5 3\n4 5 6",
+           "0,1,2\n1.0,-2.5,3.0\n4.0,5.0,6.0",
+           ",0,1,2\n1,4,5,6\n0,1,-2.5,3",
+           "row 1: 4 5 6\nrow 0: 1 -2.5 3",
+           "row1,4,5,6\nrow0,1,-2.5,3",
+           "[3] 4 5 6\n[0] 1 -2.5 3",
+           "     [,1] [,2] [,3]\n[1,]    1 -2.5    3\n[2,]    4    5    6",
+           "D[1][2] = 6 D[1][1] = 5 D[1][0] = 4\nD[0][0] = 1 D[0][1] = -2.5 D[0][2] = 3\nD[0][0] = 1",
+           "D(1,1)=1\nD(2,1)=4\nD(1,2)=-2.5\nD(2,2)=5\nD(1,3)=3\nD(2,3)=6",
+           "col=0 row=1 v=4\ncol=0 row=0 v=1\ncol=1 row=1 v=5\ncol=1 row=0 v=-2.5\ncol=2 row=1 v=6\ncol=2 row=0 v=3",
+           "j,i,value\n0,0,1\n0,1,4\n1,0,-2.5\n1,1,5\n2,0,3\n2,1,6",
+           "pid (0, 0, 0) idx (0, 0) d: 1\npid (0, 0, 0) idx (1, 0) d: 4\npid (0, 0, 0) idx (0, 1) d: -2.5\n"
+           "pid (0, 0, 0) idx (1, 1) d: 5\npid (0, 0, 0) idx (0, 2) d: 3\npid (0, 0, 0) idx (1, 2) d: 6",
+           "Columns 1 to 2\n1 -2.5\n4 5\n\nColumn 3\n3\n6\n[ CUDAFloatType{2,3} ]",
+           "1.0e+02 *\n0.01 -0.025 0.03\n0.04 0.05 0.06",
        }) {
     const Array array = parse_array_text(text);
     EXPECT_EQ(array.shape, (Shape{2, 3})) << text;
@@ -80,6 +99,21 @@ TEST(ArrayText, KeepsBatchesPatternsAndSpecialValues) {
   EXPECT_EQ(special[1], -INFINITY);
   EXPECT_EQ(special[2], INFINITY);
   EXPECT_TRUE(std::signbit(special[3]));
+}
+
+TEST(ArrayText, TellsLabelsFromDataByTheExpectedShape) {
+  EXPECT_EQ(values(parse_array_text("0 1 2\n3 4 5\n6 7 8", {2, 3})), (std::vector<double>{3, 4, 5, 6, 7, 8}));
+  EXPECT_EQ(values(parse_array_text("1 7 8\n0 5 6", {2, 2})), (std::vector<double>{5, 6, 7, 8}));
+  EXPECT_EQ(parse_array_text("0 1 2\n3 4 5\n6 7 8").shape, (Shape{3, 3}));
+  EXPECT_EQ(parse_array_text("0 1 2\n0.5 1.5 2.5", {2, 3}).shape, (Shape{2, 3}));
+}
+
+TEST(ArrayText, ReadsHexadecimalWithoutItsPrefixAndWideIntegersExactly) {
+  using Items = std::vector<std::uint64_t>;
+  EXPECT_EQ(parse_array_text("3f800000 40000000\nbf800000 3e320000").items,
+            (Items{0x3f800000, 0x40000000, 0xbf800000, 0x3e320000}));
+  EXPECT_EQ(parse_array_text("bf16 at 3fa2\n1000 2000 3000").items, (Items{1000, 2000, 3000}));
+  EXPECT_EQ(parse_array_text("9007199254740993 -2").items, (Items{9007199254740993, ~std::uint64_t{1}}));
 }
 
 TEST(ArrayText, NamesWhatIsAmbiguousOrDamaged) {
@@ -105,6 +139,10 @@ TEST(ArrayText, NamesWhatIsAmbiguousOrDamaged) {
       {"[[1 2]\n[3]]", "line 2"},
       {"[[1 2]\n[3 4]", "never closed"},
       {"[1 2]\n3 4", "outside the brackets"},
+      {"D[0][0] = 1\nD[0][1] = 2\nD[1][0] = 3", "no value for [1][1]"},
+      {"D[0] = 1\nD[1] = 2\nD[0] = 3", "lines 1 and 3 give [0] different values"},
+      {"A[0] = 1\nA[1] = 2\nD[0] = 3\nD[1] = 4", "both 'a' and 'd'"},
+      {"   0    1  \\\n0  1.5  2.5\n\n   2    3\n0  3.5  4.5", "to_string"},
       {"0x3c00 1.5", "mixes"},
       {"only words", "no rows"},
       {std::string(100, '[') + "1", "too deeply"},
@@ -142,7 +180,6 @@ TEST(ArrayFiles, ContentAndNotNameSaysWhetherValuesWerePrinted) {
   write_file_atomically(folder.path() / "text.npy", to_array_text(array));
   for (const auto& [file, printed] : {std::pair{"binary.out", false}, {"text.npy", true}}) {
     EXPECT_EQ(read_array_file(folder.path() / file).printed, printed) << file;
-    EXPECT_EQ(is_printed(folder.path() / file), printed) << file;
   }
 }
 

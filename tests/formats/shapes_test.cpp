@@ -10,7 +10,7 @@ TEST(Shapes, ReadsTablesAsPeopleWriteThem) {
   for (const char* text : {"m,n,k\n1,2,3\n", "\xef\xbb\xbfM;N;K\r\n1;2;3\r\n\r\n", "# mine, all\n 1  2  3 # one\n",
                            "layer,k,n,m\n\"up, gate\",3,2,1", "name\tm\tn\tk\nthe first\t1\t2\t3", "1x2x3\n",
                            "| m | n | k |\n|--:|---|---|\n| 1 | 2 | 3 |\n", ",m,n,k\n0,1,2,3\n"}) {
-    EXPECT_EQ(parse_shapes(text, "list"), (std::vector<Shape>{{1, 2, 3}})) << text;
+    EXPECT_EQ(parse_shapes(text, "list").shapes, (std::vector<Shape>{{1, 2, 3}})) << text;
   }
 }
 
@@ -32,8 +32,23 @@ TEST(Shapes, PassesOverTitlesAndBrackets) {
            "shapes = [\n  (1, 2, 3),  # 7\n  (4, 5, 6),\n]",
            "tensor([[1, 2, 3],\n        [4, 5, 6]], device='cuda:0', dtype=torch.int32)",
            "(k, n, m)\n{3, 2, 1}, {6, 5, 4}", "name,m,n,k\n(1) up,1,2,3\n[2] down,4,5,6"}) {
-    EXPECT_EQ(parse_shapes(text, "list"), (std::vector<Shape>{{1, 2, 3}, {4, 5, 6}})) << text;
+    EXPECT_EQ(parse_shapes(text, "list").shapes, (std::vector<Shape>{{1, 2, 3}, {4, 5, 6}})) << text;
   }
+}
+
+TEST(Shapes, AHeaderInACommentCounts) {
+  for (const char* text :
+       {"# m k n\n1 3 2", "#M,K,N\n1,3,2", "# k, n, m\n3 2 1", "# MxKxN\n1x3x2", "# Columns: (m, k, n)\n1;3;2",
+        "# layer k m n\nup 3 1 2", "# m k n\n# for a small model\n[(1, 3, 2)]", "# k n m\nm n k\n1 2 3",
+        "# k is deep, m is short and n is wide\n1 2 3", "# A is m x k, and B is k x n\n1 2 3"}) {
+    EXPECT_EQ(parse_shapes(text, "list").shapes, (std::vector<Shape>{{1, 2, 3}})) << text;
+  }
+}
+
+TEST(Shapes, NamesTheColumnsThatItIgnores) {
+  using Names = std::vector<std::string>;
+  EXPECT_EQ(parse_shapes(",Batch,m,n,k,dtype\n0,8,1,2,3,f16", "list").ignored_columns, (Names{"batch", "dtype"}));
+  EXPECT_EQ(parse_shapes("# batch m n k\n8 1 2 3", "list").ignored_columns, Names{"batch"});
 }
 
 TEST(Shapes, NamesWhatIsAmbiguous) {

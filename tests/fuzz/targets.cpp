@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include <lanewise/emulator/ptx/program.hpp>
-#include <lanewise/formats/array.hpp>
+#include <lanewise/formats/archives.hpp>
 #include <lanewise/formats/json_text.hpp>
 #include <lanewise/formats/lane_dump.hpp>
 #include <lanewise/formats/measurements.hpp>
@@ -88,13 +88,16 @@ void require_whole(const Array& array) {
 void matrices(std::string_view bytes) {
   const std::string text = plain_text(bytes);
   for (const int lanes : {2, 32}) {
-    if (const auto dump = parse_lane_dump(text, lanes, 4))
-      return require(std::ssize(*dump) == 4L * lanes, "a dump is not whole");
+    if (const auto dump = parse_lane_dump(text, lanes, 4)) return require_whole(*dump);
   }
   require_whole(parse_array_text(bytes));
 }
 
-void npy(std::string_view bytes) { require_whole(parse_npy(bytes)); }
+/// And the archives of such arrays.
+void npy(std::string_view bytes) {
+  if (is_safetensors(bytes)) return require(!parse_safetensors(bytes, "").items.empty(), "a tensor is empty");
+  require_whole(is_zip(bytes) ? parse_npz(bytes, "") : parse_npy(bytes));
+}
 
 /// The checksum is added here, since a fuzzer would never get past it.
 void recordings(std::string_view bytes) {
@@ -109,7 +112,7 @@ void recordings(std::string_view bytes) {
 }
 
 void shapes(std::string_view bytes) {
-  const std::vector<Shape> list = parse_shapes(bytes, "fuzz");
+  const std::vector<Shape> list = parse_shapes(bytes, "fuzz").shapes;
   require(!list.empty(), "no shapes");
   for (const Shape shape : list) require(std::min({shape.m, shape.n, shape.k}) >= 0, "a negative extent");
 }

@@ -5,10 +5,7 @@
 
 #include <lanewise/formats/array.hpp>
 #include <lanewise/formats/elements.hpp>
-#include <lanewise/formats/files.hpp>
-#include <lanewise/formats/lane_dump.hpp>
 #include <lanewise/formats/printed_precision.hpp>
-#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/numbers.hpp>
@@ -17,16 +14,59 @@
 namespace lw::validators::diagnose {
 namespace {
 
-Matrix read_matrix(const std::filesystem::path& path, Type type = Type::none) {
-  const auto [array, is_printed] = formats::read_array_file(path);
+/// The type whose bits an array holds, or none if it holds values. `type` is what the form says, if there is one. A
+/// kernel often stores its sums as `stored`, the type of its inputs.
+Type type_of_bits(const formats::Array& array, Type type, Type stored) {
+  using Kind = formats::Array::Kind;
+  // PyTorch long had no uint16, so people view a bfloat16 as int16.
+  const bool is_viewed = array.kind == Kind::signed_integer && array.item_bytes == 2 && is_float(type);
+  if (!is_viewed && (array.kind != Kind::unsigned_integer || (array.hex_digits == 0 && !is_float(type))))
+    return Type::none;
+  const int width = formats::pattern_bits(array);
+  for (const Type known : {type, stored}) {
+    const bool is_short = known == Type::s32 && width < 32;
+    if (known != Type::none && (round_up(bits(known), 8) == width || is_short)) return known;
+  }
+  if (is_viewed) return Type::none;
+  if (width == 64) return Type::f64;
+  if (width == 32) {
+    // Read as f32, small integers would all be subnormal or NaN.
+    const auto is_small = [](std::uint64_t item) { return is_one_of(item >> 23, 0U, 0x1ffU); };
+    const bool is_padded = bits(type) < 32 && std::ranges::max(array.items) <= reference::low_bits(bits(type));
+    return is_padded && type != Type::none ? type : std::ranges::all_of(array.items, is_small) ? Type::s32 : Type::f32;
+  }
+  throw BadInput(fmt::format(
+      "it holds {}-bit patterns of an unknown type; give a --form that has such a type, or print the values.", width));
+}
+
+/// Registers that each hold two 16-bit values, as those values.
+formats::Array unpacked(formats::Array pairs) {
+  std::vector<std::uint64_t> halves;
+  for (const std::uint64_t pair : pairs.items) halves.insert(halves.end(), {pair & 0xffff, pair >> 16});
+  pairs.shape.back() *= 2;
+  return {pairs.kind, 2, pairs.shape, halves};
+}
+
+Matrix read_matrix(const std::filesystem::path& path, Type type, Type stored = Type::none,
+                   const formats::ExpectedShape& expected = {}) {
+  auto [array, is_printed] = formats::read_array_file(path, expected);
   if (array.items.empty()) throw BadInput(fmt::format("{} holds no numbers.", path.string()));
+  if (array.hex_digits > 4 && 2 * array.items.size() == expected.rows * expected.cols &&
+      (is_half(type) || is_half(stored))) {
+    array = unpacked(std::move(array));
+  }
   const std::size_t cols = array.shape.empty() ? 1 : array.shape.back();
   Matrix matrix{static_cast<int>(array.items.size() / cols), static_cast<int>(cols)};
-  const bool patterns = formats::holds_bit_patterns(array, type);
-  for (std::size_t i = 0; i < array.items.size(); ++i) {
-    matrix.values.push_back(patterns ? reference::decode(type, array.items[i]) : array.value(i));
+  Type bits_of = Type::none;
+  try {
+    bits_of = type_of_bits(array, type, stored);
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("cannot read a matrix from {}: {}", path.string(), error.what()));
   }
-  if (!patterns && is_printed) matrix.precision = formats::printed_precision(matrix.values);
+  for (std::size_t i = 0; i < array.items.size(); ++i) {
+    matrix.values.push_back(bits_of == Type::none ? array.value(i) : reference::decode(bits_of, array.items[i]));
+  }
+  if (bits_of == Type::none && is_printed) matrix.precision = formats::printed_precision(matrix.values);
   return matrix;
 }
 
@@ -47,8 +87,8 @@ void read_intent(const Paths& paths, Numbers& numbers) {
   if (paths.a.empty() != paths.b.empty() || (paths.a.empty() && paths.expected.empty())) {
     throw BadInput("say what the result should be: give --expected, or both --a and --b.");
   }
-  if (!paths.expected.empty()) numbers.expected = read_matrix(paths.expected, form.d);
-  if (!paths.c.empty()) numbers.c = read_matrix(paths.c, form.c);
+  if (!paths.expected.empty()) numbers.expected = read_matrix(paths.expected, form.d, form.a);
+  if (!paths.c.empty()) numbers.c = read_matrix(paths.c, form.c, form.a);
   if (!paths.a.empty()) {
     numbers.a = read_matrix(paths.a, form.a);
     numbers.b = read_matrix(paths.b, form.b);
@@ -87,18 +127,14 @@ std::optional<Layout> layout_for(const Numbers& numbers) {
 
 Matrix read_actual(const std::filesystem::path& path, const Numbers& numbers) {
   const Matrix& d = numbers.expected;
-  const Type type = numbers.form ? numbers.form->d : Type::none;
-  if (!numbers.layout) return read_matrix(path, type);
+  const Form form = numbers.form.value_or(Form{});
+  Matrix lanes = read_matrix(path, form.d, form.a,
+                             {static_cast<std::size_t>(d.rows), static_cast<std::size_t>(d.cols),
+                              numbers.layout ? numbers.layout->lane.size : 0});
+  if (!numbers.layout) return lanes;
   const Layout& layout = *numbers.layout;
   const ImageOrder order = ImageOrder::of(layout);
-  const int per_lane = order.per_lane();
-  const std::string bytes = formats::read_file(path);
-  const auto dump = formats::is_npy(bytes)
-                        ? std::nullopt
-                        : formats::parse_lane_dump(formats::plain_text(bytes), layout.lane.size, per_lane);
-  Matrix lanes = dump ? Matrix{layout.lane.size, per_lane, *dump} : read_matrix(path, type);
-  if (dump) lanes.precision = formats::printed_precision(lanes.values);
-  if (lanes.rows != layout.lane.size || lanes.cols != per_lane) return lanes;
+  if (lanes.rows != layout.lane.size || lanes.cols != order.per_lane()) return lanes;
 
   Matrix actual{d.rows, d.cols, lanes.values, lanes.precision};
   const int matrix_rows = numbers.form ? numbers.form->shape.m : 0;
