@@ -30,11 +30,6 @@ void refuse_foreign(std::string_view bytes) {
   if (bytes.starts_with("MATLAB 5") || bytes.starts_with("MATLAB 7") || bytes.starts_with("\x89HDF")) {
     throw BadInput("it is a MATLAB or HDF5 file; load it with scipy or h5py, and save the matrix with numpy.save.");
   }
-  if (is_text(bytes)) return;
-  throw BadInput(
-      fmt::format("it is {} bytes of raw binary data, with no type or shape; convert it, as with numpy.save('x.npy', "
-                  "numpy.fromfile(FILE, 'float32').reshape(ROWS, COLS)).",
-                  bytes.size()));
 }
 
 ArrayFile parse_any(std::string_view bytes, const std::string& member, const ExpectedShape& expected) {
@@ -43,7 +38,15 @@ ArrayFile parse_any(std::string_view bytes, const std::string& member, const Exp
   if (!member.empty()) throw BadInput("only a .npz or .safetensors file holds arrays by name; leave out the :NAME.");
   if (is_npy(bytes)) return {parse_npy(bytes)};
   refuse_foreign(bytes);
-  return {parse_array_text(bytes, expected), true};
+  try {
+    return {parse_array_text(bytes, expected), true};
+  } catch (const BadInput&) {
+    if (is_text(bytes)) throw;
+  }
+  throw BadInput(
+      fmt::format("it seems to be {} bytes of raw data, with no type or shape; convert it, as with numpy.save('x.npy', "
+                  "numpy.fromfile(FILE, 'float32').reshape(ROWS, COLS)).",
+                  bytes.size()));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include <lanewise/formats/files.hpp>
 #include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {

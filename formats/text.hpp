@@ -10,7 +10,7 @@ namespace lw::formats {
 /// UTF-8 without a byte-order mark, from UTF-8, UTF-16 or Latin-1. Throws BadInput for what is not text.
 std::string utf8_text(std::string_view bytes);
 
-/// Whether its start decodes to text, with no control characters to speak of.
+/// Whether its start decodes to text, in words with few control characters.
 bool is_text(std::string_view bytes);
 
 /// UTF-8 with "\n" line ends, from UTF-8, UTF-16 or Latin-1 with any line ends. Byte-order marks and terminal colours
