@@ -15,25 +15,27 @@ LW_DEVICE int lane_index() {
 
 namespace detail {
 
-template <class Value>
-inline constexpr bool is_unsigned = is_same<Value, unsigned char> || is_same<Value, unsigned short> ||
-                                    is_same<Value, Word> || is_same<Value, unsigned long> || is_same<Value, DoubleWord>;
-template <class Value>
-inline constexpr bool is_signed = is_same<Value, char> || is_same<Value, signed char> || is_same<Value, short> ||
-                                  is_same<Value, int> || is_same<Value, long> || is_same<Value, long long>;
+template <class... Types>
+struct AnyOf {
+  template <class Value>
+  static constexpr bool has = (is_same<const Value, const Types> || ...);
+  template <class Value>
+    requires has<Value>
+  LW_HD operator Value&() const;
+};
+using Unsigned = AnyOf<unsigned char, unsigned short, Word, unsigned long, DoubleWord>;
+using Signed = AnyOf<char, signed char, short, int, long, long long>;
 
-/// These ask which type a visitor names for the element. A braced list cannot narrow, nor be deduced as `auto`, so
-/// asking never instantiates a generic visitor.
+/// Whether a visitor names one of these types for the element. `auto` is never deduced from a braced list, so asking
+/// does not instantiate a generic visitor.
+template <class Visit, class Types>
+concept Takes = requires(Visit& visit) { visit(Coord{}, {Types{}}); };
+
 template <class Visit, class Value>
-concept Holds = requires(Visit visit, Value value) { visit(Coord{}, {value}); };
+concept Accepts = requires(Visit& visit, Value& value) { visit(Coord{}, {value}); };
+/// A `Word&` takes no converted value, so it shows in accepting a word and no float.
 template <class Visit>
-concept TakesFloat = Holds<Visit, float>;
-template <class Visit>
-concept TakesInteger = requires(Visit visit) { visit(Coord{}, {0}); } && !TakesFloat<Visit>;
-template <class Visit>
-concept TakesSigned = TakesInteger<Visit> && requires(Visit visit) { visit(Coord{}, {-1}); };
-template <class Visit>
-concept TakesWordReference = Holds<Visit, Word> && !TakesInteger<Visit> && !TakesFloat<Visit>;
+concept TakesBits = Takes<Visit, Unsigned> || (Accepts<Visit, Word> && !Accepts<Visit, float> && !Takes<Visit, Signed>);
 
 /// Whether elements of this type have values that `for_each` and `gather` can convert.
 LW_HD constexpr bool has_values(Type type) {
@@ -42,12 +44,12 @@ LW_HD constexpr bool has_values(Type type) {
 
 template <Type T, class Value>
 LW_DEVICE Word bits_of_element(Value value) {
-  if constexpr (is_unsigned<Value> || (is_signed<Value> && !is_float(T))) {
+  if constexpr (Unsigned::has<Value> || (Signed::has<Value> && !is_float(T))) {
     return static_cast<Word>(value);
-  } else if constexpr (!has_values(T) || is_signed<Value>) {
-    static_assert(has_values(T) || is_unsigned<Value>,
+  } else if constexpr (!has_values(T) || Signed::has<Value>) {
+    static_assert(has_values(T) || Unsigned::has<Value>,
                   "This fragment's elements are reached only as bits: give an unsigned integer.");
-    static_assert(!has_values(T) || !is_signed<Value>,
+    static_assert(!has_values(T) || !Signed::has<Value>,
                   "A signed integer could be a value or bits: give a float for a value, or an unsigned for bits.");
     return 0;
   } else if constexpr (is_float(T)) {
@@ -60,12 +62,13 @@ LW_DEVICE Word bits_of_element(Value value) {
 /// Lets `visit` see, and perhaps change, the element that has these bits. Returns its bits afterwards.
 template <Type T, class Visit>
 LW_DEVICE Word visit_element(Coord at, Word element, Visit& visit) {
-  if constexpr (!has_values(T) || TakesWordReference<Visit&> || (TakesInteger<Visit&> && !TakesSigned<Visit&>)) {
-    static_assert(!TakesFloat<Visit&>, "This fragment's elements are reached only as bits: take an unsigned integer.");
+  if constexpr (!has_values(T) || TakesBits<Visit>) {
+    static_assert(!Takes<Visit, AnyOf<float, double>>,
+                  "This fragment's elements are reached only as bits: take an unsigned integer.");
     visit(at, element);
     return element;
   } else if constexpr (is_float(T)) {
-    static_assert(!TakesSigned<Visit&>,
+    static_assert(!Takes<Visit, Signed>,
                   "A signed integer could be a value or bits: take a float for a value, or an unsigned for bits.");
     const float before = from_bits<T>(element);
     float value = before;

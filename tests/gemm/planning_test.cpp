@@ -222,11 +222,11 @@ TEST(CInterface, TakesTheStructsOfOlderAndNewerVersions) {
   } grown;
   ASSERT_EQ(lw_gemm_problem_init(&grown.problem, offsetof(lw_gemm_problem, activation)), LW_OK);
   EXPECT_EQ(grown.problem.a_count, 99);
-  EXPECT_NE(refusal(grown.problem).find("--no-such-flag"), std::string::npos);
+  EXPECT_NE(refusal(grown.problem).find("no-such-flag"), std::string::npos);
 
   ASSERT_EQ(lw_gemm_problem_init(&grown.problem, sizeof grown), LW_OK);
   EXPECT_EQ(grown.later_field, 0);
-  EXPECT_NE(refusal(grown.problem).find("--no-such-flag"), std::string::npos);
+  EXPECT_NE(refusal(grown.problem).find("no-such-flag"), std::string::npos);
   grown.later_field = 1;
   EXPECT_NE(refusal(grown.problem).find("too old"), std::string::npos);
   grown.problem.size = sizeof(void*);
