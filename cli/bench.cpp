@@ -33,9 +33,11 @@ Exit bench(BenchArguments& arguments) {
   if (taken && (arguments.output.json || arguments.output.saves_to_stdout())) {
     throw BadInput("the JSON and Google Benchmark cannot both have stdout; give --out or --benchmark_out a file.");
   }
+  if (options.sass_only) formats::require_no_gpu_result(arguments.output.path);
   const formats::Json result = result_of(options);
   arguments.output.emit(result, taken ? "" : render::probes_text(result, use_colour()));
   if (microbench::failed_probes(result) != 0) return Exit::check_failed;
+  if (microbench::all_probes_skipped(result)) return Exit::unavailable;
   return options.sass_only && microbench::unproved_probes(result) != 0 ? Exit::unavailable : Exit::ok;
 }
 

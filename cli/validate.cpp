@@ -46,7 +46,10 @@ validators::SuiteResult results_for(Options options) {
   suite.progress = progress.callback();
   if (options.soak.plant_fault && options.soak.seconds == 0)
     throw BadInput("--plant-fault tests a soak; add --soak SECONDS.");
-  if (!options.replay.empty()) return {validators::replay(validators::load_recording(options.replay), suite)};
+  if (!options.replay.empty()) {
+    formats::require_no_gpu_result(options.output.path);
+    return {validators::replay(validators::load_recording(options.replay), suite)};
+  }
   suite.settings.level = named(validators::levels, options.level);
   suite.gpus = gpus_named(options.gpu);
   if (options.soak.seconds > 0) return {validators::soak(suite, options.soak)};
@@ -72,13 +75,15 @@ Exit validate(const Options& options) {
   const validators::SuiteResult result = results_for(options);
   const formats::Validation& validation = result.validation;
   each_in_spite_of_errors(
-      {[&] { options.output.emit(formats::to_result(validation), render::validation_text(validation, use_colour())); },
-       [&] {
+      {[&] {
          if (!options.junit.empty()) formats::write_file_atomically(options.junit, formats::to_junit(validation));
        },
        [&] {
          if (options.record.empty()) return;
          formats::write_file_atomically(options.record, formats::encode_recording(result.recordings.begin()->second));
+       },
+       [&] {
+         options.output.emit(formats::to_result(validation), render::validation_text(validation, use_colour()));
        }});
   return exit_of({.any_failed = validation.count(formats::Status::failed) > 0,
                   .interrupted = validation.interrupted,

@@ -23,9 +23,10 @@ std::string junit_case(const Check& check, bool several_gpus) {
 }  // namespace
 
 std::string to_junit(const Validation& validation) {
+  const int errors = validation.interrupted ? 1 : 0;
   const std::string counts =
-      fmt::format(R"(tests="{}" failures="{}" errors="0" skipped="{}")", validation.checks.size(),
-                  validation.count(Status::failed), validation.count(Status::skipped));
+      fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", validation.checks.size() + errors,
+                  validation.count(Status::failed), errors, validation.count(Status::skipped));
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite name=\"lanewise validate\" {0}>\n"
       "    <properties>\n",
@@ -39,6 +40,10 @@ std::string to_junit(const Validation& validation) {
   property("seed", std::to_string(validation.seed));
   xml += "    </properties>\n";
   for (const Check& check : validation.checks) xml += junit_case(check, validation.machines.size() > 1);
+  if (validation.interrupted) {
+    xml += R"(    <testcase classname="run" name="run"><error message="the run was interrupted"/></testcase>)"
+           "\n";
+  }
   return xml + "  </testsuite>\n</testsuites>\n";
 }
 

@@ -20,6 +20,7 @@ void to_json(Json& json, const NumericsFinding& finding) {
           {"forms", finding.forms},     {"consistent", finding.consistent},
           {"matches", finding.matches}, {"parameters", Json::object()},
           {"alike", Json::object()},    {"from_known_row", finding.from_known_row}};
+  if (finding.unknown) json["unknown"] = true;
   for (const auto& [name, value, alike] : finding.parameters) {
     json["parameters"][name] = value;
     if (!alike.empty()) json["alike"][name] = alike;
@@ -34,6 +35,7 @@ void from_json(const Json& json, NumericsFinding& finding) {
   json.at("consistent").get_to(finding.consistent);
   json.at("matches").get_to(finding.matches);
   json.at("from_known_row").get_to(finding.from_known_row);
+  finding.unknown = json.value("unknown", false);
   for (const auto& [name, value] : json.at("parameters").items()) {
     finding.parameters.push_back({name, value.get<std::string>(), json.at("alike").value(name, "")});
   }

@@ -32,6 +32,7 @@ struct NumericsFinding {
   std::vector<FoundParameter> parameters;  ///< The nearest that were found, if they do not.
   std::vector<std::string> matches;        ///< The architectures whose row gives the same answers.
   bool from_known_row = false;             ///< The search from neutral values failed, and began again from a known row.
+  bool unknown = false;  ///< It differs from the model only where the model is a guess, or rests on one compiler.
 
   bool operator==(const NumericsFinding&) const = default;
 };

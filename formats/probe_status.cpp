@@ -5,7 +5,7 @@
 namespace lw::formats {
 
 const char* name(ProbeStatus status) {
-  constexpr std::array names{"proved", "unproved", "refused", "failed"};
+  constexpr std::array names{"proved", "unproved", "skipped", "refused", "failed"};
   return names.at(static_cast<std::size_t>(status));
 }
 

@@ -74,6 +74,23 @@ void save_result(const std::filesystem::path& path, const Json& result) {
   write_file_atomically(path, to_text(result));
 }
 
+bool holds_gpu_result(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  try {
+    const Json json = parse(path);
+    return text_field(json, "format") == result_format && text_field(json, "source") == name(Source::gpu);
+  } catch (const BadInput&) {
+    return false;
+  }
+}
+
+void require_no_gpu_result(const std::filesystem::path& path) {
+  if (!holds_gpu_result(path)) return;
+  throw BadInput(
+      fmt::format("'{}' holds what a GPU measured, and this run uses no GPU; give --out another name.", path.string()));
+}
+
 Json load_result(const std::filesystem::path& path, std::string_view command) {
   Json json = parse(path);
   const std::string saved_by = text_field(json, "command");

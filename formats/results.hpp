@@ -42,6 +42,11 @@ std::string to_text(const Json& json);
 
 void save_result(const std::filesystem::path& path, const Json& result);
 
+/// Whether the file is a result that a GPU made.
+bool holds_gpu_result(const std::filesystem::path& path);
+/// Throws BadInput if it is. For a command that is about to save there what no GPU made.
+void require_no_gpu_result(const std::filesystem::path& path);
+
 /// Throws BadInput unless the file is a result that this version can read, and `command`'s if that is given.
 Json load_result(const std::filesystem::path& path, std::string_view command = {});
 

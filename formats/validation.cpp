@@ -92,11 +92,13 @@ int Validation::count(Status status) const {
 void to_json(Json& json, const Check& check) {
   json = {{"kind", check.kind}};
   fields(check, Writer{&json});
+  if (check.unknown) json["unknown"] = true;
 }
 
 void from_json(const Json& json, Check& check) {
   json.at("kind").get_to(check.kind);
   fields(check, Reader{&json});
+  check.unknown = json.value("unknown", false);
   // A result without the field has these words instead.
   if (check.kind == check_kind::layout && !json.contains("up_to_relabelling")) {
     check.up_to_relabelling = check.reason.find("up to relabelling") != std::string::npos;

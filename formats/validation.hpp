@@ -38,6 +38,8 @@ inline constexpr const char* intermittent = "intermittent";
 inline constexpr const char* stuck_bit = "stuck-bit";
 inline constexpr const char* fault = "fault";
 inline constexpr const char* unexplained = "unexplained";
+/// A soak ended without having run on every tensor core.
+inline constexpr const char* missed = "missed";
 /// A replay cannot ask the GPU anything more, so all its differences are of this kind.
 inline constexpr const char* replay = "replay";
 }  // namespace failure_kind
@@ -77,6 +79,9 @@ struct Check {
   std::map<std::string, std::uint64_t> elements_by_inputs;
   std::optional<Failure> failure;
   bool up_to_relabelling = false;  ///< Of a layout: as in `LayoutFinding`.
+  /// It was skipped because lanewise does not know this arithmetic: every SM gives the same answers, but not the
+  /// model's.
+  bool unknown = false;
 };
 
 struct Validation {
@@ -92,6 +97,7 @@ struct Validation {
 
   [[nodiscard]] int count(Status status) const;
   /// "matches Hopper", "new behaviour, self-consistent", "differs from the model of its architecture" or "faulty".
+  /// It goes on to say how many checks met arithmetic that lanewise does not know, and whether the run was interrupted.
   /// Empty if there is no finding for this GPU.
   [[nodiscard]] std::string verdict(int gpu) const;
 };

@@ -24,7 +24,7 @@ Pattern broadcast(int sharers, int stride) {
           [=](int lane) { return lane / sharers * stride; }};
 }
 
-/// Shared memory serves one wavefront a clock, so once it is saturated an instruction's cycles are its wavefronts.
+/// Once shared memory is saturated, an instruction's cycles are in proportion to its wavefronts.
 Probe bank_probe(const Access& access, const Pattern& pattern) {
   const int predicted = wavefronts(warp_access(access, pattern));
   Probe probe = probe_of("banks", access);
@@ -35,21 +35,36 @@ Probe bank_probe(const Access& access, const Pattern& pattern) {
   probe.parameters.emplace_back("predicted", predicted);
   probe.kernels = [access](const Translation*) { return std::vector{access.rate_kernel()}; };
   probe.measure = [access, pattern, predicted](Rig& rig, Kernels kernels, const Translation*) {
+    const Pattern free = strided(access.width());
+    const double free_cycles = median(Session(rig, access, free).interval(kernels[0], most_warps));
     const Session session(rig, access, pattern);
     session.check_rate_kernel(kernels[0]);
-    const Metric measured = cost(formats::metric::wavefronts, "wavefronts", session.interval(kernels[0], most_warps));
-    const bool agrees = std::abs(measured.median - predicted) < 0.25;
-    Measurement result{.metrics = {measured}, .parameters = {{formats::metric::agrees, agrees}}};
-    if (!agrees) {
-      result.failure = fmt::format("the bank model predicts {} wavefronts, and an instruction took {:.2f} cycles",
-                                   predicted, measured.median);
-    }
-    return result;
+    return judge_wavefronts(predicted, session.interval(kernels[0], most_warps),
+                            free_cycles / wavefronts(warp_access(access, free)), rig.device().arch);
   };
   return probe;
 }
 
 }  // namespace
+
+Measurement judge_wavefronts(int predicted, const Samples& cycles, double free_wavefront_cycles, Arch arch) {
+  // Hopper is known to serve a wavefront a clock. Turing takes two, so elsewhere the conflict-free access sets the
+  // scale.
+  const bool measured_before = arch == h100_arch;
+  const double wavefront_cycles = measured_before ? 1 : std::max(1.0, std::round(free_wavefront_cycles));
+  const Metric measured = cost(formats::metric::wavefronts, "wavefronts", scaled(cycles, 1 / wavefront_cycles));
+  const bool agrees = std::abs(measured.median - predicted) < 0.25;
+  Measurement result{.metrics = {measured}, .parameters = {{formats::metric::agrees, agrees}}};
+  if (agrees) return result;
+  const std::string difference = fmt::format(
+      "the bank model predicts {} wavefronts, and an instruction took the time of {:.2f}", predicted, measured.median);
+  if (measured_before) {
+    result.failure = difference;
+  } else {
+    result.doubt = difference + "; the model has been measured only on " + arch_name(h100_arch);
+  }
+  return result;
+}
 
 void add_bank_probes(Probes& probes, Arch arch) {
   const auto add = [&](const Access& access, std::initializer_list<Pattern> patterns) {

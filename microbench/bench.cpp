@@ -64,9 +64,11 @@ void translate_forms(const Probes& probes, Arch target, std::vector<Outcome>& ou
 
 void judge(Outcome& outcome, const BuiltKernel& kernel, const std::optional<Proof>& proof) {
   outcome.kernels.push_back(kernel);
-  if (!kernel.binary) return outcome.lower_to(Status::failed, kernel.error);
-  if (!proof) return outcome.lower_to(Status::unproved, "its SASS could not be read; install nvdisasm");
-  if (!proof->refusal.empty()) outcome.lower_to(Status::refused, proof->refusal);
+  if (!kernel.binary) return outcome.lower_to(kernel.lacking ? Status::skipped : Status::failed, kernel.error);
+  if (!proof)
+    return outcome.lower_to(Status::unproved, kernel.error.empty() ? "its SASS could not be read" : kernel.error);
+  if (!proof->refusal.empty())
+    outcome.lower_to(proof->calls_driver ? Status::skipped : Status::refused, proof->refusal);
   if (outcome.sass.empty()) outcome.sass = outcome.translation ? outcome.translation->sass : proof->sass;
 }
 
@@ -98,15 +100,22 @@ std::vector<Outcome> prepare(const Probes& probes, Arch target, const BenchOptio
 
 void measure(const Probe::Measure& how, Outcome& outcome, Rig& rig) {
   if (rig.hung()) outcome.lower_to(Status::failed, "an earlier probe is still running on the GPU");
-  if (is_failure(outcome.status)) return;
+  if (!is_usable(outcome.status)) return;
   outcome.measurement = {};
+  std::vector<runtime::Kernel> kernels;
   try {
-    std::vector<runtime::Kernel> kernels;
     for (const BuiltKernel& kernel : outcome.kernels) kernels.push_back(rig.load(kernel));
+  } catch (const std::exception& error) {
+    // Whoever assembles is the one to refuse a form.
+    return outcome.lower_to(runtime::driver_assembles(rig.device().compile_target) ? Status::skipped : Status::failed,
+                            error.what());
+  }
+  try {
     outcome.measurement = how(rig, kernels, outcome.known_translation());
     std::vector<Metric>& metrics = outcome.measurement.metrics;
     metrics.insert(metrics.begin(), outcome.rested.begin(), outcome.rested.end());
     if (!outcome.measurement.failure.empty()) outcome.lower_to(Status::failed, outcome.measurement.failure);
+    if (!outcome.measurement.doubt.empty()) outcome.lower_to(Status::skipped, outcome.measurement.doubt);
   } catch (const std::exception& error) {
     outcome.lower_to(Status::failed, error.what());
   }
@@ -132,7 +141,7 @@ void measure_all(const Probes& probes, std::vector<Outcome>& outcomes, const run
     measure(probes[i].measure, outcome, *rig);
     return BenchmarkRun{.seconds = rig->busy_seconds() - before,
                         .counters = outcome.measurement.metrics,
-                        .label = outcome.status == Status::unproved ? name(outcome.status) : outcome.sass,
+                        .label = outcome.status == Status::proved ? outcome.sass : name(outcome.status),
                         .error = is_failure(outcome.status) ? outcome.reason : ""};
   });
   if (rig->hung()) std::ignore = rig.release();

@@ -38,6 +38,8 @@ formats::Json run_bench(const BenchOptions& options);
 int failed_probes(const formats::Json& result);
 /// How many ran without their SASS having been read.
 int unproved_probes(const formats::Json& result);
+/// Whether there are probes, and every one was skipped.
+bool all_probes_skipped(const formats::Json& result);
 
 /// Whether, under these flags, Google Benchmark prints a report or list of its own on stdout.
 bool benchmark_prints(const std::vector<std::string>& flags);

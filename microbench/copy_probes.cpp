@@ -174,6 +174,7 @@ Probe copy_probe(const Copy& copy, bool from_l2, ProbeSet set) {
     probe.label += '.' + cache;
     if (copy.form->prefetch_bytes != 0) probe.label += fmt::format(".L2::{}B", copy.form->prefetch_bytes);
   }
+  if (copy.form && copy.form->to_own_block) probe.label += " (.shared::cta)";
   probe.variant = fmt::format("/bytes={}", copy.bytes);
   probe.label += fmt::format(" {} B", copy.bytes);
   const std::string box = fmt::format("{}x{}", copy.box.rows, copy.box.cols);
@@ -199,13 +200,16 @@ void add_cp_async(Probes& probes, const Form& form) {
   }
 }
 
-void add_bulk(Probes& probes, const Form& form) {
+void add_bulk(Probes& probes, const Form& form, Arch arch) {
+  // From sm_110 a load into .shared::cluster calls into the driver, so kernels there use .shared::cta.
+  const bool is_usual = form.to_own_block == (arch.sm >= 110);
   const auto add = [&](Box box, int cluster) {
     const int bytes = box.rows * box.row_bytes();
     const int stages = std::min(most_stages, bytes_in_flight / (bytes * cluster));
     const bool quick = form.tensor_rank != 0 && box.rows == 128;
+    const ProbeSet usual_set = quick ? ProbeSet::quick : ProbeSet::standard;
     add_both_sources(probes, {form, bytes, stages, cluster, form.tensor_rank == 0 ? Box{} : box},
-                     quick ? ProbeSet::quick : ProbeSet::standard);
+                     is_usual ? usual_set : ProbeSet::all);
   };
   if (form.multicast) {
     for (const int cluster : {2, 4}) add({64 / cluster * 2, 64}, cluster);
@@ -230,7 +234,7 @@ void add_copy_probes(Probes& probes, Arch arch) {
   for (const Form& form : catalogue()) {
     if (!supports(arch, form) || form.cache_hint || form.direction != Direction::load) continue;
     if (form.family == Family::cp_async) add_cp_async(probes, form);
-    if (form.family == Family::bulk_copy) add_bulk(probes, form);
+    if (form.family == Family::bulk_copy) add_bulk(probes, form, arch);
   }
 }
 

@@ -35,12 +35,11 @@ runtime::Source source_for(std::span<const ProbeKernel> kernels, std::span<const
   return {.text = text, .target = target, .options = {wait_limit}, .name = "probes.cu"};
 }
 
-runtime::Disassembly sass_of(const runtime::Binary& binary) {
-  try {
-    return runtime::disassemble(binary);
-  } catch (const Unavailable&) {
-    return {};
+BuiltKernel not_built(const runtime::CompileError& error) {
+  for (const runtime::PtxasError& refusal : runtime::ptxas_errors(error.log())) {
+    if (!refusal.fatal) return {.error = "the compiler does not take it: " + refusal.message, .lacking = true};
   }
+  return {.error = error.what()};
 }
 
 /// A module that does not compile is halved until the kernels at fault stand alone.
@@ -50,13 +49,19 @@ void build_module(std::span<const ProbeKernel> kernels, std::span<const std::siz
   try {
     binary = std::make_shared<runtime::Binary>(runtime::compile(source_for(kernels, chosen, target)));
   } catch (const runtime::CompileError& error) {
-    if (chosen.size() == 1) return done(chosen.front(), {.error = error.what()}, {});
+    if (chosen.size() == 1) return done(chosen.front(), not_built(error), {});
     build_module(kernels, chosen.first(chosen.size() / 2), target, done);
     build_module(kernels, chosen.subspan(chosen.size() / 2), target, done);
     return;
   }
-  runtime::Disassembly sass = sass_of(*binary);
-  for (std::size_t i = 0; i < chosen.size(); ++i) done(chosen[i], {binary, name_of(i)}, sass[name_of(i)]);
+  runtime::Disassembly sass;
+  std::string unread;
+  try {
+    sass = runtime::disassemble(*binary);
+  } catch (const Unavailable& reason) {
+    unread = reason.what();
+  }
+  for (std::size_t i = 0; i < chosen.size(); ++i) done(chosen[i], {binary, name_of(i), unread}, sass[name_of(i)]);
 }
 
 }  // namespace

@@ -18,7 +18,8 @@ struct ProbeKernel {
 struct BuiltKernel {
   std::shared_ptr<const runtime::Binary> binary;  ///< Null if it did not compile.
   std::string name;
-  std::string error;
+  std::string error;     ///< Why it did not compile, or else why its SASS cannot be read.
+  bool lacking = false;  ///< It did not compile because this compiler does not have one of its instructions.
 };
 
 /// Calls `done` once for each kernel, from any thread. The listing is empty where the SASS cannot be read.

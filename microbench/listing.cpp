@@ -34,7 +34,10 @@ std::string opcode_of(const Form& form) {
 
 bool matches(const Sass& instruction, std::string_view mnemonic) {
   if (mnemonic == any_multiply) return instruction.is_multiply();
-  return instruction.mnemonic == mnemonic || instruction.mnemonic.starts_with(std::string(mnemonic) + '.');
+  std::string spelled = instruction.mnemonic + '.';
+  // Volta and Turing put a .U before the width, as in LDS.U.128.
+  if (spelled.starts_with("LDS.U.")) spelled.erase(spelled.find(".U"), 2);
+  return spelled.starts_with(std::string(mnemonic) + '.');
 }
 
 void add_executed(Listing kernel, const Sass& instruction, std::vector<const Sass*>& executed, int depth) {
@@ -46,6 +49,10 @@ void add_executed(Listing kernel, const Sass& instruction, std::vector<const Sas
       std::find_if(first, kernel.end(), [](const Sass& next) { return is_one_of(next.opcode(), "RET", "EXIT"); });
   if (last == kernel.end() || last->opcode() != "RET") return;  // A call also serves as a far branch.
   for (const Sass& inner : Listing(first, last)) add_executed(kernel, inner, executed, depth + 1);
+}
+
+bool calls_driver(const std::vector<const Sass*>& executed) {
+  return std::ranges::any_of(executed, [](const Sass* call) { return matches(*call, "CALL.ABS") && !call->target; });
 }
 
 Counts count(const std::vector<const Sass*>& executed, std::string_view mnemonic) {

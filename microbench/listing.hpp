@@ -28,6 +28,9 @@ bool matches(const Sass& instruction, std::string_view mnemonic);
 /// Adds an instruction, and what it calls: ptxas keeps some emulations in subroutines.
 void add_executed(Listing kernel, const Sass& instruction, std::vector<const Sass*>& executed, int depth = 0);
 
+/// Whether any of them calls a function that the driver supplies, and that the listing therefore lacks.
+bool calls_driver(const std::vector<const Sass*>& executed);
+
 /// Those that match, by their whole mnemonics.
 Counts count(const std::vector<const Sass*>& executed, std::string_view mnemonic);
 int total(const Counts& counts);

@@ -118,7 +118,7 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
     }
   }
   Measurement result;
-  sweep.report(result, formats::unit::multiply_adds, peak_multiply_adds(form, rig.device().arch));
+  sweep.report(result, formats::unit::multiply_adds, peak_multiply_adds(form, rig.device()));
   return result;
 }
 

@@ -146,7 +146,7 @@ Measurement measure_cycles(const Subject& subject, Rig& rig, Kernels kernels, co
     }
   }
   result.metrics.push_back(cost(formats::metric::issue_interval, formats::unit::cycles, interval));
-  sweep.report(result, formats::unit::multiply_adds, peak_multiply_adds(form, rig.device().arch));
+  sweep.report(result, formats::unit::multiply_adds, peak_multiply_adds(form, rig.device()));
   return result;
 }
 
@@ -168,7 +168,7 @@ Measurement measure_gpu(const Subject& subject, bool zeros, bool rested, Rig& ri
   const Load load = rested ? rig.bursts(run) : rig.sustain(run);
 
   const double tflop_per_multiply_add = 2e-12 * device.sm_count;
-  std::optional<double> peak = peak_multiply_adds(form, device.arch);
+  std::optional<double> peak = peak_multiply_adds(form, device);
   if (peak) *peak *= tflop_per_multiply_add * device.sm_clock_mhz * 1e6;
   const double tflop = tflop_per_multiply_add * multiply_adds_of(form, loop, threads);
   const Samples tflops = scaled(load.iterations_per_second, tflop);

@@ -69,4 +69,9 @@ int failed_probes(const Json& result) {
 
 int unproved_probes(const Json& result) { return result.at(name(formats::ProbeStatus::unproved)); }
 
+bool all_probes_skipped(const Json& result) {
+  const std::size_t probes = result.at("probes").size();
+  return probes > 0 && result.at(name(formats::ProbeStatus::skipped)) == probes;
+}
+
 }  // namespace lw::microbench

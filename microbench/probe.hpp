@@ -37,6 +37,7 @@ struct Measurement {
   std::vector<std::string> throttle_reasons;
   Parameters parameters;  ///< Those that only a measurement can tell.
   std::string failure;    ///< Where the metrics themselves show a fault.
+  std::string doubt;      ///< Where they differ from a model that was never measured on this architecture.
 };
 
 /// Rates over warps and chains.
@@ -78,6 +79,9 @@ struct Probe {
 };
 
 using Probes = std::vector<Probe>;
+
+/// A bank probe's result, from the cycles of one instruction, and those of one wavefront in a conflict-free access.
+Measurement judge_wavefronts(int predicted, const Samples& cycles, double free_wavefront_cycles, Arch arch);
 
 void add_multiply_probes(Probes& probes, Arch arch);
 void add_shared_probes(Probes& probes, Arch arch);

@@ -36,6 +36,10 @@ Proof prove(Listing kernel, std::span<const Claim> claims) {
   if (timed.empty()) return {"the SASS does not have two readings of the timer"};
   const std::vector<const Sass*> loop = repeated(kernel, timed);
   if (loop.empty()) return {"there is no loop between the readings of the timer"};
+  if (calls_driver(loop)) {
+    return {.refusal = "the compiler builds it as a call into the driver, whose code cannot be read",
+            .calls_driver = true};
+  }
   if (!count(loop, "LDL").empty() || !count(loop, "STL").empty()) return {"the timed loop spills registers"};
   std::vector<std::string> found;
   for (const Claim& claim : claims) {

@@ -16,8 +16,9 @@ struct Claim {
 };
 
 struct Proof {
-  std::string refusal;  ///< Why a figure from this kernel would mislead. Empty if every claim holds.
-  std::string sass;     ///< The mnemonics that the exact claims found.
+  std::string refusal;        ///< Why a figure from this kernel would mislead. Empty if every claim holds.
+  std::string sass;           ///< The mnemonics that the exact claims found.
+  bool calls_driver = false;  ///< The refusal is only that part of the loop cannot be read.
 };
 
 /// The timed code lies between a Stopwatch's readings.

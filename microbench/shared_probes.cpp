@@ -3,6 +3,7 @@
 
 #include <lanewise/formats/metric_names.hpp>
 #include <lanewise/formats/units.hpp>
+#include <lanewise/microbench/peaks.hpp>
 #include <lanewise/microbench/shared_access.hpp>
 
 namespace lw::microbench {
@@ -35,7 +36,7 @@ Probe conflict_probe(const Access& access, int ways) {
     for (int warps = 1; warps <= most_warps; warps *= 2) {
       sweep.add(warps, access_regions, rates(1.0 * warp_lanes * access.bytes, session.interval(kernels[0], warps)));
     }
-    sweep.report(result, formats::unit::bytes, wavefront_bytes);
+    sweep.report(result, formats::unit::bytes, shared_peak(rig.device().arch));
     return result;
   };
   return probe;

@@ -12,11 +12,18 @@
 namespace lw::microbench {
 namespace {
 
+/// ptxas may load a constant through the half-precision pipe, as -0 x 0 plus that constant.
+bool is_constant_move(const Sass& instruction) {
+  const std::vector<std::string>& operands = instruction.operands;
+  return instruction.opcode() == "HFMA2" && operands.size() > 2 && operands[1] == "-RZ" && operands[2] == "RZ";
+}
+
 /// What a lone kernel does to fetch its inputs, deliver its outputs and end.
 bool is_scaffolding(const Sass& instruction) {
   return is_one_of(instruction.opcode(), "LDG", "STG", "LD", "ST", "LDC", "ULDC", "LDCU", "MOV", "UMOV", "CS2R", "S2R",
                    "R2UR", "NOP", "EXIT", "BRA", "WARPSYNC") ||
-         matches(instruction, "IMAD.MOV") || matches(instruction, "IMAD.U32") || matches(instruction, "HFMA2.MMA");
+         matches(instruction, "IMAD.MOV") || matches(instruction, "IMAD.U32") || matches(instruction, "HFMA2.MMA") ||
+         is_constant_move(instruction);
 }
 
 }  // namespace
@@ -41,8 +48,8 @@ Translation translation_of(const Form& form, Listing lone) {
 
   // Only mma is ever built from other instructions around one of its own. Volta's m8n8k4 is native in several steps.
   const bool stepped = !own.empty() && own.begin()->first.find(".STEP") != std::string::npos;
-  Translation translation{.native =
-                              form.family == Family::mma ? others == 0 && (total(own) == 1 || stepped) : !own.empty()};
+  Translation translation{.native = form.family == Family::mma ? others == 0 && (total(own) == 1 || stepped)
+                                                               : !own.empty() && !calls_driver(work)};
   std::vector<std::string> parts;
   for (const auto& [mnemonic, number] : own) {
     parts.push_back(number == 1 ? mnemonic : fmt::format("{} {}", number, mnemonic));

@@ -120,6 +120,7 @@ inline std::vector<Form> copy_candidates() {
   vary(bulk, &Form::direction, {Direction::load, Direction::store});
   vary(bulk, &Form::multicast, {false, true});
   vary(bulk, &Form::cache_hint, {false, true});
+  vary(bulk, &Form::to_own_block, {false, true});
   forms.insert(forms.end(), bulk.begin(), bulk.end());
 
   for (const BarrierOp op : values_of<BarrierOp>()) forms.push_back({.family = Family::mbarrier, .barrier_op = op});

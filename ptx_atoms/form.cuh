@@ -67,6 +67,8 @@ struct Form {
 
   BarrierOp barrier_op = BarrierOp::none;
 
+  bool to_own_block = false;  ///< A bulk load that writes `.shared::cta`, and not `.shared::cluster`.
+
   constexpr bool operator==(const Form&) const = default;
 };
 

@@ -31,7 +31,7 @@ inline double distance(const Form& x, const Form& y) {
         x.bit_op != y.bit_op, x.kind != y.kind, x.scale != y.scale, x.scale_vec != y.scale_vec, x.trans != y.trans,
         x.packing != y.packing, x.cache != y.cache, x.cache_hint != y.cache_hint, x.prefetch_bytes != y.prefetch_bytes,
         x.direction != y.direction, x.tensor_rank != y.tensor_rank, x.multicast != y.multicast,
-        x.barrier_op != y.barrier_op}) {
+        x.barrier_op != y.barrier_op, x.to_own_block != y.to_own_block}) {
     sum += differs ? 0.5 : 0;
   }
   return sum;

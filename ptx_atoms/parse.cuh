@@ -144,6 +144,7 @@ class FormParser {
       // The copies described are between global and shared memory, so the second space is of the other kind.
       if (space_count_++ > 0) return space_count_ == 2 && global == (form_.direction == Direction::load);
       if (global) form_.direction = Direction::store;
+      form_.to_own_block = bulk && is_block_shared(token);
       return bulk || !global;
     }
     if (!bulk) return token.names(form_.cache) || token.counts("L2::#B", form_.prefetch_bytes);

@@ -29,7 +29,7 @@
   RULE(movmatrix, "movmatrix needs .trans")                                                                            \
   RULE(cache, "cp.async needs .ca or .cg")                                                                             \
   RULE(prefetch, "the prefetch size is 64B, 128B or 256B")                                                             \
-  RULE(bulk_copy, "lanewise describes plain and 2-D bulk copies, and only loads can multicast")                        \
+  RULE(bulk_copy, "lanewise describes plain and 2-D bulk copies, and only loads into .shared::cluster can multicast")  \
   RULE(barrier_op, "lanewise describes mbarrier's init, arrive, arrive.expect_tx and try_wait.parity")
 // clang-format on
 
@@ -160,8 +160,9 @@ LW_HD constexpr Rule broken_rule(const Form& form) {
     return is_one_of(form.prefetch_bytes, 0, 64, 128, 256) ? Rule::none : Rule::prefetch;
   }
   if (form.family == Family::bulk_copy) {
-    const bool described = is_one_of(form.tensor_rank, 0, 2) && (!form.multicast || form.direction == Direction::load);
-    return described ? Rule::none : Rule::bulk_copy;
+    const bool spaces_fit = form.direction == Direction::load ? !(form.multicast && form.to_own_block)
+                                                              : !form.multicast && !form.to_own_block;
+    return is_one_of(form.tensor_rank, 0, 2) && spaces_fit ? Rule::none : Rule::bulk_copy;
   }
   return form.barrier_op == BarrierOp::none ? Rule::barrier_op : Rule::none;
 }

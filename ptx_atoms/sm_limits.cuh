@@ -6,7 +6,7 @@ namespace lw {
 
 inline constexpr int most_block_threads = 1024;
 
-/// What one SM holds. The figures are those of the CUDA C++ Programming Guide's table of compute capabilities.
+/// What one SM holds. The figures are those of the CUDA C++ Programming Guide, and of libcu++'s `arch_traits`.
 struct SmLimits {
   static constexpr int registers = 65536;
   static constexpr int reserved_shared_bytes = 1024;  ///< For each block.
@@ -22,8 +22,9 @@ LW_HD constexpr SmLimits limits_of(Arch arch) {
   if (arch.sm == 80) return {163 * 1024, 2048, 32};
   if (arch.sm == 87) return {163 * 1024, 1536, 16};
   if (is_one_of(arch.sm, 90, 100, 103)) return {227 * 1024, 2048, 32};
+  if (arch.sm == 107) return {227 * 1024, 1024, 16};
   if (is_one_of(arch.sm, 101, 110)) return {227 * 1024, 1536, 24};
-  return {99 * 1024, 1536, arch.sm == 86 ? 16 : 24};
+  return {99 * 1024, 1536, is_one_of(arch.sm, 86, 88) ? 16 : 24};
 }
 
 }  // namespace lw

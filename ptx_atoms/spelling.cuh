@@ -80,8 +80,11 @@ LW_HD constexpr void spell_cp_async(Text& text, const Form& form) {
 
 LW_HD constexpr void spell_bulk_copy(Text& text, const Form& form) {
   if (form.tensor_rank != 0) text << ".tensor." << form.tensor_rank << "d";
-  text << (form.direction == Direction::load ? ".shared::cluster.global.mbarrier::complete_tx::bytes"
-                                             : ".global.shared::cta.bulk_group");
+  if (form.direction == Direction::load) {
+    text << (form.to_own_block ? ".shared::cta" : ".shared::cluster") << ".global.mbarrier::complete_tx::bytes";
+  } else {
+    text << ".global.shared::cta.bulk_group";
+  }
   qualify(text, "multicast::cluster", form.multicast);
   qualify(text, "L2::cache_hint", form.cache_hint);
 }

@@ -65,6 +65,7 @@ LW_HD constexpr bool needs_specific_target(const Form& form) {
 /// The PTX ISA version that introduced a legal form, times ten.
 LW_HD constexpr int ptx_version(const Form& form) {
   if (form.kind != Kind::none) return 87;
+  if (form.to_own_block) return 86;
   if (form.family == Family::wgmma) return is_int8(form.a) && form.a != form.b ? 84 : is_sparse(form) ? 82 : 80;
   if (form.sparsity == Sparsity::ordered) return 85;
   if (is_fp8(form.a)) return form.shape.k == 16 || form.d == Type::f16 ? 87 : 84;

@@ -20,6 +20,7 @@ Names names(bool /*unused*/) { return {"no", "yes"}; }
 Names names(Scheme /*unused*/) { return {"aligned_blocks", "fma_chain", "fma_blocks", "integer"}; }
 Names names(Join /*unused*/) { return {"first_block", "after"}; }
 Names names(Cut /*unused*/) { return {"toward_zero", "down", "nearest_even"}; }
+Names names(AligningGroups /*unused*/) { return {"nonzero_sum", "nonzero_product", "all"}; }
 Names names(Overflow /*unused*/) { return {"infinity", "largest_finite"}; }
 Names names(Clamp /*unused*/) { return {"once", "each_block", "never"}; }
 Names names(NanPayload /*unused*/) { return {nan_payload_names.begin(), nan_payload_names.end()}; }
@@ -46,6 +47,7 @@ void each_field(Self& n, Visit visit) {
   visit("interleave", n.interleave, aligned);
   visit("widens_to_f16", n.widens_to_f16, aligned);
   visit("group_size", n.group_size, aligned);
+  visit("aligning_groups", n.aligning_groups, aligned && n.group_size > 1);
   visit("overflow", n.overflow, aligned);
   visit("rounding", n.rounding, !integer);
   visit("flushes_inputs", n.flushes_inputs, !integer);

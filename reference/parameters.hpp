@@ -23,6 +23,8 @@ enum class Join : unsigned char {
 
 /// What alignment does with the bits that it shifts out.
 enum class Cut : unsigned char { toward_zero, down, nearest_even };
+/// Which groups of products offer their scale factors' exponent to the alignment.
+enum class AligningGroups : unsigned char { nonzero_sum, nonzero_product, all };
 enum class Overflow : unsigned char { infinity, largest_finite };
 /// Where `.satfinite` clamps to the s32 range. Forms without it wrap.
 enum class Clamp : unsigned char { once, each_block, never };
@@ -49,6 +51,7 @@ struct Numerics {
   int interleave = 0;          ///< If not 0, runs of this many products go to two passes in turn.
   bool widens_to_f16 = false;  ///< Inputs become f16 first, which normalises their subnormals.
   int group_size = 1;          ///< This many products are added exactly, and then scaled and aligned as one term.
+  AligningGroups aligning_groups = AligningGroups::nonzero_sum;
   Overflow overflow = Overflow::infinity;
 
   // Every floating-point scheme.

@@ -14,7 +14,11 @@ const char* in_words(Rounding rounding) {
 std::string describe_aligned(const Numerics& n) {
   std::string text = n.widens_to_f16 ? "inputs widened to f16; " : "";
   if (n.interleave != 0) text += fmt::format("two passes that take {} products in turn; ", n.interleave);
-  if (n.group_size != 1) text += fmt::format("exact groups of {}; ", n.group_size);
+  if (n.group_size != 1) {
+    text += fmt::format(
+        "exact groups of {}, which offer their scales' exponent{}; ", n.group_size,
+        lw::detail::pick(n.aligning_groups, " unless their sum is zero", " unless every product is zero", ""));
+  }
   text += fmt::format("blocks of {}{}, aligned to their largest exponent (at least {}) and cut {} after {} bits; ",
                       n.block_size, n.c_joins == Join::first_block ? " with C" : "", n.exponent_floor,
                       lw::detail::pick(n.cut, "toward zero", "downward", "to nearest even"), n.alignment_bits);

@@ -39,8 +39,8 @@ Numerics aligned(Unit unit, Type result) {
           .nan = canonical_nan(result)};
 }
 
-/// fp8 mma.sync as ptxas builds it for sm_90 and sm_100: an f16 mma on the low halves of A's registers, another on the
-/// high halves, then an ordinary add of C.
+/// fp8 mma.sync as ptxas builds it for sm_90 and sm_100, from CUDA 12.8 on: an f16 mma on the low halves of A's
+/// registers, another on the high halves, then an ordinary add of C.
 Numerics through_f16(Unit unit, Type result) {
   Numerics numerics = aligned(unit, result);
   numerics.c_joins = Join::after;
@@ -58,9 +58,12 @@ Numerics without_tensor_cores(Type result) {
           .nan = canonical_nan(result)};
 }
 
-Numerics packed_fp4(Unit unit) {
-  Numerics numerics = aligned({64, 35, unit.f32_floor, unit.f16_floor}, Type::f32);
+/// Recordings show that a group whose products cancel still aligns. The floor, and that a group of zeros does not, are
+/// from published models.
+Numerics packed_fp4() {
+  Numerics numerics = aligned({.block_size = 64, .alignment_bits = 35, .f32_floor = -139, .f16_floor = 0}, Type::f32);
   numerics.group_size = 16;
+  numerics.aligning_groups = AligningGroups::nonzero_product;
   return numerics;
 }
 
@@ -84,8 +87,8 @@ class Table {
 
     add_both(70, Inputs::f16_quad_pairs, aligned, volta, public_recordings);
 
-    add_both(75, Inputs::f16_quad_pairs, aligned, volta, paper);
-    add_both(75, Inputs::f16, aligned, turing, paper);
+    add_both(75, Inputs::f16_quad_pairs, aligned, volta, public_recordings);
+    add_both(75, Inputs::f16, aligned, turing, public_recordings);
     add(75, Inputs::integer, Type::s32, {.scheme = Scheme::integer}, paper);
 
     add_common(80, ampere, public_recordings);
@@ -100,9 +103,9 @@ class Table {
     add_common(100, hopper, public_recordings);
     add_both(100, Inputs::narrow_mma, through_f16, hopper, public_recordings);
 
-    add_common(120, hopper, paper);
-    add_both(120, Inputs::narrow_mma, aligned, hopper.with_block(32), paper);
-    add(120, Inputs::packed_fp4, Type::f32, packed_fp4(hopper), paper);
+    add_common(120, hopper, public_recordings);
+    add_both(120, Inputs::narrow_mma, aligned, hopper.with_block(32), public_recordings);
+    add(120, Inputs::packed_fp4, Type::f32, packed_fp4(), public_recordings);
   }
 
   [[nodiscard]] const std::vector<NumericsRow>& rows() const { return rows_; }

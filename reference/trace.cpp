@@ -147,7 +147,12 @@ class Accumulation {
   /// A group offers only its scale factors' exponents to the alignment.
   [[nodiscard]] Term group_term(int first, int count) const {
     Term term{.index = first, .count = count, .exponent = scale(dot_.products[first]).exponent};
-    for (int i = first; i < first + count; ++i) term.value += product_term(i).value;
+    term.aligns_at_zero = numerics_.aligning_groups == AligningGroups::all;
+    for (int i = first; i < first + count; ++i) {
+      const double product = product_term(i).value;
+      term.value += product;
+      if (product != 0 && numerics_.aligning_groups == AligningGroups::nonzero_product) term.aligns_at_zero = true;
+    }
     return term;
   }
 
@@ -199,7 +204,7 @@ class Accumulation {
     step_.exponent = numerics_.exponent_floor;
     for (Term& term : step_.terms) {
       plain_sum += term.kept = term.value;
-      if (term.value != 0) step_.exponent = std::max(step_.exponent, term.exponent);
+      if (term.aligns()) step_.exponent = std::max(step_.exponent, term.exponent);
     }
     if (!std::isfinite(plain_sum)) return special(form_.d, step_.sum = plain_sum);
 

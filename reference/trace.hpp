@@ -31,8 +31,11 @@ struct Term {
   int index = 0;  ///< Of its first product, or of the earlier step.
   int count = 1;  ///< Of products.
   double value = 0;
-  int exponent = 0;  ///< Aligned steps: what it offers to the alignment, if it is finite and not zero.
-  double kept = 0;   ///< Aligned steps: what is left of it after the cut. Otherwise its value.
+  int exponent = 0;             ///< Aligned steps: what it offers to the alignment, if it is finite and `aligns`.
+  double kept = 0;              ///< Aligned steps: what is left of it after the cut. Otherwise its value.
+  bool aligns_at_zero = false;  ///< Of a group: see `AligningGroups`.
+
+  [[nodiscard]] bool aligns() const { return value != 0 || aligns_at_zero; }
 };
 
 /// A sum that is rounded, wrapped or clamped once.

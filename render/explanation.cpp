@@ -75,7 +75,7 @@ std::string aligned_text(const Form& form, const reference::Numerics& numerics, 
                {"dropped", Align::right}});
   const bool finite = std::isfinite(step.sum);
   for (const Term& term : step.terms) {
-    const bool aligns = finite && term.value != 0;
+    const bool aligns = finite && term.aligns();
     table.add({label(trace, term), factors(form, trace, term), number(term.value),
                aligns ? std::to_string(term.exponent) : "",
                aligns ? aligned_bits(term.value, step.exponent, numerics.alignment_bits) : "",
@@ -129,7 +129,7 @@ Json step_json(const Form& form, const Trace& trace, const Step& step) {
       entry["b"] = element_json(form.b, trace.dot.products[term.index].b);
     }
     if (aligned) entry.update({{"kept", term.kept}, {"dropped", term.value - term.kept}});
-    if (aligned && term.value != 0) entry["exponent"] = term.exponent;
+    if (aligned && term.aligns()) entry["exponent"] = term.exponent;
     json["terms"].push_back(std::move(entry));
   }
   if (aligned) json["exponent"] = step.exponent;

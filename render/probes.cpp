@@ -106,8 +106,11 @@ std::string summary_of(const Json& result) {
                                 : fmt::format("Nothing was run. Read the SASS for {}", machine.arch);
   std::string text = fmt::format("{}, with {}, in {:.0f} s: {}.\n", where, machine.compiler,
                                  result.at("seconds").get<double>(), fmt::join(counts, ", "));
-  if (result.value(name(ProbeStatus::unproved), 0) > 0) {
-    text += "The compiler may have removed the work of an unproved probe. Install nvdisasm to find out.\n";
+  const Json& probes = result.at("probes");
+  if (const auto unproved = std::ranges::find(probes, ProbeStatus::unproved, formats::status_of);
+      unproved != probes.end()) {
+    text +=
+        fmt::format("The compiler may have removed the work of an unproved probe. {}\n", text_of(*unproved, "reason"));
   }
   return text;
 }
@@ -121,9 +124,9 @@ std::string probes_text(const Json& result, bool colour) {
     if (groups.empty() || groups.back().front()->at("group") != probe.at("group")) groups.emplace_back();
     groups.back().push_back(&probe);
     const ProbeStatus status = formats::status_of(probe);
-    if (!is_failure(status)) continue;
-    reasons += fmt::format("{} {}: {}\n", paint(name(status), Tone::bad, colour), text_of(probe, "id"),
-                           text_of(probe, "reason"));
+    if (is_usable(status)) continue;
+    reasons += fmt::format("{} {}: {}\n", paint(name(status), is_failure(status) ? Tone::bad : Tone::warning, colour),
+                           text_of(probe, "id"), text_of(probe, "reason"));
   }
   std::string text;
   for (const Group& group : groups) text += table_of(group, colour) + '\n';

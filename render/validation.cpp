@@ -43,7 +43,8 @@ std::vector<Row> rows_of(const Validation& validation) {
     ++row->counts[check.status];
     row->elements += check.elements;
     const bool is_detail = check.kind == formats::check_kind::layout && check.status == Status::passed;
-    if (row->note.empty() && !is_detail) row->note = check.failure ? check.failure->kind : check.reason;
+    const std::string note = check.unknown ? "not known to lanewise" : check.reason;
+    if (row->note.empty() && !is_detail) row->note = check.failure ? check.failure->kind : note;
   }
   return rows;
 }
@@ -90,6 +91,14 @@ std::string relabelling_text(const Validation& validation) {
 
 std::string verdicts_text(const Validation& validation) {
   std::string text;
+  std::map<std::string, std::vector<const Check*>> unknown_by_reason;
+  for (const Check& check : validation.checks) {
+    if (check.unknown) unknown_by_reason[check.reason].push_back(&check);
+  }
+  for (const auto& [reason, checks] : unknown_by_reason) {
+    const std::string more = checks.size() == 1 ? "" : fmt::format(" and {} more", checks.size() - 1);
+    text += fmt::format("Skipped {}{}, as {}.\n", checks.front()->name, more, reason);
+  }
   for (const auto& [gpu, machine] : validation.machines) {
     if (validation.fitted_gpus.contains(gpu)) {
       text += fmt::format("lanewise has no rows for {}, so GPU {} is held to rows that were fitted to it.\n",

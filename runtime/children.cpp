@@ -14,6 +14,7 @@
 #include <list>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -103,14 +104,20 @@ class Child {
 
   [[nodiscard]] std::size_t index() const { return index_; }
   [[nodiscard]] int pipe() const { return pipe_; }
-  [[nodiscard]] Clock::duration silence() const { return Clock::now() - last_heard_; }
+
+  /// Called after each poll. A far longer gap means that the whole job was suspended, which is not the child's silence.
+  Clock::duration silence() {
+    const Clock::time_point now = Clock::now();
+    return silence_ += std::min<Clock::duration>(now - std::exchange(last_polled_, now), std::chrono::seconds(1));
+  }
 
   /// Passes on the whole messages that have arrived. False once the child has closed its end.
   bool read_messages(const std::function<void(std::size_t, const Json&)>& receive) {
     std::array<char, 1 << 16> block{};
     const ssize_t count = read(pipe_, block.data(), block.size());
     if (count <= 0) return count < 0 && errno == EINTR;
-    last_heard_ = Clock::now();
+    last_polled_ = Clock::now();
+    silence_ = {};
     unread_.append(block.data(), count);
     for (std::size_t size = 0; unread_.size() >= sizeof size; unread_.erase(0, sizeof size + size)) {
       std::memcpy(&size, unread_.data(), sizeof size);
@@ -138,7 +145,8 @@ class Child {
   pid_t pid_ = -1;
   int pipe_ = -1;
   std::string unread_;
-  Clock::time_point last_heard_ = Clock::now();
+  Clock::time_point last_polled_ = Clock::now();
+  Clock::duration silence_{};
 };
 
 }  // namespace

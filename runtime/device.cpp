@@ -71,7 +71,7 @@ void Device::make_current() const { check(cudaSetDevice(ordinal), "cudaSetDevice
 
 Device open_device(int ordinal) {
   int count = 0;
-  check(cudaGetDeviceCount(&count), "cudaGetDeviceCount");
+  detail::check_start(cudaGetDeviceCount(&count));
   if (count == 0) check(cudaErrorNoDevice, "cudaGetDeviceCount");
   if (ordinal < 0 || ordinal >= count) {
     throw BadInput(fmt::format("There is no GPU {}: this machine has {}, numbered from 0.", ordinal, count));

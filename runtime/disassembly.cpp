@@ -84,7 +84,9 @@ std::string listing_of(const std::string& cubin) {
   formats::write_file_atomically(command.back(), cubin);
   ProcessResult result = run_process(command);
   if (result.status != 0) {
-    throw Unavailable(fmt::format("{} cannot read this machine code: {}", command.front(), trimmed(result.err)));
+    throw Unavailable(
+        fmt::format("{} cannot read this machine code ({}), so put the one from the toolkit of {} first on PATH.",
+                    command.front(), trimmed(result.err), compiler_version()));
   }
   write_cache(key, {result.out});
   return std::move(result.out);

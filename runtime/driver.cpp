@@ -88,6 +88,15 @@ void check(cudaError_t status, std::string_view call) {
   }
 }
 
+void check_start(cudaError_t status) {
+  try {
+    check(status, "cudaGetDeviceCount");
+  } catch (const DeviceError&) {
+    throw Unavailable(
+        fmt::format("The NVIDIA driver cannot start: {}. See what nvidia-smi says.", cudaGetErrorString(status)));
+  }
+}
+
 void check(CUresult status, std::string_view call) {
   if (status == CUDA_SUCCESS) return;
   if (status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION) throw_driver_unavailable();

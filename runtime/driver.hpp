@@ -34,4 +34,7 @@ const Driver& driver();
 void check(cudaError_t status, std::string_view call);
 void check(CUresult status, std::string_view call);
 
+/// For the call that starts the driver, where every failure means that this machine's GPUs cannot be used.
+void check_start(cudaError_t status);
+
 }  // namespace lw::runtime::detail

@@ -8,6 +8,7 @@
 
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/shared_library.hpp>
+#include <lanewise/runtime/versions.hpp>
 
 namespace lw::runtime::detail {
 namespace {
@@ -39,6 +40,7 @@ struct Nvrtc {
   Output ptx;
   Output cubin;
   NvrtcInfo info;
+  std::string path;
 };
 
 NvrtcInfo describe(const SharedLibrary& library) {
@@ -62,9 +64,20 @@ NvrtcInfo describe(const SharedLibrary& library) {
   return info;
 }
 
+std::string objection_to(const SharedLibrary& library) {
+  decltype(&nvrtcVersion) version = nullptr;
+  library.bind(version, "nvrtcVersion");
+  int major = 0;
+  int minor = 0;
+  version(&major, &minor);
+  if (major * 1000 + minor * 10 >= oldest_compiler) return {};
+  return fmt::format("{} is NVRTC {}.{}, and lanewise needs {} or later", library.path().string(), major, minor,
+                     cuda_version_text(oldest_compiler));
+}
+
 Nvrtc load() {
-  const SharedLibrary library = SharedLibrary::from_toolkit(nvrtc_library);
-  Nvrtc api{.info = describe(library)};
+  const SharedLibrary library = SharedLibrary::from_toolkit(nvrtc_library, objection_to);
+  Nvrtc api{.info = describe(library), .path = library.path()};
   library.bind(api.create, "nvrtcCreateProgram");
   library.bind(api.destroy, "nvrtcDestroyProgram");
   library.bind(api.compile, "nvrtcCompileProgram");
@@ -89,6 +102,8 @@ const Nvrtc& nvrtc() {
 }  // namespace
 
 const NvrtcInfo& nvrtc_info() { return nvrtc().info; }
+
+const std::string& nvrtc_path() { return nvrtc().path; }
 
 Binary run_nvrtc(const Source& source, std::span<const std::string> options, std::span<const Header> headers) {
   const Nvrtc& api = nvrtc();

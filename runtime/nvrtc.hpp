@@ -18,6 +18,9 @@ struct NvrtcInfo {
 
 const NvrtcInfo& nvrtc_info();
 
+/// The file that it was loaded from.
+const std::string& nvrtc_path();
+
 /// Fills in the cubin, the PTX and the log.
 Binary run_nvrtc(const Source& source, std::span<const std::string> options, std::span<const Header> headers);
 

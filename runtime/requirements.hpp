@@ -6,8 +6,11 @@
 
 namespace lw::runtime {
 
-/// Of the toolkit and of the driver, as CUDA's calls give a version.
+/// Of the driver, and of the headers and runtime that lanewise is built with, as CUDA's calls give a version.
 inline constexpr int oldest_cuda = 12040;
+/// Of NVRTC and nvcc, whose code runs under any driver of their major version. 12.4 lacks the "C" constraint that the
+/// wrappers use, and until 12.8 ptxas built Hopper's fp8 mma.sync with other arithmetic.
+inline constexpr int oldest_compiler = 12080;
 inline constexpr std::string_view oldest_python = "3.10";
 
 /// Parts of CUDA, as `wheel_requirement` takes them.
@@ -42,7 +45,7 @@ struct Disassembler {
 };
 /// In order of preference.
 inline constexpr Disassembler disassemblers[] = {{"nvdisasm", "--print-code"}, {"cuobjdump", "--dump-sass"}};
-/// Any release reads older code too, so this one is not held to the build's version of CUDA.
+/// A release reads the code of older ones too, so this one is not held to the build's version of CUDA.
 inline constexpr std::string_view disassembler_package = "nvidia-cuda-nvdisasm";
 /// Below nvidia/, where that package puts it.
 inline constexpr std::string_view disassembler_folder = "cu13";

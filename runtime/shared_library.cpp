@@ -15,19 +15,28 @@ std::optional<SharedLibrary> SharedLibrary::open(const std::string& name) {
   return SharedLibrary(handle);
 }
 
-SharedLibrary SharedLibrary::from_toolkit(const Library& wanted) {
+SharedLibrary SharedLibrary::from_toolkit(const Library& wanted,
+                                          const std::function<std::string(const SharedLibrary&)>& objection) {
   const std::string soname = fmt::format("lib{}.so.{}", wanted.stem, cuda_major());
   std::optional<SharedLibrary> library;
-  const auto is_in = [&](const std::filesystem::path& folder) { return (library = open(folder / soname)).has_value(); };
+  std::string trouble = soname + " was not found";
+  const auto is_in = [&](const std::filesystem::path& folder) {
+    library = open(folder / soname);
+    if (const std::string reason = library && objection ? objection(*library) : ""; !reason.empty()) {
+      trouble = reason;
+      library.reset();
+    }
+    return library.has_value();
+  };
   const std::string_view chosen = environment("LANEWISE_CUDA_LIBRARY_DIR");
   if ((chosen.empty() || !is_in(chosen)) && !is_in(LANEWISE_CUDA_LIBRARY_DIR) && !is_in("")) {
     find_toolkit([&](const std::filesystem::path& root) { return is_in(root / "lib64") || is_in(root / "lib"); });
   }
   if (library) return *library;
-  throw Unavailable(fmt::format(
-      "{} was not found, so run `{} -m pip install {}`, install CUDA Toolkit {}, or set LANEWISE_CUDA_LIBRARY_DIR to "
-      "its folder.",
-      soname, chosen_python(), wheel_requirement(wanted.wheel), cuda_major()));
+  throw Unavailable(
+      fmt::format("{}, so run `{} -m pip install {}`, install CUDA Toolkit {}, or set LANEWISE_CUDA_LIBRARY_DIR to "
+                  "its folder.",
+                  trouble, chosen_python(), wheel_requirement(wanted.wheel), toolkit_wanted()));
 }
 
 SharedLibrary SharedLibrary::from_toolkit(const std::string& stem) {

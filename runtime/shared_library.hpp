@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -14,8 +15,10 @@ class SharedLibrary {
   /// By path, or by name through the system's search.
   static std::optional<SharedLibrary> open(const std::string& name);
   /// The one of the CUDA major version that lanewise was built with. Looks in $LANEWISE_CUDA_LIBRARY_DIR, the
-  /// build's toolkit, the system's search path, then wherever `find_toolkit` does. Throws Unavailable.
-  static SharedLibrary from_toolkit(const Library& wanted);
+  /// build's toolkit, the system's search path, then wherever `find_toolkit` does. It passes over those
+  /// against which `objection` has something to say. Throws Unavailable.
+  static SharedLibrary from_toolkit(const Library& wanted,
+                                    const std::function<std::string(const SharedLibrary&)>& objection = {});
   /// The same for lib`stem`.so.
   static SharedLibrary from_toolkit(const std::string& stem);
 

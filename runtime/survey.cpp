@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <unistd.h>
+#include <charconv>
 
 #include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -11,6 +12,7 @@
 #include <lanewise/runtime/device.hpp>
 #include <lanewise/runtime/driver.hpp>
 #include <lanewise/runtime/lines.hpp>
+#include <lanewise/runtime/nvrtc.hpp>
 #include <lanewise/runtime/plotting.hpp>
 #include <lanewise/runtime/process.hpp>
 #include <lanewise/runtime/requirements.hpp>
@@ -32,7 +34,7 @@ formats::SurveyedPart look_for(const char* name, const char* needed_for, std::st
 
 [[noreturn]] void ask_for(std::string_view requirement) {
   throw Unavailable(fmt::format("run `{} -m pip install {}`, or install CUDA Toolkit {}.", chosen_python(), requirement,
-                                cuda_major()));
+                                toolkit_wanted()));
 }
 
 std::string driver() {
@@ -76,7 +78,7 @@ std::string gpus() {
 }
 
 std::string nvrtc() {
-  const std::string path = SharedLibrary::from_toolkit(nvrtc_library).path();
+  const std::string& path = detail::nvrtc_path();
   return fmt::format("{}, PTX {}, {} to {}, {}", compiler_version(), ptx_version_text(compiler_ptx_version()),
                      arch_name(compiler_archs().front()), arch_name(compiler_archs().back()), path);
 }
@@ -94,19 +96,32 @@ std::string headers() {
   ask_for(wheels);
 }
 
-std::optional<std::string> describe_tool(const char* name) {
+/// From "12.8", as CUDA's calls give a version.
+int version_number(std::string_view release) {
+  int major = 0;
+  int minor = 0;
+  const char* dot = std::from_chars(release.begin(), release.end(), major).ptr;
+  if (dot != release.end()) std::from_chars(dot + 1, release.end(), minor);
+  return major * 1000 + minor * 10;
+}
+
+std::optional<std::string> describe_tool(const char* name, int oldest = 0) {
   const auto tool = find_tool(name);
   if (!tool) return std::nullopt;
   const ProcessResult result = run_process({*tool, "--version"});
   if (result.status != 0) throw Unavailable(fmt::format("`{} --version` fails, so install it again.", tool->string()));
-  return fmt::format("{} {}, {}", name, detail::between(result.out, "release ", ","), tool->string());
+  const std::string_view release = detail::between(result.out, "release ", ",");
+  if (version_number(release) < oldest) {
+    throw Unavailable(fmt::format("{} is of CUDA {}; install CUDA Toolkit {}, and put its {} on PATH.", tool->string(),
+                                  release, toolkit_wanted(), name));
+  }
+  return fmt::format("{} {}, {}", name, release, tool->string());
 }
 
 std::string toolkit() {
-  if (const auto nvcc = describe_tool("nvcc")) return *nvcc;
+  if (const auto nvcc = describe_tool("nvcc", oldest_compiler)) return *nvcc;
   if (cuda_major() > last_suffixed_cuda) ask_for(wheel_requirement(wheel::nvcc));
-  throw Unavailable(
-      fmt::format("install CUDA Toolkit {} or later, and put its nvcc on PATH.", cuda_version_text(oldest_cuda)));
+  throw Unavailable(fmt::format("install CUDA Toolkit {}, and put its nvcc on PATH.", toolkit_wanted()));
 }
 
 std::string disassembler() {

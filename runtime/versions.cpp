@@ -13,6 +13,11 @@ int cuda_major() { return CUDART_VERSION / 1000; }
 
 int oldest_driver() { return std::max(oldest_cuda, cuda_major() * 1000); }
 
+std::string toolkit_wanted() {
+  if (cuda_major() * 1000 >= oldest_compiler) return std::to_string(cuda_major());
+  return fmt::format("{} or a later {}.x", cuda_version_text(oldest_compiler), cuda_major());
+}
+
 std::string cuda_version_text(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
 
 std::string cublas_version_text(std::size_t version) {
@@ -23,7 +28,7 @@ std::string wheel_requirement(std::string_view part) {
   const std::string_view pattern = cuda_major() <= last_suffixed_cuda ? suffixed_wheel : plain_wheel;
   return "'" +
          fmt::format(fmt::runtime(pattern), fmt::arg("part", part), fmt::arg("major", cuda_major()),
-                     fmt::arg("oldest", cuda_version_text(oldest_cuda))) +
+                     fmt::arg("oldest", cuda_version_text(part == wheel::nvrtc ? oldest_compiler : oldest_cuda))) +
          "'";
 }
 

@@ -14,6 +14,9 @@ int cuda_major();
 /// The oldest driver that runs this build, as CUDA's calls give a version.
 int oldest_driver();
 
+/// The CUDA Toolkit to ask a user for: "13", or "12.8 or a later 12.x".
+std::string toolkit_wanted();
+
 /// Such as "13.0", from the number that CUDA's calls give.
 std::string cuda_version_text(int version);
 

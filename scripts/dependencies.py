@@ -1,8 +1,7 @@
 #!/usr/bin/env python3
 """Fetches what lanewise needs and this machine lacks, and writes .deps/env.sh, which puts it in reach.
 
-Everything goes under .deps/, except that root gets the C++ libraries as system packages. If nothing is missing, the
-network is not touched.
+Everything goes under .deps/, for root too. If nothing is missing, the network is not touched.
 """
 
 import argparse
@@ -22,6 +21,7 @@ from requirements import (
     LIBRARIES,
     MODULES,
     OLDEST_CMAKE,
+    OLDEST_COMPILER,
     OLDEST_CUDA,
     ROOT,
     Version,
@@ -88,6 +88,12 @@ def unpack_debian_packages(packages: list[str], advice: str) -> None:
         state = Path(name)
         (state / "lists" / "partial").mkdir(parents=True)
         settings = ["-qq", f"-oDir::State::Lists={state / 'lists'}", f"-oDir::Cache={state}"]
+        # Run by root, apt would download as a user of its own, who cannot enter this folder, and then run system hooks.
+        (state / "apt.conf").write_text(
+            'APT::Sandbox::User "root";\n#clear APT::Update::Pre-Invoke;\n'
+            "#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n"
+        )
+        settings.append(f"--config-file={state / 'apt.conf'}")
         run(["apt-get", *settings, "update"], advice)
         # A -dev package looks for its shared library beside itself, even if the system has a copy.
         needs = re.findall(r"Depends: (\S+)", output_of(["apt-cache", *settings, "-q=0", "depends", *packages]))
@@ -97,20 +103,15 @@ def unpack_debian_packages(packages: list[str], advice: str) -> None:
             run(["dpkg", "-x", archive, SYSROOT.parent], advice)
 
 
-def fetch_libraries(libraries: dict[str, str], may_change_system: bool) -> None:
+def fetch_libraries(libraries: dict[str, str]) -> None:
     packages = missing_libraries(libraries)
     if not packages:
         return
     advice = f"Install your system's equivalents of {', '.join(packages)}, and try again."
     if not shutil.which("apt-get"):
         sys.exit(f"lanewise: some C++ libraries are missing. {advice}")
-    if may_change_system:
-        announce(packages, "the system, with apt-get")
-        run(["apt-get", "-qq", "update"], advice)
-        run(["apt-get", "-qq", "install", "--no-install-recommends", *packages], advice)
-    else:
-        announce(packages, SYSROOT.parent)
-        unpack_debian_packages(packages, advice)
+    announce(packages, SYSROOT.parent)
+    unpack_debian_packages(packages, advice)
 
 
 def fetch_python(modules: list[str]) -> str:
@@ -169,15 +170,15 @@ def installed_toolkit() -> Path | None:
     nvcc = shutil.which("nvcc")
     named = [os.environ.get(variable) for variable in ("CUDAToolkit_ROOT", "CUDA_HOME", "CUDA_PATH")]
     for root in filter(None, [*named, nvcc and Path(nvcc).resolve().parent.parent, "/usr/local/cuda"]):
-        if toolkit_version(Path(root)) >= OLDEST_CUDA:
+        if toolkit_version(Path(root)) >= OLDEST_COMPILER:
             return Path(root)
     return None
 
 
 def chosen_toolkit() -> tuple[Path | None, Version]:
     """The toolkit to build with, or None if it has yet to be fetched, and its version."""
-    if STAMP.exists():
-        return TOOLKIT, version_in(STAMP.read_text(), "Version")
+    if STAMP.exists() and (fetched := version_in(STAMP.read_text(), "Version")) >= OLDEST_COMPILER:
+        return TOOLKIT, fetched
     root = installed_toolkit()
     return root, toolkit_version(root) if root else driver_cuda_version() or DEFAULT_CUDA
 
@@ -189,7 +190,12 @@ def fetch_toolkit() -> Path:
     if (major, minor) < OLDEST_CUDA:
         advice = f"Update it to one for CUDA {dotted(OLDEST_CUDA)} or later."
         sys.exit(f"lanewise: the NVIDIA driver supports CUDA {major}.{minor}. {advice}")
-    install_nvidia_wheels([f"cuda-toolkit[nvcc,cudart,nvrtc,cublas,cccl]>={OLDEST_CUDA[0]},<{major}.{minor + 1}"])
+    # Machine code from a later compiler runs under any driver of the same major version.
+    major, minor = max((major, minor), OLDEST_COMPILER)
+    if STAMP.exists():
+        shutil.rmtree(TOOLKIT)
+    versions = f">={dotted(OLDEST_COMPILER)},<{major}.{minor + 1}"
+    install_nvidia_wheels([f"cuda-toolkit[nvcc,cudart,nvrtc,cublas,cccl]{versions}"])
     header = (TOOLKIT / "include" / "cuda.h").read_text()
     number = int(re.findall(r"#define CUDA_VERSION (\d+)", header)[0])
     STAMP.write_text(f"CUDA Version {dotted(cuda_version(number))}.0\n")
@@ -212,12 +218,12 @@ def write_environment(python: str, toolkit: Path, folders: list[Path]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("goals", nargs="+", choices=["build", "run", "test"])
-    parser.add_argument("--for-cmake", action="store_true", help="touch only .deps/; print the toolkit and a prefix")
+    parser.add_argument("--for-cmake", action="store_true", help="write no env.sh; print the toolkit and a prefix")
     options = parser.parse_args()
     goals = options.goals
     DEPS.mkdir(exist_ok=True)
     libraries = {library["header"]: library["debian"] for library in LIBRARIES if library["goal"] in goals}
-    fetch_libraries(libraries, may_change_system=os.geteuid() == 0 and not options.for_cmake)
+    fetch_libraries(libraries)
     toolkit = fetch_toolkit()
     if options.for_cmake:
         print(f"{toolkit};{SYSROOT}")

@@ -31,6 +31,7 @@ def dotted(version: Version) -> str:
 
 OLDEST_CMAKE = tuple(map(int, stated("CMakeLists.txt", r"cmake_minimum_required\(VERSION ([\d.]+)").split(".")))
 OLDEST_CUDA = cuda_version(int(runtime_constant("oldest_cuda")))
+OLDEST_COMPILER = cuda_version(int(runtime_constant("oldest_compiler")))
 DISASSEMBLER = runtime_constant("disassembler_package")
 
 _packages = json.loads((ROOT / "cmake" / "packages.json").read_text())

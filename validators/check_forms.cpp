@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <lanewise/runtime/parallel.hpp>
+#include <lanewise/validators/numerics_discovery.hpp>
 
 namespace lw::validators {
 
@@ -20,7 +21,8 @@ void check_forms(Executor& executor, const Models& models, std::span<const Form>
     }
     executor.prepare(kernels);
     for (const reference::Model& model : module_models) {
-      const FormCheck result = check_form(executor, model, settings);
+      FormCheck result = check_form(executor, model, settings);
+      excuse_unknown_arithmetic(result.check, model.form, executor.arch());
       report(result);
       if (result.lost_gpu) throw Abandoned();
     }

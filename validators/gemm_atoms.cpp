@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <set>
 
 #include <lanewise/gemm/instance.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
@@ -11,6 +12,7 @@
 #include <lanewise/runtime/cache.hpp>
 #include <lanewise/runtime/sensors.hpp>
 #include <lanewise/validators/check_forms.hpp>
+#include <lanewise/validators/numerics_discovery.hpp>
 
 namespace lw::validators {
 namespace {
@@ -18,6 +20,17 @@ namespace {
 std::string identity_of(const runtime::Device& device) {
   return fmt::format("{} {} {} {}", device.uuid, device.label(),
                      runtime::driver_release().value_or(device.driver_cuda_version), runtime::build_fingerprint());
+}
+
+/// `models`, with the rows that `validate` would fit to this GPU for these forms.
+Models fitted_models(Executor& executor, const Models& models, std::span<const Form> forms) {
+  std::vector<formats::NumericsFinding> findings;
+  for (const RowKind& row : rows_of(forms)) {
+    const FormCheck result = discover_numerics(executor, row, models, CheckSettings{}.seed);
+    if (result.lost_gpu) break;
+    if (result.numerics) findings.push_back(*result.numerics);
+  }
+  return with_rows(models, rows_to_adopt(findings, executor.arch()));
 }
 
 }  // namespace
@@ -38,17 +51,30 @@ AtomChecks::AtomChecks(Executor& executor, const Models& models, const std::stri
     }
   }
   std::mutex mutex;
-  check_forms(executor, models, forms, {}, [&](const FormCheck& result) {
+  std::map<std::string, std::string> skips;
+  std::set<std::string> round_otherwise;
+  bool lost_gpu = false;
+  const auto note = [&](const FormCheck& result) {
     const formats::Check& check = result.check;
     const std::scoped_lock lock(mutex);
+    lost_gpu = lost_gpu || result.lost_gpu;
+    if (check.unknown || (check.failure && check.failure->kind == formats::failure_kind::rounding))
+      round_otherwise.insert(check.name);
     if (check.status == formats::Status::failed) {
       failures_[check.name] = check.failure ? check.failure->cause : check.reason;
       return;
     }
     failures_.erase(check.name);
+    skips.erase(check.name);
     if (check.status == formats::Status::passed) return runtime::write_cache(key(check.name), {check.name});
-    notes_.push_back(fmt::format("The atom {} was not validated: {}", check.name, check.reason));
-  });
+    skips[check.name] = check.reason;
+  };
+  check_forms(executor, models, forms, {}, note);
+  // Fitting takes seconds, so it waits until an atom has shown that it rounds otherwise.
+  std::erase_if(forms, [&](const Form& form) { return !round_otherwise.contains(spelling(form)); });
+  if (!forms.empty() && !lost_gpu) check_forms(executor, fitted_models(executor, models, forms), forms, {}, note);
+  for (const auto& [form, reason] : skips)
+    notes_.push_back(fmt::format("The atom {} was not validated: {}", form, reason));
 }
 
 std::string AtomChecks::failure(const gemm::Config& config) const {

@@ -5,6 +5,7 @@
 #include <list>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/reference/emulated.hpp>
 #include <lanewise/validators/dot_probes.hpp>
 #include <lanewise/validators/numerics_fit.hpp>
 #include <lanewise/validators/unsupported.hpp>
@@ -45,6 +46,13 @@ std::string observation_text(const Observation& o, const Numerics& numerics) {
   return fmt::format("{}.{}: {} gave {}, not {}", name(o.form.a), name(o.form.b), text,
                      reference::hex(o.form.d, o.result),
                      reference::hex(o.form.d, reference::accumulate(o.form, numerics, o.dot)));
+}
+
+void skip_as_unknown(formats::Check& check, const std::string& reason) {
+  check.status = formats::Status::skipped;
+  check.unknown = true;
+  check.reason = "not known to lanewise: " + reason;
+  check.failure.reset();
 }
 
 class Discovery {
@@ -90,10 +98,25 @@ class Discovery {
     return trials;
   }
 
+  struct Asked {
+    const MultiplyHarness* harness;
+    std::vector<Matrices> trials;
+    std::vector<std::vector<Bits>> answers;
+  };
+
+  /// Where the model is in doubt, it keeps the answers, to see later whether they repeat.
+  std::vector<std::vector<Bits>> ask(const MultiplyHarness& harness, std::span<const Matrices> trials) {
+    std::vector<std::vector<Bits>> answers = run_logical(*executor_, harness, trials);
+    if (!doubt().empty()) asked_.push_back({&harness, {trials.begin(), trials.end()}, answers});
+    return answers;
+  }
+
+  [[nodiscard]] std::string doubt() const { return doubt_about(first_form(), executor_->arch()); }
+
   /// Keeps the diagonal of each D.
   void record(const MultiplyHarness& harness, std::span<const Matrices> trials, bool simple) {
     const Form& form = harness.setup().form;
-    const auto answers = run_logical(*executor_, harness, trials);
+    const auto answers = ask(harness, trials);
     for (std::size_t trial = 0; trial < trials.size(); ++trial) {
       for (int i = 0; i < detail::probes_in_a_trial; ++i) {
         seen_.all.push_back({form, dot_product(form, trials[trial], {i, i}), answers[trial][i * form.shape.n + i]});
@@ -122,13 +145,24 @@ class Discovery {
     for (const InputClass inputs : input_classes(form)) record(harness, random_trials(harness, inputs), false);
   }
 
-  /// Runs each trial twice, the second time one place on, and so as a rule on another SM.
+  /// Runs each trial again, one place on, and so as a rule on another SM.
+  bool repeats(Asked asked) {
+    asked.trials.insert(asked.trials.begin(), Matrices(asked.trials.front()));
+    const auto again = run_logical(*executor_, *asked.harness, asked.trials);
+    return std::ranges::equal(asked.answers, std::span(again).subspan(1));
+  }
+
   bool repeats(const MultiplyHarness& harness) {
-    std::vector<Matrices> trials = random_trials(harness, InputClass::random_bits);
-    const auto first = run_logical(*executor_, harness, trials);
-    trials.insert(trials.begin(), Matrices(trials.front()));
-    return std::ranges::equal(first,
-                              std::span<const std::vector<Bits>>(run_logical(*executor_, harness, trials)).subspan(1));
+    const std::vector<Matrices> trials = random_trials(harness, InputClass::random_bits);
+    return repeats({&harness, trials, run_logical(*executor_, harness, trials)});
+  }
+
+  /// Public recordings pin a row down, but for its floor and for whether a group of zeros aligns.
+  [[nodiscard]] bool differs_only_where_unrecorded(Numerics believed, const Numerics& found) const {
+    if (reference::basis_for(first_form(), executor_->arch()) != reference::Basis::public_recordings) return false;
+    believed.exponent_floor = found.exponent_floor;
+    if (found.aligning_groups == reference::AligningGroups::all) believed.aligning_groups = found.aligning_groups;
+    return detail::explains(believed, seen_.all);
   }
 
   /// Compares every element of fresh trials. Some of those that differ become observations.
@@ -141,7 +175,7 @@ class Discovery {
       const auto [matrices, rows, cols] = reference::extent(form, Operand::d);
       for (const InputClass inputs : input_classes(form)) {
         const std::vector<Matrices> trials = random_trials(harness, inputs);
-        const auto answers = run_logical(*executor_, harness, trials);
+        const auto answers = ask(harness, trials);
         for (std::size_t trial = 0; trial < trials.size(); ++trial) {
           const std::vector<Bits> predicted = reference::multiply(form, numerics, trials[trial]);
           result_.check.elements += predicted.size();
@@ -199,6 +233,11 @@ class Discovery {
 
     const Numerics numerics = fit(finding);
     finding.parameters = detail::found_parameters(numerics, seen_.all);
+    if (!finding.consistent && !doubt().empty() &&
+        std::ranges::all_of(asked_, [&](const Asked& asked) { return repeats(asked); })) {
+      finding.unknown = true;
+      return skip_as_unknown(result_.check, doubt() + ", and its answers repeat but fit no parameters");
+    }
     if (!finding.consistent) {
       return refute(formats::failure_kind::unexplained,
                     fmt::format("no parameters explain its answers, so the GPU is faulty or does what the model cannot "
@@ -219,6 +258,11 @@ class Discovery {
     }
     const Numerics believed = models(first_form()).numerics;
     if (!reference::is_known(executor_->arch()) || is_alike(believed)) return;
+    if (!doubt().empty() || differs_only_where_unrecorded(believed, numerics)) {
+      finding.unknown = true;
+      const std::string why = doubt().empty() ? "it differs from the model only where no recording decides" : doubt();
+      return skip_as_unknown(result_.check, why + ", so its forms are held to the row that was fitted");
+    }
     refute(formats::failure_kind::rounding,
            fmt::format("the GPU does this: {}. The model of its architecture has: {}.", describe(numerics),
                        describe(believed)),
@@ -231,6 +275,7 @@ class Discovery {
   FormCheck result_;
   std::list<MultiplyHarness> harnesses_;
   detail::Observations seen_;
+  std::vector<Asked> asked_;
 };
 
 }  // namespace
@@ -243,6 +288,27 @@ formats::Check blank_check(const RowKind& row) {
 
 FormCheck discover_numerics(Executor& executor, const RowKind& row, const Models& models, std::uint64_t seed) {
   return Discovery(executor, row, seed).run(models);
+}
+
+std::string doubt_about(const Form& form, Arch arch) {
+  if (!is_multiply(form)) return {};
+  if (reference::is_emulated(form, arch))
+    return "the compiler builds this from other instructions, in a way of its own";
+  // An integer sum has only one answer, and an unknown architecture is held to nothing but itself.
+  const bool guessed = is_float(form.a) && reference::is_known(arch) &&
+                       reference::basis_for(form, arch) < reference::Basis::public_recordings;
+  return guessed ? "no recording shows how this architecture rounds it" : "";
+}
+
+void excuse_unknown_arithmetic(formats::Check& check, const Form& form, Arch arch) {
+  if (!check.failure || check.failure->kind != formats::failure_kind::rounding) return;
+  if (const std::string doubt = doubt_about(form, arch); !doubt.empty())
+    skip_as_unknown(check, doubt + "; exact sums are right, and every SM rounds alike");
+}
+
+formats::FittedRows rows_to_adopt(std::vector<formats::NumericsFinding> findings, Arch arch) {
+  if (reference::is_known(arch)) std::erase_if(findings, [](const auto& finding) { return !finding.unknown; });
+  return formats::fitted_rows(findings);
 }
 
 }  // namespace lw::validators

@@ -227,6 +227,7 @@ std::vector<Group> groups_of(const Numerics& numerics, const Form& form) {
           {"block_size", "c_joins", container_bits(form) == 4 ? "group_size" : "interleave"},
           {"nan", "overflow", "widens_to_f16"},
           {"exponent_floor"},
+          {"aligning_groups"},
           zeros};
 }
 

@@ -80,8 +80,9 @@ formats::Validation replay(const formats::Recording& recording, const SuiteOptio
                                  .level = recording.level,
                                  .seed = recording.seed,
                                  .checks = std::vector<formats::Check>(chosen.size())};
-  const Models models = with_rows(options.models(parse_arch(recording.machine.arch)), recording.fitted_rows);
-  if (!recording.fitted_rows.empty()) validation.fitted_gpus = {0};
+  const Arch arch = parse_arch(recording.machine.arch);
+  const Models models = with_rows(options.models(arch), recording.fitted_rows);
+  if (!recording.fitted_rows.empty() && !reference::is_known(arch)) validation.fitted_gpus = {0};
   std::mutex progress_mutex;
   std::size_t done = 0;
   runtime::parallel_for(chosen.size(), [&](std::size_t i) {

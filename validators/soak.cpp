@@ -26,17 +26,22 @@ using Clock = std::chrono::steady_clock;
 
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
-/// An unknown GPU's known answers come from rows fitted to it. Empty if a kernel faulted or hung on the way.
-std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::span<const Form> forms,
+/// Where the model may be wrong for a healthy GPU, the known answers come from rows fitted to it, and a form whose row
+/// stays unknown leaves `forms`. Empty if a kernel faulted or hung on the way.
+std::optional<Models> fitted_models(int gpu, Arch arch, const SuiteOptions& suite, std::vector<Form>& forms,
                                     const runtime::Send& send) {
+  const Models models = suite.models(arch);
+  const bool known = reference::is_known(arch);
+  std::vector<Form> doubted = forms;
+  if (known) std::erase_if(doubted, [&](const Form& form) { return doubt_about(form, arch).empty(); });
+  if (doubted.empty()) return models;
   const std::unique_ptr<Executor> executor = suite.open(gpu);
-  const Models models = suite.models(executor->arch());
-  const std::vector<RowKind> rows = rows_of(forms);
+  const std::vector<RowKind> rows = rows_of(doubted);
   std::vector<formats::NumericsFinding> findings(rows.size());
   try {
     runtime::parallel_for(rows.size(), [&](std::size_t i) {
       const FormCheck result = discover_numerics(*executor, rows[i], models, suite.settings.seed);
-      Json message{{message_key::check, result.check}};
+      Json message{{message_key::check, result.check}, {message_key::fitted, !known}};
       if (result.numerics) message[message_key::numerics] = findings[i] = *result.numerics;
       send(message);
       if (result.lost_gpu) throw Abandoned();
@@ -44,17 +49,20 @@ std::optional<Models> fitted_models(int gpu, const SuiteOptions& suite, std::spa
   } catch (const Abandoned&) {
     return std::nullopt;
   }
-  return with_rows(models, formats::fitted_rows(findings));
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if (findings[i].unknown && !findings[i].consistent)
+      std::erase_if(forms, [&](const Form& form) { return row_kind(form) == rows[i]; });
+  }
+  return with_rows(models, rows_to_adopt(findings, arch));
 }
 
 void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, const runtime::Send& send) {
   const runtime::Device device = runtime::open_device(gpu);
   const runtime::Sensors sensors(device);
   send({{message_key::machine, runtime::describe_machine(device)}});
-  const std::vector<Form> forms = soak_forms(suite.pattern, device.arch);
-  const std::optional<Models> models =
-      reference::is_known(device.arch) ? suite.models(device.arch) : fitted_models(gpu, suite, forms, send);
-  if (!models) return;
+  std::vector<Form> forms = soak_forms(suite.pattern, device.arch);
+  const std::optional<Models> models = fitted_models(gpu, device.arch, suite, forms, send);
+  if (!models || forms.empty()) return;
   std::vector<runtime::Source> sources;
   sources.reserve(forms.size());
   for (const Form& form : forms) sources.push_back({.text = soak_source(form), .target = device.compile_target});
@@ -65,6 +73,9 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
     loads.emplace_back(device, (*models)(forms[i]), binaries[i], suite.settings.seed, options.plant_fault);
   }
 
+  // A short soak goes on a little, so that a tensor core which a launch missed by chance is not blamed.
+  int spare_rounds = 16;
+  const auto missed_some = [](const SoakLoad& load) { return load.check().status == formats::Status::skipped; };
   const Clock::time_point start = Clock::now();
   do {
     for (SoakLoad& load : loads) {
@@ -80,7 +91,7 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
         return send({{message_key::check, check}});
       }
     }
-  } while (seconds_since(start) < options.seconds);
+  } while (seconds_since(start) < options.seconds || (spare_rounds-- > 0 && std::ranges::any_of(loads, missed_some)));
 }
 
 /// Keeps a form's latest report. Its first failure stays, with the conditions under which it came.
@@ -89,7 +100,7 @@ void update(formats::Validation& validation, int gpu, const Json& message) {
   check.gpu = gpu;
   if (message.contains(message_key::numerics)) {
     validation.numerics.emplace_back(message.at(message_key::numerics).get<formats::NumericsFinding>()).gpu = gpu;
-    validation.fitted_gpus.insert(gpu);
+    if (message.at(message_key::fitted) == true) validation.fitted_gpus.insert(gpu);
   }
   auto known =
       std::ranges::find_if(validation.checks, [&](const Check& c) { return c.gpu == gpu && c.name == check.name; });
@@ -137,6 +148,7 @@ formats::Validation soak(const SuiteOptions& suite, const SoakOptions& options) 
     validation.checks.push_back(std::move(check));
   }
   for (Check& check : validation.checks) {
+    if (!end.interrupted) end_soak(check);
     if (!check.failure) continue;
     const std::string pattern =
         check.name == formats::check_kind::soak || check.kind != formats::check_kind::soak ? suite.pattern : check.name;

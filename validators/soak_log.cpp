@@ -19,6 +19,12 @@ Check blank_soak_check(const Form& form) {
   return check;
 }
 
+void end_soak(Check& check) {
+  if (check.kind != formats::check_kind::soak || check.status != formats::Status::skipped) return;
+  fail(check, formats::failure_kind::missed,
+       fmt::format("no work reached some tensor cores, which are therefore untested: it ran on {}.", check.reason));
+}
+
 Check soak_check(const MultiplyHarness& harness, const SoakLog& log, int sms) {
   const Setup& setup = harness.setup();
   Check check = blank_soak_check(setup.form);

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <mutex>
 #include <nlohmann/json.hpp>
 #include <ranges>
+#include <thread>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/children.hpp>
@@ -30,6 +32,59 @@ struct Task {
   std::function<FormCheck()> run;
 };
 
+/// Tells the parent that the child is alive, unless a call of the executor is stuck. So the time that a slow host
+/// spends on the model never counts as a hang of the GPU.
+class WatchedExecutor final : public Executor {
+ public:
+  WatchedExecutor(std::unique_ptr<Executor> inner, const runtime::Send& send, std::chrono::milliseconds period)
+      : inner_(std::move(inner)),
+        heartbeat_([this, &send, period](const std::stop_token& stop) { beat(stop, send, period); }) {}
+
+  [[nodiscard]] formats::Source source() const override { return inner_->source(); }
+  [[nodiscard]] Arch arch() const override { return inner_->arch(); }
+  [[nodiscard]] formats::Machine machine() const override {
+    const Call call(*this);
+    return inner_->machine();
+  }
+  void prepare(std::span<const KernelCode> kernels) override {
+    const Call call(*this);
+    inner_->prepare(kernels);
+  }
+  Outputs run(const Harness& harness, std::span<const Word> trials) override {
+    const Call call(*this);
+    return inner_->run(harness, trials);
+  }
+
+ private:
+  class Call {
+   public:
+    explicit Call(const WatchedExecutor& owner) : owner_(&owner) { ++owner_->begun_; }
+    ~Call() { ++owner_->ended_; }
+    Call(const Call&) = delete;
+    Call& operator=(const Call&) = delete;
+
+   private:
+    const WatchedExecutor* owner_;
+  };
+
+  void beat(const std::stop_token& stop, const runtime::Send& send, std::chrono::milliseconds period) const {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any sleeper;
+    std::uint64_t ended_before = 0;
+    while (!sleeper.wait_for(lock, stop, period, [&] { return stop.stop_requested(); })) {
+      const std::uint64_t ended = ended_;
+      if (ended != ended_before || ended == begun_) send({{message_key::alive, true}});
+      ended_before = ended;
+    }
+  }
+
+  std::unique_ptr<Executor> inner_;
+  mutable std::atomic<std::uint64_t> begun_ = 0;
+  mutable std::atomic<std::uint64_t> ended_ = 0;
+  std::jthread heartbeat_;
+};
+
 /// What one child does: numerics first, since an unknown GPU's forms are held to them; then forms; then layouts.
 class Child {
  public:
@@ -39,7 +94,7 @@ class Child {
         options_(&options),
         ended_(&ended),
         send_(&send),
-        executor_(options.open(gpu)),
+        executor_(std::make_unique<WatchedExecutor>(options.open(gpu), send, options.silence_limit / 8)),
         models_(options.models(executor_->arch())),
         forms_(forms_to_check(options.pattern, executor_->arch(), options.settings.level)) {
     for (const auto& [name, result] : ended) {
@@ -48,18 +103,17 @@ class Child {
   }
 
   void work(bool one_at_a_time) {
-    const bool fitted = !reference::is_known(executor_->arch());
     const std::array stages{numerics_tasks(), form_tasks(), layout_tasks()};
     Json plan{{message_key::planned, Json::array()},
               {message_key::machine, executor_->machine()},
               {message_key::on_gpu, executor_->source() == formats::Source::gpu},
-              {message_key::fitted, fitted}};
+              {message_key::sm, executor_->arch().sm}};
     for (const Task& task : stages | std::views::join)
       plan[message_key::planned].push_back(Json::array({task.blank, task.command}));
     (*send_)(plan);
 
     run(stages[0], one_at_a_time);
-    if (fitted) models_ = with_rows(models_, formats::fitted_rows(findings_));
+    models_ = with_rows(models_, rows_to_adopt(findings_, executor_->arch()));
     if (one_at_a_time) {
       run(stages[1], true);
     } else if (!lost_gpu_) {
@@ -89,8 +143,11 @@ class Child {
   std::vector<Task> form_tasks() {
     std::vector<Task> tasks;
     for (const Form& form : forms_) {
-      tasks.push_back({blank_check(form), validate_command(form),
-                       [this, form] { return check_form(*executor_, models_(form), options_->settings); }});
+      tasks.push_back({blank_check(form), validate_command(form), [this, form] {
+                         FormCheck result = check_form(*executor_, models_(form), options_->settings);
+                         excuse_unknown_arithmetic(result.check, form, executor_->arch());
+                         return result;
+                       }});
     }
     return tasks;
   }
@@ -171,7 +228,7 @@ class GpuRun {
       for (const Json& task : message.at(message_key::planned)) {
         task.at(1).get_to(commands_[planned_.emplace_back(task.at(0).get<Check>()).name]);
       }
-      message.at(message_key::fitted).get_to(fitted_);
+      message.at(message_key::sm).get_to(arch_.sm);
       message.at(message_key::machine).get_to(machine_);
       source_ = message.at(message_key::on_gpu) == true ? formats::Source::gpu : formats::Source::model;
     } else if (message.contains(message_key::lost)) {
@@ -224,9 +281,8 @@ class GpuRun {
       result.validation.checks.push_back(std::move(check));
     }
     std::ranges::copy(findings, std::back_inserter(result.validation.numerics));
-    if (!fitted_ || findings.empty()) return;
-    result.validation.fitted_gpus.insert(gpu_);
-    recording.fitted_rows = formats::fitted_rows(findings);
+    if (!reference::is_known(arch_) && !findings.empty()) result.validation.fitted_gpus.insert(gpu_);
+    recording.fitted_rows = rows_to_adopt(findings, arch_);
   }
 
  private:
@@ -250,7 +306,7 @@ class GpuRun {
   const SuiteOptions* options_;
   formats::Machine machine_;
   formats::Source source_ = formats::Source::gpu;
-  bool fitted_ = false;
+  Arch arch_;
   std::vector<Check> planned_;
   std::map<std::string, std::string> commands_;
   std::map<std::string, FormCheck> ended_;
@@ -268,6 +324,7 @@ bool run_round(std::vector<GpuRun>& runs, const SuiteOptions& options) {
     works.emplace_back([&run](const runtime::Send& send) { run.work(send); });
   }
   const auto receive = [&](std::size_t child, const Json& message) {
+    if (message.contains(message_key::alive)) return;
     const std::string group = unfinished[child]->receive(message);
     std::size_t done = 0;
     std::size_t total = 0;

@@ -15,7 +15,7 @@ struct SuiteOptions {
   std::function<std::unique_ptr<Executor>(int gpu)> open = [](int gpu) { return gpu_executor(gpu); };
   std::function<Models(Arch)> models = standard_models;
   OnProgress progress = ignore_progress;
-  /// A child that reports nothing for this long counts as hung.
+  /// A child that is stuck in the executor for this long counts as hung.
   std::chrono::milliseconds silence_limit = runtime::default_silence_limit;
 };
 

@@ -17,6 +17,7 @@ struct Problem {
 
 // Each returns false, having done nothing, for parameters that it does not cover.
 bool try_aligned_blocks(const Problem& problem);
+bool try_aligned_groups(const Problem& problem);
 bool try_fma_chain(const Problem& problem);
 bool try_fma_blocks(const Problem& problem);
 bool try_integer(const Problem& problem);
@@ -25,7 +26,7 @@ inline bool try_multiply(const Problem& problem) {
   if (problem.numerics.flushes_inputs || problem.numerics.flushes_results) return false;
   switch (problem.numerics.scheme) {
     case Scheme::aligned_blocks:
-      return try_aligned_blocks(problem);
+      return problem.numerics.group_size > 1 ? try_aligned_groups(problem) : try_aligned_blocks(problem);
     case Scheme::fma_chain:
       return try_fma_chain(problem);
     case Scheme::fma_blocks:
