@@ -23,16 +23,17 @@ Exit compare(const Options& options) {
   const formats::Json after = formats::load_result(options.after);
   const formats::Changes comparison = formats::compare_results(
       before, options.before, after, options.after, {options.cycles_percent / 100, options.rates_percent / 100});
-  options.output.emit(to_result(comparison, before, after), render::comparison_text(comparison, before, after));
   if (!options.csv.empty()) formats::write_file_atomically(options.csv, render::comparison_table(comparison).csv());
-  return options.fail_on_regression && comparison.count(formats::Verdict::worse) > 0 ? Exit::check_failed : Exit::ok;
+  options.output.emit(to_result(comparison, before, after), render::comparison_text(comparison, before, after));
+  return options.fail_on_regression && comparison.regressions() > 0 ? Exit::check_failed : Exit::ok;
 }
 
 Action declare(Arguments& arguments) {
   auto options = std::make_shared<Options>();
   arguments.add("before", options->before, "A result of validate, bench or gemm").value_name("A.json").required();
   arguments.add("after", options->after, "Another of the same command").value_name("B.json").required();
-  arguments.flag("--fail-on-regression", options->fail_on_regression, "Exit with 1 if anything got worse");
+  arguments.flag("--fail-on-regression", options->fail_on_regression,
+                 "Exit with 1 if anything got worse, is gone, or is too noisy to judge");
   arguments.add("--cycle-tolerance", options->cycles_percent, "The least change in cycles that counts")
       .value_name("PERCENT")
       .between(0, 1000);

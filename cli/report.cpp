@@ -5,6 +5,7 @@
 
 #include <lanewise/cli/output.hpp>
 #include <lanewise/render/report_contents.hpp>
+#include <lanewise/runtime/gpu_count.hpp>
 #include <lanewise/runtime/plotting.hpp>
 
 namespace lw::cli {
@@ -22,7 +23,7 @@ Exit report(const Options& options) {
   named.reserve(options.files.size());
   for (const std::string& file : options.files)
     named.push_back({file, &results.emplace_back(formats::load_result(file))});
-  const std::string page = runtime::draw_report(render::report_contents(named), options.folder);
+  const std::string page = runtime::draw_report(render::report_contents(named, runtime::gpu_names()), options.folder);
   print(options.json ? formats::to_text(render::report_json(page))
                      : fmt::format("Wrote {}, with its figures beside it.\n", page));
   return Exit::ok;

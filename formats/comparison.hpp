@@ -5,7 +5,9 @@
 
 namespace lw::formats {
 
-enum class Verdict : unsigned char { worse, better, different, only_before, only_after };
+/// `too_noisy` is a measurement whose samples lie so far apart that they could hide a regression. `not_asked` is a
+/// suite's row, where the second run is of single problems.
+enum class Verdict : unsigned char { worse, too_noisy, better, different, only_before, only_after, not_asked };
 
 const char* name(Verdict verdict);
 
@@ -27,15 +29,19 @@ struct Tolerances {
 struct Changes {
   int subjects = 0;  ///< That both runs have.
   int measurements = 0;
+  int still_failing = 0;     ///< Subjects that fail in both runs.
   std::vector<Change> list;  ///< Worse ones first.
 
   [[nodiscard]] int count(Verdict verdict) const;
+  /// What got worse, is gone, or is too noisy to clear.
+  [[nodiscard]] int regressions() const;
 };
 
 /// A measurement has changed if it moved by more than its tolerance, and by more than half the two spreads together.
 Changes compare(const std::vector<Subject>& before, const std::vector<Subject>& after, Tolerances tolerances = {});
 
-/// The same of two saved results, with what errors call them. Throws BadInput if they have no subject in common.
+/// The same of two saved results, with what errors call them. The second is also worse if it was interrupted, has fewer
+/// GPUs or SMs, or is not from a GPU although the first is. Throws BadInput if they have no subject in common.
 Changes compare_results(const Json& before, std::string_view before_name, const Json& after,
                         std::string_view after_name, Tolerances tolerances = {});
 

@@ -38,6 +38,7 @@ Subject check_subject(const Json& check) {
                                                               : standing(check.at("status") == name(Status::passed))};
   if (check.at("kind") != check_kind::form)
     subject.id = fmt::format("{}: {}", check.at("kind").get<std::string>(), subject.id);
+  subject.aliases = {subject.id};
   subject.id += on_gpu(integer_of<int>(check.at("gpu")));
   copy_facts(subject, check, {"status"});
   return subject;
@@ -47,12 +48,14 @@ Subject check_subject(const Json& check) {
 Subject numerics_subject(const Json& row) {
   const auto finding = row.get<NumericsFinding>();
   Subject subject{"parameters of " + finding.row + on_gpu(finding.gpu)};
+  subject.aliases = {"parameters of " + finding.row};
   for (const FoundParameter& parameter : finding.parameters) subject.facts[parameter.name] = parameter.shown();
   return subject;
 }
 
 Subject probe_subject(const Json& probe) {
-  Subject subject{probe.at("id"), standing(is_usable(status_of(probe)))};
+  const ProbeStatus status = status_of(probe);
+  Subject subject{probe.at("id"), status == ProbeStatus::skipped ? Standing::skipped : standing(is_usable(status))};
   copy_facts(subject, probe, {"status", "sass", "implementation"});
   for (const auto& [name, metric] : probe.at("metrics").items()) {
     Measurement& measurement =
@@ -74,10 +77,12 @@ Subject gemm_subject(const Json& gemm) {
   };
   // A suite's row is the same row whichever pipeline dispatch picks for it.
   const std::string row = detail("suite") + detail("step");
-  Subject subject{
-      fmt::format("gemm {}x{}x{} {} {}{}{}", gemm.at("m").dump(), gemm.at("n").dump(), gemm.at("k").dump(),
-                  text("dtype"), text("layout"), problem_details(gemm), row.empty() ? " " + text("pipeline") : row),
-      standing(gemm.at("verified"))};
+  const std::string problem = fmt::format("gemm {}x{}x{} {} {}{}", gemm.at("m").dump(), gemm.at("n").dump(),
+                                          gemm.at("k").dump(), text("dtype"), text("layout"), problem_details(gemm));
+  const std::string on_pipeline = problem + " " + text("pipeline");
+  Subject subject{row.empty() ? on_pipeline : problem + row, standing(gemm.at("verified"))};
+  if (!is_step(gemm)) subject.aliases = {on_pipeline, problem};
+  subject.in_suite = !row.empty();
   copy_facts(subject, gemm, {"verified", "kernel"});
   const auto rate = [&](const char* name, const Json& from, const char* key, std::optional<bool> higher_is_better) {
     if (!from.contains(key) || !from.at(key).is_number()) return;
@@ -108,6 +113,11 @@ std::optional<Measuring> measuring_of(const Json& result) {
   return static_cast<Measuring>(found - measuring_names.begin());
 }
 
+std::map<std::string, Machine> machines_of(const Json& result) {
+  if (result.contains("machines") && !result.at("machines").empty()) return result.at("machines");
+  return {{"0", result.value("machine", Json::object()).get<Machine>()}};
+}
+
 std::vector<Subject> subjects_of(const Json& result, std::string_view name) {
   try {
     const std::optional<Measuring> command = measuring_of(result);
@@ -118,8 +128,13 @@ std::vector<Subject> subjects_of(const Json& result, std::string_view name) {
     if (command == Measuring::bench) return read_subjects(result.at("probes"), probe_subject);
     if (command == Measuring::gemm) return read_subjects(result.at("results"), gemm_subject);
     std::vector<Subject> subjects = read_subjects(result.at("checks"), check_subject);
-    if (!result.contains("numerics")) return subjects;
-    for (const Json& row : result.at("numerics").at("rows")) subjects.push_back(numerics_subject(row));
+    if (result.contains("numerics")) {
+      for (const Json& row : result.at("numerics").at("rows")) subjects.push_back(numerics_subject(row));
+    }
+    // A run on one GPU can be held to a run on another, but among several GPUs none may stand in for one that is gone.
+    if (result.contains("machines")) {
+      for (Subject& subject : subjects) subject.aliases.clear();
+    }
     return subjects;
   } catch (const Json::exception& error) {
     detail::refuse_damaged(name, error);

@@ -27,6 +27,9 @@ struct Subject {
   Standing standing = Standing::good;
   std::map<std::string, std::string> facts;
   std::map<std::string, Measurement> measurements;
+  /// Looser names, the closest first, under which another run may hold it: a suite's row is also its problem.
+  std::vector<std::string> aliases;
+  bool in_suite = false;  ///< A GEMM that ran as a row of a suite.
 };
 
 /// The commands whose results have subjects.
@@ -34,6 +37,9 @@ enum class Measuring : unsigned char { validate, bench, gemm };
 
 /// Nothing for a result of any other command.
 std::optional<Measuring> measuring_of(const Json& result);
+
+/// By GPU number. A result that names no number is of GPU 0.
+std::map<std::string, Machine> machines_of(const Json& result);
 
 /// Throws BadInput unless `result` is a whole result of validate, bench or gemm. `name` is what errors call it.
 std::vector<Subject> subjects_of(const Json& result, std::string_view name);

@@ -13,6 +13,8 @@ std::string problem_details(const Json& gemm) {
 
 bool is_step(const Json& gemm) { return !gemm.value("step", Json()).is_null(); }
 
+bool is_unaligned(const Json& gemm) { return gemm.value("cublas_padded_tflops", Json()).is_number(); }
+
 double geometric_mean(std::span<const double> ratios) {
   double logarithms = 0;
   for (const double ratio : ratios) logarithms += std::log(ratio);

@@ -23,6 +23,9 @@ std::string problem_details(const Json& gemm);
 /// Whether the entry shows one technique on a kernel that was held back for it, and so is no measure of the GEMM.
 bool is_step(const Json& gemm);
 
+/// Whether the entry's rows are not aligned, so that cuBLASLt was timed on padded ones too. Its ratio is then large.
+bool is_unaligned(const Json& gemm);
+
 /// Of one or more ratios.
 double geometric_mean(std::span<const double> ratios);
 

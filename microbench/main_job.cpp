@@ -29,16 +29,20 @@ namespace {
 
 using formats::Json;
 
+constexpr const char* recording_name = "validation.lwrec";
+
 class Runner {
  public:
   explicit Runner(const MainJob& job) : job_(job) {}
 
   MainReport run() {
     const bool has_gpu = runtime::count_gpus() > 0;
-    if (!has_gpu)
+    if (!has_gpu) {
+      require_only_replays();
       job_.say(
           "This machine has no GPU, so nothing is measured here. lanewise holds its model to its own H100 recording, "
           "and shows the probes and the GEMM as that H100 gave them.\n");
+    }
     // Validation forks, so it must come before anything that uses CUDA in this process.
     const formats::Validation validation = validate(has_gpu);
     report_.failed = validation.count(formats::Status::failed);
@@ -46,6 +50,8 @@ class Runner {
     report_.source = validation.source;
     if (!validation.machines.empty()) report_.machine = validation.machines.begin()->second;
     if (report_.interrupted) return report_;
+    if (report_.failed == 0 && validation.count(formats::Status::passed) == 0)
+      throw Unavailable("every check was skipped, so nothing is known about this GPU; validate.json has the reasons.");
     try {
       measure_and_draw(has_gpu);
     } catch (const Unavailable& reason) {
@@ -58,6 +64,19 @@ class Runner {
   }
 
  private:
+  /// A replay takes the place of nothing but an earlier replay.
+  void require_only_replays() const {
+    std::error_code ignored;
+    bool occupied = std::filesystem::exists(job_.folder / recording_name, ignored);
+    for (const char* name : {"validate.json", "bench.json", "gemm.json"})
+      occupied = occupied || formats::holds_gpu_result(job_.folder / name);
+    if (!occupied) return;
+    throw Unavailable(
+        fmt::format("no GPU can be seen, and '{}' holds results that a GPU made; run `lanewise doctor`, or give --out "
+                    "another folder.",
+                    job_.folder.string()));
+  }
+
   void measure_and_draw(bool has_gpu) {
     draw_map();
     if (has_gpu) {
@@ -67,7 +86,8 @@ class Runner {
     }
     std::vector<render::NamedResult> named;
     for (const auto& [name, result] : results_) named.push_back({name, &result});
-    report_.page = runtime::draw_report(render::report_contents(named), job_.folder);
+    const std::vector<std::string> own_gpus(has_gpu ? 1 : 0, report_.machine.gpu);
+    report_.page = runtime::draw_report(render::report_contents(named, own_gpus), job_.folder);
     job_.say(fmt::format("\nThe report is {}.\n", report_.page));
   }
 
@@ -85,7 +105,7 @@ class Runner {
                 : validators::SuiteResult{
                       validators::replay(validators::load_recording(validators::own_quick_recording), suite)};
     for (const auto& [gpu, recording] : result.recordings) {
-      formats::write_file_atomically(job_.folder / "validation.lwrec", formats::encode_recording(recording));
+      formats::write_file_atomically(job_.folder / recording_name, formats::encode_recording(recording));
     }
     keep("validate.json", formats::to_result(result.validation));
     show("Validation", render::validation_text(result.validation, job_.colour));

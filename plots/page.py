@@ -21,6 +21,8 @@ figcaption, .origin { color: #555; font-size: 0.9em }
 .scroll { overflow-x: auto; margin-bottom: 1rem }
 table { border-collapse: collapse; font-size: 0.88em }
 th, td { text-align: left; white-space: nowrap; padding: 0.2rem 0.5rem; border-bottom: 1px solid #e4e4e4 }
+.banner { background: #fff3cd; border: 2px solid #b88700; padding: 0.7rem 1rem; font-weight: bold }
+h1 { margin-bottom: 0.2rem } h1 + p { margin-top: 0 }
 .passed { color: #00629b; white-space: nowrap } .failed { color: #b84a00; font-weight: bold } .skipped { color: #666 }
 """
 HEAD = Html(
@@ -28,13 +30,15 @@ HEAD = Html(
     f'<link rel="icon" href="data:,"><style>{STYLE}</style></head>'
 )
 
+VERDICT_STYLES = {"failed": "failed", "incomplete": "failed", "not validated": "skipped", "passed": "passed"}
+
 
 class Report:
     def __init__(self, contents: Record) -> None:
         self.files: dict[str, bytes] = {"measurements.csv": contents["measurements_csv"].encode()}
         self._names: Counter[str] = Counter()
         runs = contents["runs"]
-        body = [tag("h1", "lanewise report"), *self._summary(runs)]
+        body = [*self._verdicts(contents["verdicts"]), *self._summary(runs)]
         for run in runs:
             body += self._run(run)
         body += self._figures(roofline_plots(contents["roofline"]), "h2")
@@ -43,6 +47,18 @@ class Report:
         self.files["index.html"] = (
             "<!DOCTYPE html>\n" + tag("html", HEAD, tag("body", *body), lang="en") + "\n"
         ).encode()
+
+    @staticmethod
+    def _verdicts(verdicts: list[Record]) -> list[Html]:
+        """The worst comes first, below any word that the GPU is not this machine's."""
+        parts = [tag("p", entry["banner"], class_="banner") for entry in verdicts if entry["banner"]]
+        for entry in sorted(verdicts, key=lambda entry: list(VERDICT_STYLES).index(entry["verdict"])):
+            word = tag("span", entry["verdict"], class_=VERDICT_STYLES[entry["verdict"]])
+            parts.append(tag("h1", f"{entry['subject']}: ", word))
+            if entry["passed"] or entry["failed"] or entry["skipped"]:
+                counts = ", ".join(f"{entry[status]:,} {status}" for status in ("passed", "failed", "skipped"))
+                parts.append(tag("p", f"Checks, probes and GEMMs: {counts}."))
+        return parts or [tag("h1", "lanewise report")]
 
     @staticmethod
     def _summary(runs: list[Record]) -> list[Html]:
@@ -84,7 +100,12 @@ class Report:
         return parts
 
     def _map(self, entry: Record) -> Html:
-        svg = self.files[self._unique("map") + ".svg"] = entry["svg"].encode()
+        name = self._unique("map")
+        svg = self.files[f"{name}.svg"] = entry["svg"].encode()
+        self.files[f"{name}.html"] = entry["html"].encode()
+        link = tag("a", "Open the interactive map", href=f"{name}.html")
         return tag(
-            "figure", picture(svg, f"Who holds each element in {entry['form']}"), tag("figcaption", "From the model.")
+            "figure",
+            tag("figcaption", link, ". From the model."),
+            picture(svg, f"Who holds each element in {entry['form']}"),
         )

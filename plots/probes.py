@@ -120,7 +120,7 @@ def wgmma_widths(probes: list[Record]) -> Iterator[Plot]:
     yield Plot("wgmma-width", "wgmma against N", "Dense forms, on one SM.", figure)
 
 
-def whole_gpu(probes: list[Record]) -> Iterator[Plot]:
+def whole_gpu(probes: list[Record], nominal_mhz: int) -> Iterator[Plot]:
     by_form: dict[str, dict[str, Record]] = defaultdict(dict)
     for probe in in_group(probes, "gpu"):
         by_form[probe["form"]][probe["parameters"]["data"]] = probe
@@ -137,7 +137,7 @@ def whole_gpu(probes: list[Record]) -> Iterator[Plot]:
     for axes, metric, unit in zip(
         panels,
         ("rate", "sustained_clock"),
-        ("burst TFLOP/s (TOP/s for integers)", "sustained SM clock, MHz"),
+        ("burst TFLOP/s (TOP/s for integers)", "sustained SM cycles a microsecond"),
         strict=True,
     ):
         bars(
@@ -150,12 +150,14 @@ def whole_gpu(probes: list[Record]) -> Iterator[Plot]:
             unit,
         )
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
-    yield Plot(
-        "whole-gpu",
-        "The whole GPU",
-        "Random data draws more power than zeros, which can lower the clock. The table below has the other types.",
-        figure,
-    )
+    caption = "Random data draws more power than zeros, which can lower the clock. The table below has the other types."
+    if nominal_mhz:
+        panels[1].axvline(nominal_mhz, color="black", linestyle=":", linewidth=1)
+        caption += (
+            f" The dotted line is the highest clock that the driver sets, {nominal_mhz:,} MHz. The bars are not that"
+            " setting but the cycles that an SM counted, which can run a few percent above or below it."
+        )
+    yield Plot("whole-gpu", "The whole GPU", caption, figure)
 
 
 def bank_conflicts(probes: list[Record]) -> Iterator[Plot]:
@@ -218,5 +220,7 @@ def copies(probes: list[Record]) -> Iterator[Plot]:
 def probe_plots(run: Record) -> Iterator[Plot]:
     yield from instructions(run["fastest"])
     yield from heat_maps(run["fastest"])
-    for draw in (wgmma_widths, whole_gpu, bank_conflicts, copies):
+    yield from wgmma_widths(run["measured"])
+    yield from whole_gpu(run["measured"], run["result"].get("machine", {}).get("clock_mhz", 0))
+    for draw in (bank_conflicts, copies):
         yield from draw(run["measured"])

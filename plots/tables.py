@@ -92,7 +92,7 @@ def numerics(run: Record) -> list[Html]:
     if not run["discovered"]:
         return []
     shown = run["discovered_columns"]
-    verdicts_by_gpu = run["result"]["numerics"]["verdicts"]
+    verdicts_by_gpu = {} if run["result"].get("interrupted") else run["result"]["numerics"]["verdicts"]
 
     def row(finding: Record) -> list[str]:
         values = [finding["parameters"].get(name, "") for name in shown]

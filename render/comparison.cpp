@@ -1,6 +1,7 @@
 #include <lanewise/render/comparison.hpp>
 
 #include <fmt/core.h>
+#include <algorithm>
 
 namespace lw::render {
 
@@ -30,10 +31,18 @@ std::string comparison_text(const formats::Changes& comparison, const formats::J
       fmt::format("{} subjects and {} measurements in both. Beyond their noise: {} worse, {} better, {} different.\n",
                   comparison.subjects, comparison.measurements, comparison.count(Verdict::worse),
                   comparison.count(Verdict::better), comparison.count(Verdict::different));
-  if (shared.list.size() == comparison.list.size()) return text;
-  return text +
-         fmt::format("{} subjects are only in the first and {} only in the second; --json and --csv list them.\n",
-                     comparison.count(Verdict::only_before), comparison.count(Verdict::only_after));
+  const auto add = [&](int count, const std::string& words) {
+    if (count != 0) text += fmt::format("{}: {}.\n", words, count);
+  };
+  add(comparison.count(Verdict::too_noisy), "Too noisy to rule out a regression, so run them again");
+  add(comparison.still_failing, "Failing in both");
+  const auto gone = std::ranges::find(comparison.list, Verdict::only_before, &formats::Change::verdict);
+  if (gone != comparison.list.end())
+    add(comparison.count(Verdict::only_before), "Gone from the second, such as " + gone->id);
+  add(comparison.count(Verdict::only_after), "New in the second");
+  add(comparison.count(Verdict::not_asked),
+      "Rows of suites that the second, a run of single problems, did not ask for");
+  return shared.list.size() == comparison.list.size() ? text : text + "--json and --csv list what only one run has.\n";
 }
 
 }  // namespace lw::render

@@ -105,14 +105,19 @@ std::string rates(const Json& entries, Kernels& kernels, bool colour) {
 /// Of the bursts' ratios, where each row is a shape of its own.
 std::string summary(const Json& entries) {
   std::set<std::string> shapes;
-  std::vector<double> ratios;
+  std::vector<double> aligned;
+  std::vector<double> unaligned;
   for (const Json& entry : entries) {
     const Json ratio = field(entry, "/ratio");
     if (!ratio.is_number() || !shapes.insert(shape_of(entry)).second) return {};
-    ratios.push_back(ratio);
+    (formats::is_unaligned(entry) ? unaligned : aligned).push_back(ratio);
   }
-  if (shapes.size() < 2) return {};
-  return fmt::format("Geometric mean of {} ratios: {:.3f}\n", shapes.size(), formats::geometric_mean(ratios));
+  const auto line = [](const std::vector<double>& ratios, const char* which) {
+    if (ratios.size() < 2) return std::string();
+    return fmt::format("Geometric mean of {} ratios{}: {:.3f}\n", ratios.size(), which,
+                       formats::geometric_mean(ratios));
+  };
+  return line(aligned, unaligned.empty() ? "" : " of aligned problems") + line(unaligned, " of unaligned problems");
 }
 
 std::string suite_table(const Json& suites, bool colour) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/json_text.hpp>
@@ -10,6 +11,7 @@
 #include <lanewise/formats/probe_status.hpp>
 #include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/formats/saved_probes.hpp>
+#include <lanewise/formats/validation.hpp>
 
 namespace lw::render {
 namespace {
@@ -65,7 +67,7 @@ Lines bench_headlines(const Json& result) {
                             100 * rate_of(tma) / rate_of(copy));
        });
   using enum formats::ProbeStatus;
-  for (const formats::ProbeStatus status : {failed, refused, unproved}) {
+  for (const formats::ProbeStatus status : {failed, refused, skipped, unproved}) {
     const auto count = std::ranges::count(probes, status, formats::status_of);
     if (count != 0) lines.push_back(fmt::format("{} of {} probes are {}.", count, probes.size(), name(status)));
   }
@@ -75,6 +77,13 @@ Lines bench_headlines(const Json& result) {
 const char* witness(const Json& source) {
   if (source == name(formats::Source::gpu)) return "The hardware";
   return source == name(formats::Source::recording) ? "The recording" : "A GPU played by the host";
+}
+
+/// Whether a validation was interrupted, or is a soak that left some tensor cores out.
+bool is_unfinished(const Json& result) {
+  return result.value("interrupted", false) || std::ranges::any_of(result.at("checks"), [](const Json& check) {
+           return check.at("kind") == formats::check_kind::soak && check.at("status") == name(formats::Status::skipped);
+         });
 }
 
 Lines validate_headlines(const Json& result) {
@@ -89,33 +98,99 @@ Lines validate_headlines(const Json& result) {
                         formats::integer_of<int>(result.at("passed")), fmt::group_digits(elements))
           : fmt::format("{} disagrees with the model in {} of {} checks.", against, failed, result.at("checks").size());
   if (failed == 0 && result.at("passed") == 0) line = "No check ran.";
+  if (failed == 0 && is_unfinished(result)) {
+    line = fmt::format(
+        "{} after {} checks had passed, so there is no verdict.",
+        result.value("interrupted", false) ? "The run was interrupted" : "The soak missed some tensor cores,",
+        formats::integer_of<int>(result.at("passed")));
+  }
   if (skipped != 0) line += fmt::format(" {} checks were skipped.", skipped);
+  const auto unknown =
+      std::ranges::count_if(result.at("checks"), [](const Json& check) { return check.value("unknown", false); });
+  if (unknown != 0) line += fmt::format(" {} of those met arithmetic that lanewise does not know.", unknown);
   return {line};
 }
 
-Lines gemm_headlines(const Json& result) {
+std::string gemm_name(const Json& gemm) {
+  return fmt::format("The {} GEMM at {}×{}×{} {}", gemm.at("pipeline").get<std::string>(), gemm.at("m").dump(),
+                     gemm.at("n").dump(), gemm.at("k").dump(), gemm.at("dtype").get<std::string>());
+}
+
+std::string range_text(const std::vector<double>& ratios) {
+  if (ratios.size() == 1) return fmt::format("{:.2f} times cuBLASLt's speed", ratios.front());
+  return fmt::format("{:.2f} times cuBLASLt's speed over {} problems (geometric mean), from {:.2f} to {:.2f}",
+                     formats::geometric_mean(ratios), ratios.size(), std::ranges::min(ratios),
+                     std::ranges::max(ratios));
+}
+
+/// Rows of one suite, all aligned or all not.
+Lines group_headlines(const std::string& suite, const std::vector<const Json*>& gemms) {
   constexpr std::size_t most_told_singly = 3;
+  const auto same_problem = [&](const Json* gemm) {
+    return gemm->value("problem", "") == gemms.front()->value("problem", "");
+  };
   Lines lines;
   std::vector<double> ratios;
-  for (const Json& gemm : result.at("results")) {
-    const std::string name =
-        fmt::format("The {} GEMM at {}×{}×{} {}", gemm.at("pipeline").get<std::string>(), gemm.at("m").dump(),
-                    gemm.at("n").dump(), gemm.at("k").dump(), gemm.at("dtype").get<std::string>());
-    if (gemm.at("verified") != true) lines.push_back(name + " gave wrong results.");
-    if (!gemm.at("ratio").is_number() || formats::is_step(gemm)) continue;
-    ratios.push_back(gemm.at("ratio"));
-    if (result.at("results").size() > most_told_singly) continue;
-    lines.push_back(fmt::format("{} does {:.0f} TFLOP/s, {:.2f} of cuBLASLt's rate.", name,
-                                gemm.at("tflops").get<double>(), ratios.back()));
+  std::vector<double> to_padded;
+  for (const Json* gemm : gemms) {
+    ratios.push_back(gemm->at("ratio"));
+    const double tflops = gemm->at("tflops");
+    if (formats::is_unaligned(*gemm)) to_padded.push_back(tflops / gemm->at("cublas_padded_tflops").get<double>());
+    lines.push_back(fmt::format("{} does {:.0f} TFLOP/s, {}.", gemm_name(*gemm), tflops, range_text({ratios.back()})));
   }
-  if (result.at("results").size() <= most_told_singly || ratios.empty()) return lines;
-  lines.push_back(fmt::format(
-      "Over {} problems the GEMM runs at {:.2f} of cuBLASLt's rate (geometric mean), from {:.2f} to {:.2f}.",
-      ratios.size(), formats::geometric_mean(ratios), std::ranges::min(ratios), std::ranges::max(ratios)));
+  if (!suite.empty()) {
+    lines = {fmt::format("GEMM suite {}: {}.", suite, range_text(ratios))};
+  } else if (gemms.size() > most_told_singly && !std::ranges::all_of(gemms, same_problem)) {
+    lines = {fmt::format("The GEMM runs at {}.", range_text(ratios))};
+  }
+  if (!to_padded.empty()) {
+    lines.back() +=
+        fmt::format(" cuBLASLt is slow on unaligned rows: against its speed on padded ones, the ratio is {:.2f}.",
+                    formats::geometric_mean(to_padded));
+  }
+  return lines;
+}
+
+/// No mean spans suites, or mixes in unaligned problems, whose ratios would lift it.
+Lines gemm_headlines(const Json& result) {
+  using Key = std::pair<std::string, bool>;
+  Lines lines;
+  std::vector<Key> order;
+  std::map<Key, std::vector<const Json*>> groups;
+  for (const Json& gemm : result.at("results")) {
+    if (gemm.at("verified") != true) lines.push_back(gemm_name(gemm) + " gave wrong results.");
+    if (gemm.at("verified") != true || !gemm.at("ratio").is_number() || formats::is_step(gemm)) continue;
+    const Json suite = gemm.value("suite", Json());
+    const Key key{suite.is_string() ? suite.get<std::string>() : "", formats::is_unaligned(gemm)};
+    if (!groups.contains(key)) order.push_back(key);
+    groups[key].push_back(&gemm);
+  }
+  for (const Key& key : order) std::ranges::copy(group_headlines(key.first, groups.at(key)), std::back_inserter(lines));
   return lines;
 }
 
 }  // namespace
+
+void Tally::add(const Json& result) {
+  const std::optional<formats::Measuring> command = formats::measuring_of(result);
+  const auto count = [&](formats::Standing standing) {
+    ++(standing == formats::Standing::good ? passed : standing == formats::Standing::bad ? failed : skipped);
+  };
+  if (!command) return;
+  const std::vector<formats::Subject> subjects = formats::subjects_of(result, "the result");
+  // A validation's subjects go on after its checks, with the rows of its numerics.
+  const std::size_t judged = command == formats::Measuring::validate ? result.at("checks").size() : subjects.size();
+  for (const formats::Subject& subject : std::span(subjects).first(judged)) count(subject.standing);
+  if (command != formats::Measuring::validate) return;
+  validated = validated || result.at("passed") != 0;
+  unfinished = unfinished || is_unfinished(result);
+}
+
+const char* Tally::verdict() const {
+  if (failed > 0) return "failed";
+  if (unfinished) return "incomplete";
+  return validated ? "passed" : "not validated";
+}
 
 std::vector<std::string> headlines(const Json& result) {
   const std::optional<formats::Measuring> command = formats::measuring_of(result);

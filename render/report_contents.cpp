@@ -1,5 +1,8 @@
 #include <lanewise/render/report_contents.hpp>
 
+#include <fmt/core.h>
+#include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/check_tally.hpp>
@@ -22,7 +25,54 @@ namespace {
 using formats::Json;
 
 Json map_of(const Form& form) {
-  return {{"form", spelling(form)}, {"svg", to_svg(to_document(answer({.form = form}), false))}};
+  return {{"form", spelling(form)},
+          {"svg", to_svg(to_document(answer({.form = form}), false))},
+          {"html", to_html(to_document(answer({.form = form})))}};
+}
+
+/// The results that one GPU gave, or one recording of it.
+struct Witness {
+  std::string gpu;
+  std::string source;
+  bool is_own = false;
+  Tally tally;
+};
+
+void add_witness(const Json& result, std::span<const std::string> own_gpus, std::vector<Witness>& witnesses) {
+  if (result.at("command") == "layout") return;
+  std::map<std::string, int> counts;
+  for (const auto& [number, machine] : formats::machines_of(result))
+    ++counts[machine.gpu.empty() ? machine.arch : machine.gpu];
+  Witness seen{.source = result.value("source", ""), .is_own = true};
+  for (const auto& [gpu, count] : counts) {
+    seen.gpu += fmt::format("{}{}{}", seen.gpu.empty() ? "" : ", ", count == 1 ? "" : fmt::format("{} × ", count), gpu);
+    seen.is_own = seen.is_own && std::ranges::count(own_gpus, gpu) > 0;
+  }
+  auto known =
+      std::ranges::find_if(witnesses, [&](const Witness& w) { return w.gpu == seen.gpu && w.source == seen.source; });
+  if (known == witnesses.end()) known = witnesses.insert(known, seen);
+  known->tally.add(result);
+}
+
+Json verdict_of(const Witness& witness) {
+  std::string subject = witness.gpu;
+  std::string banner;
+  if (witness.source == name(formats::Source::recording)) {
+    subject = "Recording of " + witness.gpu;
+    banner = fmt::format(
+        "Not this machine's GPU: these results are from a recording of {}, and no GPU was tested here.", witness.gpu);
+  } else if (witness.source != name(formats::Source::gpu)) {
+    subject = "Host model";
+    banner = "No GPU was tested: these results are from the host model.";
+  } else if (!witness.is_own) {
+    banner = fmt::format(
+        "Not this machine's GPU: these results were measured on {}, which the machine that drew this page does not "
+        "have.",
+        witness.gpu);
+  }
+  const Tally& tally = witness.tally;
+  return {{"subject", subject},     {"verdict", tally.verdict()}, {"banner", banner},
+          {"passed", tally.passed}, {"failed", tally.failed},     {"skipped", tally.skipped}};
 }
 
 Json validation_parts(const Json& result) {
@@ -83,14 +133,16 @@ void add_result(const NamedResult& named, Json& contents, std::vector<formats::S
 
 }  // namespace
 
-Json report_contents(std::span<const NamedResult> results) {
+Json report_contents(std::span<const NamedResult> results, std::span<const std::string> own_gpus) {
   Json contents = {{"runs", Json::array()}, {"maps", Json::array()}, {"roofline", Json::object()}};
   std::vector<formats::Subject> subjects;
+  std::vector<Witness> witnesses;
   std::string gpu;
   bool one_gpu = true;
   for (const NamedResult& named : results) {
     try {
       add_result(named, contents, subjects);
+      add_witness(*named.result, own_gpus, witnesses);
       const std::string its_gpu = named.result->value("machine", Json::object()).value("gpu", gpu);
       one_gpu = one_gpu && (gpu.empty() || gpu == its_gpu);
       gpu = its_gpu;
@@ -98,6 +150,8 @@ Json report_contents(std::span<const NamedResult> results) {
       formats::detail::refuse_damaged(named.name, error);
     }
   }
+  contents["verdicts"] = Json::array();
+  for (const Witness& witness : witnesses) contents["verdicts"].push_back(verdict_of(witness));
   // One GPU's ceilings say nothing about another's GEMM.
   if (!one_gpu) contents["roofline"] = Json::object();
   if (contents["maps"].empty()) contents["maps"].push_back(map_of(showcase_form));

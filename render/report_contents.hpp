@@ -16,10 +16,11 @@ struct NamedResult {
   const formats::Json* result;
 };
 
-/// All that plots/ draws: the results, with their origins, headlines, tallies and chosen probes; ownership maps as SVG;
-/// the roofline's ceilings and points; and every measurement as CSV. Throws BadInput for a result that a report cannot
-/// show.
-formats::Json report_contents(std::span<const NamedResult> results);
+/// All that plots/ draws: a verdict for each GPU; the results, with their origins, headlines, tallies and chosen
+/// probes; ownership maps as SVG; the roofline's ceilings and points; and every measurement as CSV. Throws BadInput for
+/// a result that a report cannot show. `own_gpus` names this machine's, so that the page can say when a result is of
+/// another.
+formats::Json report_contents(std::span<const NamedResult> results, std::span<const std::string> own_gpus = {});
 
 /// The result of `report`, which wrote the file `page`.
 formats::Json report_json(const std::string& page);

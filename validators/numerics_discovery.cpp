@@ -157,10 +157,16 @@ class Discovery {
     return repeats({&harness, trials, run_logical(*executor_, harness, trials)});
   }
 
-  /// Public recordings pin a row down, but for its floor and for whether a group of zeros aligns.
+  /// Public recordings pin a row down, but for its floor and for whether a group of zeros aligns. Only those of Turing
+  /// and sm_120 hold special values.
   [[nodiscard]] bool differs_only_where_unrecorded(Numerics believed, const Numerics& found) const {
     if (reference::basis_for(first_form(), executor_->arch()) != reference::Basis::public_recordings) return false;
     believed.exponent_floor = found.exponent_floor;
+    if (!is_one_of(executor_->arch().sm, 75, 120)) {
+      believed.nan = found.nan;
+      believed.overflow = found.overflow;
+      believed.keeps_negative_zero = found.keeps_negative_zero;
+    }
     if (found.aligning_groups == reference::AligningGroups::all) believed.aligning_groups = found.aligning_groups;
     return detail::explains(believed, seen_.all);
   }

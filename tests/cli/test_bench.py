@@ -86,6 +86,30 @@ def test_list_tells_native_from_emulated(lanewise: Lanewise, arch: str, implemen
     assert "IMMA" in entry["sass"]
 
 
+@pytest.mark.usefixtures("disassembler")
+@pytest.mark.parametrize("sm", [75, 80, 86, 89, 90, 100, 103, 110, 120, 121])
+def test_the_quick_probes_are_proved_for_every_architecture(lanewise: Lanewise, sm: int) -> None:
+    probes = lanewise.json("bench", "--quick", "--sass-only", f"sm_{sm}")["probes"]
+    assert {probe["id"]: probe["reason"] for probe in probes if probe["status"] != "proved"} == {}
+    assert any(probe["sass"].startswith("UTMALDG") for probe in probes) == (sm >= 90)
+    for probe in probes:
+        assert (probe["implementation"] == "emulated") == (".m8n8k4." in probe["form"] and sm >= 80), probe["id"]
+
+
+@pytest.mark.usefixtures("disassembler")
+def test_turings_wide_loads_are_proved(lanewise: Lanewise) -> None:
+    probes = lanewise.json("bench", "shared/ld.shared.b*/ways=1", "--sass-only", "sm_75")["probes"]
+    assert [probe["status"] for probe in probes] == ["proved"] * 3
+
+
+@pytest.mark.usefixtures("disassembler")
+def test_a_copy_that_calls_into_the_driver_is_skipped(lanewise: Lanewise) -> None:
+    pattern = "copy/*tensor*shared::cluster*bytes=8192*source=l2"
+    probes = lanewise.json("bench", pattern, "--sass-only", "sm_120", status=3)["probes"]
+    assert {probe["parameters"]["multicast"] for probe in probes} == {1, 2}
+    assert all(probe["status"] == "skipped" and "the driver" in probe["reason"] for probe in probes)
+
+
 def test_list_sass_needs_a_target(lanewise: Lanewise) -> None:
     process = lanewise("list", "--sass")
     assert process.returncode == 2

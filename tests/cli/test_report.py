@@ -3,6 +3,8 @@
 import csv
 import json
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -51,6 +53,41 @@ def test_the_page_opens_with_findings_and_has_every_figure_beside_it(report):
         assert {"cycles", "TFLOP/s", "GB/s"} <= {row["unit"] for row in csv.DictReader(file)}
 
 
+def test_the_page_opens_with_whose_gpu_it_is_and_the_verdict(report):
+    body = (report / "index.html").read_text().split("<body>")[1]
+    assert re.match(r'<p class="banner">Not this machine&#x27;s GPU: [^<]*recording of NVIDIA H100', body)
+    assert '<h1>Recording of NVIDIA H100 80GB HBM3: <span class="passed">passed<' in body
+    assert '<a href="map.html">' in body
+    assert "<script" in (report / "map.html").read_text()
+
+
+def test_no_mean_of_the_gemm_spans_suites(report, saved):
+    page = (report / "index.html").read_text()
+    for suite in json.loads(saved["gemm"].read_text())["suites"]:
+        assert f"GEMM suite {suite['suite']}: {suite['mean_ratio']:.2f} times" in page
+    assert page.count("times cuBLASLt") == page.count("GEMM suite ")
+    assert re.search(r"suite unaligned[^<]*on padded ones, the ratio is \d", page)
+
+
+@pytest.mark.parametrize(
+    ("of_run", "of_check", "verdict"),
+    [
+        ({"interrupted": True}, {}, "incomplete"),
+        ({}, {"kind": "soak", "status": "skipped"}, "incomplete"),
+        ({"failed": 1}, {"status": "failed"}, "failed"),
+    ],
+)
+def test_an_unfinished_or_failed_run_never_agrees(lanewise, report, tmp_path, of_run, of_check, verdict):
+    def spoil(result):
+        result.update(of_run, source="gpu")
+        result["checks"][0].update(of_check)
+
+    assert lanewise("report", edited(report / "validate.json", tmp_path, spoil), "--out", tmp_path).returncode == 0
+    page = (tmp_path / "index.html").read_text()
+    assert f'<h1>NVIDIA H100 80GB HBM3: <span class="failed">{verdict}<' in page
+    assert " agrees" not in page
+
+
 def test_the_dram_finding_leaves_out_multicast(report, saved):
     rate = re.search(r"TMA reads DRAM at (\d+) GB/s", (report / "index.html").read_text())[1]
     probes = json.loads(saved["bench"].read_text())["probes"]
@@ -85,7 +122,7 @@ def test_the_roofline_draws_a_gemm_whose_type_has_no_ceiling(lanewise, saved, tm
 
 def test_a_browser_draws_it_with_no_error_and_no_request(report, browser, tmp_path):
     page = (report / "index.html").read_text()
-    assert not re.search(r'\b(src|href)="(?!data:)|@import|url\(', page)
+    assert not re.search(r'\b(src|href)="(?!data:|map.html")|@import|url\(', page)
     (tmp_path / "alone.html").write_text(page.replace("<head>", "<head>" + WATCH))
     dom = browser(tmp_path / "alone.html")
     seen = json.loads(re.search(r"<output>(.*)</output>", dom)[1])
@@ -123,7 +160,10 @@ def test_a_damaged_result_or_a_missing_python_is_one_sentence(lanewise, saved, t
         ("latency", 0.98, 0, ["better"]),
         ("rate", 0.98, 0, []),
         ("rate", 0.9, 0, ["worse"]),
-        ("rate", 0.9, 0.5, []),
+        ("rate", 0.95, 0.12, []),
+        ("rate", 0.9, 0.22, ["too noisy"]),
+        ("rate", 1, 0.5, ["too noisy"]),
+        ("rate", 2, 0.5, ["better"]),
     ],
 )
 def test_compare_sees_only_what_is_beyond_noise(lanewise, saved, tmp_path, metric, factor, spread, verdicts):
@@ -132,7 +172,7 @@ def test_compare_sees_only_what_is_beyond_noise(lanewise, saved, tmp_path, metri
         figure.update(median=figure["median"] * factor, spread=spread)
 
     files = (saved["bench"], edited(saved["bench"], tmp_path, change))
-    result = lanewise.json("compare", *files, "--fail-on-regression", status=int(verdicts == ["worse"]))
+    result = lanewise.json("compare", *files, "--fail-on-regression", status=int(verdicts not in ([], ["better"])))
     assert [change["verdict"] for change in result["changes"]] == verdicts
     assert lanewise("compare", *files).returncode == 0
 
@@ -192,3 +232,36 @@ def test_the_main_job(lanewise, has_gpu, tmp_path):
     for name in ("validate", "bench", "gemm"):
         assert json.loads((tmp_path / f"{name}.json").read_text())["source"] == ("gpu" if has_gpu else "recording")
     assert {"index.html", "map.svg", "map.html", "gemm.png"} <= {path.name for path in tmp_path.iterdir()}
+
+
+DRIVER = """
+#include <string.h>
+int cuInit(unsigned flags) { return STATUS; }
+int cuDriverGetVersion(int* version) { *version = VERSION; return 0; }
+int cuGetProcAddress(const char* name, void** found, int version, unsigned long long flags) {
+  *found = 0;
+  if (!strcmp(name, "cuInit")) *found = cuInit;
+  if (!strcmp(name, "cuDriverGetVersion")) *found = cuDriverGetVersion;
+  if (!strcmp(name, "cuGetProcAddress")) *found = cuGetProcAddress;
+  return *found ? 0 : 500;
+}
+"""
+
+
+@pytest.mark.parametrize(("status", "version"), [(803, 13000), (999, 13000), (100, 13000), (0, 11080)])
+def test_a_driver_that_cannot_start_is_not_a_machine_without_a_gpu(lanewise, tmp_path, status, version):
+    command = ["cc", "-shared", "-fPIC", f"-DSTATUS={status}", f"-DVERSION={version}", "-xc", "-", "-o"]
+    subprocess.run([*command, tmp_path / "libcuda.so.1"], input=DRIVER, text=True, check=True)
+    env = {"LD_LIBRARY_PATH": str(tmp_path), "CUDA_VISIBLE_DEVICES": "0"}
+    process = lanewise("run", "--out", tmp_path / "results", env=env)
+    assert (process.returncode, process.stdout, process.stderr.count("\n")) == (3, "", 1), process.stderr
+    assert not (tmp_path / "results" / "validate.json").exists()
+
+
+def test_what_a_gpu_measured_is_never_replaced_without_one(lanewise, saved, tmp_path):
+    mine = shutil.copy(saved["bench"], tmp_path / "bench.json")
+    assert lanewise("run", "--out", tmp_path, env={"CUDA_VISIBLE_DEVICES": ""}).returncode == 3
+    assert lanewise("validate", "movmatrix", "--replay", "h100-quick", "--out", mine).returncode == 2
+    assert lanewise("bench", "movmatrix", "--sass-only", "sm_80", "--out", mine).returncode == 2
+    assert mine.read_bytes() == saved["bench"].read_bytes()
+    assert list(tmp_path.iterdir()) == [mine]

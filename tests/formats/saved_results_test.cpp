@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/check_group.hpp>
@@ -62,6 +63,48 @@ TEST(SavedChecks, RelabellingIsReadWithOrWithoutItsField) {
   EXPECT_FALSE(saved.get<Check>().up_to_relabelling);
   saved["reason"] = "agrees with the model, up to relabelling. ";
   EXPECT_TRUE(saved.get<Check>().up_to_relabelling);
+}
+
+TEST(Comparison, ASuitesRowIsItsProblemRunAlone) {
+  Json suite = gemm_result("");
+  suite["results"].push_back(suite["results"][0]);
+  suite["results"][0].update({{"suite", "mma"}, {"pipeline", "mma"}, {"tflops", 0.5}});
+  suite["results"][1]["suite"] = "large";
+  Json alone = gemm_result("");
+  EXPECT_EQ(compare_results(suite, "a", alone, "b").subjects, 1);
+  EXPECT_EQ(compare_results(suite, "a", alone, "b").regressions(), 0);
+  EXPECT_EQ(compare_results(alone, "a", suite, "b").regressions(), 0);
+  alone["results"][0]["tflops"] = 0.8;
+  EXPECT_EQ(compare_results(suite, "a", alone, "b").regressions(), 1);
+  Json shorter = suite;
+  shorter["results"].erase(0);
+  EXPECT_EQ(compare_results(suite, "a", shorter, "b").regressions(), 1);
+}
+
+TEST(Comparison, ClearsOnlyARunThatDidAllThatTheFirstDid) {
+  const Validation good{.machines = {{0, {.sms = 132}}, {1, {.sms = 132}}},
+                        .checks = {{.name = "x"}, {.name = "y"}, {.name = "x", .gpu = 1}}};
+  const auto regressions = [&](const std::function<void(Validation&)>& change) {
+    Validation after = good;
+    change(after);
+    return compare_results(to_result(good), "a", to_result(after), "b").regressions();
+  };
+  EXPECT_EQ(regressions([](Validation&) {}), 0);
+  EXPECT_EQ(regressions([](Validation& v) { v.checks.push_back({.name = "z"}); }), 0);
+  EXPECT_EQ(regressions([](Validation& v) { v.checks.push_back({.name = "z", .status = Status::failed}); }), 1);
+  EXPECT_EQ(regressions([](Validation& v) { v.checks.pop_back(); }), 1);
+  EXPECT_EQ(regressions([](Validation& v) { v.checks.clear(); }), 3);
+  EXPECT_EQ(regressions([](Validation& v) { v.machines.erase(1); }), 1);
+  EXPECT_EQ(regressions([](Validation& v) { v.machines[1].sms = 130; }), 1);
+  EXPECT_EQ(regressions([](Validation& v) { v.interrupted = true; }), 1);
+  EXPECT_EQ(regressions([](Validation& v) { v.source = Source::recording; }), 1);
+}
+
+TEST(Comparison, OneGpuIsHeldToAnotherWhateverItsNumber) {
+  const auto run_on = [](int gpu) {
+    return to_result(Validation{.machines = {{gpu, {}}}, .checks = {{.name = "x", .gpu = gpu}}});
+  };
+  EXPECT_TRUE(compare_results(run_on(0), "a", run_on(3), "b").list.empty());
 }
 
 }  // namespace

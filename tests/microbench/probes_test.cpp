@@ -6,6 +6,7 @@
 #include <lanewise/formats/units.hpp>
 #include <lanewise/microbench/known_product.hpp>
 #include <lanewise/microbench/outcome.hpp>
+#include <lanewise/microbench/peaks.hpp>
 #include <lanewise/microbench/probe.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/reference/emulated.hpp>
@@ -155,6 +156,47 @@ TEST(ProbeText, ShowsFiguresAndWhyOthersAreMissing) {
   for (const char* part : {"1024", "50.0%", "HMMA  unproved", "refused mma/b: it was hoisted", "Made-up GPU"}) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " in\n" << text;
   }
+}
+
+TEST(Proof, ACallIntoTheDriverIsNeitherProvedNorASpill) {
+  const std::string timer = "CS2R R2, SR_GLOBALTIMERLO";
+  for (const char* beside : {"NOP", "STL [R1], R4"}) {
+    const auto loop =
+        sass_of({timer, ".L_x_0:", beside, "CALL.ABS.NOINC R2", "UTMALDG.2D [UR4], [UR8]", "@P0 BRA `(.L_x_0)", timer});
+    const Proof proof = prove(loop, std::vector<Claim>{{"UTMALDG"}});
+    EXPECT_TRUE(proof.calls_driver);
+    EXPECT_NE(proof.refusal, "");
+  }
+}
+
+TEST(BankProbes, AreScaledByAConflictFreeAccessAndFailOnlyWhereTheModelWasMeasured) {
+  const Measurement turing = judge_wavefronts(8, {16.1}, 2.02, {75});
+  EXPECT_EQ(turing.failure + turing.doubt, "");
+  EXPECT_NEAR(turing.metrics.at(0).median, 8.05, 1e-9);
+  const Measurement other = judge_wavefronts(8, {12}, 1, {120});
+  EXPECT_EQ(other.failure, "");
+  EXPECT_NE(other.doubt, "");
+  EXPECT_NE(judge_wavefronts(8, {16}, 2, hopper).failure, "") << "an H100 at half its rate";
+}
+
+TEST(Peaks, BelongToAProduct) {
+  const auto peak = [](const char* gpu) {
+    return peak_multiply_adds(parse_form("m16n8k16.bf16"), {.name = gpu, .arch = hopper});
+  };
+  EXPECT_EQ(peak("NVIDIA H100 80GB HBM3"), 2048);
+  EXPECT_EQ(peak("NVIDIA GH200 480GB"), 2048);
+  EXPECT_EQ(peak("NVIDIA H20"), std::nullopt);
+  EXPECT_NEAR(dram_peak({.arch = {121}, .memory_clock_mhz = 8533, .memory_bus_bits = 256}).value_or(0), 273, 0.1);
+  EXPECT_NEAR(dram_peak({.arch = hopper, .memory_clock_mhz = 2619, .memory_bus_bits = 5120}).value_or(0), 3352.3, 0.1);
+}
+
+TEST(KernelSet, TellsAnInstructionThatTheCompilerLacksFromAMistake) {
+  const std::vector<ProbeKernel> kernels{{"stopwatch.cuh", "no_such_function"},
+                                         {"stopwatch.cuh", R"([](auto&) { asm volatile("mma.of.tomorrow;"); })"}};
+  std::vector<BuiltKernel> built(2);
+  build_kernels(kernels, hopper, [&](std::size_t i, const BuiltKernel& kernel, Listing) { built[i] = kernel; });
+  EXPECT_FALSE(built[0].lacking);
+  EXPECT_TRUE(built[1].lacking) << built[1].error;
 }
 
 }  // namespace

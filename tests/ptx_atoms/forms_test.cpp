@@ -6,6 +6,7 @@
 #include <lanewise/ptx_atoms/copy_sizes.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/ptx_atoms/registers.cuh>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 
 #include "support/paths.hpp"
 
@@ -99,6 +100,19 @@ TEST(Forms, EqualTheIndependentSurveyOfPtxas) {
     }
   }
   EXPECT_EQ(ours, surveyed);
+}
+
+TEST(Forms, ABulkLoadKeepsTheSpaceThatItWrites) {
+  for (const char* text : {"cp.async.bulk.shared::cta.global.mbarrier::complete_tx::bytes",
+                           "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"}) {
+    EXPECT_EQ(spelling(parse_form(text)), text);
+  }
+  EXPECT_NE(error_for("cp.async.bulk.shared::cta.global.multicast::cluster").find("can multicast"), std::string::npos);
+}
+
+TEST(SmLimits, RubinHasTheSharedMemoryOfTheDataCentreParts) {
+  EXPECT_EQ(limits_of({107}).shared_bytes_per_block, 227 * 1024);
+  EXPECT_EQ(limits_of({107}).blocks, 16);
 }
 
 }  // namespace

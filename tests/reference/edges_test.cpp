@@ -165,15 +165,20 @@ TEST(Edges, TheExactSumRoundsOnce) {
   EXPECT_EQ(exact_sum(form, cancelling).rounded, f64(-1 - 0x1p-52));
 }
 
-/// A file of Khattak and Mikaitis's recordings: a line of `key=value`, then one dot product a line, in hexadecimal.
-int replay(const std::filesystem::path& path) {
-  std::ifstream file(path);
+/// A recording is a line of `key=value`, then one dot product a line, in hexadecimal.
+std::map<std::string, std::string> header_of(std::istream& file) {
   std::string line;
   std::getline(file, line);
   std::istringstream words(line);
   std::map<std::string, std::string> header;
   for (std::string word; words >> word;) header[word.substr(0, word.find('='))] = word.substr(word.find('=') + 1);
+  return header;
+}
 
+/// A file of Khattak and Mikaitis's recordings.
+int replay(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  std::map<std::string, std::string> header = header_of(file);
   const std::map<std::string, int> sms{{"volta", 70}, {"ampere", 80}, {"ada", 89}, {"hopper", 90}, {"blackwell", 100}};
   const Arch arch{sms.at(header["arch"])};
   const int k = std::stoi(header["K"]);
@@ -186,7 +191,7 @@ int replay(const std::filesystem::path& path) {
 
   int rows = 0;
   int mismatches = 0;
-  for (; std::getline(file, line); ++rows) {
+  for (std::string line; std::getline(file, line); ++rows) {
     std::istringstream fields(line);
     std::vector<Bits> row(2 * k + 2);
     for (Bits& field : row) fields >> std::hex >> field;
@@ -195,6 +200,67 @@ int replay(const std::filesystem::path& path) {
   }
   EXPECT_EQ(rows, std::stoi(header["rows"])) << path;
   return mismatches;
+}
+
+/// A file of tensor-mirror's outputs. Its rows also hold scale factors, and whole containers where `padding` is set.
+int replay_rtx(const std::filesystem::path& path) {
+  std::ifstream file(path);
+  std::map<std::string, std::string> header = header_of(file);
+  const Arch arch{header["arch"] == "turing" ? 75 : 120};
+  const bool padded = header.contains("padding");
+  // sm_120 reads the two bits below a padded e2m1 too, which makes it an e2m3.
+  const auto input = [&](const std::string& type) { return padded && type == "e2m1" ? "e2m3" : type; };
+  const std::string b_type = input(header.contains("in_b") ? header["in_b"] : header["in"]);
+  std::string text = header["shape"] + "." + header["out"] + "." + input(header["in"]) + "." + b_type;
+  if (header.contains("kind")) text += ".kind::" + header["kind"];
+  if (header.contains("scale")) text += ".scale_vec::" + header["S"] + "X." + header["scale"];
+  const Form form = parse_form(text);
+  EXPECT_GE(basis_for(form, arch), Basis::public_recordings) << path;
+
+  const int scales = scales_per_row(form);
+  const Numerics numerics = numerics_for(form, arch);
+  int rows = 0;
+  int mismatches = 0;
+  for (std::string line; std::getline(file, line); ++rows) {
+    std::istringstream fields(line);
+    const auto next = [&](Type type) {
+      Bits field = 0;
+      fields >> std::hex >> field;
+      return field & low_bits(bits(type));
+    };
+    Matrices operands = zero_matrices(form);
+    const int b_step = form.shape.n;
+    for (int k = 0; k < form.shape.k; ++k) operands.a[k] = next(form.a);
+    for (int k = 0; k < form.shape.k; ++k) operands.b[k * b_step] = next(form.b);
+    for (int i = 0; i < scales; ++i) operands.scale_a[i] = next(form.scale);
+    for (int i = 0; i < scales; ++i) operands.scale_b[i * b_step] = next(form.scale);
+    operands.c[0] = next(form.c);
+    const Bits d = next(form.d);
+    const bool agrees =
+        multiply(form, numerics, operands)[0] == d && accumulate(form, numerics, dot_product(form, operands, {})) == d;
+    mismatches += agrees && fields ? 0 : 1;
+  }
+  EXPECT_EQ(rows, std::stoi(header["rows"])) << path;
+  return mismatches;
+}
+
+TEST(Recordings, ThoseOfTuringAndRtxBlackwellAreReproducedExactly) {
+  const auto folder = testing::shared_path("blackwell/recordings");
+  if (!folder) GTEST_SKIP() << "the public recordings are not beside this checkout";
+  int files = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(*folder)) {
+    if (!entry.path().filename().string().starts_with("rtx")) continue;
+    EXPECT_EQ(replay_rtx(entry.path()), 0) << entry.path();
+    ++files;
+  }
+  EXPECT_GT(files, 0);
+}
+
+TEST(PackedFp4, AGroupThatCancelsStillAlignsAndOneOfZerosDoesNot) {
+  constexpr const char* mxf4 = "m16n8k64.kind::mxf4.f32.e2m1.e2m1.f32.ue8m0";
+  constexpr double c = 0x1p-30 + 0x1p-40;
+  EXPECT_EQ(dot(mxf4, 120, {1, -1}, {1, 1}, c), f32(0x1p-30));
+  EXPECT_EQ(dot(mxf4, 120, {1, 0}, {0, 1}, c), f32(c));
 }
 
 TEST(Recordings, ThePublicOnesAreReproducedExactly) {

@@ -4,11 +4,14 @@
 #include <csignal>
 #include <map>
 #include <nlohmann/json.hpp>
+#include <random>
 #include <set>
 
+#include <lanewise/gemm/instance.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/numerics_table.hpp>
 #include <lanewise/render/validation.hpp>
+#include <lanewise/validators/gemm_atoms.hpp>
 #include <lanewise/validators/model_executor.hpp>
 #include <lanewise/validators/numerics_discovery.hpp>
 #include <lanewise/validators/numerics_fit.hpp>
@@ -184,6 +187,60 @@ TEST(Verdict, NewBehaviourFailsOnAKnownArchitecture) {
   EXPECT_EQ(validation.verdict(0), "differs from the model of its architecture");
   EXPECT_EQ(validation.count(Status::failed), 2);
   EXPECT_NE(formats::failure_text(validation.checks.at(0)).find("after 27 bits"), std::string::npos);
+}
+
+formats::Validation validate_form(const char* form, Arch arch, const Models& played, const Tamper& tamper = {}) {
+  return run_suite({.pattern = spelling(parse_form(form)),
+                    .open = [=](int) { return std::make_unique<Tampered>(arch, played, tamper); }})
+      .validation;
+}
+
+TEST(Verdict, AnEmulationThatWeDoNotKnowIsNotTheGpusFault) {
+  constexpr const char* emulated = "m16n8k16.e5m2";
+  const formats::Validation fitted = validate_form(emulated, hopper, hopper_with({{"c_joins", "first_block"}}));
+  EXPECT_EQ(fitted.verdict(0), "no fault found; 1 check met arithmetic that lanewise does not know");
+  EXPECT_EQ(fitted.checks.at(1).status, Status::passed) << "it is held to the fitted row";
+
+  // No parameters give this, as none give two products that start from zero and meet in an add.
+  const auto odd_rounding = [](const Form&, Outputs& outputs) {
+    for (Word& word : outputs.words) word ^= (word & 0x1e) == 0x1e ? 1 : 0;
+  };
+  const formats::Validation unfitted = validate_form(emulated, hopper, standard_models(hopper), odd_rounding);
+  EXPECT_EQ(unfitted.verdict(0), "no fault found; 2 checks met arithmetic that lanewise does not know");
+  EXPECT_EQ(unfitted.count(Status::skipped), 2);
+}
+
+TEST(Verdict, ABrokenGpuFailsAnEmulatedFormToo) {
+  const auto one_sm = [](const Form&, Outputs& outputs) {
+    const std::size_t words = outputs.words.size() / outputs.sms.size();
+    for (std::size_t i = 0; i < outputs.sms.size(); ++i) outputs.words[i * words] ^= outputs.sms[i] == 3 ? 1 : 0;
+  };
+  const formats::Validation validation = validate_form("m16n8k16.e5m2", hopper, standard_models(hopper), one_sm);
+  EXPECT_EQ(validation.verdict(0), "faulty");
+  EXPECT_EQ(validation.count(Status::failed), 2);
+}
+
+TEST(Verdict, WhatNoRecordingDecidesIsUnknownAndWhatOneDoesFails) {
+  const auto verdict = [](const Parameter& change) {
+    return validate_form("m16n8k8.bf16", {120}, hopper_with({change})).verdict(0);
+  };
+  EXPECT_EQ(verdict({"exponent_floor", "-139"}), "no fault found; 1 check met arithmetic that lanewise does not know");
+  EXPECT_EQ(verdict({"alignment_bits", "24"}), "differs from the model of its architecture");
+}
+
+TEST(Verdict, AnInterruptedRunHasNone) {
+  formats::Validation validation{.interrupted = true, .numerics = {{.consistent = true, .matches = {"Hopper"}}}};
+  EXPECT_EQ(validation.verdict(0), "none, because the run was interrupted");
+  EXPECT_NE(to_junit(validation).find("<error "), std::string::npos);
+}
+
+TEST(GemmAtoms, AreHeldToTheRowsThatValidationWouldFit) {
+  const std::vector configs{
+      gemm::complete({80}, {.type = Type::bf16}, {.pipeline = gemm::PipelineKind::mma, .block = Shape{64, 64, 64}})};
+  ModelExecutor executor(unknown, hopper_with({{"alignment_bits", "27"}}));
+  const AtomChecks atoms(executor, standard_models(unknown), std::to_string(std::random_device()()), configs);
+  EXPECT_EQ(atoms.failure(configs[0]), "");
+  EXPECT_TRUE(atoms.notes().empty());
 }
 
 TEST(Verdict, AFlakyGpuIsFaulty) {

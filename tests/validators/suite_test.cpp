@@ -75,6 +75,21 @@ TEST(Suite, AGpuThatDoesNotComeBackStillGivesAResult) {
   }
 }
 
+TEST(Suite, ASlowHostIsNotAHang) {
+  SuiteOptions options = ldmatrix_suite([](int, auto) {});
+  options.pattern = "ldmatrix.x1";
+  options.silence_limit = std::chrono::seconds(2);
+  options.models = [](Arch arch) {
+    return [arch](const Form& form) {
+      std::this_thread::sleep_for(std::chrono::seconds(3));
+      return standard_models(arch)(form);
+    };
+  };
+  const formats::Validation validation = run_suite(options).validation;
+  EXPECT_EQ(validation.count(Status::passed), 1);
+  EXPECT_EQ(validation.count(Status::failed), 0);
+}
+
 TEST(Suite, AHangInTheDriverCostsOneCheck) {
   SuiteOptions options = ldmatrix_suite([](int, auto) { std::this_thread::sleep_for(std::chrono::minutes(1)); });
   options.silence_limit = std::chrono::seconds(4);
@@ -190,7 +205,11 @@ TEST(Soak, ReportsWrongBitsBySmAndWarp) {
   const auto log = std::make_unique<SoakLog>();
   std::ranges::fill_n(log->tensor_cores_used, 8, 0xf);
   EXPECT_EQ(soak_check(harness, *log, 8).status, Status::passed);
-  EXPECT_EQ(soak_check(harness, *log, 9).status, Status::skipped);
+  formats::Check partial = soak_check(harness, *log, 9);
+  EXPECT_EQ(partial.status, Status::skipped) << "while the soak goes on";
+  end_soak(partial);
+  EXPECT_EQ(partial.status, Status::failed);
+  EXPECT_NE(formats::failure_text(partial).find("32 of 36 tensor cores"), std::string::npos);
 
   log->fault_count = log->wrong_words[5] = 1;
   log->faults[0] = {.sm = 5, .warp = 11, .word = 6, .expected = 0x3f800000, .got = 0x3f800001};
