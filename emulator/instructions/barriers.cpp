@@ -48,15 +48,19 @@ void check_bypass(Machine& m, Site barrier) {
   }
 }
 
-void open_if_complete(Machine& m, NamedBarrier& barrier) {
-  const int expected = barrier.expected != 0 ? barrier.expected : m.block().living_warps * warp_lanes;
-  if (barrier.arrived == 0 || barrier.arrived < expected) return;
+void open_if_complete(Machine& m, NamedBarrier& named) {
+  NamedBarrier::Round& barrier = named.round;
+  const int expected = barrier.expected != 0 ? barrier.expected / warp_lanes : m.block().living_warps;
+  if (barrier.arrivals.empty() || std::ssize(barrier.arrivals) < expected) return;
   if (barrier.expected == 0) {
     barrier.clock.join(m.block().exits);
     if (!barrier.waiters.empty()) check_bypass(m, barrier.waiters[0].site);
   }
+  named.last_waiters = 0;
   for (const auto& [warp, site] : barrier.waiters) {
+    named.last_waiters |= lane_bit(warp->index);
     warp->clock.join(barrier.clock);
+    warp->clock.acquire(Scope::block);
     warp->blocked = 0;
     const Instruction& in = m.program.code[site];
     if (!in.has("red") || in.args[0].kind != Arg::Kind::reg) continue;
@@ -67,7 +71,39 @@ void open_if_complete(Machine& m, NamedBarrier& barrier) {
     for (const int lane : Lanes{warp->living}) target.set(lane, value, {});
     target.written |= warp->living;
   }
+  named.last_arrivals = std::move(barrier.arrivals);
   barrier = {};
+}
+
+/// A barrier counts warps, whichever they are. So a warp that may arrive before the last round is over may end it in
+/// another's place.
+void check_round(Machine& m, const NamedBarrier& barrier, u64 id, int count) {
+  const int lane = first_lane(m.active);
+  const auto threads = [&](int given) {
+    return given != 0 ? given : static_cast<int>(m.block().warps.size()) * warp_lanes;
+  };
+  const NamedBarrier::Round& round = barrier.round;
+  if (!round.arrivals.empty() && threads(count) != threads(round.expected)) {
+    if (Fault* found = m.fault(FindingKind::divergence, lane, fault_key::shared_barrier)) {
+      found->related = {round.arrivals[0].site};
+      found->message = fmt::format(
+          "warp {} uses barrier {} for {} threads while {} is using it for {}. Make the counts agree, or give each "
+          "group of warps its own barrier; __syncthreads() is number 0.",
+          m.warp->index, id, threads(count), m.line_text(round.arrivals[0].site), threads(round.expected));
+    }
+  }
+  if (has_lane(barrier.last_waiters, m.warp->index)) return;
+  for (const Stamp& arrival : barrier.last_arrivals) {
+    if (arrival.actor == m.warp->actor || m.warp->clock.has_passed(arrival.actor, arrival.time)) continue;
+    if (Fault* found = m.fault(FindingKind::race, lane, fault_key::shared_barrier)) {
+      found->related = {arrival.site};
+      found->message = fmt::format(
+          "warp {} may reach barrier {} before warp {} does at {}, and be counted in its place, so that the wrong "
+          "warps go on together. Give each group of warps its own barrier, and let each use of it end before the next.",
+          m.warp->index, id, m.cluster().actors[arrival.actor]->index, m.line_text(arrival.site));
+    }
+    return;
+  }
 }
 
 void block_barrier(Machine& m, In in) {
@@ -80,20 +116,21 @@ void block_barrier(Machine& m, In in) {
            fmt::format("a barrier is numbered 0 to {} and counts whole warps, but this is number {} for {} threads.",
                        m.block().barriers.size() - 1, id, count));
   }
-  NamedBarrier& barrier = m.block().barriers[id];
+  check_round(m, m.block().barriers[id], id, static_cast<int>(count));
+  NamedBarrier::Round& barrier = m.block().barriers[id].round;
   if (in.has("red")) {
     const Register& votes = m.read_control(in.args.back(), "is voted on");
     for (const int lane : Lanes{m.active}) barrier.ayes += static_cast<int>(votes.value[lane] & 1);
     barrier.votes += std::popcount(m.active);
   }
   barrier.expected = static_cast<int>(count);
-  barrier.arrived += warp_lanes;
+  barrier.arrivals.push_back(m.agent(first_lane(m.active)).stamp);
   m.warp->publish(barrier.clock);
   if (!in.has("arrive")) {
     barrier.waiters.push_back({m.warp, m.pc});
     m.warp->blocked = m.active;
   }
-  open_if_complete(m, barrier);
+  open_if_complete(m, m.block().barriers[id]);
 }
 
 void open_cluster_if_complete(Machine& m) {
@@ -112,30 +149,43 @@ void open_cluster_if_complete(Machine& m) {
     for (Warp& warp : block.warps) {
       if (!std::exchange(warp.awaits_cluster, false)) continue;
       warp.clock.join(cluster.closed);
+      warp.clock.acquire(Scope::cluster);
       warp.blocked = 0;
     }
   }
 }
 
-void cluster_arrive(Machine& m, In) {
-  m.warp->publish(m.cluster().open);
+void cluster_arrive(Machine& m, In in) {
+  if (std::exchange(m.warp->in_cluster_barrier, true)) {
+    m.halt(FindingKind::divergence,
+           fmt::format("warp {} arrives at the cluster's barrier again without having waited. Put "
+                       "barrier.cluster.wait after each arrival.",
+                       m.warp->index));
+  }
+  if (in.has("relaxed")) {
+    m.warp->publish_weakly(m.cluster().open, Gap::no_release, Scope::cluster);
+  } else {
+    m.warp->publish(m.cluster().open);
+  }
   m.warp->cluster_phase = m.cluster().phase + 1;
   ++m.cluster().arrived;
   open_cluster_if_complete(m);
 }
 
 void cluster_wait(Machine& m, In) {
-  if (m.warp->cluster_phase != 0 && m.warp->cluster_phase <= m.cluster().phase)
-    return m.warp->clock.join(m.cluster().closed);
+  if (std::exchange(m.warp->in_cluster_barrier, false) && m.warp->cluster_phase <= m.cluster().phase) {
+    m.warp->clock.join(m.cluster().closed);
+    return m.warp->clock.acquire(Scope::cluster);
+  }
   m.warp->awaits_cluster = true;
   m.warp->blocked = m.active;
 }
 
-constexpr std::string_view named = "cta sync arrive red aligned popc and or u32 pred";
+constexpr std::string_view takes = "cta sync arrive red aligned popc and or u32 pred";
 
 constexpr Opcode opcodes[] = {
-    {"bar", block_barrier, 1, named, Gather::living, true},
-    {"barrier", block_barrier, 1, named, Gather::living, true},
+    {"bar", block_barrier, 1, takes, Gather::living, true},
+    {"barrier", block_barrier, 1, takes, Gather::living, true},
     {"barrier.cluster.arrive", cluster_arrive, 0, "release relaxed aligned", Gather::living},
     {"barrier.cluster.wait", cluster_wait, 0, "acquire aligned", Gather::living, true},
 };

@@ -41,10 +41,20 @@ void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrie
   }
 }
 
-/// A thread's bulk groups are an actor, whose time is the number of the group.
+/// A load reads its source until its barrier has counted the bytes. No one barrier speaks for a multicast.
+Agent source_agent(Machine& m, In in, int lane, std::size_t barrier_arg) {
+  if (in.has("multicast::cluster")) return m.agent(lane);
+  const Place signal = locate_mbarrier(m, Space::shared, value_at(m, in.args[barrier_arg], lane), lane);
+  return engine_agent(m, mbarrier_at(m, signal, lane), lane);
+}
+
+/// A thread's bulk groups are two actors, whose time is the number of the group. This is the one that reads.
 Agent bulk_agent(Machine& m, int lane) {
   Thread& thread = m.warp->threads[lane];
-  if (thread.bulk_actor == 0) thread.bulk_actor = m.cluster().add_actor();
+  if (thread.bulk_actor == 0) {
+    thread.bulk_actor = m.cluster().add_actor();
+    m.cluster().add_actor();
+  }
   thread.bulk_needed = thread.bulk_groups + 1;
   thread.bulk_store = m.site;
   Agent by = m.agent(lane, Stamp::engine);
@@ -56,10 +66,12 @@ Agent bulk_agent(Machine& m, int lane) {
 /// Stores, or for cp.reduce combines, one stretch of a bulk store.
 void put(Machine& m, In in, const Scalar& type, const Place& to, std::size_t count, std::uint8_t* data, Origin* origins,
          Agent by) {
+  ++by.stamp.actor;
   if (in.text.starts_with("cp.reduce")) {
     if (type.bits == 0 || count % type.bytes() != 0) m.refuse();
     m.result.inexact |= type.is_float();
     by.stamp.flags |= Stamp::strong;
+    by.is_blind = true;
     for (std::size_t at = 0; at < count; at += type.bytes()) {
       std::array<std::uint8_t, 8> old{};
       Origins old_origins{};
@@ -89,11 +101,7 @@ void copy_bulk(Machine& m, In in) {
     const bool loads = in.space == Space::shared;
     if (loads && (in.args.size() < 4 || in.text.starts_with("cp.reduce"))) m.refuse();
     const Space source = loads && in.text.find(".global") != std::string::npos ? Space::global : Space::shared;
-    Agent by = loads ? m.agent(lane) : bulk_agent(m, lane);
-    if (loads && source == Space::shared) {
-      const Place signal = locate_mbarrier(m, Space::shared, value_at(m, in.args[3], lane), lane);
-      by = engine_agent(m, mbarrier_at(m, signal, lane), lane);
-    }
+    const Agent by = loads ? source_agent(m, in, lane, 3) : bulk_agent(m, lane);
     if (size > 0)
       m.load(m.locate(source, value_at(m, in.args[1], lane), lane, size, alignment), size, bytes.data.data(),
              bytes.origins.data(), by);
@@ -172,8 +180,9 @@ void copy_tensor(Machine& m, In in) {
     Bytes box(size);
     if (loads) {
       for (std::size_t i = 0; i < size; ++i) box.data[i] = reference::tma_fill(map.fill_nan, i);
+      const Agent by = source_agent(m, in, lane, 2);
       each_row(m, map, Direction::load, tensor, lane, [&](std::size_t at, const Place& row, std::size_t count) {
-        m.load(row, count, &box.data[at], &box.origins[at], m.agent(lane));
+        m.load(row, count, &box.data[at], &box.origins[at], by);
         if (map.rounds_to_tf32) round_to_tf32(std::span(box.data).subspan(at, count));
       });
       deliver(m, in, lane, box, 2, reference::tma_alignment, swizzle);
@@ -200,7 +209,9 @@ void wait_bulk(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
     const Thread& thread = m.warp->threads[lane];
     if (thread.bulk_actor == 0 || thread.bulk_groups <= in.args[0].value) continue;
-    m.warp->clock.raise(thread.bulk_actor, {static_cast<std::uint32_t>(thread.bulk_groups - in.args[0].value), 0});
+    const Clock::Tick finished{static_cast<std::uint32_t>(thread.bulk_groups - in.args[0].value)};
+    m.warp->clock.raise(thread.bulk_actor, finished);
+    if (!in.has("read")) m.warp->clock.raise(thread.bulk_actor + 1, finished);
   }
 }
 

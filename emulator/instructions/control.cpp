@@ -37,6 +37,28 @@ void trap(Machine& m, In) {
 void sleep(Machine& m, In) { m.poll(); }
 void wait_for_previous_grid(Machine& m, In) { m.warp->clock.raise(Clock::previous_grid, {.seen = 1}); }
 
+/// Registers pass through a pool of the block's, which starts empty. A warp that asks for more waits for them.
+void set_register_count(Machine& m, In in) {
+  if (m.program.entry_registers == 0) return;
+  Warp& warp = *m.warp;
+  const auto wanted = static_cast<int>(in.args[0].value);
+  const int held = warp.register_count != 0 ? warp.register_count : m.program.entry_registers;
+  if (in.has("inc") ? wanted < held : wanted > held) {
+    m.halt(FindingKind::illegal_form,
+           fmt::format("warp {} has {} registers a thread, so {} cannot make them {}. Use setmaxnreg.{}.", warp.index,
+                       held, in.text, wanted, in.has("inc") ? "dec" : "inc"));
+  }
+  warp.register_count = wanted;
+  m.block().spare_registers += std::max(0, held - wanted);
+  warp.registers_lacking = std::max(0, wanted - held);
+  if (warp.registers_lacking != 0) warp.blocked = m.active;
+  for (Warp& one : m.block().warps) {
+    if (one.registers_lacking == 0 || one.registers_lacking > m.block().spare_registers) continue;
+    m.block().spare_registers -= std::exchange(one.registers_lacking, 0);
+    one.blocked = 0;
+  }
+}
+
 constexpr Opcode opcodes[] = {
     {"bra", branch, 1, "uni", Gather::none, true},
     {"brx.idx", branch_by_index, 2, "uni", Gather::none, true},
@@ -48,7 +70,7 @@ constexpr Opcode opcodes[] = {
     {"pmevent", nothing, 0, "mask"},
     {"griddepcontrol.launch_dependents", nothing},
     {"griddepcontrol.wait", wait_for_previous_grid},
-    {"setmaxnreg", nothing, 1, "inc dec sync aligned u32", Gather::warp},
+    {"setmaxnreg", set_register_count, 1, "inc dec sync aligned u32", Gather::warp, true},
 };
 
 }  // namespace

@@ -6,14 +6,23 @@ namespace {
 
 void fence(Machine& m, In in) { m.fence(in); }
 
+/// It releases nothing but the mbarrier.init before it.
+void fence_inits(Machine& m, In) {
+  for (auto& [offset, barrier] : m.block().mbarriers) {
+    const Agent by = m.agent(barrier.init.lane);
+    if (!barrier.init_fence && Machine::follows(by, barrier.init)) barrier.init_fence = by.stamp;
+  }
+}
+
 void fence_proxy(Machine& m, In in) {
-  if (!in.has("async")) return;
+  if (!in.has("async") || in.space == Space::global) return;
   m.warp->clock.fence_proxy();
   m.warp->clock.raise(m.warp->actor, {0, ++m.warp->time});
 }
 
 constexpr Opcode opcodes[] = {
-    {"fence", fence, 0, "sc acq_rel acquire release cta cluster gpu sys mbarrier_init sync_restrict*"},
+    {"fence", fence, 0, "sc acq_rel acquire release cta cluster gpu sys sync_restrict*"},
+    {"fence", fence_inits, 0, "mbarrier_init release cluster"},
     {"membar", fence, 0, "cta gl sys"},
     {"fence.proxy", fence_proxy, 0, "*"},
 };

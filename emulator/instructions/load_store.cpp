@@ -15,6 +15,41 @@ bool is_strong(In in) {
          in.opcode->name == "atom" || in.opcode->name == "red";
 }
 
+std::uint8_t flags_of(In in) {
+  if (!is_strong(in)) return 0;
+  return Stamp::strong | (in.has("cta") ? Stamp::block_scope : 0) | (in.has("cluster") ? Stamp::cluster_scope : 0);
+}
+
+std::optional<Scope> acquired_scope(In in) {
+  return in.has("acquire") || in.has("acq_rel") ? std::optional(scope_of(in)) : std::nullopt;
+}
+
+bool mentions(const Arg& arg, int index) {
+  return (arg.kind == Arg::Kind::reg && arg.index == index) ||
+         std::ranges::any_of(arg.items, [&](const Arg& item) { return mentions(item, index); });
+}
+
+/// The compiler writes atom even where nothing reads the result.
+bool uses_result(Machine& m, In in) {
+  if (const bool* known = std::any_cast<bool>(&m.memo())) return *known;
+  bool used = false;
+  for (std::size_t i = 0; in.opcode->name == "atom" && i < in.args[0].size(); ++i) {
+    const Arg& result = in.args[0].item(i);
+    for (In other : m.program.code) {
+      for (const Arg& arg : other.args)
+        used = used || (result.kind == Arg::Kind::reg && &arg != in.args.data() && mentions(arg, result.index));
+    }
+  }
+  return m.memo().emplace<bool>(used);
+}
+
+/// In the usual reduction each block fences, and then counts itself. The one that comes last reads the others' results
+/// with no second fence, since the first has just emptied its cache.
+bool takes_ticket(const Machine& m, In in, u64 step) {
+  return m.warp->clock.has_flushed() && !in.type.is_float() &&
+         (in.has("inc") || in.has("dec") || (in.has("add") && step != 0));
+}
+
 /// One warp's load or store.
 class Access {
  public:
@@ -76,12 +111,15 @@ void load(Machine& m, In in) {
   Access access(m, in, in.args[1], data);
   const int size = in.type.bytes();
   const bool strong = is_strong(in);
+  Agent by = m.agent(0, flags_of(in));
+  by.is_incoherent = in.has("nc");
   std::array<Register*, 8> targets{};
   for (std::size_t i = 0; i < data.size(); ++i) targets[i] = &m.write(data.item(i));
   for (const int lane : Lanes{m.active}) {
     const Place place = access.locate(lane);
-    if (strong) m.acquire(place, access.bytes);
-    m.load(place, access.bytes, access.data.data(), access.origins.data(), m.agent(lane, strong ? Stamp::strong : 0));
+    if (strong) m.acquire(place, access.bytes, acquired_scope(in));
+    by.stamp.lane = lane;
+    m.load(place, access.bytes, access.data.data(), access.origins.data(), by);
     for (std::size_t i = 0; i < data.size(); ++i) {
       u64 value = 0;
       std::memcpy(&value, &access.data[i * size], size);
@@ -98,14 +136,13 @@ void load(Machine& m, In in) {
 void store(Machine& m, In in) {
   Access access(m, in, in.args[0], in.args[1]);
   const auto sources = read_items(m, in.args[1]);
-  const bool strong = is_strong(in);
+  const std::uint8_t flags = flags_of(in);
   for (const int lane : Lanes{m.active}) {
     access.take(sources, lane);
-    m.store(access.locate(lane), access.bytes, access.data.data(), access.origins.data(),
-            m.agent(lane, strong ? Stamp::strong : 0));
+    m.store(access.locate(lane), access.bytes, access.data.data(), access.origins.data(), m.agent(lane, flags));
   }
   access.count_banks(AccessKind::store);
-  if (strong) access.release();
+  if (flags != 0) access.release();
 }
 
 /// The bytes belong to the barrier's phase. Reporting them releases what the thread did before.
@@ -136,10 +173,13 @@ void atomic(Machine& m, In in) {
   const auto sources = read_items(m, data);
   const Register& replacement = m.read(in.has("cas") ? in.args.back() : data.item(0));
   m.result.inexact |= in.type.is_float();
+  const bool observes = uses_result(m, in);
   for (const int lane : Lanes{m.active}) {
     const Place place = access.locate(lane);
-    if (returns) m.acquire(place, access.bytes);
-    const Agent by = m.agent(lane, Stamp::strong);
+    const bool ticket = observes && takes_ticket(m, in, sources[0]->value[lane]);
+    if (observes || acquired_scope(in)) m.acquire(place, access.bytes, ticket ? scope_of(in) : acquired_scope(in));
+    Agent by = m.agent(lane, flags_of(in));
+    by.is_blind = !observes;
     m.load(place, access.bytes, access.data.data(), access.origins.data(), by);
     for (std::size_t i = 0; i < data.size(); ++i) {
       u64 old = 0;

@@ -52,6 +52,14 @@ void move_rows(Machine& m, In in, const Arg& address, Image& rows, bool loads) {
     offsets[lane] = static_cast<int>(place.offset);
     if (place.region != nullptr && place.offset % chunk_bytes == 0) aligned |= lane_bit(lane);
   }
+  // Turing checks the addresses of the lanes that supply no row too.
+  for (const int lane : Lanes{m.launch.arch.sm < 80 ? ~suppliers : 0}) {
+    const std::size_t known = m.result.faults.size();
+    m.use(addresses.origins(lane)[0], "is used as an address");
+    m.locate(in.space, addresses.value[lane], lane, chunk_bytes, chunk_bytes);
+    if (m.result.faults.size() > known)
+      m.result.faults.back().message += " Before sm_80, even the lanes that supply no row need valid addresses.";
+  }
   m.cluster().steps += 16;
   m.count_banks(AccessKind::matrix, chunk_bytes, aligned, offsets);
 }

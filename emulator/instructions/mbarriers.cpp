@@ -20,21 +20,54 @@ void initialise(Machine& m, In in) {
     Mbarrier& barrier = place.region->block->mbarriers[place.offset];
     if (barrier.actor == 0) barrier.actor = m.cluster().add_actor();
     barrier.init = m.agent(lane).stamp;
+    barrier.init_fence = {};
+    barrier.invalidated = no_site;
     barrier.expected = barrier.pending = count_at(m, in, 1, lane);
     barrier.bytes = 0;
     barrier.first_phase = barrier.phase;
   }
 }
 
+void invalidate(Machine& m, In in) {
+  for (const int lane : Lanes{m.active}) {
+    const Place place = place_of(m, in, 0, lane);
+    auto& barriers = place.region->block->mbarriers;
+    if (const auto found = barriers.find(place.offset); found != barriers.end()) found->second.invalidated = m.site;
+  }
+}
+
+/// Between blocks, data passes only if the arrival and the wait both have the cluster's scope. The block's scope, which
+/// is the default, still hands a buffer back to be overwritten.
+void release_to(Machine& m, In in, Mbarrier& barrier, bool is_remote) {
+  const bool relaxed = in.has("relaxed");
+  if (!is_remote)
+    return relaxed ? m.warp->publish_weakly(barrier.open, Gap::no_release, Scope::block)
+                   : m.warp->publish(barrier.open);
+  Clock news;
+  if (relaxed || !in.has("cluster")) {
+    m.warp->publish_weakly(news, relaxed ? Gap::no_release : Gap::narrow_release, Scope::cluster);
+  } else {
+    m.warp->publish(news);
+  }
+  barrier.open.hear(Gap::cluster_acquire, news);
+}
+
+void acquire_from(Machine& m, In in, const Mbarrier& barrier) {
+  if (in.has("relaxed")) return m.warp->clock.hear(Gap::block_acquire, barrier.closed);
+  m.warp->clock.join(barrier.closed);
+  if (in.has("cluster")) m.warp->clock.acquire(Scope::cluster);
+}
+
 template <bool Drops>
 void arrive_on(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
-    Mbarrier& barrier = mbarrier_at(m, place_of(m, in, 1, lane), lane);
+    const Place place = place_of(m, in, 1, lane);
+    Mbarrier& barrier = mbarrier_at(m, place, lane);
     const int count = count_at(m, in, 2, lane);
     const int arrivals = in.has("expect_tx") ? 1 : count;
     const std::uint32_t phase = barrier.phase;
     if (Drops) barrier.expected -= arrivals;
-    m.warp->publish(barrier.open);
+    release_to(m, in, barrier, place.region->block != &m.block());
     arrive(m, barrier, arrivals, in.has("expect_tx") ? count : 0);
     m.write(in.args[0]).set(lane, phase, {});
   }
@@ -56,7 +89,7 @@ void wait(Machine& m, In in) {
     const u64 current = barrier.phase - (in.has("parity") ? barrier.first_phase : 0);
     if (((current ^ states.value[lane]) & 1) == 0) continue;
     done |= lane_bit(lane);
-    if (std::exchange(joined, &barrier) != &barrier) m.warp->clock.join(barrier.closed);
+    if (std::exchange(joined, &barrier) != &barrier) acquire_from(m, in, barrier);
   }
   if (done != m.active && !std::exchange(m.warp->times_out, false)) {
     m.warp->polling |= m.active & ~done;
@@ -80,7 +113,7 @@ constexpr std::string_view takes = "shared* b64 release acquire relaxed cta clus
 
 constexpr Opcode opcodes[] = {
     {"mbarrier.init", initialise, 2, takes},
-    {"mbarrier.inval", nothing, 1, takes},
+    {"mbarrier.inval", invalidate, 1, takes},
     {"mbarrier.arrive", arrive_on<false>, 2, takes},
     {"mbarrier.arrive_drop", arrive_on<true>, 2, takes},
     {"mbarrier.expect_tx", count_bytes<1>, 2, takes},
@@ -110,13 +143,23 @@ Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane) {
                m.who(lane), m.place_text(place)));
   }
   Mbarrier& barrier = found->second;
-  if (Fault* race = Machine::follows(m.agent(lane), barrier.init)
-                        ? nullptr
-                        : m.fault(FindingKind::race, lane, fault_key::early_mbarrier)) {
+  if (barrier.invalidated != no_site) {
+    m.halt(
+        FindingKind::race,
+        fmt::format("{} uses the mbarrier at {} after {} has invalidated it. Do that once all have finished with it.",
+                    m.who(lane), m.place_text(place), m.line_text(barrier.invalidated)),
+        {barrier.invalidated});
+  }
+  const Stamp& fence = barrier.init_fence;
+  const bool is_ready =
+      Machine::comes_after(m.agent(lane), barrier.init) || (fence && m.warp->clock.has_passed(fence.actor, fence.time));
+  if (Fault* race = is_ready ? nullptr : m.fault(FindingKind::race, lane, fault_key::early_mbarrier)) {
     race->related = {barrier.init.site};
     race->message = fmt::format(
         "{} uses the mbarrier at {}, which may not be initialised yet. Put a barrier of all that use it after {}.",
         m.who(lane), m.place_text(place), m.line_text(barrier.init.site));
+    if (m.warp->clock.has_passed(barrier.init.actor, barrier.init.time))
+      race->message += " A relaxed one needs fence.mbarrier_init before it.";
   }
   return barrier;
 }

@@ -101,13 +101,52 @@ void run_wgmma(Machine& m, In in, int first_warp) {
   deliver(m, in, first_warp, d);
 }
 
+/// What gave a register its value since the last wgmma.fence, other than a wgmma. ptxas removes moves between
+/// registers, so they are looked through.
+Site unfenced_writer(const Machine& m, const Arg& arg, int depth = 0) {
+  if (arg.kind != Arg::Kind::reg || depth > 4) return no_site;
+  const Register& held = m.warp->registers[arg.index];
+  if (held.written_by == no_site || held.fences != m.warp->wgmma_fences) return no_site;
+  In writer = m.program.code[held.written_by];
+  if (writer.opcode->run == m.program.code[m.pc].opcode->run || writer.space == Space::param) return no_site;
+  if (writer.opcode->name != "mov") return held.written_by;
+  const Arg& source = writer.args[1];
+  for (std::size_t i = 0; i < source.size(); ++i) {
+    if (const Site found = unfenced_writer(m, source.item(i), depth + 1); found != no_site) return found;
+  }
+  return no_site;
+}
+
+/// The compiler may move arithmetic from before a fence to after it, and ptxas puts that right. So arithmetic counts
+/// only if a whole group has been committed since the fence.
+void check_fence(Machine& m, In in) {
+  const Warp& warp = *m.warp;
+  Site writer = no_site;
+  for (const Arg& operand : std::span(in.args).first(2)) {
+    for (const Arg& item : operand.items) {
+      const Site found = unfenced_writer(m, item);
+      if (found != no_site &&
+          (warp.wgmma_committed != warp.committed_at_fence || m.program.code[found].opcode->name == "ldmatrix"))
+        writer = found;
+    }
+  }
+  if (warp.wgmma_fences != 0 && writer == no_site) return;
+  if (Fault* found = m.fault(FindingKind::missing_wait, 0, fault_key::unfenced_wgmma)) {
+    found->related = {writer};
+    found->message =
+        warp.wgmma_fences == 0
+            ? "no wgmma.fence comes before this wgmma, so it may read its registers before they are written. Put one "
+              "first."
+            : fmt::format(
+                  "{} writes a register of this wgmma after the last wgmma.fence, so the wgmma may read it too "
+                  "early. Put another wgmma.fence between them.",
+                  m.line_text(writer));
+  }
+}
+
 void wgmma(Machine& m, In in) {
   Warp& arriving = *m.warp;
-  if (Fault* found =
-          arriving.wgmma_fenced ? nullptr : m.fault(FindingKind::missing_wait, 0, fault_key::unfenced_wgmma)) {
-    found->message =
-        "no wgmma.fence comes before this wgmma, so it may read its registers before they are written. Put one first.";
-  }
+  check_fence(m, in);
   arriving.wgmma = m.pc;
   arriving.blocked = all_lanes;
   const int first = arriving.index / warpgroup_warps * warpgroup_warps;
@@ -118,7 +157,11 @@ void wgmma(Machine& m, In in) {
   m.warp = &arriving;
 }
 
-void fence(Machine& m, In) { m.warp->wgmma_fenced = true; }
+void fence(Machine& m, In) {
+  ++m.warp->wgmma_fences;
+  m.warp->committed_at_fence = m.warp->wgmma_committed;
+}
+
 void commit(Machine& m, In) { ++m.warp->wgmma_committed; }
 
 void wait(Machine& m, In in) {

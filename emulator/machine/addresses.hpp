@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include <lanewise/emulator/buffer.hpp>
 #include <lanewise/emulator/ptx/program.hpp>
 
 namespace lw::emulator {
@@ -21,6 +22,19 @@ constexpr std::uint32_t within_window(std::uint64_t address) { return static_cas
 constexpr Space space_of(std::uint64_t generic) {
   const std::uint64_t window = generic - within_window(generic);
   return window == shared_window ? Space::shared : window == local_window ? Space::local : Space::global;
+}
+
+/// Parameters and constants also have 32-bit addresses. Each lies in the middle of a range that its region's number
+/// picks, so that a stray index still names it.
+inline constexpr int short_range_bits = 17;
+inline constexpr std::uint32_t short_window = 1U << 30;
+constexpr bool has_short_addresses(Space space) { return space == Space::param || space == Space::constant; }
+constexpr std::uint32_t short_address_of(std::size_t region) {
+  return short_window + ((2 * static_cast<std::uint32_t>(region) + 1) << (short_range_bits - 1));
+}
+/// Any other address stays as it is.
+constexpr std::uint64_t lengthened(std::uint64_t address) {
+  return address / short_window == 1 ? address_of((address - short_window) >> short_range_bits) + address : address;
 }
 
 /// The byte of a shared address from this bit up holds a block's rank plus one, or 0 for one's own.

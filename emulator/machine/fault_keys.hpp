@@ -16,6 +16,9 @@ enum : int {
   unwaited_store = -9,
   absent_lane = -10,
   own_operand = -11,  ///< A rule that the instruction has for its operands, beside that of any access.
+  shared_barrier = -12,
+  suspect_read = -13,
+  incoherent_load = -14,
 };
 
 /// Added to a fault's key, so that a race within a warp does not hide a wider one.

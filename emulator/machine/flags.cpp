@@ -15,32 +15,43 @@ void each_word(const Place& place, std::size_t count, Visit visit) {
 }  // namespace
 
 void Machine::fence(const Instruction& in) const {
-  warp->fenced = true;
-  if (in.has("cta") || in.has("cluster")) return;
-  warp->clock.flush();
-  warp->clock.raise(warp->actor, {.flushed = ++warp->time});
+  if (!in.has("release")) warp->clock.acquire(scope_of(in));
+  if (!in.has("acquire")) warp->clock.flush(scope_of(in), warp->actor, ++warp->time);
 }
 
-// Any atomic or volatile read acquires: kernels that work often leave the reader's fence out.
-void Machine::acquire(const Place& flag, std::size_t count) const {
+void Machine::acquire(const Place& flag, std::size_t count, std::optional<Scope> scope) {
+  const auto learn = [&](const Clock& news, Scope from) {
+    has_used_flags = true;
+    if (scope && *scope >= from) return warp->clock.join(news);
+    warp->clock.hear(unacquired(from), news);
+  };
   each_word(flag, count, [&](std::size_t word) {
-    if (const auto near = cluster().flags.find({flag.region, word}); near != cluster().flags.end())
-      warp->clock.join(near->second);
-    if (const auto far = flag.region->flags.find(word); far != flag.region->flags.end())
-      warp->clock.others.join(far->second);
+    for (const int rank : {block().rank, Cluster::every_block}) {
+      if (const auto near = cluster().flags.find({flag.region, word, rank}); near != cluster().flags.end())
+        learn(near->second, rank == Cluster::every_block ? Scope::cluster : Scope::block);
+    }
+    if (const auto far = flag.region->flags.find(word); far != flag.region->flags.end()) {
+      Clock news;
+      news.others = far->second;
+      learn(news, Scope::gpu);
+    }
   });
 }
 
 void Machine::release(const Instruction& in, std::span<const Place> flags, std::size_t count) const {
-  if (in.has("release") || in.has("acq_rel")) fence(in);
-  Clock known;
-  if (warp->fenced) warp->publish(known);
+  if (in.has("release") || in.has("acq_rel")) warp->clock.flush(scope_of(in), warp->actor, ++warp->time);
+  const bool to_block = warp->clock.has_flushed();
+  const bool to_cluster = to_block && cluster().blocks.size() > 1;
+  const Clock for_block = warp->clock.released(Scope::block);
+  const Clock for_cluster = to_cluster ? warp->clock.released(Scope::cluster) : Clock{};
   const Published published = warp->clock.published(cluster().id);
   std::pair<Published, Published> last{{}, published};  // Neighbouring words mostly have the same history.
   for (const Place& flag : flags) {
     each_word(flag, count, [&](std::size_t word) {
-      if (warp->fenced) cluster().flags[{flag.region, word}].join(known);
+      if (to_block) cluster().flags[{flag.region, word, block().rank}].join(for_block);
+      if (to_cluster) cluster().flags[{flag.region, word, Cluster::every_block}].join(for_cluster);
       if (published.empty() || flag.region->space != Space::global) return;
+      cluster().has_published = true;
       Published& held = flag.region->flags[word];
       if (held != last.first) {
         last = {held, held};

@@ -11,8 +11,8 @@
 
 namespace lw::emulator {
 
-Machine::Machine(const Program& code, Launch how)
-    : program(code), launch(std::move(how)), memos_(code.code.size()), bank_samples_(code.code.size()) {
+Machine::Machine(const Program& code, Launch how, Rerun rerun)
+    : program(code), launch(std::move(how)), rerun_(rerun), memos_(code.code.size()), bank_samples_(code.code.size()) {
   check_launch(program, launch);
   if (launch.arch.sm == 0) launch.arch = program.target;
   result.arch = launch.arch;
@@ -22,6 +22,8 @@ Machine::Machine(const Program& code, Launch how)
   for (Buffer& buffer : result.buffers) {
     regions_.push_back({.name = buffer.name, .buffer = static_cast<int>(regions_.size()), .bytes = buffer.bytes});
   }
+  fences_global_proxy_ = std::ranges::any_of(
+      program.code, [](In in) { return in.text.starts_with("fence.proxy.async") && in.space != Space::shared; });
   place_variables();
   place_shared();
 }
@@ -31,8 +33,10 @@ void Machine::place_variables() {
   for (std::size_t i = 0; i < program.variables.size(); ++i) {
     const Variable& variable = program.variables[i];
     if (variable.space == Space::shared || !variable.used) continue;
-    variable_addresses_[i] = address_of(regions_.size());
+    const std::uint32_t short_address = has_short_addresses(variable.space) ? short_address_of(regions_.size()) : 0;
+    variable_addresses_[i] = address_of(regions_.size()) + short_address;
     Region& region = regions_.emplace_back(Region{plain_name(variable.name), variable.space});
+    region.short_address = short_address;
     region.bytes = variable.initial;
     const auto parameter = std::ranges::find(program.parameters, static_cast<int>(i));
     if (parameter != program.parameters.end()) region.bytes = launch.parameters[parameter - program.parameters.begin()];
@@ -116,7 +120,5 @@ void Machine::start_cluster(std::uint32_t id) {
     }
   }
 }
-
-Run run(const Program& program, Launch launch) { return Machine(program, std::move(launch)).run(); }
 
 }  // namespace lw::emulator

@@ -41,7 +41,7 @@ void check_launch(const Program& program, const Launch& launch) {
     throw BadInput(fmt::format("a cluster has at most {} blocks.", most_cluster_blocks));
   }
   if (volume(launch.grid) > 1 << grid_bits) {
-    throw BadInput(fmt::format("the emulator runs at most 2^{} blocks; try a smaller problem.", grid_bits));
+    throw Unavailable(fmt::format("the emulator runs at most 2^{} blocks; try a smaller problem.", grid_bits));
   }
   if (launch.parameters.size() != program.parameters.size()) {
     throw BadInput(

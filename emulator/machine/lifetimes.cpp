@@ -7,7 +7,7 @@ namespace lw::emulator {
 
 void Machine::visit(Block& owner, int lane, bool strong) {
   if (!strong) owner.visits[warp->actor] = agent(lane).stamp;
-  if (std::ranges::any_of(owner.warps, [&](const Warp& one) { return warp->clock[one.actor].seen != 0; })) return;
+  if (std::ranges::any_of(owner.warps, [&](const Warp& one) { return warp->clock.has_passed(one.actor, 0); })) return;
   if (Fault* found = fault(FindingKind::race, lane, fault_key::unstarted_block)) {
     found->message = fmt::format(
         "{} reaches the shared memory of block {} of its cluster, which may not have started. Put a cluster barrier "
@@ -27,7 +27,7 @@ void Machine::report_outlived(const Warp& visitor, int lane, const Block& owner)
 
 void Machine::check_visits() {
   for (const auto& [actor, stamp] : block().visits) {
-    if (stamp.time < block().exits[actor].seen) continue;
+    if (block().exits.has_passed(actor, stamp.time)) continue;
     site = stamp.site;
     report_outlived(*cluster().actors[actor], stamp.lane, block());
   }

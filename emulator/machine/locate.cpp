@@ -2,11 +2,14 @@
 #include <algorithm>
 
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::emulator {
 namespace {
 
 constexpr std::size_t largest_inferred_buffer = std::size_t{1} << 26;
+/// An offset beyond this is more likely a wrapped index than part of a large problem.
+constexpr std::size_t largest_likely_buffer = std::size_t{1} << 31;
 
 }  // namespace
 
@@ -59,7 +62,7 @@ Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
   if (index >= regions_.size())
     return out_of_bounds({}, lane, fmt::format(": {:#x} is in no buffer. Check the pointer.", address));
   Region& region = regions_[index];
-  const Place place{&region, address - address_of(index)};
+  const Place place{&region, address - address_of(index) - region.short_address};
   const bool early = launch.starts_early && region.buffer >= 0 && warp->clock[Clock::previous_grid].seen == 0;
   if (Fault* found = early ? fault(FindingKind::missing_wait, lane, fault_key::early_grid) : nullptr) {
     found->message = fmt::format("{} reaches {} while the kernel before may still run. Put griddepcontrol.wait first.",
@@ -74,10 +77,14 @@ Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
                          fmt::format(", but {} is {}x{} ({} bytes). Check the index and its stride, or guard the edge.",
                                      buffer.name, buffer.rows, buffer.cols, region.bytes.size()));
   }
-  if (place.offset >= largest_inferred_buffer || bytes >= largest_inferred_buffer) {
+  if (place.offset >= largest_likely_buffer || bytes >= largest_inferred_buffer) {
     return out_of_bounds(place, lane,
-                         fmt::format(". Check the index; a buffer without {} is taken to be below {} MiB.",
-                                     launch.wording.buffer_size, largest_inferred_buffer >> 20));
+                         fmt::format(". Check the index; a buffer without {} is taken to be below {} GiB.",
+                                     launch.wording.buffer_size, largest_likely_buffer >> 30));
+  }
+  if (place.offset >= largest_inferred_buffer) {
+    throw Unavailable(fmt::format("{}: {} reaches {}, but the emulator's buffers end at {} MiB; try a smaller problem.",
+                                  line_text(site), who(lane), place_text(place), largest_inferred_buffer >> 20));
   }
   buffer.grow(round_up(place.offset + bytes, Page::bytes));
   region.bytes.insert(region.bytes.end(), buffer.bytes.begin() + std::ssize(region.bytes), buffer.bytes.end());
@@ -85,6 +92,7 @@ Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
 }
 
 Place Machine::locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment) {
+  if (has_short_addresses(space)) address = lengthened(address);
   if (space == Space::param && address == within_window(address)) space = Space::local;
   if (space == Space::generic) space = space_of(address);
   Thread& thread = warp->threads[lane];

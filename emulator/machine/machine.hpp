@@ -34,9 +34,24 @@ inline constexpr std::string_view group_scratch_register = "%reserved_smem_offse
 /// Thrown after a fault that the kernel cannot outlive.
 struct Halt {};
 
+/// The reads that took part in races: for a cluster, an actor and a word's index, the first and the last time.
+using SuspectReads =
+    std::map<std::tuple<std::uint32_t, std::uint16_t, std::size_t>, std::pair<std::uint32_t, std::uint32_t>>;
+
+/// The scope that an instruction names, or else `unnamed`.
+inline Scope scope_of(In in, Scope unnamed = Scope::gpu) {
+  return in.has("cta") ? Scope::block : in.has("cluster") ? Scope::cluster : unnamed;
+}
+
+/// How a second run of a launch differs from the first.
+struct Rerun {
+  const SuspectReads* traced = nullptr;  ///< It reports no races, and treats what these reads give as faulty values.
+  bool is_reversed = false;              ///< The last cluster, block and warp go first.
+};
+
 class Machine {
  public:
-  Machine(const Program& code, Launch how);
+  Machine(const Program& code, Launch how, Rerun rerun = {});
   Run run();
 
   const Program& program;
@@ -94,18 +109,27 @@ class Machine {
   void count_banks(AccessKind kind, int bytes, Mask lanes, const std::array<int, warp_lanes>& offsets);
 
   // races.cpp
+  /// Whether what `earlier` wrote is visible to `agent`.
   [[nodiscard]] static bool follows(const Agent& agent, const Stamp& earlier, bool was_read = false);
+  /// Whether `earlier` is over, which is enough for a later write, or for a read that no cache serves.
+  [[nodiscard]] static bool comes_after(const Agent& agent, const Stamp& earlier, bool was_read = false);
   void check_read(const Place& place, std::size_t count, const Agent& by);
   void check_write(const Place& place, std::size_t count, const Agent& by, bool changes);
   /// Turns a finished cp.async into a write by `as`.
   void land(const AsyncCopy& copy, const Stamp& as);
+  /// A race on a read does no harm if the value is never used. These are such reads, and the faults that they caused.
+  SuspectReads suspect_reads;
+  std::vector<std::size_t> suspect_faults;
+  bool has_certain_race = false;
 
   // flags.cpp
   void fence(const Instruction& in) const;
-  /// Learns what was published through `count` bytes that an atomic or volatile access reads,
-  void acquire(const Place& flag, std::size_t count) const;
+  /// Learns what was published through `count` bytes that an atomic or volatile access reads, at once within the scope
+  /// that it acquires at and otherwise at the next fence,
+  void acquire(const Place& flag, std::size_t count, std::optional<Scope> scope);
   /// and publishes through those that it writes whatever a fence has covered.
   void release(const Instruction& in, std::span<const Place> flags, std::size_t count) const;
+  bool has_used_flags = false;  ///< Some order came from a flag.
 
   // lifetimes.cpp
   /// Notes an access to another block's shared memory, which must fall within that block's life.
@@ -153,9 +177,11 @@ class Machine {
  private:
   void place_variables();
   void place_shared();
+  [[nodiscard]] std::size_t most_resident_clusters() const;
   void start_cluster(std::uint32_t id);
   void collect_stores();
 
+  void run_grid();
   bool run_cluster(Cluster& running);
   bool run_warp(Warp& running);
   void run_group(Mask group, Site meeting);
@@ -170,6 +196,13 @@ class Machine {
   Place locate_global(u64 address, int lane, std::size_t bytes);
   Place out_of_bounds(const Place& near, int lane, const std::string& what);
   void report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
+  void note_suspect(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
+  void trace_suspects(const Place& from, std::size_t count, Origin* origins, const Agent& by);
+  void check_proxy(const Place& place, const Agent& by, const Stamp& write);
+  void check_history(const Page& holder, const Cell& cell, const Place& place, const Agent& by, bool writes);
+  void remember(Page& holder, Cell& cell, const Stamp& stamp) const;
+  void prune(std::vector<Touch>& history) const;
+  [[nodiscard]] bool is_silent(std::uint32_t id) const { return id < silent_clusters_.size() && silent_clusters_[id]; }
   void report_outlived(const Warp& visitor, int lane, const Block& owner);
   void check_visits();
   void check_bulk_stores(Mask exiting);
@@ -191,6 +224,9 @@ class Machine {
   std::deque<Region> regions_;  ///< The buffers, and then the variables.
   std::vector<u64> variable_addresses_;
   std::list<Cluster> clusters_;
+  std::vector<bool> silent_clusters_;  ///< They ended without publishing, so nothing can come after their accesses.
+  Rerun rerun_;
+  bool fences_global_proxy_ = false;  ///< Whether any fence.proxy.async of the program covers global memory.
   std::array<Register, 16> scratch_;
   std::size_t next_scratch_ = 0;
   std::vector<std::any> memos_;

@@ -52,6 +52,7 @@ void Machine::load(const Place& from, std::size_t count, std::uint8_t* bytes, Or
     for (std::size_t i = 0; i < now; ++i)
       unwritten |= (origins[done + i] = holder.origins[within + i]) == origin::unwritten;
   });
+  if (rerun_.traced != nullptr && region.space != Space::local) trace_suspects(from, count, origins, by);
   if (region.buffer >= 0 && std::exchange(region.last_load, site) != site) {
     std::vector<Site>& sites = result.loads[region.buffer];
     if (sites.size() < 64 && std::ranges::find(sites, site) == sites.end()) sites.push_back(site);
@@ -80,6 +81,9 @@ void Machine::store(const Place& to, std::size_t count, const std::uint8_t* byte
                     const Agent& by) {
   if (to.region == nullptr) return;
   Region& region = *to.region;
+  if (rerun_.traced != nullptr && region.space == Space::global &&
+      std::any_of(origins, origins + count, origin::is_faulty))
+    throw Halt{};
   bool changes = std::memcmp(region.bytes.data() + to.offset, bytes, count) != 0;
   if (changes && region.space != Space::local) ++events;
   std::memcpy(region.bytes.data() + to.offset, bytes, count);

@@ -78,6 +78,8 @@ Register& Machine::write(const Arg& arg) {
   Register& target = warp->registers[arg.index];
   target.written |= active;
   target.group = 0;
+  target.written_by = pc;
+  target.fences = warp->wgmma_fences;
   return target;
 }
 

@@ -1,12 +1,26 @@
 // Races and missing waits, found by happens-before and so whatever order the warps ran in.
+#include <ranges>
+
 #include <lanewise/emulator/machine/machine.hpp>
 
 namespace lw::emulator {
 namespace {
 
+constexpr std::size_t word_bytes = sizeof(Word);
+constexpr std::size_t most_suspect_reads = 1 << 18;
+/// A shorter history is not worth pruning.
+constexpr std::size_t short_history = 16;
+
 void split_cells(Page& page, int shift) {
   std::vector<Cell> finer(Page::bytes >> shift);
-  for (std::size_t i = 0; i < finer.size(); ++i) finer[i] = page.cells[i >> (page.cell_shift - shift)];
+  std::vector<std::vector<Touch>> histories;
+  for (std::size_t i = 0; i < finer.size(); ++i) {
+    Cell& cell = finer[i] = page.cells[i >> (page.cell_shift - shift)];
+    if (cell.earlier == 0) continue;
+    histories.push_back(page.histories[cell.earlier - 1]);
+    cell.earlier = histories.size();
+  }
+  page.histories = std::move(histories);
   page.cells = std::move(finer);
   page.cell_shift = shift;
 }
@@ -19,13 +33,70 @@ void each_cell(Machine& m, const Place& place, std::size_t count, Visit visit) {
     if (shift < page.cell_shift) split_cells(page, shift);
     const std::size_t end = std::min(place.offset + count, (at / Page::bytes + 1) * Page::bytes);
     for (; at < end; at += std::size_t{1} << page.cell_shift) {
-      visit(page.cell_at(at), Place{place.region, at});
+      visit(page, page.cell_at(at), Place{place.region, at});
     }
   }
 }
 
-bool both_strong(const Stamp& x, const Stamp& y) { return x.is(Stamp::strong) && y.is(Stamp::strong); }
 bool same_actor(const Stamp& x, const Stamp& y) { return x.actor == y.actor && x.cluster == y.cluster; }
+bool both_strong(const Stamp& x, const Stamp& y) { return x.is(Stamp::strong) && y.is(Stamp::strong); }
+
+/// The narrowest scope that holds both the running warp and the maker of an access.
+Scope scope_with(const Machine& m, const Stamp& other) {
+  if (other.cluster != m.cluster().id) return Scope::gpu;
+  const Warp* owner = m.cluster().actors[other.actor];
+  return owner == nullptr || owner->block == m.warp->block ? Scope::block : Scope::cluster;
+}
+
+/// Strong accesses need no order if each is within the scope of the other.
+bool may_overlap(const Machine& m, const Stamp& own, const Stamp& other) {
+  if (!both_strong(own, other)) return false;
+  const Scope narrower = std::min(own.scope(), other.scope());
+  return narrower == Scope::gpu || narrower >= scope_with(m, other);
+}
+
+bool knows(const Clock& clock, const Agent& agent, const Stamp& earlier) {
+  return earlier.time < (earlier.cluster == agent.stamp.cluster ? clock[earlier.actor].seen
+                                                                : clock.others.time(earlier.cluster, earlier.actor));
+}
+
+bool has_heard(const Agent& agent, const Stamp& earlier, Gap worst) {
+  return agent.clock->has_heard(worst, [&](const Clock& clock) { return knows(clock, agent, earlier); });
+}
+
+bool is_ordered(const Agent& by, bool writes, const Stamp& earlier, bool was_read) {
+  return writes || by.stamp.is(Stamp::strong) ? Machine::comes_after(by, earlier, was_read)
+                                              : Machine::follows(by, earlier, was_read);
+}
+
+/// Whether the bulk store that made `write` is known to have read its source, which is all that .read waits for.
+bool waited_for_source_only(const Agent& by, const Place& place, Stamp write) {
+  --write.actor;
+  return write.is(Stamp::engine) && place.region->space == Space::global && has_heard(by, write, Gap::no_release);
+}
+
+/// What is lacking where a barrier or a flag does lie between two accesses. Empty if none does.
+std::string gap_text(const Machine& m, const Agent& by, const Stamp& other) {
+  if (both_strong(by.stamp, other)) {
+    return "Atomics work together only within their scope, which here leaves the other thread out: use a wider one, "
+           "such as atomicAdd's in place of atomicAdd_block's.";
+  }
+  if (has_heard(by, other, Gap::block_acquire)) {
+    return "The flag or mbarrier between them is read without acquiring. Read it with .acquire, or put "
+           "__threadfence_block() after the wait.";
+  }
+  if (has_heard(by, other, Gap::gpu_acquire)) {
+    return fmt::format(
+        "The flag or mbarrier between them is read without acquiring from other blocks. Read it with .acquire.{}, or "
+        "put __threadfence() after the wait.",
+        other.cluster == m.cluster().id ? "cluster" : "gpu");
+  }
+  if (has_heard(by, other, Gap::narrow_release))
+    return "The arrival between them releases only to its own block. Make it .release.cluster.";
+  if (has_heard(by, other, Gap::no_release))
+    return "The arrival between them is .relaxed, which orders no memory. Make it .release, or put a fence before it.";
+  return {};
+}
 
 std::string advice_for(const Instruction& async) {
   if (async.text.starts_with("wgmma")) return "Wait for it with wgmma.wait_group before the tile is handed back.";
@@ -39,6 +110,7 @@ std::string race_text(const Machine& m, const Agent& by, const Warp* owner, cons
   const std::string clash = fmt::format(", which {} {} at {}, and nothing orders the two.",
                                         owner == nullptr ? "another block" : m.who(*owner, other.lane),
                                         other_wrote ? "writes" : "reads", m.line_text(other.site));
+  if (const std::string gap = gap_text(m, by, other); !gap.empty()) return clash + " " + gap;
   if (owner == nullptr) {
     return clash +
            " Give each block its own place, or add with atomicAdd. If blocks take turns, the first needs "
@@ -68,10 +140,9 @@ void explain_in_flight(const Machine& m, Fault& found, const Warp& owner, const 
 }  // namespace
 
 bool Machine::follows(const Agent& agent, const Stamp& earlier, bool was_read) {
-  if (earlier.cluster != agent.stamp.cluster)
-    return earlier.time < agent.clock->others.time(earlier.cluster, earlier.actor);
-  if (earlier.time < (*agent.clock)[earlier.actor].seen) return true;
-  if (agent.warp == nullptr || earlier.actor != agent.warp->actor) return false;
+  if (knows(*agent.clock, agent, earlier)) return true;
+  if (agent.warp == nullptr || earlier.actor != agent.warp->actor || earlier.cluster != agent.stamp.cluster)
+    return false;
   if (earlier.lane == agent.stamp.lane || earlier.is(Stamp::whole_warp)) return true;
   // A read is over once its lane has met the others, but only a barrier makes a write visible to them.
   const Thread& mine = agent.warp->threads[agent.stamp.lane];
@@ -79,20 +150,53 @@ bool Machine::follows(const Agent& agent, const Stamp& earlier, bool was_read) {
   return earlier.time < (was_read ? std::min(mine.met, theirs.met) : std::min(mine.ordered, theirs.ordered));
 }
 
+bool Machine::comes_after(const Agent& agent, const Stamp& earlier, bool was_read) {
+  // Asynchronous work that someone has waited for is over, however that news travels.
+  return follows(agent, earlier, was_read) ||
+         has_heard(agent, earlier, earlier.is(Stamp::engine) ? Gap::no_release : Gap::narrow_release);
+}
+
+void Machine::note_suspect(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote) {
+  const Stamp& read = writes ? other : by.stamp;
+  // The history may have dropped other clusters' reads.
+  has_certain_race = has_certain_race || (writes && other_wrote) || read.is(Stamp::engine) || read.is(Stamp::strong) ||
+                     read.cluster != cluster().id || suspect_reads.size() >= most_suspect_reads;
+  if (has_certain_race) return;
+  // A read in the history stands for its warp's earlier ones too.
+  const std::uint32_t first = writes ? std::min(read.time, (*by.clock)[read.actor].seen) : read.time;
+  auto& [from, to] =
+      suspect_reads.try_emplace({read.cluster, read.actor, place.offset / word_bytes}, first, read.time).first->second;
+  from = std::min(from, first);
+  to = std::max(to, read.time);
+}
+
+void Machine::trace_suspects(const Place& from, std::size_t count, Origin* origins, const Agent& by) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto found = rerun_.traced->find({by.stamp.cluster, by.stamp.actor, (from.offset + i) / word_bytes});
+    if (found != rerun_.traced->end() && by.stamp.time >= found->second.first && by.stamp.time <= found->second.second)
+      latent_fault(FindingKind::race, by.stamp.lane, fault_key::suspect_read, origins[i]);
+  }
+}
+
 void Machine::report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote) {
   // A compare-and-swap loop starts from a plain read, whose value is only a guess.
-  if (writes != other_wrote && program.code[writes ? pc : other.site].has("cas")) return;
+  if (writes != other_wrote && !both_strong(by.stamp, other) && program.code[writes ? pc : other.site].has("cas"))
+    return;
+  if (rerun_.traced != nullptr) return;
+  note_suspect(place, by, writes, other, other_wrote);
   const bool near = other.cluster == cluster().id;
   const Warp* owner = near ? cluster().actors[other.actor] : nullptr;
   // A copy that is not even known to have started lacks a barrier, whatever else it lacks.
   const bool in_flight = other.is(Stamp::in_flight) && (owner == warp || follows(by, other));
-  const bool waits = in_flight || (near && other.is(Stamp::engine));
+  const bool source_only = other_wrote && waited_for_source_only(by, place, other);
+  const bool waits = in_flight || source_only || (near && other.is(Stamp::engine));
   const int key = place.region->space == Space::shared ? static_cast<int>(nearest_shared(place.offset)->start)
                                                        : place.region->buffer;
   const bool narrow = !waits && owner == warp;
   Fault* found = fault(waits ? FindingKind::missing_wait : FindingKind::race, by.stamp.lane,
                        key + (narrow ? fault_key::within_warp : 0));
   if (found == nullptr) return;
+  suspect_faults.push_back(found - result.faults.data());
   blame(*found, place);
   found->related = {other.site};
   found->message = fmt::format("{} {} {}", who(by.stamp.lane), writes ? "writes" : "reads", place_text(place));
@@ -105,8 +209,11 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
     }
   } else if (waits) {
     const Instruction& async = program.code[other.site];
+    std::string advice = has_heard(by, other, Gap::no_release) ? gap_text(*this, by, other) : advice_for(async);
+    if (source_only)
+      advice = "cp.async.bulk.wait_group.read waits only until shared memory has been read: wait without .read.";
     found->message += fmt::format(" while the {} of {} may still be {} it. {}", async.opcode->name,
-                                  line_text(other.site), other_wrote ? "writing" : "reading", advice_for(async));
+                                  line_text(other.site), other_wrote ? "writing" : "reading", advice);
   } else {
     const bool overwrite = writes && other_wrote;
     if (narrow) found->detail = Fault::Detail::within_warp;
@@ -115,64 +222,150 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
   }
 }
 
+/// Drops what a later touch by the same lanes stands for. One touch of each kind stands for all silent clusters.
+void Machine::prune(std::vector<Touch>& history) const {
+  // A touch whose slot is taken by another's is merely kept.
+  std::array<Touch, 128> later{};
+  for (Touch& touch : std::views::reverse(history)) {
+    const Touch own = is_silent(touch.stamp.cluster) ? Touch{{.flags = touch.stamp.flags}, all_lanes} : touch;
+    Touch& slot =
+        later[(own.stamp.actor + 37 * std::size_t{own.stamp.cluster} + std::size_t{own.stamp.flags} * 43 / 2) %
+              later.size()];
+    if (!same_actor(slot.stamp, own.stamp) || slot.stamp.flags != own.stamp.flags) slot = {own.stamp};
+    touch.lanes &= ~slot.lanes;
+    slot.lanes |= own.lanes;
+  }
+  std::erase_if(history, [](const Touch& touch) { return touch.lanes == 0; });
+  history.reserve(2 * history.size());
+}
+
+void Machine::remember(Page& holder, Cell& cell, const Stamp& stamp) const {
+  Touch& latest = cell.latest;
+  const Mask lane = lane_bit(stamp.lane);
+  const bool alike = same_actor(latest.stamp, stamp) && latest.stamp.flags == stamp.flags;
+  if (alike && latest.stamp.time == stamp.time && latest.stamp.site == stamp.site) {
+    latest.lanes |= lane;
+    return;
+  }
+  // Any write will race with this read, so the other reads add nothing.
+  if (latest.stamp && is_silent(latest.stamp.cluster) && !latest.stamp.is(Stamp::strong) &&
+      !cell.write.is(Stamp::strong) && !stamp.is(Stamp::wrote) && !latest.stamp.is(Stamp::wrote)) {
+    if (cell.earlier != 0) holder.histories[cell.earlier - 1] = std::vector<Touch>();
+    return;
+  }
+  if (latest.stamp && !(alike && (latest.lanes == lane || stamp.is(Stamp::whole_warp)))) {
+    if (cell.earlier == 0) {
+      holder.histories.emplace_back();
+      cell.earlier = holder.histories.size();
+    }
+    std::vector<Touch>& history = holder.histories[cell.earlier - 1];
+    if (history.size() >= short_history && history.size() == history.capacity()) prune(history);
+    history.push_back(latest);
+  }
+  latest = {stamp, lane};
+}
+
+void Machine::check_history(const Page& holder, const Cell& cell, const Place& place, const Agent& by, bool writes) {
+  // A strong read that comes before this access has seen the strong writes before it, so they are over, and so are the
+  // strong reads that those overwrote.
+  bool observed = false;
+  bool overwritten = false;
+  const auto check = [&](const Touch& touch) {
+    Stamp other = touch.stamp;
+    const bool wrote = other.is(Stamp::wrote);
+    const bool strong = other.is(Stamp::strong);
+    if (may_overlap(*this, by.stamp, other) || (!writes && !wrote && !strong)) return;
+    overwritten = overwritten || (observed && strong && wrote);
+    if (strong ? overwritten : !writes && other.is(Stamp::repeated)) return;
+    // Which lane it was matters only within a warp.
+    for (const int lane : Lanes{same_actor(other, by.stamp) ? touch.lanes : touch.lanes & -touch.lanes}) {
+      other.lane = lane;
+      if (is_ordered(by, writes, other, !wrote)) {
+        observed = observed || (strong && !wrote && !by.stamp.is(Stamp::strong));
+      } else if (writes || wrote) {
+        return report_conflict(place, by, writes, other, wrote);
+      }
+    }
+  };
+  if (cell.latest.stamp) check(cell.latest);
+  if (cell.earlier != 0) std::ranges::for_each(std::views::reverse(holder.histories[cell.earlier - 1]), check);
+}
+
+void Machine::check_proxy(const Place& place, const Agent& by, const Stamp& write) {
+  const bool shared = place.region->space == Space::shared;
+  if (shared ? write.time < (*by.clock)[write.actor].fenced : fences_global_proxy_) return;
+  if (Fault* found = fault(FindingKind::missing_wait, by.stamp.lane, fault_key::unfenced_proxy)) {
+    found->related = {write.site};
+    found->message = fmt::format(
+        "{} reads {} through the async proxy, which need not see what {} stored there. Put "
+        "fence.proxy.async{} after the stores, before the barrier.",
+        program.code[pc].opcode->name, place_text(place), line_text(write.site), shared ? "" : ".global");
+    blame(*found, place);
+  }
+}
+
 void Machine::check_read(const Place& place, std::size_t count, const Agent& by) {
   const bool shared = place.region->space == Space::shared;
-  each_cell(*this, place, count, [&](Cell& cell, const Place& at) {
+  each_cell(*this, place, count, [&](Page& holder, Cell& cell, const Place& at) {
     if (const Stamp& write = cell.write) {
-      if (write.is(Stamp::in_flight) ||
-          !(follows(by, write) || both_strong(write, by.stamp) || write.is(Stamp::repeated))) {
+      if (write.is(Stamp::strong)) {
+        check_history(holder, cell, at, by, false);
+      } else if (write.is(Stamp::in_flight) || !(write.is(Stamp::repeated) || is_ordered(by, false, write, false))) {
         report_conflict(at, by, false, write, true);
-      } else if (shared && by.stamp.is(Stamp::engine) && !write.is(Stamp::engine) &&
-                 write.time >= (*by.clock)[write.actor].fenced) {
-        if (Fault* found = fault(FindingKind::missing_wait, by.stamp.lane, fault_key::unfenced_proxy)) {
-          found->related = {write.site};
-          found->message = fmt::format(
-              "{} reads {} through the async proxy, which need not see what {} stored there. Put "
-              "fence.proxy.async after the stores, before the barrier.",
-              program.code[pc].opcode->name, place_text(at), line_text(write.site));
-          blame(*found, at);
-        }
+      } else if (by.stamp.is(Stamp::engine) && !by.stamp.is(Stamp::strong) && !write.is(Stamp::engine)) {
+        check_proxy(at, by, write);
+      }
+      if (Fault* found = by.is_incoherent && !write.is(Stamp::repeated)
+                             ? fault(FindingKind::race, by.stamp.lane, fault_key::incoherent_load)
+                             : nullptr) {
+        found->related = {write.site};
+        found->message = fmt::format(
+            "{} reads {} through the read-only cache, which need not see what {} stored there in the same kernel. "
+            "Load it without __ldg, and through no const __restrict__ pointer.",
+            who(by.stamp.lane), place_text(at), line_text(write.site));
+        blame(*found, at);
       }
       if (shared && std::exchange(place.region->last_load, site) != site)
         result.staged_by.try_emplace(site, write.site);
     }
-    // Keep the reader that a later writer is least likely to follow: one of another warp, or else of another lane.
-    const Stamp& latest = cell.reads[0];
-    if (latest && !follows(by, latest, true) &&
-        (!same_actor(latest, by.stamp) || !cell.reads[1] || follows(by, cell.reads[1], true))) {
-      cell.reads[1] = latest;
-    }
-    cell.reads[0] = by.stamp;
+    if (!by.is_blind) remember(holder, cell, by.stamp);
   });
 }
 
 void Machine::check_write(const Place& place, std::size_t count, const Agent& by, bool changes) {
-  each_cell(*this, place, count, [&](Cell& cell, const Place& at) {
+  const bool strong = by.stamp.is(Stamp::strong);
+  each_cell(*this, place, count, [&](Page& holder, Cell& cell, const Place& at) {
     Stamp stamp = by.stamp;
-    const Stamp& write = cell.write;
-    const bool same_queue = write.is(Stamp::engine) && same_actor(write, stamp) && place.region->space != Space::shared;
-    const bool unordered =
-        write && !both_strong(write, stamp) && !same_queue && (write.is(Stamp::in_flight) || !follows(by, write));
-    // Storing what is already there harms nobody.
-    if (!changes && write) {
+    Stamp& write = cell.write;
+    const bool plain = write && !write.is(Stamp::strong);
+    const bool unordered = plain && (write.is(Stamp::in_flight) || !comes_after(by, write));
+    // Storing what is already there harms nobody, though with other data an atomic would have changed it.
+    if (!changes && !by.is_blind && (plain || (write && strong))) {
+      if (strong) return;
       if (unordered) stamp.flags |= same_actor(write, stamp) ? Stamp::whole_warp : Stamp::repeated;
-      const bool was_visible =
-          !unordered && !stamp.is(Stamp::in_flight) && !stamp.is(Stamp::engine) && !stamp.is(Stamp::strong);
+      const bool was_visible = !unordered && !stamp.is(Stamp::in_flight) && !stamp.is(Stamp::engine);
       if (was_visible && follows({by.stamp, by.clock}, write)) stamp.flags |= Stamp::repeated;
-      cell.write = stamp;
+      write = stamp;
       return;
     }
     if (unordered) report_conflict(at, by, true, write, true);
-    for (const Stamp& read : cell.reads) {
-      if (read && !both_strong(read, stamp) && !follows(by, read, true)) report_conflict(at, by, true, read, false);
+    check_history(holder, cell, at, by, true);
+    if (strong) {
+      write.flags |= Stamp::wrote;
+      if (plain) remember(holder, cell, write);
+      stamp.flags |= Stamp::wrote;
+      remember(holder, cell, stamp);
+    } else {
+      cell.latest = {};
+      if (cell.earlier != 0) holder.histories[cell.earlier - 1].clear();
     }
-    cell = {stamp};
+    write = stamp;
   });
 }
 
 void Machine::land(const AsyncCopy& copy, const Stamp& as) {
   if (copy.to.region == nullptr) return;
-  each_cell(*this, copy.to, copy.bytes, [&](Cell& cell, const Place&) {
+  each_cell(*this, copy.to, copy.bytes, [&](Page&, Cell& cell, const Place&) {
     if (!cell.write.is(Stamp::in_flight)) return;
     const Stamp issued = std::exchange(cell.write, as);
     cell.write.site = issued.site;

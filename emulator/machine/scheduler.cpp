@@ -12,7 +12,7 @@ namespace {
 constexpr int turn_groups = 256;
 constexpr int patience = 8;  ///< Fruitless polls before lanes let others go first.
 constexpr std::int64_t cluster_patience = 4096;
-constexpr std::size_t most_resident_clusters = 2 * std::size_t{h100_sms};
+constexpr int most_idle_turns = 64;  ///< Of spinning clusters, before they count as deadlocked.
 constexpr int most_time_outs = 2000;
 
 /// Barriers without `.aligned` let a warp's lanes arrive at different instructions.
@@ -32,27 +32,67 @@ void apply_guard(Machine& m, const Instruction& in) {
 
 }  // namespace
 
-Run Machine::run() {
-  const long long count = launch.first_cluster_only ? 1 : volume(launch.grid) / volume(launch.cluster);
-  try {
-    int idle_rounds = 0;
-    for (std::uint32_t next = 0; next < count || !clusters_.empty();) {
-      if (next < count && clusters_.size() < most_resident_clusters) {
-        start_cluster(next++);
-        idle_rounds = 0;
+/// As many as an SM's limits on blocks, threads and shared memory allow. Its registers may allow fewer.
+std::size_t Machine::most_resident_clusters() const {
+  const SmLimits limits = limits_of(launch.arch);
+  long long shared = SmLimits::reserved_shared_bytes + launch.shared_bytes.value_or(0);
+  for (const SharedVariable& variable : shared_variables)
+    shared += variable.dynamic ? 0 : static_cast<long long>(variable.end - variable.start);
+  const auto blocks =
+      std::min<long long>({limits.blocks, limits.threads / round_up<long long>(volume(launch.block), warp_lanes),
+                           (limits.shared_bytes_per_block + SmLimits::reserved_shared_bytes) / shared});
+  return std::max(1LL, blocks) * h100_sms / volume(launch.cluster);
+}
+
+void Machine::run_grid() {
+  const auto count =
+      static_cast<std::uint32_t>(launch.first_cluster_only ? 1 : volume(launch.grid) / volume(launch.cluster));
+  const std::size_t room = most_resident_clusters();
+  std::vector<bool> started(count);
+  silent_clusters_.resize(count);
+  auto sampled = launch.sample.begin();
+  std::uint32_t lowest = 0;
+  // Clusters outside a sample start only while others are waiting.
+  const auto next_cluster = [&] {
+    while (sampled != launch.sample.end() && (*sampled >= count || started[*sampled])) ++sampled;
+    while (lowest < count && started[lowest]) ++lowest;
+    if (sampled != launch.sample.end() && clusters_.empty()) return *sampled;
+    return launch.sample.empty() || !clusters_.empty() ? lowest : count;
+  };
+  const auto run_from = [&](std::list<Cluster>::iterator one) {
+    while (one != clusters_.end()) {
+      if (!run_cluster(*one)) {
+        ++one;
+        continue;
       }
-      const std::uint64_t before = events;
-      for (auto one = clusters_.begin(); one != clusters_.end();) {
-        if (run_cluster(*one)) {
-          settle_blame(*one);
-          one = clusters_.erase(one);
-        } else {
-          ++one;
-        }
-      }
-      idle_rounds = events == before ? idle_rounds + 1 : 0;
-      if (idle_rounds > 64 && !clusters_.empty()) report_endless(clusters_.front(), true);
+      settle_blame(*one);
+      silent_clusters_[one->id] = !one->has_published;
+      one = clusters_.erase(one);
     }
+  };
+  for (int idle_rounds = 0; next_cluster() < count || !clusters_.empty();) {
+    const std::uint64_t before = events;
+    if (const std::uint32_t id = next_cluster(); id < count && clusters_.size() < room) {
+      const std::size_t waiting = clusters_.size();
+      started[id] = true;
+      start_cluster(rerun_.is_reversed ? count - 1 - id : id);
+      run_from(std::prev(clusters_.end()));
+      idle_rounds = 0;
+      if (rerun_.is_reversed && clusters_.size() > waiting)
+        clusters_.splice(clusters_.begin(), clusters_, std::prev(clusters_.end()));
+      // While the new ones only join the wait, the others have no reason to go on.
+      if (clusters_.size() > waiting) continue;
+    }
+    run_from(clusters_.begin());
+    idle_rounds = events == before ? idle_rounds + 1 : 0;
+    const auto waiting = static_cast<int>(clusters_.size());
+    if (waiting > 0 && idle_rounds > std::max(2, most_idle_turns / waiting)) report_endless(clusters_.front(), true);
+  }
+}
+
+Run Machine::run() {
+  try {
+    run_grid();
     result.finished = true;
   } catch (const Halt&) {
     for (const Cluster& one : clusters_) settle_blame(one);
@@ -63,16 +103,19 @@ Run Machine::run() {
 
 /// False if the cluster is spinning.
 bool Machine::run_cluster(Cluster& running) {
+  std::vector<Warp*> order;
+  for (Block& each : running.blocks) {
+    for (Warp& one : each.warps) order.push_back(&one);
+  }
+  if (rerun_.is_reversed) std::ranges::reverse(order);
   idle_polls_ = 0;
   std::uint64_t events_at_stall = ~events;
   for (int time_outs = 0;;) {
     bool ran = false;
     bool living = false;
-    for (Block& each : running.blocks) {
-      for (Warp& one : each.warps) {
-        ran = run_warp(one) || ran;
-        living = living || one.living != 0;
-      }
+    for (Warp* one : order) {
+      ran = run_warp(*one) || ran;
+      living = living || one->living != 0;
     }
     if (!living) return true;
     if (running.steps > launch.step_limit) report_endless(running, false);
@@ -82,12 +125,10 @@ bool Machine::run_cluster(Cluster& running) {
     time_outs = events == events_at_stall ? time_outs + 1 : 0;
     events_at_stall = events;
     if (time_outs > most_time_outs) report_stall(running);
-    for (Block& each : running.blocks) {
-      for (Warp& one : each.warps) {
-        one.times_out = one.polling != 0;
-        ran = ran || one.times_out;
-        one.polling = 0;
-      }
+    for (Warp* one : order) {
+      one->times_out = one->polling != 0;
+      ran = ran || one->times_out;
+      one->polling = 0;
     }
     if (!ran) report_stall(running);
   }

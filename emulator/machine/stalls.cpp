@@ -69,8 +69,20 @@ Place enter_polling(Machine& m, Warp& warp) {
          related);
 }
 
+[[noreturn]] void explain_registers(Machine& m, Warp& warp) {
+  m.enter(warp, warp.pc[first_lane(warp.blocked)] - 1, warp.blocked);
+  const int warps = static_cast<int>(warp.block->warps.size());
+  m.halt(FindingKind::divergence,
+         fmt::format("deadlock: warp {} waits at {} for {} more registers a thread, which no other warp gives up. The "
+                     "block starts with {} for each thread, so the counts of its {} warps must add up to at most {}. "
+                     "Ask for fewer, or free more with setmaxnreg.dec.",
+                     warp.index, m.line_text(m.site), warp.registers_lacking, m.program.entry_registers, warps,
+                     warps * m.program.entry_registers));
+}
+
 /// How likely a warp's wait is to be the cause of the others'. 0 if it does not wait.
 int suspicion(Machine& m, Warp& warp) {
+  if (warp.registers_lacking != 0) return 6;
   if (warp.parked != 0 && (warp.polling | warp.blocked) == 0) return 5;
   if (warp.polling != 0) return mbarrier_at(m, enter_polling(m, warp), first_lane(warp.polling)).bytes != 0 ? 4 : 3;
   return warp.blocked != 0 ? 1 : 0;
@@ -86,6 +98,7 @@ void Machine::report_stall(Cluster& stalled) {
       if (const int score = suspicion(*this, one); score > most) std::tie(chosen, most) = std::pair(&one, score);
     }
   }
+  if (chosen->registers_lacking != 0) explain_registers(*this, *chosen);
   if (chosen->polling != 0) explain_polling(*this, *chosen);
   if (chosen->blocked != 0) explain_blocked(*this, *chosen);
   explain_parked(*this, *chosen);
@@ -93,6 +106,9 @@ void Machine::report_stall(Cluster& stalled) {
 
 void Machine::report_endless(Cluster& running, bool spinning) {
   for (Block& each : running.blocks) {
+    for (Warp& one : each.warps) {
+      if (spinning && one.registers_lacking != 0) explain_registers(*this, one);
+    }
     for (Warp& one : each.warps) {
       if (one.runnable() == 0) continue;
       const int lane = first_lane(one.runnable());

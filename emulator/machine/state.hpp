@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include <lanewise/emulator/lanes.hpp>
@@ -22,6 +23,8 @@ struct Register {
   Site load = no_site;       ///< What brought its data from memory.
   Site issued_by = no_site;  ///< The wgmma that writes it,
   std::uint32_t group = 0;   ///< and how many of the warp's groups must finish before it is ready.
+  Site written_by = no_site;
+  std::uint32_t fences = 0;  ///< How many wgmma.fence the warp had run by then.
   std::vector<Origins> traces;
 
   [[nodiscard]] const Origins& origins(int lane) const { return has_lane(traced, lane) ? traces[lane] : all_plain; }
@@ -40,11 +43,14 @@ struct Register {
 /// Who touched some memory, and when.
 struct Stamp {
   enum Flag : std::uint8_t {
-    strong = 1,      ///< Atomic or volatile.
-    whole_warp = 2,  ///< By an instruction that all lanes run together.
-    in_flight = 4,   ///< A cp.async that its thread has not waited for.
-    engine = 8,      ///< Asynchronous. The actor is what must be waited for.
-    repeated = 16,   ///< Several warps wrote this same value.
+    strong = 1,          ///< Atomic or volatile.
+    whole_warp = 2,      ///< By an instruction that all lanes run together.
+    in_flight = 4,       ///< A cp.async that its thread has not waited for.
+    engine = 8,          ///< Asynchronous. The actor is what must be waited for.
+    repeated = 16,       ///< Several warps wrote this same value.
+    block_scope = 32,    ///< Strong only among the threads of its block,
+    cluster_scope = 64,  ///< or of its cluster.
+    wrote = 128,         ///< Tells the writes in a cell's history from the reads.
   };
   Site site = no_site;
   std::uint32_t time = 0;
@@ -54,12 +60,24 @@ struct Stamp {
   std::uint8_t flags = 0;
 
   [[nodiscard]] bool is(Flag flag) const { return (flags & flag) != 0; }
+  [[nodiscard]] Scope scope() const {
+    return is(block_scope) ? Scope::block : is(cluster_scope) ? Scope::cluster : Scope::gpu;
+  }
   explicit operator bool() const { return site != no_site; }
 };
 
+/// The lanes that touched a cell in one instruction.
+struct Touch {
+  Stamp stamp;
+  Mask lanes = 0;
+};
+
+/// A cell's history holds the reads since its last plain write. Once a strong write follows that one, it holds the
+/// writes too, since strong writes need no order among themselves.
 struct Cell {
-  Stamp write;
-  Stamp reads[2];  ///< The latest, and an earlier one that it does not follow.
+  Stamp write;                ///< The last.
+  Touch latest;               ///< The end of its history.
+  std::uint32_t earlier = 0;  ///< One more than the index of the rest among the page's histories, or 0.
 };
 
 /// Origins and accesses for a stretch of memory. A cell covers a word until something narrower is written.
@@ -68,6 +86,7 @@ struct Page {
   std::array<Origin, bytes> origins{};
   int cell_shift = 2;
   std::vector<Cell> cells;
+  std::vector<std::vector<Touch>> histories;
 
   // These take an offset in the page's region.
   Origin& origin_at(std::size_t offset) { return origins[offset % bytes]; }
@@ -82,6 +101,7 @@ struct Region {
   Space space = Space::global;
   int buffer = -1;
   Block* block = nullptr;
+  std::uint32_t short_address = 0;  ///< Of a parameter or a constant. It is the low word of the generic one too.
   std::vector<std::uint8_t> bytes;
   std::vector<std::unique_ptr<Page>> pages;
   bool stored = false;
@@ -120,7 +140,7 @@ struct Thread {
   std::deque<AsyncCopy> copies;
   std::uint32_t copy_groups = 0;
   Site copy_wait = no_site;
-  std::uint16_t bulk_actor = 0;
+  std::uint16_t bulk_actor = 0;  ///< Stands for the reads of its bulk stores, and the next actor for their writes.
   std::uint32_t bulk_groups = 0;
   std::uint32_t bulk_needed = 0;  ///< The groups that hold all its bulk stores.
   Site bulk_store = no_site;
@@ -132,7 +152,6 @@ struct Warp {
   std::uint16_t actor = 0;
   std::uint32_t time = 1;
   Clock clock;
-  bool fenced = false;  ///< It has run a memory fence, so its atomics publish what it wrote.
   std::vector<Register> registers;
   std::array<Site, warp_lanes> pc{};
   std::array<Thread, warp_lanes> threads;
@@ -144,13 +163,17 @@ struct Warp {
   Mask carry = 0;
   int polls = 0;
   bool times_out = false;
+  bool in_cluster_barrier = false;  ///< It has arrived, and has yet to wait.
   bool awaits_cluster = false;
   std::uint32_t cluster_phase = 0;
   Site wgmma = no_site;  ///< The one at which it waits for its warpgroup.
-  bool wgmma_fenced = false;
+  std::uint32_t wgmma_fences = 0;
+  std::uint32_t committed_at_fence = 0;
   std::uint32_t wgmma_committed = 0;
   std::uint32_t wgmma_finished = 0;
   Site wgmma_wait = no_site;
+  int register_count = 0;     ///< For each thread, once setmaxnreg has changed it.
+  int registers_lacking = 0;  ///< What a setmaxnreg.inc waits for.
 
   [[nodiscard]] Mask runnable() const { return living & ~(parked | blocked | polling); }
   [[nodiscard]] Mask lanes_at(Site at, Mask among) const {
@@ -162,6 +185,13 @@ struct Warp {
     to.join(clock);
     to.raise(actor, {++time, 0});
   }
+  /// The same by an arrival that does not release to `scope`. What a fence has covered passes all the same.
+  void publish_weakly(Clock& to, Gap gap, Scope scope) {
+    Clock news;
+    publish(news);
+    to.hear(gap, news);
+    to.join(clock.released(scope));
+  }
 };
 
 struct NamedBarrier {
@@ -169,17 +199,24 @@ struct NamedBarrier {
     Warp* warp = nullptr;
     Site site = no_site;
   };
-  int arrived = 0;
-  int expected = 0;  ///< 0 for every thread that has not exited.
-  int votes = 0;
-  int ayes = 0;
-  Clock clock;
-  std::vector<Waiter> waiters;
+  struct Round {
+    int expected = 0;  ///< 0 for every thread that has not exited.
+    int votes = 0;
+    int ayes = 0;
+    Clock clock;
+    std::vector<Stamp> arrivals;
+    std::vector<Waiter> waiters;
+  };
+  Round round;
+  std::vector<Stamp> last_arrivals;  ///< In the round before.
+  Mask last_waiters = 0;             ///< The same, by the warps' indices.
 };
 
 struct Mbarrier {
   static constexpr std::size_t size_bytes = sizeof(DoubleWord);
   Stamp init;
+  Stamp init_fence;  ///< The fence.mbarrier_init after it, which lets a relaxed barrier order it.
+  Site invalidated = no_site;
   std::uint16_t actor = 0;
   int expected = 0;
   int pending = 0;
@@ -199,6 +236,7 @@ struct Block {
   Region shared;
   std::deque<Warp> warps;
   int living_warps = 0;
+  int spare_registers = 0;  ///< What setmaxnreg.dec has given up, counted for one thread of each warp.
   Clock exits;
   std::map<std::uint16_t, Stamp> visits;  ///< The last access to its shared memory by each warp of another block.
   std::array<NamedBarrier, 16> barriers;
@@ -209,9 +247,12 @@ struct Block {
 struct Cluster {
   std::uint32_t id = 0;
   std::deque<Block> blocks;
-  std::vector<const Warp*> actors{nullptr};                      ///< Null for those that are no warp.
-  std::map<std::pair<const Region*, std::size_t>, Clock> flags;  ///< As `Region::flags`, for its own warps.
-  Clock open;                                                    ///< The cluster barrier's.
+  std::vector<const Warp*> actors{nullptr};  ///< Null for those that are no warp.
+  /// As `Region::flags`, for the warps of the block with that rank, or with `every_block` for all of its own.
+  std::map<std::tuple<const Region*, std::size_t, int>, Clock> flags;
+  static constexpr int every_block = -1;
+  bool has_published = false;  ///< To other clusters.
+  Clock open;                  ///< The cluster barrier's.
   Clock closed;
   int arrived = 0;
   std::uint32_t phase = 0;
@@ -230,6 +271,8 @@ struct Agent {
   Stamp stamp;
   const Clock* clock = nullptr;
   const Warp* warp = nullptr;  ///< Whose lanes' own order counts too.
+  bool is_blind = false;       ///< An atomic whose result goes unused, and which so learns nothing.
+  bool is_incoherent = false;  ///< A load through the read-only cache.
 };
 
 }  // namespace lw::emulator

@@ -1,6 +1,7 @@
 #include <lanewise/emulator/ptx/line_table.hpp>
 
 #include <algorithm>
+#include <charconv>
 
 #include <lanewise/emulator/ptx/constants.hpp>
 
@@ -10,15 +11,39 @@ namespace {
 constexpr std::size_t longest_path = 4096;
 constexpr std::ptrdiff_t most_callers = 64;
 
+/// The compiler writes each byte beyond ASCII in octal, and escapes the rest as C does.
+std::string unescaped(std::string_view text) {
+  constexpr std::string_view letters = "abfnrtv";
+  constexpr std::string_view controls = "\a\b\f\n\r\t\v";
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '\\' || at + 1 == text.size()) {
+      plain += text[at];
+      continue;
+    }
+    const std::string_view escape = text.substr(++at, 3);
+    unsigned byte = 0;
+    const char* end = std::from_chars(escape.begin(), escape.end(), byte, 8).ptr;
+    if (end != escape.begin()) {
+      plain += static_cast<char>(byte);
+      at += end - escape.begin() - 1;
+    } else {
+      const std::size_t control = letters.find(text[at]);
+      plain += control == std::string_view::npos ? text[at] : controls[control];
+    }
+  }
+  return plain;
+}
+
 }  // namespace
 
 void LineTable::read_file(Tokens& tokens) {
   const int index = read_small_number(tokens);
   const std::string_view quoted = tokens.peek();
-  if (quoted.size() > longest_path + 2) tokens.fail("a file's name is longer than any path");
+  if (quoted.size() > 4 * longest_path + 2) tokens.fail("a file's name is longer than any path");
   tokens.skip_line();
   if (quoted.size() < 2) return;
-  const std::string& path = files_[index] = quoted.substr(1, quoted.size() - 2);
+  const std::string& path = files_[index] = unescaped(quoted.substr(1, quoted.size() - 2));
   if (path == source_file_ || path.ends_with("/" + source_file_)) own_file_ = index;
 }
 

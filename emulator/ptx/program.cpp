@@ -12,6 +12,7 @@
 #include <lanewise/emulator/ptx/opcodes.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
 namespace {
@@ -65,10 +66,29 @@ class Loader {
       wanted_.pop_back();
       if (headers_[index] != 0 && program_.functions[index].entry == no_site) read_function(index);
     }
+    program_.entry_registers = entry_registers();
     return std::move(program_);
   }
 
  private:
+  /// The most that the launch bounds allow, unless no setmaxnreg names so many.
+  [[nodiscard]] int entry_registers() const {
+    constexpr int granule = 8;
+    const long long threads = std::max(volume(program_.required_block), volume(program_.largest_block));
+    long long allowed = most_registers_;
+    if (allowed == 0 && threads > 0 && threads <= most_block_threads && least_blocks_ > 0) {
+      // Each quarter of an SM has its own registers, so warps count in fours.
+      allowed = SmLimits::registers /
+                round_up<long long>(round_up<long long>(threads, warp_lanes) * least_blocks_, warpgroup_lanes);
+    }
+    long long named = 0;
+    for (const Instruction& in : program_.code) {
+      if (in.text.starts_with("setmaxnreg") && !in.args.empty())
+        named = std::max<long long>(named, static_cast<std::uint16_t>(in.args[0].value));
+    }
+    return static_cast<int>(std::min(allowed / granule * granule, named));
+  }
+
   void read_top_level() {
     const std::size_t start = tokens_.position;
     const std::string_view word = tokens_.take();
@@ -194,6 +214,8 @@ class Loader {
   void read_launch_bounds() {
     while (tokens_.peek() != "{") {
       const std::string_view word = tokens_.take();
+      if (word == ".maxnreg") most_registers_ = read_small_number(tokens_);
+      if (word == ".minnctapersm") least_blocks_ = read_small_number(tokens_);
       Dim3* size = word == ".reqntid"             ? &program_.required_block
                    : word == ".maxntid"           ? &program_.largest_block
                    : word == ".reqnctapercluster" ? &program_.cluster
@@ -326,6 +348,7 @@ class Loader {
       tokens_.expect("]");
       return address;
     }
+    const std::size_t start = tokens_.position;
     const bool negated = tokens_.accept("!");
     Arg arg{.kind = Kind::immediate};
     if (tokens_.at_name() && tokens_.peek() != "WARP_SZ") {
@@ -335,10 +358,11 @@ class Loader {
         arg.value += read_constant(tokens_) * program_.variables[arg.index].type.bytes();
         tokens_.expect("]");
       }
+      arg.negated = negated;
     } else {
+      tokens_.position = start;
       arg.value = read_constant(tokens_, &arg.is_double);
     }
-    arg.negated = negated;
     return arg;
   }
 
@@ -366,6 +390,8 @@ class Loader {
   std::vector<int> wanted_;
   std::size_t frame_top_ = 0;
   std::size_t frame_bytes_ = 0;
+  int most_registers_ = 0;
+  int least_blocks_ = 0;  ///< On an SM.
   bool in_kernel_ = false;
   bool in_call_ = false;
 };

@@ -101,6 +101,7 @@ struct Program {
   Dim3 required_block{};        ///< These three are zeros where the kernel does not say.
   Dim3 largest_block{};
   Dim3 cluster{};
+  int entry_registers = 0;  ///< What ptxas gives each thread of a kernel with setmaxnreg, or 0 if it ignores that.
 
   [[nodiscard]] const Location& location(Site site) const { return locations[code[site].location]; }
   [[nodiscard]] int line(Site site) const { return site == no_site ? 0 : location(site).line; }

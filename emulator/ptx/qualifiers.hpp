@@ -15,7 +15,7 @@ inline constexpr std::string_view qualifier_names[] = {
     "popc", "l", "r", "wrap", "clamp", "shiftamt", "f4e", "b4e", "rc8", "ecl", "ecr", "rc16", "finite", "infinite",
     "number", "notanumber", "normal", "subnormal", "up", "down", "bfly", "idx", "all", "any", "uni", "ballot", "to",
     "volatile", "relaxed", "acquire", "release", "acq_rel", "aligned", "arrive", "red", "parity", "expect_tx", "noinc",
-    "L2::cache_hint", "multicast::cluster", "row", "col", "a", "b", "async", "cta", "cluster"};
+    "L2::cache_hint", "multicast::cluster", "row", "col", "a", "b", "async", "cta", "cluster", "nc", "read"};
 // clang-format on
 
 /// A qualifier's place in that list, found while compiling.

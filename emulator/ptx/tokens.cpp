@@ -5,6 +5,7 @@
 
 #include <lanewise/emulator/ptx/errors.hpp>
 #include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
 
 namespace lw::emulator {
 namespace {
@@ -19,8 +20,14 @@ std::size_t comment_or_space(std::string_view rest) {
 }
 
 std::size_t token_length(std::string_view rest) {
-  if (rest[0] == '"') return std::min(rest.find('"', 1), rest.size() - 1) + 1;
-  if (rest.starts_with("<<") || rest.starts_with(">>")) return 2;
+  if (rest[0] == '"') {
+    std::size_t end = 1;
+    while (end < rest.size() && rest[end] != '"') end += rest[end] == '\\' ? 2 : 1;
+    return std::min(end + 1, rest.size());
+  }
+  if (rest.size() > 1 && !is_letter(rest[0]) &&
+      is_one_of(rest.substr(0, 2), "<<", ">>", "<=", ">=", "==", "!=", "&&", "||"))
+    return 2;
   const bool number = is_digit(rest[0]);
   if (!number && !is_letter(rest[0]) && rest[0] != '.' && rest[0] != '%') return 1;
   const bool decimal = number && (rest.size() < 2 || !is_letter(rest[1]));

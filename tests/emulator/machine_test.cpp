@@ -73,6 +73,81 @@ TEST(Multiplies, SumsThatAreCutShortCountAsCoarse) {
   EXPECT_EQ(precision("m16n8k32.row.col.f32.e4m3.e4m3.f32"), info(Type::f16).fraction_bits);
 }
 
+// The values are those that ptxas gives.
+TEST(Constants, AreSignedUnlessSomethingMakesThemUnsigned) {
+  const std::pair<const char*, int> cases[] = {{"-12 / 3", -4},
+                                               {"-8 >> 40", -1},
+                                               {"-7 % 3", 0},
+                                               {"(-7 % 3) - 5 < 0", 0},
+                                               {"~7 >> 60", 15},
+                                               {"(-8 & -1) >> 60", -1},
+                                               {"-8 >> 1U", -4},
+                                               {"1 << 65", 2},
+                                               {"-1 < 1U", 0},
+                                               {"1.5 < 2.0", 1},
+                                               {"(.u64)-8 >> 60", 15},
+                                               {"!0 - 2 < 0", 1},
+                                               {"-(1U) >> 60", 15},
+                                               {"(1 ? -8 : 1U) >> 60", -1},
+                                               {"0xffffffffffffffff >> 60", 15}};
+  for (const auto& [text, value] : cases)
+    EXPECT_EQ(static_cast<int>(stored_by(fmt::format("mov.s32 %r0, {};", text))), value) << text;
+  EXPECT_EQ(stored_by("mov.f32 %r0, -(1.0 + 0.5) / 4.0;"), std::bit_cast<std::uint32_t>(-0.375F));
+}
+
+TEST(Addresses, OfParametersAndConstantsFitIn32Bits) {
+  EXPECT_EQ(stored_by("mov.b32 %r1, out; ld.param.b32 %r0, [%r1 + 4];"), address_of(0) >> 32);
+  const std::string table = ".const .u32 table[2] = {5, 7}; mov.u32 %r1, table;";
+  EXPECT_EQ(stored_by(table + "ld.const.u32 %r0, [%r1 + 4];"), 7U);
+  EXPECT_EQ(stored_by(table + "cvt.u64.u32 %rd0, %r1; cvta.const.u64 %rd0, %rd0; ld.u32 %r0, [%rd0];"), 5U);
+  EXPECT_EQ(run_body(table + "ld.const.u32 %r0, [%r1 + 8];").faults.at(0).kind, formats::FindingKind::out_of_bounds);
+}
+
+TEST(Addresses, OfIdleLanesMatterToLdmatrixOnlyOnTuring) {
+  const char* body = R"(.shared .align 16 .b8 tile[16]; mov.u32 %r0, 0; mov.u32 %r1, %laneid; shr.u32 %r1, %r1, 3;
+      mov.u32 %r2, tile; mad.lo.u32 %r1, %r1, 16, %r2; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r3}, [%r1];)";
+  const auto strays = [&](int sm) {
+    return std::ranges::count(run_body(body, {.arch = {sm}}).faults, formats::FindingKind::out_of_bounds, &Fault::kind);
+  };
+  EXPECT_EQ(strays(75), 1);
+  EXPECT_EQ(strays(80), 0);
+}
+
+TEST(TensorMaps, OfTf32RoundToNearestEvenOnLoading) {
+  const std::array<std::uint32_t, 8> given{0x3f801000, 0x3f803000, 0x3f801001, 0xbf800fff,
+                                           0x00003000, 0x7f7fffff, 0xff800001, 0xff800000};
+  const std::array<std::uint32_t, 8> rounded{0x3f800000, 0x3f804000, 0x3f802000, 0xbf800000,
+                                             0x00004000, 0x7f800000, 0x7fffe000, 0xff800000};
+  const Program program = load_program(R"(.target sm_90
+      .entry k(.param .align 64 .b8 map[128]) {
+      .shared .align 128 .b8 tile[32]; .shared .b64 full; .reg .b64 %rd; .reg .pred %p;
+      mbarrier.init.shared.b64 [full], 1; mbarrier.arrive.expect_tx.shared.b64 _, [full], 32; cvta.param.u64 %rd, map;
+      cp.async.bulk.tensor.1d.shared::cta.global.mbarrier::complete_tx::bytes [tile], [%rd, {0}], [full];
+      mbarrier.try_wait.parity.shared.b64 %p, [full], 0;
+      cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%rd, {0}], [tile];
+      cp.async.bulk.commit_group; cp.async.bulk.wait_group 0; })",
+                                       "k");
+  const auto bytes_of = [](const auto& value) {
+    const auto bytes = std::bit_cast<std::array<std::uint8_t, sizeof value>>(value);
+    return std::vector(bytes.begin(), bytes.end());
+  };
+  for (const bool rounds : {false, true}) {
+    const TensorDescription map{.base = address_of(0),
+                                .strides = {4},
+                                .extents = {8},
+                                .box = {8, 1, 1, 1, 1},
+                                .rank = 1,
+                                .type = Type::f32,
+                                .rounds_to_tf32 = rounds};
+    const auto copied =
+        run(program, {.block = {1, 1, 1},
+                      .buffers = {{.name = "x", .type = {"u32", 32}, .cols = 8, .pitch = 8, .bytes = bytes_of(given)}},
+                      .parameters = {bytes_of(map)}});
+    EXPECT_TRUE(copied.faults.empty());
+    EXPECT_EQ(copied.buffers[0].bytes, bytes_of(rounds ? rounded : given));
+  }
+}
+
 TEST(Reading, FindsTheTargetOutsideComments) {
   EXPECT_EQ(target_of("// .target sm_70\n.target sm_90a, debug").value_or(Arch{}).sm, 90);
   EXPECT_FALSE(target_of(".version 8.0 .target"));
