@@ -13,6 +13,9 @@ Includes::Includes(const Source& source) : headers_(source.headers) {
 }
 
 void Includes::scan(std::string_view text) {
+  // These look at files too, or may hide an #include from the search below.
+  for (const std::string_view word : {"__has_include", "__has_embed", "#embed", "%:", "#\\", "#/*", "# /*"})
+    complete_ = complete_ && text.find(word) == std::string_view::npos;
   for (const std::string_view line : split(text, '\n')) {
     const std::size_t hash = line.rfind('#', line.find("include"));
     if (hash == std::string_view::npos || line.starts_with("//")) continue;

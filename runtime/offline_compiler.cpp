@@ -38,7 +38,7 @@ ProcessResult run_ptxas(const std::filesystem::path& ptxas, const std::string& p
 
 }  // namespace
 
-std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& source) {
+std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& source, std::string* preprocessed) {
   const ScratchFolder folder;
   std::vector<std::string> command{nvcc,
                                    "-ptx",
@@ -56,6 +56,7 @@ std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& 
     command.push_back("-I" + folder_name);
   }
   command.insert(command.end(), source.options.begin(), source.options.end());
+  if (preprocessed != nullptr) command.insert(command.end(), {"--keep", "--keep-dir", folder.path()});
   // Definitions go in a file, where commas and quotes need no escaping.
   std::string wrapper;
   for (std::string define : source.defines) {
@@ -74,6 +75,7 @@ std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& 
     command[2] = "-std=c++17";
     if (run_process(command).status != 0) throw CompileError("nvcc:", result.err + result.out);
   }
+  if (preprocessed != nullptr) *preprocessed = formats::read_file(folder.path() / "wrapper.cpp1.ii");
   return formats::read_file(folder.path() / "kernel.ptx");
 }
 

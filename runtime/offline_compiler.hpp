@@ -23,7 +23,9 @@ struct OfflineSource {
 };
 
 /// As C++20, or failing that C++17. Throws CompileError, and BadInput for a path that a shell would expand.
-std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& source);
+/// `preprocessed` gets the file as the compiler saw it, with line markers.
+std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& source,
+                        std::string* preprocessed = nullptr);
 
 /// What ptxas has against `ptx`. Unset if there is no ptxas that knows its version and target.
 std::optional<std::vector<PtxasError>> ptxas_refusals(const std::string& ptx, Arch arch);

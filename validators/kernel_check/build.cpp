@@ -11,6 +11,7 @@
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/runtime/process.hpp>
 #include <lanewise/runtime/toolkit.hpp>
+#include <lanewise/validators/kernel_check/kernel_names.hpp>
 #include <lanewise/validators/kernel_check/source_scan.hpp>
 #include <lanewise/validators/kernel_check/target_guess.hpp>
 
@@ -29,8 +30,8 @@ std::string instantiation(const KernelRequest& request) {
 /// NVRTC is quicker, and has a cache, but it knows neither host code nor host headers.
 bool suits_nvrtc(const KernelRequest& request, std::string_view source) {
   const auto lines = formats::split_lines(source);
-  return !contains(source, "<<<") && !contains(source, "main") && instantiation(request).empty() &&
-         std::ranges::none_of(lines, [](std::string_view line) {
+  return !contains(source, "<<<") && !contains(source, "main") && !contains(source, "cudaLaunch") &&
+         instantiation(request).empty() && std::ranges::none_of(lines, [](std::string_view line) {
            return contains(line, "include") && contains(line, "<") && !contains(line, "<lanewise/");
          });
 }
@@ -62,26 +63,30 @@ std::string by_nvrtc(const KernelRequest& request, const Build& built, bool debu
   return runtime::compile(source).ptx;
 }
 
-/// NVRTC runs ptxas too, and says so in `assembled`.
-std::string compile(const KernelRequest& request, const Build& built, bool debug, bool& assembled) {
+/// Fills in the PTX, and what else that compiler tells. NVRTC runs ptxas too.
+void compile(const KernelRequest& request, Build& built, bool debug) {
   const auto nvcc = runtime::find_tool("nvcc");
   if (!nvcc || suits_nvrtc(request, built.source)) {
     try {
-      std::string ptx = by_nvrtc(request, built, debug);
-      assembled = true;
-      return ptx;
+      built.ptx = by_nvrtc(request, built, debug);
+      built.assembled = true;
+      return;
     } catch (const runtime::CompileError& error) {
       if (!nvcc)
         throw Unavailable("NVRTC cannot compile this file, and nvcc, which may, is not on PATH:\n" + error.log());
     }
   }
-  return runtime::ptx_by_nvcc(*nvcc, {.file = built.source_file,
-                                      .target = built.arch,
-                                      .options = {line_option(debug)},
-                                      .include_folders = request.include_folders,
-                                      .defines = request.defines,
-                                      .appendix = instantiation(request),
-                                      .uses_lanewise = contains(built.source, "lanewise/")});
+  std::string preprocessed;
+  built.ptx = runtime::ptx_by_nvcc(*nvcc,
+                                   {.file = built.source_file,
+                                    .target = built.arch,
+                                    .options = {line_option(debug)},
+                                    .include_folders = request.include_folders,
+                                    .defines = request.defines,
+                                    .appendix = instantiation(request),
+                                    .uses_lanewise = contains(built.source, "lanewise/")},
+                                   debug ? nullptr : &preprocessed);
+  built.own_code = detail::without_libraries(preprocessed);
 }
 
 void assemble(Build& built) {
@@ -101,6 +106,34 @@ Build build_ptx(const KernelRequest& request, const std::string& text) {
   return built;
 }
 
+Build build_source(const KernelRequest& request, Build built) {
+  Build debug = built;
+  runtime::parallel_for(request.debug_build ? 2 : 1, [&](std::size_t job) {
+    if (job == 0) {
+      compile(request, built, false);
+      return assemble(built);
+    }
+    try {
+      compile(request, debug, true);
+    } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the report says that there was none.
+    }
+  });
+  built.debug_ptx = std::move(debug.ptx);
+  return built;
+}
+
+/// Whether a guard in the source, or in a header of its own, may have removed the kernel's body.
+bool is_compiled_away(const KernelRequest& request, const Build& built) {
+  if (!contains(built.source, "__CUDA_ARCH") && !contains(built.source, "include \"") &&
+      request.include_folders.empty())
+    return false;
+  try {
+    return does_nothing(emulator::load_program(built.ptx, choose_kernel(built.ptx, request.kernel)));
+  } catch (const std::runtime_error&) {
+    return false;  // Loading it for the run will say why.
+  }
+}
+
 }  // namespace
 
 Build build(const KernelRequest& request) {
@@ -110,32 +143,21 @@ Build build(const KernelRequest& request) {
   if (text.find('\0') != std::string::npos) {
     throw BadInput(request.file.string() + " is UTF-16 or binary, which compilers do not read; save it as UTF-8.");
   }
-  const Build blank{.source = detail::without_comments(source_text(text)),
-                    .source_file = std::filesystem::absolute(request.file).lexically_normal()};
+  Build blank{.source = detail::without_comments(source_text(text)),
+              .source_file = std::filesystem::absolute(request.file).lexically_normal()};
   std::optional<Build> first;
   std::string first_error;
   for (const Arch arch : request.arch ? std::vector{*request.arch} : candidate_archs(blank.source)) {
-    Build built = blank;
-    built.arch = arch;
+    blank.arch = arch;
     try {
-      runtime::parallel_for(request.debug_build ? 2 : 1, [&](std::size_t job) {
-        if (job == 0) {
-          built.ptx = compile(request, built, false, built.assembled);
-          return assemble(built);
-        }
-        try {
-          bool ignored = false;
-          built.debug_ptx = compile(request, built, true, ignored);
-        } catch (const std::runtime_error&) {  // NOLINT(bugprone-empty-catch): the report says that there was none.
-        }
-      });
+      Build built = build_source(request, blank);
+      if (!wants_other_target(built.refusals) && (request.arch || !is_compiled_away(request, built))) return built;
+      if (!first) first = std::move(built);
     } catch (const runtime::CompileError& error) {
       if (first_error.empty()) first_error = error.log();
-      if (has_specific_features(arch) && !first && !contains(error.log(), "static assertion")) break;
-      continue;
+      // What does not compile even for Hopper is no matter of the target.
+      if (arch.sm == 90 && !first && !contains(error.log(), "static assertion")) break;
     }
-    if (!wants_other_target(built.refusals)) return built;
-    if (!first) first = std::move(built);
   }
   if (!first) throw BadInput(fmt::format("{} does not compile:\n{}", request.file.string(), first_error));
   return *first;

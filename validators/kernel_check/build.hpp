@@ -9,6 +9,7 @@ namespace lw::validators::kernel_check {
 struct Build {
   std::string source;       ///< Without comments. Empty for PTX.
   std::string source_file;  ///< As the line information names it. Empty for PTX.
+  std::string own_code;     ///< The source and its own headers, preprocessed. Empty if it has no host code.
   std::string ptx;
   std::string debug_ptx;  ///< Empty if there is no -G build.
   Arch arch;
@@ -16,7 +17,7 @@ struct Build {
   std::vector<runtime::PtxasError> refusals;
 };
 
-/// For the requested target, or else the lowest from sm_80 on that takes the kernel.
+/// For the requested target, or else the lowest from sm_80 on that takes the kernel and does not compile it away.
 Build build(const KernelRequest& request);
 
 /// Loads a kernel. The compiler places an asm statement on its last lines, and this moves it to its first.

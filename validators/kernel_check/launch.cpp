@@ -1,13 +1,21 @@
 #include <lanewise/validators/kernel_check/launch.hpp>
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <cstring>
+#include <numeric>
+#include <set>
 
+#include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
 #include <lanewise/ptx_atoms/type_lookup.hpp>
 #include <lanewise/reference/numbers.hpp>
 #include <lanewise/validators/kernel_check/argument_syntax.hpp>
 #include <lanewise/validators/kernel_check/signature.hpp>
+#include <lanewise/validators/kernel_check/source_launch.hpp>
+#include <lanewise/validators/kernel_check/target_guess.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -17,71 +25,260 @@ using emulator::Dim3;
 using emulator::ElementType;
 using emulator::volume;
 
-constexpr long long most_inferred_blocks = 16;
 constexpr int assumed_integer = 256;
+/// A launch of up to this many blocks always runs whole, and so does one of up to this many warp instructions.
+constexpr long long few_blocks = 16;
+constexpr long long affordable_instructions = 400'000;
+constexpr long long least_sample = 4;
+/// A block that takes more steps makes its problem too large to emulate.
+constexpr std::int64_t trial_step_limit = 1'000'000;
 
-/// Returns what it assumed.
-std::string infer_arguments(Setup& setup, const emulator::Program& program, const std::vector<Parameter>& parameters) {
-  std::string assumed;
-  for (const Parameter& parameter : parameters) {
-    const emulator::Variable& variable = program.variables[program.parameters[setup.launch.parameters.size()]];
+std::optional<Dim3> stated(const Dim3& size) { return volume(size) > 0 ? std::optional(size) : std::nullopt; }
+
+/// The first and the last cluster, the first's neighbours and the other corners, and then those that follow the first.
+std::vector<std::uint32_t> sample_of(const emulator::Launch& launch, long long count) {
+  const long long x = launch.grid[0] / launch.cluster[0];
+  const long long plane = x * (launch.grid[1] / launch.cluster[1]);
+  const long long all = volume(launch.grid) / volume(launch.cluster);
+  std::vector<long long> wanted{0, all - 1, 1, x, plane, all - 2, x - 1, plane - x};
+  for (long long next = 2; next < count; ++next) wanted.push_back(next);
+  std::set<std::uint32_t> chosen;
+  for (const long long id : wanted) {
+    if (id >= 0 && id < all && std::ssize(chosen) < count) chosen.insert(id);
+  }
+  return {chosen.begin(), chosen.end()};
+}
+
+/// What a trial of a launch's ends shows.
+struct Trial {
+  long long instructions = 0;  ///< For each cluster.
+  bool is_long = false;
+  bool is_refused = false;  ///< Perhaps for reaching beyond the emulator's buffers.
+};
+
+Trial try_out(const emulator::Program& program, emulator::Launch launch) {
+  launch.sample = sample_of(launch, 2);
+  launch.step_limit = trial_step_limit;
+  const long long cluster_blocks = volume(launch.cluster);
+  try {
+    const emulator::Run run = emulator::run(program, std::move(launch));
+    // No instruction counts as 64 steps, so a run that stops sooner has hit a fault.
+    return {run.instructions * cluster_blocks / run.blocks, !run.finished && run.instructions > trial_step_limit / 64};
+  } catch (const Unavailable&) {
+    return {.is_refused = true};
+  }
+}
+
+/// One way to fill in what a request leaves out.
+class Guess {
+ public:
+  /// With `shrinks`, the source's larger integers give way to the assumed one.
+  Guess(const KernelRequest& request, const Build& built, const emulator::Program& program,
+        const std::vector<SourceLaunch>& launches, bool shrinks)
+      : request_(request), program_(program), parameters_(parameters_of(built, program)), shrinks_(shrinks) {
+    const auto sized =
+        std::ranges::find_if(launches, [](const SourceLaunch& one) { return one.grid() && one.block(); });
+    if (!launches.empty()) written_ = source_ = sized != launches.end() ? *sized : launches[0];
+    setup.launch.arch = built.arch;
+    setup.launch.step_limit = request.step_limit;
+    setup.launch.wording = {.step_limit = "--steps",
+                            .buffer_size = "an --arg",
+                            .buffer_contents = "@FILE",
+                            .tensor_map = "an --arg that has :box="};
+    if (request.arguments.empty()) {
+      infer_arguments();
+    } else {
+      bind_arguments(setup, program, request.arguments);
+      follow_arguments();
+    }
+    choose_sizes();
+    describe_sizes(launches);
+  }
+
+  Setup setup;
+  std::vector<std::string> notes;
+  bool has_large_integer = false;
+  bool fits_source = true;  ///< False if the source's grid is made for other arguments.
+
+ private:
+  [[nodiscard]] const emulator::Variable& variable(std::size_t index) const {
+    return program_.variables[program_.parameters[index]];
+  }
+  [[nodiscard]] Type format(std::size_t index) const {
+    return variable(index).type.is_float() ? variable(index).type.format : find_type(parameters_[index].type);
+  }
+  [[nodiscard]] bool is_integer(std::size_t index) const {
+    return !parameters_[index].is_pointer && !is_float(format(index)) && variable(index).bytes <= sizeof(std::uint64_t);
+  }
+  [[nodiscard]] std::optional<double> passed(std::size_t index) const {
+    return source_ ? source_->argument(index) : std::nullopt;
+  }
+
+  void follow_arguments() {
+    for (std::size_t i = 0; source_ && i < parameters_.size(); ++i) {
+      if (!is_integer(i)) continue;
+      const std::vector<std::uint8_t>& bytes = setup.launch.parameters[i];
+      std::uint64_t bits = 0;
+      std::memcpy(&bits, bytes.data(), bytes.size());
+      const auto value = static_cast<double>(reference::sign_extended(bits, 8 * static_cast<int>(bytes.size())));
+      fits_source = source_->set_argument(i, value) && fits_source;
+    }
+  }
+
+  void infer_arguments() {
+    for (std::size_t i = 0; source_ && i < parameters_.size(); ++i) {
+      if (!is_integer(i) || variable(i).bytes == 1) continue;
+      const bool large = passed(i) > assumed_integer;
+      has_large_integer = has_large_integer || large;
+      if (!passed(i) || (large && shrinks_)) source_->set_argument(i, assumed_integer);
+    }
+    std::string assumed;
+    for (std::size_t i = 0; i < parameters_.size(); ++i)
+      assumed += (assumed.empty() ? "" : ", ") + parameters_[i].name + infer_argument(i);
+    if (!assumed.empty()) notes.push_back(fmt::format("Without --arg, assumed that {}.", assumed));
+  }
+
+  /// Returns what it assumed.
+  std::string infer_argument(std::size_t index) {
+    const Parameter& parameter = parameters_[index];
+    const std::size_t bytes = variable(index).bytes;
     std::vector<Buffer>& buffers = setup.launch.buffers;
     std::uint64_t bits = emulator::address_of(buffers.size());
-    assumed += (assumed.empty() ? "" : ", ") + parameter.name;
-    if (variable.bytes > sizeof bits) {
+    if (bytes > sizeof bits) {
       throw BadInput(fmt::format(
           "parameter {} has {} bytes, which cannot be guessed. Give an --arg for each parameter: a CUtensorMap "
           "is {} with {}, and a struct '{}'.",
-          parameter.name, variable.bytes, buffer_syntax, map_syntax, struct_syntax));
+          parameter.name, bytes, buffer_syntax, map_syntax, struct_syntax));
     }
+    std::string assumed;
     if (parameter.is_pointer) {
-      setup.bindings.push_back({setup.launch.parameters.size(), 0, buffers.size()});
+      setup.bindings.push_back({index, 0, buffers.size()});
       buffers.push_back({parameter.name, ElementType::named(parameter.type).value_or(ElementType{})});
-      assumed += fmt::format(" holds {} without end", parameter.type.empty() ? "zeros" : parameter.type);
+      assumed = fmt::format(" holds {} without end", parameter.type.empty() ? "zeros" : parameter.type);
     } else {
-      const Type format = variable.type.is_float() ? variable.type.format : find_type(parameter.type);
-      const int value = is_float(format) || variable.bytes == 1 ? 1 : assumed_integer;
-      bits = is_float(format) ? reference::encode(format, value) : value;
-      assumed += fmt::format(" is {}", value);
+      const double value = passed(index).value_or(is_integer(index) && bytes > 1 ? assumed_integer : 1);
+      bits = is_integer(index) ? static_cast<std::int64_t>(value) : reference::encode(format(index), value);
+      assumed =
+          fmt::format(" is {}{}", value, written_ && written_->argument(index) == value ? " as in the source" : "");
     }
-    std::memcpy(setup.launch.parameters.emplace_back(variable.bytes).data(), &bits, variable.bytes);
+    std::memcpy(setup.launch.parameters.emplace_back(bytes).data(), &bits, bytes);
+    return assumed;
   }
-  return assumed.empty() ? "" : fmt::format("Without --arg, assumed that {}.", assumed);
+
+  /// A size that no GPU takes is the source's mistake only if it owes nothing to a guess.
+  void choose_sizes() {
+    emulator::Launch& launch = setup.launch;
+    const Dim3 fallback{program_.uses("wgmma") ? warpgroup_lanes : warp_lanes, 1, 1};
+    const Dim3 largest = stated(program_.largest_block).value_or(Dim3{most_block_threads, 1, 1});
+    if (source_) {
+      block_ = source_->block();
+      if (block_ && block_ != written_->block() && (!stated(*block_) || volume(*block_) > volume(largest)))
+        block_.reset();
+      if (fits_source) grid_ = source_->grid();
+      if (grid_ && grid_ != written_->grid()) grid_ = stated(*grid_);
+    }
+    launch.block = request_.block.value_or(
+        stated(program_.required_block).value_or(block_.value_or(stated(program_.largest_block).value_or(fallback))));
+    const Dim3 own_cluster = source_ ? source_->cluster().value_or(launch.cluster) : launch.cluster;
+    launch.cluster = request_.cluster.value_or(stated(program_.cluster).value_or(own_cluster));
+    launch.grid = request_.grid.value_or(grid_.value_or(launch.cluster));
+    launch.shared_bytes = request_.shared_bytes;
+    if (launch.shared_bytes || !fits_source || block_ != launch.block) return;
+    const std::optional<int> shared = source_->shared_bytes();
+    if (shared == written_->shared_bytes() || shared <= limits_of(launch.arch).shared_bytes_per_block)
+      launch.shared_bytes = shared;
+  }
+
+  void describe_sizes(const std::vector<SourceLaunch>& launches) {
+    const emulator::Launch& launch = setup.launch;
+    const auto options = [](const Dim3& grid, const Dim3& block) {
+      return fmt::format("--grid {} --block {}", emulator::dim3_text(grid), emulator::dim3_text(block));
+    };
+    const bool takes_shared = !request_.shared_bytes && launch.shared_bytes &&
+                              std::ranges::any_of(program_.variables, [](const emulator::Variable& one) {
+                                return one.used && one.space == emulator::Space::shared && one.bytes == 0;
+                              });
+    const std::string own = options(launch.grid, launch.block);
+    if (request_.grid && request_.block && !takes_shared) return;
+    const std::string why = !source_                                         ? ""
+                            : grid_ == launch.grid && block_ == launch.block ? ", from the source's launch"
+                            : !fits_source ? ", since the source's launch is for other arguments"
+                            : (!grid_ && !request_.grid) || (!block_ && !request_.block)
+                                ? ", since the source's launch is not made of constants"
+                                : "";
+    notes.push_back(fmt::format("Assumed {}{}{}.", own,
+                                takes_shared ? fmt::format(" --shared {}", *launch.shared_bytes) : "", why));
+    std::set<std::string> others;
+    for (const SourceLaunch& one : launches) {
+      if (one.grid() == written_->grid() && one.block() == written_->block()) continue;
+      others.insert(one.grid() && one.block() ? options(*one.grid(), *one.block()) : "sizes that are not constants");
+    }
+    for (const std::string& other : others)
+      notes.push_back(fmt::format("Did not run the source's other launch, with {}.", other));
+  }
+
+  const KernelRequest& request_;
+  const emulator::Program& program_;
+  std::vector<Parameter> parameters_;
+  bool shrinks_;
+  std::optional<SourceLaunch> written_;  ///< As the source has it,
+  std::optional<SourceLaunch> source_;   ///< and with the arguments that the kernel gets here.
+  std::optional<Dim3> grid_;
+  std::optional<Dim3> block_;
+};
+
+/// Keeps a launch that the user did not ask for within seconds. Where the far end of the grid is out of reach, the
+/// sample is its start.
+void take_sample(emulator::Launch& launch, const Trial& trial, std::vector<std::string>& notes) {
+  const long long clusters = volume(launch.grid) / volume(launch.cluster);
+  const long long count = trial.is_refused
+                              ? least_sample
+                              : std::max(least_sample, affordable_instructions / std::max(1LL, trial.instructions));
+  if (volume(launch.grid) <= few_blocks || count >= clusters) return;
+  launch.sample = sample_of(launch, count);
+  if (trial.is_refused) std::iota(launch.sample.begin(), launch.sample.end(), 0);
+  notes.push_back(fmt::format(
+      "Sampled {} of the {} blocks, from the grid's {}, and any that they waited for; give --grid {} to run them all.",
+      count * volume(launch.cluster), volume(launch.grid), trial.is_refused ? "start" : "start and corners",
+      emulator::dim3_text(launch.grid)));
+}
+
+void note_target(const KernelRequest& request, const Build& built, const emulator::Program& program,
+                 std::vector<std::string>& notes) {
+  if (does_nothing(program)) {
+    notes.push_back(fmt::format("The kernel stores nothing when it is built for {}.", target_name(built.arch)));
+  } else if (!request.arch && formats::contains(built.source, "__CUDA_ARCH")) {
+    notes.push_back(
+        fmt::format("The source tests __CUDA_ARCH__, and only the code for {} was checked; give --arch for another's.",
+                    target_name(built.arch)));
+  }
 }
 
 }  // namespace
 
 Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
               std::vector<std::string>& notes) {
-  const std::string& symbol = program.functions[program.kernel].name;
-  const auto stated = [](const Dim3& size) { return volume(size) > 0 ? std::optional(size) : std::nullopt; };
-  const Dim3 fallback{program.uses("wgmma") ? warpgroup_lanes : warp_lanes, 1, 1};
-  Setup setup;
-  emulator::Launch& launch = setup.launch;
-  launch.block = request.block.value_or(
-      stated(program.required_block)
-          .value_or(launched_with(built, symbol, 1).value_or(stated(program.largest_block).value_or(fallback))));
-  launch.cluster = request.cluster.value_or(stated(program.cluster).value_or(Dim3{1, 1, 1}));
-  const auto own_grid = launched_with(built, symbol, 0);
-  launch.grid =
-      request.grid.value_or(own_grid && volume(*own_grid) <= most_inferred_blocks ? *own_grid : launch.cluster);
-  launch.shared_bytes = request.shared_bytes;
-  launch.arch = built.arch;
-  launch.step_limit = request.step_limit;
-  launch.wording = {.step_limit = "--steps",
-                    .buffer_size = "an --arg",
-                    .buffer_contents = "@FILE",
-                    .tensor_map = "an --arg that has :box="};
-  if (!request.block || (!request.grid && volume(launch.grid) > 1)) {
-    notes.push_back(fmt::format("Assumed --grid {} --block {}.", emulator::dim3_text(launch.grid),
-                                emulator::dim3_text(launch.block)));
+  note_target(request, built, program, notes);
+  const detail::HostCode code(built.own_code);
+  const std::vector<SourceLaunch> launches = SourceLaunch::all_of(code, program.functions[program.kernel].name);
+  std::optional<Guess> guess(std::in_place, request, built, program, launches, false);
+  // Declared buffers are judged whole, and a GPU runs every block.
+  const bool may_sample = request.arguments.empty() && !request.grid && !request.on_device;
+  if (guess->has_large_integer || (may_sample && volume(guess->setup.launch.grid) > few_blocks)) {
+    Trial trial = try_out(program, guess->setup.launch);
+    if (guess->has_large_integer && (trial.is_long || trial.is_refused)) {
+      const auto parameters = guess->setup.launch.parameters;
+      guess.emplace(request, built, program, launches, true);
+      if (guess->setup.launch.parameters != parameters) {
+        notes.push_back(
+            fmt::format("The source's problem is too large to emulate, so its sizes were cut to {}.", assumed_integer));
+        trial = try_out(program, guess->setup.launch);
+      }
+    }
+    if (may_sample) take_sample(guess->setup.launch, trial, guess->notes);
   }
-  if (!request.arguments.empty()) {
-    bind_arguments(setup, program, request.arguments);
-  } else if (std::string assumed = infer_arguments(setup, program, parameters_of(built, program)); !assumed.empty()) {
-    notes.push_back(std::move(assumed));
-  }
-  return setup;
+  notes.insert(notes.end(), guess->notes.begin(), guess->notes.end());
+  return std::move(guess->setup);
 }
 
 }  // namespace lw::validators::kernel_check

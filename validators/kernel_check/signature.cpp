@@ -68,25 +68,4 @@ std::vector<Parameter> parameters_of(const Build& built, const emulator::Program
   return parameters;
 }
 
-std::optional<emulator::Dim3> launched_with(const Build& built, const std::string& symbol, std::size_t index) {
-  for (const std::string_view rest : after_each(built.source, bare_name(symbol))) {
-    const std::size_t open = rest.find("<<<");
-    if (open == npos || !rest.starts_with('<') || rest.find(';') < open) continue;
-    const auto arguments = items_of(rest.substr(open + 3));
-    if (index >= arguments.size()) return std::nullopt;
-    std::vector<std::string_view> sides{arguments[index]};
-    const auto words = words_in(sides[0]);
-    const auto uses = words.empty() ? words : after_each(words[0] == "dim3" ? sides[0] : built.source, words[0]);
-    if (!uses.empty() && is_one_of(uses[0][0], '(', '{')) sides = items_of(uses[0].substr(1));
-    emulator::Dim3 size{1, 1, 1};
-    for (std::size_t axis = 0; axis < std::min<std::size_t>(sides.size(), 3); ++axis) {
-      const auto value = evaluate(built.source, sides[axis]);
-      if (!value) return std::nullopt;
-      size[axis] = *value;
-    }
-    return size;
-  }
-  return std::nullopt;
-}
-
 }  // namespace lw::validators::kernel_check

@@ -1,4 +1,4 @@
-// What a kernel's symbol and source say about how to launch it.
+// What a kernel's symbol and source say about its parameters.
 #pragma once
 
 #include <lanewise/validators/kernel_check/build.hpp>
@@ -12,8 +12,5 @@ struct Parameter {
 };
 
 std::vector<Parameter> parameters_of(const Build& built, const emulator::Program& program);
-
-/// Argument `index` of the source's own `<<<…>>>`, if it is made of constants.
-std::optional<emulator::Dim3> launched_with(const Build& built, const std::string& symbol, std::size_t index);
 
 }  // namespace lw::validators::kernel_check

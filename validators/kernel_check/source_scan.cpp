@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include <lanewise/emulator/ptx/constants.hpp>
-#include <lanewise/emulator/ptx/tokens.hpp>
+#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/basics.cuh>
-#include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::validators::kernel_check::detail {
 namespace {
@@ -86,31 +84,22 @@ std::vector<std::string_view> after_each(std::string_view source, std::string_vi
   return rests;
 }
 
-std::optional<int> evaluate(std::string_view source, std::string_view expression, int depth) {
-  std::string text;
-  for (std::size_t at = 0; at < expression.size();) {
-    std::size_t end = at;
-    while (end < expression.size() && in_word(expression[end])) ++end;
-    const std::string_view word = expression.substr(at, std::max<std::size_t>(end - at, 1));
-    at += word.size();
-    if (!in_word(word[0]) || std::isdigit(static_cast<unsigned char>(word[0])) != 0) {
-      text += word;
-      continue;
+std::string without_libraries(std::string_view preprocessed) {
+  std::map<std::string_view, bool> is_library;
+  std::string kept;
+  bool keeps = true;
+  for (const std::string_view line : formats::split_lines(preprocessed)) {
+    if (!line.starts_with('#')) {
+      if (keeps) kept.append(line) += '\n';
+    } else if (const std::size_t open = line.find('"'); line.starts_with("# ") && open != npos) {
+      // A marker is `# LINE "FILE" FLAGS`, with a 3 for a system header. nvcc reaches its own from its folder.
+      const std::size_t close = line.rfind('"');
+      const std::string_view file = line.substr(open, close - open);
+      keeps = !is_library.try_emplace(file, line.find('3', close) != npos || formats::contains(file, "/bin/../"))
+                   .first->second;
     }
-    const auto uses = after_each(source, word);
-    if (uses.empty() || depth > 6) return std::nullopt;
-    const std::string_view rest = uses[0].substr(uses[0].starts_with('=') ? 1 : 0);
-    const auto value = evaluate(source, rest.substr(0, rest.find_first_of(",;\n")), depth + 1);
-    if (!value) return std::nullopt;
-    text += std::to_string(*value);
   }
-  try {
-    emulator::Tokens tokens(text);
-    const int value = emulator::read_small_number(tokens);
-    return tokens.done() ? std::optional(value) : std::nullopt;
-  } catch (const BadInput&) {
-    return std::nullopt;
-  }
+  return kept;
 }
 
 }  // namespace lw::validators::kernel_check::detail

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,7 +22,7 @@ std::vector<std::string_view> words_in(std::string_view text);
 /// What follows each use of `word` in `source`, without leading spaces.
 std::vector<std::string_view> after_each(std::string_view source, std::string_view word);
 
-/// Evaluates integer arithmetic on the source's own constants.
-std::optional<int> evaluate(std::string_view source, std::string_view expression, int depth = 0);
+/// What the preprocessor wrote, without its directives and without the system's and the toolkit's headers.
+std::string without_libraries(std::string_view preprocessed);
 
 }  // namespace lw::validators::kernel_check::detail
