@@ -41,7 +41,8 @@ Exit check(CheckOptions& options) {
   if (!options.arch.empty()) request.arch = parse_arch(options.arch);
   const validators::KernelReport report = validators::check_kernel(request);
   options.output.emit(to_json(report), render::to_text(report, use_colour()));
-  return has_errors(report.findings) ? Exit::check_failed : Exit::ok;
+  if (has_errors(report.findings)) return Exit::check_failed;
+  return report.limit.empty() ? Exit::ok : Exit::unavailable;
 }
 
 Action declare(Arguments& arguments) {
@@ -60,16 +61,21 @@ Action declare(Arguments& arguments) {
   arguments
       .add("--arg", request.arguments,
            "One for each parameter. " + validators::kernel_check::argument_syntax() +
-               ". The names A, B, C and D declare D = A x B + C")
+               ". The names A, B, C and D declare D = A x B + C, scalars named alpha and beta scale its terms, and "
+               "without D the output is C")
       .value_name("SPEC");
   arguments.add("-I", request.include_folders, "A folder of headers").value_name("DIR");
   arguments.add("-D", request.defines, "A macro").value_name("NAME=VALUE");
   arguments.add("--expect", request.expectations, "What a buffer should hold at the end").value_name("NAME=FILE");
+  arguments
+      .add("--rtol", request.tolerance.rtol, "Allow this share of each expected value, in place of its own roundings")
+      .between(0, 1e30)
+      .value_name("X");
+  arguments.add("--atol", request.tolerance.atol, "Likewise, an absolute error").between(0, 1e300).value_name("X");
   arguments.add("--dump", request.dump_line, "Show the fragments and shared tiles at a line")
       .between(1, 1e9)
       .value_name("LINE");
-  arguments.add("--steps", request.step_limit, "How long one block may run before it counts as endless")
-      .between(1, 1e15);
+  arguments.add("--steps", request.step_limit, "How long one block may run").between(1, 1e15);
   arguments.flag("--quick", options->quick, "Skip the -G build that finds unset variables");
   arguments.flag("--device", request.on_device, "Also run it on the GPU, and compare bits");
   options->output.add_to(arguments);

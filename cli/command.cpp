@@ -153,6 +153,7 @@ template Argument Arguments::add(const std::string&, std::uint64_t&, const std::
 template Argument Arguments::add(const std::string&, double&, const std::string&);
 template Argument Arguments::add(const std::string&, std::optional<int>&, const std::string&);
 template Argument Arguments::add(const std::string&, std::optional<std::int64_t>&, const std::string&);
+template Argument Arguments::add(const std::string&, std::optional<double>&, const std::string&);
 
 Argument Arguments::flag(const std::string& name, bool& value, const std::string& help) {
   return Argument(app_->add_flag(name, value, help));

@@ -30,12 +30,16 @@ double ElementType::decode(std::uint64_t element) const {
 
 std::uint64_t ElementType::encode(double value) const {
   if (format != Type::none) return reference::encode(format, value);
-  const double limit = std::ldexp(1.0, is_signed ? bits - 1 : bits);
-  if (value != std::trunc(value) || value >= limit || value < (is_signed ? -limit : 0)) {
+  if (value != std::trunc(value) || std::abs(value) > 0x1p64)
     throw BadInput(fmt::format("{} cannot hold {}.", name, value));
-  }
-  const auto magnitude = static_cast<std::uint64_t>(std::abs(value));
-  return (value < 0 ? 0 - magnitude : magnitude) & reference::low_bits(bits);
+  return encode_integer(static_cast<__int128_t>(value));
+}
+
+std::uint64_t ElementType::encode_integer(__int128_t value) const {
+  const __int128_t limit = __int128_t{1} << (is_signed ? bits - 1 : bits);
+  if (value >= limit || value < (is_signed ? -limit : 0))
+    throw BadInput(fmt::format("{} cannot hold {}.", name, value));
+  return static_cast<std::uint64_t>(value) & reference::low_bits(bits);
 }
 
 Element Buffer::element(int buffer, std::size_t index) const {

@@ -21,6 +21,8 @@ struct ElementType {
   [[nodiscard]] double decode(std::uint64_t element) const;
   /// Throws BadInput for a value that the type cannot hold.
   [[nodiscard]] std::uint64_t encode(double value) const;
+  /// The same for an integer type, with no rounding on the way.
+  [[nodiscard]] std::uint64_t encode_integer(__int128_t value) const;
 };
 
 /// Which element of which buffer.
@@ -41,8 +43,12 @@ struct Buffer {
   int pitch = 0;           ///< Elements from one line to the next.
   bool is_output = false;  ///< What it holds at first is no input, and so has no origin.
   std::vector<std::uint8_t> bytes;
+  bool is_uncleared = false;  ///< An output that nobody promised to clear, although it starts as zeros here.
+  /// If it is not empty, the numbers that the elements were rounded from, which then serve as their shadows.
+  std::vector<double> unrounded;
 
   [[nodiscard]] bool is_inferred() const { return cols == 0; }
+  [[nodiscard]] bool is_padding(Element one) const { return !is_inferred() && (one.row >= rows || one.col >= cols); }
   [[nodiscard]] int lines() const { return order == Order::row ? rows : cols; }
   [[nodiscard]] int line_elements() const { return order == Order::row ? cols : rows; }
   [[nodiscard]] std::size_t size_bytes() const { return (std::size_t{1} * lines() * pitch * type.bits + 7) / 8; }

@@ -54,10 +54,11 @@ struct Fault {
 
 using formats::Dump;
 
-/// What the kernel stored in one buffer, byte by byte. Both are empty if it stored nothing.
+/// What the kernel stored in one buffer, byte by byte. All are empty if it stored nothing.
 struct Stores {
   std::vector<Origin> origins;
-  std::vector<Site> sites;  ///< `no_site` where it stored nothing.
+  std::vector<Site> sites;           ///< `no_site` where it stored nothing.
+  std::vector<std::uint8_t> before;  ///< What the buffer held at the start.
 };
 
 struct Run {
@@ -75,8 +76,10 @@ struct Run {
   std::int64_t instructions = 0;  ///< Counted once for each warp.
   std::int64_t blocks = 0;
   int shared_bytes_used = 0;  ///< Dynamic.
-  int least_precision = 52;   ///< The fraction bits of the coarsest type that any result was rounded to.
   bool inexact = false;       ///< Approximate instructions or floating-point atomics ran, so a GPU's bits may differ.
+  /// The count of its cluster's steps when a comparison last came closer than ever to changing its answer.
+  std::int64_t last_progress = 0;
+  std::string limit;  ///< The limit of ours that ended the run, as a sentence.
 };
 
 /// Throws Unavailable, naming the line, on reaching an instruction that it lacks, and BadInput for an illegal launch.

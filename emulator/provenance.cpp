@@ -1,11 +1,17 @@
 #include <lanewise/emulator/provenance.hpp>
 
 #include <algorithm>
+#include <cstring>
+
+#include <lanewise/reference/scalar_arithmetic.hpp>
 
 namespace lw::emulator {
 namespace {
 
 using namespace origin;
+
+/// The bits of a positive double that `Node::slack` lacks.
+constexpr int dropped_slack_bits = 63 - 26;
 
 int size_of(Type type) { return (bits(type) + 7) / 8; }
 
@@ -42,6 +48,8 @@ Provenance::Provenance(std::span<const Buffer> buffers) {
     // A pointer to floats or integers says little about what the kernel was really given.
     const bool trusted = !buffer.is_inferred() || (is_float(buffer.type.format) && buffer.type.bits <= 16);
     buffer_types_.push_back(trusted ? buffer.type.format : Type::none);
+    f32_bytes_.push_back(buffer_types_.back() == Type::f32 ? buffer.bytes : std::vector<std::uint8_t>());
+    unrounded_.push_back(buffer.type.bits >= 8 ? buffer.unrounded : std::vector<double>());
   }
 }
 
@@ -53,7 +61,7 @@ Origin Provenance::append(const Node& node, bool faulty) {
 }
 
 Origin Provenance::add(Node node, Origin cause) {
-  if (is_full()) return add_shared(Node::Kind::opaque, node.type, node.site, cause);
+  if (is_full()) return add_shared(Node::Kind::lost, node.type, node.site, cause);
   if (is_faulty(cause)) node.fault = this->node(cause).fault;
   return append(node, is_faulty(cause));
 }
@@ -77,6 +85,101 @@ std::size_t Provenance::add(Multiply multiply) {
   return multiplies_.size() - 1;
 }
 
+void Provenance::keep(Origin o, const Shadow& shadow) {
+  const std::size_t chunk = index_of(o) / chunk_nodes;
+  const std::size_t within = index_of(o) % chunk_nodes;
+  Node& made = chunks_[chunk][within];
+  made.has_shadow = 1;
+  made.exact = shadow.exact;
+  made.coarsest = static_cast<std::uint32_t>(shadow.coarsest);
+  made.slack = (std::bit_cast<std::uint64_t>(shadow.slack) + (1ULL << (dropped_slack_bits - 1))) >> dropped_slack_bits;
+  if (shadow.narrow_slack == 0) return;
+  narrow_slacks_.resize(chunks_.size());
+  narrow_slacks_[chunk].resize(chunk_nodes);
+  narrow_slacks_[chunk][within] = static_cast<float>(std::min(shadow.narrow_slack, 0x1p127));
+}
+
+Shadow Provenance::kept(Origin o, double value) const {
+  const Node& made = node(o);
+  if (made.has_shadow == 0) return {.exact = value, .lost = made.kind == Node::Kind::lost};
+  const std::size_t chunk = index_of(o) / chunk_nodes;
+  const bool has_narrow = chunk < narrow_slacks_.size() && !narrow_slacks_[chunk].empty();
+  return {made.exact, std::bit_cast<double>(std::uint64_t{made.slack} << dropped_slack_bits),
+          has_narrow ? narrow_slacks_[chunk][index_of(o) % chunk_nodes] : 0, static_cast<Type>(made.coarsest)};
+}
+
+Origin Provenance::shade(Origin made, const Shadow& shadow, double value, Type type, Site site) {
+  if (is_faulty(made) || shadow.is_just(value)) return made;
+  if (shadow.lost) return add_shared(Node::Kind::lost, type, site);
+  const Node::Kind kind = is_computed(made) ? node(made).kind
+                          : made == opaque  ? Node::Kind::opaque
+                                            : Node::Kind::constant;
+  if (is_one_of(kind, Node::Kind::opaque, Node::Kind::constant)) made = add({kind, type, 0, site});
+  if (node(made).kind != Node::Kind::lost) keep(made, shadow);
+  return made;
+}
+
+Origin Provenance::add_carrier(const Shadow& shadow, double value, Site site) {
+  if (shadow.lost || is_full()) return add_shared(Node::Kind::lost, Type::none, site);
+  const auto [low, high] = std::bit_cast<std::array<Origin, 2>>(value);
+  const Origin made = append({Node::Kind::carrier, Type::none, 0, site, low, high}, false);
+  keep(made, shadow);
+  return made;
+}
+
+std::pair<double, Shadow> Provenance::carried(Origin carrier) const {
+  const auto value = std::bit_cast<double>(std::array{node(carrier).a, node(carrier).b});
+  return {value, kept(carrier, value)};
+}
+
+Shadow Provenance::shadow(const Origin* bytes, int count, std::uint64_t bits, Type type, Origin whole) const {
+  const double value = reference::float_value(type == Type::tf32 ? Type::f32 : type, bits);
+  if (is_faulty(whole) || lw::bits(type) < 6) return {value};
+  if (whole == opaque) return recovered(bytes, count, bits, type, value);
+  // A constant's bytes keep their node, although the whole does not.
+  if (!is_tracked(whole) && is_computed(bytes[0]) && are_consecutive(bytes, count)) whole = bytes[0];
+  if (is_computed(whole)) {
+    Shadow found = kept(whole, value);
+    if (found.exact != value) found.note_type(type);
+    return found;
+  }
+  const Type real = type_of(whole);
+  if (!is_float(real)) return {value};
+  const std::vector<double>& unrounded = unrounded_[buffer_of(whole)];
+  if (!unrounded.empty()) return {.exact = unrounded[offset_of(whole) / size_of(real)], .coarsest = real};
+  if (real != Type::f32 || type != Type::bf16) return {value};
+  float uncut = 0;
+  std::memcpy(&uncut, &f32_bytes_[buffer_of(whole)][offset_of(whole)], sizeof uncut);
+  return {uncut};
+}
+
+/// Bits that were put together by hand take over the shadow of a float that they came from, if they are that float
+/// rounded, or times a power of two, with either sign.
+Shadow Provenance::recovered(const Origin* bytes, int count, std::uint64_t bits, Type type, double value) const {
+  Type precision = type;
+  if (type == Type::f32 && (bits & reference::low_bits(reference::ignored_bits(Type::tf32))) == 0)
+    precision = (bits & 0xffff) == 0 ? Type::bf16 : Type::tf32;
+  for (int i = count; i-- > 0;) {
+    if (!carries_float(bytes[i])) continue;
+    auto [source, found] = carried(bytes[i]);
+    if (found.lost) return {.exact = value, .lost = true};
+    int exponents[2] = {};
+    const bool is_rounded = std::abs(std::abs(value) - std::abs(source)) < unit_in_last_place(precision, source);
+    if (!is_rounded && std::frexp(std::abs(value), exponents) != std::frexp(std::abs(source), exponents + 1)) continue;
+    const double factor = std::ldexp(std::signbit(value) == std::signbit(source) ? 1 : -1, exponents[0] - exponents[1]);
+    Shadow result{factor * found.exact};
+    result.inherit(found, factor);
+    if (value != factor * source) result.note_type(precision);
+    return result;
+  }
+  // A mask that clears an f32's lower half leaves the origins of the upper.
+  const bool is_cut = precision == Type::bf16 && count == 4 && is_computed(bytes[2]) && !is_faulty(bytes[2]) &&
+                      node(bytes[2]).type == Type::f32 && byte_in_value(bytes[2], 4) == 2 && bytes[3] == bytes[2] + 1;
+  Shadow result = is_cut ? kept(bytes[2], value) : Shadow{value};
+  if (is_cut) result.note_type(precision);
+  return result;
+}
+
 Type Provenance::type_of(Origin o) const {
   if (is_computed(o)) return node(o).type;
   return is_input(o) ? buffer_types_[buffer_of(o)] : Type::none;
@@ -96,6 +199,7 @@ Reading Provenance::read(const Origin* bytes, int count, std::uint64_t bits, Typ
   const Origin first = bytes[0];
   if (is_tracked(first) && byte_in_value(first, count) == 0 && are_consecutive(bytes, count)) {
     const Type real = type_of(first);
+    if (real == Type::none && carries_float(first)) return {};
     const bool fits = type == Type::none ? !is_float(real) && size_of(real) == count : same_encoding(real, type);
     if (fits && is_computed(first) && node(first).kind == Node::Kind::constant) return {bits == 0 ? plain : constant};
     if (fits || real == Type::none) return {first};
@@ -128,6 +232,8 @@ Reading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_t bit
   if (byte == count && size == 2 * count && is_upper_half(type, real) && are_consecutive(bytes, count)) {
     return {bytes[0] - byte};
   }
+  // CUDA's own f64 functions compare a double's upper word as an f32.
+  if (real == Type::f64 && type == Type::f32 && byte == count) return {};
   // Bytes mixed with constants are a deliberate trick, such as those that turn integers into halves.
   for (int i = 0; i < count; ++i) {
     if (type_of(bytes[i]) != real && !(is_zero(i) && size > 1)) return {};

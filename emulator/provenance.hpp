@@ -11,6 +11,7 @@
 
 #include <lanewise/emulator/buffer.hpp>
 #include <lanewise/emulator/ptx/program.hpp>
+#include <lanewise/emulator/shadow.hpp>
 
 namespace lw::emulator {
 
@@ -59,10 +60,13 @@ struct Node {
   enum class Kind : unsigned char {
     opaque,
     constant,
-    convert,   ///< a, in another type.
-    sum,       ///< a + b.
-    product,   ///< a x b + c.
-    multiply,  ///< Element b of the result of `Provenance::multiply(a)`, + c.
+    convert,     ///< a, in another type.
+    sum,         ///< a + b.
+    product,     ///< a x b + c, where b may be a constant.
+    multiply,    ///< Element b of the result of `Provenance::multiply(a)`, + c.
+    lost,        ///< There was no room to follow it.
+    carrier,     ///< Bits that integer instructions made from a float. It keeps that float, in a and b, and its shadow.
+    close_call,  ///< A predicate that other roundings could have turned the other way.
   };
   Kind kind = Kind::opaque;
   Type type = Type::none;
@@ -71,7 +75,13 @@ struct Node {
   Origin a = 0;
   Origin b = 0;
   Origin c = 0;
+  // The shadow, packed, since there may be tens of millions of nodes.
+  std::uint32_t has_shadow : 1 = 0;
+  std::uint32_t coarsest : 5 = 0;
+  std::uint32_t slack : 26 = 0;  ///< A double's leading bits.
+  double exact = 0;
 };
+static_assert(type_count <= 32);
 
 /// What one mma, wgmma or wmma was given.
 struct Multiply {
@@ -104,11 +114,10 @@ class Provenance {
   explicit Provenance(std::span<const Buffer> buffers = {});
 
   [[nodiscard]] const Node& node(Origin o) const {
-    const std::size_t index = (o & (origin::faulty_bit - 1)) >> origin::byte_bits;
-    return chunks_[index / chunk_nodes][index % chunk_nodes];
+    return chunks_[index_of(o) / chunk_nodes][index_of(o) % chunk_nodes];
   }
   [[nodiscard]] const Multiply& multiply(std::size_t index) const { return multiplies_[index]; }
-  /// Whether it has run out of room, so that newer values are opaque.
+  /// Whether it has run out of room, so that newer values are lost.
   [[nodiscard]] bool is_full() const { return weight_ >= most_nodes; }
 
   /// The value is faulty if `cause` is.
@@ -117,6 +126,20 @@ class Provenance {
   Origin add_shared(Node::Kind kind, Type type, Site site, Origin cause = origin::plain);
   Origin add_fault(std::size_t fault, Site site);
   std::size_t add(Multiply multiply);
+
+  /// Gives `shadow` to the value that was just made, or to a copy of one that lanes share. `value` is its number.
+  Origin shade(Origin made, const Shadow& shadow, double value, Type type, Site site);
+  /// Stands for bits that integer instructions make from the float `value`, so that its shadow can be found again
+  /// after a rounding or a change of sign that was written by hand.
+  Origin add_carrier(const Shadow& shadow, double value, Site site);
+  [[nodiscard]] bool carries_float(Origin o) const {
+    return origin::is_computed(o) && node(o).type == Type::none &&
+           is_one_of(node(o).kind, Node::Kind::carrier, Node::Kind::lost);
+  }
+  /// The float that a carrier was made from, and its shadow.
+  [[nodiscard]] std::pair<double, Shadow> carried(Origin carrier) const;
+  /// Of the `type` in `bits`, whose `count` bytes `read` gave as `whole`.
+  [[nodiscard]] Shadow shadow(const Origin* bytes, int count, std::uint64_t bits, Type type, Origin whole) const;
 
   /// Reads `count` bytes that hold `bits` as a `type`, or as any integer for `Type::none`.
   [[nodiscard]] Reading read(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
@@ -127,13 +150,21 @@ class Provenance {
 
  private:
   static constexpr std::size_t chunk_nodes = 1 << 14;
-  static constexpr std::size_t most_nodes = 30'000'000;
+  static constexpr std::size_t most_nodes = 28'000'000;
 
+  static constexpr std::size_t index_of(Origin o) { return (o & (origin::faulty_bit - 1)) >> origin::byte_bits; }
+
+  void keep(Origin o, const Shadow& shadow);
+  [[nodiscard]] Shadow kept(Origin o, double value) const;
+  [[nodiscard]] Shadow recovered(const Origin* bytes, int count, std::uint64_t bits, Type type, double value) const;
   Origin append(const Node& node, bool faulty);
   [[nodiscard]] Reading read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
 
   std::vector<Type> buffer_types_;
+  std::vector<std::vector<double>> unrounded_;        ///< Of each buffer.
+  std::vector<std::vector<std::uint8_t>> f32_bytes_;  ///< Of each buffer of f32, whose upper halves may serve as bf16.
   std::vector<std::vector<Node>> chunks_;
+  std::vector<std::vector<float>> narrow_slacks_;  ///< For each chunk that has any.
   std::size_t nodes_ = 0;
   std::size_t weight_ = 0;
   std::unordered_map<std::uint64_t, Origin> shared_;

@@ -4,12 +4,14 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/ptx_atoms/basics.cuh>
+
 namespace lw::formats {
 
 std::string_view name(FindingKind kind) {
-  constexpr std::array names{"dtype-mismatch", "lane-mapping",  "out-of-bounds", "misaligned",   "uninitialized",
-                             "missing-wait",   "race",          "divergence",    "illegal-form", "wrong-result",
-                             "bank-conflict",  "emulated-form", "rounding"};
+  constexpr std::array names{"dtype-mismatch", "lane-mapping",  "out-of-bounds",    "misaligned",   "uninitialized",
+                             "missing-wait",   "race",          "divergence",       "illegal-form", "wrong-result",
+                             "bank-conflict",  "emulated-form", "uncleared-output", "rounding"};
   return names.at(static_cast<std::size_t>(kind));
 }
 
@@ -20,7 +22,9 @@ std::string_view name(Severity severity) {
 
 Severity severity_of(FindingKind kind) {
   if (kind == FindingKind::rounding) return Severity::note;
-  return kind == FindingKind::bank_conflict || kind == FindingKind::emulated_form ? Severity::warning : Severity::error;
+  return is_one_of(kind, FindingKind::bank_conflict, FindingKind::emulated_form, FindingKind::uncleared_output)
+             ? Severity::warning
+             : Severity::error;
 }
 
 bool has_errors(std::span<const Finding> findings) {

@@ -23,7 +23,8 @@ enum class FindingKind : unsigned char {
   wrong_result,
   bank_conflict,
   emulated_form,
-  rounding,  ///< The numbers differ only as the types' precision allows.
+  uncleared_output,  ///< The result is right only if the output starts as zeros.
+  rounding,          ///< The numbers differ only as the types' precision allows.
 };
 
 /// Only errors fail a command.

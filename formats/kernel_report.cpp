@@ -14,6 +14,11 @@ Json to_json(const KernelReport& report) {
   json["covered"] = report.covered;
   json["wrong_values"] = report.wrong_values;
   json["finished"] = report.finished;
+  json["judged"] = report.judged;
+  json["caveats"] = report.caveats;
+  json["limit"] = report.limit.empty() ? Json() : Json(report.limit);
+  json["worst_errors"] = Json::array();
+  for (const WorstError& worst : report.worst_errors) json["worst_errors"].push_back(to_json(worst));
   json["output"] = report.output;
   json["dumps"] = Json::array();
   for (const Dump& dump : report.dumps) {

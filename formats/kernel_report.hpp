@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/formats/accuracy.hpp>
 #include <lanewise/formats/findings.hpp>
 #include <lanewise/ptx_atoms/targets.cuh>
 
@@ -25,7 +26,11 @@ struct KernelReport {
   std::size_t wrong_values = 0;      ///< Elements of the results whose values are not what was declared.
   std::string output;                ///< What the kernel printed.
   std::vector<Dump> dumps;
-  bool finished = false;  ///< Whether every thread reached its end.
+  bool finished = false;                 ///< Whether every thread reached its end.
+  bool judged = false;                   ///< Whether results were compared with an intent.
+  std::vector<WorstError> worst_errors;  ///< One for each buffer that was compared.
+  std::vector<std::string> caveats;      ///< What was skipped, sampled or assumed, in a few words each.
+  std::string limit;                     ///< The limit of ours that cut the check short, as a sentence.
 };
 
 Json to_json(const KernelReport& report);

@@ -21,6 +21,8 @@ PrintedPrecision printed_precision(std::span<const double> values) {
     const std::string text = fmt::format("{}", std::abs(value));
     std::string digits = text.substr(0, text.find('e'));
     std::erase(digits, '.');
+    // The zeros that end a large number, such as a mask of -1e9, were probably never printed.
+    if (std::abs(value) >= 1e6) digits.resize(std::max<std::size_t>(digits.find_last_not_of('0') + 1, 6), '0');
     const auto significant = static_cast<int>(digits.size() - digits.find_first_not_of('0'));
     precision.significant_digits = std::max(precision.significant_digits, significant);
     decimals = std::max(decimals, significant - 1 - static_cast<int>(std::floor(std::log10(std::abs(value)))));

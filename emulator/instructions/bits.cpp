@@ -46,10 +46,29 @@ bool takes_first(In in, S s) {
                                    : sign_extended(s.value[2], 32) >= 0;
 }
 u64 select(Machine&, In in, S s) { return s.value[takes_first(in, s) ? 0 : 1]; }
-Origins trace_select(Machine&, In in, S s, u64) {
+
+/// After a close call, another program may have chosen the other float, so the slack reaches that far.
+Origins either(Machine& m, In in, S s, int chosen) {
+  Provenance& provenance = m.result.provenance;
+  Type type = in.type.format;
+  for (const int i : {0, 1}) type = is_float(type) ? type : provenance.type_of((*s.from[i])[0]);
+  if (!is_float(type) || bits(type) != in.type.bits) return *s.from[chosen];
+  const auto operand = [&](int i) {
+    return float_operand(m, s.from[i]->data(), s.value[i] & low_bits(in.type.bits), type, s.lane);
+  };
+  auto [from, value, shadow] = operand(chosen);
+  const Shadow other = operand(1 - chosen).shadow;
+  const double reach = std::abs(other.exact - shadow.exact) + other.slack;
+  shadow.inherit(other, std::isfinite(reach) ? reach : 0, 0);
+  return spread(provenance.shade(m.blend({from}, type), shadow, value, type, m.site), in.type.bytes());
+}
+
+Origins trace_select(Machine& m, In in, S s, u64) {
   const Origin choice = (*s.from[2])[0];
-  return origin::is_faulty(choice) ? spread(origin::value_start(choice), in.type.bytes())
-                                   : *s.from[takes_first(in, s) ? 0 : 1];
+  if (origin::is_faulty(choice)) return spread(origin::value_start(choice), in.type.bytes());
+  const int chosen = takes_first(in, s) ? 0 : 1;
+  const bool was_close = origin::is_computed(choice) && m.result.provenance.node(choice).kind == Node::Kind::close_call;
+  return was_close ? either(m, in, s, chosen) : *s.from[chosen];
 }
 
 /// `Table` is lop3's, or -1 to take it from the fourth operand.

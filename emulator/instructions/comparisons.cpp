@@ -37,6 +37,40 @@ bool combine(In in, bool x, bool y) {
   return in.has("and") ? x && y : in.has("or") ? x || y : in.has("xor") ? x != y : x;
 }
 
+/// Whether the exact operands, or another program's, could compare the other way.
+bool is_close_call(const Machine& m, const Scalar& type, const Register& a, const Register& b, int lane) {
+  const Provenance& provenance = m.result.provenance;
+  const auto shadow = [&](const Register& of) {
+    const Origin* bytes = of.origins(lane).data();
+    const u64 held = of.value[lane] & low_bits(type.bits);
+    return provenance.shadow(bytes, type.bytes(), held, type.format,
+                             provenance.read(bytes, type.bytes(), held, type.format).value);
+  };
+  const Shadow x = shadow(a);
+  const Shadow y = shadow(b);
+  const double gap = float_value(type.format, a.value[lane]) - float_value(type.format, b.value[lane]);
+  const double exact_gap = x.exact - y.exact;
+  // A value that meets itself, as in a test for NaN, is no close call.
+  if (!std::isfinite(gap) || (gap == 0 && exact_gap == 0)) return false;
+  return gap * exact_gap <= 0 || std::abs(exact_gap) <= x.slack + y.slack;
+}
+
+/// A loop that will end has a comparison whose operands come ever closer.
+void note_progress(Machine& m, const Scalar& type, u64 a, u64 b) {
+  struct Closest {
+    std::uint32_t cluster;
+    double gap;
+  };
+  const double gap = std::abs(type.is_float() ? float_value(type.format, a) - float_value(type.format, b)
+                                              : static_cast<double>(number(a, type) - number(b, type)));
+  auto* closest = std::any_cast<std::map<std::uint16_t, Closest>>(&m.memo());
+  if (closest == nullptr) closest = &m.memo().emplace<std::map<std::uint16_t, Closest>>();
+  const auto [known, is_new] = closest->try_emplace(m.warp->actor);
+  if (!is_new && known->second.cluster == m.cluster().id && !(gap < known->second.gap)) return;
+  known->second = {m.cluster().id, gap};
+  m.result.last_progress = m.cluster().steps;
+}
+
 void comparison(Machine& m, In in) {
   const bool of_floats = in.source_type.is_float();
   if (of_floats ? is_for_unsigned(in) : holds_for_nan(in) || in.has("num")) m.refuse();
@@ -51,6 +85,7 @@ void comparison(Machine& m, In in) {
                     : in.type.is_float() ? reference::encode(in.type.format, 1)
                                          : low_bits(in.type.bits / count);
   const Mask traced = a.traced | b.traced | c.traced;
+  note_progress(m, in.source_type, a.value[first_lane(m.active)], b.value[first_lane(m.active)]);
   Register& target = m.write(in.args[0]);
   Mask seconds = 0;
   for (const int lane : Lanes{m.active}) {
@@ -62,7 +97,12 @@ void comparison(Machine& m, In in) {
     if (!is_setp && count == 2 && second) result |= truth << width;
     if (has_lane(traced, lane)) {
       const Sources s{lane, 3, {}, {&a.origins(lane), &b.origins(lane), &c.origins(lane)}};
-      target.set(lane, result, trace_opaque(m, in, s, result));
+      Origins origins = trace_opaque(m, in, s, result);
+      if (is_setp && of_floats && count == 1 && !origin::is_faulty(origins[0]) &&
+          is_close_call(m, in.source_type, a, b, lane)) {
+        origins[0] = m.result.provenance.add_shared(Node::Kind::close_call, Type::none, m.site);
+      }
+      target.set(lane, result, origins);
     } else {
       target.value[lane] = result;
     }

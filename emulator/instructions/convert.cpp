@@ -8,14 +8,14 @@
 namespace lw::emulator {
 namespace {
 
-Wide clamped(Wide value, const Scalar& type) {
+Wide saturated(Wide value, const Scalar& type) {
   const Wide most = low_bits(type.bits - (type.is_signed() ? 1 : 0));
   return std::clamp(value, type.is_signed() ? -most - 1 : 0, most);
 }
 
 u64 between_integers(Machine&, In in, S s) {
   if (!in.has("sat")) return widened(widened(s.value[0], in.source_type), in.type);
-  return static_cast<u64>(clamped(number(s.value[0], in.source_type), in.type));
+  return static_cast<u64>(saturated(number(s.value[0], in.source_type), in.type));
 }
 
 Origins trace_integers(Machine& m, In in, S s, u64 result) {
@@ -39,7 +39,7 @@ u64 to_integer(Machine&, In in, S s) {
   const double value = source_value(in, s.value[0]);
   if (std::isnan(value))
     return in.type.bits == 64 || in.source_type.bits == 64 ? widened(u64{1} << (in.type.bits - 1), in.type) : 0;
-  return static_cast<u64>(clamped(static_cast<Wide>(std::clamp(value, -0x1p65, 0x1p65)), in.type));
+  return static_cast<u64>(saturated(static_cast<Wide>(std::clamp(value, -0x1p65, 0x1p65)), in.type));
 }
 
 u64 from_integer(Machine&, In in, S s) {
@@ -78,22 +78,48 @@ u64 between_floats(Machine&, In in, S s) {
   return result;
 }
 
+/// Rounding to a whole number is meant, so its result is its own shadow, with slack only near a boundary.
+Shadow shadow_of(In in, const Shadow& source, double value, bool is_whole) {
+  Shadow shadow = source;
+  shadow.exact = clamped(in, source.exact);
+  if (is_whole) {
+    const auto moved = [&](double by) { return std::abs(to_whole(in, source.exact + by) - value); };
+    shadow = {value};
+    shadow.inherit(source, std::fmax(moved(-source.slack), moved(source.slack)), 0);
+  }
+  if (in.has("satfinite")) {
+    const double most = reference::decode(in.type.format, reference::largest(in.type.format));
+    shadow.exact = std::clamp(shadow.exact, -most, most);
+  }
+  if (shadow.exact != value) shadow.note_type(in.type.format);
+  return shadow;
+}
+
 Origins trace_to_float(Machine& m, In in, S s, u64 result) {
+  const Type type = in.type.format;
   const int size = in.type.element_bits() / 8;
   const int source_size = in.source_type.element_bits() / 8;
   if (size == 0 || source_size == 0) return trace_opaque(m, in, s, result);
-  const bool alters =
-      in.has("sat") || in.has("relu") || in.has("rni") || in.has("rzi") || in.has("rmi") || in.has("rpi");
+  const bool is_whole = in.has("rni") || in.has("rzi") || in.has("rmi") || in.has("rpi");
+  const bool alters = in.has("sat") || in.has("relu") || is_whole;
+  Provenance& provenance = m.result.provenance;
   Origins origins{};
   for (int i = 0; i < in.type.count; ++i) {
     const auto [operand, shift] = source_of(in, s, i);
-    const Origin from =
-        m.value_of(&(*s.from[operand])[shift / 8], source_size, s.value[operand] >> shift & low_bits(8 * source_size),
-                   in.source_type.format, s.lane);
-    const Origin value = alters || !origin::is_tracked(from)
-                             ? m.blend({from}, in.type.format)
-                             : m.result.provenance.add({Node::Kind::convert, in.type.format, 0, m.site, from}, from);
-    origin::spread(from == origin::plain ? from : value, &origins[i * size], size);
+    const Origin* bytes = &(*s.from[operand])[shift / 8];
+    const u64 held = s.value[operand] >> shift & low_bits(8 * source_size);
+    const auto [from, _, source] = in.source_type.is_float()
+                                       ? float_operand(m, bytes, held, in.source_type.format, s.lane)
+                                       : Traced{m.value_of(bytes, source_size, held, Type::none, s.lane),
+                                                0,
+                                                {static_cast<double>(number(held, in.source_type))}};
+    const Origin made = from == origin::plain ? from
+                        : alters || !origin::is_tracked(from)
+                            ? m.blend({from}, type)
+                            : provenance.add({Node::Kind::convert, type, 0, m.site, from}, from);
+    const double value = float_value(type, result >> (8 * size * i));
+    origin::spread(provenance.shade(made, shadow_of(in, source, value, is_whole), value, type, m.site),
+                   &origins[i * size], size);
   }
   return origins;
 }
@@ -109,14 +135,12 @@ void convert(Machine& m, In in) {
     if (in.source_type.is_float()) return each_lane(m, in, to_integer, trace_to_integer);
     return each_lane(m, in, between_integers, trace_integers);
   }
-  m.note_rounding(in.type.format);
-  each_lane(m, in, in.source_type.is_float() ? between_floats : from_integer, trace_to_float,
-            bits(in.type.format) <= 16);
+  each_lane(m, in, in.source_type.is_float() ? between_floats : from_integer, trace_to_float, true);
 }
 
 u64 pack(Machine&, In in, S s) {
   const auto narrow = [&](int i) {
-    return static_cast<u64>(clamped(sign_extended(s.value[i], 32), in.type)) & low_bits(in.type.bits);
+    return static_cast<u64>(saturated(sign_extended(s.value[i], 32), in.type)) & low_bits(in.type.bits);
   };
   return (s.value[2] << in.type.bits | narrow(0)) << in.type.bits | narrow(1);
 }

@@ -34,6 +34,16 @@ void per_lane(Machine& m, const Instruction& in) {
   each_lane(m, in, How, Whence);
 }
 
+/// A floating-point operand.
+struct Traced {
+  Origin origin = origin::plain;
+  double value = 0;
+  Shadow shadow;
+};
+
+/// Reads the `type` in `bits`, whose bytes have these origins.
+Traced float_operand(Machine& m, const Origin* bytes, u64 bits, Type type, int lane);
+
 /// Every byte depends on every source.
 Origins trace_opaque(Machine& m, const Instruction& in, const Sources& s, u64 result);
 /// The origins of `bytes` bytes that are all of `value`.

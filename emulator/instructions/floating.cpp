@@ -46,6 +46,9 @@ double extreme(In in, const Values& x) {
   return in.has("xorsign") && std::signbit(x[0]) != std::signbit(x[1]) ? -best : best;
 }
 
+/// In a mixed form such as add.f32.f16, only the last operand has the result's type.
+Type operand_type(In in, S s, int i) { return i + 1 < s.count ? in.source_type.format : in.type.format; }
+
 template <Formula How>
 u64 compute(Machine&, In in, S s) {
   const Type type = in.type.format;
@@ -53,7 +56,8 @@ u64 compute(Machine&, In in, S s) {
   u64 result = 0;
   for (int shift = 0; shift < in.type.bits; shift += width) {
     Values x{};
-    for (int i = 0; i < std::min(s.count, 3); ++i) x[i] = float_value(type, s.value[i] >> shift, in.has("ftz"));
+    for (int i = 0; i < std::min(s.count, 3); ++i)
+      x[i] = float_value(operand_type(in, s, i), s.value[i] >> shift, in.has("ftz"));
     const bool by_host = type == Type::f64 && rounding_of(in) != Rounding::rn;
     result |= finish_float(in, type, by_host ? reference::directed(rounding_of(in), How, in, x) : How(in, x)) << shift;
   }
@@ -61,37 +65,73 @@ u64 compute(Machine&, In in, S s) {
   return type == Type::f64 && in.has("approx") && in.has("ftz") ? result & ~low_bits(32) : result;
 }
 
-enum class Shape : unsigned char { other, sum, product };
+enum class Shape : unsigned char { other, choice, sum, difference, product };
 
-template <Shape Kind>
-Origins trace(Machine& m, In in, S s, u64) {
+/// Adding a constant such as 1.5 x 2^23 is how a float is rounded to a whole number on purpose, as expf does.
+bool rounds_on_purpose(Type type, const Traced& addend) {
+  if (addend.origin != origin::constant || bits(type) < 32) return false;
+  const double units = std::ldexp(std::abs(addend.value), -info(type).fraction_bits);
+  return units >= 1 && units < 2;
+}
+
+template <Formula How, Shape Kind>
+Shadow shadow_of(In in, std::span<const Traced> x, double value) {
+  const Type type = in.type.format;
+  Shadow shadow;
+  if (Kind == Shape::other || Kind == Shape::choice) {
+    std::array<Shadow, 3> operands;
+    std::ranges::transform(x, operands.begin(), &Traced::shadow);
+    shadow = applied([&](const Values& at) { return How(in, at); }, std::span(operands).first(x.size()));
+  } else if (Kind == Shape::product) {
+    if (x.size() == 3 && rounds_on_purpose(type, x[2])) return {value};
+    shadow = fused(x[0].shadow, x[1].shadow, x.size() == 3 ? x[2].shadow : Shadow{-0.0});
+  } else {
+    if (rounds_on_purpose(type, x[0]) || rounds_on_purpose(type, x[1])) return {value};
+    shadow = fused(x[1].shadow, {Kind == Shape::sum ? 1.0 : -1.0}, x[0].shadow);
+  }
+  // Exact arithmetic on constants and indices is the same in any program.
+  const bool is_certain = shadow.is_just(value) && type != Type::f64 && std::ranges::all_of(x, [](const Traced& one) {
+                            return is_one_of(one.origin, origin::plain, origin::constant);
+                          });
+  if (Kind != Shape::choice && !is_certain) shadow.note_rounding(type, shadow.exact);
+  shadow.exact = clamped(in, shadow.exact);
+  return shadow;
+}
+
+template <Formula How, Shape Kind>
+Origins trace(Machine& m, In in, S s, u64 result) {
   const Type type = in.type.format;
   const int size = in.type.element_bits() / 8;
+  const int count = std::min(s.count, 3);
   Origins origins{};
   for (int byte = 0; byte < in.type.bytes(); byte += size) {
-    const auto bits_of = [&](int i) { return s.value[i] >> (8 * byte) & low_bits(8 * size); };
+    std::array<Traced, 3> operands;
     std::array<Origin, 3> x{};
-    for (int i = 0; i < std::min(s.count, 3); ++i) {
-      x[i] = m.value_of(&(*s.from[i])[byte], size, bits_of(i), type, s.lane);
-      if (x[i] == origin::constant && float_value(type, bits_of(i)) == 0) x[i] = origin::plain;
+    for (int i = 0; i < count; ++i) {
+      const Type own = operand_type(in, s, i);
+      operands[i] = float_operand(m, &(*s.from[i])[byte], s.value[i] >> (8 * byte) & low_bits(bits(own)), own, s.lane);
+      x[i] = operands[i].origin == origin::constant && operands[i].value == 0 ? origin::plain : operands[i].origin;
     }
-    const auto is_one = [&](int i) { return x[i] == origin::constant && float_value(type, bits_of(i)) == 1; };
-    const Origin value = Kind == Shape::other || in.has("sat") || in.has("relu") ? m.blend({x[0], x[1], x[2]}, type)
-                         : Kind == Shape::sum                                    ? m.sum(x[0], x[1], type)
-                         : is_one(0)                                             ? m.sum(x[1], x[2], type)
-                         : is_one(1)                                             ? m.sum(x[0], x[2], type)
-                                                                                 : m.product(x[0], x[1], x[2], type);
-    origin::spread(value, &origins[byte], size);
+    const auto is_one = [&](int i) { return x[i] == origin::constant && operands[i].value == 1; };
+    const bool is_followed = (Kind == Shape::sum || Kind == Shape::product) && !in.has("sat") && !in.has("relu");
+    const Origin made = !is_followed         ? m.blend({x[0], x[1], x[2]}, type)
+                        : Kind == Shape::sum ? m.sum(x[0], x[1], type)
+                        : is_one(0)          ? m.sum(x[1], x[2], type)
+                        : is_one(1)          ? m.sum(x[0], x[2], type)
+                                             : m.product(x[0], x[1], x[2], type);
+    const double value = float_value(type, result >> (8 * byte));
+    const Shadow shadow = shadow_of<How, Kind>(in, std::span(operands).first(count), value);
+    origin::spread(m.result.provenance.shade(made, shadow, value, type, m.site), &origins[byte], size);
   }
   return origins;
 }
 
 template <Formula How, Shape Kind = Shape::other>
 void arithmetic(Machine& m, In in) {
-  if (!in.type.is_float()) m.refuse();
+  const bool is_mixed = in.source_type.format != in.type.format;
+  if (!in.type.is_float() || (is_mixed && (in.type.format != Type::f32 || in.source_type.bits != 16))) m.refuse();
   m.result.inexact |= in.has("approx") || in.has("full");
-  m.note_rounding(in.type.format);
-  each_lane(m, in, compute<How>, trace<Kind>);
+  each_lane(m, in, compute<How>, trace<How, Kind>, true);
 }
 
 u64 copy_sign(Machine&, In in, S s) {
@@ -116,7 +156,7 @@ constexpr std::string_view ordered = "f16 f16x2 bf16 bf16x2 f32 f64 ftz NaN xors
 
 constexpr Opcode opcodes[] = {
     {"add", arithmetic<add, Shape::sum>, 3, rounded},
-    {"sub", arithmetic<subtract>, 3, rounded},
+    {"sub", arithmetic<subtract, Shape::difference>, 3, rounded},
     {"mul", arithmetic<multiply, Shape::product>, 3, rounded},
     {"fma", arithmetic<fuse, Shape::product>, 4, rounded},
     {"mad", arithmetic<fuse, Shape::product>, 4, rounded},
@@ -129,10 +169,10 @@ constexpr Opcode opcodes[] = {
     {"lg2", arithmetic<logarithm>, 2, rounded},
     {"ex2", arithmetic<power>, 2, rounded},
     {"tanh", arithmetic<tangent>, 2, rounded},
-    {"neg", arithmetic<negate>, 2, rounded},
-    {"abs", arithmetic<absolute>, 2, rounded},
-    {"min", arithmetic<extreme<false>>, 3, ordered},
-    {"max", arithmetic<extreme<true>>, 3, ordered},
+    {"neg", arithmetic<negate, Shape::choice>, 2, rounded},
+    {"abs", arithmetic<absolute, Shape::choice>, 2, rounded},
+    {"min", arithmetic<extreme<false>, Shape::choice>, 3, ordered},
+    {"max", arithmetic<extreme<true>, Shape::choice>, 3, ordered},
     {"copysign", per_lane<copy_sign, trace_opaque>, 3, "f32 f64"},
     {"testp", per_lane<classify, trace_opaque>, 2, "f32 f64 finite infinite number notanumber normal subnormal"},
 };

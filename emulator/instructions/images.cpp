@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <lanewise/ptx_atoms/parse.cuh>
+#include <lanewise/reference/scalar_arithmetic.hpp>
 #include <lanewise/reference/words.hpp>
 
 namespace lw::emulator {
@@ -56,11 +57,16 @@ Form form_of(Machine& m, const Instruction& in) {
   return parsed.form;
 }
 
-Origin element_origin(Machine& m, const Image& image, std::size_t bit, Type type, int container_bits, int lane) {
+void Elements::add(Machine& m, const Image& image, std::size_t bit, Type type, int container_bits, int lane,
+                   u64 element) {
   const u64 value = reference::get_bits(image.words, bit, container_bits);
   const Origin from = m.value_of(&image.origins[bit / 8], (container_bits + 7) / 8, value, type, lane);
   // A byte of a packed buffer holds two elements, and so cannot be one that is padded to a byte.
-  return origin::is_input(from) && type == Type::e2m1 && container_bits == 8 ? origin::opaque : from;
+  origins.push_back(origin::is_input(from) && type == Type::e2m1 && container_bits == 8 ? origin::opaque : from);
+  if (!is_float(type)) return;
+  Shadow shadow = m.result.provenance.shadow(&image.origins[bit / 8], (container_bits + 7) / 8, element, type, from);
+  shadow.note_use(type, reference::float_value(type, element));
+  shadows.push_back(shadow);
 }
 
 }  // namespace lw::emulator

@@ -24,7 +24,13 @@ void scatter(Machine& m, const Arg& registers, int register_bytes, const Image& 
 /// The form that the running instruction spells. Halts if it is illegal.
 Form form_of(Machine& m, const Instruction& in);
 
-/// The origin of the element of `type` whose container starts at `bit`.
-Origin element_origin(Machine& m, const Image& image, std::size_t bit, Type type, int container_bits, int lane);
+/// The elements of one operand of a multiply.
+struct Elements {
+  std::vector<Origin> origins;
+  std::vector<Shadow> shadows;  ///< Empty for integers.
+
+  /// Appends the element of `type` whose container starts at `bit`. `element` is its own bits.
+  void add(Machine& m, const Image& image, std::size_t bit, Type type, int container_bits, int lane, u64 element);
+};
 
 }  // namespace lw::emulator

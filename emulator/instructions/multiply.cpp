@@ -11,19 +11,41 @@ namespace {
 
 using reference::Placement;
 
-std::vector<Origin> origins_of(Machine& m, const Form& form, Issue& issue, Operand operand) {
+Elements elements_of(Machine& m, const Form& form, Issue& issue, const reference::Matrices& values, Operand operand) {
   const Placement* placement = issue.placements[static_cast<int>(operand)];
   if (placement == nullptr) return {};
   const Image& image = issue.image(operand);
   const Type type = element_type(form, operand);
   const int container = operand == Operand::c ? bits(type) : container_bits(form);
   const std::size_t lane_bits = image.loads.empty() ? ~std::size_t{0} : image.words.size() * 32 / lanes(form);
-  std::vector<Origin> origins(placement->elements());
-  for (std::size_t i = 0; i < origins.size(); ++i) {
+  Elements elements;
+  elements.origins.reserve(placement->elements());
+  elements.shadows.reserve(placement->elements());
+  for (std::size_t i = 0; i < placement->elements(); ++i) {
     const std::uint32_t bit = placement->bit_address(i);
-    origins[i] = element_origin(m, image, bit, type, container, static_cast<int>(bit / lane_bits % warp_lanes));
+    elements.add(m, image, bit, type, container, static_cast<int>(bit / lane_bits % warp_lanes), values[operand][i]);
   }
-  return origins;
+  return elements;
+}
+
+/// Folds negations and block scales into the shadows of A and B.
+void scale_shadows(const Plan& plan, const reference::Matrices& operands, Multiplied& values) {
+  const Form& form = plan.form;
+  const auto scale = [&](Shadow& shadow, double by) { shadow = fused(shadow, {by}, {}); };
+  if (plan.immediates.negate_a != plan.immediates.negate_b) {
+    for (Shadow& shadow : values.a.shadows) scale(shadow, -1);
+    values.is_plain = false;
+  }
+  if (!is_block_scaled(form)) return;
+  values.is_plain = false;
+  const std::size_t blocks = operands.scale_a.size() / form.shape.m;
+  const std::size_t cols = form.shape.n;
+  for (std::size_t i = 0; i < operands.a.size(); ++i)
+    scale(values.a.shadows[i], reference::decode(form.scale, operands.scale_a[i * blocks / stored_k(form)]));
+  for (std::size_t i = 0; i < operands.b.size(); ++i) {
+    const std::size_t block = i / cols * blocks / form.shape.k;
+    scale(values.b.shadows[i], reference::decode(form.scale, operands.scale_b[block * cols + i % cols]));
+  }
 }
 
 /// Entries that the ISA leaves undefined are a fault, unless they are the emulator's own filling of an unknown buffer.
@@ -91,21 +113,22 @@ Image evaluate(Machine& m, const Plan& plan, Issue& issue, Multiply record) {
                                std::span(record.b_rows).subspan(std::size_t{1} * row * record.depth, record.depth));
     }
   }
+  Multiplied values{elements_of(m, form, issue, operands, Operand::a),
+                    elements_of(m, form, issue, operands, Operand::b),
+                    elements_of(m, form, issue, operands, Operand::c),
+                    reference::multiply(form, plan.numerics, operands, plan.immediates)};
   for (const Operand operand : {Operand::a, Operand::b}) {
     const int which = static_cast<int>(operand);
-    record.factors[which] = origins_of(m, form, issue, operand);
+    record.factors[which] = (operand == Operand::a ? values.a : values.b).origins;
     record.in_registers[which] = !issue.image(operand).loads.empty();
     if (record.in_registers[which]) record.loads[which] = issue.image(operand).loads;
   }
-  const std::vector<u64> d = reference::multiply(form, plan.numerics, operands, plan.immediates);
+  const std::vector<u64>& d = values.d;
   if (m.launch.dump_line != 0) m.dump_multiply(record, {operands.a, operands.b, d});
-  // Sums that a tensor core keeps in fewer bits than D has are cut more than once, so they count as coarse as an f16.
-  if (plan.numerics.scheme == reference::Scheme::aligned_blocks &&
-      plan.numerics.result_bits < info(form.d).fraction_bits)
-    m.note_rounding(Type::f16);
-  const bool followed = plan.immediates.negate_a == plan.immediates.negate_b;
-  const std::vector<Origin> origins =
-      trace_multiply(m, std::move(record), origins_of(m, form, issue, Operand::c), followed);
+  values.sums_are_cut = plan.numerics.scheme == reference::Scheme::aligned_blocks &&
+                        plan.numerics.result_bits < info(form.d).fraction_bits;
+  scale_shadows(plan, operands, values);
+  const std::vector<Origin> origins = trace_multiply(m, std::move(record), values);
 
   const Placement& placement = plan.placements[static_cast<int>(Operand::d)];
   Image result(placement.words());

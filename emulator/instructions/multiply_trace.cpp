@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <lanewise/reference/scalar_arithmetic.hpp>
+
 namespace lw::emulator {
 namespace {
 
@@ -27,24 +29,75 @@ void pass_faults_on(Machine& m, const Multiply& multiply, int which, std::vector
   }
 }
 
+/// Marks the results in which a buffer's padding meets a zero.
+void pass_padding_on(Machine& m, const Multiply& multiply, int which, std::vector<Origin>& causes) {
+  const std::vector<Origin>& others = multiply.factors[1 - which];
+  if (std::ranges::find(others, origin::plain) == others.end()) return;
+  for (int element = 0; element < std::ssize(causes); ++element) {
+    for (int k = 0; k < multiply.depth && !origin::is_faulty(causes[element]); ++k) {
+      const auto places = multiply.places(element, k);
+      if (others[places[1 - which]] != origin::plain) continue;
+      const Origin factor = m.unless_padding(multiply.factors[which][places[which]], 0);
+      if (origin::is_faulty(factor)) causes[element] = factor;
+    }
+  }
+}
+
+/// The shadow of each element of D.
+std::vector<Shadow> shadows_of(const Multiply& multiply, const Multiplied& values) {
+  const std::vector<Shadow>& a = values.a.shadows;
+  const std::vector<Shadow>& b = values.b.shadows;
+  const auto has_past = [](const Shadow& one) { return one.coarsest != Type::none || !one.is_just(one.exact); };
+  const bool inherits = std::ranges::any_of(a, has_past) || std::ranges::any_of(b, has_past);
+  const int cols = multiply.form.shape.n;
+  std::vector<Shadow> d = values.c.shadows;
+  d.resize(values.d.size());
+  std::vector<double> squares(cols);
+  for (int first = 0; first < std::ssize(d); first += cols) {
+    std::ranges::fill(squares, 0);
+    Shadow* sums = &d[first];
+    for (int k = 0; k < multiply.depth; ++k) {
+      const auto places = multiply.places(first, k);
+      const Shadow& x = a[places[0]];
+      const Shadow* y = &b[places[1]];
+      for (int col = 0; col < cols; ++col) {
+        const double term = x.exact * y[col].exact;
+        sums[col].exact += term;
+        squares[col] += term * term;
+        if (!inherits) continue;
+        sums[col].inherit(x, y[col].exact);
+        sums[col].inherit(y[col], x.exact);
+      }
+    }
+    for (int col = 0; col < cols; ++col) {
+      sums[col].note_rounding(multiply.form.d, std::sqrt(squares[col] + sums[col].exact * sums[col].exact));
+      if (values.sums_are_cut) sums[col].note_type(Type::f16);
+    }
+  }
+  return d;
+}
+
 }  // namespace
 
-std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vector<Origin>& c, bool followed) {
+std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const Multiplied& values) {
   Provenance& provenance = m.result.provenance;
   const Form form = multiply.form;
   const int count = matrices(form) * form.shape.m * form.shape.n;
-  m.note_rounding(form.d);
-  m.note_rounding(form.a == Type::tf32 ? form.a : form.d);
+  const std::vector<Origin>& c = values.c.origins;
   m.cluster().steps += count;
 
   std::vector<Origin> causes = c;
   causes.resize(count);
-
+  const bool has_padding = is_float(form.d) && std::ranges::any_of(m.result.buffers, [](const Buffer& one) {
+                             return one.pitch > one.line_elements();
+                           });
   for (int which = 0; which < 2; ++which) {
     if (std::ranges::any_of(multiply.factors[which], origin::is_faulty)) pass_faults_on(m, multiply, which, causes);
+    if (has_padding) pass_padding_on(m, multiply, which, causes);
   }
+  const std::vector<Shadow> shadows = is_float(form.d) ? shadows_of(multiply, values) : std::vector<Shadow>();
   // Only a plain sum of products can be followed.
-  followed = followed && !is_block_scaled(form) && form.bit_op != BitOp::xor_popc && !provenance.is_full();
+  const bool followed = values.is_plain && form.bit_op != BitOp::xor_popc && !provenance.is_full();
   const auto index = static_cast<Origin>(followed ? provenance.add(std::move(multiply)) : 0);
   std::vector<Origin> d(count);
   for (int element = 0; element < count; ++element) {
@@ -57,6 +110,9 @@ std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vec
                     c.empty() ? origin::plain : c[element]};
     d[element] = followed ? provenance.add(node, causes[element])
                           : provenance.add_shared(Node::Kind::opaque, form.d, m.site, causes[element]);
+    if (shadows.empty()) continue;
+    const double value = reference::float_value(form.d, values.d[element]);
+    d[element] = provenance.shade(d[element], shadows[element], value, form.d, m.site);
   }
   return d;
 }

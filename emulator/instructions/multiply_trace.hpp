@@ -2,11 +2,21 @@
 
 #include <vector>
 
-#include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/emulator/instructions/images.hpp>
 
 namespace lw::emulator {
 
+/// What goes into a multiply and comes out, row-major.
+struct Multiplied {
+  Elements a;
+  Elements b;
+  Elements c;  ///< Empty stands for zeros.
+  std::vector<u64> d;
+  bool is_plain = true;       ///< False if the products are negated or scaled, as the shadows of A and B then are.
+  bool sums_are_cut = false;  ///< The tensor core keeps sums in fewer bits than D has.
+};
+
 /// Records a multiply, and returns the origin of each element of its result.
-std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const std::vector<Origin>& c, bool followed);
+std::vector<Origin> trace_multiply(Machine& m, Multiply multiply, const Multiplied& values);
 
 }  // namespace lw::emulator

@@ -19,10 +19,12 @@ u64 reduce_integers(In in, u64 a, u64 b, bool is_signed) {
   return a + b;
 }
 
+double combined(In in, double x, double y) {
+  return in.has("min") ? std::fmin(x, y) : in.has("max") ? std::fmax(x, y) : x + y;
+}
+
 u64 reduce_floats(In in, Type format, u64 a, u64 b, bool flush) {
-  const double x = float_value(format, a, flush);
-  const double y = float_value(format, b, flush);
-  const double value = in.has("min") ? std::fmin(x, y) : in.has("max") ? std::fmax(x, y) : x + y;
+  const double value = combined(in, float_value(format, a, flush), float_value(format, b, flush));
   return finish_float(in, format, flush && std::abs(value) < 0x1p-126 ? value * 0 : value);
 }
 
@@ -38,15 +40,24 @@ std::pair<u64, Origins> reduce(Machine& m, In in, const Scalar& type, S s, bool 
   std::pair<u64, Origins> result{};
   for (int shift = 0; shift < type.bits; shift += width) {
     const auto part = [&](int i) { return s.value[i] >> shift & low_bits(width); };
-    const auto whole = [&](int i) {
-      return m.value_of(&(*s.from[i])[shift / 8], width / 8, part(i), type.format, s.lane);
+    const auto operand = [&](int i) {
+      const Origin* bytes = &(*s.from[i])[shift / 8];
+      return type.is_float() ? float_operand(m, bytes, part(i), format, s.lane)
+                             : Traced{m.value_of(bytes, width / 8, part(i), type.format, s.lane)};
     };
+    const Traced x = operand(0);
+    const Traced y = operand(1);
     const bool follows = in.has("add") && format != Type::none;
-    origin::spread(follows ? m.sum(whole(0), whole(1), format) : m.blend({whole(0), whole(1)}, type.format),
-                   &result.second[shift / 8], width / 8);
-    if (!type.is_float()) continue;
-    m.note_rounding(format);
-    result.first |= reduce_floats(in, format, part(0), part(1), format == Type::f32 && is_global) << shift;
+    Origin made = follows ? m.sum(x.origin, y.origin, format) : m.blend({x.origin, y.origin}, type.format);
+    if (type.is_float()) {
+      const u64 bits = reduce_floats(in, format, part(0), part(1), format == Type::f32 && is_global);
+      result.first |= bits << shift;
+      Shadow shadow =
+          applied([&](const auto& at) { return combined(in, at[0], at[1]); }, std::array{x.shadow, y.shadow});
+      if (follows) shadow.note_rounding(format, shadow.exact);
+      made = m.result.provenance.shade(made, shadow, float_value(format, bits), format, m.site);
+    }
+    origin::spread(made, &result.second[shift / 8], width / 8);
   }
   if (!type.is_float()) result.first = reduce_integers(in, a, b, type.is_signed());
   return result;

@@ -17,9 +17,15 @@ inline Rounding rounding_of(In in, Rounding otherwise = Rounding::rn) {
   return in.has("rz") ? Rounding::rz : in.has("rm") ? Rounding::rm : in.has("rp") ? Rounding::rp : otherwise;
 }
 
+/// What `.sat` and `.relu` make of a value.
+inline double clamped(In in, double value) {
+  if (in.has("sat")) return value > 0 ? std::min(value, 1.0) : 0;
+  return in.has("relu") && value < 0 ? 0 : value;
+}
+
 /// Rounds any double to a type as an instruction does, with its `.ftz`, `.sat`, `.relu` and `.satfinite`.
 inline u64 finish_float(In in, Type type, double value) {
-  if (in.has("sat")) value = value > 0 ? std::min(value, 1.0) : 0;
+  if (in.has("sat")) value = clamped(in, value);
   if (type == Type::f64) return std::bit_cast<u64>(value);
   if (std::isnan(value)) return reference::has_nan(type) ? reference::canonical_nan(type) : reference::largest(type);
   if (in.has("relu") && std::signbit(value)) value = 0;

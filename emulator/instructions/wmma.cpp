@@ -127,7 +127,7 @@ void move(Machine& m, In in) {
 
 struct Unpacked {
   std::vector<u64> values;
-  std::vector<Origin> origins;
+  Elements elements;
   std::vector<Site> loads;
 };
 
@@ -138,7 +138,7 @@ Unpacked unpack(Machine& m, const Fragment& fragment, const Arg& arg) {
   const int width = bits(fragment.type);
   for (const int place : fragment.places) {
     result.values.push_back(reference::get_bits(image.words, place, width));
-    result.origins.push_back(element_origin(m, image, place, fragment.type, width, place / fragment.lane_bits()));
+    result.elements.add(m, image, place, fragment.type, width, place / fragment.lane_bits(), result.values.back());
   }
   return result;
 }
@@ -194,11 +194,12 @@ void multiply(Machine& m, In in) {
   Multiply record{.form = form,
                   .depth = form.shape.k,
                   .first_thread = m.warp->index * warp_lanes,
-                  .factors = {std::move(a.origins), std::move(b.origins)},
+                  .factors = {a.elements.origins, b.elements.origins},
                   .loads = {a.loads, b.loads},
                   .is_wmma = true};
   if (m.launch.dump_line != 0) m.dump_multiply(record, {a.values, b.values, d});
-  const std::vector<Origin> origins = trace_multiply(m, std::move(record), c.origins, true);
+  const std::vector<Origin> origins =
+      trace_multiply(m, std::move(record), {std::move(a.elements), std::move(b.elements), c.elements, d});
   Image image = sums.blank();
   for (std::size_t i = 0; i < d.size(); ++i) {
     reference::set_bits(image.words, sums.places[i], bits(form.d), d[i]);

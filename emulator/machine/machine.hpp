@@ -89,8 +89,8 @@ class Machine {
   Origin product(Origin a, Origin b, Origin c, Type type);
   /// Of any other result.
   Origin blend(std::initializer_list<Origin> sources, Type type);
-  /// Notes that a result was rounded to `type`.
-  void note_rounding(Type type);
+  /// `value`, or a faulty one if it is a buffer's padding. It is for a factor that meets a zero.
+  Origin unless_padding(Origin value, int lane);
 
   // locate.cpp
   /// Between shared variables, so that an overrun lands in none.

@@ -26,7 +26,7 @@ Page& Machine::page(Region& region, std::size_t offset) {
   if (region.pages[index]) return *region.pages[index];
   Page& made = *(region.pages[index] = std::make_unique<Page>());
   if (is_one_of(region.space, Space::shared, Space::local)) made.origins.fill(origin::unwritten);
-  if (region.buffer >= 0 && !result.buffers[region.buffer].is_output) {
+  if (region.buffer >= 0 && (!result.buffers[region.buffer].is_output || result.buffers[region.buffer].is_uncleared)) {
     for (std::size_t i = 0; i < Page::bytes; ++i)
       made.origins[i] = origin::input(region.buffer, index * Page::bytes + i);
   }

@@ -11,11 +11,24 @@ Origin first_faulty(std::initializer_list<Origin> sources) {
   return found == sources.end() ? origin::plain : *found;
 }
 
+void warn_of_uncleared(Machine& m, Origin value, int lane) {
+  const Element element = element_of(m.result.provenance, m.result.buffers, value);
+  Fault* found = m.fault(FindingKind::uncleared_output, lane, element.buffer);
+  if (found == nullptr) return;
+  found->buffer = element.buffer;
+  found->message = fmt::format(
+      "{} uses {} before anything has written it. It starts as zeros here, but memory from cudaMalloc does not. "
+      "Start the sum from zero; or clear {} before each launch, and say so with :zero.",
+      m.who(lane), element_text(m.result.buffers, element, element), m.result.buffers[element.buffer].name);
+}
+
 }  // namespace
 
 Origin Machine::value_of(const Origin* bytes, int count, u64 bits, Type type, int lane) {
   const Provenance& provenance = result.provenance;
   const Reading reading = provenance.read(bytes, count, bits, type);
+  if (origin::is_input(reading.value) && result.buffers[origin::buffer_of(reading.value)].is_uncleared)
+    warn_of_uncleared(*this, reading.value, lane);
   if (reading.mistaken == Type::none) return reading.value;
   const Element element = element_of(provenance, result.buffers, reading.value);
   Origin value = 0;
@@ -43,8 +56,21 @@ Origin Machine::value_of(const Origin* bytes, int count, u64 bits, Type type, in
   return value;
 }
 
-void Machine::note_rounding(Type type) {
-  if (is_float(type)) result.least_precision = std::min(result.least_precision, info(type).fraction_bits);
+Origin Machine::unless_padding(Origin value, int lane) {
+  const Element element = element_of(result.provenance, result.buffers, value);
+  if (!element) return value;
+  const Buffer& buffer = result.buffers[element.buffer];
+  // Every bit pattern of an integer, or of a float without a NaN, gives zero.
+  if (!buffer.is_padding(element) || !reference::has_nan(buffer.type.format)) return value;
+  if (Fault* found = latent_fault(FindingKind::uninitialized, lane, element.buffer, value)) {
+    found->buffer = element.buffer;
+    found->related = result.loads[element.buffer];
+    found->message = fmt::format(
+        "{}, in the padding beyond the {}x{} matrix, is multiplied by zero. Padding may hold a NaN, and 0 x NaN is "
+        "NaN: guard the load of {} too, and use zero beyond the edge.",
+        element_text(result.buffers, element, element), buffer.rows, buffer.cols, buffer.name);
+  }
+  return value;
 }
 
 Origin Machine::blend(std::initializer_list<Origin> sources, Type type) {
@@ -67,10 +93,12 @@ Origin Machine::sum(Origin a, Origin b, Type type) {
 Origin Machine::product(Origin a, Origin b, Origin c, Type type) {
   if (a == origin::plain || b == origin::plain) {
     // Zero times rubbish is zero only for integers: the rubbish may be a NaN.
+    if (is_float(type)) (a == origin::plain ? b : a) = unless_padding(a | b, first_lane(active));
     const bool spoiled = is_float(type) && origin::is_faulty(a | b);
     return spoiled ? blend({a, b, c}, type) : sum(c, origin::plain, type);
   }
-  if (!origin::is_tracked(a) || !origin::is_tracked(b)) return blend({a, b, c}, type);
+  if (a == origin::constant) std::swap(a, b);
+  if (!origin::is_tracked(a) || (!origin::is_tracked(b) && b != origin::constant)) return blend({a, b, c}, type);
   return result.provenance.add({Node::Kind::product, type, 0, site, a, b, c}, first_faulty({c, a, b}));
 }
 

@@ -105,6 +105,11 @@ void Machine::report_stall(Cluster& stalled) {
 }
 
 void Machine::report_endless(Cluster& running, bool spinning) {
+  if (!spinning && (running.widest_loop == no_site || result.last_progress > launch.step_limit / 2)) {
+    result.limit = fmt::format("A block was still making progress after {} steps: raise {}, or try a smaller problem.",
+                               launch.step_limit, launch.wording.step_limit);
+    throw Halt{};
+  }
   for (Block& each : running.blocks) {
     for (Warp& one : each.warps) {
       if (spinning && one.registers_lacking != 0) explain_registers(*this, one);

@@ -18,8 +18,8 @@ void Machine::collect_stores() {
       }
     }
     if (region.buffer < 0) continue;
+    stores.before = std::exchange(result.buffers[region.buffer].bytes, std::move(region.bytes));
     result.stores[region.buffer] = std::move(stores);
-    result.buffers[region.buffer].bytes = std::move(region.bytes);
   }
 }
 

@@ -62,15 +62,17 @@ TEST(SpecialRegisters, TheWarpsOfAnSmFollowTheArchitecture) {
 }
 
 TEST(Multiplies, SumsThatAreCutShortCountAsCoarse) {
-  const auto precision = [](std::string_view shape_and_types) {
+  const auto coarsest = [](std::string_view shape_and_types) {
     const std::string body = fmt::format(
-        "mov.b32 %r1, 0; mma.sync.aligned.{} {{%r0,%r2,%r2,%r3}}, {{%r1,%r1,%r1,%r1}}, {{%r1,%r1}}, "
+        "mov.b32 %r1, 0x3c3c3c3c; mma.sync.aligned.{} {{%r0,%r2,%r2,%r3}}, {{%r1,%r1,%r1,%r1}}, {{%r1,%r1}}, "
         "{{%r1,%r1,%r1,%r1}};",
         shape_and_types);
-    return run_body(body, {.arch = {89}}).least_precision;
+    const auto ended = run_body(body, {.arch = {89}});
+    const Origin* bytes = ended.stores[0].origins.data();
+    return ended.provenance.shadow(bytes, 4, ended.buffers[0].get(0), Type::f32, bytes[0]).coarsest;
   };
-  EXPECT_EQ(precision("m16n8k16.row.col.f32.f16.f16.f32"), info(Type::f32).fraction_bits);
-  EXPECT_EQ(precision("m16n8k32.row.col.f32.e4m3.e4m3.f32"), info(Type::f16).fraction_bits);
+  EXPECT_EQ(coarsest("m16n8k16.row.col.f32.f16.f16.f32"), Type::f32);
+  EXPECT_EQ(coarsest("m16n8k32.row.col.f32.e4m3.e4m3.f32"), Type::f16);
 }
 
 // The values are those that ptxas gives.

@@ -8,7 +8,7 @@ namespace lw::validators::kernel_check {
 inline constexpr const char* buffer_syntax = "NAME=TYPE:ROWSxCOLS[:col][:ld=N][:zero][@FILE]";
 /// What a buffer adds to be passed as a tensor map.
 inline constexpr const char* map_syntax = ":box=RxC[:swizzle=N][:nan]";
-inline constexpr const char* scalar_syntax = "TYPE:VALUE";
+inline constexpr const char* scalar_syntax = "[NAME=]TYPE:VALUE";
 inline constexpr const char* struct_syntax = "{FIELD;FIELD}";
 
 /// All of it, in two sentences without the last full stop.

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cstring>
 
+#include <lanewise/formats/elements.hpp>
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -12,6 +13,7 @@
 #include <lanewise/validators/kernel_check/argument_syntax.hpp>
 #include <lanewise/validators/kernel_check/buffer_names.hpp>
 #include <lanewise/validators/kernel_check/buffer_values.hpp>
+#include <lanewise/validators/kernel_check/signature.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -34,7 +36,26 @@ ElementType type_of(std::string_view name) {
   return *type;
 }
 
-void append_scalar(Bytes& bytes, std::string_view spec) {
+bool is_digits(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+/// `n=s32:8` could be a buffer of eight. `is_pointer` tells, except in a struct, where only the name can.
+bool is_scalar(std::string_view spec, std::optional<bool> is_pointer) {
+  const std::size_t equals = spec.find('=');
+  if (equals == std::string_view::npos) return true;
+  if (std::ranges::count(spec, ':') != 1 || spec.find('@') != std::string_view::npos) return false;
+  const std::string_view value = spec.substr(spec.find(':') + 1);
+  if (!is_digits(value))
+    return value.starts_with("0x") ? is_pointer != true : value.find('x') == std::string_view::npos;
+  const std::string name = lower_case(spec.substr(0, equals));
+  return is_pointer ? !*is_pointer : name == "alpha" || name == "beta";
+}
+
+void append_scalar(Setup& setup, Bytes& bytes, std::string_view spec) {
+  const std::size_t equals = spec.find('=');
+  const std::string name = equals == std::string_view::npos ? "" : lower_case(spec.substr(0, equals));
+  spec.remove_prefix(equals + 1);
   const std::size_t colon = spec.find(':');
   if (colon == std::string_view::npos)
     throw BadInput(fmt::format("a buffer is {}, and a scalar {}.", buffer_syntax, scalar_syntax));
@@ -48,11 +69,14 @@ void append_scalar(Bytes& bytes, std::string_view spec) {
   } else if (const auto read = std::from_chars(text.begin(), text.end(), value);
              read.ec != std::errc() || read.ptr != text.end()) {
     throw BadInput(formats::excerpt(text) + " is not a number.");
-  } else if (type.bits == 64 && !is_float(type.format) && value > 0x1p53) {
-    bits = formats::parse_unsigned(text, "a scalar");
+  } else if (const std::string_view digits = text.substr(text.starts_with('-') ? 1 : 0);
+             !is_float(type.format) && is_digits(digits)) {
+    const __int128_t magnitude = formats::parse_unsigned(digits, "a scalar");
+    bits = type.encode_integer(text.starts_with('-') ? -magnitude : magnitude);
   } else {
     bits = type.encode(value);
   }
+  if (!name.empty()) setup.scalars[name] = type.decode(bits);
   append(bytes, &bits, (type.bits + 7) / 8, (type.bits + 7) / 8);
 }
 
@@ -104,16 +128,30 @@ std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const
   return map;
 }
 
-void fill(Buffer& buffer, const std::string& file) {
-  if (buffer.size_bytes() > largest_buffer)
-    throw BadInput(
-        fmt::format("the emulator takes buffers of up to {} MiB; try a smaller problem.", largest_buffer >> 20));
-  buffer.is_output = file.empty() && (buffer.is_output || buffer.name == name_of_d);
+/// Returns the file's numbers, as they lie in the buffer, if any had to be rounded.
+std::vector<double> fill(Buffer& buffer, const std::string& file) {
+  if (buffer.size_bytes() > largest_buffer) {
+    throw Unavailable(
+        fmt::format("{} has {} MiB, and the emulator takes buffers of up to {} MiB; try a smaller problem.",
+                    buffer.name, ceil_div<std::size_t>(buffer.size_bytes(), 1 << 20), largest_buffer >> 20));
+  }
+  buffer.is_uncleared = file.empty() && !buffer.is_output && operand_name(buffer) == "d";
+  buffer.is_output = file.empty() && (buffer.is_output || buffer.is_uncleared);
   buffer.grow(buffer.size_bytes());
-  if (file.empty()) return;
-  const std::vector<std::uint64_t> elements = elements_of(buffer, formats::read_array(file), file);
-  for (int i = 0; i < std::ssize(elements); ++i)
-    buffer.set(buffer.index(i / buffer.cols, i % buffer.cols), elements[i]);
+  if (file.empty()) return {};
+  const formats::Array array = read_for(buffer, file).array;
+  const std::vector<std::uint64_t> elements = elements_of(buffer, array, file);
+  const bool may_round = is_float(buffer.type.format) && !formats::holds_bit_patterns(array, buffer.type.format);
+  std::vector<double> numbers(may_round ? std::size_t{1} * buffer.lines() * buffer.pitch : 0);
+  bool is_rounded = false;
+  for (int i = 0; i < std::ssize(elements); ++i) {
+    const std::size_t index = buffer.index(i / buffer.cols, i % buffer.cols);
+    buffer.set(index, elements[i]);
+    if (!may_round) continue;
+    numbers[index] = array.value(i);
+    is_rounded = is_rounded || std::abs(numbers[index] - buffer.type.decode(elements[i])) > 0;
+  }
+  return is_rounded ? numbers : std::vector<double>();
 }
 
 /// What the emulator takes in place of a CUtensorMap.
@@ -147,7 +185,8 @@ void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_
     if (same.size_bytes() != buffer.size_bytes() || same.type.name != buffer.type.name)
       throw BadInput(buffer.name + " already names another buffer.");
   } else {
-    fill(buffer, std::string(spec.substr(std::min(at + 1, spec.size()))));
+    std::vector<double> numbers = fill(buffer, std::string(spec.substr(std::min(at + 1, spec.size()))));
+    if (!numbers.empty()) setup.unrounded[buffers.size()] = std::move(numbers);
     buffers.push_back(std::move(buffer));
   }
   std::uint64_t address = emulator::address_of(binding.buffer);
@@ -177,7 +216,9 @@ void bind_arguments(Setup& setup, const emulator::Program& program, const std::v
     throw BadInput(fmt::format("the kernel has {} parameters, but {} --arg were given; give one for each, in order.",
                                program.parameters.size(), specs.size()));
   }
+  const std::vector<Parameter> declared = parameters_of({}, program);
   for (const std::string& spec : specs) {
+    const bool is_pointer = declared[setup.launch.parameters.size()].is_pointer;
     const emulator::Variable& parameter = program.variables[program.parameters[setup.launch.parameters.size()]];
     const bool is_struct = spec.starts_with('{') && spec.ends_with('}');
     Bytes bytes;
@@ -186,8 +227,8 @@ void bind_arguments(Setup& setup, const emulator::Program& program, const std::v
                                         ? formats::words_of(std::string_view(spec).substr(1, spec.size() - 2), ';')
                                         : std::vector<std::string_view>{spec}) {
         field = formats::trimmed(field);
-        if (field.find('=') == std::string_view::npos) {
-          append_scalar(bytes, field);
+        if (is_scalar(field, is_struct ? std::nullopt : std::optional(is_pointer))) {
+          append_scalar(setup, bytes, field);
         } else {
           append_buffer(setup, bytes, field, parameter.bytes);
         }

@@ -1,6 +1,7 @@
 // A kernel's arguments, from `--arg`.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,10 @@ struct Binding {
 struct Setup {
   emulator::Launch launch;
   std::vector<Binding> bindings;
+  std::map<std::string, double> scalars;  ///< Those that have names, which are in lower case here.
+  /// For each buffer whose file held numbers that its type does not, those numbers.
+  std::map<std::size_t, std::vector<double>> unrounded;
+  std::vector<std::string> caveats;  ///< What was assumed or left out, in a few words each, for the verdict's own line.
 };
 
 /// Fills in the buffers and the parameters. Throws BadInput.

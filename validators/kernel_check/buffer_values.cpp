@@ -8,6 +8,10 @@
 
 namespace lw::validators::kernel_check {
 
+formats::ArrayFile read_for(const emulator::Buffer& buffer, const std::string& file) {
+  return formats::read_array_file(file, {static_cast<std::size_t>(buffer.rows), static_cast<std::size_t>(buffer.cols)});
+}
+
 std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const formats::Array& array,
                                        const std::string& file) {
   const bool is_flat = array.shape.size() < 2 || buffer.rows == 1 || buffer.cols == 1;
@@ -16,15 +20,21 @@ std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const for
     throw BadInput(fmt::format("{} is {}, but {} is {}x{}.", file, formats::shape_text(array.shape), buffer.name,
                                buffer.rows, buffer.cols));
   }
-  // An unsigned integer is its own bits, which a double could not carry beyond 2^53.
-  const bool holds_bits = formats::holds_bit_patterns(array, buffer.type.format) ||
-                          (array.kind == formats::Array::Kind::unsigned_integer && !buffer.type.is_signed);
+  const bool holds_bits = formats::holds_bit_patterns(array, buffer.type.format);
+  // Integers stay integers, which a double could not carry beyond 2^53.
+  const bool are_integers = array.kind != formats::Array::Kind::floating && !is_float(buffer.type.format);
   std::vector<std::uint64_t> elements;
   for (std::size_t i = 0; i < array.items.size(); ++i) {
-    if (holds_bits && array.items[i] > reference::low_bits(buffer.type.bits)) {
-      throw BadInput(fmt::format("{} holds {:#x}, which is too wide for {}.", file, array.items[i], buffer.type.name));
+    const std::uint64_t item = array.items[i];
+    if (holds_bits && item > reference::low_bits(buffer.type.bits))
+      throw BadInput(fmt::format("{} holds {:#x}, which is too wide for {}.", file, item, buffer.type.name));
+    if (are_integers) {
+      const bool is_signed = array.kind == formats::Array::Kind::signed_integer;
+      elements.push_back(buffer.type.encode_integer(
+          is_signed ? __int128_t{reference::sign_extended(item, 8 * array.item_bytes)} : item));
+    } else {
+      elements.push_back(holds_bits ? item : buffer.type.encode(array.value(i)));
     }
-    elements.push_back(holds_bits ? array.items[i] : buffer.type.encode(array.value(i)));
   }
   return elements;
 }

@@ -10,6 +10,8 @@
 
 namespace lw::validators::kernel_check {
 
+formats::ArrayFile read_for(const emulator::Buffer& buffer, const std::string& file);
+
 /// `array`, which came from `file` and must have the buffer's shape, as bits of the buffer's type.
 std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const formats::Array& array,
                                        const std::string& file);

@@ -34,7 +34,8 @@ bool is_unset_variable(const emulator::Fault& fault) {
 
 /// The optimiser is free to give an unset variable any value, and so leaves no trace of it.
 std::vector<Ranked> unset_variables(const Build& built, const std::string& symbol, emulator::Launch launch,
-                                    const std::string& file, std::vector<std::string>& notes) {
+                                    const std::string& file, std::vector<std::string>& notes,
+                                    std::vector<std::string>& caveats) {
   launch.first_cluster_only = true;
   launch.step_limit = std::min(launch.step_limit, debug_step_limit);
   try {
@@ -47,9 +48,11 @@ std::vector<Ranked> unset_variables(const Build& built, const std::string& symbo
     }
     notes.push_back(fmt::format("Looked for unset variables in a -G build, through {} first block.",
                                 run.finished ? "the" : "part of the"));
+    if (!run.finished) caveats.emplace_back("ran part of the -G build");
     return findings_of(program, run, verdicts, file);
   } catch (const std::runtime_error& error) {
     notes.push_back(fmt::format("Did not look for unset variables that the optimiser hides: {}", error.what()));
+    caveats.emplace_back("skipped the -G build");
     return {};
   }
 }
@@ -66,6 +69,44 @@ void compare_with_device(const Build& built, const emulator::Program& program, S
   if (!real.failure.empty() || real.arch == run.arch) return judge_device(run, real, file, report);
   setup.launch.arch = real.arch;
   judge_device(emulator::run(program, setup.launch), real, file, report);
+}
+
+std::vector<std::string> caveats_of(const KernelRequest& request, const Build& built, const emulator::Program& program,
+                                    const Setup& setup, const emulator::Run& run) {
+  const emulator::Launch& launch = setup.launch;
+  std::vector<std::string> caveats = setup.caveats;
+  if (!launch.sample.empty())
+    caveats.push_back(fmt::format("sampled {} of {} blocks", run.blocks, emulator::volume(launch.grid)));
+  if (!request.block || (!request.grid && emulator::volume(launch.grid) > 1)) {
+    caveats.push_back(fmt::format("assumed --grid {} --block {}", emulator::dim3_text(launch.grid),
+                                  emulator::dim3_text(launch.block)));
+  }
+  if (request.arguments.empty() && !program.parameters.empty()) caveats.emplace_back("assumed the arguments");
+  if (!built.assembled) caveats.emplace_back("not assembled");
+  if (!request.debug_build && !built.source_file.empty()) caveats.emplace_back("skipped the -G build");
+  return caveats;
+}
+
+Intent intent_of(const KernelRequest& request, const Setup& setup) {
+  const auto scalar = [&](const char* name) {
+    const auto found = setup.scalars.find(name);
+    return found == setup.scalars.end() ? std::nullopt : std::optional(found->second);
+  };
+  return {request.expectations, request.tolerance, scalar("alpha"), scalar("beta")};
+}
+
+/// Expected values may have been computed from the inputs before those were rounded to their buffers' types. Then it
+/// is a run whose shadows start from those numbers that agrees with them.
+std::optional<emulator::Run> run_from_unrounded(const emulator::Program& program, const Setup& setup,
+                                                emulator::Launch launch, const emulator::Run& run,
+                                                const Intent& intent) {
+  if (setup.unrounded.empty() || intent.expectations.empty() || intent.tolerance.is_given()) return std::nullopt;
+  const std::size_t wrong = judge_results(program, run, intent).wrong_values;
+  if (wrong == 0) return std::nullopt;
+  for (const auto& [buffer, numbers] : setup.unrounded) launch.buffers[buffer].unrounded = numbers;
+  emulator::Run again = emulator::run(program, std::move(launch));
+  if (judge_results(program, again, intent).wrong_values >= wrong) return std::nullopt;
+  return again;
 }
 
 }  // namespace
@@ -94,19 +135,26 @@ KernelReport check_kernel(const KernelRequest& request) {
   const Setup setup = prepare(request, built, program, notes);
   emulator::Launch launch = setup.launch;
   if (request.dump_line != 0) launch.dump_line = line_with_code(program, request.dump_line);
-  const emulator::Run run = emulator::run(program, std::move(launch));
+  const Intent intent = intent_of(request, setup);
+  emulator::Run run = emulator::run(program, launch);
+  if (auto better = run_from_unrounded(program, setup, std::move(launch), run, intent)) {
+    run = std::move(*better);
+    notes.emplace_back("Allowed for the rounding of the input files to their buffers' types.");
+  }
   if (!request.shared_bytes && run.shared_bytes_used > 0) {
     notes.push_back(fmt::format("It used {} bytes of dynamic shared memory; give --shared to hold it to a size.",
                                 run.shared_bytes_used));
   }
   if (request.dump_line != 0 && run.dumps.empty())
     notes.push_back(fmt::format("Line {} never ran, or touched no data.", request.dump_line));
+  std::vector<std::string> caveats = caveats_of(request, built, program, setup, run);
   std::vector<Ranked> unset;
   const bool found_unset = std::ranges::any_of(run.faults, is_unset_variable);
   if (request.debug_build && !built.source_file.empty() && run.finished && !found_unset) {
-    unset = unset_variables(built, program.functions[program.kernel].name, setup.launch, file, notes);
+    unset = unset_variables(built, program.functions[program.kernel].name, setup.launch, file, notes, caveats);
   }
-  KernelReport report = make_report(program, run, file, request.expectations, std::move(unset));
+  KernelReport report = make_report(program, run, file, intent, std::move(unset));
+  report.caveats.insert(report.caveats.end(), caveats.begin(), caveats.end());
   report.covered.insert(report.covered.end(), notes.begin(), notes.end());
   if (request.on_device) compare_with_device(built, program, setup, run, file, report);
   return report;

@@ -20,6 +20,7 @@ struct KernelRequest {
   std::vector<std::string> include_folders;
   std::vector<std::string> defines;
   std::vector<std::string> expectations;  ///< NAME=FILE.
+  formats::Tolerance tolerance;
   std::int64_t step_limit = emulator::default_step_limit;
   int dump_line = 0;
   bool debug_build = true;  ///< Also look for uninitialized variables, in a -G build.
@@ -31,8 +32,16 @@ using formats::KernelReport;
 /// Throws BadInput, or Unavailable for a missing tool or an instruction that the emulator lacks.
 KernelReport check_kernel(const KernelRequest& request);
 
-/// Judges a finished run. Buffers named A, B, D and perhaps C declare that D = A x B + C.
+/// What the user said of the results, beyond the names of the buffers.
+struct Intent {
+  std::vector<std::string> expectations;  ///< NAME=FILE.
+  formats::Tolerance tolerance;
+  std::optional<double> alpha;
+  std::optional<double> beta;
+};
+
+/// Judges a finished run. Buffers named A, B, D and perhaps C declare that D = alpha x A x B + beta x C.
 KernelReport judge_run(const emulator::Program& program, const emulator::Run& run, const std::string& file,
-                       const std::vector<std::string>& expectations = {});
+                       const Intent& intent = {});
 
 }  // namespace lw::validators

@@ -117,13 +117,13 @@ std::string suggest_fix(const Buffer& buffer, Elements all, char operand, std::s
   const auto same = [&](int Element::* index) {
     return every([&](Element held, Element expected) { return held.*index == expected.*index; });
   };
-  if (operand < 'c' && same(buffer.name == name_of_a ? &Element::row : &Element::col)) {
+  if (operand < 'c' && same(operand_name(buffer) == "a" ? &Element::row : &Element::col)) {
     return "only k is wrong: A and B must take the same k at each place, so compare how the two are indexed and "
            "advanced along k";
   }
-  if (operand < 'c' && same(buffer.name == name_of_a ? &Element::col : &Element::row)) {
+  if (operand < 'c' && same(operand_name(buffer) == "a" ? &Element::col : &Element::row)) {
     return fmt::format("k is right and the {} is not: check that index, and which tile's registers are passed",
-                       buffer.name == name_of_a ? "row" : "column");
+                       operand_name(buffer) == "a" ? "row" : "column");
   }
   return "check the index arithmetic, and the row pitch of any tile on the way, against `lanewise layout`";
 }

@@ -11,7 +11,6 @@
 #include <lanewise/reference/numbers.hpp>
 #include <lanewise/validators/kernel_check/blame.hpp>
 #include <lanewise/validators/kernel_check/buffer_values.hpp>
-#include <lanewise/validators/kernel_check/number_comparison.hpp>
 
 namespace lw::validators::kernel_check {
 namespace {
@@ -27,25 +26,104 @@ std::string k_text(const std::vector<int>& counts, bool (*wanted)(int)) {
   return left_out == 0 ? text : text + ", ...";
 }
 
+/// C as it was before the kernel ran.
+emulator::Buffer initial_c(const Product& p) {
+  emulator::Buffer c = p.buffer(p.c);
+  if (!p.run.stores[p.c].before.empty()) c.bytes = p.run.stores[p.c].before;
+  return c;
+}
+
+/// An integer product wraps around, as the instructions do.
+std::vector<std::uint64_t> integer_product(const Product& p) {
+  const auto whole = [](const emulator::Buffer& of, int row, int col) -> std::uint64_t {
+    const std::uint64_t bits = of.get(of.index(row, col));
+    return of.type.is_signed ? reference::sign_extended(bits, of.type.bits) : bits;
+  };
+  const auto factor = [](std::optional<double> scale) {
+    return static_cast<std::uint64_t>(std::llround(scale.value_or(1)));
+  };
+  const emulator::Buffer& d = p.buffer(p.d);
+  const emulator::Buffer c = p.c < 0 ? emulator::Buffer{} : initial_c(p);
+  std::vector<std::uint64_t> sums;
+  for (int at = 0; at < d.rows * d.cols; ++at) {
+    std::uint64_t sum = 0;
+    for (int k = 0; k < p.buffer(p.a).cols; ++k)
+      sum += whole(p.buffer(p.a), at / d.cols, k) * whole(p.buffer(p.b), k, at % d.cols);
+    sum = factor(p.alpha) * sum + (p.c < 0 ? 0 : factor(p.beta) * whole(c, at / d.cols, at % d.cols));
+    sums.push_back(sum & reference::low_bits(d.type.bits));
+  }
+  return sums;
+}
+
+/// Where the sum is beyond D's range and the kernel saturates, the bound is as right as the wrapped value.
+void allow_saturation(const emulator::Buffer& d, Expected& expected) {
+  const std::uint64_t most = reference::low_bits(d.type.bits - (d.type.is_signed ? 1 : 0));
+  const std::uint64_t least = d.type.is_signed ? most + 1 : 0;
+  for (int at = 0; at < d.rows * d.cols; ++at) {
+    const std::uint64_t got = d.get(d.index(at / d.cols, at % d.cols));
+    const double want = expected.values[at];
+    if ((got == most && want > d.type.decode(most)) || (got == least && want < d.type.decode(least)))
+      expected.integers[at] = got;
+  }
+}
+
+Expected expected_product(const Product& p) {
+  const emulator::Buffer& d = p.buffer(p.d);
+  const std::vector<double> a = values_of(p.buffer(p.a));
+  const std::vector<double> b = values_of(p.buffer(p.b));
+  const std::vector<double> c = p.c < 0 ? std::vector<double>() : values_of(initial_c(p));
+  const std::size_t depth = p.buffer(p.a).cols;
+  const std::size_t cols = d.cols;
+  const double alpha = p.alpha.value_or(1);
+  const double beta = p.beta.value_or(1);
+  Expected expected{.values = std::vector<double>(d.rows * cols)};
+  std::vector<double> squares(expected.values.size());
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    const std::size_t first = i / depth * cols;
+    const double* line = &b[i % depth * cols];
+    for (std::size_t col = 0; col < cols; ++col) {
+      const double term = a[i] * line[col];
+      expected.values[first + col] += term;
+      squares[first + col] += term * term;
+    }
+  }
+  for (std::size_t at = 0; at < squares.size(); ++at) {
+    double& sum = expected.values[at];
+    const double added = c.empty() ? 0 : beta * c[at];
+    const double size = std::abs(alpha) * std::sqrt(squares[at] + sum * sum) + std::abs(added);
+    expected.sum_errors.push_back(emulator::slack_share(d.type.format) * std::sqrt(depth) * size);
+    sum = alpha * sum + added;
+  }
+  const auto holds_integers = [&](int buffer) { return buffer < 0 || !is_float(p.buffer(buffer).type.format); };
+  if (std::ranges::all_of(std::array{p.a, p.b, p.c, p.d}, holds_integers) && alpha == std::trunc(alpha) &&
+      beta == std::trunc(beta)) {
+    expected.integers = integer_product(p);
+    allow_saturation(d, expected);
+  }
+  return expected;
+}
+
+std::string formula_of(const Product& p) {
+  const auto times = [](std::optional<double> scale) { return scale ? fmt::format("{:.7g} x ", *scale) : ""; };
+  return fmt::format("{} = {}{} x {}{}", p.buffer(p.d).name, times(p.alpha), p.buffer(p.a).name, p.buffer(p.b).name,
+                     p.c < 0 ? "" : fmt::format(" + {}{}", times(p.beta), p.buffer(p.c).name));
+}
+
 class Judge {
  public:
-  explicit Judge(Product& product)
+  Judge(Product& product, const formats::Tolerance& tolerance)
       : p_(product),
         d_(p_.buffer(p_.d)),
         depth_(p_.buffer(p_.a).cols),
         a_(values_of(p_.buffer(p_.a))),
-        b_(values_of(p_.buffer(p_.b))) {
+        numbers_(p_.run, p_.d, expected_product(p_), tolerance) {
     for (int row = 0; row < d_.rows; ++row) {
-      compute_row(row);
-      for (int col = 0; col < d_.cols; ++col) {
-        judge_element(row, col);
-        wrong_.push_back(!is_close(row, col, false));
-      }
+      for (int col = 0; col < d_.cols; ++col) judge_element(row, col);
     }
   }
 
   void report(Judgement& judgement) {
-    judgement.wrong_values += std::count(wrong_.begin(), wrong_.end(), true);
+    const int size = d_.rows * d_.cols;
     if (const auto verdict = blame_.verdict()) judgement.verdicts.push_back(*verdict);
     if (wrong_c_.count > 0)
       judgement.verdicts.push_back(explain_mapping(p_, p_.c, wrong_c_.row, wrong_c_.col, wrong_c_.term));
@@ -58,67 +136,40 @@ class Judge {
                             .buffer = buffer};
       if (!p_.run.stores[p_.d].sites.empty() && fault.site == emulator::no_site)
         fault.site = std::ranges::min(p_.run.stores[p_.d].sites);
-      fault.message = fmt::format("{} {} ({} of D's {} elements.)", p_.text({p_.d, tally->row, tally->col}),
-                                  tally->detail, tally->count, expected_.size());
-      judgement.verdicts.push_back({fault, compare_numbers(d_, expected_, tally->row, tally->col, wrong_)});
+      fault.message = fmt::format("{} {} ({} of {}'s {} elements.)", p_.text({p_.d, tally->row, tally->col}),
+                                  tally->detail, tally->count, d_.name, size);
+      judgement.verdicts.push_back({fault, numbers_.picture(tally->row, tally->col)});
     }
-    const char* intent = p_.c < 0 ? "D = A x B" : "D = A x B + C";
-    judgement.covered.push_back(
-        by_value_ == 0 ? fmt::format("Judged all {} elements against {}, by which products reach each, and by value.",
-                                     expected_.size(), intent)
-                       : fmt::format("Judged {}, but {} of its {} elements by value alone, for these inputs: they pass "
-                                     "through arithmetic that is not followed.",
-                                     intent, by_value_, expected_.size()));
+    if (by_value_ == 0) {
+      return judgement.add(
+          numbers_, fmt::format("Judged all {} elements against {}, by which products reach each, and by value.", size,
+                                formula_of(p_)));
+    }
+    judgement.add(numbers_,
+                  fmt::format("Judged {}, but {} of its {} elements by value alone, for these inputs: they pass "
+                              "through arithmetic that is not followed.",
+                              formula_of(p_), by_value_, size));
+    judgement.caveats.push_back(fmt::format("judged {} of {} elements by value alone", by_value_, size));
   }
 
  private:
-  void compute_row(int row) {
-    const std::size_t first = expected_.size();
-    expected_.resize(first + d_.cols);
-    magnitudes_.assign(d_.cols, 0);
-    squares_.assign(d_.cols, 0);
-    for (int k = 0; k <= depth_; ++k) {
-      for (int col = 0; col < d_.cols; ++col) {
-        const double term = k < depth_ ? a_[std::size_t{1} * row * depth_ + k] * b_[std::size_t{1} * k * d_.cols + col]
-                            : p_.c < 0 ? 0
-                                       : p_.buffer(p_.c).value(row, col);
-        expected_[first + col] += term;
-        magnitudes_[col] += std::abs(term);
-        squares_[col] += term * term;
-      }
-    }
-  }
-
-  /// Where the products are known to be right, the bound is the worst that rounding can do. Otherwise it is a few
-  /// times the likely error, so that a wrong term still shows.
-  [[nodiscard]] bool is_close(int row, int col, bool proven) const {
-    const double want = expected_[std::size_t{1} * row * d_.cols + col];
-    const double got = d_.value(row, col);
-    const double ulp = std::ldexp(1.0, -p_.run.least_precision);
-    const double bound = proven ? ulp * (depth_ + 4) * magnitudes_[col]
-                                : 2 * ulp * (std::abs(want) + std::sqrt(squares_[col] * (1 + depth_ / 16.0)));
-    const bool is_integer = !is_float(d_.type.format);
-    const Type type = d_.type.format;
-    const double least = is_integer ? 0 : std::ldexp(1.0, reference::least_exponent(type) - info(type).fraction_bits);
-    const bool wraps = is_integer && proven && std::abs(want) >= std::ldexp(1.0, d_.type.bits - 1);
-    return got == want || std::abs(got - want) <= bound + least || wraps || (proven && !std::isfinite(want));
-  }
-
   void judge_value(int row, int col, bool proven) {
-    if (is_close(row, col, proven) || !unequal_.add(row, col)) return;
-    const double want = expected_[std::size_t{1} * row * d_.cols + col];
-    const double got = d_.value(row, col);
-    unequal_.detail = fmt::format(
-        "is {}, not {}. {}", got, want,
-        !proven ? "It passes through arithmetic other than sums of products; look for a stray factor, sign or constant."
-        : std::isfinite(got) ? "The right products reach it; look for a wrong sign extension or a saturation."
-                             : "The right products reach it, but the sum overflows: accumulate in a wider type.");
+    const std::size_t at = std::size_t{1} * row * d_.cols + col;
+    if (!numbers_.is_wrong(at) || !unequal_.add(row, col)) return;
+    const char* advice =
+        p_.alpha || p_.beta ? "Check where alpha and beta are applied, and look for a stray factor, sign or constant."
+        : proven            ? "The right products reach it; look for a wrong sign extension or a saturation."
+                 : "It passes through arithmetic other than sums of products; look for a stray factor, sign or "
+                   "constant. If a scale is meant, name it, as in --arg alpha=f32:2.";
+    const bool is_swamped = numbers_.outcome(at) == NumberComparison::Outcome::swamped;
+    unequal_.detail =
+        fmt::format("{}. {}", numbers_.difference_text(at), is_swamped ? numbers_.swamping_text(at) : advice);
   }
 
   void judge_element(int row, int col) {
     if (p_.stored_at(row, col) == emulator::no_site) {
       if (unwritten_.add(row, col))
-        unwritten_.detail = "is never stored. Check the store's index and guard, and that --grid and --block cover D.";
+        unwritten_.detail = "is never stored. Check the store's index and guard, and that --grid and --block cover it.";
       return;
     }
     const Sum& sum = p_.sum_at(row, col);
@@ -145,7 +196,7 @@ class Judge {
       } else if (addend.buffer == p_.c) {
         wrong_c_.add(row, col, sum.terms.empty() ? Term{} : sum.terms.back());
         return false;
-      } else if (addend.buffer != p_.d) {
+      } else if (addend.buffer != p_.d || !d_.is_output) {
         if (c_count_.add(row, col))
           c_count_.detail = fmt::format("has {} added to it, which is no part of the product.", p_.text(addend));
         return false;
@@ -202,18 +253,49 @@ class Judge {
   Product& p_;
   const emulator::Buffer& d_;
   int depth_;
-  std::vector<double> a_, b_, expected_, magnitudes_, squares_;
+  std::vector<double> a_;
+  NumberComparison numbers_;
   std::vector<int> counts_;
   Blame blame_{p_};
   Tally wrong_c_, c_count_, incomplete_, unwritten_, unequal_;
   int incomplete_buffer_ = p_.d;
   int by_value_ = 0;
-  std::vector<bool> wrong_;
 };
+
+/// Whether each result comes from the elements of A and B at its own place, as in a sum of square matrices. Where the
+/// arithmetic is not followed, too few instructions for a product show it.
+bool is_elementwise(Product& p) {
+  const emulator::Buffer& d = p.buffer(p.d);
+  if (d.rows != d.cols || d.cols != p.buffer(p.a).cols || d.cols == 1 || !p.run.multiplies.empty()) return false;
+  const bool is_too_short = p.run.instructions * warp_lanes < std::int64_t{d.rows} * d.rows * d.rows;
+  for (int at = 0; at < d.rows * d.cols; ++at) {
+    const auto is_here = [&](Element one) { return one.row == at / d.cols && one.col == at % d.cols; };
+    if (p.stored_at(at / d.cols, at % d.cols) == emulator::no_site) return false;
+    const Sum& sum = p.sum_at(at / d.cols, at % d.cols);
+    const bool shows = sum.followed ? !sum.terms.empty() || !sum.addends.empty() : is_too_short;
+    if (!shows || !std::ranges::all_of(sum.addends, is_here) ||
+        !std::ranges::all_of(sum.terms, [&](const Term& term) { return std::ranges::all_of(term.factor, is_here); }))
+      return false;
+  }
+  return true;
+}
+
+/// Without beta, an output named C may be overwritten or added to. The reading that most elements follow holds for all.
+void settle_in_place(Product& p, const formats::Tolerance& tolerance, Judgement& judgement) {
+  const auto wrong_with = [&](int c) {
+    p.c = c;
+    return NumberComparison(p.run, p.d, expected_product(p), tolerance).wrong_count();
+  };
+  const std::size_t if_overwritten = wrong_with(-1);
+  const std::size_t if_added = wrong_with(p.d);
+  const bool is_added = if_added == if_overwritten ? !p.run.loads[p.d].empty() : if_added < if_overwritten;
+  p.c = is_added ? p.d : -1;
+  if (is_added) judgement.caveats.push_back(fmt::format("assumed that {} is meant to be added to", p.buffer(p.d).name));
+}
 
 }  // namespace
 
-void judge_product(Product& product, Judgement& judgement) {
+bool judge_product(Product& product, const formats::Tolerance& tolerance, Judgement& judgement) {
   const emulator::Buffer& a = product.buffer(product.a);
   const emulator::Buffer& b = product.buffer(product.b);
   const emulator::Buffer& d = product.buffer(product.d);
@@ -221,16 +303,31 @@ void judge_product(Product& product, Judgement& judgement) {
   if (2 * a.cols == b.rows &&
       std::ranges::any_of(product.run.multiplies, [](const auto& one) { return is_sparse(one.second); })) {
     judgement.covered.emplace_back("Did not judge D, since A is compressed: give the result with --expect.");
-    return;
+    return false;
   }
+  // Many kernels that multiply no matrices call their buffers a, b and c.
+  const bool may_be_other = d.name != "D" && !product.alpha && !product.beta;
   if (a.cols != b.rows || a.rows != d.rows || b.cols != d.cols || c.rows != d.rows || c.cols != d.cols) {
+    if (may_be_other) {
+      judgement.covered.push_back(
+          fmt::format("{} ({}x{}) times {} ({}x{}) is not the shape of {} ({}x{}), so they declare no product.", a.name,
+                      a.rows, a.cols, b.name, b.rows, b.cols, d.name, d.rows, d.cols));
+      return false;
+    }
     const emulator::Buffer& misfit = c.rows != a.rows || c.cols != b.cols ? c : d;
     throw BadInput(fmt::format(
         "A ({}x{}) times B ({}x{}) is not the shape of {} ({}x{}). Shapes are logical: for a B stored as NxK, say "
         "KxN:col.",
         a.rows, a.cols, b.rows, b.cols, misfit.name, misfit.rows, misfit.cols));
   }
-  Judge(product).report(judgement);
+  if (may_be_other && is_elementwise(product)) {
+    judgement.covered.push_back(
+        fmt::format("{} and {} are combined element by element, so they declare no product.", a.name, b.name));
+    return false;
+  }
+  if (product.c == product.d && !product.beta) settle_in_place(product, tolerance, judgement);
+  Judge(product, tolerance).report(judgement);
+  return true;
 }
 
 }  // namespace lw::validators::kernel_check

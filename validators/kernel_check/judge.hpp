@@ -1,6 +1,7 @@
 // Whether the buffers hold what the user meant, and if not, why.
 #pragma once
 
+#include <lanewise/validators/kernel_check/number_comparison.hpp>
 #include <lanewise/validators/kernel_check/terms.hpp>
 
 namespace lw::validators::kernel_check {
@@ -14,17 +15,24 @@ struct Verdict {
 struct Judgement {
   std::vector<Verdict> verdicts;
   std::vector<std::string> covered;
+  std::vector<std::string> caveats;
+  std::vector<formats::WorstError> worst_errors;  ///< One for each buffer that was judged.
   std::size_t wrong_values = 0;
+  std::string limit;
+
+  /// `what` is a sentence that says what was compared.
+  void add(const NumberComparison& numbers, const std::string& what);
 };
 
-/// By each of the next three that applies. `expectations` are NAME=FILE.
-Judgement judge_results(const emulator::Program& program, const emulator::Run& run,
-                        const std::vector<std::string>& expectations);
+/// By each of the next three that applies.
+Judgement judge_results(const emulator::Program& program, const emulator::Run& run, const Intent& intent);
 
 /// Values stored as the wrong type, and stores into the padding between lines.
 void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement);
-void judge_product(Product& product, Judgement& judgement);
-void judge_expectation(const emulator::Run& run, int index, const std::string& file, Judgement& judgement);
+/// False if the buffers cannot be judged as a product after all.
+bool judge_product(Product& product, const formats::Tolerance& tolerance, Judgement& judgement);
+void judge_expectation(const emulator::Run& run, int index, const std::string& file, const Intent& intent,
+                       Judgement& judgement);
 
 /// One element that a kernel uses, beside the one that it should.
 struct Misplaced {

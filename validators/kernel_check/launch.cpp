@@ -213,6 +213,7 @@ class Guess {
       if (one.grid() == written_->grid() && one.block() == written_->block()) continue;
       others.insert(one.grid() && one.block() ? options(*one.grid(), *one.block()) : "sizes that are not constants");
     }
+    if (!others.empty()) setup.caveats.emplace_back("skipped the source's other launches");
     for (const std::string& other : others)
       notes.push_back(fmt::format("Did not run the source's other launch, with {}.", other));
   }
@@ -272,6 +273,7 @@ Setup prepare(const KernelRequest& request, const Build& built, const emulator::
       if (guess->setup.launch.parameters != parameters) {
         notes.push_back(
             fmt::format("The source's problem is too large to emulate, so its sizes were cut to {}.", assumed_integer));
+        guess->setup.caveats.push_back(fmt::format("cut the sizes to {}", assumed_integer));
         trial = try_out(program, guess->setup.launch);
       }
     }

@@ -14,12 +14,18 @@ constexpr std::size_t most_scalar_elements = 4096;
 constexpr int drawn_rows = 8;
 constexpr int drawn_columns = 4;
 
+/// Whether an output that is updated in place has another of its own elements added to this one, in the right sum.
+bool is_addend(const Product& p, const Sum& sum, int row, int col) {
+  const auto is_own = [&](const Term& term) { return term.factor[0].row == row && term.factor[1].col == col; };
+  return p.c == p.d && std::ranges::all_of(sum.terms, is_own);
+}
+
 /// What one term of D[row][col] takes from a buffer, and what it should.
 Misplaced use_of(const Product& p, int buffer, const Sum& sum, const Term& term, int row, int col) {
   const auto& [a, b] = term.factor;
   if (buffer == p.a) return {a, {p.a, row, b.row}};
   if (buffer == p.b) return {b, {p.b, a.col, col}};
-  if (buffer == p.d) return {{p.d, row, col}, {p.d, a.row, b.col}};
+  if (buffer == p.d && !is_addend(p, sum, row, col)) return {{p.d, row, col}, {p.d, a.row, b.col}};
   const auto addend = std::ranges::find(sum.addends, p.c, &Element::buffer);
   return {addend == sum.addends.end() ? Element{} : *addend, {p.c, row, col}};
 }
@@ -121,6 +127,9 @@ std::string sentence(const Product& p, int buffer, const Term& witness, std::spa
                               multiply->first_thread + first.lane)
                 : "the kernel";
   const std::string reg = has_lanes ? fmt::format("{}{}", letter, first.reg) : "";
+  if (buffer == p.c && buffer == p.d) {
+    return fmt::format("{} mixes up {} and {}", lane, held, expected);
+  }
   if (buffer == p.d) {
     return fmt::format("{} stores {} at {}, but {} leaves {} there", lane, has_lanes ? reg : "a result", held,
                        instruction, expected);

@@ -7,6 +7,6 @@ namespace lw::validators::kernel_check {
 
 /// `others` come from other runs of the same kernel.
 KernelReport make_report(const emulator::Program& program, const emulator::Run& run, const std::string& file,
-                         const std::vector<std::string>& expectations, std::vector<Ranked> others);
+                         const Intent& intent, std::vector<Ranked> others);
 
 }  // namespace lw::validators::kernel_check

@@ -15,7 +15,7 @@ void judge_stores(const emulator::Program& program, const emulator::Run& run, Ju
       if (site == emulator::no_site) continue;
       const Element element = buffer.element(index, at);
       const emulator::Reading reading = stored_value(run, index, at);
-      const bool in_padding = !buffer.is_inferred() && (element.row >= buffer.rows || element.col >= buffer.cols);
+      const bool in_padding = buffer.is_padding(element);
       if (!in_padding && reading.mistaken == Type::none) continue;
       const std::string place = element_text(run.buffers, element, element);
       emulator::Fault fault{

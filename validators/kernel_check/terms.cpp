@@ -1,7 +1,5 @@
 #include <lanewise/validators/kernel_check/terms.hpp>
 
-#include <lanewise/validators/kernel_check/buffer_names.hpp>
-
 namespace lw::validators::kernel_check {
 
 using emulator::Node;
@@ -21,13 +19,16 @@ Site store_site(const emulator::Run& run, int buffer, std::size_t index) {
   return sites.empty() ? emulator::no_site : sites[index * run.buffers[buffer].type.bits / 8];
 }
 
-Product::Product(const emulator::Program& code, const emulator::Run& ended)
+Product::Product(const emulator::Program& code, const emulator::Run& ended, const Operands& operands,
+                 const Intent& intent)
     : program(code),
       run(ended),
-      a(buffer_named(run.buffers, name_of_a)),
-      b(buffer_named(run.buffers, name_of_b)),
-      c(buffer_named(run.buffers, name_of_c)),
-      d(buffer_named(run.buffers, name_of_d)) {}
+      a(operands.a),
+      b(operands.b),
+      c(intent.beta == 0 ? -1 : operands.c),
+      d(operands.d),
+      alpha(intent.alpha),
+      beta(intent.beta) {}
 
 Site Product::stored_at(int row, int col) const { return store_site(run, d, buffer(d).index(row, col)); }
 
@@ -56,7 +57,7 @@ const Sum& Product::sum_at(int row, int col) {
   sum_.zeroed.clear();
   sum_.addends.clear();
   const emulator::Reading reading = stored_value(run, d, buffer(d).index(row, col));
-  sum_.followed = true;
+  sum_.followed = alpha != 0;
   sum_.sparse = false;
   sum_.faulty = origin::is_faulty(reading.value) || reading.mistaken != Type::none;
   open_.assign(1, reading.value);
@@ -76,7 +77,13 @@ const Sum& Product::sum_at(int row, int col) {
         open_.push_back(node.a);
         break;
       case Node::Kind::product:
-        add_product({.site = node.site, .node = value}, node.a, node.b, 0, 0);
+        // Which constant scales a sum, or C, shows in the value.
+        if (const Element scaled = element(node.a);
+            node.b == origin::constant && (alpha || beta) && (!scaled || scaled.buffer == c)) {
+          open_.push_back(node.a);
+        } else {
+          add_product({.site = node.site, .node = value}, node.a, node.b, 0, 0);
+        }
         open_.push_back(node.c);
         break;
       case Node::Kind::multiply: {

@@ -1,7 +1,8 @@
 // Which products reach an element of D.
 #pragma once
 
-#include <lanewise/emulator/emulator.hpp>
+#include <lanewise/validators/kernel_check/buffer_names.hpp>
+#include <lanewise/validators/kernel_check/check.hpp>
 
 namespace lw::validators::kernel_check {
 
@@ -29,14 +30,16 @@ struct Sum {
   bool sparse = false;
 };
 
-/// The buffers of D = A x B + C in one run.
+/// The buffers of D = alpha x A x B + beta x C in one run.
 class Product {
  public:
-  Product(const emulator::Program& code, const emulator::Run& ended);
+  Product(const emulator::Program& code, const emulator::Run& ended, const Operands& operands, const Intent& intent);
 
   const emulator::Program& program;
   const emulator::Run& run;
-  int a, b, c, d;  ///< `c` may be -1.
+  int a, b, c, d;  ///< `c` may be -1, or `d`.
+  std::optional<double> alpha;
+  std::optional<double> beta;
 
   [[nodiscard]] const emulator::Buffer& buffer(int index) const { return run.buffers[index]; }
   /// `no_site` if the element was never stored.
