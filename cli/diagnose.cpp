@@ -17,15 +17,18 @@ struct Options {
   std::string a;
   std::string b;
   std::string c;
+  formats::Tolerance tolerance;
   Output output;
 };
 
 Exit diagnose(const Options& options) {
   const auto form = options.form.empty() ? std::nullopt : std::optional(parse_form(options.form));
-  const std::vector<formats::Finding> findings = validators::diagnose::explain(
-      validators::diagnose::read_numbers({options.actual, options.expected, options.a, options.b, options.c}, form));
-  options.output.emit(formats::diagnosis_json(findings), render::diagnosis_text(findings, use_colour()));
-  return formats::has_errors(findings) ? Exit::check_failed : Exit::ok;
+  validators::diagnose::Numbers numbers =
+      validators::diagnose::read_numbers({options.actual, options.expected, options.a, options.b, options.c}, form);
+  numbers.tolerance = options.tolerance;
+  const formats::Diagnosis diagnosis = validators::diagnose::explain(std::move(numbers));
+  options.output.emit(to_json(diagnosis), render::to_text(diagnosis, use_colour()));
+  return formats::has_errors(diagnosis.findings) ? Exit::check_failed : Exit::ok;
 }
 
 Action declare(Arguments& arguments) {
@@ -38,6 +41,11 @@ Action declare(Arguments& arguments) {
   arguments.add("--a", options->a, "A, MxK, as the values that were meant").value_name("FILE");
   arguments.add("--b", options->b, "B, KxN").value_name("FILE");
   arguments.add("--c", options->c, "C, MxN").value_name("FILE");
+  arguments
+      .add("--rtol", options->tolerance.rtol, "Allow this share of each expected value, in place of its own roundings")
+      .between(0, 1e30)
+      .value_name("X");
+  arguments.add("--atol", options->tolerance.atol, "Likewise, an absolute error").between(0, 1e300).value_name("X");
   options->output.add_to(arguments);
   arguments.examples({"lanewise diagnose --actual got.txt --expected want.txt",
                       "lanewise diagnose --actual lanes.txt --form m16n8k16.f16 --a a.npy --b b.npy"});

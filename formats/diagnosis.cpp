@@ -4,9 +4,10 @@
 
 namespace lw::formats {
 
-Json diagnosis_json(std::span<const Finding> findings) {
+Json to_json(const Diagnosis& diagnosis) {
   Json result = make_result("diagnose", Source::model);
-  result["findings"] = to_json(findings);
+  result["findings"] = to_json(diagnosis.findings);
+  result["worst_error"] = to_json(diagnosis.worst_error);
   return result;
 }
 

@@ -1,12 +1,18 @@
 // The result of `diagnose`.
 #pragma once
 
-#include <span>
+#include <vector>
 
+#include <lanewise/formats/accuracy.hpp>
 #include <lanewise/formats/findings.hpp>
 
 namespace lw::formats {
 
-Json diagnosis_json(std::span<const Finding> findings);
+struct Diagnosis {
+  std::vector<Finding> findings;
+  WorstError worst_error;
+};
+
+Json to_json(const Diagnosis& diagnosis);
 
 }  // namespace lw::formats

@@ -4,9 +4,10 @@
 
 namespace lw::render {
 
-std::string diagnosis_text(std::span<const formats::Finding> findings, bool colour) {
+std::string to_text(const formats::Diagnosis& diagnosis, bool colour) {
   return "Judged on the host, from the numbers alone.\n" +
-         (findings.empty() ? "They agree, as far as they were printed.\n" : findings_text(findings, colour));
+         (diagnosis.findings.empty() ? "They agree. " : findings_text(diagnosis.findings, colour)) +
+         formats::to_text(diagnosis.worst_error) + "\n";
 }
 
 }  // namespace lw::render

@@ -1,13 +1,12 @@
 // The answer of `diagnose`, as text.
 #pragma once
 
-#include <span>
 #include <string>
 
-#include <lanewise/formats/findings.hpp>
+#include <lanewise/formats/diagnosis.hpp>
 
 namespace lw::render {
 
-std::string diagnosis_text(std::span<const formats::Finding> findings, bool colour);
+std::string to_text(const formats::Diagnosis& diagnosis, bool colour);
 
 }  // namespace lw::render

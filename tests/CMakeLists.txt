@@ -41,6 +41,10 @@ add_executable(gemm_launch_benchmark benchmarks/gemm_launch.cpp)
 lanewise_compile_options(gemm_launch_benchmark)
 target_link_libraries(gemm_launch_benchmark PRIVATE lanewise_gemm benchmark::benchmark)
 
+add_executable(diagnose_benchmark benchmarks/diagnose.cpp)
+lanewise_compile_options(diagnose_benchmark)
+target_link_libraries(diagnose_benchmark PRIVATE lanewise_validators benchmark::benchmark)
+
 add_executable(emulator_benchmark benchmarks/emulator.cpp)
 lanewise_compile_options(emulator_benchmark)
 target_link_libraries(emulator_benchmark PRIVATE test_support lanewise_validators benchmark::benchmark)

@@ -125,3 +125,62 @@ def test_the_shared_cases(lanewise, diagnose, shared):
     (finding,) = diagnose(dump, "--form", "m16n8k16.f16", a=np.ones((16, 16)), b=np.ones((16, 8)))
     assert finding["kind"] == "dtype-mismatch"
     assert "Both inputs hold bf16" in finding["message"]
+
+
+@pytest.fixture
+def diagnose_arrays(lanewise, tmp_path):
+    """As `diagnose`, with nothing lost to printing."""
+
+    def run(*extra, status=1, **matrices):
+        for name, matrix in matrices.items():
+            np.save(tmp_path / f"{name}.npy", matrix)
+        files = [word for name in matrices for word in (f"--{name}", tmp_path / f"{name}.npy")]
+        return lanewise.json("diagnose", *files, *extra, status=status)
+
+    return run
+
+
+def as_bf16(x):
+    bits = x.astype(np.float32).view(np.uint32)
+    return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+
+
+WIDE_A, WIDE_B = np.random.default_rng(4).normal(size=(2, 64, 64)).astype(np.float32)
+WIDE_D = WIDE_A.astype(np.float64) @ WIDE_B
+RIGHT_RESULTS = {
+    "f32": WIDE_A @ WIDE_B,
+    "stored as bf16": as_bf16(WIDE_A @ WIDE_B),
+    "from bf16 inputs": as_bf16(WIDE_A) @ as_bf16(WIDE_B),
+    "all in bf16": as_bf16(as_bf16(WIDE_A) @ as_bf16(WIDE_B)),
+    "from tf32 inputs": cut_to_tf32(WIDE_A) @ cut_to_tf32(WIDE_B),
+}
+
+
+@pytest.mark.parametrize("known", [{"expected": WIDE_D}, {"a": WIDE_A, "b": WIDE_B}])
+@pytest.mark.parametrize("name", RIGHT_RESULTS)
+def test_rounding_passes_and_one_percent_does_not(diagnose_arrays, name, known):
+    worst = diagnose_arrays(actual=RIGHT_RESULTS[name], status=0, **known)["worst_error"]
+    assert worst["error"] <= worst["allowed"]
+    (finding,) = diagnose_arrays(actual=RIGHT_RESULTS[name] * 1.01, **known)["findings"]
+    assert "times what it should be" in finding["message"]
+
+
+@pytest.mark.parametrize("known", [{"expected": WIDE_D}, {"a": WIDE_A, "b": WIDE_B}])
+def test_one_slightly_wrong_element_is_named(diagnose_arrays, known):
+    actual = WIDE_A @ WIDE_B
+    actual[63, 62] += 0.002
+    result = diagnose_arrays("--form", "m16n8k16.bf16", actual=actual, **known)
+    assert "1 of 4096 are wrong. D[63][62]" in result["findings"][0]["message"]
+    assert result["worst_error"]["element"] == "D[63][62]"
+
+
+def test_a_mask_widens_no_tolerance(diagnose_arrays):
+    masked = np.triu(np.ones((64, 64), bool), -8)
+    diagnose_arrays(actual=np.where(masked, -1e9, WIDE_A @ WIDE_B), expected=np.where(masked, -1e9, WIDE_D), status=0)
+    diagnose_arrays(actual=np.where(masked, -1e9, WIDE_D + 0.5), expected=np.where(masked, -1e9, WIDE_D))
+
+
+@pytest.mark.parametrize(("options", "status"), [(["--rtol", 0.021], 0), (["--rtol", 0.019], 1), (["--atol", 1], 0)])
+def test_a_given_tolerance_replaces_the_derived_one(diagnose_arrays, options, status):
+    result = diagnose_arrays(*options, actual=WIDE_D * 1.02, expected=WIDE_D, status=status)
+    assert result["worst_error"]["allowed_by"] == options[0]

@@ -35,12 +35,14 @@ class Search {
     missing_ += set_aside("Columns", cols_, rows_, [&](std::size_t line, std::size_t i) { return i * cols_ + line; });
   }
 
-  std::optional<Finding> run() {
+  std::optional<Finding> run(std::size_t wrong) {
     if (std::ranges::count(written_, true) == 0)
       return finding(FindingKind::wrong_result, "Every element is zero: D was never written, or an input is zero.");
-    if (fits(by([](std::size_t i) { return i; })))
+    if (!missing_.empty() && fits(by([](std::size_t i) { return i; })))
       return finding(FindingKind::wrong_result,
                      "The rest is right. Check the guards and bounds of the store." + missing_);
+    // Each rearrangement below moves a good part of a line, at the least.
+    if (wrong < 2 || 4 * wrong < std::min(rows_, cols_)) return std::nullopt;
     // With few distinct values, some rearrangement fits by chance.
     constexpr std::size_t least_distinct = 4;
     std::set<std::uint64_t> distinct;
@@ -224,8 +226,8 @@ class Search {
 
 }  // namespace
 
-std::optional<Finding> find_misplacement(const Numbers& numbers, const Judge& judge) {
-  return Search(numbers, judge).run();
+std::optional<Finding> find_misplacement(const Numbers& numbers, const Judge& judge, std::size_t wrong) {
+  return Search(numbers, judge).run(wrong);
 }
 
 }  // namespace lw::validators::diagnose

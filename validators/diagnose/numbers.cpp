@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <cmath>
 
 #include <lanewise/formats/array.hpp>
 #include <lanewise/formats/elements.hpp>
@@ -72,16 +73,6 @@ Matrix read_matrix(const std::filesystem::path& path, Type type, Type stored = T
 
 std::string shape_of(const Matrix& matrix) { return fmt::format("{}x{}", matrix.rows, matrix.cols); }
 
-Matrix product(const Numbers& numbers, const Matrix& a, const Matrix& b) {
-  Matrix d{a.rows, b.cols, numbers.c ? numbers.c->values : std::vector<double>(std::size_t{1} * a.rows * b.cols)};
-  for (int row = 0; row < a.rows; ++row) {
-    for (int k = 0; k < a.cols; ++k) {
-      for (int col = 0; col < b.cols; ++col) d.values[d.index(row, col)] += a(row, k) * b(k, col);
-    }
-  }
-  return d;
-}
-
 void read_intent(const Paths& paths, Numbers& numbers) {
   const Form form = numbers.form.value_or(Form{});
   if (paths.a.empty() != paths.b.empty() || (paths.a.empty() && paths.expected.empty())) {
@@ -106,7 +97,7 @@ void read_intent(const Paths& paths, Numbers& numbers) {
   if (!paths.expected.empty()) {
     require_shape("the expected result", numbers.expected);
   } else if (numbers.a && numbers.b) {
-    numbers.expected = product(numbers, *numbers.a, *numbers.b);
+    expect_product(numbers, *numbers.a, *numbers.b);
   }
 }
 
@@ -145,6 +136,27 @@ Matrix read_actual(const std::filesystem::path& path, const Numbers& numbers) {
 }
 
 }  // namespace
+
+void expect_product(Numbers& numbers, const Matrix& a, const Matrix& b) {
+  Matrix d{a.rows, b.cols, numbers.c ? numbers.c->values : std::vector<double>(std::size_t{1} * a.rows * b.cols)};
+  numbers.term_sizes = d.values;
+  for (double& size : numbers.term_sizes) size *= size;
+  for (int row = 0; row < a.rows; ++row) {
+    double* sums = &d.values[d.index(row, 0)];
+    double* squares = &numbers.term_sizes[d.index(row, 0)];
+    for (int k = 0; k < a.cols; ++k) {
+      const double factor = a(row, k);
+      const double* line = &b.values[b.index(k, 0)];
+      for (int col = 0; col < b.cols; ++col) {
+        const double term = factor * line[col];
+        sums[col] += term;
+        squares[col] += term * term;
+      }
+    }
+  }
+  for (double& size : numbers.term_sizes) size = std::isfinite(size) ? std::sqrt(size) : 0;
+  numbers.expected = std::move(d);
+}
 
 Numbers read_numbers(const Paths& paths, const std::optional<Form>& form) {
   if (form && !is_multiply(*form)) throw BadInput("--form takes an mma or wgmma form, such as m16n8k16.f16.");

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include <lanewise/formats/accuracy.hpp>
 #include <lanewise/formats/printed_precision.hpp>
 #include <lanewise/fragments/layouts.cuh>
 
@@ -28,7 +29,13 @@ struct Numbers {
   std::optional<Matrix> b;
   std::optional<Matrix> c;
   std::optional<Layout> layout;  ///< Of D, where it is one instruction's.
+  /// If `expected` was computed here, the root of the sum of the squares of each element's terms.
+  std::vector<double> term_sizes;
+  formats::Tolerance tolerance;
 };
+
+/// Sets `expected` to a x b + c, and `term_sizes`.
+void expect_product(Numbers& numbers, const Matrix& a, const Matrix& b);
 
 /// All but `actual` may be empty.
 struct Paths {

@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <map>
+#include <memory>
 
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/numbers.hpp>
@@ -39,10 +41,33 @@ constexpr std::array<std::pair<Type, Type>, 8> same_width{{{Type::bf16, Type::f1
                                                            {Type::u4, Type::s4},
                                                            {Type::s4, Type::u4}}};
 
+/// The rows of A or the columns of B as a kernel reads them. Each is worked out once, and copies share it.
+class Lines {
+ public:
+  Lines(Read read, bool are_rows, int depth)
+      : read_(std::move(read)), are_rows_(are_rows), depth_(depth), known_(std::make_shared<Known>()) {}
+
+  const std::vector<double>& operator[](int line) const {
+    std::vector<double>& values = (*known_)[line];
+    for (auto k = static_cast<int>(values.size()); k < depth_; ++k)
+      values.push_back(are_rows_ ? read_(line, k) : read_(k, line));
+    return values;
+  }
+  [[nodiscard]] const Read& read() const { return read_; }
+  [[nodiscard]] Lines with(Read read) const { return {std::move(read), are_rows_, depth_}; }
+
+ private:
+  using Known = std::map<int, std::vector<double>>;
+  Read read_;
+  bool are_rows_;
+  int depth_;
+  std::shared_ptr<Known> known_;
+};
+
 /// A dot product, with every choice that a faulty kernel can make in it.
 struct Sum {
-  Read a;
-  Read b;
+  Lines a;
+  Lines b;
   const Matrix* c = nullptr;
   int depth = 0;
   int skip_from = 0;  ///< The k in [skip_from, skip_to) are left out.
@@ -50,14 +75,39 @@ struct Sum {
   int f16_every = 0;  ///< If not 0, the sum is rounded to f16 after this many products.
 
   double operator()(int row, int col) const {
+    const double* x = a[row].data();
+    const double* y = b[col].data();
     double sum = c != nullptr ? (*c)(row, col) : 0;
     for (int k = 0; k < depth; ++k) {
-      if (k < skip_from || k >= skip_to) sum += a(row, k) * b(k, col);
+      if (k < skip_from || k >= skip_to) sum += x[k] * y[k];
       if (f16_every != 0 && ((k + 1) % f16_every == 0 || k + 1 == depth)) sum = rounded(sum, Type::f16);
     }
     return sum;
   }
 };
+
+Sum sum_of(const Numbers& numbers, const Matrix& a, const Matrix& b, Read from_a, Read from_b) {
+  return {
+      {std::move(from_a), true, a.cols}, {std::move(from_b), false, b.rows}, numbers.c ? &*numbers.c : nullptr, a.cols};
+}
+
+std::vector<InputRounding> input_roundings(const Form& form) {
+  // A tf32 form's own truncation comes first, since that is what it does to unconverted floats.
+  std::vector<InputRounding> all{
+      {Type::f32, Type::tf32,
+       "A and B were cut to tf32's 10 fraction bits, as a tensor core does to f32 inputs. Rounding them first, "
+       "with cvt.rna.tf32.f32, removes the bias; full precision needs CUDA cores."}};
+  for (const Type type : {Type::f16, Type::bf16, Type::tf32, Type::e4m3, Type::e5m2}) {
+    if (form.a == Type::none || form.a == type)
+      all.push_back({type, type, fmt::format("The result is right for A and B rounded to {}.", name(type))});
+  }
+  return all;
+}
+
+Matrix as_read(Matrix matrix, const InputRounding& how) {
+  for (double& value : matrix.values) value = reread(value, how.stored, how.read);
+  return matrix;
+}
 
 class FromInputs {
  public:
@@ -66,7 +116,7 @@ class FromInputs {
         a_(&a),
         b_(&b),
         all_(&all),
-        plain_{typed(a, form_.a, form_.a), typed(b, form_.b, form_.b), numbers.c ? &*numbers.c : nullptr, a.cols} {}
+        plain_(sum_of(numbers, a, b, typed(a, form_.a, form_.a), typed(b, form_.b, form_.b))) {}
 
   void add_all() {
     add_rounding();
@@ -86,23 +136,14 @@ class FromInputs {
 
   void add_inputs_as(FindingKind kind, std::string message, Type stored, Type read) {
     add(kind, "", std::move(message), [&](Sum& sum) {
-      sum.a = typed(*a_, stored, read);
-      sum.b = typed(*b_, stored, read);
+      sum.a = sum.a.with(typed(*a_, stored, read));
+      sum.b = sum.b.with(typed(*b_, stored, read));
     });
   }
 
   void add_rounding() {
-    // A tf32 form's own truncation comes first, since that is what it does to unconverted floats.
-    add_inputs_as(
-        FindingKind::rounding,
-        "A and B were cut to tf32's 10 fraction bits, as a tensor core does to f32 inputs. Rounding them first, "
-        "with cvt.rna.tf32.f32, removes the bias; full precision needs CUDA cores.",
-        Type::f32, Type::tf32);
-    for (const Type type : {Type::f16, Type::bf16, Type::tf32, Type::e4m3, Type::e5m2}) {
-      if (form_.a != Type::none && form_.a != type) continue;
-      add_inputs_as(FindingKind::rounding, fmt::format("The result is right for A and B rounded to {}.", name(type)),
-                    type, type);
-    }
+    for (const InputRounding& how : input_roundings(form_))
+      add_inputs_as(FindingKind::rounding, how.message, how.stored, how.read);
     for (const int every : {16, 8, 4, 1}) {
       const bool unintended = form_.d == Type::f32;
       add(unintended ? FindingKind::dtype_mismatch : FindingKind::rounding, "d",
@@ -123,19 +164,19 @@ class FromInputs {
       add_inputs_as(FindingKind::dtype_mismatch, message("Both inputs hold"), stored, read);
       const Read a = typed(*a_, stored, read);
       const Read b = typed(*b_, stored, read);
-      add(FindingKind::dtype_mismatch, "a", message("A holds"), [&](Sum& sum) { sum.a = a; });
-      add(FindingKind::dtype_mismatch, "b", message("B holds"), [&](Sum& sum) { sum.b = b; });
+      add(FindingKind::dtype_mismatch, "a", message("A holds"), [&](Sum& sum) { sum.a = sum.a.with(a); });
+      add(FindingKind::dtype_mismatch, "b", message("B holds"), [&](Sum& sum) { sum.b = sum.b.with(b); });
     }
   }
 
-  void add_orders(const char* operand, const Matrix& matrix, Read Sum::* which) {
+  void add_orders(const char* operand, const Matrix& matrix, Lines Sum::* which) {
     const char letter = *operand == 'a' ? 'A' : 'B';
     const auto moved = [&](const std::string& how, auto source) {
       this->add(FindingKind::lane_mapping, operand, fmt::format(fmt::runtime(how), letter), [&](Sum& sum) {
-        sum.*which = [source, read = sum.*which](int row, int col) {
+        sum.*which = (sum.*which).with([source, read = (sum.*which).read()](int row, int col) {
           const Coord at = source(row, col);
           return read(at.row, at.col);
-        };
+        });
       });
     };
     const int rows = matrix.rows;
@@ -211,6 +252,34 @@ void add_from_expected(const Numbers& numbers, Explanations& all) {
 }
 
 }  // namespace
+
+std::optional<InputRounding> settle_input_rounding(Numbers& numbers) {
+  if (!numbers.a || !numbers.b || numbers.term_sizes.empty()) return std::nullopt;
+  const Matrix& a = *numbers.a;
+  const Matrix& b = *numbers.b;
+  constexpr std::size_t samples = 61;
+  Judge judge(numbers);
+  judge.precision = {.share = 0x1p-15, .with_stores = true};
+  std::vector<InputRounding> choices = input_roundings(numbers.form.value_or(Form{}));
+  choices.insert(choices.begin(), InputRounding{});
+  std::optional<InputRounding> best;
+  double least_error = INFINITY;
+  for (const InputRounding& how : choices) {
+    const Sum sum = sum_of(numbers, a, b, typed(a, how.stored, how.read), typed(b, how.stored, how.read));
+    std::size_t agreeing = 0;
+    double errors = 0;
+    for (std::size_t i = 0; i < samples; ++i) {
+      const std::size_t at = i * numbers.actual.values.size() / samples;
+      const double value = sum(static_cast<int>(at / b.cols), static_cast<int>(at % b.cols));
+      const bool agrees = judge.agrees(at, value, at);
+      agreeing += agrees ? 1 : 0;
+      errors += !agrees ? 1 : judge.error(at, value) == 0 ? 0 : judge.error(at, value) / judge.allowed(at, value, at);
+    }
+    if (4 * agreeing >= 3 * samples && errors < least_error) std::tie(best, least_error) = std::pair(how, errors);
+  }
+  if (best && best->stored != Type::none) expect_product(numbers, as_read(a, *best), as_read(b, *best));
+  return best;
+}
 
 Explanations value_explanations(const Numbers& numbers) {
   Explanations all;
