@@ -1,11 +1,13 @@
 #include <lanewise/microbench/main_job.hpp>
 
 #include <fmt/core.h>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
 
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/own_files.hpp>
 #include <lanewise/gemm/dispatch.hpp>
 #include <lanewise/microbench/bench.hpp>
 #include <lanewise/microbench/gemm.hpp>
@@ -30,6 +32,7 @@ namespace {
 using formats::Json;
 
 constexpr const char* recording_name = "validation.lwrec";
+constexpr std::array result_names{"validate.json", "bench.json", "gemm.json"};
 
 class Runner {
  public:
@@ -37,6 +40,7 @@ class Runner {
 
   MainReport run() {
     const bool has_gpu = runtime::count_gpus() > 0;
+    require_own_folder();
     if (!has_gpu) {
       require_only_replays();
       job_.say(
@@ -64,12 +68,29 @@ class Runner {
   }
 
  private:
+  /// Before any work, so that a refusal costs none.
+  void require_own_folder() const {
+    std::error_code ignored;
+    for (const char* name : result_names) {
+      const std::filesystem::path file = job_.folder / name;
+      if (!std::filesystem::is_regular_file(file, ignored)) continue;
+      try {
+        formats::load_result(file);
+      } catch (const BadInput&) {
+        throw BadInput(fmt::format(
+            "the run would replace '{}', which is not a result that this lanewise can read; give --out another folder.",
+            file.string()));
+      }
+    }
+    if (formats::holds_report(job_.folder)) return;
+    for (const char* page : {"index.html", "map.html", "map.svg"}) formats::require_replaceable(job_.folder / page);
+  }
+
   /// A replay takes the place of nothing but an earlier replay.
   void require_only_replays() const {
     std::error_code ignored;
     bool occupied = std::filesystem::exists(job_.folder / recording_name, ignored);
-    for (const char* name : {"validate.json", "bench.json", "gemm.json"})
-      occupied = occupied || formats::holds_gpu_result(job_.folder / name);
+    for (const char* name : result_names) occupied = occupied || formats::holds_gpu_result(job_.folder / name);
     if (!occupied) return;
     throw Unavailable(
         fmt::format("no GPU can be seen, and '{}' holds results that a GPU made; run `lanewise doctor`, or give --out "
@@ -113,8 +134,9 @@ class Runner {
   }
 
   void draw_map() const {
-    formats::write_file_atomically(job_.folder / "map.html",
-                                   render::to_html(to_document(reference::answer({.form = render::showcase_form}))));
+    formats::write_file_atomically(
+        job_.folder / "map.html",
+        formats::sealed_page(render::to_html(to_document(reference::answer({.form = render::showcase_form})))));
     show("An ownership map, from the model",
          render::to_text(
              render::to_document(reference::answer({.form = render::showcase_form, .operand = Operand::a}), false),

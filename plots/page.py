@@ -39,6 +39,7 @@ class Report:
         self._names: Counter[str] = Counter()
         runs = contents["runs"]
         body = [*self._verdicts(contents["verdicts"]), *self._summary(runs)]
+        body.append(tag("p", tag("a", "Explore which lane holds each element", href="map.html"), "."))
         for run in runs:
             body += self._run(run)
         body += self._figures(roofline_plots(contents["roofline"]), "h2")

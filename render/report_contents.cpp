@@ -8,6 +8,7 @@
 #include <lanewise/formats/check_tally.hpp>
 #include <lanewise/formats/damaged.hpp>
 #include <lanewise/formats/numerics_finding.hpp>
+#include <lanewise/formats/own_files.hpp>
 #include <lanewise/formats/roofline.hpp>
 #include <lanewise/formats/saved_gemms.hpp>
 #include <lanewise/formats/saved_probes.hpp>
@@ -27,7 +28,7 @@ using formats::Json;
 Json map_of(const Form& form) {
   return {{"form", spelling(form)},
           {"svg", to_svg(to_document(answer({.form = form}), false))},
-          {"html", to_html(to_document(answer({.form = form})))}};
+          {"html", formats::sealed_page(to_html(to_document(answer({.form = form}))))}};
 }
 
 /// The results that one GPU gave, or one recording of it.

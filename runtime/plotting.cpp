@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <lanewise/formats/files.hpp>
+#include <lanewise/formats/own_files.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/embedded.hpp>
 #include <lanewise/runtime/environment.hpp>
@@ -38,6 +40,15 @@ ProcessResult run_python(std::vector<std::string> command) {
       python));
 }
 
+/// In a folder without a report, only a page that lanewise has sealed can be its own.
+void require_free(const std::filesystem::path& file) {
+  std::error_code ignored;
+  if (is_one_of<std::filesystem::path>(file.extension(), ".html", ".svg")) return formats::require_replaceable(file);
+  if (!std::filesystem::exists(file, ignored)) return;
+  throw BadInput(fmt::format(
+      "the report would replace '{}', which is no part of an earlier one; give --out another folder.", file.string()));
+}
+
 }  // namespace
 
 std::string describe_plotter() {
@@ -66,6 +77,9 @@ std::filesystem::path draw_report(const formats::Json& contents, const std::file
   const ProcessResult result = run_python({scratch.path(), scratch.path() / "contents.json", drawn});
   if (result.status != 0) {
     throw BadInput(fmt::format("these results cannot be drawn ({}); save them again with --out.", reason_of(result)));
+  }
+  if (!formats::holds_report(folder)) {
+    for (const auto& entry : std::filesystem::directory_iterator(drawn)) require_free(folder / entry.path().filename());
   }
   // An earlier report stays whole until the new one is.
   for (const auto& entry : std::filesystem::directory_iterator(drawn)) {

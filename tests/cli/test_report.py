@@ -265,3 +265,21 @@ def test_what_a_gpu_measured_is_never_replaced_without_one(lanewise, saved, tmp_
     assert lanewise("bench", "movmatrix", "--sass-only", "sm_80", "--out", mine).returncode == 2
     assert mine.read_bytes() == saved["bench"].read_bytes()
     assert list(tmp_path.iterdir()) == [mine]
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        ("report", "index.html"),
+        ("report", "gemm.png"),
+        ("run", "index.html"),
+        ("run", "map.html"),
+        ("run", "bench.json"),
+    ],
+)
+def test_a_users_own_file_in_the_folder_is_kept(lanewise, saved, tmp_path, command, name):
+    (tmp_path / name).write_text("mine")
+    process = lanewise(command, *([saved["gemm"]] if command == "report" else []), "--out", tmp_path)
+    assert process.returncode == 2
+    assert name in process.stderr
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {name: "mine"}

@@ -7,7 +7,7 @@
 #include <random>
 #include <set>
 
-#include <lanewise/gemm/instance.hpp>
+#include <lanewise/gemm/choice.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/numerics_table.hpp>
 #include <lanewise/render/validation.hpp>
@@ -196,16 +196,15 @@ formats::Validation validate_form(const char* form, Arch arch, const Models& pla
 }
 
 TEST(Verdict, AnEmulationThatWeDoNotKnowIsNotTheGpusFault) {
-  constexpr const char* emulated = "m16n8k16.e5m2";
-  const formats::Validation fitted = validate_form(emulated, hopper, hopper_with({{"c_joins", "first_block"}}));
+  const formats::Validation fitted = validate_form("m16n8k16.e5m2", hopper, hopper_with({{"c_joins", "first_block"}}));
   EXPECT_EQ(fitted.verdict(0), "no fault found; 1 check met arithmetic that lanewise does not know");
   EXPECT_EQ(fitted.checks.at(1).status, Status::passed) << "it is held to the fitted row";
 
-  // No parameters give this, as none give two products that start from zero and meet in an add.
+  // No parameters give this, though it leaves exact sums alone and is the same on every SM.
   const auto odd_rounding = [](const Form&, Outputs& outputs) {
     for (Word& word : outputs.words) word ^= (word & 0x1e) == 0x1e ? 1 : 0;
   };
-  const formats::Validation unfitted = validate_form(emulated, hopper, standard_models(hopper), odd_rounding);
+  const formats::Validation unfitted = validate_form("m8n8k4.f16", hopper, standard_models(hopper), odd_rounding);
   EXPECT_EQ(unfitted.verdict(0), "no fault found; 2 checks met arithmetic that lanewise does not know");
   EXPECT_EQ(unfitted.count(Status::skipped), 2);
 }
