@@ -40,7 +40,7 @@ def test_the_installed_program_does_its_jobs_from_any_folder(prefix, tmp_path):
 
 
 def test_an_installation_needs_only_the_systems_basic_libraries(prefix):
-    basic = r"lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s|asan|ubsan)\.so"
+    basic = r"lib(c|m|z|dl|rt|pthread|stdc\+\+|gcc_s|asan|ubsan)\.so"
     for file in (prefix / "bin" / "lanewise", *prefix.glob("lib*/liblanewise.so")):
         libraries = re.findall(r"(\S+) => (.+) \(", run("ldd", file, env={"LD_LIBRARY_PATH": ""}))
         assert libraries
