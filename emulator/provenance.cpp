@@ -33,6 +33,18 @@ bool is_upper_half(Type narrow, Type wide) {
   return (narrow == Type::bf16 && same_encoding(wide, Type::f32)) || (narrow == Type::e5m2 && wide == Type::f16);
 }
 
+/// The finest type that rounding `source` to can have given `value`, a `type` with these bits. `none` if there is none.
+Type rounding_between(double source, double value, Type type, std::uint64_t bits) {
+  const auto types = type == Type::f32   ? std::array{type, Type::tf32, Type::bf16}
+                     : type == Type::f16 ? std::array{type, Type::e4m3, Type::e5m2}
+                                         : std::array{type, type, type};
+  for (const Type one : types) {
+    const bool fits = std::countr_zero(bits) >= info(type).fraction_bits - info(one).fraction_bits;
+    if (fits && std::abs(std::abs(value) - std::abs(source)) < unit_in_last_place(one, source)) return one;
+  }
+  return Type::none;
+}
+
 /// Integers often serve as storage for narrower types, and bytes for anything.
 bool is_mistake(Type real, Type read) {
   if (real == Type::none || read == Type::none || same_encoding(real, read)) return false;
@@ -156,15 +168,13 @@ Shadow Provenance::shadow(const Origin* bytes, int count, std::uint64_t bits, Ty
 /// Bits that were put together by hand take over the shadow of a float that they came from, if they are that float
 /// rounded, or times a power of two, with either sign.
 Shadow Provenance::recovered(const Origin* bytes, int count, std::uint64_t bits, Type type, double value) const {
-  Type precision = type;
-  if (type == Type::f32 && (bits & reference::low_bits(reference::ignored_bits(Type::tf32))) == 0)
-    precision = (bits & 0xffff) == 0 ? Type::bf16 : Type::tf32;
   for (int i = count; i-- > 0;) {
     if (!carries_float(bytes[i])) continue;
     auto [source, found] = carried(bytes[i]);
     if (found.lost) return {.exact = value, .lost = true};
+    const Type precision = rounding_between(source, value, type, bits);
     int exponents[2] = {};
-    const bool is_rounded = std::abs(std::abs(value) - std::abs(source)) < unit_in_last_place(precision, source);
+    const bool is_rounded = precision != Type::none;
     if (!is_rounded && std::frexp(std::abs(value), exponents) != std::frexp(std::abs(source), exponents + 1)) continue;
     const double factor = std::ldexp(std::signbit(value) == std::signbit(source) ? 1 : -1, exponents[0] - exponents[1]);
     Shadow result{factor * found.exact};
@@ -173,10 +183,10 @@ Shadow Provenance::recovered(const Origin* bytes, int count, std::uint64_t bits,
     return result;
   }
   // A mask that clears an f32's lower half leaves the origins of the upper.
-  const bool is_cut = precision == Type::bf16 && count == 4 && is_computed(bytes[2]) && !is_faulty(bytes[2]) &&
+  const bool is_cut = type == Type::f32 && (bits & 0xffff) == 0 && is_computed(bytes[2]) && !is_faulty(bytes[2]) &&
                       node(bytes[2]).type == Type::f32 && byte_in_value(bytes[2], 4) == 2 && bytes[3] == bytes[2] + 1;
   Shadow result = is_cut ? kept(bytes[2], value) : Shadow{value};
-  if (is_cut) result.note_type(precision);
+  if (is_cut) result.note_type(Type::bf16);
   return result;
 }
 

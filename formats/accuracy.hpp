@@ -20,7 +20,7 @@ struct Tolerance {
   [[nodiscard]] std::string name() const { return !atol ? "--rtol" : rtol ? "--rtol with --atol" : "--atol"; }
 };
 
-/// The element that went furthest beyond its tolerance, or else came nearest to it.
+/// The element that went furthest beyond its tolerance, or else the worst of those within it.
 struct WorstError {
   std::string element;  ///< "D[3][5]".
   double expected = 0;

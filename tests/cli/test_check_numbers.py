@@ -79,6 +79,7 @@ def kinds(result):
         ("rotary", "f32 f32", X, X * np.cos(4000 * np.exp2(-np.arange(256) / 20)), 1.0002),
         ("rounded_by_hand", "f32 bf16", X, X * X - 1, 1.02),
         ("quantise", "f32 e4m3", X, X / 3, 1.05),
+        ("through_fp8", "f32 f32", X, X, 1.03),
         ("half_sum", "f16 f16", X16, leaky(4 * X16[SHIFTS] @ X16), 1.01),
         ("half_sum", "f16 f16", X, leaky(4 * X[SHIFTS] @ X).astype(np.float16), 1.01),
         ("kahan", "f32 f32", X, X[SHIFTS] @ X, 1.03),

@@ -1,6 +1,7 @@
 #include <lanewise/validators/kernel_check/buffer_values.hpp>
 
 #include <fmt/core.h>
+#include <cmath>
 
 #include <lanewise/formats/elements.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -9,7 +10,17 @@
 namespace lw::validators::kernel_check {
 
 formats::ArrayFile read_for(const emulator::Buffer& buffer, const std::string& file) {
-  return formats::read_array_file(file, {static_cast<std::size_t>(buffer.rows), static_cast<std::size_t>(buffer.cols)});
+  formats::ArrayFile read =
+      formats::read_array_file(file, {static_cast<std::size_t>(buffer.rows), static_cast<std::size_t>(buffer.cols)});
+  const bool may_be_inexact =
+      read.printed && read.array.kind == formats::Array::Kind::floating && !is_float(buffer.type.format);
+  for (std::size_t i = 0; may_be_inexact && buffer.type.bits == 64 && i < read.array.items.size(); ++i) {
+    if (std::abs(read.array.value(i)) <= 0x1p53) continue;
+    throw Unavailable(
+        fmt::format("{} has numbers that are not read exactly, such as {}; write them in hexadecimal, or as .npy.",
+                    file, read.array.value(i)));
+  }
+  return read;
 }
 
 std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const formats::Array& array,

@@ -47,8 +47,11 @@ NumberComparison::NumberComparison(const emulator::Run& run, int buffer, Expecte
       expected_(std::move(expected)),
       tolerance_(tolerance),
       typical_(root_mean_square(expected_.values)) {
-  const auto badness = [](const Measure& one) {
-    return std::tuple(one.outcome, one.error == 0 ? 0 : one.error / one.allowed, one.error);
+  // A wrong value counts by how far it is beyond its tolerance, and a right one by its error alone.
+  const auto badness = [&](const Measure& one, std::size_t at) {
+    const double unit =
+        one.outcome == Outcome::right ? std::max(std::abs(expected_.values[at]), typical_) : one.allowed;
+    return std::tuple(one.outcome, one.error == 0 ? 0 : one.error / unit, one.error);
   };
   Measure worst;
   std::size_t worst_at = 0;
@@ -56,7 +59,7 @@ NumberComparison::NumberComparison(const emulator::Run& run, int buffer, Expecte
     const Measure one = measure(at, at);
     outcomes_.push_back(one.outcome);
     loose_count_ += one.is_loose && one.outcome == Outcome::right && !tolerance_.is_given() ? 1 : 0;
-    if (badness(one) > badness(worst)) std::tie(worst, worst_at) = std::pair(one, at);
+    if (badness(one, at) > badness(worst, worst_at)) std::tie(worst, worst_at) = std::pair(one, at);
   }
   const Element element = buffer_.element(index_, index_of(worst_at));
   worst_ = {element_text(run.buffers, element, element), expected_.values[worst_at], worst.error, worst.allowed};

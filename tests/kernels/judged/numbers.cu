@@ -93,6 +93,10 @@ extern "C" __global__ void quantise(const float* x, __nv_fp8_e4m3* out, float st
   for (int i = threadIdx.x; i < 256; i += 32) out[i] = __nv_fp8_e4m3(stray * x[i] / 3);
 }
 
+extern "C" __global__ void through_fp8(const float* x, float* out, float stray) {
+  for (int i = threadIdx.x; i < 256; i += 32) out[i] = stray * float(__nv_fp8_e4m3(10 * x[i])) / 10;
+}
+
 // Lane t sums x[i] x[i + t] in f16, and then applies a leaky ReLU.
 extern "C" __global__ void half_sum(const half* x, half* out, float stray) {
   half sum = 0;
