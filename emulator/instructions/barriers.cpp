@@ -163,7 +163,7 @@ void cluster_arrive(Machine& m, In in) {
                        m.warp->index));
   }
   if (in.has("relaxed")) {
-    m.warp->publish_weakly(m.cluster().open, Gap::no_release, Scope::cluster);
+    m.warp->publish_weakly(m.cluster().open, m.warp->advance(), Gap::no_release, Scope::cluster);
   } else {
     m.warp->publish(m.cluster().open);
   }

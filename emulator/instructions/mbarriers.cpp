@@ -39,17 +39,17 @@ void invalidate(Machine& m, In in) {
 /// Between blocks, data passes only if the arrival and the wait both have the cluster's scope. The block's scope, which
 /// is the default, still hands a buffer back to be overwritten.
 void release_to(Machine& m, In in, Mbarrier& barrier, bool is_remote) {
-  const bool relaxed = in.has("relaxed");
-  if (!is_remote)
-    return relaxed ? m.warp->publish_weakly(barrier.open, Gap::no_release, Scope::block)
-                   : m.warp->publish(barrier.open);
+  const std::uint32_t until = m.release_time();
   Clock news;
-  if (relaxed || !in.has("cluster")) {
-    m.warp->publish_weakly(news, relaxed ? Gap::no_release : Gap::narrow_release, Scope::cluster);
+  Clock& to = is_remote ? news : barrier.open;
+  if (in.has("relaxed")) {
+    m.warp->publish_weakly(to, until, Gap::no_release, is_remote ? Scope::cluster : Scope::block);
+  } else if (is_remote && !in.has("cluster")) {
+    m.warp->publish_weakly(to, until, Gap::narrow_release, Scope::cluster);
   } else {
-    m.warp->publish(news);
+    m.warp->publish(to, until);
   }
-  barrier.open.hear(Gap::cluster_acquire, news);
+  if (is_remote) barrier.open.hear(Gap::cluster_acquire, news);
 }
 
 void acquire_from(Machine& m, In in, const Mbarrier& barrier) {

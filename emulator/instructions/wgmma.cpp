@@ -89,7 +89,10 @@ void run_wgmma(Machine& m, In in, int first_warp) {
   for (int which = shared_a ? 0 : 1; which < 2; ++which) {
     const auto operand = static_cast<Operand>(which);
     tiles[which] = tile_at(m, form, operand, descriptors[which], transposed[which]);
-    const Agent by{{m.site, m.warp->wgmma_committed, m.cluster().id, group_actor(m), 0, Stamp::engine}, &known};
+    const Agent by{{m.site, m.warp->wgmma_committed, m.cluster().id, group_actor(m), 0, Stamp::engine},
+                   &known,
+                   nullptr,
+                   &m.partial_releases};
     read_tile(m, tiles[which], issue.image(operand), by, which == 0);
     issue.placements[which] = &tiles[which];
     const std::size_t at = tiles[which].bit_address(0) / 8;

@@ -14,9 +14,22 @@ void each_word(const Place& place, std::size_t count, Visit visit) {
 
 }  // namespace
 
-void Machine::fence(const Instruction& in) const {
+std::uint32_t Machine::release_time() {
+  LeftOut left;
+  for (const int lane : Lanes{~active}) {
+    const Thread& thread = warp->threads[lane];
+    const std::uint32_t covered = std::max({thread.met, thread.released, warp->published, 1U});
+    if (thread.wrote >= covered) left = {left.lanes | lane_bit(lane), std::max(left.since, covered)};
+  }
+  warp->advance();
+  if (left.lanes != 0) partial_releases[{cluster().id, warp->actor, ++warp->time}] = left;
+  for (const int lane : Lanes{active}) warp->threads[lane].released = warp->time;
+  return warp->time;
+}
+
+void Machine::fence(const Instruction& in) {
   if (!in.has("release")) warp->clock.acquire(scope_of(in));
-  if (!in.has("acquire")) warp->clock.flush(scope_of(in), warp->actor, ++warp->time);
+  if (!in.has("acquire")) warp->clock.flush(scope_of(in), warp->actor, release_time());
 }
 
 void Machine::acquire(const Place& flag, std::size_t count, std::optional<Scope> scope) {
@@ -38,8 +51,8 @@ void Machine::acquire(const Place& flag, std::size_t count, std::optional<Scope>
   });
 }
 
-void Machine::release(const Instruction& in, std::span<const Place> flags, std::size_t count) const {
-  if (in.has("release") || in.has("acq_rel")) warp->clock.flush(scope_of(in), warp->actor, ++warp->time);
+void Machine::release(const Instruction& in, std::span<const Place> flags, std::size_t count) {
+  if (in.has("release") || in.has("acq_rel")) warp->clock.flush(scope_of(in), warp->actor, release_time());
   const bool to_block = warp->clock.has_flushed();
   const bool to_cluster = to_block && cluster().blocks.size() > 1;
   const Clock for_block = warp->clock.released(Scope::block);

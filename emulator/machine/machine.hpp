@@ -123,12 +123,15 @@ class Machine {
   bool has_certain_race = false;
 
   // flags.cpp
-  void fence(const Instruction& in) const;
+  /// Moves the warp's time on for a fence or an arrival by the active lanes, and returns it.
+  std::uint32_t release_time();
+  PartialReleases partial_releases;
+  void fence(const Instruction& in);
   /// Learns what was published through `count` bytes that an atomic or volatile access reads, at once within the scope
   /// that it acquires at and otherwise at the next fence,
   void acquire(const Place& flag, std::size_t count, std::optional<Scope> scope);
   /// and publishes through those that it writes whatever a fence has covered.
-  void release(const Instruction& in, std::span<const Place> flags, std::size_t count) const;
+  void release(const Instruction& in, std::span<const Place> flags, std::size_t count);
   bool has_used_flags = false;  ///< Some order came from a flag.
 
   // lifetimes.cpp
@@ -201,7 +204,7 @@ class Machine {
   void check_proxy(const Place& place, const Agent& by, const Stamp& write);
   void check_history(const Page& holder, const Cell& cell, const Place& place, const Agent& by, bool writes);
   void remember(Page& holder, Cell& cell, const Stamp& stamp) const;
-  void prune(std::vector<Touch>& history) const;
+  void prune(History& history) const;
   [[nodiscard]] bool is_silent(std::uint32_t id) const { return id < silent_clusters_.size() && silent_clusters_[id]; }
   void report_outlived(const Warp& visitor, int lane, const Block& owner);
   void check_visits();

@@ -35,7 +35,10 @@ Page& Machine::page(Region& region, std::size_t offset) {
 }
 
 Agent Machine::agent(int lane, std::uint8_t flags) const {
-  return {{site, warp->time, cluster().id, warp->actor, static_cast<std::uint8_t>(lane), flags}, &warp->clock, warp};
+  return {{site, warp->time, cluster().id, warp->actor, static_cast<std::uint8_t>(lane), flags},
+          &warp->clock,
+          warp,
+          &partial_releases};
 }
 
 void Machine::load(const Place& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by) {
@@ -95,7 +98,9 @@ void Machine::store(const Place& to, std::size_t count, const std::uint8_t* byte
     }
   });
   region.stored = true;
-  if (region.space != Space::local) check_write(to, count, by, changes);
+  if (region.space == Space::local) return;
+  if (by.stamp.flags == 0) warp->threads[by.stamp.lane].wrote = by.stamp.time;
+  check_write(to, count, by, changes);
 }
 
 }  // namespace lw::emulator

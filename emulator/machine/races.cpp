@@ -13,7 +13,7 @@ constexpr std::size_t short_history = 16;
 
 void split_cells(Page& page, int shift) {
   std::vector<Cell> finer(Page::bytes >> shift);
-  std::vector<std::vector<Touch>> histories;
+  std::vector<History> histories;
   for (std::size_t i = 0; i < finer.size(); ++i) {
     Cell& cell = finer[i] = page.cells[i >> (page.cell_shift - shift)];
     if (cell.earlier == 0) continue;
@@ -39,6 +39,7 @@ void each_cell(Machine& m, const Place& place, std::size_t count, Visit visit) {
 }
 
 bool same_actor(const Stamp& x, const Stamp& y) { return x.actor == y.actor && x.cluster == y.cluster; }
+bool is_widely_strong(const Stamp& x) { return x.is(Stamp::strong) && x.scope() == Scope::gpu; }
 bool both_strong(const Stamp& x, const Stamp& y) { return x.is(Stamp::strong) && y.is(Stamp::strong); }
 
 /// The narrowest scope that holds both the running warp and the maker of an access.
@@ -55,13 +56,23 @@ bool may_overlap(const Machine& m, const Stamp& own, const Stamp& other) {
   return narrower == Scope::gpu || narrower >= scope_with(m, other);
 }
 
-bool knows(const Clock& clock, const Agent& agent, const Stamp& earlier) {
-  return earlier.time < (earlier.cluster == agent.stamp.cluster ? clock[earlier.actor].seen
-                                                                : clock.others.time(earlier.cluster, earlier.actor));
+std::uint32_t known_time(const Clock& clock, const Agent& agent, const Stamp& earlier) {
+  return earlier.cluster == agent.stamp.cluster ? clock[earlier.actor].seen
+                                                : clock.others.time(earlier.cluster, earlier.actor);
 }
 
-bool has_heard(const Agent& agent, const Stamp& earlier, Gap worst) {
-  return agent.clock->has_heard(worst, [&](const Clock& clock) { return knows(clock, agent, earlier); });
+/// A read is over before the other lanes of its warp go on, but a store needs its own lane's release.
+bool knows(const Clock& clock, const Agent& agent, const Stamp& earlier, bool was_read) {
+  const std::uint32_t known = known_time(clock, agent, earlier);
+  if (earlier.time >= known) return false;
+  if (known % 2 == 0 || was_read || (earlier.flags & ~Stamp::wrote) != 0 || agent.partial == nullptr) return true;
+  const auto found = agent.partial->find({earlier.cluster, earlier.actor, known});
+  return found == agent.partial->end() || !has_lane(found->second.lanes, earlier.lane) ||
+         earlier.time < found->second.since;
+}
+
+bool has_heard(const Agent& agent, const Stamp& earlier, Gap worst, bool was_read = false) {
+  return agent.clock->has_heard(worst, [&](const Clock& clock) { return knows(clock, agent, earlier, was_read); });
 }
 
 bool is_ordered(const Agent& by, bool writes, const Stamp& earlier, bool was_read) {
@@ -80,6 +91,10 @@ std::string gap_text(const Machine& m, const Agent& by, const Stamp& other) {
   if (both_strong(by.stamp, other)) {
     return "Atomics work together only within their scope, which here leaves the other thread out: use a wider one, "
            "such as atomicAdd's in place of atomicAdd_block's.";
+  }
+  if (other.time < known_time(*by.clock, by, other)) {
+    return "The fence or arrival between them is another lane's, and covers only that lane's stores. Put __syncwarp() "
+           "before it.";
   }
   if (has_heard(by, other, Gap::block_acquire)) {
     return "The flag or mbarrier between them is read without acquiring. Read it with .acquire, or put "
@@ -140,7 +155,7 @@ void explain_in_flight(const Machine& m, Fault& found, const Warp& owner, const 
 }  // namespace
 
 bool Machine::follows(const Agent& agent, const Stamp& earlier, bool was_read) {
-  if (knows(*agent.clock, agent, earlier)) return true;
+  if (knows(*agent.clock, agent, earlier, was_read)) return true;
   if (agent.warp == nullptr || earlier.actor != agent.warp->actor || earlier.cluster != agent.stamp.cluster)
     return false;
   if (earlier.lane == agent.stamp.lane || earlier.is(Stamp::whole_warp)) return true;
@@ -153,7 +168,7 @@ bool Machine::follows(const Agent& agent, const Stamp& earlier, bool was_read) {
 bool Machine::comes_after(const Agent& agent, const Stamp& earlier, bool was_read) {
   // Asynchronous work that someone has waited for is over, however that news travels.
   return follows(agent, earlier, was_read) ||
-         has_heard(agent, earlier, earlier.is(Stamp::engine) ? Gap::no_release : Gap::narrow_release);
+         has_heard(agent, earlier, earlier.is(Stamp::engine) ? Gap::no_release : Gap::narrow_release, was_read);
 }
 
 void Machine::note_suspect(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote) {
@@ -223,10 +238,11 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
 }
 
 /// Drops what a later touch by the same lanes stands for. One touch of each kind stands for all silent clusters.
-void Machine::prune(std::vector<Touch>& history) const {
+void Machine::prune(History& history) const {
+  std::vector<Touch>& touches = history.touches;
   // A touch whose slot is taken by another's is merely kept.
   std::array<Touch, 128> later{};
-  for (Touch& touch : std::views::reverse(history)) {
+  for (Touch& touch : std::views::reverse(touches)) {
     const Touch own = is_silent(touch.stamp.cluster) ? Touch{{.flags = touch.stamp.flags}, all_lanes} : touch;
     Touch& slot =
         later[(own.stamp.actor + 37 * std::size_t{own.stamp.cluster} + std::size_t{own.stamp.flags} * 43 / 2) %
@@ -235,8 +251,10 @@ void Machine::prune(std::vector<Touch>& history) const {
     touch.lanes &= ~slot.lanes;
     slot.lanes |= own.lanes;
   }
-  std::erase_if(history, [](const Touch& touch) { return touch.lanes == 0; });
-  history.reserve(2 * history.size());
+  std::erase_if(touches, [](const Touch& touch) { return touch.lanes == 0; });
+  touches.reserve(2 * touches.size());
+  history.guarded = touches.size();
+  while (history.guarded > 0 && is_widely_strong(touches[history.guarded - 1].stamp)) --history.guarded;
 }
 
 void Machine::remember(Page& holder, Cell& cell, const Stamp& stamp) const {
@@ -250,7 +268,7 @@ void Machine::remember(Page& holder, Cell& cell, const Stamp& stamp) const {
   // Any write will race with this read, so the other reads add nothing.
   if (latest.stamp && is_silent(latest.stamp.cluster) && !latest.stamp.is(Stamp::strong) &&
       !cell.write.is(Stamp::strong) && !stamp.is(Stamp::wrote) && !latest.stamp.is(Stamp::wrote)) {
-    if (cell.earlier != 0) holder.histories[cell.earlier - 1] = std::vector<Touch>();
+    if (cell.earlier != 0) holder.histories[cell.earlier - 1] = History();
     return;
   }
   if (latest.stamp && !(alike && (latest.lanes == lane || stamp.is(Stamp::whole_warp)))) {
@@ -258,9 +276,10 @@ void Machine::remember(Page& holder, Cell& cell, const Stamp& stamp) const {
       holder.histories.emplace_back();
       cell.earlier = holder.histories.size();
     }
-    std::vector<Touch>& history = holder.histories[cell.earlier - 1];
-    if (history.size() >= short_history && history.size() == history.capacity()) prune(history);
-    history.push_back(latest);
+    History& history = holder.histories[cell.earlier - 1];
+    if (history.touches.size() >= short_history && history.touches.size() == history.touches.capacity()) prune(history);
+    history.touches.push_back(latest);
+    if (!is_widely_strong(latest.stamp)) history.guarded = history.touches.size();
   }
   latest = {stamp, lane};
 }
@@ -288,7 +307,10 @@ void Machine::check_history(const Page& holder, const Cell& cell, const Place& p
     }
   };
   if (cell.latest.stamp) check(cell.latest);
-  if (cell.earlier != 0) std::ranges::for_each(std::views::reverse(holder.histories[cell.earlier - 1]), check);
+  if (cell.earlier == 0) return;
+  const History& history = holder.histories[cell.earlier - 1];
+  for (std::size_t i = is_widely_strong(by.stamp) ? history.guarded : history.touches.size(); i-- > 0;)
+    check(history.touches[i]);
 }
 
 void Machine::check_proxy(const Place& place, const Agent& by, const Stamp& write) {
@@ -365,6 +387,7 @@ void Machine::check_write(const Place& place, std::size_t count, const Agent& by
 
 void Machine::land(const AsyncCopy& copy, const Stamp& as) {
   if (copy.to.region == nullptr) return;
+  if (as.flags == 0) warp->threads[as.lane].wrote = as.time;
   each_cell(*this, copy.to, copy.bytes, [&](Page&, Cell& cell, const Place&) {
     if (!cell.write.is(Stamp::in_flight)) return;
     const Stamp issued = std::exchange(cell.write, as);

@@ -72,6 +72,16 @@ struct Touch {
   Mask lanes = 0;
 };
 
+struct History {
+  std::vector<Touch> touches;
+  std::size_t guarded = 0;  ///< From here on all are strong at the GPU's scope, so that others of that kind skip them.
+
+  void clear() {
+    touches.clear();
+    guarded = 0;
+  }
+};
+
 /// A cell's history holds the reads since its last plain write. Once a strong write follows that one, it holds the
 /// writes too, since strong writes need no order among themselves.
 struct Cell {
@@ -86,7 +96,7 @@ struct Page {
   std::array<Origin, bytes> origins{};
   int cell_shift = 2;
   std::vector<Cell> cells;
-  std::vector<std::vector<Touch>> histories;
+  std::vector<History> histories;
 
   // These take an offset in the page's region.
   Origin& origin_at(std::size_t offset) { return origins[offset % bytes]; }
@@ -137,6 +147,8 @@ struct Thread {
   Site last_access = no_site;  ///< Of shared or global memory.
   std::uint32_t ordered = 0;   ///< The warp's time at this lane's last warp barrier,
   std::uint32_t met = 0;       ///< and at its last instruction that gathers lanes.
+  std::uint32_t wrote = 0;     ///< The same at its last plain store,
+  std::uint32_t released = 0;  ///< and at its last fence or arrival.
   std::deque<AsyncCopy> copies;
   std::uint32_t copy_groups = 0;
   Site copy_wait = no_site;
@@ -151,6 +163,7 @@ struct Warp {
   int index = 0;
   std::uint16_t actor = 0;
   std::uint32_t time = 1;
+  std::uint32_t published = 0;  ///< Its time at its last barrier.
   Clock clock;
   std::vector<Register> registers;
   std::array<Site, warp_lanes> pc{};
@@ -181,18 +194,29 @@ struct Warp {
     for (const int lane : Lanes{among}) found |= pc[lane] == at ? lane_bit(lane) : 0;
     return found;
   }
-  void publish(Clock& to) {
+  /// Moves on to a time before which all its lanes' accesses lie. Such times are even.
+  std::uint32_t advance() { return time += 2 - time % 2; }
+  void publish(Clock& to, std::uint32_t until) const {
     to.join(clock);
-    to.raise(actor, {++time, 0});
+    to.raise(actor, {until, 0});
   }
+  void publish(Clock& to) { publish(to, published = advance()); }
   /// The same by an arrival that does not release to `scope`. What a fence has covered passes all the same.
-  void publish_weakly(Clock& to, Gap gap, Scope scope) {
+  void publish_weakly(Clock& to, std::uint32_t until, Gap gap, Scope scope) const {
     Clock news;
-    publish(news);
+    publish(news, until);
     to.hear(gap, news);
     to.join(clock.released(scope));
   }
 };
+
+/// The stores that a fence or an arrival leaves out, since their lanes neither took part nor met those that did.
+struct LeftOut {
+  Mask lanes = 0;
+  std::uint32_t since = 0;
+};
+/// By cluster, actor and the time that was released, which is odd.
+using PartialReleases = std::map<std::tuple<std::uint32_t, std::uint16_t, std::uint32_t>, LeftOut>;
 
 struct NamedBarrier {
   struct Waiter {
@@ -271,6 +295,7 @@ struct Agent {
   Stamp stamp;
   const Clock* clock = nullptr;
   const Warp* warp = nullptr;  ///< Whose lanes' own order counts too.
+  const PartialReleases* partial = nullptr;
   bool is_blind = false;       ///< An atomic whose result goes unused, and which so learns nothing.
   bool is_incoherent = false;  ///< A load through the read-only cache.
 };

@@ -9,7 +9,7 @@ import pytest
 pytestmark = pytest.mark.skipif(shutil.which("nvcc") is None, reason="these kernels need nvcc")
 
 ORDERING = Path(__file__).parent.parent / "kernels" / "ordering.cuh"
-CASES = re.findall(r"^// (--.*?): (.*)\n.*?(\w+)(?:\) \{|\(int\* data)", ORDERING.read_text(), re.MULTILINE)
+CASES = re.findall(r"^// (-.*?): (.*)\n.*?(\w+)(?:\) \{|\(int\* data)", ORDERING.read_text(), re.MULTILINE)
 BUFFERS = ["--arg", "data=s32:1x64", "--arg", "flag=s32:1x1:zero", "--arg", "out=s32:1x128:zero"]
 
 
@@ -113,6 +113,7 @@ def test_the_launch_is_the_sources_own(lanewise, source, options, kinds, words):
     result = lanewise.json(*command, status=len(kinds))
     assert [finding["kind"] for finding in errors(result)][:1] == kinds
     assert words in covered(result)
+    assert any("sampled" in caveat for caveat in result["caveats"]) == (options[0] == "edge")
 
 
 @pytest.mark.parametrize(

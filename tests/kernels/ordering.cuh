@@ -217,6 +217,22 @@ KERNEL(relaxed_mbarrier) {
   }
 }
 
+// --block 64: ok | race __syncwarp() | ok | race __syncwarp()
+KERNEL(one_lane_signals_for_its_warp) {
+  __shared__ long long full;
+  if (T == 0) init(&full, 1);
+  __syncthreads();
+  if (T < 32) {
+    data[T] = T + 100;
+    if (v % 2 == 0) __syncwarp();
+    if (T == 0 && v < 2) PTX("mbarrier.arrive.shared.b64 _, [%0];" :: "r"(at(&full)));
+    if (T == 0 && v >= 2) PTX("st.release.cta.s32 [%0], 1;" :: "l"(flag));
+    return;
+  }
+  if (v < 2) WAIT("", &full); else while (!acquire(flag)) {}
+  out[T] = load(data + T - 32);
+}
+
 #define BULK_STORE(to, from) PTX("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 16; cp.async.bulk.commit_group;" :: "l"(to), "r"(at(from)))
 // --grid 2 --block 1: ok | missing-wait without .read | missing-wait without .read | missing-wait async proxy | missing-wait without .read
 KERNEL(bulk_store) {
@@ -257,7 +273,9 @@ extern "C" __global__ void __launch_bounds__(384, 1) register_pool(int* data, in
   atomicAdd(out, 1);
 }
 
-// --block 128: ok | missing-wait another wgmma.fence | ok
+// ptxas mends this one, and such a build is not cached.
+#ifdef WGMMA
+// -D WGMMA --block 128: ok | missing-wait another wgmma.fence | ok
 KERNEL(fence_after_scaling) {
   __shared__ __align__(1024) short tile[128];
   tile[T] = 0x3c00;
@@ -273,3 +291,4 @@ KERNEL(fence_after_scaling) {
   }
   out[T] = d[0] + d[3];
 }
+#endif

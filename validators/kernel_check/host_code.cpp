@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 #include <cstdlib>
+#include <set>
 #include <string>
 
 #include <lanewise/ptx_atoms/basics.cuh>
@@ -116,6 +117,8 @@ class Evaluation {
     return value;
   }
 
+  std::set<double> met;  ///< Every number along the way.
+
  private:
   bool accept(Range& rest, std::string_view token) const {
     const bool found = rest.begin < rest.end && code_[rest.begin] == token;
@@ -127,9 +130,11 @@ class Evaluation {
   HostValue expression(Range& rest, int least) {
     if (++steps_ > most_steps || ++depth_ > deepest_expression || rest.begin >= rest.end) throw Unknown{};
     HostValue value = primary(rest);
+    met.insert(value.sides[0]);
     while (rest.begin < rest.end && precedence(code_[rest.begin]) >= std::max(1, least)) {
       const std::string_view op = code_[rest.begin++];
       value = apply(op, value, expression(rest, precedence(op) + 1));
+      met.insert(value.sides[0]);
     }
     if (least == 0 && accept(rest, "?")) {
       const HostValue if_true = expression(rest, 0);
@@ -426,6 +431,16 @@ std::vector<HostCode::Range> HostCode::items(std::size_t open, std::size_t close
   for (std::size_t at = open + 1; at < close; at = found.back().end + 1)
     found.push_back({at, std::min(expression_at(at).end, close)});
   return found;
+}
+
+bool HostCode::depends_on(Range range, const HostBindings& bindings, double number) const {
+  Evaluation evaluation(*this, bindings);
+  try {
+    evaluation.whole(range);
+  } catch (const Unknown&) {
+    return false;
+  }
+  return evaluation.met.contains(number);
 }
 
 std::optional<HostValue> HostCode::evaluate(Range range, const HostBindings& bindings) const {

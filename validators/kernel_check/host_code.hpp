@@ -46,6 +46,8 @@ class HostCode {
   /// Follows variables, dim3s, casts, functions of one expression, and a function's parameters to its first call. Unset
   /// for whatever takes more than that, such as a variable that a loop or a condition changes.
   [[nodiscard]] std::optional<HostValue> evaluate(Range range, const HostBindings& bindings = {}) const;
+  /// Whether evaluating comes upon a certain number.
+  [[nodiscard]] bool depends_on(Range range, const HostBindings& bindings, double number) const;
 
  private:
   std::vector<std::string_view> tokens_;

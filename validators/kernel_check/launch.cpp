@@ -28,8 +28,9 @@ using emulator::volume;
 constexpr int assumed_integer = 256;
 /// A launch of up to this many blocks always runs whole, and so does one of up to this many warp instructions.
 constexpr long long few_blocks = 16;
-constexpr long long affordable_instructions = 400'000;
+constexpr long long affordable_instructions = 1'000'000;
 constexpr long long least_sample = 4;
+constexpr long long largest_sample = 4096;
 /// A block that takes more steps makes its problem too large to emulate.
 constexpr std::int64_t trial_step_limit = 1'000'000;
 
@@ -174,7 +175,8 @@ class Guess {
       block_ = source_->block();
       if (block_ && block_ != written_->block() && (!stated(*block_) || volume(*block_) > volume(largest)))
         block_.reset();
-      if (fits_source) grid_ = source_->grid();
+      grid_ = source_->grid();
+      if (grid_ && !fits_source && volume(*grid_) > few_blocks) grid_.reset();
       if (grid_ && grid_ != written_->grid()) grid_ = stated(*grid_);
     }
     launch.block = request_.block.value_or(
@@ -232,9 +234,9 @@ class Guess {
 /// sample is its start.
 void take_sample(emulator::Launch& launch, const Trial& trial, std::vector<std::string>& notes) {
   const long long clusters = volume(launch.grid) / volume(launch.cluster);
-  const long long count = trial.is_refused
-                              ? least_sample
-                              : std::max(least_sample, affordable_instructions / std::max(1LL, trial.instructions));
+  const long long count = trial.is_refused ? least_sample
+                                           : std::clamp(affordable_instructions / std::max(1LL, trial.instructions),
+                                                        least_sample, largest_sample);
   if (volume(launch.grid) <= few_blocks || count >= clusters) return;
   launch.sample = sample_of(launch, count);
   if (trial.is_refused) std::iota(launch.sample.begin(), launch.sample.end(), 0);
@@ -245,10 +247,12 @@ void take_sample(emulator::Launch& launch, const Trial& trial, std::vector<std::
 }
 
 void note_target(const KernelRequest& request, const Build& built, const emulator::Program& program,
-                 std::vector<std::string>& notes) {
+                 std::vector<std::string>& notes, std::vector<std::string>& caveats) {
   if (does_nothing(program)) {
+    caveats.push_back("the kernel stores nothing on " + target_name(built.arch));
     notes.push_back(fmt::format("The kernel stores nothing when it is built for {}.", target_name(built.arch)));
   } else if (!request.arch && formats::contains(built.source, "__CUDA_ARCH")) {
+    caveats.push_back("assumed " + target_name(built.arch));
     notes.push_back(
         fmt::format("The source tests __CUDA_ARCH__, and only the code for {} was checked; give --arch for another's.",
                     target_name(built.arch)));
@@ -259,7 +263,6 @@ void note_target(const KernelRequest& request, const Build& built, const emulato
 
 Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
               std::vector<std::string>& notes) {
-  note_target(request, built, program, notes);
   const detail::HostCode code(built.own_code);
   const std::vector<SourceLaunch> launches = SourceLaunch::all_of(code, program.functions[program.kernel].name);
   std::optional<Guess> guess(std::in_place, request, built, program, launches, false);
@@ -268,17 +271,21 @@ Setup prepare(const KernelRequest& request, const Build& built, const emulator::
   if (guess->has_large_integer || (may_sample && volume(guess->setup.launch.grid) > few_blocks)) {
     Trial trial = try_out(program, guess->setup.launch);
     if (guess->has_large_integer && (trial.is_long || trial.is_refused)) {
-      const auto parameters = guess->setup.launch.parameters;
-      guess.emplace(request, built, program, launches, true);
-      if (guess->setup.launch.parameters != parameters) {
+      Guess smaller(request, built, program, launches, true);
+      const emulator::Launch& cut = smaller.setup.launch;
+      // A large grid that stays as it was may still be made for the old sizes.
+      const bool grid_follows = request.grid || cut.grid != guess->setup.launch.grid || volume(cut.grid) <= few_blocks;
+      if (grid_follows && cut.parameters != guess->setup.launch.parameters) {
         notes.push_back(
             fmt::format("The source's problem is too large to emulate, so its sizes were cut to {}.", assumed_integer));
-        guess->setup.caveats.push_back(fmt::format("cut the sizes to {}", assumed_integer));
-        trial = try_out(program, guess->setup.launch);
+        trial = try_out(program, cut);
+        smaller.setup.caveats.push_back(fmt::format("cut the sizes to {}", assumed_integer));
+        guess.emplace(std::move(smaller));
       }
     }
     if (may_sample) take_sample(guess->setup.launch, trial, guess->notes);
   }
+  note_target(request, built, program, notes, guess->setup.caveats);
   notes.insert(notes.end(), guess->notes.begin(), guess->notes.end());
   return std::move(guess->setup);
 }

@@ -136,7 +136,13 @@ bool SourceLaunch::set_argument(std::size_t index, double value) {
   if (index >= arguments_.size() || argument(index) == value) return true;
   const auto [begin, end] = arguments_[index];
   if (end != begin + 1 || !code_->is_name(begin)) return !argument(index);
-  return bindings_.try_emplace((*code_)[begin], detail::HostValue{{value, 1, 1}}).second;
+  const std::optional<double> old = argument(index);
+  const auto old_grid = grid();
+  const auto [bound, is_new] = bindings_.try_emplace((*code_)[begin], detail::HostValue{{value, 1, 1}});
+  if (!is_new || !old || grid() != old_grid || !code_->depends_on(grid_, bindings_, *old)) return is_new;
+  // The grid has the number from elsewhere, such as a macro that the variable was set from too.
+  bindings_.erase(bound);
+  return false;
 }
 
 }  // namespace lw::validators::kernel_check
