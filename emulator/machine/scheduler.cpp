@@ -15,6 +15,13 @@ constexpr std::int64_t cluster_patience = 4096;
 constexpr int most_idle_turns = 64;  ///< Of spinning clusters, before they count as deadlocked.
 constexpr int most_time_outs = 2000;
 
+/// Reverses each stretch of clusters, counted from the grid's end. Stretches keep few of them waiting at a time.
+std::uint32_t mirrored(std::uint32_t id, std::uint32_t count) {
+  constexpr std::uint32_t stretch = 64;
+  const std::uint32_t end = count - (count - 1 - id) / stretch * stretch;
+  return end - std::min(end, stretch) + (end - 1 - id);
+}
+
 /// Barriers without `.aligned` let a warp's lanes arrive at different instructions.
 bool gathers_anywhere(const Instruction& in) {
   return in.text.starts_with("bar.warp") || (in.text.starts_with("barrier") && !in.has("aligned"));
@@ -75,7 +82,7 @@ void Machine::run_grid() {
     if (const std::uint32_t id = next_cluster(); id < count && clusters_.size() < room) {
       const std::size_t waiting = clusters_.size();
       started[id] = true;
-      start_cluster(rerun_.is_reversed ? count - 1 - id : id);
+      start_cluster(rerun_.is_reversed ? mirrored(id, count) : id);
       run_from(std::prev(clusters_.end()));
       idle_rounds = 0;
       if (rerun_.is_reversed && clusters_.size() > waiting)

@@ -114,6 +114,7 @@ def test_the_launch_is_the_sources_own(lanewise, source, options, kinds, words):
     assert [finding["kind"] for finding in errors(result)][:1] == kinds
     assert words in covered(result)
     assert any("sampled" in caveat for caveat in result["caveats"]) == (options[0] == "edge")
+    assert any("sampled" in caveat for caveat in result["caveats"]) == (options[0] == "edge")
 
 
 @pytest.mark.parametrize(
