@@ -93,8 +93,8 @@ std::string gap_text(const Machine& m, const Agent& by, const Stamp& other) {
            "such as atomicAdd's in place of atomicAdd_block's.";
   }
   if (other.time < known_time(*by.clock, by, other)) {
-    return "The fence or arrival between them is another lane's, and covers only that lane's stores. Put __syncwarp() "
-           "before it.";
+    return "The flag or arrival between them comes from another lane, and releases only that lane's stores. Put "
+           "__syncwarp() before it, or __syncthreads() if several warps store.";
   }
   if (has_heard(by, other, Gap::block_acquire)) {
     return "The flag or mbarrier between them is read without acquiring. Read it with .acquire, or put "
