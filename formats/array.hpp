@@ -21,6 +21,7 @@ struct Array {
   std::vector<std::uint64_t> items;  ///< Each one's bits, in the low `item_bytes` bytes.
   Type format = Type::none;          ///< Of a floating array that is not IEEE's: bf16 or an fp8.
   int hex_digits = 0;                ///< Of its longest number, if it was written in hexadecimal.
+  int mantissa_digits = 0;  ///< The same, if all was written as by %e, so that even a whole number may be rounded.
 
   /// However the numbers were written.
   bool operator==(const Array& other) const {
@@ -46,9 +47,13 @@ struct ArrayFile {
 
 /// What a caller expects of a text, which decides between ways to read it.
 struct ExpectedShape {
+  /// Which to take from lines that print both, as in "got 1.5 expected 1.6".
+  enum class Side : unsigned char { actual, reference };
+
   std::size_t rows = 0;  ///< 0 if nothing is known.
   std::size_t cols = 0;
   int lanes = 0;  ///< If it may be a dump from each of this many lanes, which then gives one row for each.
+  Side side = Side::actual;
 };
 
 /// The same, for readers to whom the format matters.

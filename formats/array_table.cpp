@@ -184,6 +184,41 @@ std::vector<Row> rows_of_numbers(std::string_view text) {
   return rows;
 }
 
+/// Labels such as "element 14:" or "r1c6=" decide the order of their rows, if each has its own whole numbers.
+void sort_by_labels(std::vector<Row>& rows) {
+  std::map<std::vector<int>, std::size_t> places;
+  for (const Row& row : rows) {
+    std::string digits(row.label);
+    std::ranges::replace_if(digits, [](char c) { return (c < '0' || c > '9') && c != '.'; }, ' ');
+    std::vector<int> indices;
+    for (const std::string_view word : words_of(digits)) {
+      const std::optional<int> index = whole_number(word);
+      if (!index && word != ".") return;
+      if (index) indices.push_back(*index);
+    }
+    if (!places.emplace(std::move(indices), places.size()).second) return;
+  }
+  std::vector<Row> sorted;
+  for (const auto& [indices, place] : places) sorted.push_back(std::move(rows[place]));
+  rows = std::move(sorted);
+}
+
+/// The matrix, if the table has a line of row, column and value for each of the expected elements.
+std::optional<Array> from_coordinates(std::span<const Number> numbers, const ExpectedShape& expected) {
+  std::map<std::pair<std::uint64_t, std::uint64_t>, Number> elements;
+  for (std::size_t i = 0; i < numbers.size(); i += 3) {
+    const Number& row = numbers[i];
+    const Number& col = numbers[i + 1];
+    const bool are_whole = row.kind == Array::Kind::signed_integer && col.kind == Array::Kind::signed_integer;
+    if (are_whole && row.pattern < expected.rows && col.pattern < expected.cols)
+      elements[{row.pattern, col.pattern}] = numbers[i + 2];
+  }
+  if (3 * elements.size() != numbers.size()) return std::nullopt;
+  std::vector<Number> values;
+  for (const auto& [at, value] : elements) values.push_back(value);
+  return to_array({expected.rows, expected.cols}, values);
+}
+
 /// Many programs print "16 8" before such a matrix.
 void drop_shape_line(std::vector<Row>& rows) {
   if (rows.size() < 2 || rows[0].numbers.size() != 2 || rows[1].numbers.size() == 2) return;
@@ -232,9 +267,14 @@ void refuse_thousands_points(std::string_view text, std::size_t first_line) {
 }  // namespace
 
 Row::Row(std::string_view text, std::size_t line_number) : line(line_number) {
-  const std::size_t label = text.find_last_of(":=");
-  labelled = label != npos;
-  if (labelled) text.remove_prefix(label + 1);
+  // One bar ends a label, as in Docker's logs. Several separate cells.
+  const std::size_t bar = text.find('|');
+  const bool bar_ends_label = bar != npos && bar == text.rfind('|') && !parse_number(trimmed(text.substr(0, bar)));
+  const std::size_t label_end = text.find_last_of(bar_ends_label ? ":=|" : ":=");
+  labelled = label_end != npos;
+  label = text.substr(0, label_end + 1);
+  text = trimmed(text.substr(label_end + 1));
+  if (text.starts_with('(') && text.ends_with(')') && contains(text, ",")) text = text.substr(1, text.size() - 2);
   const std::size_t first = text.find_first_not_of(" \t,;|");
   if (first == npos) return;
   text = text.substr(first, text.find_last_not_of(" \t,;|") - first + 1);
@@ -275,6 +315,7 @@ Array parse_table(std::string_view text, const ExpectedShape& expected) {
   if (rows.empty()) throw BadInput("it has no rows of numbers.");
   const std::size_t first_line = rows.front().line;
   drop_shape_line(rows);
+  sort_by_labels(rows);
   apply_index_labels(rows, expected);
   refuse_thousands_points(text, first_line);
 
@@ -285,6 +326,9 @@ Array parse_table(std::string_view text, const ExpectedShape& expected) {
                                  row.numbers.size(), rows[0].line, rows[0].numbers.size()));
     }
     numbers.insert(numbers.end(), row.numbers.begin(), row.numbers.end());
+  }
+  if (rows[0].numbers.size() == 3 && rows.size() == expected.rows * expected.cols) {
+    if (auto matrix = from_coordinates(numbers, expected)) return *matrix;
   }
   return to_array({rows.size(), rows[0].numbers.size()}, numbers);
 }

@@ -11,6 +11,7 @@ inline bool among(char c, std::string_view choices) { return choices.find(c) != 
 struct Row {
   std::size_t line = 0;
   bool labelled = false;  ///< It began as "row 3:" or "A =" do.
+  std::string_view label;
   std::vector<Number> numbers;
   std::vector<std::string_view> words;  ///< The cells that are not numbers.
   bool starts_with_word = false;

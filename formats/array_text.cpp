@@ -106,6 +106,9 @@ class Lists {
     const std::string_view after = trimmed(rest.substr(end + 1, 8));
     const bool tags_a_line = inside.numbers.size() == 1 && !rest.substr(end + 1).starts_with('\n') && !after.empty() &&
                              (std::isalpha(static_cast<unsigned char>(after[0])) != 0 || after[0] == ':');
+    const bool is_prose =
+        inside.words.size() > inside.numbers.size() && !std::ranges::any_of(inside.words, looks_numeric);
+    if (is_prose || rest.substr(end + 1).starts_with('<')) return false;  // pandas' footer, or mpirun's tag.
     if (!follows_text) return !tags_a_line;
     return inside.numbers.size() + inside.words.size() > 3 || rest.substr(0, end).find(';') != npos;
   }
@@ -187,12 +190,14 @@ Array parse_array_text(std::string_view bytes, const ExpectedShape& expected) {
   std::optional<Array> indexed;
   std::exception_ptr refusal;
   try {
-    indexed = detail::parse_indexed(text);
+    indexed = detail::parse_indexed(text, expected.side);
   } catch (const BadInput&) {
     refusal = std::current_exception();
   }
   const std::size_t count = expected.rows * expected.cols;
-  if (expected.lanes > 0 && (!indexed || indexed->items.size() != count)) {
+  const bool is_whole = indexed && (expected.lanes == 0 || indexed->items.size() == count);
+  if (!is_whole) detail::refuse_both_sides(text);
+  if (!is_whole && expected.lanes > 0) {
     if (auto dump = parse_lane_dump(text, expected.lanes, static_cast<int>(count / expected.lanes))) return *dump;
   }
   if (refusal) std::rethrow_exception(refusal);

@@ -56,6 +56,10 @@ void compare_subject(const Subject& before, const Subject& after, Tolerances tol
     comparison.list.push_back({before.id, "figures", "measured", "none", std::nullopt, Verdict::worse});
   for (const auto& [what, was] : before.measurements) {
     const auto now = after.measurements.find(what);
+    // Sustained rates are timed only on request.
+    const bool is_lost = was.higher_is_better && !what.starts_with("sustained") && !after.measurements.empty();
+    if (now == after.measurements.end() && is_lost)
+      comparison.list.push_back({before.id, what, "measured", "none", std::nullopt, Verdict::worse});
     if (now == after.measurements.end()) continue;
     ++comparison.measurements;
     if (auto change = moved(was, now->second, tolerances)) {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cctype>
 #include <map>
+#include <set>
 
 #include <lanewise/formats/cells.hpp>
 #include <lanewise/formats/number_text.hpp>
@@ -36,6 +37,16 @@ bool names_columns(std::string_view word) { return is_one_of(word, "col", "colum
 bool names_printer(std::string_view word) {
   return is_one_of(word, "pid", "block", "blockidx", "blk", "cta", "thread", "threadidx", "tid", "lane", "warp", "grid",
                    "size", "shape");
+}
+
+using Side = ExpectedShape::Side;
+
+std::optional<Side> side_named(std::string_view word) {
+  if (is_one_of(word, "got", "actual", "gpu", "device", "dev", "cuda", "kernel", "mine", "ours")) return Side::actual;
+  if (is_one_of(word, "expected", "expect", "exp", "want", "wanted", "ref", "reference", "cpu", "host", "gold",
+                "golden"))
+    return Side::reference;
+  return std::nullopt;
 }
 
 std::vector<Token> tokens_of(std::string_view line) {
@@ -76,7 +87,7 @@ class LineReader {
       const std::size_t left = rest_.size();
       if (at.empty()) at = bracketed_indices();
       if (!at.empty()) {
-        read_values(name, {std::move(at), {}, line}, groups);
+        read_values(name, at, line, groups);
       } else if (rest_.size() == left) {
         if (!rest_[0].is_sign()) word_ = rest_[0].is_word() ? rest_[0].text : "";
         rest_ = rest_.subspan(1);
@@ -132,19 +143,21 @@ class LineReader {
     return at;
   }
 
-  void read_values(std::string name, Entry entry, Groups& groups) {
-    word_.clear();
-    // A word here names the value, as in Triton's "idx (3, 5) d: 1.5", unless it starts better indices.
-    for (; !rest_.empty() && (rest_[0].is_sign() || rest_[0].is_word()); rest_ = rest_.subspan(1)) {
-      if (!LineReader(rest_).named_indices().empty() && rest_.size() > 4) return;
-      if (names_printer(rest_[0].text)) return;
-      if (rest_[0].is_word()) name += (name.empty() ? "" : " ") + (word_ = rest_[0].text);
+  /// Each run of values that follows the indices, under the words before it, as in Triton's "idx (3, 5) d: 1.5".
+  void read_values(const std::string& array, const Indices& at, std::size_t line, Groups& groups) {
+    for (;;) {
+      word_.clear();
+      std::string name = array;
+      for (; !rest_.empty() && (rest_[0].is_sign() || rest_[0].is_word()); rest_ = rest_.subspan(1)) {
+        const bool starts_better_indices = !LineReader(rest_).named_indices().empty() && rest_.size() > 4;
+        if (starts_better_indices || names_printer(rest_[0].text)) return;
+        if (rest_[0].is_word()) name += (name.empty() ? "" : " ") + (word_ = rest_[0].text);
+      }
+      Entry entry{at, {}, line};
+      for (; !rest_.empty() && rest_[0].number; rest_ = rest_.subspan(1)) entry.values.push_back(*rest_[0].number);
+      if (entry.values.empty()) return;
+      groups[{std::move(name), at.size()}].push_back(std::move(entry));
     }
-    for (; !rest_.empty() && rest_[0].number; rest_ = rest_.subspan(1)) entry.values.push_back(*rest_[0].number);
-    if (entry.values.empty()) return;
-    word_.clear();
-    std::vector<Entry>& group = groups[{std::move(name), entry.at.size()}];
-    group.push_back(std::move(entry));
   }
 
   std::span<const Token> rest_;
@@ -229,9 +242,45 @@ Array assembled(std::vector<Entry> entries) {
   return to_array(std::move(shape), numbers);
 }
 
+/// Of the groups that are large enough to be the matrix, the one whose name says best that it is `side`.
+std::vector<Entry>& chosen(const std::vector<Groups::value_type*>& groups, Side side) {
+  const auto fitness = [&](const Groups::value_type* group) {
+    std::string name = group->first.first;
+    std::ranges::replace(name, '_', ' ');
+    int score = 0;
+    for (const std::string_view word : words_of(name)) {
+      if (side_named(word)) score = side_named(word) == side ? 1 : -1;
+      if (is_one_of(word, "diff", "err", "error", "delta")) return -2;
+    }
+    return score;
+  };
+  std::vector<Groups::value_type*> ranked = groups;
+  std::ranges::stable_sort(ranked, std::greater(), fitness);
+  if (ranked.size() == 1 || fitness(ranked[0]) > fitness(ranked[1])) return ranked[0]->second;
+  throw BadInput(fmt::format("it holds both {} and {}; print only one, or keep its lines, as grep does.",
+                             excerpt(ranked[0]->first.first), excerpt(ranked[1]->first.first)));
+}
+
 }  // namespace
 
-std::optional<Array> parse_indexed(std::string_view text) {
+void refuse_both_sides(std::string_view text) {
+  constexpr int most_in_a_log = 7;
+  int count = 0;
+  for (std::size_t line = 1; !text.empty(); ++line) {
+    const std::string_view each = take_line(text);
+    if (each.find_first_of("cgrtCGRT") == std::string_view::npos) continue;
+    std::set<Side> sides;
+    for (const Token& token : tokens_of(each)) {
+      if (const auto side = side_named(token.text)) sides.insert(*side);
+    }
+    if (sides.size() < 2 || ++count <= most_in_a_log) continue;
+    throw BadInput(fmt::format(
+        "line {} and others hold both a result and its reference; print only one, or start each line with D[row][col].",
+        line));
+  }
+}
+
+std::optional<Array> parse_indexed(std::string_view text, Side side) {
   Groups groups;
   std::optional<std::array<std::size_t, 3>> columns;
   std::size_t bare_numbers = 0;
@@ -256,12 +305,11 @@ std::optional<Array> parse_indexed(std::string_view text) {
   // One index on every line is a launcher's label, such as a rank.
   std::vector<Entry>& entries = largest->second;
   if (std::ranges::all_of(entries, [&](const Entry& entry) { return entry.at == entries[0].at; })) return std::nullopt;
-  for (auto other = groups.begin(); other != groups.end(); ++other) {
-    if (other == largest || 8 * size(*other) < size(*largest) || other->second.size() < 2) continue;
-    throw BadInput(fmt::format("it holds both {} and {}; keep the lines of one, as grep does.",
-                               excerpt(largest->first.first), excerpt(other->first.first)));
+  std::vector<Groups::value_type*> large;
+  for (Groups::value_type& group : groups) {
+    if (8 * size(group) >= size(*largest) && group.second.size() > 1) large.push_back(&group);
   }
-  return assembled(std::move(entries));
+  return assembled(std::move(chosen(large, side)));
 }
 
 }  // namespace lw::formats::detail

@@ -10,6 +10,7 @@
 #include <lanewise/formats/cells.hpp>
 #include <lanewise/formats/number_text.hpp>
 #include <lanewise/formats/text.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
@@ -124,6 +125,28 @@ std::optional<Array> dump_of(const std::vector<Line>& all, int lanes, int per_la
   return std::nullopt;
 }
 
+/// A line for each heading such as "Thread 5:", with the first `per_lane` numbers of the lines below it.
+std::vector<Line> joined_under_headings(std::string_view text, int per_lane) {
+  std::vector<Line> joined;
+  while (!text.empty()) {
+    const std::string_view each = trimmed(take_line(text));
+    std::string word(each.substr(0, each.find_first_of(" \t=:0123456789")));
+    std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
+    if (Line heading = numbers_in(each); is_one_of(word, "lane", "thread", "tid", "t") && !heading.empty()) {
+      // A line with values of its own is no heading, but CuTe's has a layout after the colon.
+      const bool has_values = heading.size() > 1 && !contains(each, " o ");
+      if (has_values) return {};
+      joined.push_back({std::move(heading[0])});
+    } else if (!joined.empty() && std::ssize(joined.back()) <= per_lane) {
+      // After a lane's number, "d0" is a label.
+      Line values = numbers_in("0 " + std::string(each));
+      std::move(values.begin() + 1, values.end(), std::back_inserter(joined.back()));
+    }
+  }
+  std::erase_if(joined, [&](const Line& line) { return std::ssize(line) != per_lane + 1; });
+  return joined;
+}
+
 /// Read as a matrix, such a table would pass its lanes' numbers off as values.
 void refuse_a_missing_column(std::string_view header, const std::vector<Line>& all, int lanes, int per_lane) {
   const detail::Cells titles = detail::split_cells(header, detail::separator_of(header));
@@ -140,8 +163,8 @@ void refuse_a_missing_column(std::string_view header, const std::vector<Line>& a
 std::optional<Array> parse_lane_dump(std::string_view text, int lanes, int per_lane) {
   std::vector<Line> all;
   std::string_view header;
-  while (!text.empty()) {
-    const std::string_view each = take_line(text);
+  for (std::string_view rest = text; !rest.empty();) {
+    const std::string_view each = take_line(rest);
     if (Line line = numbers_in(each); line.size() >= 2) {
       all.push_back(std::move(line));
     } else if (all.empty() && !detail::is_filler(each)) {
@@ -149,6 +172,7 @@ std::optional<Array> parse_lane_dump(std::string_view text, int lanes, int per_l
     }
   }
   if (detail::has_shuffled_titles(header)) return std::nullopt;
+  if (auto dump = dump_of(joined_under_headings(text, per_lane), lanes, per_lane)) return dump;
   if (auto dump = dump_of(all, lanes, per_lane)) return dump;
   if (auto pairs = dump_of(all, lanes, per_lane / 2); pairs && pairs->hex_digits > 4) return pairs;
   refuse_a_missing_column(header, all, lanes, per_lane);

@@ -41,6 +41,10 @@ Subject check_subject(const Json& check) {
   subject.aliases = {subject.id};
   subject.id += on_gpu(integer_of<int>(check.at("gpu")));
   copy_facts(subject, check, {"status"});
+  if (subject.standing == Standing::good && check.value("wrong_elements", 0.0) > 0) {
+    subject.standing = Standing::bad;
+    subject.facts["status"] = name(Status::failed);
+  }
   return subject;
 }
 

@@ -32,6 +32,9 @@ std::optional<Number> parse_magnitude(std::string_view text, std::chars_format f
   Number number;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number.value, format);
   if (error != std::errc() || text.starts_with('-') || !is_suffix({end, text.end()}, "fFuUlL")) return std::nullopt;
+  const std::size_t exponent = text.find_first_of("eE");
+  if (format != std::chars_format::hex && exponent != std::string_view::npos && text[1] == '.')
+    number.mantissa_digits = static_cast<int>(exponent) - 1;
   const bool only_digits = std::all_of(text.begin(), end, [](char c) { return c >= '0' && c <= '9'; });
   if (only_digits && std::from_chars(text.begin(), end, number.pattern).ec == std::errc() &&
       number.pattern >> 63 == 0) {
@@ -122,6 +125,11 @@ Array to_array(std::vector<std::size_t> shape, std::span<const Number> numbers) 
                     : has(Kind::floating)       ? Kind::floating
                                                 : Kind::signed_integer;
   Array array{.kind = kind, .shape = std::move(shape)};
+  const auto has_mantissa = [](const Number& number) {
+    return number.mantissa_digits > 0 || !std::isnormal(number.value);
+  };
+  if (!numbers.empty() && std::ranges::all_of(numbers, has_mantissa))
+    array.mantissa_digits = std::ranges::max(numbers, {}, &Number::mantissa_digits).mantissa_digits;
   for (const Number& number : numbers) {
     if (kind == Kind::floating) {
       array.items.push_back(std::bit_cast<std::uint64_t>(number.value));

@@ -13,6 +13,7 @@ struct Number {
   double value = 0;
   std::uint64_t pattern = 0;  ///< If hexadecimal, or whole: its two's complement, which a double may not hold.
   int hex_digits = 0;
+  int mantissa_digits = 0;  ///< If it has a point and an exponent.
 };
 
 /// Takes C's suffixes and hexadecimal floats, inf and nan in any spelling, True and False, and np.float32(1.5).

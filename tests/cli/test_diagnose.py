@@ -184,3 +184,27 @@ def test_a_mask_widens_no_tolerance(diagnose_arrays):
 def test_a_given_tolerance_replaces_the_derived_one(diagnose_arrays, options, status):
     result = diagnose_arrays(*options, actual=WIDE_D * 1.02, expected=WIDE_D, status=status)
     assert result["worst_error"]["allowed_by"] == options[0]
+
+
+def to_bf16(x):
+    bits = np.asarray(x, np.float32).view(np.uint32)
+    return ((bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000).view(np.float32)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_rounding_excuses_no_offset_scaled_row_or_lone_element(lanewise, tmp_path, seed):
+    random = np.random.default_rng(seed)
+    a, b = random.normal(size=(16, 64)), random.normal(size=(64, 8))
+    d, from_bf16 = a @ b, to_bf16(a) @ to_bf16(b)
+    np.save(tmp_path / "want.npy", d.astype(np.float32))
+    middling = np.abs(d) == np.sort(np.abs(d), axis=None)[64]
+    for said, status, got in [
+        ("rounding", 0, to_bf16(from_bf16)),
+        ("rounding", 0, to_bf16(a.astype(np.float16).astype(float) @ b.astype(np.float16))),
+        ("was added to all of D", 1, d + 0.01 * np.abs(d).mean()),
+        ("Row 3 of D is 1.0", 1, to_bf16(from_bf16 * np.where(np.arange(16) == 3, 1.02, 1)[:, None])),
+        ("1 of 128 are wrong", 1, to_bf16(d * np.where(middling, 1.02, 1))),
+    ]:
+        np.save(tmp_path / "got.npy", got.astype(np.float32))
+        process = lanewise("diagnose", "--actual", "got.npy", "--expected", "want.npy", cwd=tmp_path)
+        assert (process.returncode, said in process.stdout) == (status, True), process.stdout

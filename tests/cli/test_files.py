@@ -65,6 +65,20 @@ def test_a_result_is_read_however_it_comes(lanewise, tmp_path, way):
     assert b"[3][5]" in process.stdout
 
 
+def test_a_lane_dump_may_be_the_expected_result(lanewise, tmp_path):
+    np.save(tmp_path / "d.npy", D)
+    (tmp_path / "lanes").write_bytes(PRINTS["two lines a lane"](D))
+    assert (
+        lanewise("diagnose", "--actual", "d.npy", "--expected", "lanes", "--form", FORM, cwd=tmp_path).returncode == 0
+    )
+
+
+@pytest.mark.parametrize(("text", "status"), [("1.05e+03 2.00e+03", 0), ("1.06e+03 2.00e+03", 1), ("1050.0 2001.0", 1)])
+def test_an_exponent_rounds_whole_numbers_too(lanewise, tmp_path, text, status):
+    (tmp_path / "want").write_text("1049 2001")
+    assert lanewise("diagnose", "--actual", "-", "--expected", tmp_path / "want", input=text).returncode == status
+
+
 def test_an_archives_arrays_are_named(lanewise, tmp_path):
     np.savez_compressed(tmp_path / "x.npz", got=D, other=-D)
     (tmp_path / "x.safetensors").write_bytes(safetensors(want=("F32", D), other=("F32", -D)))

@@ -68,6 +68,11 @@ TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
            "[0] starting\n[INFO] grid (1, 1, 1)\n1 -2.5 3\n4 5 6\n[12.5 s] done",
            "12:00:01,123 INFO 1 -2.5 3\n12:00:01,124 INFO 4 5 6",
            "0: 1 -2.5 3\n0: 4 5 6",
+           "app-1  | 1 -2.5 3\napp-1  | 4 5 6",
+           "[1,0]<stdout>:1 -2.5 3\n[1,0]<stdout>:4 5 6",
+           "line 10 of 12: 4 5 6\nline 9 of 12: 1 -2.5 3",
+           "(1, -2.5, 3)\n(4, 5, 6)\n\n[2 rows x 3 columns]",
+           "row 0: cpu 9 9 9 gpu 1 -2.5 3\nrow 1: cpu 9 9 9 gpu 4 5 6",
            "2 3\n1 -2.5 3\n4 5 6",
            "0,1,2\n1.0,-2.5,3.0\n4.0,5.0,6.0",
            ",0,1,2\n1,4,5,6\n0,1,-2.5,3",
@@ -84,6 +89,7 @@ TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
            "Columns 1 to 2\n1 -2.5\n4 5\n\nColumn 3\n3\n6\n[ CUDAFloatType{2,3} ]",
            "1.0e+02 *\n0.01 -0.025 0.03\n0.04 0.05 0.06",
        }) {
+    ASSERT_EQ(refusal(text), "accepted") << text;
     const Array array = parse_array_text(text);
     EXPECT_EQ(array.shape, (Shape{2, 3})) << text;
     EXPECT_EQ(values(array), (std::vector<double>{1, -2.5, 3, 4, 5, 6})) << text;
@@ -104,8 +110,19 @@ TEST(ArrayText, KeepsBatchesPatternsAndSpecialValues) {
 TEST(ArrayText, TellsLabelsFromDataByTheExpectedShape) {
   EXPECT_EQ(values(parse_array_text("0 1 2\n3 4 5\n6 7 8", {2, 3})), (std::vector<double>{3, 4, 5, 6, 7, 8}));
   EXPECT_EQ(values(parse_array_text("1 7 8\n0 5 6", {2, 2})), (std::vector<double>{5, 6, 7, 8}));
+  EXPECT_EQ(values(parse_array_text("0 1 6\n0 0 5", {1, 2})), (std::vector<double>{5, 6}));
   EXPECT_EQ(parse_array_text("0 1 2\n3 4 5\n6 7 8").shape, (Shape{3, 3}));
   EXPECT_EQ(parse_array_text("0 1 2\n0.5 1.5 2.5", {2, 3}).shape, (Shape{2, 3}));
+}
+
+TEST(ArrayText, TakesTheSideThatIsAskedFor) {
+  const char* text = "D[1] expected=2 got=0 diff=2\nD[0] expected=1 got=0.5 diff=0.5";
+  EXPECT_EQ(values(parse_array_text(text)), (std::vector<double>{0.5, 0}));
+  EXPECT_EQ(values(parse_array_text(text, {.side = ExpectedShape::Side::reference})), (std::vector<double>{1, 2}));
+  EXPECT_NE(refusal("D[0] x=1 z=2\nD[1] x=3 z=4").find("holds both"), std::string::npos);
+  std::string unindexed;
+  for (int i = 0; i < 8; ++i) unindexed += "got=0 want=1\n";
+  EXPECT_NE(refusal(unindexed).find("both a result and its reference"), std::string::npos);
 }
 
 TEST(ArrayText, ReadsHexadecimalWithoutItsPrefixAndWideIntegersExactly) {

@@ -33,7 +33,10 @@ std::vector<Precision> precisions(const Numbers& numbers, const Judge& judge,
   const bool coarse_sums = form.d == Type::f16 || is_fp8(inputs && !numbers.form ? inputs->read : form.a) ||
                            (!numbers.form && stored == Type::f16);
   const bool fine_inputs = is_one_of(form.a, Type::f16, Type::tf32);
-  const double most = outlier_ratio * judge.usual_share();
+  // A narrow result hides most of the error of f16 inputs, so that its few visible cases stand out.
+  const double hidden = stored == Type::none && !numbers.actual.precision.decimals ? 0 : 0x1p-9;
+  const double most =
+      std::min(outlier_ratio * judge.usual_share(), std::max(outlier_ratio * judge.rare_share(), hidden));
   for (Precision next :
        {Precision{stored == Type::none ? Type::f32 : stored, long_sum_share * growth, true},
         {form.a == Type::tf32 ? form.a : Type::f16, 0x1p-8, true, coarse_sums || !inputs},
@@ -129,13 +132,18 @@ formats::Diagnosis explain(Numbers numbers) {
          fmt::format("D is {:.5g} times what it should be. Look for a stray or missing scale.", *factor),
          [&](int row, int col) { return *factor * numbers.expected(row, col); }});
   }
+  bool is_systematic = factor.has_value();
+  for (const std::optional<Explanation>& stray : {judge.stray_offset(), judge.stray_line()}) {
+    if (stray) explanations.push_back(*stray);
+    is_systematic = is_systematic || stray;
+  }
   formats::Diagnosis diagnosis;
   std::vector<std::size_t> wrong;
   std::optional<Finding> found;
   for (const Precision& precision : precisions(numbers, judge, inputs)) {
     judge.precision = precision;
     const bool is_finest = wrong.empty();
-    const bool may_excuse = is_finest || (precision.is_possible && !factor);
+    const bool may_excuse = is_finest || (precision.is_possible && !is_systematic);
     std::vector<std::size_t> still_wrong = wrong_elements(numbers, judge);
     if (may_excuse) diagnosis.worst_error = worst_error(numbers, judge);
     if (still_wrong.empty() && may_excuse) {

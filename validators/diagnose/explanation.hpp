@@ -46,10 +46,16 @@ class Judge {
   [[nodiscard]] Type stored_type() const { return actual_type_ != Type::none ? actual_type_ : expected_type_; }
   /// The least `Precision::share` under which three elements in four would hold.
   [[nodiscard]] double usual_share() const;
+  /// The same for all but a few elements, beyond what printing and storing them explains.
+  [[nodiscard]] double rare_share() const;
   /// The factor that most elements are off by, if it stands out from their scatter.
   [[nodiscard]] std::optional<double> stray_factor() const;
+  /// The same for a term that was added to them, or for a factor of one row or column.
+  [[nodiscard]] std::optional<Explanation> stray_offset() const;
+  [[nodiscard]] std::optional<Explanation> stray_line() const;
 
  private:
+  [[nodiscard]] std::optional<double> factor_along(std::size_t first, int count, std::size_t step) const;
   [[nodiscard]] double size(double value, std::size_t from) const { return term_sizes_[from] + std::abs(value) / 4; }
 
   const Numbers* numbers_;

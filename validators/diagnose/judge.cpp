@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
 
@@ -6,6 +7,9 @@
 
 namespace lw::validators::diagnose {
 namespace {
+
+/// Fewer elements than this may err alike by chance.
+constexpr std::size_t fewest_alike = 8;
 
 /// bf16 or f16 if every value is one, as far as it was printed.
 Type narrow_type_of(const Matrix& matrix) {
@@ -125,8 +129,78 @@ double Judge::usual_share() const {
   return shares.empty() ? INFINITY : quantile(shares, 0.75);
 }
 
+double Judge::rare_share() const {
+  Judge stored = *this;
+  stored.precision = {.with_stores = true};
+  std::vector<double> shares;
+  for (std::size_t at = 0; at < actual_errors_.size(); ++at) {
+    const double value = numbers_->expected.values[at];
+    if (is_telling(value, filler_))
+      shares.push_back(std::max(error(at, value) - stored.allowed(at, value, at), 0.0) / size(value, at));
+  }
+  const auto count = static_cast<double>(shares.size());
+  return count < 2 ? INFINITY : quantile(shares, 1 - std::max(1.5, count / 32) / count);
+}
+
+std::optional<Explanation> Judge::stray_offset() const {
+  std::vector<double> offsets;
+  std::vector<double> sizes;
+  for (std::size_t at = 0; at < actual_errors_.size(); ++at) {
+    const double value = numbers_->expected.values[at];
+    if (!is_telling(value, filler_) || !std::isfinite(error(at, value))) continue;
+    offsets.push_back(numbers_->actual.values[at] - value);
+    sizes.push_back(std::abs(value));
+  }
+  if (offsets.size() < 2 * fewest_alike) return std::nullopt;
+  const double offset = quantile(offsets, 0.5);
+  for (double& one : offsets) one = std::abs(one - offset);
+  // Values that are all alike are also rounded alike.
+  const double bias = (stored_type() == Type::none ? 0x1p-9 : 0x1p-7) * quantile(sizes, 0.5);
+  if (std::abs(offset) <= bias + 2 * quantile(offsets, 0.75)) return std::nullopt;
+  return Explanation{
+      formats::FindingKind::wrong_result, "d",
+      fmt::format("{:.5g} was added to all of D. Look for a stray bias, or a sum that does not start at zero.", offset),
+      [numbers = numbers_, offset](int row, int col) { return numbers->expected(row, col) + offset; }};
+}
+
+std::optional<double> Judge::factor_along(std::size_t first, int count, std::size_t step) const {
+  double squares = 0;
+  double products = 0;
+  double errors = 0;
+  double telling = 0;
+  for (std::size_t at = first; count > 0; --count, at += step) {
+    const double value = numbers_->expected.values[at];
+    if (!is_telling(value, filler_)) continue;
+    const double difference = numbers_->actual.values[at] - value;
+    squares += value * value;
+    products += value * difference;
+    errors += difference * difference;
+    ++telling;
+  }
+  if (telling < fewest_alike) return std::nullopt;
+  // By least squares. A line shares its factor from A or B, whose rounding to bf16 moves it by less than 1%.
+  const double excess = products / squares;
+  const double deviation = std::sqrt(std::max(errors - excess * products, 0.0) / (telling - 1) / squares);
+  return std::abs(excess) > std::max(0.01, 6 * deviation) && excess != -1 ? std::optional(1 + excess) : std::nullopt;
+}
+
+std::optional<Explanation> Judge::stray_line() const {
+  const Matrix& d = numbers_->expected;
+  for (int line = 0; line < d.rows + d.cols; ++line) {
+    const bool is_row = line < d.rows;
+    const int index = is_row ? line : line - d.rows;
+    const auto factor = is_row ? factor_along(d.index(index, 0), d.cols, 1) : factor_along(index, d.rows, d.cols);
+    if (!factor) continue;
+    return Explanation{
+        formats::FindingKind::wrong_result, "d",
+        fmt::format("{} {} of D is {:.4g} times what it should be. Look at its scale.", is_row ? "Row" : "Column",
+                    index, *factor),
+        [=, &d](int row, int col) { return d(row, col) * ((is_row ? row : col) == index ? *factor : 1); }};
+  }
+  return std::nullopt;
+}
+
 std::optional<double> Judge::stray_factor() const {
-  constexpr std::size_t fewest = 8;
   std::vector<double> ratios;
   for (std::size_t at = 0; at < actual_errors_.size(); ++at) {
     const double value = numbers_->expected.values[at];
@@ -134,7 +208,7 @@ std::optional<double> Judge::stray_factor() const {
     if (is_telling(value, filler_) && std::isfinite(ratio) && 2 * std::abs(value) >= term_sizes_[at])
       ratios.push_back(ratio);
   }
-  if (ratios.size() < fewest) return std::nullopt;
+  if (ratios.size() < fewest_alike) return std::nullopt;
   const double factor = quantile(ratios, 0.5);
   for (double& ratio : ratios) ratio = std::abs(ratio - factor);
   // Truncation shrinks every value alike: that of tf32's inputs, or of a narrow result.

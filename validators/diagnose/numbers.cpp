@@ -68,17 +68,44 @@ Matrix read_matrix(const std::filesystem::path& path, Type type, Type stored = T
     matrix.values.push_back(bits_of == Type::none ? array.value(i) : reference::decode(bits_of, array.items[i]));
   }
   if (bits_of == Type::none && is_printed) matrix.precision = formats::printed_precision(matrix.values);
+  if (array.mantissa_digits > 0 && !matrix.precision.decimals) matrix.precision = {0, array.mantissa_digits};
   return matrix;
 }
 
 std::string shape_of(const Matrix& matrix) { return fmt::format("{}x{}", matrix.rows, matrix.cols); }
+
+using Side = formats::ExpectedShape::Side;
+
+/// A D that may be of this shape. With a `layout`, the file may have a row for each lane.
+Matrix read_result(const std::filesystem::path& path, const Numbers& numbers, int rows, int cols,
+                   const std::optional<Layout>& layout, Side side) {
+  const Form form = numbers.form.value_or(Form{});
+  Matrix lanes = read_matrix(
+      path, form.d, form.a,
+      {static_cast<std::size_t>(rows), static_cast<std::size_t>(cols), layout ? layout->lane.size : 0, side});
+  if (!layout) return lanes;
+  const ImageOrder order = ImageOrder::of(*layout);
+  if (lanes.rows != layout->lane.size || lanes.cols != order.per_lane()) return lanes;
+
+  Matrix d{rows, cols, lanes.values, lanes.precision};
+  layout->each([&](Place place, Coord at) {
+    d.values[d.index(at.matrix * form.shape.m + at.row, at.col)] = lanes.values[order.index(place)];
+  });
+  return d;
+}
+
+Matrix read_expected(const std::filesystem::path& path, const Numbers& numbers) {
+  if (!numbers.form) return read_result(path, numbers, 0, 0, std::nullopt, Side::reference);
+  const Geometry d = geometry(*numbers.form, Operand::d);
+  return read_result(path, numbers, d.rows * d.matrices, d.cols, layout_of(d), Side::reference);
+}
 
 void read_intent(const Paths& paths, Numbers& numbers) {
   const Form form = numbers.form.value_or(Form{});
   if (paths.a.empty() != paths.b.empty() || (paths.a.empty() && paths.expected.empty())) {
     throw BadInput("say what the result should be: give --expected, or both --a and --b.");
   }
-  if (!paths.expected.empty()) numbers.expected = read_matrix(paths.expected, form.d, form.a);
+  if (!paths.expected.empty()) numbers.expected = read_expected(paths.expected, numbers);
   if (!paths.c.empty()) numbers.c = read_matrix(paths.c, form.c, form.a);
   if (!paths.a.empty()) {
     numbers.a = read_matrix(paths.a, form.a);
@@ -116,25 +143,6 @@ std::optional<Layout> layout_for(const Numbers& numbers) {
   return fits ? std::optional(layout_of({Role::accumulator, d.rows, d.cols, 32})) : std::nullopt;
 }
 
-Matrix read_actual(const std::filesystem::path& path, const Numbers& numbers) {
-  const Matrix& d = numbers.expected;
-  const Form form = numbers.form.value_or(Form{});
-  Matrix lanes = read_matrix(path, form.d, form.a,
-                             {static_cast<std::size_t>(d.rows), static_cast<std::size_t>(d.cols),
-                              numbers.layout ? numbers.layout->lane.size : 0});
-  if (!numbers.layout) return lanes;
-  const Layout& layout = *numbers.layout;
-  const ImageOrder order = ImageOrder::of(layout);
-  if (lanes.rows != layout.lane.size || lanes.cols != order.per_lane()) return lanes;
-
-  Matrix actual{d.rows, d.cols, lanes.values, lanes.precision};
-  const int matrix_rows = numbers.form ? numbers.form->shape.m : 0;
-  layout.each([&](Place place, Coord at) {
-    actual.values[actual.index(at.matrix * matrix_rows + at.row, at.col)] = lanes.values[order.index(place)];
-  });
-  return actual;
-}
-
 }  // namespace
 
 void expect_product(Numbers& numbers, const Matrix& a, const Matrix& b) {
@@ -163,10 +171,12 @@ Numbers read_numbers(const Paths& paths, const std::optional<Form>& form) {
   Numbers numbers{.form = form};
   read_intent(paths, numbers);
   numbers.layout = layout_for(numbers);
-  numbers.actual = read_actual(paths.actual, numbers);
+  numbers.actual =
+      read_result(paths.actual, numbers, numbers.expected.rows, numbers.expected.cols, numbers.layout, Side::actual);
   if (numbers.actual.values.size() != numbers.expected.values.size()) {
-    throw BadInput(fmt::format("{} is {}, but D is {}. Give all of D; for a per-lane dump, every lane, and --form.",
-                               paths.actual.string(), shape_of(numbers.actual), shape_of(numbers.expected)));
+    throw BadInput(fmt::format("{} is {}, but {} is {}. Give all of D; for a per-lane dump, every lane, and --form.",
+                               paths.actual.string(), shape_of(numbers.actual),
+                               paths.expected.empty() ? "A x B" : paths.expected.string(), shape_of(numbers.expected)));
   }
   // Another shape of the same size is the same memory, printed in rows of another length.
   numbers.actual.rows = numbers.expected.rows;
