@@ -106,8 +106,9 @@ class Lists {
     const std::string_view after = trimmed(rest.substr(end + 1, 8));
     const bool tags_a_line = inside.numbers.size() == 1 && !rest.substr(end + 1).starts_with('\n') && !after.empty() &&
                              (std::isalpha(static_cast<unsigned char>(after[0])) != 0 || after[0] == ':');
-    const bool is_prose =
-        inside.words.size() > inside.numbers.size() && !std::ranges::any_of(inside.words, looks_numeric);
+    const bool is_prose = !follows_text && !contains(rest.substr(0, end), ";") &&
+                          inside.words.size() > inside.numbers.size() &&
+                          !std::ranges::any_of(inside.words, looks_numeric);
     if (is_prose || rest.substr(end + 1).starts_with('<')) return false;  // pandas' footer, or mpirun's tag.
     if (!follows_text) return !tags_a_line;
     return inside.numbers.size() + inside.words.size() > 3 || rest.substr(0, end).find(';') != npos;

@@ -125,6 +125,8 @@ formats::Diagnosis explain(Numbers numbers) {
   const std::optional<InputRounding> inputs = is_derived ? settle_input_rounding(numbers) : std::nullopt;
   Judge judge(numbers);
   std::vector<Explanation> explanations = value_explanations(numbers);
+  // Small enough values vanish under several causes, none of which is as likely as a missing store.
+  if (std::ranges::all_of(numbers.actual.values, [](double value) { return value == 0; })) explanations.clear();
   const std::optional<double> factor = judge.stray_factor();
   if (factor) {
     explanations.push_back(

@@ -174,9 +174,9 @@ Numbers read_numbers(const Paths& paths, const std::optional<Form>& form) {
   numbers.actual =
       read_result(paths.actual, numbers, numbers.expected.rows, numbers.expected.cols, numbers.layout, Side::actual);
   if (numbers.actual.values.size() != numbers.expected.values.size()) {
-    throw BadInput(fmt::format("{} is {}, but {} is {}. Give all of D; for a per-lane dump, every lane, and --form.",
-                               paths.actual.string(), shape_of(numbers.actual),
-                               paths.expected.empty() ? "A x B" : paths.expected.string(), shape_of(numbers.expected)));
+    throw BadInput(fmt::format("{} is {}, but D is {}{}. Give all of D; for a per-lane dump, every lane, and --form.",
+                               paths.actual.string(), shape_of(numbers.actual), shape_of(numbers.expected),
+                               paths.expected.empty() ? "" : " in " + paths.expected.string()));
   }
   // Another shape of the same size is the same memory, printed in rows of another length.
   numbers.actual.rows = numbers.expected.rows;
