@@ -20,32 +20,40 @@ struct Bytes {
 
 u64 value_at(Machine& m, const Arg& arg, int lane) { return m.read_control(arg, "steers a copy").value[lane]; }
 
-/// Writes a load's bytes to one block or several, and reports them to the barrier in each.
-void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrier_arg, int alignment,
-             Swizzle swizzle = {}) {
+/// Calls `visit(address, barrier)` for each block that a load goes to.
+template <class Visit>
+void each_destination(Machine& m, In in, int lane, std::size_t barrier_arg, Visit visit) {
   const u64 to = value_at(m, in.args[0], lane);
   const u64 signal = value_at(m, in.args[barrier_arg], lane);
   const bool multicast = in.has("multicast::cluster") && barrier_arg + 1 < in.args.size();
   for (const int rank :
        Lanes{multicast ? static_cast<Mask>(value_at(m, in.args[barrier_arg + 1], lane) & 0xffff) : 1}) {
     const auto in_block = [&](u64 address) { return multicast ? with_rank(address, rank) : address; };
-    Mbarrier& barrier = mbarrier_at(m, locate_mbarrier(m, Space::shared, in_block(signal), lane), lane);
+    visit(in_block(to), mbarrier_at(m, locate_mbarrier(m, Space::shared, in_block(signal), lane), lane));
+  }
+}
+
+/// Writes a load's bytes to one block or several, and reports them to the barrier in each.
+void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrier_arg, int alignment,
+             Swizzle swizzle = {}) {
+  each_destination(m, in, lane, barrier_arg, [&](u64 to, Mbarrier& barrier) {
     const Agent by = engine_agent(m, barrier, lane);
-    const Place place = m.locate(Space::shared, in_block(to), lane, bytes.data.size(), alignment);
+    const Place place = m.locate(Space::shared, to, lane, bytes.data.size(), alignment);
     for (std::size_t at = 0; place.region != nullptr && at < bytes.data.size(); at += chunk_bytes) {
       const Place chunk{place.region, static_cast<std::size_t>(swizzle(static_cast<int>(place.offset + at)))};
       if (chunk.offset + chunk_bytes <= place.region->bytes.size())
         m.store(chunk, chunk_bytes, &bytes.data[at], &bytes.origins[at], by);
     }
     arrive(m, barrier, 0, -std::ssize(bytes.data));
-  }
+  });
 }
 
-/// A load reads its source until its barrier has counted the bytes. No one barrier speaks for a multicast.
-Agent source_agent(Machine& m, In in, int lane, std::size_t barrier_arg) {
-  if (in.has("multicast::cluster")) return m.agent(lane);
-  const Place signal = locate_mbarrier(m, Space::shared, value_at(m, in.args[barrier_arg], lane), lane);
-  return engine_agent(m, mbarrier_at(m, signal, lane), lane);
+/// A load reads its source for each block that it goes to, until that block's barrier has counted the bytes.
+std::vector<Agent> source_agents(Machine& m, In in, int lane, std::size_t barrier_arg) {
+  std::vector<Agent> agents;
+  each_destination(m, in, lane, barrier_arg,
+                   [&](u64, const Mbarrier& barrier) { agents.push_back(engine_agent(m, barrier, lane)); });
+  return agents;
 }
 
 /// A thread's bulk groups are two actors, whose time is the number of the group. This is the one that reads.
@@ -101,15 +109,16 @@ void copy_bulk(Machine& m, In in) {
     const bool loads = in.space == Space::shared;
     if (loads && (in.args.size() < 4 || in.text.starts_with("cp.reduce"))) m.refuse();
     const Space source = loads && in.text.find(".global") != std::string::npos ? Space::global : Space::shared;
-    const Agent by = loads ? source_agent(m, in, lane, 3) : bulk_agent(m, lane);
-    if (size > 0)
-      m.load(m.locate(source, value_at(m, in.args[1], lane), lane, size, alignment), size, bytes.data.data(),
-             bytes.origins.data(), by);
+    const std::vector<Agent> readers = loads ? source_agents(m, in, lane, 3) : std::vector{bulk_agent(m, lane)};
+    if (size > 0) {
+      const Place from = m.locate(source, value_at(m, in.args[1], lane), lane, size, alignment);
+      for (const Agent& by : readers) m.load(from, size, bytes.data.data(), bytes.origins.data(), by);
+    }
     if (loads) {
       deliver(m, in, lane, bytes, 3, chunk_bytes);
     } else if (size > 0) {
       put(m, in, in.type, m.locate(Space::global, value_at(m, in.args[0], lane), lane, size, alignment), size,
-          bytes.data.data(), bytes.origins.data(), by);
+          bytes.data.data(), bytes.origins.data(), readers.front());
     }
   }
 }
@@ -180,9 +189,9 @@ void copy_tensor(Machine& m, In in) {
     Bytes box(size);
     if (loads) {
       for (std::size_t i = 0; i < size; ++i) box.data[i] = reference::tma_fill(map.fill_nan, i);
-      const Agent by = source_agent(m, in, lane, 2);
+      const std::vector<Agent> readers = source_agents(m, in, lane, 2);
       each_row(m, map, Direction::load, tensor, lane, [&](std::size_t at, const Place& row, std::size_t count) {
-        m.load(row, count, &box.data[at], &box.origins[at], by);
+        for (const Agent& by : readers) m.load(row, count, &box.data[at], &box.origins[at], by);
         if (map.rounds_to_tf32) round_to_tf32(std::span(box.data).subspan(at, count));
       });
       deliver(m, in, lane, box, 2, reference::tma_alignment, swizzle);
@@ -210,6 +219,7 @@ void wait_bulk(Machine& m, In in) {
     const Thread& thread = m.warp->threads[lane];
     if (thread.bulk_actor == 0 || thread.bulk_groups <= in.args[0].value) continue;
     const Clock::Tick finished{static_cast<std::uint32_t>(thread.bulk_groups - in.args[0].value)};
+    m.warp->note_acquire(m.active);
     m.warp->clock.raise(thread.bulk_actor, finished);
     if (!in.has("read")) m.warp->clock.raise(thread.bulk_actor + 1, finished);
   }

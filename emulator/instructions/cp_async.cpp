@@ -31,14 +31,16 @@ void copy_async(Machine& m, In in) {
     count = std::min<u64>(count, size);
     std::array<std::uint8_t, chunk_bytes> data{};
     std::array<Origin, chunk_bytes> origins{};
-    if (count > 0)
-      m.load(m.locate(Space::global, from.value[lane], lane, count, size), count, data.data(), origins.data(),
-             m.agent(lane));
+    const Place source = count > 0 ? m.locate(Space::global, from.value[lane], lane, count, size) : Place{};
+    // The read enters the source's history only when the copy lands.
+    Agent reader = m.agent(lane);
+    reader.is_blind = true;
+    m.load(source, count, data.data(), origins.data(), reader);
     const Place place = m.locate(Space::shared, to.value[lane], lane, size, size);
     const auto written = reference::cp_async_bytes(std::span(data).first(count));
     m.store(place, size, written.data(), origins.data(), m.agent(lane, Stamp::in_flight));
     Thread& thread = m.warp->threads[lane];
-    thread.copies.push_back({place, size, thread.copy_groups});
+    thread.copies.push_back({place, size, thread.copy_groups, m.site, source, count, data});
     offsets[lane] = static_cast<int>(place.offset);
     if (place.region != nullptr && place.offset % size == 0) aligned |= lane_bit(lane);
   }

@@ -16,8 +16,11 @@ void fence_inits(Machine& m, In) {
 
 void fence_proxy(Machine& m, In in) {
   if (!in.has("async") || in.space == Space::global) return;
-  m.warp->clock.fence_proxy();
-  m.warp->clock.raise(m.warp->actor, {0, ++m.warp->time});
+  ++m.warp->time;
+  for (Clock* clock : {&m.warp->clock, &m.warp->older_clock}) {
+    clock->fence_proxy();
+    clock->raise(m.warp->actor, {0, m.warp->time});
+  }
 }
 
 constexpr Opcode opcodes[] = {

@@ -119,6 +119,7 @@ void load(Machine& m, In in) {
     const Place place = access.locate(lane);
     if (strong) m.acquire(place, access.bytes, acquired_scope(in));
     by.stamp.lane = lane;
+    by.clock = &m.warp->clock_of(lane);
     m.load(place, access.bytes, access.data.data(), access.origins.data(), by);
     for (std::size_t i = 0; i < data.size(); ++i) {
       u64 value = 0;

@@ -53,6 +53,7 @@ void release_to(Machine& m, In in, Mbarrier& barrier, bool is_remote) {
 }
 
 void acquire_from(Machine& m, In in, const Mbarrier& barrier) {
+  m.warp->note_acquire(m.active);
   if (in.has("relaxed")) return m.warp->clock.hear(Gap::block_acquire, barrier.closed);
   m.warp->clock.join(barrier.closed);
   if (in.has("cluster")) m.warp->clock.acquire(Scope::cluster);

@@ -40,7 +40,52 @@ void read_tile(Machine& m, const Placement& placement, Image& image, Agent by, b
   }
 }
 
-/// Writes the accumulators, marked as in flight, and lets the four warps go on.
+/// Such as "m64n8k16". Empty for any other instruction.
+std::string_view shape_of(In in) {
+  const std::string_view text = in.text;
+  const std::size_t dot = text.find(".m64n");
+  return dot == std::string_view::npos ? "" : text.substr(dot + 1, text.find('.', dot + 1) - dot - 1);
+}
+
+/// Only wgmmas of one shape take their turns at an accumulator without a wait.
+void check_shape(Machine& m, In in) {
+  Site checked = m.site;
+  for (const Arg& arg : in.args[0].items) {
+    if (arg.kind != Arg::Kind::reg) continue;
+    const Register& held = m.warp->registers[arg.index];
+    if (held.group <= m.warp->wgmma_finished || std::exchange(checked, held.issued_by) == held.issued_by) continue;
+    const std::string_view earlier = shape_of(m.program.code[held.issued_by]);
+    if (earlier.empty() || earlier == shape_of(in)) continue;
+    if (Fault* found = m.fault(FindingKind::missing_wait, 0, fault_key::unwaited_register)) {
+      found->related = {held.issued_by, m.warp->wgmma_wait};
+      found->message = fmt::format(
+          "this wgmma takes an accumulator that the one at {}, of another shape ({}), may still be writing. Put "
+          "wgmma.commit_group, and a wgmma.wait_group that covers that group, before this line.",
+          m.line_text(held.issued_by), earlier);
+    }
+  }
+}
+
+/// The compiler puts the next fragment of A in the last one's register even where the source keeps the two apart until
+/// the wait, and ptxas parts them again. So a write counts only if its value too is in use before that wait.
+void check_a_registers(Machine& m, In in) {
+  for (const Arg& arg : in.args[1].items) {
+    if (arg.kind != Arg::Kind::reg) continue;
+    const Register& held = m.warp->registers[arg.index];
+    if (held.replaced_by == no_site || held.read_group <= m.warp->wgmma_finished) continue;
+    const Site own = std::exchange(m.site, held.replaced_by);
+    if (Fault* found = m.fault(FindingKind::missing_wait, 0, fault_key::unwaited_register)) {
+      found->related = {held.read_by, m.warp->wgmma_wait};
+      found->message = fmt::format(
+          "{} writes a register of A that the wgmma at {} may still be reading. Put wgmma.commit_group, and a "
+          "wgmma.wait_group that covers that group, before this line, or take turns with two sets of registers.",
+          m.who(0), m.line_text(held.read_by));
+    }
+    m.site = own;
+  }
+}
+
+/// Writes the accumulators, marks them and A's registers as in flight, and lets the four warps go on.
 void deliver(Machine& m, In in, int first_warp, const Image& d) {
   for (int i = 0; i < warpgroup_warps; ++i) {
     m.warp = &m.block().warps[first_warp + i];
@@ -49,6 +94,14 @@ void deliver(Machine& m, In in, int first_warp, const Image& d) {
       Register& target = m.write(arg);
       target.issued_by = m.site;
       target.group = m.warp->wgmma_committed + 1;
+      target.is_only_copy = true;
+    }
+    for (const Arg& arg : in.args[1].items) {
+      if (arg.kind != Arg::Kind::reg) continue;
+      Register& source = m.warp->registers[arg.index];
+      source.read_by = m.site;
+      source.replaced_by = no_site;
+      source.read_group = m.warp->wgmma_committed + 1;
     }
     m.warp->wgmma = no_site;
     m.warp->blocked = 0;
@@ -150,6 +203,8 @@ void check_fence(Machine& m, In in) {
 void wgmma(Machine& m, In in) {
   Warp& arriving = *m.warp;
   check_fence(m, in);
+  check_shape(m, in);
+  check_a_registers(m, in);
   arriving.wgmma = m.pc;
   arriving.blocked = all_lanes;
   const int first = arriving.index / warpgroup_warps * warpgroup_warps;

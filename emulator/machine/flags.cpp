@@ -28,13 +28,17 @@ std::uint32_t Machine::release_time() {
 }
 
 void Machine::fence(const Instruction& in) {
-  if (!in.has("release")) warp->clock.acquire(scope_of(in));
+  if (!in.has("release")) {
+    warp->clock.acquire(scope_of(in));
+    if (warp->unaware != 0) warp->older_clock.acquire(scope_of(in));
+  }
   if (!in.has("acquire")) warp->clock.flush(scope_of(in), warp->actor, release_time());
 }
 
 void Machine::acquire(const Place& flag, std::size_t count, std::optional<Scope> scope) {
   const auto learn = [&](const Clock& news, Scope from) {
     has_used_flags = true;
+    warp->note_acquire(active);
     if (scope && *scope >= from) return warp->clock.join(news);
     warp->clock.hear(unacquired(from), news);
   };

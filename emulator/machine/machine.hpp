@@ -115,7 +115,7 @@ class Machine {
   [[nodiscard]] static bool comes_after(const Agent& agent, const Stamp& earlier, bool was_read = false);
   void check_read(const Place& place, std::size_t count, const Agent& by);
   void check_write(const Place& place, std::size_t count, const Agent& by, bool changes);
-  /// Turns a finished cp.async into a write by `as`.
+  /// Turns a finished cp.async into a read and a write by `as`.
   void land(const AsyncCopy& copy, const Stamp& as);
   /// A race on a read does no harm if the value is never used. These are such reads, and the faults that they caused.
   SuspectReads suspect_reads;
@@ -208,6 +208,8 @@ class Machine {
   [[nodiscard]] bool is_silent(std::uint32_t id) const { return id < silent_clusters_.size() && silent_clusters_[id]; }
   void report_outlived(const Warp& visitor, int lane, const Block& owner);
   void check_visits();
+  void check_overwrites();
+  void finish_source(const AsyncCopy& copy, Stamp as);
   void check_bulk_stores(Mask exiting);
   [[nodiscard]] bool at_dump_line() const;
   [[nodiscard]] bool dumps_here();
@@ -224,6 +226,14 @@ class Machine {
     Stamp read;
     std::uint32_t open_group = 0;  ///< The oldest that the reader itself had not waited for.
   };
+  /// A register that the running instruction writes while a wgmma uses it.
+  struct Overwrite {
+    Register* target = nullptr;
+    std::array<u64, warp_lanes> before{};
+    Site wgmma = no_site;
+    bool is_accumulator = false;
+  };
+  std::vector<Overwrite> overwrites_;
   std::deque<Region> regions_;  ///< The buffers, and then the variables.
   std::vector<u64> variable_addresses_;
   std::list<Cluster> clusters_;

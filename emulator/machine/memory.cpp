@@ -36,7 +36,7 @@ Page& Machine::page(Region& region, std::size_t offset) {
 
 Agent Machine::agent(int lane, std::uint8_t flags) const {
   return {{site, warp->time, cluster().id, warp->actor, static_cast<std::uint8_t>(lane), flags},
-          &warp->clock,
+          &warp->clock_of(lane),
           warp,
           &partial_releases};
 }

@@ -21,6 +21,7 @@ const Register& Machine::read(const Arg& arg, bool is_move) {
       origin::spread(value, bytes.data(), std::min(8, (arg.bits + 7) / 8));
       source.set(lane, 0, bytes);
     }
+    if (is_move) source.is_only_copy = false;
     if (!is_move && source.group > warp->wgmma_finished) {
       if (Fault* found = fault(FindingKind::missing_wait, first_lane(active), fault_key::unwaited_register)) {
         found->related = {source.issued_by, warp->wgmma_wait};
@@ -76,11 +77,37 @@ Register& Machine::write(const Arg& arg) {
   if (arg.kind == Arg::Kind::sink) return scratch_[next_scratch_++ % scratch_.size()];
   if (arg.kind != Arg::Kind::reg || arg.bits > 64) refuse(program.code[pc].text + " with these operands");
   Register& target = warp->registers[arg.index];
+  if (target.read_group > warp->wgmma_finished) {
+    overwrites_.push_back({&target, target.value, target.read_by, false});
+  } else if (target.group > warp->wgmma_finished) {
+    // Where an accumulator has copies, the compiler is free to move something else into one of them.
+    const std::string_view name = program.code[pc].opcode->name;
+    if (name != "wgmma.mma_async" && (name != "mov" || target.is_only_copy))
+      overwrites_.push_back({&target, target.value, target.issued_by, true});
+  }
+  target.is_only_copy = false;
   target.written |= active;
   target.group = 0;
   target.written_by = pc;
   target.fences = warp->wgmma_fences;
   return target;
+}
+
+/// Compilers set a register again to what it holds, and move unfinished accumulators about. ptxas removes both.
+void Machine::check_overwrites() {
+  for (const Overwrite& one : overwrites_) {
+    if (one.target->value == one.before || one.target->group > warp->wgmma_finished) continue;
+    if (!one.is_accumulator) {
+      one.target->replaced_by = site;
+    } else if (Fault* found = fault(FindingKind::missing_wait, first_lane(active), fault_key::unwaited_register)) {
+      found->related = {one.wgmma, warp->wgmma_wait};
+      found->message = fmt::format(
+          "{} writes an accumulator that the wgmma at {} may still be writing. Put wgmma.commit_group, and a "
+          "wgmma.wait_group that covers that group, before this line.",
+          who(first_lane(active)), line_text(one.wgmma));
+    }
+  }
+  overwrites_.clear();
 }
 
 void Machine::write_predicate(int index, Mask truth) {

@@ -86,11 +86,25 @@ bool waited_for_source_only(const Agent& by, const Place& place, Stamp write) {
   return write.is(Stamp::engine) && place.region->space == Space::global && has_heard(by, write, Gap::no_release);
 }
 
+bool is_cp_async(const Instruction& in) { return in.opcode->name == "cp.async"; }
+
+/// Whether other lanes of the agent's warp have waited for `earlier`, while its own lane has not.
+bool only_others_know(const Machine& m, const Agent& by, const Stamp& earlier) {
+  Agent other = by;
+  other.clock = &m.warp->clock;
+  return by.clock == &m.warp->older_clock && !has_heard(by, earlier, Gap::no_release) &&
+         has_heard(other, earlier, Gap::no_release);
+}
+
 /// What is lacking where a barrier or a flag does lie between two accesses. Empty if none does.
 std::string gap_text(const Machine& m, const Agent& by, const Stamp& other) {
   if (both_strong(by.stamp, other)) {
     return "Atomics work together only within their scope, which here leaves the other thread out: use a wider one, "
            "such as atomicAdd's in place of atomicAdd_block's.";
+  }
+  if (only_others_know(m, by, other)) {
+    return "Another lane of its warp waits for that, but a wait counts only for the lane that makes it. Put "
+           "__syncwarp() after the wait, or have every lane wait.";
   }
   if (other.time < known_time(*by.clock, by, other)) {
     return "The flag or arrival between them comes from another lane, and releases only that lane's stores. Put "
@@ -116,6 +130,8 @@ std::string gap_text(const Machine& m, const Agent& by, const Stamp& other) {
 std::string advice_for(const Instruction& async) {
   if (async.text.starts_with("wgmma")) return "Wait for it with wgmma.wait_group before the tile is handed back.";
   if (async.text.starts_with("cp.async.c")) return "Wait first on the mbarrier, or the pipeline, that it reports to.";
+  if (async.has("multicast::cluster"))
+    return "Wait first on its mbarrier in every block that it goes to, and then at a cluster barrier.";
   if (async.text.find("bulk_group") != std::string::npos) return "Commit it, and wait with cp.async.bulk.wait_group.";
   return "Wait on its mbarrier first, with the parity of this phase, and have expect_tx announce all of its bytes.";
 }
@@ -134,6 +150,9 @@ std::string race_text(const Machine& m, const Agent& by, const Warp* owner, cons
   const char* barrier = owner == by.warp                ? "__syncwarp()"
                         : owner->block == m.warp->block ? "__syncthreads(), or another barrier that both take part in,"
                                                         : "a cluster barrier";
+  if (!other_wrote && is_cp_async(m.program.code[other.site]))
+    return fmt::format("{} A cp.async may read until its wait: put {} between that wait and this line.", clash,
+                       barrier);
   return fmt::format("{} {} {} between them.", clash, overwrite ? "Give each its own place, or put" : "Put", barrier);
 }
 
@@ -176,6 +195,8 @@ void Machine::note_suspect(const Place& place, const Agent& by, bool writes, con
   // The history may have dropped other clusters' reads.
   has_certain_race = has_certain_race || (writes && other_wrote) || read.is(Stamp::engine) || read.is(Stamp::strong) ||
                      read.cluster != cluster().id || suspect_reads.size() >= most_suspect_reads;
+  // The read that a cp.async leaves at its wait has no load to trace.
+  has_certain_race = has_certain_race || (writes && is_cp_async(program.code[read.site]));
   if (has_certain_race) return;
   // A read in the history stands for its warp's earlier ones too.
   const std::uint32_t first = writes ? std::min(read.time, (*by.clock)[read.actor].seen) : read.time;
@@ -224,7 +245,9 @@ void Machine::report_conflict(const Place& place, const Agent& by, bool writes, 
     }
   } else if (waits) {
     const Instruction& async = program.code[other.site];
-    std::string advice = has_heard(by, other, Gap::no_release) ? gap_text(*this, by, other) : advice_for(async);
+    std::string advice = has_heard(by, other, Gap::no_release) || only_others_know(*this, by, other)
+                             ? gap_text(*this, by, other)
+                             : advice_for(async);
     if (source_only)
       advice = "cp.async.bulk.wait_group.read waits only until shared memory has been read: wait without .read.";
     found->message += fmt::format(" while the {} of {} may still be {} it. {}", async.opcode->name,
@@ -385,7 +408,34 @@ void Machine::check_write(const Place& place, std::size_t count, const Agent& by
   });
 }
 
+/// A cp.async may read its source at any time up to its wait. A write that has run by now shows in the bytes, and one
+/// that has yet to run meets the read that this leaves.
+void Machine::finish_source(const AsyncCopy& copy, Stamp as) {
+  const Region* region = copy.from.region;
+  if (region == nullptr || region->space != Space::global) return;
+  const auto source = std::span(copy.source).first(copy.source_bytes);
+  const auto now = std::span(region->bytes).subspan(copy.from.offset, source.size());
+  const auto same = static_cast<std::size_t>(std::ranges::mismatch(source, now).in1 - source.begin());
+  if (same < source.size() && rerun_.traced == nullptr) {
+    const Place changed = copy.from + same;
+    const Site wait = std::exchange(site, page(*changed.region, changed.offset).cell_at(changed.offset).write.site);
+    if (Fault* found = fault(FindingKind::missing_wait, as.lane, region->buffer)) {
+      found->related = {copy.site, wait};
+      found->message = fmt::format(
+          "this line writes {} while the cp.async of {} may still be reading it for {}. Write it only after the wait "
+          "for that copy, and after a barrier too if another thread writes.",
+          place_text(changed), line_text(copy.site), who(as.lane));
+      blame(*found, changed);
+    }
+    site = wait;
+  }
+  as.site = copy.site;
+  each_cell(*this, copy.from, source.size(),
+            [&](Page& holder, Cell& cell, const Place&) { remember(holder, cell, as); });
+}
+
 void Machine::land(const AsyncCopy& copy, const Stamp& as) {
+  finish_source(copy, as);
   if (copy.to.region == nullptr) return;
   if (as.flags == 0) warp->threads[as.lane].wrote = as.time;
   each_cell(*this, copy.to, copy.bytes, [&](Page&, Cell& cell, const Place&) {

@@ -209,10 +209,12 @@ void Machine::execute(const Instruction& instruction) {
   if (instruction.opcode->gather != Gather::none) {
     ++warp->time;
     for (const int lane : Lanes{active}) warp->threads[lane].met = warp->time;
+    warp->unaware &= ~active;
   }
   const bool dumping = launch.dump_line != 0 && dumps_here();
   if (dumping) dump_before();
   instruction.opcode->run(*this, instruction);
+  if (!overwrites_.empty()) check_overwrites();
   if (dumping) dump_after(instruction);
 }
 

@@ -19,10 +19,14 @@ struct Register {
   static constexpr Origins all_plain{};
   std::array<std::uint64_t, warp_lanes> value{};
   Mask written = 0;
-  Mask traced = 0;           ///< The other lanes are plain, which spares index arithmetic all work on origins.
-  Site load = no_site;       ///< What brought its data from memory.
-  Site issued_by = no_site;  ///< The wgmma that writes it,
-  std::uint32_t group = 0;   ///< and how many of the warp's groups must finish before it is ready.
+  Mask traced = 0;               ///< The other lanes are plain, which spares index arithmetic all work on origins.
+  Site load = no_site;           ///< What brought its data from memory.
+  Site issued_by = no_site;      ///< The wgmma that writes it,
+  std::uint32_t group = 0;       ///< and how many of the warp's groups must finish before it is ready.
+  bool is_only_copy = false;     ///< No move has copied it since that wgmma.
+  Site read_by = no_site;        ///< The wgmma that takes it as A,
+  std::uint32_t read_group = 0;  ///< and how many groups must finish before it is free.
+  Site replaced_by = no_site;    ///< What changed it before then.
   Site written_by = no_site;
   std::uint32_t fences = 0;  ///< How many wgmma.fence the warp had run by then.
   std::vector<Origins> traces;
@@ -138,6 +142,10 @@ struct AsyncCopy {
   Place to;
   int bytes = 0;
   std::uint32_t group = 0;
+  Site site = no_site;
+  Place from;
+  std::size_t source_bytes = 0;
+  std::array<std::uint8_t, 16> source{};  ///< As it was at the start.
 };
 
 struct Thread {
@@ -165,6 +173,8 @@ struct Warp {
   std::uint32_t time = 1;
   std::uint32_t published = 0;  ///< Its time at its last barrier.
   Clock clock;
+  Mask unaware = 0;   ///< These lanes have not met those that last acquired something,
+  Clock older_clock;  ///< and so know only this.
   std::vector<Register> registers;
   std::array<Site, warp_lanes> pc{};
   std::array<Thread, warp_lanes> threads;
@@ -193,6 +203,14 @@ struct Warp {
     Mask found = 0;
     for (const int lane : Lanes{among}) found |= pc[lane] == at ? lane_bit(lane) : 0;
     return found;
+  }
+  [[nodiscard]] const Clock& clock_of(int lane) const { return has_lane(unaware, lane) ? older_clock : clock; }
+  /// Call it before `clock` learns something that only `lanes` have waited for.
+  void note_acquire(Mask lanes) {
+    unaware &= living & ~lanes;
+    if (unaware != 0) return;
+    unaware = living & ~lanes;
+    if (unaware != 0) older_clock = clock;
   }
   /// Moves on to a time before which all its lanes' accesses lie. Such times are even.
   std::uint32_t advance() { return time += 2 - time % 2; }

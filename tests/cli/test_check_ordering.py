@@ -21,16 +21,20 @@ def covered(result):
     return " ".join(result["covered"])
 
 
+def assert_verdict(lanewise, command, verdict):
+    kind, _, words = verdict.partition(" ")
+    result = lanewise.json(*command, status=int(kind != "ok"))
+    if kind != "ok":
+        first = errors(result)[0]
+        assert first["kind"] == kind, (command, first)
+        assert words in first["message"], (command, first)
+
+
 @pytest.mark.parametrize(("options", "verdicts", "name"), CASES, ids=[case[2] for case in CASES])
 def test_each_variant_gets_its_verdict(lanewise, options, verdicts, name):
     command = ["check", ORDERING, "--quick", "--arch", "sm_90a", "--kernel", name, *options.split(), *BUFFERS]
     for variant, verdict in enumerate(verdicts.split(" | ")):
-        kind, _, words = verdict.partition(" ")
-        result = lanewise.json(*command, "--arg", f"s32:{variant}", status=int(kind != "ok"))
-        if kind != "ok":
-            first = errors(result)[0]
-            assert first["kind"] == kind, (variant, first)
-            assert words in first["message"], (variant, first)
+        assert_verdict(lanewise, [*command, "--arg", f"s32:{variant}"], verdict)
 
 
 def test_no_kernel_is_left_out():
@@ -46,6 +50,119 @@ def source(tmp_path):
         return file
 
     return write
+
+
+HELPERS = ORDERING.read_text().partition("\n// --")[0]
+WAITS = r"""
+KERNEL(copy_source) {
+  __shared__ int box[64];
+  __shared__ long long full;
+  if (T == 0) init(&full, 64);
+  __syncthreads();
+  PTX("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(at(box + T)), "l"(data + T));
+  if (v == 1) data[T] = 1000;
+  if (v == 3) __syncthreads();
+  if (v < 4) PTX("cp.async.wait_all;" ::);
+  else PTX("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" :: "r"(at(&full)));
+  if (v == 5) data[T] = 1000;
+  if (v >= 4) WAIT("", &full);
+  if (v == 2) __syncthreads();
+  if (v != 3) data[v < 2 ? T : 63 - T] = 2000; else if (T == 63) *data = 2000;
+  out[T] = box[T];
+}
+PAIR(multicast_source) {
+  __shared__ int4 box;
+  __shared__ long long full;
+  init(&full, 1);
+  PTX("fence.proxy.async; mbarrier.arrive.expect_tx.shared.b64 _, [%0], 16;" :: "r"(at(&full)));
+  meet();
+  if (B == 0) PTX("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+                  " [%0], [%1], 16, [%2], %3;" :: "r"(at(&box)), "l"(data), "r"(at(&full)), "h"(short(3)));
+  if (B == 0 && v == 1) *data = 1000;
+  WAIT("", &full);
+  if (B == 0 && v == 2) *data = 1000;
+  meet();
+  if (B == 0) *data = 2000;
+  out[B] = box.x;
+}
+KERNEL(one_lane_waits) {
+  __shared__ long long full;
+  if (T == 0) init(&full, 1);
+  __syncthreads();
+  if (T >= 32) {
+    data[T] = T + 100;
+    __syncwarp();
+    if (T == 32) PTX("st.release.cta.s32 [%0], 1; mbarrier.arrive.shared.b64 _, [%1];" :: "l"(flag), "r"(at(&full)));
+    return;
+  }
+  if (T == 0) {
+    if (v < 2) while (!acquire(flag)) {}
+    else if (v < 4) WAIT("", &full);
+    else while (!*(volatile int*)flag) {}
+  }
+  if (v >= 4) __threadfence_block();
+  if (v % 2 == 0) __syncwarp();
+  out[T] = load(data + T + 32);
+}"""
+
+
+@pytest.mark.parametrize(
+    ("options", "verdicts"),
+    [
+        (
+            "copy_source --block 64",
+            "ok | missing-wait be reading | ok | race until its wait | ok | missing-wait reading",
+        ),
+        ("multicast_source --grid 2 --block 1", "ok | missing-wait still be reading | missing-wait every block"),
+        ("one_lane_waits --block 64", " | ".join(["ok | race only for the lane"] * 3)),
+    ],
+)
+def test_a_wait_covers_no_more_than_it_says(lanewise, source, options, verdicts):
+    command = ["check", source(HELPERS + WAITS), "--quick", "--arch", "sm_90a", *BUFFERS, "--kernel", *options.split()]
+    for variant, verdict in enumerate(verdicts.split(" | ")):
+        assert_verdict(lanewise, [*command, "--arg", f"s32:{variant}"], verdict)
+
+
+WGMMA_LOOP = r"""
+#define D "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+#define AB "r"(a), "l"(at(tile) >> 4 | 8ull << 16 | 8ull << 32)
+#define MMA "wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned."
+#define WIDER PTX(MMA "m64n16k16.f32.f16.f16 {%0,%1,%2,%3,%4,%5,%6,%7}, {%8,%8,%8,%8}, %9, 1, 1, 1, 0;" \
+                  : D, "+f"(d[4]), "+f"(d[5]), "+f"(d[6]), "+f"(d[7]) : AB)
+#define FINISH PTX("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::)
+KERNEL(kernel) {
+  __shared__ __align__(1024) short tile[256];
+  tile[T] = tile[T + 128] = 0x3c00;
+  PTX("fence.proxy.async;" ::);
+  __syncthreads();
+  float d[8] = {};
+  int a = 0x3c003c00;
+#pragma unroll 1
+  for (int i = 0; i < v; ++i) {
+    PTX(MMA "m64n8k16.f32.f16.f16 {%0,%1,%2,%3}, {%4,%4,%4,%4}, %5, 1, 1, 1, 0;" : D : AB);
+    STEP;
+  }
+  FINISH;
+  out[T] = d[0] + d[1] + d[2] + d[3];
+}"""
+
+
+@pytest.mark.parametrize(
+    ("step", "verdict"),
+    [
+        ("", "ok"),
+        ("FINISH; a += 1024; d[0] = i; WIDER; FINISH", "ok"),
+        ("const int next = load(flag) + a + 1024; FINISH; a = next", "ok"),
+        ("a += 1024", "missing-wait writes a register of A"),
+        ("d[0] = i; FINISH", "missing-wait writes an accumulator"),
+        ('PTX("mov.f32 %0, 0.0;" : "+f"(d[1]) :); FINISH', "missing-wait writes an accumulator"),
+        ("WIDER; FINISH", "missing-wait another shape"),
+    ],
+)
+def test_a_wgmma_holds_its_registers_until_the_wait(lanewise, source, step, verdict):
+    file = source(HELPERS + WGMMA_LOOP.replace("STEP", step))
+    options = ["--quick", "--arch", "sm_90a", "--block", 128, *BUFFERS, "--arg", "s32:3"]
+    assert_verdict(lanewise, ["check", file, *options], verdict)
 
 
 def test_the_toolkits_own_synchronisation_passes(lanewise, source):

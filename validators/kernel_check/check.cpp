@@ -141,7 +141,7 @@ KernelReport check_kernel(const KernelRequest& request) {
     run = std::move(*better);
     notes.emplace_back("Allowed for the rounding of the input files to their buffers' types.");
   }
-  if (!request.shared_bytes && run.shared_bytes_used > 0) {
+  if (!setup.launch.shared_bytes && run.shared_bytes_used > 0) {
     notes.push_back(fmt::format("It used {} bytes of dynamic shared memory; give --shared to hold it to a size.",
                                 run.shared_bytes_used));
   }
