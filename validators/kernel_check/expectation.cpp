@@ -48,6 +48,11 @@ void judge_expectation(const emulator::Run& run, int index, const std::string& f
   } else if (numbers.is_rearrangement()) {
     verdict.fault.kind = formats::FindingKind::lane_mapping;
     verdict.fault.message += " All the right values are there, in other places: check the indices of the store.";
+  } else if (const Type coarse = numbers.coarse_file_type(); coarse != Type::none) {
+    verdict.fault.message += fmt::format(
+        " The file holds {0} values, and every error is within a few units in {0}'s last place, so the file may be "
+        "the less accurate side: compute it in float32 or float64, and round it only at the end, if at all.",
+        name(coarse));
   }
   judgement.verdicts.push_back(std::move(verdict));
 }

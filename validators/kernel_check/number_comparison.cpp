@@ -25,6 +25,8 @@ constexpr double most_narrow_share = 0x1p-7;
 constexpr double loose_share = 1.0 / 32;
 /// Our own reference is computed in f64, and needs only this part of the slack that is meant for another program.
 constexpr double own_slack_share = 1.0 / 16;
+/// A program that computes in a 16-bit type is commonly off by up to this many units in the last place.
+constexpr double coarse_file_units = 4;
 
 bool is_same(double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); }
 
@@ -46,7 +48,9 @@ NumberComparison::NumberComparison(const emulator::Run& run, int buffer, Expecte
       type_(buffer_.type.format == Type::tf32 ? Type::f32 : buffer_.type.format),
       expected_(std::move(expected)),
       tolerance_(tolerance),
-      typical_(root_mean_square(expected_.values)) {
+      typical_(root_mean_square(expected_.values)),
+      is_file_rounded_(is_float(type_) && info(expected_.file_type).fraction_bits >= info(type_).fraction_bits &&
+                       file_fits(type_)) {
   // A wrong value counts by how far it is beyond its tolerance, and a right one by its error alone.
   const auto badness = [&](const Measure& one, std::size_t at) {
     const double unit =
@@ -68,6 +72,9 @@ NumberComparison::NumberComparison(const emulator::Run& run, int buffer, Expecte
   } else if (worst.allowed > 0) {
     worst_.allowed_by =
         worst.rounded_to == Type::none ? "the file's precision" : fmt::format("rounding to {}", name(worst.rounded_to));
+    if (worst.rounded_to != Type::none && worst.error > unit_in_last_place(type_, worst_.expected) / 2 &&
+        8 * file_error(worst_.expected) > worst.allowed)
+      worst_.allowed_by += ", with the file's precision,";
   }
 }
 
@@ -89,6 +96,12 @@ Shadow NumberComparison::shadow(std::size_t at) const {
 double NumberComparison::file_error(double want) const {
   if (!expected_.is_from_file) return 0;
   return expected_.printed.error(want) + unit_in_last_place(expected_.file_type, want) / 2;
+}
+
+bool NumberComparison::file_fits(Type type) const {
+  return expected_.is_from_file && std::ranges::all_of(expected_.values, [&](double want) {
+           return !std::isfinite(want) || std::abs(nearest(type, want) - want) <= expected_.printed.error(want);
+         });
 }
 
 NumberComparison::Measure NumberComparison::measure(std::size_t at, std::size_t from) const {
@@ -116,6 +129,9 @@ NumberComparison::Measure NumberComparison::measure_float(std::size_t at, std::s
 
   const double size = std::abs(want);
   const bool is_computed = !own.is_just(got);
+  const bool is_only_converted =
+      is_computed && !own.lost && own.slack == 0 && own.narrow_slack == 0 && is_one_of(own.coarsest, Type::none, type_);
+  if (is_only_converted && is_file_rounded_ && std::isfinite(got)) return measure_conversion(got, own.exact, want);
   double slack = own_slack_share * own.slack;
   double last_place = 0;
   if (expected_.is_from_file) {
@@ -149,6 +165,16 @@ NumberComparison::Measure NumberComparison::measure_float(std::size_t at, std::s
     found.outcome = Outcome::swamped;
   }
   return found;
+}
+
+/// Both programs converted the same number once, so they may differ only where it lies halfway between two values.
+NumberComparison::Measure NumberComparison::measure_conversion(double got, double exact, double want) const {
+  const double error = std::abs(got - want);
+  const double printed = expected_.printed.error(want);
+  if (error > printed && got == nearest(type_, exact) &&
+      std::abs(exact - want) <= printed + unit_in_last_place(type_, exact) / 2)
+    return {Outcome::right, error, error, type_};
+  return {error <= printed ? Outcome::right : Outcome::wrong, error, printed};
 }
 
 NumberComparison::Measure NumberComparison::measure_integer(std::size_t at, std::size_t from) const {
@@ -188,6 +214,24 @@ bool NumberComparison::is_rearrangement() const {
   std::ranges::sort(wanted, in_order, [&](std::size_t at) { return expected_.values[at]; });
   return std::ranges::equal(
       held, wanted, [&](std::size_t at, std::size_t from) { return measure(at, from).outcome == Outcome::right; });
+}
+
+Type NumberComparison::coarse_file_type() const {
+  if (!is_float(type_)) return Type::none;
+  // Small integers fit every type, and so show nothing of how they were computed.
+  const bool are_whole = std::ranges::all_of(expected_.values, [](double want) { return want == std::trunc(want); });
+  const Type type = expected_.file_type == Type::f16 ? Type::f16
+                    : are_whole                      ? Type::none
+                    : file_fits(Type::bf16)          ? Type::bf16
+                    : file_fits(Type::f16)           ? Type::f16
+                                                     : Type::none;
+  for (std::size_t at = 0; type != Type::none && at < outcomes_.size(); ++at) {
+    if (!is_wrong(at)) continue;
+    const double want = expected_.values[at];
+    const double reach = coarse_file_units * unit_in_last_place(type, std::max(std::abs(want), typical_));
+    if (shadow(at).slack == 0 || !(std::abs(value(at) - want) <= reach)) return Type::none;
+  }
+  return type;
 }
 
 std::string NumberComparison::difference_text(std::size_t at) const {

@@ -42,6 +42,9 @@ class NumberComparison {
   /// Whether the wrong elements hold one another's values.
   [[nodiscard]] bool is_rearrangement() const;
 
+  /// The 16-bit type of the file's values, if computing in that type would explain every wrong element; or `none`.
+  [[nodiscard]] Type coarse_file_type() const;
+
   /// "is 3, not 2".
   [[nodiscard]] std::string difference_text(std::size_t at) const;
   /// Why a swamped element is wrong, and the fix.
@@ -65,7 +68,10 @@ class NumberComparison {
   [[nodiscard]] Measure measure(std::size_t at, std::size_t from) const;
   [[nodiscard]] Measure measure_float(std::size_t at, std::size_t from) const;
   [[nodiscard]] Measure measure_integer(std::size_t at, std::size_t from) const;
+  [[nodiscard]] Measure measure_conversion(double got, double exact, double want) const;
   [[nodiscard]] double file_error(double want) const;
+  /// Whether every expected value is one of `type`'s, as far as the file shows.
+  [[nodiscard]] bool file_fits(Type type) const;
 
   const emulator::Run& run_;
   int index_;
@@ -74,6 +80,7 @@ class NumberComparison {
   Expected expected_;
   formats::Tolerance tolerance_;
   double typical_;
+  bool is_file_rounded_;  ///< To the buffer's type.
   std::vector<Outcome> outcomes_;
   std::size_t loose_count_ = 0;
   formats::WorstError worst_;
