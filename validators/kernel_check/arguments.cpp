@@ -187,6 +187,7 @@ void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_
   } else {
     std::vector<double> numbers = fill(buffer, std::string(spec.substr(std::min(at + 1, spec.size()))));
     if (!numbers.empty()) setup.unrounded[buffers.size()] = std::move(numbers);
+    if (at < spec.size()) setup.filled.push_back(buffers.size());
     buffers.push_back(std::move(buffer));
   }
   std::uint64_t address = emulator::address_of(binding.buffer);

@@ -27,6 +27,9 @@ struct Setup {
   /// For each buffer whose file held numbers that its type does not, those numbers.
   std::map<std::size_t, std::vector<double>> unrounded;
   std::vector<std::string> caveats;  ///< What was assumed or left out, in a few words each, for the verdict's own line.
+  std::vector<std::string> notes;    ///< The same in sentences.
+  std::vector<std::string> guessed;  ///< The integer parameters whose values nothing states.
+  std::vector<std::size_t> filled;   ///< The buffers whose contents come from files.
 };
 
 /// Fills in the buffers and the parameters. Throws BadInput.

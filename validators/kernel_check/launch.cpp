@@ -1,6 +1,6 @@
 #include <lanewise/validators/kernel_check/launch.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cstring>
 #include <numeric>
@@ -23,9 +23,12 @@ namespace {
 using emulator::Buffer;
 using emulator::Dim3;
 using emulator::ElementType;
+using emulator::Fault;
 using emulator::volume;
+using formats::FindingKind;
 
 constexpr int assumed_integer = 256;
+constexpr long long most_indices = 1 << 18;
 /// A launch of up to this many blocks always runs whole, and so does one of up to this many warp instructions.
 constexpr long long few_blocks = 16;
 constexpr long long affordable_instructions = 1'000'000;
@@ -73,10 +76,14 @@ Trial try_out(const emulator::Program& program, emulator::Launch launch) {
 /// One way to fill in what a request leaves out.
 class Guess {
  public:
-  /// With `shrinks`, the source's larger integers give way to the assumed one.
+  /// With `shrinks`, the source's larger integers give way to the assumed one. Unknown ones become `unknown`.
   Guess(const KernelRequest& request, const Build& built, const emulator::Program& program,
-        const std::vector<SourceLaunch>& launches, bool shrinks)
-      : request_(request), program_(program), parameters_(parameters_of(built, program)), shrinks_(shrinks) {
+        const std::vector<SourceLaunch>& launches, bool shrinks, int unknown)
+      : request_(request),
+        program_(program),
+        parameters_(parameters_of(built, program)),
+        shrinks_(shrinks),
+        unknown_(unknown) {
     const auto sized =
         std::ranges::find_if(launches, [](const SourceLaunch& one) { return one.grid() && one.block(); });
     if (!launches.empty()) written_ = source_ = sized != launches.end() ? *sized : launches[0];
@@ -131,7 +138,7 @@ class Guess {
       if (!is_integer(i) || variable(i).bytes == 1) continue;
       const bool large = passed(i) > assumed_integer;
       has_large_integer = has_large_integer || large;
-      if (!passed(i) || (large && shrinks_)) source_->set_argument(i, assumed_integer);
+      if (!passed(i) || (large && shrinks_)) source_->set_argument(i, passed(i) ? assumed_integer : unknown_);
     }
     std::string assumed;
     for (std::size_t i = 0; i < parameters_.size(); ++i)
@@ -157,7 +164,9 @@ class Guess {
       buffers.push_back({parameter.name, ElementType::named(parameter.type).value_or(ElementType{})});
       assumed = fmt::format(" holds {} without end", parameter.type.empty() ? "zeros" : parameter.type);
     } else {
-      const double value = passed(index).value_or(is_integer(index) && bytes > 1 ? assumed_integer : 1);
+      const double value = passed(index).value_or(is_integer(index) && bytes > 1 ? unknown_ : 1);
+      if (is_integer(index) && bytes > 1 && !(written_ && written_->argument(index)))
+        setup.guessed.push_back(parameter.name);
       bits = is_integer(index) ? static_cast<std::int64_t>(value) : reference::encode(format(index), value);
       assumed =
           fmt::format(" is {}{}", value, written_ && written_->argument(index) == value ? " as in the source" : "");
@@ -224,6 +233,7 @@ class Guess {
   const emulator::Program& program_;
   std::vector<Parameter> parameters_;
   bool shrinks_;
+  int unknown_;
   std::optional<SourceLaunch> written_;  ///< As the source has it,
   std::optional<SourceLaunch> source_;   ///< and with the arguments that the kernel gets here.
   std::optional<Dim3> grid_;
@@ -259,19 +269,17 @@ void note_target(const KernelRequest& request, const Build& built, const emulato
   }
 }
 
-}  // namespace
-
-Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
-              std::vector<std::string>& notes) {
+Setup set_up(const KernelRequest& request, const Build& built, const emulator::Program& program, int unknown) {
+  std::vector<std::string> notes;
   const detail::HostCode code(built.own_code);
   const std::vector<SourceLaunch> launches = SourceLaunch::all_of(code, program.functions[program.kernel].name);
-  std::optional<Guess> guess(std::in_place, request, built, program, launches, false);
+  std::optional<Guess> guess(std::in_place, request, built, program, launches, false, unknown);
   // Declared buffers are judged whole, and a GPU runs every block.
   const bool may_sample = request.arguments.empty() && !request.grid && !request.on_device;
   if (guess->has_large_integer || (may_sample && volume(guess->setup.launch.grid) > few_blocks)) {
     Trial trial = try_out(program, guess->setup.launch);
     if (guess->has_large_integer && (trial.is_long || trial.is_refused)) {
-      Guess smaller(request, built, program, launches, true);
+      Guess smaller(request, built, program, launches, true, unknown);
       const emulator::Launch& cut = smaller.setup.launch;
       // A large grid that stays as it was may still be made for the old sizes.
       const bool grid_follows = request.grid || cut.grid != guess->setup.launch.grid || volume(cut.grid) <= few_blocks;
@@ -287,7 +295,129 @@ Setup prepare(const KernelRequest& request, const Build& built, const emulator::
   }
   note_target(request, built, program, notes, guess->setup.caveats);
   notes.insert(notes.end(), guess->notes.begin(), guess->notes.end());
+  guess->setup.notes = std::move(notes);
   return std::move(guess->setup);
+}
+
+bool is_error(const Fault& fault) { return fault.matters && severity_of(fault.kind) == formats::Severity::error; }
+
+bool has_error(const emulator::Run& run, const Fault& fault) {
+  return std::ranges::any_of(
+      run.faults, [&](const Fault& one) { return is_error(one) && one.kind == fault.kind && one.site == fault.site; });
+}
+
+/// Other values for what was guessed.
+struct Alternative {
+  int unknown = assumed_integer;
+  long long period = 0;  ///< Unless it is 0, the buffers of indices count from 0 up to this, over and over.
+
+  /// Whether an error that these values avoid is put down to the first guess. A smaller problem also avoids a real
+  /// race between a loop's turns, and distinct indices that of a histogram which lacks its atomics, so those stand.
+  [[nodiscard]] bool explains(const Fault& fault) const {
+    if (!is_error(fault)) return false;
+    if (fault.kind != FindingKind::race)
+      return is_one_of(fault.kind, FindingKind::out_of_bounds, FindingKind::uninitialized);
+    return (unknown > assumed_integer && fault.buffer >= 0) || (period > 0 && fault.detail == Fault::Detail::overwrite);
+  }
+};
+
+/// The integer buffers that a run only read, and whose contents were made up.
+std::vector<std::size_t> index_buffers(const Setup& setup, const emulator::Run& run) {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < run.buffers.size(); ++i) {
+    const ElementType& type = run.buffers[i].type;
+    if (!is_float(type.format) && type.name != ElementType{}.name && !run.loads[i].empty() &&
+        run.stores[i].sites.empty() && !run.buffers[i].is_output && std::ranges::count(setup.filled, i) == 0)
+      found.push_back(i);
+  }
+  return found;
+}
+
+/// A size that is not stated is most likely that of the block, of its rows, or of the whole launch.
+std::vector<Alternative> alternatives_to(const Setup& setup, bool has_indices) {
+  const long long block = volume(setup.launch.block);
+  const long long all = std::min(block * volume(setup.launch.grid), most_indices);
+  std::vector<long long> integers{assumed_integer};
+  for (const long long size : {block, all, static_cast<long long>(setup.launch.block[0])}) {
+    if (!setup.guessed.empty() && size > 1 && std::ranges::count(integers, size) == 0) integers.push_back(size);
+  }
+  std::vector<Alternative> found;
+  for (const long long period : {0LL, most_indices, block}) {
+    for (const long long integer : integers) {
+      if (period == 0 ? integer != assumed_integer : has_indices) found.push_back({static_cast<int>(integer), period});
+    }
+  }
+  return found;
+}
+
+/// Fills in the indices, and says what was assumed.
+void apply(const Alternative& other, const emulator::Run& first, Setup& setup) {
+  std::vector<std::string> assumed;
+  if (other.unknown != assumed_integer) {
+    for (const std::string& name : setup.guessed) assumed.push_back(fmt::format("{} is {}", name, other.unknown));
+  }
+  for (const std::size_t index : other.period > 0 ? index_buffers(setup, first) : std::vector<std::size_t>()) {
+    Buffer& buffer = setup.launch.buffers[index];
+    if (buffer.is_inferred())
+      buffer.grow(std::max<std::size_t>(first.buffers[index].bytes.size(), most_indices * buffer.type.bits / 8));
+    const std::uint64_t largest = reference::low_bits(buffer.type.bits - (buffer.type.is_signed ? 1 : 0));
+    for (std::size_t i = 0; i < buffer.bytes.size() * 8 / buffer.type.bits; ++i)
+      buffer.set(i, (i % other.period) & largest);
+    assumed.push_back(buffer.name + " holds distinct indices");
+  }
+  setup.caveats.push_back(fmt::format("assumed that {}", fmt::join(assumed, " and ")));
+}
+
+}  // namespace
+
+Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
+              std::vector<std::string>& notes) {
+  Setup setup = set_up(request, built, program, assumed_integer);
+  notes.insert(notes.end(), setup.notes.begin(), setup.notes.end());
+  return setup;
+}
+
+void guess_again(const KernelRequest& request, const Build& built, const emulator::Program& program, Setup& setup,
+                 emulator::Launch& launch, emulator::Run& run, std::vector<std::string>& notes) {
+  // The fewer errors that any guess might explain the better, and then the further that the run got.
+  const auto badness = [](const emulator::Run& one) {
+    const auto may_be_guessed = [](const Fault& fault) { return Alternative{.period = 1}.explains(fault); };
+    return std::tuple(!one.finished, std::ranges::count_if(one.faults, may_be_guessed),
+                      one.finished ? 0 : -one.instructions);
+  };
+  std::optional<std::pair<Setup, emulator::Run>> best;
+  for (const Alternative& other : alternatives_to(setup, !index_buffers(setup, run).empty())) {
+    if (std::ranges::none_of(run.faults, [&](const Fault& fault) { return other.explains(fault); })) continue;
+    Setup tried;
+    emulator::Run again;
+    try {
+      tried = set_up(request, built, program, other.unknown);
+      apply(other, run, tried);
+      tried.launch.dump_line = launch.dump_line;
+      again = emulator::run(program, tried.launch);
+    } catch (const std::runtime_error&) {
+      continue;  // Values that cannot be run explain nothing.
+    }
+    const auto is_gone = [&](const Fault& fault) { return other.explains(fault) && !has_error(again, fault); };
+    const auto gone = std::ranges::find_if(run.faults, is_gone);
+    if (gone == run.faults.end() || !again.limit.empty() || badness(again) > badness(run) ||
+        (best && badness(again) >= badness(best->second)))
+      continue;
+    tried.notes.push_back(fmt::format(
+        "Line {} has an error with the values that were first guessed, so {}; give the real ones with --arg.",
+        program.line(gone->site), tried.caveats.back()));
+    for (const Fault& fault : run.faults) {
+      if (is_error(fault) && !other.explains(fault) && !has_error(again, fault)) again.faults.push_back(fault);
+    }
+    best.emplace(std::move(tried), std::move(again));
+    if (best->second.finished && std::get<1>(badness(best->second)) == 0) break;
+  }
+  if (!best) return;
+  std::erase_if(notes, [&](const std::string& note) { return std::ranges::count(setup.notes, note) > 0; });
+  std::tie(setup, run) = std::move(*best);
+  launch = setup.launch;
+  setup.launch.dump_line = 0;
+  notes.insert(notes.end(), setup.notes.begin(), setup.notes.end());
 }
 
 }  // namespace lw::validators::kernel_check

@@ -10,4 +10,9 @@ namespace lw::validators::kernel_check {
 Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
               std::vector<std::string>& notes);
 
+/// If `run` has errors that other plausible values for the guessed arguments do not give, replaces it, `setup`,
+/// `launch` and the notes on them by those of the other values.
+void guess_again(const KernelRequest& request, const Build& built, const emulator::Program& program, Setup& setup,
+                 emulator::Launch& launch, emulator::Run& run, std::vector<std::string>& notes);
+
 }  // namespace lw::validators::kernel_check

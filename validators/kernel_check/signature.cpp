@@ -31,6 +31,13 @@ std::string type_in(std::string_view declaration) {
                                                                 {"int", "s32"},
                                                                 {"int32_t", "s32"},
                                                                 {"uint32_t", "u32"},
+                                                                {"long", "s64"},
+                                                                {"int64_t", "s64"},
+                                                                {"uint64_t", "u64"},
+                                                                {"size_t", "u64"},
+                                                                {"short", "s16"},
+                                                                {"int16_t", "s16"},
+                                                                {"uint16_t", "u16"},
                                                                 {"int8_t", "s8"},
                                                                 {"uint8_t", "u8"}};
   for (const std::string_view word : words_in(declaration.substr(0, declaration.find('<')))) {
