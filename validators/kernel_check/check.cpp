@@ -132,11 +132,12 @@ KernelReport check_kernel(const KernelRequest& request) {
   }
   std::vector<std::string> notes;
   if (!built.assembled) notes.emplace_back("No ptxas here takes this PTX, so its legality was not checked.");
-  const Setup setup = prepare(request, built, program, notes);
+  Setup setup = prepare(request, built, program, notes);
   emulator::Launch launch = setup.launch;
   if (request.dump_line != 0) launch.dump_line = line_with_code(program, request.dump_line);
   const Intent intent = intent_of(request, setup);
   emulator::Run run = emulator::run(program, launch);
+  guess_again(request, built, program, setup, launch, run, notes);
   if (auto better = run_from_unrounded(program, setup, std::move(launch), run, intent)) {
     run = std::move(*better);
     notes.emplace_back("Allowed for the rounding of the input files to their buffers' types.");
