@@ -17,6 +17,7 @@ bool is_strong(In in) {
 
 std::uint8_t flags_of(In in) {
   if (!is_strong(in)) return 0;
+  if (in.has("volatile") && in.use == Use::computed) return Stamp::strong | Stamp::warp_scope;
   return Stamp::strong | (in.has("cta") ? Stamp::block_scope : 0) | (in.has("cluster") ? Stamp::cluster_scope : 0);
 }
 

@@ -52,6 +52,7 @@ Scope scope_with(const Machine& m, const Stamp& other) {
 /// Strong accesses need no order if each is within the scope of the other.
 bool may_overlap(const Machine& m, const Stamp& own, const Stamp& other) {
   if (!both_strong(own, other)) return false;
+  if (own.has_warp_scope() || other.has_warp_scope()) return same_actor(own, other);
   const Scope narrower = std::min(own.scope(), other.scope());
   return narrower == Scope::gpu || narrower >= scope_with(m, other);
 }
@@ -98,7 +99,7 @@ bool only_others_know(const Machine& m, const Agent& by, const Stamp& earlier) {
 
 /// What is lacking where a barrier or a flag does lie between two accesses. Empty if none does.
 std::string gap_text(const Machine& m, const Agent& by, const Stamp& other) {
-  if (both_strong(by.stamp, other)) {
+  if (both_strong(by.stamp, other) && !by.stamp.has_warp_scope() && !other.has_warp_scope()) {
     return "Atomics work together only within their scope, which here leaves the other thread out: use a wider one, "
            "such as atomicAdd's in place of atomicAdd_block's.";
   }
@@ -216,8 +217,9 @@ void Machine::trace_suspects(const Place& from, std::size_t count, Origin* origi
 
 void Machine::report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote) {
   // A compare-and-swap loop starts from a plain read, whose value is only a guess.
-  if (writes != other_wrote && !both_strong(by.stamp, other) && program.code[writes ? pc : other.site].has("cas"))
-    return;
+  const Instruction& writer = program.code[writes ? pc : other.site];
+  const bool is_guess = !both_strong(by.stamp, other) || by.stamp.has_warp_scope() || other.has_warp_scope();
+  if (writes != other_wrote && is_guess && writer.has("cas") && writer.use == Use::tested) return;
   if (rerun_.traced != nullptr) return;
   note_suspect(place, by, writes, other, other_wrote);
   const bool near = other.cluster == cluster().id;

@@ -64,6 +64,9 @@ struct Stamp {
   std::uint8_t flags = 0;
 
   [[nodiscard]] bool is(Flag flag) const { return (flags & flag) != 0; }
+  /// A volatile read of data, and not of a flag, is strong only within its warp.
+  static constexpr std::uint8_t warp_scope = block_scope | cluster_scope;
+  [[nodiscard]] bool has_warp_scope() const { return (flags & warp_scope) == warp_scope; }
   [[nodiscard]] Scope scope() const {
     return is(block_scope) ? Scope::block : is(cluster_scope) ? Scope::cluster : Scope::gpu;
   }

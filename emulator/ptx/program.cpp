@@ -10,6 +10,7 @@
 #include <lanewise/emulator/ptx/declarations.hpp>
 #include <lanewise/emulator/ptx/line_table.hpp>
 #include <lanewise/emulator/ptx/opcodes.hpp>
+#include <lanewise/emulator/ptx/uses.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
@@ -412,7 +413,9 @@ std::optional<Arch> target_of(std::string_view ptx) {
 std::vector<std::string> kernel_names(std::string_view ptx) { return Loader(ptx, {}).kernels; }
 
 Program load_program(std::string_view ptx, std::string_view kernel, std::string_view source_file) {
-  return Loader(ptx, source_file).load(kernel);
+  Program program = Loader(ptx, source_file).load(kernel);
+  find_uses(program);
+  return program;
 }
 
 }  // namespace lw::emulator

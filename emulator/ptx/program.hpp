@@ -46,6 +46,9 @@ struct Location {
 
 struct Opcode;
 
+/// What becomes of a value that another thread may be writing. A flag is tested, and data is only computed with.
+enum class Use : unsigned char { other, computed, tested };
+
 struct Instruction {
   const Opcode* opcode = nullptr;  ///< Null if the emulator lacks it.
   Arg guard;
@@ -54,6 +57,7 @@ struct Instruction {
   Scalar type;         ///< The first that it names.
   Scalar source_type;  ///< The second, or else the first.
   Space space = Space::generic;
+  Use use = Use::other;  ///< Known only for volatile loads and compare-and-swap.
   int location = 0;
   int ptx_line = 0;
   std::string text;  ///< The opcode with its qualifiers.

@@ -259,3 +259,39 @@ def test_lines_are_found_in_any_folder(lanewise, source, host):
     file = source(f"__global__ void kernel(int* p) {{\n*p = threadIdx.x; }}\n{host}", "josé 核/kernel.cu")
     first = errors(lanewise.json("check", file, "--quick", status=1))[0]
     assert (first["file"], first["line"]) == (str(file), 2)
+
+
+VOLATILE = """
+__device__ volatile float parts[4];
+__device__ unsigned count;
+template <bool Right> __global__ void warps(float* sum) {
+  __shared__ volatile float own[2];
+  if (threadIdx.x % 32 == 0) own[threadIdx.x / 32] = threadIdx.x;
+  if (Right) __syncthreads();
+  if (threadIdx.x == 63) sum[blockIdx.x] = own[0] + own[1];
+}
+template <bool Right> __global__ void last_block(float* sum) {
+  if (threadIdx.x != 0) return;
+  parts[blockIdx.x] = blockIdx.x + 1;
+  if (Right) __threadfence();
+  if (atomicAdd(&count, 1) == 3) *sum = parts[0] + parts[1] + parts[2] + parts[3];
+}
+template <bool Right> __global__ void add(float* sum) {
+  if (threadIdx.x != 0) return;
+  if (Right) atomicAdd(sum, 1); else *(volatile float*)sum += 1;
+}
+template <bool Right> __global__ void swap(float* sum) {
+  if (threadIdx.x != 0) return;
+  int seen = *(int*)sum, guess;
+  do seen = atomicCAS((int*)sum, guess = seen, __float_as_int(__int_as_float(seen) + 1));
+  while (Right && seen != guess);
+}
+"""
+
+
+@pytest.mark.parametrize("kernel", ["warps", "last_block", "add", "swap"])
+def test_volatile_data_and_a_lone_swap_still_race(lanewise, source, kernel):
+    options = ["--quick", "--grid", 4, "--block", 64, "--arg", "sum=f32:1x4:zero"]
+    lanewise.json("check", source(VOLATILE), "--kernel", f"{kernel}<true>", *options)
+    result = lanewise.json("check", source(VOLATILE), "--kernel", f"{kernel}<false>", *options, status=1)
+    assert errors(result)[0]["kind"] == "race"

@@ -1,8 +1,10 @@
 // The kernels of tests/kernels, in the emulator and on a GPU.
-#include <fmt/core.h>
+#include <cuda_runtime_api.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -10,6 +12,7 @@
 #include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/text.hpp>
 #include <lanewise/render/kernel_report.hpp>
+#include <lanewise/runtime/fingerprint.hpp>
 #include <lanewise/runtime/offline_compiler.hpp>
 #include <lanewise/runtime/parallel.hpp>
 #include <lanewise/validators/kernel_check/device.hpp>
@@ -96,69 +99,93 @@ void emulate(Case& one, Arch gpu, bool assembles) {
   }
 }
 
-/// `contents_of` gives what a GPU left in a case's buffers.
-void compare_all(Arch gpu, bool assembles, const std::function<Contents(const Case&)>& contents_of) {
-  std::vector<Case> cases = corpus();
-  int identical = 0;
-  int bounded = 0;
-  std::mutex turn;
-  runtime::parallel_for(cases.size(), [&](std::size_t i) {
-    Case one = std::move(cases[i]);
-    emulate(one, gpu, assembles);
-    ASSERT_EQ(one.failure, "") << one.name;
-    const std::scoped_lock lock(turn);
-    const Difference difference = compare_bits(one.run, contents_of(one));
-    fmt::print("{}: {} of {} elements differ\n", one.name, difference.unequal, difference.elements);
-    static_cast<void>(std::fflush(stdout));
-    EXPECT_EQ(difference.beyond_bounds, 0U) << one.name << ": " << difference.first;
-    identical += difference.unequal == 0 ? 1 : 0;
-    bounded += difference.unequal > 0 && difference.beyond_bounds == 0 ? 1 : 0;
-  });
-  fmt::print("Of {} kernels, {} gave the same bits, and {} more were within bounds.\n", cases.size(), identical,
-             bounded);
+std::string outputs_of(const Case& one, const Contents& contents) {
+  std::string bytes;
+  for (std::size_t i = 0; i < contents.size(); ++i) {
+    if (one.setup.launch.buffers[i].is_output) bytes.append(contents[i].begin(), contents[i].end());
+  }
+  return bytes;
 }
 
-std::filesystem::path saved(const char* folder, const Case& one, std::size_t buffer) {
-  return std::filesystem::path(folder) / fmt::format("{}.{}", one.name, buffer);
+Contents emulated_contents(const Case& one) {
+  Contents contents;
+  for (const emulator::Buffer& buffer : one.run.buffers) contents.push_back(buffer.bytes);
+  return contents;
+}
+
+/// The first line of the saved outputs. Another compiler may fuse other products.
+std::string heading() {
+  return fmt::format(
+      "# sm_90, CUDA {}. A fingerprint of each kernel's outputs, or where the emulator's differ, their bytes.",
+      CUDART_VERSION);
 }
 
 using CorpusOnGpu = testing::GpuTest;
 
-/// Saves the GPU's buffers in $LANEWISE_CORPUS_SAVE, if that is set.
+/// Writes the file for tests/kernels/h100-outputs.txt to $LANEWISE_CORPUS_SAVE, if that is set.
 TEST_F(CorpusOnGpu, GivesTheEmulatorsBits) {
   if (device.compile_target.sm != 90) GTEST_SKIP() << "part of the corpus needs sm_90";
-  compare_all(device.compile_target, true, [&](const Case& one) {
-    Contents contents = run_on_device(device, one.cubin, "kernel", one.setup);
-    const char* folder = std::getenv("LANEWISE_CORPUS_SAVE");
-    for (std::size_t i = 0; folder != nullptr && i < contents.size(); ++i) {
-      if (one.setup.launch.buffers[i].is_output)
-        formats::write_file_atomically(saved(folder, one, i), std::string(contents[i].begin(), contents[i].end()));
-    }
-    return contents;
+  std::vector<Case> cases = corpus();
+  std::vector<std::string> lines(cases.size());
+  int identical = 0;
+  std::mutex turn;
+  runtime::parallel_for(cases.size(), [&](std::size_t i) {
+    Case one = std::move(cases[i]);
+    emulate(one, device.compile_target, true);
+    ASSERT_EQ(one.failure, "") << one.name;
+    const std::scoped_lock lock(turn);
+    const Contents contents = run_on_device(device, one.cubin, "kernel", one.setup);
+    const Difference difference = compare_bits(one.run, contents);
+    EXPECT_EQ(difference.beyond_bounds, 0U) << one.name << ": " << difference.first;
+    identical += difference.unequal == 0 ? 1 : 0;
+    const std::string outputs = outputs_of(one, contents);
+    const std::vector<std::uint8_t> bytes(outputs.begin(), outputs.end());
+    lines[i] = difference.unequal == 0 ? fmt::format("{} = {}", one.name, runtime::fingerprint({outputs}))
+                                       : fmt::format("{} ~ {:02x}", one.name, fmt::join(bytes, ""));
   });
+  fmt::print("Of {} kernels, {} gave the same bits.\n", cases.size(), identical);
+  if (const char* file = std::getenv("LANEWISE_CORPUS_SAVE"))
+    formats::write_file_atomically(file, fmt::format("{}\n{}\n", heading(), fmt::join(lines, "\n")));
 }
 
-TEST(Corpus, GivesTheBitsThatAGpuSaved) {
-  const char* folder = std::getenv("LANEWISE_CORPUS_REPLAY");
-  if (folder == nullptr) GTEST_SKIP() << "LANEWISE_CORPUS_REPLAY names no folder of saved buffers";
-  compare_all({90}, false, [&](const Case& one) {
-    Contents contents;
-    for (const emulator::Buffer& buffer : one.setup.launch.buffers) {
-      const std::string bytes = buffer.is_output ? formats::read_file(saved(folder, one, contents.size()))
-                                                 : std::string(buffer.bytes.begin(), buffer.bytes.end());
-      contents.emplace_back(bytes.begin(), bytes.end());
+/// The emulator's buffers, with the outputs replaced by these bytes.
+Contents with_outputs(const Case& one, std::string_view hex) {
+  Contents contents = emulated_contents(one);
+  for (std::size_t i = 0; i < contents.size(); ++i) {
+    if (!one.setup.launch.buffers[i].is_output) continue;
+    for (std::uint8_t& byte : contents[i]) {
+      byte = std::stoi(std::string(hex.substr(0, 2)), nullptr, 16);
+      hex.remove_prefix(2);
     }
-    return contents;
-  });
+  }
+  return contents;
 }
 
-TEST(Corpus, HasManyKernelsAndTheFirstOfEachFileRunsClean) {
+/// Takes the first kernel of each file, or with $LANEWISE_ALL_EXAMPLES all of them.
+TEST(Corpus, RunsCleanAndGivesTheBitsThatAnH100Gave) {
+  const std::string saved = formats::read_file(testing::source_path("tests/kernels/h100-outputs.txt"));
+  std::map<std::string_view, std::vector<std::string_view>> lines;
+  for (const std::string_view line : formats::split_lines(saved))
+    lines[line.substr(0, line.find(' '))] = formats::words_of(line);
   std::vector<Case> cases = corpus();
   EXPECT_GE(cases.size(), 200U);
-  std::erase_if(cases, [](const Case& one) { return !one.name.ends_with(".0"); });
-  EXPECT_GE(cases.size(), 40U);
-  runtime::parallel_for(cases.size(), [&](std::size_t i) { emulate(cases[i], {90}, false); });
-  for (const Case& one : cases) EXPECT_EQ(one.failure, "") << one.name;
+  if (std::getenv("LANEWISE_ALL_EXAMPLES") == nullptr)
+    std::erase_if(cases, [](const Case& one) { return !one.name.ends_with(".0"); });
+  const bool comparable = saved.starts_with(heading());
+  runtime::parallel_for(cases.size(), [&](std::size_t i) {
+    Case one = std::move(cases[i]);
+    emulate(one, {90}, false);
+    ASSERT_EQ(one.failure, "") << one.name;
+    if (!comparable) return;
+    ASSERT_TRUE(lines.contains(one.name)) << one.name << " has no saved outputs";
+    const std::vector<std::string_view>& words = lines.at(one.name);
+    if (words.at(1) == "=") {
+      EXPECT_EQ(runtime::fingerprint({outputs_of(one, emulated_contents(one))}), words.at(2)) << one.name;
+    } else {
+      EXPECT_EQ(compare_bits(one.run, with_outputs(one, words.at(2))).beyond_bounds, 0U) << one.name;
+    }
+  });
+  if (!comparable) GTEST_SKIP() << "the kernels ran clean, but the saved outputs are from another version of CUDA";
 }
 
 }  // namespace
