@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/microbench/translation.hpp>
+#include <lanewise/microbench/form_sass.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/render/form_list.hpp>
 #include <lanewise/validators/own_recordings.hpp>

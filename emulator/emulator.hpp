@@ -7,8 +7,7 @@
 #include <lanewise/emulator/origin_text.hpp>
 #include <lanewise/emulator/provenance.hpp>
 #include <lanewise/emulator/tensor_description.hpp>
-#include <lanewise/formats/findings.hpp>
-#include <lanewise/formats/kernel_report.hpp>
+#include <lanewise/formats/fault_kinds.hpp>
 
 namespace lw::emulator {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <lanewise/formats/array.hpp>
-#include <lanewise/formats/results.hpp>
+#include <lanewise/formats/json_text.hpp>
 
 namespace lw::formats {
 

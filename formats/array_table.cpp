@@ -1,3 +1,4 @@
+#include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/array_table.hpp>
 
 #include <fmt/core.h>

@@ -80,11 +80,4 @@ bool has_shuffled_titles(std::string_view line) {
   return others <= 1 && !std::ranges::is_sorted(numbers);
 }
 
-std::optional<int> whole_number(std::string_view text) {
-  int value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc{} || end != text.data() + text.size() || value < 0) return std::nullopt;
-  return value;
-}
-
 }  // namespace lw::formats::detail

@@ -25,7 +25,4 @@ bool is_filler(std::string_view line);
 /// Whether `line` numbers its columns, as "c0 c1 c2" does, in some other order than theirs.
 bool has_shuffled_titles(std::string_view line);
 
-/// Decimal digits alone.
-std::optional<int> whole_number(std::string_view text);
-
 }  // namespace lw::formats::detail

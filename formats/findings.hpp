@@ -6,26 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/formats/fault_kinds.hpp>
 #include <lanewise/formats/results.hpp>
 
 namespace lw::formats {
-
-enum class FindingKind : unsigned char {
-  dtype_mismatch,
-  lane_mapping,
-  out_of_bounds,
-  misaligned,
-  uninitialized,
-  missing_wait,
-  race,
-  divergence,
-  illegal_form,
-  wrong_result,
-  bank_conflict,
-  emulated_form,
-  uncleared_output,  ///< The result is right only if the output starts as zeros.
-  rounding,          ///< The numbers differ only as the types' precision allows.
-};
 
 /// Only errors fail a command.
 enum class Severity : unsigned char { error, warning, note };

@@ -1,3 +1,4 @@
+#include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/indexed_text.hpp>
 
 #include <fmt/format.h>

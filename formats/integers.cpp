@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <charconv>
 
-#include <lanewise/formats/cells.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {
@@ -39,12 +38,19 @@ std::vector<int> parse_extents(std::string_view text, int count, std::string_vie
   const detail::Cells cells = detail::split_cells(text, 'x');
   std::vector<int> extents;
   for (const std::string& cell : cells) {
-    if (const auto value = detail::whole_number(cell)) extents.push_back(*value);
+    if (const auto value = whole_number(cell)) extents.push_back(*value);
   }
   if (extents.size() != cells.size() || std::ssize(extents) != count) {
     throw BadInput(fmt::format("{} takes {} whole numbers joined by x, not '{}'.", what, count, text));
   }
   return extents;
+}
+
+std::optional<int> whole_number(std::string_view text) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size() || value < 0) return std::nullopt;
+  return value;
 }
 
 }  // namespace lw::formats

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
@@ -14,5 +15,8 @@ std::vector<int> parse_integers(std::string_view text, char separator, std::size
 
 /// `count` whole numbers joined by x, such as "128x256x64". `what` names the text in BadInput.
 std::vector<int> parse_extents(std::string_view text, int count, std::string_view what);
+
+/// Decimal digits alone.
+std::optional<int> whole_number(std::string_view text);
 
 }  // namespace lw::formats

@@ -36,6 +36,8 @@ void require_within_limits(std::string_view text) {
 
 }  // namespace
 
+std::string to_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
 Json parse_json(std::string_view bytes) {
   std::string text;
   try {

@@ -1,8 +1,15 @@
 #pragma once
 
-#include <lanewise/formats/results.hpp>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
 
 namespace lw::formats {
+
+using Json = nlohmann::ordered_json;
+
+/// Indented text with a final newline. Bytes that are not UTF-8 become U+FFFD.
+std::string to_text(const Json& json);
 
 /// JSON in UTF-8 or UTF-16, within limits.hpp. Throws BadInput with a clause, such as "it nests too deeply".
 Json parse_json(std::string_view bytes);

@@ -11,13 +11,6 @@
 
 namespace lw::formats {
 
-/// Cells of text that show registers or shared memory.
-struct Dump {
-  std::string title;
-  std::vector<std::string> columns;
-  std::vector<std::vector<std::string>> rows;
-};
-
 struct KernelReport {
   std::string kernel;
   Arch arch;

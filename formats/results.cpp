@@ -68,8 +68,6 @@ Json make_result(std::string_view command, Source source, const Machine& machine
           {"command", command},      {"source", name(source)},    {"machine", machine}};
 }
 
-std::string to_text(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
-
 void save_result(const std::filesystem::path& path, const Json& result) {
   write_file_atomically(path, to_text(result));
 }

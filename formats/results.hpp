@@ -1,14 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
+#include <lanewise/formats/json_text.hpp>
+
 /// The envelope that every saved result shares. A command's own fields sit beside the envelope's, at the top level.
 namespace lw::formats {
-
-using Json = nlohmann::ordered_json;
 
 inline constexpr std::string_view result_format = "lanewise-result";
 inline constexpr int result_version = 1;
@@ -36,9 +35,6 @@ void from_json(const Json& json, Machine& machine);
 
 /// An envelope, to which the command adds its fields.
 Json make_result(std::string_view command, Source source, const Machine& machine = {});
-
-/// Indented text with a final newline. Bytes that are not UTF-8 become U+FFFD.
-std::string to_text(const Json& json);
 
 void save_result(const std::filesystem::path& path, const Json& result);
 

@@ -5,16 +5,10 @@
 #include <span>
 #include <string>
 
+#include <lanewise/formats/gemm_marks.hpp>
 #include <lanewise/formats/results.hpp>
 
 namespace lw::formats {
-
-/// A's letter, then B's: t for row-major and n for column-major.
-inline constexpr std::array gemm_layout_names{"tn", "nn", "nt", "tt"};
-
-/// In a problem's text, these come before D's type and before each further detail.
-inline constexpr const char* output_mark = " -> ";
-inline constexpr const char* detail_mark = ", ";
 
 /// What an entry's `problem` says after the shape, type and layout, such as " -> f32, 8 batches, bias". No other field
 /// holds the strides, the scalars or the fusion.

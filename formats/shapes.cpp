@@ -1,3 +1,4 @@
+#include <lanewise/formats/integers.hpp>
 #include <lanewise/formats/shapes.hpp>
 
 #include <fmt/core.h>
@@ -24,7 +25,6 @@ namespace {
 using detail::Cells;
 using detail::separator_of;
 using detail::split_cells;
-using detail::whole_number;
 using Columns = std::array<std::size_t, 3>;
 constexpr std::array<const char*, 3> column_names{"m", "n", "k"};
 constexpr auto npos = std::string_view::npos;

@@ -3,7 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/formats/json_text.hpp>
-#include <lanewise/formats/results.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::formats {

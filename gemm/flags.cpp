@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <lanewise/formats/shapes.hpp>
+#include <lanewise/formats/integers.hpp>
 #include <lanewise/gemm/choice.hpp>
 #include <lanewise/gemm/names.hpp>
 #include <lanewise/ptx_atoms/copy_sizes.hpp>

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include <lanewise/formats/saved_gemms.hpp>
+#include <lanewise/formats/gemm_marks.hpp>
 #include <lanewise/gemm/names.hpp>
 #include <lanewise/gemm/storage.hpp>
 

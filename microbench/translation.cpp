@@ -80,16 +80,4 @@ std::vector<std::optional<Translation>> translate(std::span<const Form> forms, A
   return translations;
 }
 
-void add_sass(formats::FormList& list) {
-  if (!list.arch) throw BadInput("machine code belongs to one target; add --arch, such as --arch sm_90a.");
-  std::vector<Form> forms(list.forms.size());
-  std::ranges::transform(list.forms, forms.begin(), &formats::ListedForm::form);
-  const auto translations = translate(forms, *list.arch);
-  for (std::size_t i = 0; i < forms.size(); ++i) {
-    const std::optional<Translation>& found = translations[i];
-    list.forms[i].implementation = implementation_name(found);
-    if (found) list.forms[i].sass = found->sass;
-  }
-}
-
 }  // namespace lw::microbench

@@ -6,7 +6,6 @@
 #include <string>
 #include <vector>
 
-#include <lanewise/formats/form_list.hpp>
 #include <lanewise/microbench/proof.hpp>
 
 namespace lw::microbench {
@@ -26,8 +25,5 @@ Translation translation_of(const Form& form, Listing lone);
 
 /// For each form, on all cores. Empty for one that does not compile. Throws Unavailable without a disassembler.
 std::vector<std::optional<Translation>> translate(std::span<const Form> forms, Arch target);
-
-/// Fills in each form's implementation and SASS. Throws BadInput unless the list is for one architecture.
-void add_sass(formats::FormList& list);
 
 }  // namespace lw::microbench

@@ -1,3 +1,4 @@
+#include <lanewise/render/gemm_heading.hpp>
 #include <lanewise/render/gemm.hpp>
 
 #include <fmt/core.h>
@@ -161,12 +162,6 @@ std::string remarks(const Json& result, bool colour) {
 }
 
 }  // namespace
-
-std::string gemm_heading(const Json& result) {
-  const Json rival = field(result, "/cublas_version");
-  return fmt::format("GEMM on the GPU: {} ({}){}\n\n", cell(field(result, "/machine/gpu")),
-                     cell(field(result, "/machine/arch")), rival.is_null() ? "" : ", beside cuBLASLt " + cell(rival));
-}
 
 std::string gemm_text(const Json& result, bool colour) {
   Kernels kernels;

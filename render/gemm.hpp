@@ -10,7 +10,4 @@ namespace lw::render {
 /// A result of `gemm`, for a terminal: the rates, the kernels, and any failures.
 std::string gemm_text(const formats::Json& result, bool colour = false);
 
-/// The GPU and the rival that a result of `gemm` names, and a blank line.
-std::string gemm_heading(const formats::Json& result);
-
 }  // namespace lw::render

@@ -4,7 +4,7 @@
 #include <set>
 
 #include <lanewise/formats/fuzz_result.hpp>
-#include <lanewise/render/gemm.hpp>
+#include <lanewise/render/gemm_heading.hpp>
 #include <lanewise/render/paint.hpp>
 
 namespace lw::render {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <string>
 
-#include <lanewise/formats/results.hpp>
+#include <lanewise/formats/json_text.hpp>
 
 namespace lw::render::detail {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include <lanewise/formats/results.hpp>
+#include <lanewise/formats/json_text.hpp>
 
 namespace lw::runtime {
 

@@ -11,7 +11,6 @@
 #include <lanewise/runtime/environment.hpp>
 #include <lanewise/runtime/lines.hpp>
 #include <lanewise/runtime/process.hpp>
-#include <lanewise/runtime/requirements.hpp>
 #include <lanewise/runtime/scratch_folder.hpp>
 
 namespace lw::runtime {
@@ -51,7 +50,7 @@ void require_free(const std::filesystem::path& file) {
 
 }  // namespace
 
-std::string describe_plotter() {
+std::string describe_plotter(std::string_view oldest_python) {
   const ScratchFolder scratch;
   formats::write_file_atomically(
       scratch.path() / "__main__.py",

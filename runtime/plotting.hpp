@@ -12,6 +12,6 @@ namespace lw::runtime {
 std::filesystem::path draw_report(const formats::Json& contents, const std::filesystem::path& folder);
 
 /// The Python and matplotlib that would draw. Throws Unavailable, with the remedy, if there are none.
-std::string describe_plotter();
+std::string describe_plotter(std::string_view oldest_python);
 
 }  // namespace lw::runtime

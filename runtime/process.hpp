@@ -5,7 +5,6 @@
 #include <vector>
 
 #include <lanewise/runtime/scratch_folder.hpp>
-#include <lanewise/runtime/toolkit.hpp>
 
 namespace lw::runtime {
 

@@ -151,7 +151,7 @@ formats::Survey survey_machine() {
           look_for("headers", "checking kernels that include CUDA's headers", headers),
           look_for("toolkit", "checking files with host code or PTX, and check --device", toolkit),
           look_for("disassembler", "bench and list --sass, which read machine code", disassembler),
-          look_for("python", "the plots of run and report", describe_plotter),
+          look_for("python", "the plots of run and report", [] { return describe_plotter(oldest_python); }),
           look_for("cache", "compiling each kernel only once", cache)};
 }
 

@@ -31,7 +31,7 @@ TEST(TuneResult, IsReadByTheTableAndThePlot) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " is not in\n" << text;
   }
   try {
-    runtime::describe_plotter();
+    runtime::describe_plotter("3.0");
   } catch (const Unavailable& reason) {
     GTEST_SKIP() << reason.what();
   }

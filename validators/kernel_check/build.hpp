@@ -2,7 +2,7 @@
 #pragma once
 
 #include <lanewise/runtime/offline_compiler.hpp>
-#include <lanewise/validators/kernel_check/check.hpp>
+#include <lanewise/validators/kernel_check/request.hpp>
 
 namespace lw::validators::kernel_check {
 

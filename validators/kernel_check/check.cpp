@@ -1,3 +1,4 @@
+#include <lanewise/formats/kernel_report.hpp>
 #include <lanewise/validators/kernel_check/check.hpp>
 
 #include <fmt/core.h>
@@ -58,7 +59,7 @@ std::vector<Ranked> unset_variables(const Build& built, const std::string& symbo
 }
 
 void compare_with_device(const Build& built, const emulator::Program& program, Setup setup, const emulator::Run& run,
-                         const std::string& file, KernelReport& report) {
+                         const std::string& file, formats::KernelReport& report) {
   if (!run.finished) {
     report.covered.emplace_back("Did not run it on the GPU, where it might hang.");
     return;
@@ -111,7 +112,7 @@ std::optional<emulator::Run> run_from_unrounded(const emulator::Program& program
 
 }  // namespace
 
-KernelReport check_kernel(const KernelRequest& request) {
+formats::KernelReport check_kernel(const KernelRequest& request) {
   const Build built = build(request);
   const std::string file = request.file.string();
   emulator::Program program;
@@ -154,7 +155,7 @@ KernelReport check_kernel(const KernelRequest& request) {
   if (request.debug_build && !built.source_file.empty() && run.finished && !found_unset) {
     unset = unset_variables(built, program.functions[program.kernel].name, setup.launch, file, notes, caveats);
   }
-  KernelReport report = make_report(program, run, file, intent, std::move(unset));
+  formats::KernelReport report = make_report(program, run, file, intent, std::move(unset));
   report.caveats.insert(report.caveats.end(), caveats.begin(), caveats.end());
   report.covered.insert(report.covered.end(), notes.begin(), notes.end());
   if (request.on_device) compare_with_device(built, program, setup, run, file, report);

@@ -1,3 +1,5 @@
+#include <lanewise/formats/findings.hpp>
+#include <lanewise/formats/kernel_report.hpp>
 #include <lanewise/validators/kernel_check/device.hpp>
 
 #include <fmt/core.h>
@@ -88,7 +90,7 @@ Difference compare_bits(const emulator::Run& run, const Contents& device) {
   return difference;
 }
 
-void judge_device(const emulator::Run& run, const DeviceRun& real, const std::string& file, KernelReport& report) {
+void judge_device(const emulator::Run& run, const DeviceRun& real, const std::string& file, formats::KernelReport& report) {
   formats::Finding finding{.kind = formats::FindingKind::wrong_result, .file = file};
   const std::size_t said = report.covered.size();
   if (!real.failure.empty()) {

@@ -1,6 +1,7 @@
 // Holds the emulator's run to a GPU's.
 #pragma once
 
+#include <lanewise/formats/kernel_report.hpp>
 #include <lanewise/validators/kernel_check/build.hpp>
 #include <lanewise/validators/kernel_check/device_run.hpp>
 
@@ -21,6 +22,6 @@ struct Difference {
 Difference compare_bits(const emulator::Run& run, const Contents& device);
 
 /// Says what was compared. A difference is a finding, unless the report has an error that could cause it.
-void judge_device(const emulator::Run& run, const DeviceRun& real, const std::string& file, KernelReport& report);
+void judge_device(const emulator::Run& run, const DeviceRun& real, const std::string& file, formats::KernelReport& report);
 
 }  // namespace lw::validators::kernel_check

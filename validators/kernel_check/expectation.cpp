@@ -1,6 +1,7 @@
 // A buffer against the numbers in an `--expect` file.
 #include <fmt/core.h>
 
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/formats/elements.hpp>
 #include <lanewise/validators/kernel_check/buffer_values.hpp>
 #include <lanewise/validators/kernel_check/judge.hpp>

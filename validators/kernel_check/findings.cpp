@@ -1,3 +1,4 @@
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/validators/kernel_check/findings.hpp>
 
 #include <fmt/core.h>

@@ -1,7 +1,8 @@
 // From a run's faults to findings, with the root cause first.
 #pragma once
 
-#include <lanewise/validators/kernel_check/check.hpp>
+#include <lanewise/formats/findings.hpp>
+#include <lanewise/emulator/emulator.hpp>
 #include <lanewise/validators/kernel_check/judge.hpp>
 
 namespace lw::validators::kernel_check {

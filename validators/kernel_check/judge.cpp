@@ -1,5 +1,6 @@
 // D is judged by which products reach each element. So any order of k, either side of the multiply and any split of
 // the sum are all right, and a wrong sum is found even where its value happens to be right.
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/validators/kernel_check/judge.hpp>
 
 #include <fmt/core.h>

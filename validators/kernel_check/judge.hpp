@@ -1,6 +1,7 @@
 // Whether the buffers hold what the user meant, and if not, why.
 #pragma once
 
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/validators/kernel_check/number_comparison.hpp>
 #include <lanewise/validators/kernel_check/terms.hpp>
 

@@ -1,6 +1,7 @@
 // Which judges a run gets.
 #include <fmt/format.h>
 
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/validators/kernel_check/judge.hpp>
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/fragments/layouts.cuh>
 #include <lanewise/ptx_atoms/spelling.cuh>
 #include <lanewise/validators/kernel_check/judge.hpp>

@@ -1,6 +1,7 @@
 // A value is right if its shadow, which owes nothing to rounding, is the expected number. So however long a sum is,
 // the kernel's roundings widen no tolerance. It is right too if it is itself that number, as where the program that
 // gave the expected values rounds as the kernel does.
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/validators/kernel_check/number_comparison.hpp>
 
 #include <fmt/core.h>

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/emulator/emulator.hpp>
 #include <lanewise/formats/accuracy.hpp>
 #include <lanewise/formats/printed_precision.hpp>

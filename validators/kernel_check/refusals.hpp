@@ -1,6 +1,7 @@
 // What ptxas refuses, as findings.
 #pragma once
 
+#include <lanewise/formats/findings.hpp>
 #include <lanewise/validators/kernel_check/build.hpp>
 
 namespace lw::validators::kernel_check {

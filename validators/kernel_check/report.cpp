@@ -1,3 +1,5 @@
+#include <lanewise/formats/findings.hpp>
+#include <lanewise/formats/kernel_report.hpp>
 #include <lanewise/validators/kernel_check/report.hpp>
 
 #include <fmt/core.h>
@@ -24,7 +26,7 @@ bool is_unordered(const Fault& fault) {
 
 }  // namespace
 
-KernelReport make_report(const emulator::Program& program, const emulator::Run& run, const std::string& file,
+formats::KernelReport make_report(const emulator::Program& program, const emulator::Run& run, const std::string& file,
                          const Intent& intent, std::vector<Ranked> others) {
   Judgement judgement = judge_results(program, run, intent);
   std::vector<Verdict> verdicts;
@@ -55,7 +57,7 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
   ranked.insert(ranked.end(), others.begin(), others.end());
   std::ranges::stable_sort(ranked, {}, &Ranked::rank);
 
-  KernelReport report{.kernel = readable_name(program.functions[program.kernel].name),
+  formats::KernelReport report{.kernel = readable_name(program.functions[program.kernel].name),
                       .arch = run.arch,
                       .wrong_values = judgement.wrong_values,
                       .output = run.output,
@@ -83,7 +85,7 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
 
 }  // namespace kernel_check
 
-KernelReport judge_run(const emulator::Program& program, const emulator::Run& run, const std::string& file,
+formats::KernelReport judge_run(const emulator::Program& program, const emulator::Run& run, const std::string& file,
                        const Intent& intent) {
   return kernel_check::make_report(program, run, file, intent, {});
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <lanewise/validators/kernel_check/buffer_names.hpp>
-#include <lanewise/validators/kernel_check/check.hpp>
+#include <lanewise/validators/kernel_check/request.hpp>
 
 namespace lw::validators::kernel_check {
 
