@@ -2,34 +2,32 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/document_output.hpp>
-#include <lanewise/formats/integers.hpp>
-#include <lanewise/formats/swizzle_text.hpp>
-#include <lanewise/render/bank_document.hpp>
-#include <lanewise/render/bank_pattern.hpp>
+#include <lanewise/inspect/shared_memory/banks.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::cli {
 namespace {
 
 struct BanksOptions {
-  reference::BankQuery query;
+  inspect::BankQuery query;
   std::string swizzle = "none";
   std::string addresses;
   DocumentOutput output;
 };
 
 Exit banks(BanksOptions& options) {
-  options.query.swizzle = formats::parse_xor_swizzle(options.swizzle);
+  options.query.swizzle = inspect::parse_xor_swizzle(options.swizzle);
   if (!options.addresses.empty())
-    options.query.addresses = formats::parse_integers(options.addresses, ',', 0, "--addresses");
-  const reference::BankAnswer answer = reference::answer(options.query);
+    options.query.addresses = support::parse_integers(options.addresses, ',', 0, "--addresses");
+  const inspect::BankAnswer answer = inspect::answer(options.query);
   options.output.emit(
-      {[&](bool) { return render::to_document(answer); }, [&] { return formats::to_text(render::to_json(answer)); }});
+      {[&](bool) { return inspect::to_document(answer); }, [&] { return support::to_text(inspect::to_json(answer)); }});
   return Exit::ok;
 }
 
 Action declare(Arguments& arguments) {
   const auto options = std::make_shared<BanksOptions>();
-  reference::BankQuery& query = options->query;
+  inspect::BankQuery& query = options->query;
   arguments.add("access", query.instruction, "ldmatrix[.x1|.x2|.x4], stmatrix[...], cp.async, load or store");
   arguments.add("--bytes", query.bytes, "Bytes for each lane: by default 4 for load and store, else 16");
   const std::vector<Argument> tile{

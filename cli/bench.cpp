@@ -4,8 +4,8 @@
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
 #include <lanewise/microbench/bench.hpp>
+#include <lanewise/microbench/text.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/probes.hpp>
 
 namespace lw::cli {
 namespace {
@@ -18,7 +18,7 @@ struct BenchArguments {
   Output output;
 };
 
-formats::Json result_of(microbench::BenchOptions options) {
+support::Json result_of(microbench::BenchOptions options) {
   const Progress progress;
   if (!microbench::benchmark_prints(options.benchmark_flags)) options.progress = progress.callback();
   return microbench::run_bench(options);
@@ -33,9 +33,9 @@ Exit bench(BenchArguments& arguments) {
   if (taken && (arguments.output.json || arguments.output.saves_to_stdout())) {
     throw BadInput("the JSON and Google Benchmark cannot both have stdout; give --out or --benchmark_out a file.");
   }
-  if (options.sass_only) formats::require_no_gpu_result(arguments.output.path);
-  const formats::Json result = result_of(options);
-  arguments.output.emit(result, taken ? "" : render::probes_text(result, use_colour()));
+  if (options.sass_only) output::require_no_gpu_result(arguments.output.path);
+  const support::Json result = result_of(options);
+  arguments.output.emit(result, taken ? "" : microbench::probes_text(result, use_colour()));
   if (microbench::failed_probes(result) != 0) return Exit::check_failed;
   if (microbench::all_probes_skipped(result)) return Exit::unavailable;
   return options.sass_only && microbench::unproved_probes(result) != 0 ? Exit::unavailable : Exit::ok;

@@ -2,18 +2,18 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/integers.hpp>
+#include <lanewise/debug/check/arguments.hpp>
+#include <lanewise/debug/check/build.hpp>
+#include <lanewise/debug/check/check.hpp>
+#include <lanewise/debug/check/report.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/kernel_report.hpp>
-#include <lanewise/validators/kernel_check/argument_syntax.hpp>
-#include <lanewise/validators/kernel_check/check.hpp>
-#include <lanewise/validators/kernel_check/target_guess.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::cli {
 namespace {
 
 struct CheckOptions {
-  validators::KernelRequest request;
+  debug::KernelRequest request;
   std::string file;
   std::string grid;
   std::string block;
@@ -25,29 +25,29 @@ struct CheckOptions {
 
 std::optional<emulator::Dim3> parse_size(const std::string& text, const std::string& option) {
   if (text.empty()) return std::nullopt;
-  std::vector<int> sides = formats::parse_integers(text, ',', 0, option);
+  std::vector<int> sides = support::parse_integers(text, ',', 0, option);
   if (sides.size() > 3) throw BadInput(option + " takes X, X,Y or X,Y,Z.");
   sides.resize(3, 1);
   return emulator::Dim3{sides[0], sides[1], sides[2]};
 }
 
 Exit check(CheckOptions& options) {
-  validators::KernelRequest& request = options.request;
+  debug::KernelRequest& request = options.request;
   request.file = options.file;
   request.grid = parse_size(options.grid, "--grid");
   request.block = parse_size(options.block, "--block");
   request.cluster = parse_size(options.cluster, "--cluster");
   request.debug_build = !options.quick;
   if (!options.arch.empty()) request.arch = parse_arch(options.arch);
-  const validators::KernelReport report = validators::check_kernel(request);
-  options.output.emit(to_json(report), render::to_text(report, use_colour()));
+  const debug::KernelReport report = debug::check_kernel(request);
+  options.output.emit(to_json(report), debug::to_text(report, use_colour()));
   if (has_errors(report.findings)) return Exit::check_failed;
   return report.limit.empty() ? Exit::ok : Exit::unavailable;
 }
 
 Action declare(Arguments& arguments) {
   const auto options = std::make_shared<CheckOptions>();
-  validators::KernelRequest& request = options->request;
+  debug::KernelRequest& request = options->request;
   arguments.add("file", options->file, "A .cu or .ptx file").required();
   arguments.add("--kernel", request.kernel, "Which kernel, if there are several; or an instance of a template")
       .value_name("NAME");
@@ -56,11 +56,10 @@ Action declare(Arguments& arguments) {
   arguments.add("--cluster", options->cluster, "In blocks, unless the kernel says").value_name("X,Y,Z");
   arguments.add("--shared", request.shared_bytes, "Dynamic shared memory").between(0, 1 << 20).value_name("BYTES");
   arguments.add("--arch", options->arch,
-                "By default " + arch_name(validators::kernel_check::oldest_assumed) +
-                    ", or the lowest above it that takes the kernel");
+                "By default " + arch_name(debug::oldest_assumed) + ", or the lowest above it that takes the kernel");
   arguments
       .add("--arg", request.arguments,
-           "One for each parameter. " + validators::kernel_check::argument_syntax() +
+           "One for each parameter. " + debug::argument_syntax() +
                ". The names A, B, C and D declare D = A x B + C, scalars named alpha and beta scale its terms, and "
                "without D the output is C")
       .value_name("SPEC");

@@ -11,10 +11,10 @@
 #include <type_traits>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/files.hpp>
-#include <lanewise/formats/own_files.hpp>
+#include <lanewise/output/own_files.hpp>
 #include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/files.hpp>
 
 namespace lw::cli {
 namespace {
@@ -59,7 +59,7 @@ void require_safe_outputs(const CLI::App& command) {
   std::error_code ignored;
   for (const CLI::Option* output : command.get_options(is_output)) {
     const fs::path path = output->count() == 0 ? "" : output->results().back();
-    if (path.empty() || formats::names_stdout(path) ||
+    if (path.empty() || support::names_stdout(path) ||
         (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored)))
       continue;
     for (const CLI::Option* other : command.get_options([&](const CLI::Option* option) { return option != output; })) {
@@ -75,7 +75,7 @@ void require_safe_outputs(const CLI::App& command) {
       throw BadInput(fmt::format("{} would replace '{}', which is also this command's {}; choose another name.",
                                  output->get_name(), path.string(), is_output(other) ? other->get_name() : "input"));
     }
-    formats::require_replaceable(path);
+    output::require_replaceable(path);
   }
 }
 

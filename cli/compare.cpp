@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/files.hpp>
-#include <lanewise/render/comparison.hpp>
+#include <lanewise/reports/compare.hpp>
+#include <lanewise/support/files.hpp>
 
 namespace lw::cli {
 namespace {
@@ -11,20 +11,20 @@ namespace {
 struct Options {
   std::string before;
   std::string after;
-  double cycles_percent = 100 * formats::Tolerances{}.cycles;
-  double rates_percent = 100 * formats::Tolerances{}.rates;
+  double cycles_percent = 100 * reports::Tolerances{}.cycles;
+  double rates_percent = 100 * reports::Tolerances{}.rates;
   bool fail_on_regression = false;
   std::string csv;
   Output output;
 };
 
 Exit compare(const Options& options) {
-  const formats::Json before = formats::load_result(options.before);
-  const formats::Json after = formats::load_result(options.after);
-  const formats::Changes comparison = formats::compare_results(
+  const support::Json before = output::load_result(options.before);
+  const support::Json after = output::load_result(options.after);
+  const reports::Changes comparison = reports::compare_results(
       before, options.before, after, options.after, {options.cycles_percent / 100, options.rates_percent / 100});
-  if (!options.csv.empty()) formats::write_file_atomically(options.csv, render::comparison_table(comparison).csv());
-  options.output.emit(to_result(comparison, before, after), render::comparison_text(comparison, before, after));
+  if (!options.csv.empty()) support::write_file_atomically(options.csv, reports::comparison_table(comparison).csv());
+  options.output.emit(to_result(comparison, before, after), reports::comparison_text(comparison, before, after));
   return options.fail_on_regression && comparison.regressions() > 0 ? Exit::check_failed : Exit::ok;
 }
 

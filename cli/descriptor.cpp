@@ -2,17 +2,17 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/document_output.hpp>
-#include <lanewise/formats/integers.hpp>
+#include <lanewise/inspect/shared_memory/descriptor.hpp>
+#include <lanewise/inspect/shared_memory/swizzle_names.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/reference/operands.hpp>
-#include <lanewise/reference/swizzle_names.hpp>
-#include <lanewise/render/descriptor_document.hpp>
+#include <lanewise/reference/layout_query.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::cli {
 namespace {
 
 struct DescriptorOptions {
-  reference::DescriptorQuery query;
+  inspect::DescriptorQuery query;
   std::string word;
   std::string form = "m64n64k16.f16";
   std::string operand = "b";
@@ -24,31 +24,30 @@ struct DescriptorOptions {
   DocumentOutput output;
 };
 
-std::optional<reference::TmaBox> box_of(const DescriptorOptions& options) {
+std::optional<inspect::TmaBox> box_of(const DescriptorOptions& options) {
   if (options.box.empty() && options.box_swizzle.empty() && !options.box_address) return std::nullopt;
   if (options.box.empty() || options.box_swizzle.empty()) throw BadInput("give both --tma-box and --tma-swizzle.");
-  const std::vector<int> sides = formats::parse_integers(options.box, 'x', 2, "--tma-box");
-  return reference::TmaBox{sides[0], sides[1], reference::parse_swizzle_bytes(options.box_swizzle),
-                           options.box_address};
+  const std::vector<int> sides = support::parse_integers(options.box, 'x', 2, "--tma-box");
+  return inspect::TmaBox{sides[0], sides[1], inspect::parse_swizzle_bytes(options.box_swizzle), options.box_address};
 }
 
 Exit descriptor(DescriptorOptions& options) {
-  reference::DescriptorQuery& query = options.query;
+  inspect::DescriptorQuery& query = options.query;
   query.form = parse_form(options.form);
   query.operand = reference::parse_operand(options.operand);
   query.major = options.major == name(Major::k) ? Major::k : Major::mn;
   query.box = box_of(options);
-  if (!options.word.empty()) query.word = formats::parse_unsigned(options.word, "a 64-bit descriptor");
-  if (!options.swizzle.empty()) query.swizzle_bytes = reference::parse_swizzle_bytes(options.swizzle);
-  const reference::DescriptorAnswer answer = reference::answer(query);
+  if (!options.word.empty()) query.word = support::parse_unsigned(options.word, "a 64-bit descriptor");
+  if (!options.swizzle.empty()) query.swizzle_bytes = inspect::parse_swizzle_bytes(options.swizzle);
+  const inspect::DescriptorAnswer answer = inspect::answer(query);
   options.output.emit(
-      {[&](bool) { return render::to_document(answer); }, [&] { return formats::to_text(render::to_json(answer)); }});
+      {[&](bool) { return inspect::to_document(answer); }, [&] { return support::to_text(inspect::to_json(answer)); }});
   return answer.tma && !answer.tma->agrees ? Exit::check_failed : Exit::ok;
 }
 
 Action declare(Arguments& arguments) {
   const auto options = std::make_shared<DescriptorOptions>();
-  reference::DescriptorQuery& query = options->query;
+  inspect::DescriptorQuery& query = options->query;
   Argument word = arguments.add("descriptor", options->word, "The 64 bits to decode; without them, one is built");
   arguments.add("--form", options->form, "The wgmma that reads the operand");
   arguments.add("--operand", options->operand, "a or b");

@@ -2,10 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/diagnosis.hpp>
+#include <lanewise/debug/diagnose/diagnose.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/diagnosis.hpp>
-#include <lanewise/validators/diagnose/diagnose.hpp>
 
 namespace lw::cli {
 namespace {
@@ -17,18 +15,18 @@ struct Options {
   std::string a;
   std::string b;
   std::string c;
-  formats::Tolerance tolerance;
+  debug::Tolerance tolerance;
   Output output;
 };
 
 Exit diagnose(const Options& options) {
   const auto form = options.form.empty() ? std::nullopt : std::optional(parse_form(options.form));
-  validators::diagnose::Numbers numbers =
-      validators::diagnose::read_numbers({options.actual, options.expected, options.a, options.b, options.c}, form);
+  debug::diagnose::Numbers numbers =
+      debug::diagnose::read_numbers({options.actual, options.expected, options.a, options.b, options.c}, form);
   numbers.tolerance = options.tolerance;
-  const formats::Diagnosis diagnosis = validators::diagnose::explain(std::move(numbers));
-  options.output.emit(to_json(diagnosis), render::to_text(diagnosis, use_colour()));
-  return formats::has_errors(diagnosis.findings) ? Exit::check_failed : Exit::ok;
+  const debug::Diagnosis diagnosis = debug::diagnose::explain(std::move(numbers));
+  options.output.emit(to_json(diagnosis), debug::to_text(diagnosis, use_colour()));
+  return debug::has_errors(diagnosis.findings) ? Exit::check_failed : Exit::ok;
 }
 
 Action declare(Arguments& arguments) {

@@ -2,15 +2,14 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/render/survey.hpp>
-#include <lanewise/runtime/survey.hpp>
+#include <lanewise/inspect/doctor.hpp>
 
 namespace lw::cli {
 namespace {
 
 Exit doctor(const Output& output) {
-  const render::Survey survey = runtime::survey_machine();
-  output.emit(render::survey_json(survey), render::to_text(survey, use_colour()));
+  const inspect::Survey survey = inspect::survey_machine();
+  output.emit(inspect::survey_json(survey), inspect::to_text(survey, use_colour()));
   return Exit::ok;
 }
 

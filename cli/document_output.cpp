@@ -4,10 +4,10 @@
 #include <array>
 #include <filesystem>
 
-#include <lanewise/formats/files.hpp>
-#include <lanewise/formats/own_files.hpp>
+#include <lanewise/output/own_files.hpp>
 #include <lanewise/ptx_atoms/basics.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/files.hpp>
 
 namespace lw::cli {
 namespace {
@@ -24,10 +24,10 @@ std::string write_csv(const Views& views, bool) {
 }
 
 constexpr Format known_formats[] = {
-    {"text", {".txt"}, [](const Views& views, bool colour) { return render::to_text(views.document(false), colour); }},
-    {"markdown", {".md"}, [](const Views& views, bool) { return render::to_markdown(views.document(false)); }},
-    {"svg", {".svg"}, [](const Views& views, bool) { return render::to_svg(views.document(false)); }},
-    {"html", {".html", ".htm"}, [](const Views& views, bool) { return render::to_html(views.document(true)); }},
+    {"text", {".txt"}, [](const Views& views, bool colour) { return output::to_text(views.document(false), colour); }},
+    {"markdown", {".md"}, [](const Views& views, bool) { return output::to_markdown(views.document(false)); }},
+    {"svg", {".svg"}, [](const Views& views, bool) { return output::to_svg(views.document(false)); }},
+    {"html", {".html", ".htm"}, [](const Views& views, bool) { return output::to_html(views.document(true)); }},
     {"json", {".json"}, [](const Views& views, bool) { return views.json(); }},
     {"csv", {".csv"}, write_csv}};
 
@@ -58,8 +58,8 @@ void DocumentOutput::emit(const Views& views) const {
   if (!output.path.empty()) {
     const Format& saved = format.empty() ? format_of(output.path) : format_named(format);
     const std::string content = saved.write(views, false);
-    const bool is_page = is_one_of(saved.name, "markdown", "svg", "html") && !formats::names_stdout(output.path);
-    formats::write_file_atomically(output.path, is_page ? formats::sealed_page(content) : content);
+    const bool is_page = is_one_of(saved.name, "markdown", "svg", "html") && !support::names_stdout(output.path);
+    support::write_file_atomically(output.path, is_page ? output::sealed_page(content) : content);
     if (!output.json) return;
   }
   output.show(format_named(output.json ? "json" : format).write(views, use_colour()));

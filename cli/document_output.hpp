@@ -4,13 +4,13 @@
 #include <string>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/render/document.hpp>
+#include <lanewise/output/document.hpp>
 
 namespace lw::cli {
 
 /// The ways to show one answer. Only those that are needed are called.
 struct Views {
-  std::function<render::Document(bool interactive)> document;
+  std::function<output::Document(bool interactive)> document;
   std::function<std::string()> json;
   std::function<std::string()> csv;
 };

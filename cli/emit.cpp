@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/files.hpp>
+#include <lanewise/inspect/emit/example.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/example.hpp>
+#include <lanewise/support/files.hpp>
 
 namespace lw::cli {
 namespace {
@@ -12,17 +12,17 @@ namespace {
 struct EmitOptions {
   std::string form;
   std::string arch;
-  render::ExampleOptions example;
+  inspect::ExampleOptions example;
   Output output;
 };
 
 Exit emit(EmitOptions& options) {
   const Form form = parse_form(options.form);
   if (!options.arch.empty()) options.example.arch = parse_arch(options.arch);
-  const render::Example example = render::make_example(form, options.example);
-  if (!options.output.path.empty()) formats::write_file_atomically(options.output.path, example.source);
+  const inspect::Example example = inspect::make_example(form, options.example);
+  if (!options.output.path.empty()) support::write_file_atomically(options.output.path, example.source);
   if (options.output.json) {
-    options.output.show(formats::to_text(render::to_json(form, example)));
+    options.output.show(support::to_text(inspect::to_json(form, example)));
   } else if (options.output.path.empty()) {
     print(example.source);
   }

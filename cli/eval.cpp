@@ -4,13 +4,11 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/arrays/array.hpp>
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/array.hpp>
-#include <lanewise/formats/integers.hpp>
-#include <lanewise/formats/text.hpp>
+#include <lanewise/inspect/forms/eval.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/eval_answer.hpp>
-#include <lanewise/validators/eval.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::cli {
 namespace {
@@ -28,33 +26,32 @@ struct Options {
 };
 
 Coord parse_element(const std::string& text) {
-  const std::vector<int> numbers = formats::parse_integers(text, ',', 0, "--explain");
+  const std::vector<int> numbers = support::parse_integers(text, ',', 0, "--explain");
   if (numbers.size() == 2) return {numbers[0], numbers[1]};
   if (numbers.size() == 3) return {numbers[1], numbers[2], numbers[0]};
-  throw BadInput(fmt::format("--explain takes ROW,COL, or MATRIX,ROW,COL in a batch, not {}.", formats::excerpt(text)));
+  throw BadInput(fmt::format("--explain takes ROW,COL, or MATRIX,ROW,COL in a batch, not {}.", support::excerpt(text)));
 }
 
-validators::EvalRequest request_of(const Options& options) {
-  validators::EvalRequest request{
-      .form = parse_form(options.form), .paths = options.paths, .selector = options.selector};
+inspect::EvalRequest request_of(const Options& options) {
+  inspect::EvalRequest request{.form = parse_form(options.form), .paths = options.paths, .selector = options.selector};
   if (!options.arch.empty()) request.arch = parse_arch(options.arch);
-  if (options.registers) request.view = formats::View::registers;
+  if (options.registers) request.view = arrays::View::registers;
   if (options.device) request.gpu = options.gpu;
   if (!options.explain.empty()) request.explain = parse_element(options.explain);
   return request;
 }
 
 Exit evaluate(const Options& options) {
-  const formats::EvalAnswer answer = validators::evaluate(request_of(options));
+  const inspect::EvalAnswer answer = inspect::evaluate(request_of(options));
   const std::string& out = options.output.path;
   const bool saves_json = std::filesystem::path(out).extension() == ".json";
-  const formats::Json result = render::to_json(answer, out.empty() ? options.output.json : saves_json);
-  std::string text = render::to_text(answer, out.empty() && !options.output.json && !answer.explained);
+  const support::Json result = inspect::to_json(answer, out.empty() ? options.output.json : saves_json);
+  std::string text = inspect::to_text(answer, out.empty() && !options.output.json && !answer.explained);
   if (!out.empty()) {
-    saves_json ? formats::save_result(out, result) : formats::save_array(out, answer.d);
-    text += fmt::format("Wrote D, {}, to {}.\n", formats::shape_text(answer.d.shape), out);
+    saves_json ? output::save_result(out, result) : arrays::save_array(out, answer.d);
+    text += fmt::format("Wrote D, {}, to {}.\n", arrays::shape_text(answer.d.shape), out);
   }
-  options.output.show(options.output.json ? formats::to_text(result) : text);
+  options.output.show(options.output.json ? support::to_text(result) : text);
   return Exit::ok;
 }
 

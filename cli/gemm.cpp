@@ -4,12 +4,11 @@
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
-#include <lanewise/formats/fuzz_result.hpp>
-#include <lanewise/microbench/gemm.hpp>
+#include <lanewise/microbench/gemm/job.hpp>
+#include <lanewise/microbench/gemm/result.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/render/gemm.hpp>
-#include <lanewise/render/gemm_fuzz.hpp>
-#include <lanewise/validators/gemm_fuzz.hpp>
+#include <lanewise/validators/gemm/fuzz.hpp>
+#include <lanewise/validators/gemm/fuzz_result.hpp>
 
 namespace lw::cli {
 namespace {
@@ -29,17 +28,17 @@ struct Options {
 
 Exit run_fuzz(const Options& options, int count) {
   const Progress progress;
-  const formats::Json result = validators::fuzz_gemm({.count = count,
+  const support::Json result = validators::fuzz_gemm({.count = count,
                                                       .seed = options.seed,
                                                       .only = options.only,
                                                       .gpu = options.gpu,
                                                       .progress = progress.callback()});
   progress.clear();
-  options.output.emit(result, render::gemm_fuzz_text(result, use_colour()));
-  const formats::FuzzResult campaign = formats::fuzz_result_of(result);
-  return exit_of({.any_failed = campaign.count(formats::Status::failed) != 0,
+  options.output.emit(result, validators::gemm_fuzz_text(result, use_colour()));
+  const validators::FuzzResult campaign = validators::fuzz_result_of(result);
+  return exit_of({.any_failed = campaign.count(validators::Status::failed) != 0,
                   .interrupted = campaign.interrupted,
-                  .any_passed = campaign.count(formats::Status::passed) != 0});
+                  .any_passed = campaign.count(validators::Status::passed) != 0});
 }
 
 Exit run_gemm(const Options& options) {
@@ -56,8 +55,8 @@ Exit run_gemm(const Options& options) {
                                 .cases = options.problems.cases(options.seed)};
   const microbench::GemmReport report = microbench::run_gemm_job(runtime::open_device(options.gpu), job);
   progress.clear();
-  const formats::Json result = microbench::to_result(report);
-  options.output.emit(result, render::gemm_text(result, use_colour()));
+  const support::Json result = microbench::to_result(report);
+  options.output.emit(result, microbench::gemm_text(result, use_colour()));
   return report.verified() ? Exit::ok : Exit::check_failed;
 }
 

@@ -5,18 +5,15 @@
 #include <iterator>
 #include <span>
 
+#include <lanewise/arrays/shapes.hpp>
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/saved_gemms.hpp>
-#include <lanewise/formats/shapes.hpp>
-#include <lanewise/formats/text.hpp>
-#include <lanewise/gemm/flags.hpp>
-#include <lanewise/gemm/names.hpp>
+#include <lanewise/gemm/config/flags.hpp>
+#include <lanewise/gemm/config/problem.hpp>
+#include <lanewise/microbench/gemm/result.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::cli {
-
-using gemm::named;
-using gemm::names_of;
 
 void OperandOptions::add_to(Arguments& arguments) {
   arguments.add("--dtype", dtype, "The type of A and B; f32 is true f32, on CUDA cores")
@@ -24,7 +21,7 @@ void OperandOptions::add_to(Arguments& arguments) {
   arguments.add("--out-dtype", out_dtype, "The type of D, if not the usual one for --dtype")
       .one_of(names_of(gemm::output_types));
   arguments.add("--layout", layout, "For A, t has k contiguous and n has m; for B, n has k and t has n")
-      .one_of({formats::gemm_layout_names.begin(), formats::gemm_layout_names.end()});
+      .one_of({gemm::gemm_layout_names.begin(), gemm::gemm_layout_names.end()});
 }
 
 gemm::Problem OperandOptions::problem() const {
@@ -57,11 +54,11 @@ std::vector<microbench::SuiteCase> ProblemOptions::cases(std::uint64_t seed) con
     throw BadInput("A shape needs all three of --m, --n and --k.");
   }
   if (!shapes.empty()) {
-    const formats::ShapeList list = formats::read_shapes(shapes);
+    const arrays::ShapeList list = arrays::read_shapes(shapes);
     std::ranges::copy(list.shapes, std::back_inserter(listed));
     for (const std::string& title : list.ignored_columns) {
       tell(fmt::format("the column {} of {} is ignored: only m, n and k are read, and flags set the rest.",
-                       formats::excerpt(title), shapes));
+                       support::excerpt(title), shapes));
     }
   }
 

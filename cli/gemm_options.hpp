@@ -8,8 +8,8 @@
 #include <vector>
 
 #include <lanewise/cli/command.hpp>
-#include <lanewise/gemm/names.hpp>
-#include <lanewise/microbench/gemm_suites.hpp>
+#include <lanewise/gemm/config/problem.hpp>
+#include <lanewise/microbench/gemm/suites.hpp>
 
 namespace lw::cli {
 

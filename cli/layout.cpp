@@ -2,11 +2,11 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/document_output.hpp>
-#include <lanewise/formats/integers.hpp>
+#include <lanewise/inspect/forms/layout.hpp>
+#include <lanewise/inspect/forms/layout_map.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/layout_document.hpp>
-#include <lanewise/render/layout_finding.hpp>
-#include <lanewise/validators/layout_discovery.hpp>
+#include <lanewise/support/text.hpp>
+#include <lanewise/validators/discovery/layouts.hpp>
 
 namespace lw::cli {
 namespace {
@@ -26,7 +26,7 @@ struct LayoutOptions {
 
 template <class Pair>
 Pair parse_pair(const std::string& text, const char* flag) {
-  const std::vector<int> numbers = formats::parse_integers(text, ',', 2, flag);
+  const std::vector<int> numbers = support::parse_integers(text, ',', 2, flag);
   return {numbers[0], numbers[1]};
 }
 
@@ -42,18 +42,18 @@ reference::LayoutQuery query_of(const LayoutOptions& options) {
 }
 
 Exit discover(const LayoutOptions& options, const reference::LayoutQuery& query) {
-  const formats::LayoutFinding finding = validators::discover_layouts_on(options.gpu, query.form, query.immediates);
-  options.output.emit({[&](bool interactive) { return render::to_document(query, finding, interactive); },
-                       [&] { return formats::to_text(render::to_json(query, finding)); },
-                       [&] { return render::to_csv(query, finding); }});
+  const validators::LayoutFinding finding = validators::discover_layouts_on(options.gpu, query.form, query.immediates);
+  options.output.emit({[&](bool interactive) { return inspect::to_document(query, finding, interactive); },
+                       [&] { return support::to_text(inspect::to_json(query, finding)); },
+                       [&] { return inspect::to_csv(query, finding); }});
   return finding.differences.empty() ? Exit::ok : Exit::check_failed;
 }
 
 Exit layout(const LayoutOptions& options) {
   const reference::LayoutAnswer answer = reference::answer(query_of(options));
   if (options.device) return discover(options, answer.query);
-  options.output.emit({[&](bool interactive) { return render::to_document(answer, interactive); },
-                       [&] { return render::to_json_text(answer); }, [&] { return render::to_csv(answer); }});
+  options.output.emit({[&](bool interactive) { return inspect::to_document(answer, interactive); },
+                       [&] { return inspect::to_json_text(answer); }, [&] { return inspect::to_csv(answer); }});
   return Exit::ok;
 }
 

@@ -2,16 +2,15 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/microbench/form_sass.hpp>
+#include <lanewise/inspect/forms/list.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/form_list.hpp>
-#include <lanewise/validators/own_recordings.hpp>
+#include <lanewise/validators/result/recording.hpp>
 
 namespace lw::cli {
 namespace {
 
 struct ListOptions {
-  formats::ListQuery query;
+  inspect::ListQuery query;
   std::string arch;
   bool sass = false;
   Output output;
@@ -19,9 +18,9 @@ struct ListOptions {
 
 Exit list(ListOptions& options) {
   if (!options.arch.empty()) options.query.arch = parse_arch(options.arch);
-  formats::FormList forms = formats::list_forms(options.query, validators::verified_forms());
-  if (options.sass) microbench::add_sass(forms);
-  options.output.emit(options.output.wants_json() ? render::to_json(forms) : formats::Json(), render::to_text(forms));
+  inspect::FormList forms = inspect::list_forms(options.query, validators::verified_forms());
+  if (options.sass) inspect::add_sass(forms);
+  options.output.emit(options.output.wants_json() ? inspect::to_json(forms) : support::Json(), inspect::to_text(forms));
   return Exit::ok;
 }
 

@@ -8,9 +8,9 @@
 #include <csignal>
 #include <cstdio>
 
-#include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/environment.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/process.hpp>
 
 namespace lw::cli {
 namespace {
@@ -39,18 +39,18 @@ void Output::add_to(Arguments& arguments, const std::string& out_help) {
 }
 
 bool Output::saves_to_stdout() const {
-  return formats::names_stdout(path) ||
-         std::ranges::any_of(other_paths, [](const std::string* other) { return formats::names_stdout(*other); });
+  return support::names_stdout(path) ||
+         std::ranges::any_of(other_paths, [](const std::string* other) { return support::names_stdout(*other); });
 }
 
 void Output::show(std::string_view text) const {
   if (!saves_to_stdout()) print(text);
 }
 
-void Output::emit(const formats::Json& result, std::string_view text) const {
+void Output::emit(const support::Json& result, std::string_view text) const {
   // Printing comes first, so that a bad path does not cost the user a long run's numbers.
-  show(json ? formats::to_text(result) : text);
-  if (!path.empty()) formats::save_result(path, result);
+  show(json ? support::to_text(result) : text);
+  if (!path.empty()) output::save_result(path, result);
 }
 
 void outlive_closed_pipes() { std::signal(SIGPIPE, on_broken_pipe); }
@@ -66,8 +66,8 @@ void flush_stdout() {
   if (!written && reader_left == 0) throw Unavailable("cannot write the output; is the disk full?");
 }
 
-bool is_terminal(int descriptor) { return isatty(descriptor) != 0 && runtime::environment("TERM") != "dumb"; }
+bool is_terminal(int descriptor) { return isatty(descriptor) != 0 && support::environment("TERM") != "dumb"; }
 
-bool use_colour() { return is_terminal(STDOUT_FILENO) && runtime::environment("NO_COLOR").empty(); }
+bool use_colour() { return is_terminal(STDOUT_FILENO) && support::environment("NO_COLOR").empty(); }
 
 }  // namespace lw::cli

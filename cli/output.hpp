@@ -5,7 +5,7 @@
 #include <vector>
 
 #include <lanewise/cli/command.hpp>
-#include <lanewise/formats/results.hpp>
+#include <lanewise/output/result.hpp>
 
 namespace lw::cli {
 
@@ -26,7 +26,7 @@ struct Output {
   void show(std::string_view text) const;
 
   /// Prints `result` under --json and `text` otherwise, and saves `result` under --out.
-  void emit(const formats::Json& result, std::string_view text) const;
+  void emit(const support::Json& result, std::string_view text) const;
 };
 
 /// A reader that leaves, as `head` does, then costs only the output: the command still saves its files.

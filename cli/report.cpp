@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 
 #include <lanewise/cli/output.hpp>
-#include <lanewise/render/report_contents.hpp>
-#include <lanewise/runtime/gpu_count.hpp>
-#include <lanewise/runtime/plotting.hpp>
+#include <lanewise/output/plotting.hpp>
+#include <lanewise/reports/report.hpp>
+#include <lanewise/runtime/device.hpp>
 
 namespace lw::cli {
 namespace {
@@ -18,13 +18,13 @@ struct Options {
 };
 
 Exit report(const Options& options) {
-  std::deque<formats::Json> results;
-  std::vector<render::NamedResult> named;
+  std::deque<support::Json> results;
+  std::vector<reports::NamedResult> named;
   named.reserve(options.files.size());
   for (const std::string& file : options.files)
-    named.push_back({file, &results.emplace_back(formats::load_result(file))});
-  const std::string page = runtime::draw_report(render::report_contents(named, runtime::gpu_names()), options.folder);
-  print(options.json ? formats::to_text(render::report_json(page))
+    named.push_back({file, &results.emplace_back(output::load_result(file))});
+  const std::string page = output::draw_report(reports::report_contents(named, runtime::gpu_names()), options.folder);
+  print(options.json ? support::to_text(reports::report_json(page))
                      : fmt::format("Wrote {}, with its figures beside it.\n", page));
   return Exit::ok;
 }

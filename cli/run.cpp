@@ -3,7 +3,7 @@
 
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
-#include <lanewise/microbench/main_job.hpp>
+#include <lanewise/reports/run.hpp>
 
 namespace lw::cli {
 namespace {
@@ -16,17 +16,17 @@ struct Options {
 
 Exit run_main(const Options& options) {
   const Progress progress;
-  const microbench::MainReport report = microbench::run_main_job({.folder = options.folder,
-                                                                  .gpu = options.gpu,
-                                                                  .colour = use_colour(),
-                                                                  .say =
-                                                                      [&](std::string_view text) {
-                                                                        progress.clear();
-                                                                        if (!options.json) print(text);
-                                                                      },
-                                                                  .count = progress.callback(),
-                                                                  .step = progress.callback()});
-  if (options.json && (!report.interrupted || report.failed > 0)) print(formats::to_text(to_result(report)));
+  const reports::MainReport report = reports::run_main_job({.folder = options.folder,
+                                                            .gpu = options.gpu,
+                                                            .colour = use_colour(),
+                                                            .say =
+                                                                [&](std::string_view text) {
+                                                                  progress.clear();
+                                                                  if (!options.json) print(text);
+                                                                },
+                                                            .count = progress.callback(),
+                                                            .step = progress.callback()});
+  if (options.json && (!report.interrupted || report.failed > 0)) print(support::to_text(to_result(report)));
   return exit_of({.any_failed = report.failed > 0, .interrupted = report.interrupted});
 }
 

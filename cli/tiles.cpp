@@ -4,12 +4,11 @@
 
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
-#include <lanewise/formats/integers.hpp>
-#include <lanewise/gemm/advice.hpp>
-#include <lanewise/gemm/dispatch.hpp>
+#include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/inspect/tiles.hpp>
 #include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/h100.cuh>
-#include <lanewise/render/tiles.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::cli {
 namespace {
@@ -30,15 +29,15 @@ Exit run_tiles(const Options& options) {
   const Arch arch = parse_arch(options.arch);
   gemm::Problem problem = options.operands.problem();
   if (!options.shape.empty()) {
-    const std::vector<int> sides = formats::parse_extents(options.shape, 3, "--shape");
+    const std::vector<int> sides = support::parse_extents(options.shape, 3, "--shape");
     std::tie(problem.m, problem.n, problem.k) = std::tuple(sides[0], sides[1], sides[2]);
   }
-  const formats::Json result = options.shape.empty()
-                                   ? gemm::advise(arch, problem, choices.front(), options.compile)
-                                   : gemm::advise_for_shape(gemm::imagined_device(arch, options.sm_count), problem,
-                                                            choices.front(), options.compile);
-  options.output.emit(result, render::tiles_text(result, use_colour()));
-  return gemm::found_legal(result) ? Exit::ok : Exit::check_failed;
+  const support::Json result = options.shape.empty()
+                                   ? inspect::advise(arch, problem, choices.front(), options.compile)
+                                   : inspect::advise_for_shape(gemm::imagined_device(arch, options.sm_count), problem,
+                                                               choices.front(), options.compile);
+  options.output.emit(result, inspect::tiles_text(result, use_colour()));
+  return inspect::found_legal(result) ? Exit::ok : Exit::check_failed;
 }
 
 Action declare(Arguments& arguments) {

@@ -4,10 +4,10 @@
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
-#include <lanewise/microbench/gemm_tune.hpp>
-#include <lanewise/render/report_contents.hpp>
-#include <lanewise/render/tune.hpp>
-#include <lanewise/runtime/plotting.hpp>
+#include <lanewise/microbench/gemm/tune.hpp>
+#include <lanewise/microbench/gemm/tune_result.hpp>
+#include <lanewise/output/plotting.hpp>
+#include <lanewise/reports/report.hpp>
 
 namespace lw::cli {
 namespace {
@@ -29,12 +29,12 @@ Exit run_tune(const Options& options) {
                                 .limit = options.limit,
                                 .fresh = options.fresh,
                                 .progress = progress.callback()};
-  const formats::Json result = microbench::tune(runtime::open_device(options.gpu), job);
+  const support::Json result = microbench::tune(runtime::open_device(options.gpu), job);
   progress.clear();
-  options.output.emit(result, render::tune_text(result, use_colour()));
+  options.output.emit(result, microbench::tune_text(result, use_colour()));
   if (!options.plot.empty()) {
-    const render::NamedResult named[] = {{"tune", &result}};
-    const std::string page = runtime::draw_report(render::report_contents(named), options.plot).string();
+    const reports::NamedResult named[] = {{"tune", &result}};
+    const std::string page = output::draw_report(reports::report_contents(named), options.plot).string();
     if (!options.output.json) options.output.show("\nThe plot is in " + page + "\n");
   }
   return microbench::failed_trials(result) == 0 ? Exit::ok : Exit::check_failed;

@@ -6,14 +6,14 @@
 
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
-#include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/names.hpp>
-#include <lanewise/render/validation.hpp>
-#include <lanewise/runtime/gpu_count.hpp>
-#include <lanewise/validators/own_recordings.hpp>
-#include <lanewise/validators/replay.hpp>
-#include <lanewise/validators/soak.hpp>
+#include <lanewise/runtime/device.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/validators/result/recording.hpp>
+#include <lanewise/validators/result/text.hpp>
+#include <lanewise/validators/suite/replay.hpp>
+#include <lanewise/validators/suite/soak.hpp>
 
 namespace lw::cli {
 namespace {
@@ -47,7 +47,7 @@ validators::SuiteResult results_for(Options options) {
   if (options.soak.plant_fault && options.soak.seconds == 0)
     throw BadInput("--plant-fault tests a soak; add --soak SECONDS.");
   if (!options.replay.empty()) {
-    formats::require_no_gpu_result(options.output.path);
+    output::require_no_gpu_result(options.output.path);
     return {validators::replay(validators::load_recording(options.replay), suite)};
   }
   suite.settings.level = named(validators::levels, options.level);
@@ -73,21 +73,23 @@ void each_in_spite_of_errors(std::initializer_list<std::function<void()>> steps)
 
 Exit validate(const Options& options) {
   const validators::SuiteResult result = results_for(options);
-  const formats::Validation& validation = result.validation;
-  each_in_spite_of_errors(
-      {[&] {
-         if (!options.junit.empty()) formats::write_file_atomically(options.junit, formats::to_junit(validation));
-       },
-       [&] {
-         if (options.record.empty()) return;
-         formats::write_file_atomically(options.record, formats::encode_recording(result.recordings.begin()->second));
-       },
-       [&] {
-         options.output.emit(formats::to_result(validation), render::validation_text(validation, use_colour()));
-       }});
-  return exit_of({.any_failed = validation.count(formats::Status::failed) > 0,
+  const validators::Validation& validation = result.validation;
+  each_in_spite_of_errors({[&] {
+                             if (!options.junit.empty())
+                               support::write_file_atomically(options.junit, validators::to_junit(validation));
+                           },
+                           [&] {
+                             if (options.record.empty()) return;
+                             support::write_file_atomically(
+                                 options.record, validators::encode_recording(result.recordings.begin()->second));
+                           },
+                           [&] {
+                             options.output.emit(validators::to_result(validation),
+                                                 validators::validation_text(validation, use_colour()));
+                           }});
+  return exit_of({.any_failed = validation.count(validators::Status::failed) > 0,
                   .interrupted = validation.interrupted,
-                  .any_passed = validation.count(formats::Status::passed) > 0});
+                  .any_passed = validation.count(validators::Status::passed) > 0});
 }
 
 Action declare(Arguments& arguments) {

@@ -3,11 +3,11 @@
 
 #include <map>
 
+#include <lanewise/emulator/findings.hpp>
 #include <lanewise/emulator/lanes.hpp>
 #include <lanewise/emulator/origin_text.hpp>
 #include <lanewise/emulator/provenance.hpp>
 #include <lanewise/emulator/tensor_description.hpp>
-#include <lanewise/formats/fault_kinds.hpp>
 
 namespace lw::emulator {
 
@@ -41,7 +41,7 @@ struct Launch {
 /// One mistake, however many threads made it.
 struct Fault {
   enum class Detail : unsigned char { none, thread_private, overwrite, stall, within_warp };
-  formats::FindingKind kind = formats::FindingKind::wrong_result;
+  FindingKind kind = FindingKind::wrong_result;
   Detail detail = Detail::none;
   Site site = no_site;
   std::vector<Site> related;
@@ -50,8 +50,6 @@ struct Fault {
   Mask lanes = 0;
   bool matters = true;  ///< False for a bad value that nothing has used.
 };
-
-using formats::Dump;
 
 /// What the kernel stored in one buffer, byte by byte. All are empty if it stored nothing.
 struct Stores {

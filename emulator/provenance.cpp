@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include <lanewise/reference/scalar_arithmetic.hpp>
+#include <lanewise/reference/numbers.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -69,21 +69,22 @@ Origin Provenance::append(const Node& node, bool faulty) {
   if (nodes_ % chunk_nodes == 0) chunks_.emplace_back().reserve(chunk_nodes);
   chunks_.back().push_back(node);
   ++weight_;
-  return computed_bit | (faulty ? faulty_bit : 0) | static_cast<Origin>(nodes_++ << byte_bits);
+  return origin::computed_bit | (faulty ? origin::faulty_bit : 0) | static_cast<Origin>(nodes_++ << origin::byte_bits);
 }
 
 Origin Provenance::add(Node node, Origin cause) {
   if (is_full()) return add_shared(Node::Kind::lost, node.type, node.site, cause);
-  if (is_faulty(cause)) node.fault = this->node(cause).fault;
-  return append(node, is_faulty(cause));
+  if (origin::is_faulty(cause)) node.fault = this->node(cause).fault;
+  return append(node, origin::is_faulty(cause));
 }
 
 Origin Provenance::add_shared(Node::Kind kind, Type type, Site site, Origin cause) {
-  const std::uint16_t fault = is_faulty(cause) ? node(cause).fault : 0;
-  const std::uint64_t key = std::uint64_t{site} << 32 | std::uint64_t{fault} << 16 | (is_faulty(cause) ? 1U << 15 : 0) |
-                            static_cast<unsigned>(kind) << 8 | static_cast<unsigned>(type);
+  const std::uint16_t fault = origin::is_faulty(cause) ? node(cause).fault : 0;
+  const std::uint64_t key = std::uint64_t{site} << 32 | std::uint64_t{fault} << 16 |
+                            (origin::is_faulty(cause) ? 1U << 15 : 0) | static_cast<unsigned>(kind) << 8 |
+                            static_cast<unsigned>(type);
   Origin& known = shared_[key];
-  if (known == plain) known = append({kind, type, fault, site}, is_faulty(cause));
+  if (known == origin::plain) known = append({kind, type, fault, site}, origin::is_faulty(cause));
   return known;
 }
 
@@ -121,11 +122,11 @@ Shadow Provenance::kept(Origin o, double value) const {
 }
 
 Origin Provenance::shade(Origin made, const Shadow& shadow, double value, Type type, Site site) {
-  if (is_faulty(made) || shadow.is_just(value)) return made;
+  if (origin::is_faulty(made) || shadow.is_just(value)) return made;
   if (shadow.lost) return add_shared(Node::Kind::lost, type, site);
-  const Node::Kind kind = is_computed(made) ? node(made).kind
-                          : made == opaque  ? Node::Kind::opaque
-                                            : Node::Kind::constant;
+  const Node::Kind kind = origin::is_computed(made) ? node(made).kind
+                          : made == origin::opaque  ? Node::Kind::opaque
+                                                    : Node::Kind::constant;
   if (is_one_of(kind, Node::Kind::opaque, Node::Kind::constant)) made = add({kind, type, 0, site});
   if (node(made).kind != Node::Kind::lost) keep(made, shadow);
   return made;
@@ -146,22 +147,22 @@ std::pair<double, Shadow> Provenance::carried(Origin carrier) const {
 
 Shadow Provenance::shadow(const Origin* bytes, int count, std::uint64_t bits, Type type, Origin whole) const {
   const double value = reference::float_value(type == Type::tf32 ? Type::f32 : type, bits);
-  if (is_faulty(whole) || lw::bits(type) < 6) return {value};
-  if (whole == opaque) return recovered(bytes, count, bits, type, value);
+  if (origin::is_faulty(whole) || lw::bits(type) < 6) return {value};
+  if (whole == origin::opaque) return recovered(bytes, count, bits, type, value);
   // A constant's bytes keep their node, although the whole does not.
-  if (!is_tracked(whole) && is_computed(bytes[0]) && are_consecutive(bytes, count)) whole = bytes[0];
-  if (is_computed(whole)) {
+  if (!origin::is_tracked(whole) && origin::is_computed(bytes[0]) && are_consecutive(bytes, count)) whole = bytes[0];
+  if (origin::is_computed(whole)) {
     Shadow found = kept(whole, value);
     if (found.exact != value) found.note_type(type);
     return found;
   }
   const Type real = type_of(whole);
   if (!is_float(real)) return {value};
-  const std::vector<double>& unrounded = unrounded_[buffer_of(whole)];
-  if (!unrounded.empty()) return {.exact = unrounded[offset_of(whole) / size_of(real)], .coarsest = real};
+  const std::vector<double>& unrounded = unrounded_[origin::buffer_of(whole)];
+  if (!unrounded.empty()) return {.exact = unrounded[origin::offset_of(whole) / size_of(real)], .coarsest = real};
   if (real != Type::f32 || type != Type::bf16) return {value};
   float uncut = 0;
-  std::memcpy(&uncut, &f32_bytes_[buffer_of(whole)][offset_of(whole)], sizeof uncut);
+  std::memcpy(&uncut, &f32_bytes_[origin::buffer_of(whole)][origin::offset_of(whole)], sizeof uncut);
   return {uncut};
 }
 
@@ -183,22 +184,23 @@ Shadow Provenance::recovered(const Origin* bytes, int count, std::uint64_t bits,
     return result;
   }
   // A mask that clears an f32's lower half leaves the origins of the upper.
-  const bool is_cut = type == Type::f32 && (bits & 0xffff) == 0 && is_computed(bytes[2]) && !is_faulty(bytes[2]) &&
-                      node(bytes[2]).type == Type::f32 && byte_in_value(bytes[2], 4) == 2 && bytes[3] == bytes[2] + 1;
+  const bool is_cut = type == Type::f32 && (bits & 0xffff) == 0 && origin::is_computed(bytes[2]) &&
+                      !origin::is_faulty(bytes[2]) && node(bytes[2]).type == Type::f32 &&
+                      byte_in_value(bytes[2], 4) == 2 && bytes[3] == bytes[2] + 1;
   Shadow result = is_cut ? kept(bytes[2], value) : Shadow{value};
   if (is_cut) result.note_type(Type::bf16);
   return result;
 }
 
 Type Provenance::type_of(Origin o) const {
-  if (is_computed(o)) return node(o).type;
-  return is_input(o) ? buffer_types_[buffer_of(o)] : Type::none;
+  if (origin::is_computed(o)) return node(o).type;
+  return origin::is_input(o) ? buffer_types_[origin::buffer_of(o)] : Type::none;
 }
 
 Origin Provenance::source_of(Origin o) const {
-  while (is_computed(o)) {
+  while (origin::is_computed(o)) {
     const Node& made = node(o);
-    const bool adds_nothing = made.kind == Node::Kind::sum && (made.a == plain || made.b == plain);
+    const bool adds_nothing = made.kind == Node::Kind::sum && (made.a == origin::plain || made.b == origin::plain);
     if (made.kind != Node::Kind::convert && !adds_nothing) break;
     o = made.a | made.b;
   }
@@ -207,11 +209,12 @@ Origin Provenance::source_of(Origin o) const {
 
 Reading Provenance::read(const Origin* bytes, int count, std::uint64_t bits, Type type) const {
   const Origin first = bytes[0];
-  if (is_tracked(first) && byte_in_value(first, count) == 0 && are_consecutive(bytes, count)) {
+  if (origin::is_tracked(first) && byte_in_value(first, count) == 0 && are_consecutive(bytes, count)) {
     const Type real = type_of(first);
     if (real == Type::none && carries_float(first)) return {};
     const bool fits = type == Type::none ? !is_float(real) && size_of(real) == count : same_encoding(real, type);
-    if (fits && is_computed(first) && node(first).kind == Node::Kind::constant) return {bits == 0 ? plain : constant};
+    if (fits && origin::is_computed(first) && node(first).kind == Node::Kind::constant)
+      return {bits == 0 ? origin::plain : origin::constant};
     if (fits || real == Type::none) return {first};
   }
   return read_mixed(bytes, count, bits, type);
@@ -219,13 +222,14 @@ Reading Provenance::read(const Origin* bytes, int count, std::uint64_t bits, Typ
 
 Reading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const {
   const std::span all(bytes, count);
-  if (const auto faulty = std::ranges::find_if(all, is_faulty); faulty != all.end()) return {value_start(*faulty)};
+  if (const auto faulty = std::ranges::find_if(all, is_faulty); faulty != all.end())
+    return {origin::value_start(*faulty)};
   const auto is_constant = [&](Origin o) {
-    return o == plain || (is_computed(o) && node(o).kind == Node::Kind::constant && bits == 0);
+    return o == origin::plain || (origin::is_computed(o) && node(o).kind == Node::Kind::constant && bits == 0);
   };
-  if (std::ranges::all_of(all, is_constant)) return {bits == 0 ? plain : constant};
+  if (std::ranges::all_of(all, is_constant)) return {bits == 0 ? origin::plain : origin::constant};
 
-  const auto is_zero = [&](int i) { return bytes[i] == plain && (bits >> (8 * i) & 0xff) == 0; };
+  const auto is_zero = [&](int i) { return bytes[i] == origin::plain && (bits >> (8 * i) & 0xff) == 0; };
   int start = 0;
   while (start < count - 1 && is_zero(start)) ++start;
   const Type real = type_of(bytes[start]);
@@ -235,8 +239,8 @@ Reading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_t bit
   const bool whole = byte == 0 && start + size <= count && are_consecutive(bytes + start, size);
   if (type == Type::none) {
     bool extended = whole && start == 0 && !is_float(real) && lw::bits(real) >= 8;
-    for (int i = size; i < count; ++i) extended = extended && (bytes[i] == sign || is_zero(i));
-    return {extended ? bytes[0] : opaque};
+    for (int i = size; i < count; ++i) extended = extended && (bytes[i] == origin::sign || is_zero(i));
+    return {extended ? bytes[0] : origin::opaque};
   }
   if (whole && start == size && count == 2 * size && is_upper_half(real, type)) return {bytes[start]};
   if (byte == count && size == 2 * count && is_upper_half(type, real) && are_consecutive(bytes, count)) {
@@ -253,11 +257,11 @@ Reading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_t bit
 
 Element element_of(const Provenance& provenance, std::span<const Buffer> buffers, Origin value, int position) {
   value = provenance.source_of(value);
-  if (!is_input(value)) return {};
-  const Buffer& buffer = buffers[buffer_of(value)];
+  if (!origin::is_input(value)) return {};
+  const Buffer& buffer = buffers[origin::buffer_of(value)];
   const int width = buffer.type.bits;
-  const std::size_t bit = offset_of(value) * 8 + (width < 8 ? position * width % 8 : 0);
-  return buffer.element(buffer_of(value), bit >> std::countr_zero(static_cast<unsigned>(width)));
+  const std::size_t bit = origin::offset_of(value) * 8 + (width < 8 ? position * width % 8 : 0);
+  return buffer.element(origin::buffer_of(value), bit >> std::countr_zero(static_cast<unsigned>(width)));
 }
 
 }  // namespace lw::emulator

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <span>
 
-#include <lanewise/gemm/atoms.hpp>
-#include <lanewise/gemm/names.hpp>
+#include <lanewise/gemm/config/problem.hpp>
+#include <lanewise/gemm/dispatch/source.hpp>
 #include <lanewise/gemm/plan.hpp>
 
 struct lw_gemm_plan {  // NOLINT(readability-identifier-naming)

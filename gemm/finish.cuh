@@ -1,9 +1,9 @@
 // What turns a complete sum into an element of D.
 #pragma once
 
+#include <lanewise/gemm/config/rules.cuh>
 #include <lanewise/gemm/functors.cuh>
 #include <lanewise/gemm/numbers.cuh>
-#include <lanewise/gemm/rules.cuh>
 
 namespace lw::gemm {
 

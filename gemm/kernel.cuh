@@ -1,8 +1,8 @@
 // A GEMM kernel is three parts: which tiles a block computes, how it sums one, and what becomes of the sums.
 #pragma once
 
-#include <lanewise/gemm/params.cuh>
-#include <lanewise/gemm/rules.cuh>
+#include <lanewise/gemm/config/params.cuh>
+#include <lanewise/gemm/config/rules.cuh>
 #include <lanewise/ptx_atoms/dependent_launch.cuh>
 
 namespace lw::gemm {

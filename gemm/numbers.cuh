@@ -1,7 +1,7 @@
 // Elements in memory, and the values that epilogues and combiners compute with.
 #pragma once
 
-#include <lanewise/gemm/config.cuh>
+#include <lanewise/gemm/config/memory.cuh>
 #include <lanewise/ptx_atoms/convert.cuh>
 
 namespace lw::gemm {

@@ -1,8 +1,8 @@
 // Which tiles each block computes. Grids and clusters are one-dimensional.
 #pragma once
 
+#include <lanewise/gemm/config/tile_order.cuh>
 #include <lanewise/gemm/kernel.cuh>
-#include <lanewise/gemm/tile_order.cuh>
 
 namespace lw::gemm {
 

@@ -1,3 +1,4 @@
+// A GEMM that is compiled, loaded and ready to run.
 #pragma once
 
 #include <array>
@@ -7,12 +8,17 @@
 #include <string>
 #include <vector>
 
-#include <lanewise/gemm/dispatch.hpp>
-#include <lanewise/gemm/make_params.hpp>
-#include <lanewise/gemm/schedule.hpp>
+#include <lanewise/gemm/config/memory.cuh>
+#include <lanewise/gemm/config/params.cuh>
+#include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/gemm/dispatch/schedule.hpp>
 #include <lanewise/runtime/module.hpp>
 
 namespace lw::gemm {
+
+/// The kernel's parameter, for launching a kernel built with nvcc. A and B are aligned, and so is D for TMA.
+Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d,
+                   int batches = 1);
 
 /// One compiled kernel, loaded on a GPU. Of alpha and beta it fixes only whether they are 1 and 0. Copies are cheap.
 class Kernel {
@@ -86,5 +92,9 @@ class Plan {
   std::size_t workspace_bytes_ = 0;
   bool streams_ = false;
 };
+
+/// Dispatch's plan for `problem` on that GPU. Plans of many shapes share a kernel, which stays loaded until the process
+/// ends.
+Plan cached_plan(int gpu, const Problem& problem);
 
 }  // namespace lw::gemm

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <lanewise/fragments/shared_tile.cuh>
-#include <lanewise/gemm/params.cuh>
+#include <lanewise/gemm/config/params.cuh>
 #ifdef __CUDACC__
 #include <lanewise/ptx_atoms/dependent_launch.cuh>
 #endif

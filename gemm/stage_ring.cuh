@@ -1,8 +1,8 @@
 // A ring of stages that a producer fills by TMA and consumers drain, across a cluster.
 #pragma once
 
-#include <lanewise/gemm/config.cuh>
-#include <lanewise/gemm/params.cuh>
+#include <lanewise/gemm/config/memory.cuh>
+#include <lanewise/gemm/config/params.cuh>
 #include <lanewise/ptx_atoms/mbarrier.cuh>
 #include <lanewise/ptx_atoms/roles.cuh>
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include <lanewise/fragments/elements.cuh>
+#include <lanewise/gemm/config/tile_order.cuh>
 #include <lanewise/gemm/numbers.cuh>
 #include <lanewise/gemm/partitioners.cuh>
-#include <lanewise/gemm/shares.cuh>
 
 namespace lw::gemm {
 

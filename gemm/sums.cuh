@@ -2,7 +2,7 @@
 #pragma once
 
 #include <lanewise/fragments/elements.cuh>
-#include <lanewise/gemm/config.cuh>
+#include <lanewise/gemm/config/memory.cuh>
 #include <lanewise/ptx_atoms/convert.cuh>
 
 namespace lw::gemm {

@@ -6,16 +6,16 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include <lanewise/microbench/benchmarks.hpp>
-#include <lanewise/microbench/outcome.hpp>
+#include <lanewise/microbench/google_benchmark.hpp>
+#include <lanewise/microbench/result.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/runtime/machine.hpp>
+#include <lanewise/validators/harness/executor.hpp>
 
 namespace lw::microbench {
 namespace {
 
-using formats::Json;
-using Status = formats::ProbeStatus;
+using support::Json;
+using Status = ProbeStatus;
 
 const char* name(ProbeSet set) {
   if (set == ProbeSet::quick) return "quick";
@@ -167,9 +167,9 @@ Json run_bench(const BenchOptions& options) {
   if (!options.sass_only && !probes.empty()) measure_all(probes, outcomes, device, options);
 
   Json result = options.sass_only
-                    ? formats::make_result("bench", formats::Source::model,
-                                           {.arch = arch_name(device.arch), .compiler = runtime::compiler_version()})
-                    : formats::make_result("bench", formats::Source::gpu, runtime::describe_machine(device));
+                    ? output::make_result("bench", output::Source::model,
+                                          {.arch = arch_name(device.arch), .compiler = runtime::compiler_version()})
+                    : output::make_result("bench", output::Source::gpu, validators::describe_machine(device));
   result["set"] = name(options.set);
   result["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   add_outcomes(result, probes, outcomes);

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include <lanewise/formats/results.hpp>
+#include <lanewise/output/result.hpp>
 #include <lanewise/ptx_atoms/targets.cuh>
 
 namespace lw::microbench {
@@ -32,14 +32,14 @@ struct BenchOptions {
 
 /// A `bench` result. A probe that is refused or fails is in it with its reason, and does not stop the others. Throws
 /// Unavailable without a GPU, and BadInput for an unknown flag or if nothing matches. One call at a time.
-formats::Json run_bench(const BenchOptions& options);
+support::Json run_bench(const BenchOptions& options);
 
 /// How many probes of a `bench` result count as failed checks.
-int failed_probes(const formats::Json& result);
+int failed_probes(const support::Json& result);
 /// How many ran without their SASS having been read.
-int unproved_probes(const formats::Json& result);
+int unproved_probes(const support::Json& result);
 /// Whether there are probes, and every one was skipped.
-bool all_probes_skipped(const formats::Json& result);
+bool all_probes_skipped(const support::Json& result);
 
 /// Whether, under these flags, Google Benchmark prints a report or list of its own on stdout.
 bool benchmark_prints(const std::vector<std::string>& flags);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <lanewise/microbench/stopwatch.cuh>
-#include <lanewise/validators/multiply_kernel.cuh>
+#include <lanewise/validators/harness/multiply_kernel.cuh>
 
 namespace lw::microbench {
 

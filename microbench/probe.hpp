@@ -1,14 +1,29 @@
-// Internal to this layer: what a probe is, and the groups of them.
+// What a probe is, and what it is held to: a known answer and the GPU's peak.
 #pragma once
 
+#include <optional>
+#include <span>
+#include <stdexcept>
 #include <variant>
+#include <vector>
 
 #include <lanewise/microbench/bench.hpp>
-#include <lanewise/microbench/rig.hpp>
-#include <lanewise/microbench/translation.hpp>
-#include <lanewise/microbench/wrong_answer.hpp>
+#include <lanewise/microbench/runner.hpp>
+#include <lanewise/microbench/sass/kernel_set.hpp>
+#include <lanewise/ptx_atoms/basics.cuh>
+#include <lanewise/ptx_atoms/form.cuh>
+#include <lanewise/reference/evaluator.hpp>
+#include <lanewise/runtime/device.hpp>
 
 namespace lw::microbench {
+
+/// A probe's kernel did not give the reference's answer.
+struct WrongAnswer : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Throws WrongAnswer, naming the first word that differs, unless `got` is `expected` over and over.
+void require_words(std::span<const Word> got, std::span<const Word> expected);
 
 struct Metric {
   std::string name;
@@ -20,8 +35,8 @@ struct Metric {
 };
 
 /// Metrics of which less is better, and of which more is.
-Metric cost(std::string name, std::string unit, const Samples& samples);
-Metric gain(std::string name, std::string unit, const Samples& samples, std::optional<double> peak = {});
+Metric cost(std::string name, std::string unit, const support::Samples& samples);
+Metric gain(std::string name, std::string unit, const support::Samples& samples, std::optional<double> peak = {});
 
 struct GridPoint {
   int warps = 0;
@@ -43,13 +58,13 @@ struct Measurement {
 /// Rates over warps and chains.
 class Sweep {
  public:
-  void add(int warps, int chains, Samples rates);
+  void add(int warps, int chains, support::Samples rates);
   /// Adds the grid, and as the metric "rate" its fastest point.
   void report(Measurement& measurement, std::string unit, std::optional<double> peak) const;
 
  private:
   std::vector<GridPoint> grid_;
-  Samples best_;
+  support::Samples best_;
 };
 
 using Kernels = std::span<const runtime::Kernel>;
@@ -81,12 +96,30 @@ struct Probe {
 using Probes = std::vector<Probe>;
 
 /// A bank probe's result, from the cycles of one instruction, and those of one wavefront in a conflict-free access.
-Measurement judge_wavefronts(int predicted, const Samples& cycles, double free_wavefront_cycles, Arch arch);
+Measurement judge_wavefronts(int predicted, const support::Samples& cycles, double free_wavefront_cycles, Arch arch);
 
 void add_multiply_probes(Probes& probes, Arch arch);
 void add_shared_probes(Probes& probes, Arch arch);
 void add_bank_probes(Probes& probes, Arch arch);
 void add_copy_probes(Probes& probes, Arch arch);
 void add_mix_probes(Probes& probes, Arch arch);
+
+/// Multiply-adds that an SM of this product can do in a clock, if that is published.
+std::optional<double> peak_multiply_adds(const Form& form, const runtime::Device& device);
+
+/// In GB/s, if the driver tells the clock and the bus.
+std::optional<double> dram_peak(const runtime::Device& device);
+
+/// Bytes that shared memory serves in a clock.
+double shared_peak(Arch arch);
+
+/// Seeded whole numbers. Floating-point A and B hold only -1, 0 and 1.
+reference::Matrices exact_operands(const Form& form, int seed = 1);
+
+/// The values of A x B by the reference, without C.
+std::vector<double> product_of(const reference::Evaluator& evaluator, reference::Matrices operands);
+
+/// Throws WrongAnswer unless `got` is one or more images of D that hold `expected`.
+void require_values(const reference::Evaluator& evaluator, std::span<const Word> got, std::span<const double> expected);
 
 }  // namespace lw::microbench

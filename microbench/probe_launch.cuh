@@ -3,7 +3,7 @@
 
 #include <lanewise/fragments/shared_tile.cuh>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
-#include <lanewise/validators/check_launch.cuh>
+#include <lanewise/validators/harness/check_launch.cuh>
 
 namespace lw::microbench {
 

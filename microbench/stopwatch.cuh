@@ -1,7 +1,7 @@
 #pragma once
 
 #include <lanewise/microbench/probe_launch.cuh>
-#include <lanewise/validators/trial.cuh>
+#include <lanewise/validators/harness/trial.cuh>
 
 namespace lw::microbench {
 

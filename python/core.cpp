@@ -3,7 +3,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/toolkit.hpp>
+#include <lanewise/runtime/toolkit/toolkit.hpp>
 
 #include "bindings.hpp"
 

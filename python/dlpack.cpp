@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include <lanewise/gemm/types.cuh>
+#include <lanewise/gemm/config/config.cuh>
 #include <lanewise/ptx_atoms/types.cuh>
 
 #include "bindings.hpp"

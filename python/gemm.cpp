@@ -3,8 +3,8 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <lanewise/gemm/names.hpp>
-#include <lanewise/gemm/plan_cache.hpp>
+#include <lanewise/gemm/config/problem.hpp>
+#include <lanewise/gemm/plan.hpp>
 
 #include "bindings.hpp"
 
@@ -19,13 +19,13 @@ gemm::Problem make_problem(std::array<std::int64_t, 4> sizes, const std::string&
   gemm::Problem problem{.m = gemm::checked_extent(sizes[0]),
                         .n = gemm::checked_extent(sizes[1]),
                         .k = gemm::checked_extent(sizes[2]),
-                        .type = gemm::named(gemm::input_types, type),
+                        .type = named(gemm::input_types, type),
                         .lda = lds[0],
                         .ldb = lds[1],
                         .ldd = lds[3],
                         .ldc = lds[2],
                         .alignment = alignment,
-                        .out = gemm::named(gemm::output_types, out),
+                        .out = named(gemm::output_types, out),
                         .alpha = alpha,
                         .beta = beta,
                         .batches = gemm::checked_extent(sizes[3]),
@@ -33,7 +33,7 @@ gemm::Problem make_problem(std::array<std::int64_t, 4> sizes, const std::string&
                         .stride_b = strides[1],
                         .stride_c = strides[2],
                         .stride_d = strides[3],
-                        .fusion = {.bias = bias, .activation = gemm::named(gemm::activations, activation)}};
+                        .fusion = {.bias = bias, .activation = named(gemm::activations, activation)}};
   gemm::set_layout(problem, layout);
   gemm::validate(problem);
   return problem;
@@ -56,13 +56,13 @@ void define_gemm(nb::module_& module) {
   module.def("layout_name", [](bool a_by_rows, bool b_by_rows) {
     return gemm::layout_name(a_by_rows ? Order::row : Order::col, b_by_rows ? Order::row : Order::col);
   });
-  module.def("input_types", [] { return gemm::names_of(gemm::input_types); });
+  module.def("input_types", [] { return names_of(gemm::input_types); });
   module.def("held_type",
-             [](const std::string& type) { return name(gemm::held_type(gemm::named(gemm::input_types, type))); });
-  module.def("output_types", [] { return gemm::names_of(gemm::output_types); });
+             [](const std::string& type) { return name(gemm::held_type(named(gemm::input_types, type))); });
+  module.def("output_types", [] { return names_of(gemm::output_types); });
   module.def("batches_are_apart", gemm::batches_are_apart);
   module.def("usual_output",
-             [](const std::string& type) { return name(gemm::usual_output(gemm::named(gemm::input_types, type))); });
+             [](const std::string& type) { return name(gemm::usual_output(named(gemm::input_types, type))); });
 
   using Unlocked = nb::call_guard<nb::gil_scoped_release>;
   nb::class_<gemm::Problem>(module, "Problem").def("__str__", [](const gemm::Problem& problem) {

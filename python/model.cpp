@@ -5,10 +5,9 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <lanewise/formats/evaluation.hpp>
+#include <lanewise/arrays/evaluation.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/reference/layout_query.hpp>
-#include <lanewise/reference/operands.hpp>
 
 #include "bindings.hpp"
 
@@ -61,21 +60,21 @@ std::pair<nb::bytes, std::vector<std::string>> evaluate(const std::string& form_
   const Form form = parse_form(form_text);
   const Arch arch = arch_text ? parse_arch(*arch_text) : default_arch(form);
   require_support(form, arch);
-  std::map<Operand, formats::Array> arrays;
+  std::map<Operand, arrays::Array> arrays;
   for (const auto& [operand, npy] : files) {
-    arrays[reference::parse_operand(operand)] = formats::parse_npy({npy.c_str(), npy.size()});
+    arrays[reference::parse_operand(operand)] = arrays::parse_npy({npy.c_str(), npy.size()});
   }
   std::vector<std::string> warnings;
   const std::string d = [&] {
-    using enum formats::InputChange::Kind;
+    using enum arrays::InputChange::Kind;
     const nb::gil_scoped_release unlocked;
-    const formats::View view = registers ? formats::View::registers : formats::View::matrices;
-    const formats::Evaluation evaluation = formats::evaluation_of(form, arch, arrays, view, selector, as_keyword);
+    const arrays::View view = registers ? arrays::View::registers : arrays::View::matrices;
+    const arrays::Evaluation evaluation = arrays::evaluation_of(form, arch, arrays, view, selector, as_keyword);
     for (const auto& [operand, change] : evaluation.changes()) {
       if (is_one_of(change.kind, saturated, overflowed))
         warnings.push_back(name(operand) + (": " + change_text(change)));
     }
-    return formats::to_npy(evaluation.run());
+    return arrays::to_npy(evaluation.run());
   }();
   return {to_bytes(d), warnings};
 }

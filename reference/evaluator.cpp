@@ -5,7 +5,7 @@
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/reference/operand_member.hpp>
+#include <lanewise/reference/multiply.hpp>
 
 namespace lw::reference {
 namespace {

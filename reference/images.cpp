@@ -7,7 +7,7 @@
 #include <lanewise/fragments/descriptor_window.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/reference/words.hpp>
+#include <lanewise/reference/numbers.hpp>
 
 namespace lw::reference {
 namespace {

@@ -1,4 +1,4 @@
-// Between logical matrices and the raw words of registers or shared memory.
+// Operands as they lie in registers and shared memory.
 #pragma once
 
 #include <cstdint>
@@ -53,6 +53,20 @@ class Placement {
   int container_bits_ = 0;
   int element_bits_ = 0;
   int shift_ = 0;
+};
+
+struct ImageOrder {
+  int lanes = 0;
+  int registers = 0;
+  int slots = 0;
+
+  static ImageOrder of(const Layout& layout) { return {layout.lane.size, layout.reg.size, layout.slot.size}; }
+
+  [[nodiscard]] int per_lane() const { return registers * slots; }
+  [[nodiscard]] int size() const { return lanes * per_lane(); }
+  [[nodiscard]] int within_lane(Place place) const { return place.reg * slots + place.slot; }
+  [[nodiscard]] int index(Place place) const { return place.lane * per_lane() + within_lane(place); }
+  [[nodiscard]] Place place(int index) const { return {index / per_lane(), index % per_lane() / slots, index % slots}; }
 };
 
 }  // namespace lw::reference

@@ -1,10 +1,13 @@
-// Questions about who holds what, and their answers as data.
+// Who holds which element of a form's operands.
 #pragma once
 
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include <lanewise/fragments/layouts.cuh>
+#include <lanewise/ptx_atoms/registers.cuh>
 
 namespace lw::reference {
 
@@ -44,5 +47,14 @@ LayoutAnswer answer(const LayoutQuery& query, const FormLayouts& layouts);
 
 /// The part of an element of D's coordinate that it shares with the elements of `input` that feed it.
 Coord shared_with_d(Operand input, Coord at);
+
+/// "A", "D", "metadata", "scale A".
+std::string title(Operand operand);
+
+/// Reads "a", "meta", "scale_b" and so on.
+Operand parse_operand(std::string_view text);
+
+/// Those that `form` can hold in registers.
+std::vector<Operand> operands_of(const Form& form);
 
 }  // namespace lw::reference

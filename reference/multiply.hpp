@@ -1,11 +1,13 @@
-// The golden result of one mma or wgmma on logical matrices.
+// A whole multiply on logical matrices.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstddef>
 #include <vector>
 
 #include <lanewise/ptx_atoms/registers.cuh>
-#include <lanewise/reference/numerics.hpp>
+#include <lanewise/reference/architectures.hpp>
 
 namespace lw::reference {
 
@@ -55,3 +57,40 @@ std::vector<Bits> multiply(const Form& form, const Numerics& numerics, const Mat
                            const Immediates& immediates = {});
 
 }  // namespace lw::reference
+
+namespace lw::reference::detail {
+
+inline constexpr int most_products = 256;
+
+struct Schedule {
+  std::array<int, most_products> order;  ///< Stored indices, in the order in which they are used.
+  std::array<int, most_products> ends;   ///< Where in `order` each block ends.
+  int blocks = 0;
+
+  // NOLINTNEXTLINE(*-member-init): this runs once an instruction, and what is read has been written.
+  Schedule(const Numerics& numerics, int products) {
+    const int run = numerics.interleave;
+    int used = 0;
+    for (int pass = 0; pass < (run == 0 ? 1 : 2); ++pass) {
+      const int first = used;
+      for (int i = 0; i < products; ++i) {
+        if (run == 0 || i / run % 2 == pass) order[used++] = i;
+      }
+      for (int start = first; start < used; start = ends[blocks++]) {
+        ends[blocks] = start + std::min(numerics.block_size, used - start);
+      }
+    }
+  }
+
+  [[nodiscard]] int begin(int block) const { return block == 0 ? 0 : ends[block - 1]; }
+};
+
+/// The member of `Matrices` or `RawOperands` that holds `operand`. D is computed in C's place.
+template <class Operands>
+auto& member_for(Operands& all, Operand operand) {
+  const std::array<decltype(&all.a), operand_count> members{&all.a,        &all.b,       &all.c,      &all.c,
+                                                            &all.metadata, &all.scale_a, &all.scale_b};
+  return *members[static_cast<int>(operand)];
+}
+
+}  // namespace lw::reference::detail

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/errors.hpp>
-#include <lanewise/runtime/requirements.hpp>
-#include <lanewise/runtime/toolkit.hpp>
+#include <lanewise/runtime/toolkit/errors.hpp>
+#include <lanewise/runtime/toolkit/requirements.hpp>
+#include <lanewise/runtime/toolkit/toolkit.hpp>
 
 namespace lw::runtime::detail {
 namespace {

@@ -1,9 +1,8 @@
-// Internal to this layer: CUDA's own headers, and the driver calls that its runtime API lacks.
+// Internal to this folder: the driver's entry points, and the calling thread's context.
 #pragma once
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
-
 #include <string_view>
 
 namespace lw::runtime::detail {
@@ -36,5 +35,16 @@ void check(CUresult status, std::string_view call);
 
 /// For the call that starts the driver, where every failure means that this machine's GPUs cannot be used.
 void check_start(cudaError_t status);
+
+inline CUcontext current_context() {
+  CUcontext context = nullptr;
+  driver().current_context(&context);
+  return context;
+}
+
+/// The driver's calls, unlike the runtime's, fail on a thread that has not used CUDA yet.
+inline void ensure_context(int ordinal) {
+  if (current_context() == nullptr) check(cudaSetDevice(ordinal), "cudaSetDevice");
+}
 
 }  // namespace lw::runtime::detail

@@ -5,9 +5,8 @@
 #include <array>
 #include <utility>
 
-#include <lanewise/runtime/context.hpp>
 #include <lanewise/runtime/driver.hpp>
-#include <lanewise/runtime/errors.hpp>
+#include <lanewise/runtime/toolkit/errors.hpp>
 
 namespace lw::runtime {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <type_traits>
 
-#include <lanewise/runtime/compiler.hpp>
+#include <lanewise/runtime/compiler/compiler.hpp>
 #include <lanewise/runtime/device.hpp>
 #include <lanewise/runtime/stream.hpp>
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/shared_library.hpp>
+#include <lanewise/runtime/toolkit/shared_library.hpp>
 
 namespace lw::runtime {
 namespace {

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include <lanewise/emulator/instructions/reduce.hpp>
-#include <lanewise/reference/copies.hpp>
+#include <lanewise/reference/moves.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -194,11 +194,11 @@ void copy_tensor(Machine& m, In in) {
         for (const Agent& by : readers) m.load(row, count, &box.data[at], &box.origins[at], by);
         if (map.rounds_to_tf32) round_to_tf32(std::span(box.data).subspan(at, count));
       });
-      deliver(m, in, lane, box, 2, reference::tma_alignment, swizzle);
+      deliver(m, in, lane, box, 2, tma_alignment, swizzle);
       continue;
     }
     const Agent by = bulk_agent(m, lane);
-    const Place from = m.locate(Space::shared, value_at(m, in.args[1], lane), lane, size, reference::tma_alignment);
+    const Place from = m.locate(Space::shared, value_at(m, in.args[1], lane), lane, size, tma_alignment);
     for (std::size_t at = 0; from.region != nullptr && at < size; at += chunk_bytes) {
       const Place chunk{from.region, static_cast<std::size_t>(swizzle(static_cast<int>(from.offset + at)))};
       if (chunk.offset + chunk_bytes <= from.region->bytes.size())

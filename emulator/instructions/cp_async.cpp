@@ -3,7 +3,7 @@
 
 #include <lanewise/emulator/machine/machine.hpp>
 #include <lanewise/ptx_atoms/copy_sizes.hpp>
-#include <lanewise/reference/copies.hpp>
+#include <lanewise/reference/moves.hpp>
 
 namespace lw::emulator {
 namespace {

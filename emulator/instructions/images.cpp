@@ -4,8 +4,7 @@
 #include <cstring>
 
 #include <lanewise/ptx_atoms/parse.cuh>
-#include <lanewise/reference/scalar_arithmetic.hpp>
-#include <lanewise/reference/words.hpp>
+#include <lanewise/reference/numbers.hpp>
 
 namespace lw::emulator {
 

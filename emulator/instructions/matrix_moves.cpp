@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include <lanewise/emulator/instructions/images.hpp>
-#include <lanewise/reference/matrix_moves.hpp>
+#include <lanewise/reference/moves.hpp>
 
 namespace lw::emulator {
 namespace {

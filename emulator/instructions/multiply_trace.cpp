@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include <lanewise/reference/scalar_arithmetic.hpp>
+#include <lanewise/reference/numbers.hpp>
 
 namespace lw::emulator {
 namespace {

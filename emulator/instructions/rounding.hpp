@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include <lanewise/emulator/machine/machine.hpp>
-#include <lanewise/reference/scalar_arithmetic.hpp>
+#include <lanewise/reference/numbers.hpp>
 
 namespace lw::emulator {
 

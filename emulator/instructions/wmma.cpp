@@ -5,11 +5,11 @@
 #include <lanewise/emulator/instructions/images.hpp>
 #include <lanewise/emulator/instructions/multiply_trace.hpp>
 #include <lanewise/emulator/instructions/rounding.hpp>
-#include <lanewise/formats/text.hpp>
 #include <lanewise/fragments/layouts.cuh>
 #include <lanewise/ptx_atoms/parse.cuh>
 #include <lanewise/ptx_atoms/type_lookup.hpp>
-#include <lanewise/reference/words.hpp>
+#include <lanewise/reference/numbers.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -22,7 +22,7 @@ struct Spelling {
 
 Spelling spelling_of(Machine& m, In in) {
   Spelling spelled{.by_columns = in.has("col")};
-  for (const std::string_view word : formats::words_of(in.text, '.')) {
+  for (const std::string_view word : support::words_of(in.text, '.')) {
     int numbers[3] = {};
     if (detail::Token{word.data(), static_cast<int>(word.size())}.matches("m#n#k#", numbers)) {
       spelled.shape = {numbers[0], numbers[1], numbers[2]};

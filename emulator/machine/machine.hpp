@@ -17,7 +17,6 @@
 
 namespace lw::emulator {
 
-using formats::FindingKind;
 using reference::low_bits;
 using reference::sign_extended;
 using u64 = std::uint64_t;

@@ -5,8 +5,8 @@
 #include <charconv>
 #include <optional>
 
-#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/basics.cuh>
+#include <lanewise/support/text.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -87,7 +87,7 @@ Constant apply(const Tokens& tokens, std::string_view op, Constant left, Constan
 }
 
 Constant literal(Tokens& tokens) {
-  if (!tokens.at_number()) tokens.fail("a number belongs before " + formats::excerpt(tokens.peek()));
+  if (!tokens.at_number()) tokens.fail("a number belongs before " + support::excerpt(tokens.peek()));
   std::string_view text = tokens.take();
   const bool is_unsigned = text.ends_with('U');
   if (is_unsigned) text.remove_suffix(1);
@@ -99,7 +99,7 @@ Constant literal(Tokens& tokens) {
   const int base = prefix == 'b' ? 2 : prefix != 0 ? 16 : text[0] == '0' ? 8 : 10;
   const auto read = decimal_point ? std::from_chars(text.begin(), text.end(), decimal)
                                   : std::from_chars(text.begin() + (prefix != 0 ? 2 : 0), text.end(), value, base);
-  if (read.ec != std::errc() || read.ptr != text.end()) tokens.fail(formats::excerpt(text) + " is not a number");
+  if (read.ec != std::errc() || read.ptr != text.end()) tokens.fail(support::excerpt(text) + " is not a number");
   if (decimal_point) return real(decimal);
   if (prefix == 'd' || prefix == 'f') return {value, prefix == 'd' ? Kind::f64 : Kind::single};
   return {value, is_unsigned || value >> 63 != 0 ? Kind::u64 : Kind::s64};

@@ -5,7 +5,7 @@
 
 #include <lanewise/emulator/ptx/constants.hpp>
 #include <lanewise/emulator/ptx/declarations.hpp>
-#include <lanewise/formats/text.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -23,7 +23,7 @@ const std::unordered_map<std::string_view, std::vector<Entry>>& table() {
           address_opcodes(), fence_opcodes(), control_opcodes(), call_opcodes(), warp_opcodes(), barrier_opcodes(),
           mbarrier_opcodes(), cp_async_opcodes(), bulk_copy_opcodes(), mma_opcodes(), wgmma_opcodes(),
           matrix_move_opcodes(), wmma_opcodes()}) {
-      for (const Opcode& opcode : family) all[opcode.name].push_back({&opcode, formats::words_of(opcode.takes, ' ')});
+      for (const Opcode& opcode : family) all[opcode.name].push_back({&opcode, support::words_of(opcode.takes, ' ')});
     }
     return all;
   }();
@@ -42,7 +42,7 @@ const Opcode* find_opcode(std::string_view text) {
   for (std::size_t end = text.size(); end != 0 && end != std::string_view::npos; end = text.rfind('.', end - 1)) {
     const auto found = table().find(text.substr(0, end));
     if (found == table().end()) continue;
-    const std::vector<std::string_view> rest = formats::words_of(text.substr(end), '.');
+    const std::vector<std::string_view> rest = support::words_of(text.substr(end), '.');
     for (const Entry& entry : found->second) {
       const auto is_taken = [&](std::string_view word) {
         return std::ranges::any_of(entry.takes, [&](std::string_view pattern) { return matches(pattern, word); });
@@ -68,7 +68,7 @@ void decode(Instruction& instruction) {
     instruction.opcode = nullptr;
   }
   int types = 0;
-  const std::vector<std::string_view> words = formats::words_of(instruction.text, '.');
+  const std::vector<std::string_view> words = support::words_of(instruction.text, '.');
   for (const std::string_view word : std::span(words).subspan(1)) {
     if (const auto type = scalar_named(word)) {
       if (types == 0) instruction.type = *type;

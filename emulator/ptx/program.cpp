@@ -11,9 +11,9 @@
 #include <lanewise/emulator/ptx/line_table.hpp>
 #include <lanewise/emulator/ptx/opcodes.hpp>
 #include <lanewise/emulator/ptx/uses.hpp>
-#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
+#include <lanewise/support/text.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -159,9 +159,9 @@ class Loader {
       const std::string_view name = tokens_.peek();
       Variable variable = read_variable(tokens_, attributes, [&](std::string_view other) {
         const auto found = resolve(other);
-        if (!found) tokens_.fail(formats::excerpt(other) + " is not declared");
+        if (!found) tokens_.fail(support::excerpt(other) + " is not declared");
         if (!is_one_of(found->kind, Kind::variable, Kind::function))
-          tokens_.fail(formats::excerpt(other) + " has no fixed address");
+          tokens_.fail(support::excerpt(other) + " has no fixed address");
         return *found;
       });
       if (space == Space::local || (space == Space::param && !of_kernel)) {
@@ -177,7 +177,7 @@ class Loader {
         program_.variables.push_back(std::move(variable));
       }
       Arg& declared = scopes_.back().names[name];
-      if (declared.kind == Kind::function) tokens_.fail(formats::excerpt(name) + " is declared twice");
+      if (declared.kind == Kind::function) tokens_.fail(support::excerpt(name) + " is declared twice");
       declared = arg;
     } while (many && tokens_.accept(","));
     return arg;
@@ -249,7 +249,7 @@ class Loader {
     if (!scopes_.back().label_uses.empty()) {
       const Scope::Use& use = scopes_.back().label_uses[0];
       throw UnreadablePtx(fmt::format("line {} of the PTX uses {}, which is not declared.",
-                                      program_.code[use.instruction].ptx_line, formats::excerpt(use.name)));
+                                      program_.code[use.instruction].ptx_line, support::excerpt(use.name)));
     }
     scopes_.pop_back();
     function.end_register = static_cast<int>(program_.register_names.size());
@@ -300,7 +300,7 @@ class Loader {
       instruction.guard = read_arg(0, 1);
       if (instruction.guard.kind != Kind::reg) tokens_.fail("a guard must be a predicate register");
     }
-    if (!tokens_.at_name()) tokens_.fail(formats::excerpt(tokens_.peek()) + " is not an instruction");
+    if (!tokens_.at_name()) tokens_.fail(support::excerpt(tokens_.peek()) + " is not an instruction");
     instruction.text = tokens_.take();
     while (tokens_.peek().starts_with('.')) instruction.text += tokens_.take();
     if (instruction.text.size() > longest_opcode) {
@@ -373,7 +373,7 @@ class Loader {
     // Of what may follow a name, only a special register's axis is known. Anything else is refused when it is read.
     if ((found || !name.starts_with('%')) && !tokens_.peek().starts_with('.')) {
       if (found) return *found;
-      if (depth > 0) tokens_.fail(formats::excerpt(name) + " is not declared");
+      if (depth > 0) tokens_.fail(support::excerpt(name) + " is not declared");
       scopes_.back().label_uses.push_back({name, program_.code.size(), position});
       return {};
     }

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include <lanewise/emulator/ptx/errors.hpp>
-#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/basics.cuh>
+#include <lanewise/support/text.hpp>
 
 namespace lw::emulator {
 namespace {
@@ -79,7 +79,7 @@ bool Tokens::accept(std::string_view text) {
 }
 
 void Tokens::expect(std::string_view text) {
-  if (!accept(text)) fail(fmt::format("'{}' belongs before {}", text, formats::excerpt(peek())));
+  if (!accept(text)) fail(fmt::format("'{}' belongs before {}", text, support::excerpt(peek())));
 }
 
 void Tokens::skip_line() {

@@ -3,8 +3,8 @@
 
 #include <lanewise/reference/fast/kernels.hpp>
 #include <lanewise/reference/fast/lanes.hpp>
-#include <lanewise/reference/host_rounding.hpp>
-#include <lanewise/reference/schedule.hpp>
+#include <lanewise/reference/multiply.hpp>
+#include <lanewise/reference/numbers.hpp>
 #include <lanewise/reference/sparsity.hpp>
 
 namespace lw::reference::fast {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <lanewise/reference/fast/kernels.hpp>
-#include <lanewise/reference/schedule.hpp>
+#include <lanewise/reference/multiply.hpp>
 #include <lanewise/reference/sparsity.hpp>
 
 namespace lw::reference::fast {

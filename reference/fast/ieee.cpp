@@ -4,7 +4,7 @@
 
 #include <lanewise/reference/fast/kernels.hpp>
 #include <lanewise/reference/fast/lanes.hpp>
-#include <lanewise/reference/host_rounding.hpp>
+#include <lanewise/reference/numbers.hpp>
 #include <lanewise/reference/trace.hpp>
 
 namespace lw::reference::fast {

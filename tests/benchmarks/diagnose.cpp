@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <random>
 
-#include <lanewise/validators/diagnose/diagnose.hpp>
+#include <lanewise/debug/diagnose/diagnose.hpp>
 
 namespace lw::validators::diagnose {
 namespace {
@@ -12,20 +12,20 @@ void one_wrong(benchmark::State& state) {
   const auto side = static_cast<int>(state.range(0));
   std::mt19937 random(side);
   std::normal_distribution<float> normal;
-  Matrix a{side, side};
-  Matrix b{side, side};
+  debug::diagnose::Matrix a{side, side};
+  debug::diagnose::Matrix b{side, side};
   for (int i = 0; i < side * side; ++i) {
     a.values.push_back(normal(random));
     b.values.push_back(normal(random));
   }
-  Numbers given{.a = a, .b = b};
-  expect_product(given, a, b);
+  debug::diagnose::Numbers given{.a = a, .b = b};
+  debug::diagnose::expect_product(given, a, b);
   given.actual = given.expected;
   for (double& value : given.actual.values) value = static_cast<float>(value);
   given.actual.values.back() += 9;
   for ([[maybe_unused]] auto iteration : state) {
-    expect_product(given, a, b);
-    const formats::Diagnosis diagnosis = explain(given);
+    debug::diagnose::expect_product(given, a, b);
+    const debug::Diagnosis diagnosis = debug::diagnose::explain(given);
     if (!has_errors(diagnosis.findings) || diagnosis.worst_error.element != fmt::format("D[{0}][{0}]", side - 1))
       state.SkipWithError("the wrong element was not named");
   }

@@ -2,25 +2,25 @@
 #include <benchmark/benchmark.h>
 #include <sys/resource.h>
 
-#include <lanewise/validators/kernel_check/arguments.hpp>
-#include <lanewise/validators/kernel_check/build.hpp>
-#include <lanewise/validators/kernel_check/kernel_names.hpp>
+#include <lanewise/debug/check/arguments.hpp>
+#include <lanewise/debug/check/build.hpp>
+#include <lanewise/debug/check/signature.hpp>
 
 #include "support/paths.hpp"
 
-namespace lw::validators::kernel_check {
+namespace lw::validators {
 namespace {
 
-void check(benchmark::State& state, const char* file, const KernelRequest& given) {
-  KernelRequest request = given;
+void check(benchmark::State& state, const char* file, const debug::KernelRequest& given) {
+  debug::KernelRequest request = given;
   request.file = testing::source_path(file);
   request.debug_build = false;
-  const Build built = build(request);
+  const debug::Build built = debug::build(request);
   for ([[maybe_unused]] auto iteration : state) {
-    const emulator::Program program = load_kernel(built, built.ptx, choose_kernel(built.ptx, ""));
-    Setup setup{{.grid = request.grid.value_or(emulator::Dim3{1, 1, 1}),
-                 .block = request.block.value_or(emulator::Dim3{32, 1, 1})}};
-    bind_arguments(setup, program, request.arguments);
+    const emulator::Program program = debug::load_kernel(built, built.ptx, debug::choose_kernel(built.ptx, ""));
+    debug::Setup setup{{.grid = request.grid.value_or(emulator::Dim3{1, 1, 1}),
+                        .block = request.block.value_or(emulator::Dim3{32, 1, 1})}};
+    debug::bind_arguments(setup, program, request.arguments);
     if (has_errors(judge_run(program, emulator::run(program, setup.launch), file).findings))
       state.SkipWithError("the kernel is wrong");
   }
@@ -45,6 +45,6 @@ BENCHMARK_CAPTURE(check, cuda_cores_256, "tests/kernels/gemm_scalar.cu",
     ->Unit(benchmark::kSecond);
 
 }  // namespace
-}  // namespace lw::validators::kernel_check
+}  // namespace lw::validators
 
 BENCHMARK_MAIN();

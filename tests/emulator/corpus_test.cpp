@@ -8,37 +8,36 @@
 #include <mutex>
 #include <set>
 
-#include <lanewise/formats/files.hpp>
-#include <lanewise/formats/integers.hpp>
-#include <lanewise/formats/text.hpp>
-#include <lanewise/render/kernel_report.hpp>
-#include <lanewise/runtime/fingerprint.hpp>
-#include <lanewise/runtime/offline_compiler.hpp>
-#include <lanewise/runtime/parallel.hpp>
-#include <lanewise/validators/kernel_check/device.hpp>
+#include <lanewise/debug/check/device.hpp>
+#include <lanewise/debug/check/report.hpp>
+#include <lanewise/runtime/compiler/offline_compiler.hpp>
+#include <lanewise/support/cache.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/parallel.hpp>
+#include <lanewise/support/text.hpp>
 
 #include "support/gpu.hpp"
 #include "support/paths.hpp"
 
-namespace lw::validators::kernel_check {
+namespace lw::validators {
 namespace {
 
 struct Case {
   std::string name;
-  KernelRequest request;
+  debug::KernelRequest request;
   std::string cubin;
-  Setup setup;
+  debug::Setup setup;
   emulator::Run run;
   std::string failure;
 };
 
-KernelRequest request_of(const std::filesystem::path& file, const std::string& options) {
-  KernelRequest request{.file = file, .kernel = "kernel", .debug_build = false};
-  const auto words = formats::words_of(options, ' ');
+debug::KernelRequest request_of(const std::filesystem::path& file, const std::string& options) {
+  debug::KernelRequest request{.file = file, .kernel = "kernel", .debug_build = false};
+  const auto words = support::words_of(options, ' ');
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string_view option = words[i];
     const auto size = [&] {
-      std::vector<int> sides = formats::parse_integers(words.at(++i), ',', 0, option);
+      std::vector<int> sides = support::parse_integers(words.at(++i), ',', 0, option);
       sides.resize(3, 1);
       return emulator::Dim3{sides[0], sides[1], sides[2]};
     };
@@ -61,14 +60,14 @@ std::vector<Case> corpus() {
     if (file.extension() != ".cu") continue;
     const std::string stem = file.stem();
     const auto is_in_name = [&](std::string_view word) { return stem.starts_with(word); };
-    if (filter != nullptr && std::ranges::none_of(formats::words_of(filter, ' '), is_in_name)) continue;
-    const std::string text = formats::read_file(file);
+    if (filter != nullptr && std::ranges::none_of(support::words_of(filter, ' '), is_in_name)) continue;
+    const std::string text = support::read_file(file);
     std::string common;
     int count = 0;
-    for (const std::string_view line : formats::split_lines(text)) {
+    for (const std::string_view line : support::split_lines(text)) {
       if (line.starts_with("// check:")) common = line.substr(9);
       if (!line.starts_with("// with:")) continue;
-      for (const std::string_view variant : formats::words_of(line.substr(8), '|')) {
+      for (const std::string_view variant : support::words_of(line.substr(8), '|')) {
         Case& added = cases.emplace_back();
         added.name = fmt::format("{}.{}", stem, count++);
         added.request = request_of(file, common + std::string(variant));
@@ -80,26 +79,26 @@ std::vector<Case> corpus() {
 
 void emulate(Case& one, Arch gpu, bool assembles) {
   try {
-    const Build built = build(one.request);
+    const debug::Build built = debug::build(one.request);
     if (!built.refusals.empty()) throw std::runtime_error(built.refusals[0].message);
-    const emulator::Program program = load_kernel(built, built.ptx, "kernel");
+    const emulator::Program program = debug::load_kernel(built, built.ptx, "kernel");
     emulator::Launch& launch = one.setup.launch;
     launch.grid = one.request.grid.value_or(launch.grid);
     launch.block = one.request.block.value_or(launch.block);
     if (emulator::volume(program.cluster) > 0) launch.cluster = program.cluster;
     launch.shared_bytes = one.request.shared_bytes.value_or(0);
     launch.arch = gpu;
-    bind_arguments(one.setup, program, one.request.arguments);
+    debug::bind_arguments(one.setup, program, one.request.arguments);
     one.run = emulator::run(program, launch);
     const KernelReport report = judge_run(program, one.run, one.request.file);
-    if (has_errors(report.findings)) one.failure = render::to_text(report, false);
+    if (has_errors(report.findings)) one.failure = debug::to_text(report, false);
     if (assembles) one.cubin = runtime::assemble_unfused(built.ptx, gpu);
   } catch (const std::exception& error) {
     one.failure = error.what();
   }
 }
 
-std::string outputs_of(const Case& one, const Contents& contents) {
+std::string outputs_of(const Case& one, const debug::Contents& contents) {
   std::string bytes;
   for (std::size_t i = 0; i < contents.size(); ++i) {
     if (one.setup.launch.buffers[i].is_output) bytes.append(contents[i].begin(), contents[i].end());
@@ -107,8 +106,8 @@ std::string outputs_of(const Case& one, const Contents& contents) {
   return bytes;
 }
 
-Contents emulated_contents(const Case& one) {
-  Contents contents;
+debug::Contents emulated_contents(const Case& one) {
+  debug::Contents contents;
   for (const emulator::Buffer& buffer : one.run.buffers) contents.push_back(buffer.bytes);
   return contents;
 }
@@ -129,28 +128,28 @@ TEST_F(CorpusOnGpu, GivesTheEmulatorsBits) {
   std::vector<std::string> lines(cases.size());
   int identical = 0;
   std::mutex turn;
-  runtime::parallel_for(cases.size(), [&](std::size_t i) {
+  support::parallel_for(cases.size(), [&](std::size_t i) {
     Case one = std::move(cases[i]);
     emulate(one, device.compile_target, true);
     ASSERT_EQ(one.failure, "") << one.name;
     const std::scoped_lock lock(turn);
-    const Contents contents = run_on_device(device, one.cubin, "kernel", one.setup);
-    const Difference difference = compare_bits(one.run, contents);
+    const debug::Contents contents = debug::run_on_device(device, one.cubin, "kernel", one.setup);
+    const debug::Difference difference = debug::compare_bits(one.run, contents);
     EXPECT_EQ(difference.beyond_bounds, 0U) << one.name << ": " << difference.first;
     identical += difference.unequal == 0 ? 1 : 0;
     const std::string outputs = outputs_of(one, contents);
     const std::vector<std::uint8_t> bytes(outputs.begin(), outputs.end());
-    lines[i] = difference.unequal == 0 ? fmt::format("{} = {}", one.name, runtime::fingerprint({outputs}))
+    lines[i] = difference.unequal == 0 ? fmt::format("{} = {}", one.name, support::fingerprint({outputs}))
                                        : fmt::format("{} ~ {:02x}", one.name, fmt::join(bytes, ""));
   });
   fmt::print("Of {} kernels, {} gave the same bits.\n", cases.size(), identical);
   if (const char* file = std::getenv("LANEWISE_CORPUS_SAVE"))
-    formats::write_file_atomically(file, fmt::format("{}\n{}\n", heading(), fmt::join(lines, "\n")));
+    support::write_file_atomically(file, fmt::format("{}\n{}\n", heading(), fmt::join(lines, "\n")));
 }
 
 /// The emulator's buffers, with the outputs replaced by these bytes.
-Contents with_outputs(const Case& one, std::string_view hex) {
-  Contents contents = emulated_contents(one);
+debug::Contents with_outputs(const Case& one, std::string_view hex) {
+  debug::Contents contents = emulated_contents(one);
   for (std::size_t i = 0; i < contents.size(); ++i) {
     if (!one.setup.launch.buffers[i].is_output) continue;
     for (std::uint8_t& byte : contents[i]) {
@@ -163,16 +162,16 @@ Contents with_outputs(const Case& one, std::string_view hex) {
 
 /// Takes the first kernel of each file, or with $LANEWISE_ALL_EXAMPLES all of them.
 TEST(Corpus, RunsCleanAndGivesTheBitsThatAnH100Gave) {
-  const std::string saved = formats::read_file(testing::source_path("tests/kernels/h100-outputs.txt"));
+  const std::string saved = support::read_file(testing::source_path("tests/kernels/h100-outputs.txt"));
   std::map<std::string_view, std::vector<std::string_view>> lines;
-  for (const std::string_view line : formats::split_lines(saved))
-    lines[line.substr(0, line.find(' '))] = formats::words_of(line);
+  for (const std::string_view line : support::split_lines(saved))
+    lines[line.substr(0, line.find(' '))] = support::words_of(line);
   std::vector<Case> cases = corpus();
   EXPECT_GE(cases.size(), 200U);
   if (std::getenv("LANEWISE_ALL_EXAMPLES") == nullptr)
     std::erase_if(cases, [](const Case& one) { return !one.name.ends_with(".0"); });
   const bool comparable = saved.starts_with(heading());
-  runtime::parallel_for(cases.size(), [&](std::size_t i) {
+  support::parallel_for(cases.size(), [&](std::size_t i) {
     Case one = std::move(cases[i]);
     emulate(one, {90}, false);
     ASSERT_EQ(one.failure, "") << one.name;
@@ -180,13 +179,13 @@ TEST(Corpus, RunsCleanAndGivesTheBitsThatAnH100Gave) {
     ASSERT_TRUE(lines.contains(one.name)) << one.name << " has no saved outputs";
     const std::vector<std::string_view>& words = lines.at(one.name);
     if (words.at(1) == "=") {
-      EXPECT_EQ(runtime::fingerprint({outputs_of(one, emulated_contents(one))}), words.at(2)) << one.name;
+      EXPECT_EQ(support::fingerprint({outputs_of(one, emulated_contents(one))}), words.at(2)) << one.name;
     } else {
-      EXPECT_EQ(compare_bits(one.run, with_outputs(one, words.at(2))).beyond_bounds, 0U) << one.name;
+      EXPECT_EQ(debug::compare_bits(one.run, with_outputs(one, words.at(2))).beyond_bounds, 0U) << one.name;
     }
   });
   if (!comparable) GTEST_SKIP() << "the kernels ran clean, but the saved outputs are from another version of CUDA";
 }
 
 }  // namespace
-}  // namespace lw::validators::kernel_check
+}  // namespace lw::validators

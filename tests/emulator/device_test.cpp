@@ -1,13 +1,13 @@
 // What `check --device` makes of a GPU's results.
 #include <gtest/gtest.h>
 
-#include <lanewise/validators/kernel_check/device.hpp>
+#include <lanewise/debug/check/device.hpp>
 
-namespace lw::validators::kernel_check {
+namespace lw::validators {
 namespace {
 
-KernelReport judged(const emulator::Run& run, const DeviceRun& real, KernelReport report = {}) {
-  judge_device(run, real, "k.cu", report);
+KernelReport judged(const emulator::Run& run, const debug::DeviceRun& real, KernelReport report = {}) {
+  debug::judge_device(run, real, "k.cu", report);
   return report;
 }
 
@@ -33,7 +33,7 @@ TEST(Device, OneBitIsAFinding) {
 
 TEST(Device, ABetterCauseStaysTheOnlyFinding) {
   const KernelReport report =
-      judged(two_bytes(), {.contents = {{1, 3}}}, {.findings = {{.kind = formats::FindingKind::race}}});
+      judged(two_bytes(), {.contents = {{1, 3}}}, {.findings = {{.kind = emulator::FindingKind::race}}});
   EXPECT_EQ(report.findings.size(), 1U);
   EXPECT_TRUE(report.covered.back().starts_with("Out[0][1] is 3"));
 }
@@ -48,4 +48,4 @@ TEST(Device, SaysWhenThereIsNothingToCompare) {
 }
 
 }  // namespace
-}  // namespace lw::validators::kernel_check
+}  // namespace lw::validators

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include <lanewise/runtime/compiler.hpp>
+#include <lanewise/runtime/compiler/compiler.hpp>
 #include <lanewise/runtime/driver.hpp>
 
 namespace lw::testing {
@@ -46,9 +46,9 @@ CUresult launch_kernel(const CUlaunchConfig* config, CUfunction function, void**
     launch.parameters.emplace_back(bytes, bytes + program.variables[parameter].bytes);
   }
   emulator::Run run = emulator::run(program, std::move(launch));
-  current->launches.push_back(validators::judge_run(program, run, "ptx"));
+  current->launches.push_back(debug::judge_run(program, run, "ptx"));
   // Lines are the PTX's, so say what stands there.
-  for (formats::Finding& finding : current->launches.back().findings) {
+  for (debug::Finding& finding : current->launches.back().findings) {
     const auto found = std::ranges::find(program.code, finding.line, &emulator::Instruction::ptx_line);
     if (found != program.code.end()) finding.message += " The instruction is " + found->text + ".";
   }

@@ -4,8 +4,8 @@
 #include <bit>
 #include <deque>
 
+#include <lanewise/debug/check/check.hpp>
 #include <lanewise/runtime/device.hpp>
-#include <lanewise/validators/kernel_check/check.hpp>
 
 namespace lw::testing {
 
@@ -27,7 +27,7 @@ struct EmulatedGpu {
 
   runtime::Device device;
   std::vector<emulator::Buffer> memory;
-  std::vector<validators::KernelReport> launches;
+  std::vector<debug::KernelReport> launches;
   std::deque<std::string> modules;
   std::deque<emulator::Program> kernels;
 };

@@ -6,18 +6,18 @@
 #include <cstring>
 #include <set>
 
-#include <lanewise/formats/files.hpp>
-#include <lanewise/formats/text.hpp>
+#include <lanewise/debug/check/report.hpp>
+#include <lanewise/inspect/emit/example.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
-#include <lanewise/render/example.hpp>
-#include <lanewise/render/kernel_report.hpp>
-#include <lanewise/runtime/compiler.hpp>
-#include <lanewise/runtime/process.hpp>
-#include <lanewise/runtime/shared_library.hpp>
+#include <lanewise/runtime/compiler/compiler.hpp>
+#include <lanewise/runtime/toolkit/shared_library.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/process.hpp>
+#include <lanewise/support/text.hpp>
 
 #include "emulated_gpu.hpp"
 
-namespace lw::render {
+namespace lw::inspect {
 namespace {
 
 constexpr int shards = 32;
@@ -78,7 +78,7 @@ std::map<std::vector<std::string>, std::vector<Item>> examples_of(std::size_t sh
 std::string host_part(const std::string& source) {
   std::string kept;
   bool on_device = false;
-  for (const std::string_view line : formats::split_lines(source)) {
+  for (const std::string_view line : support::split_lines(source)) {
     const bool opens = line.starts_with("__") || line.starts_with("template");
     if (!on_device && !opens) kept += fmt::format("{}\n", line);
     on_device = (on_device || opens) && line != "}" && !(opens && line.ends_with('}'));
@@ -96,7 +96,7 @@ class Batch {
     std::string host = host_prelude;
     for (std::size_t i = 0; i < items.size(); ++i) {
       const std::string& source = items[i].example.source;
-      for (const std::string_view line : formats::split_lines(source)) {
+      for (const std::string_view line : support::split_lines(source)) {
         if (line.starts_with("#include")) includes.insert(line);
       }
       device += fmt::format("namespace example{} {{\n{}}}\n", i, source);
@@ -106,14 +106,14 @@ class Batch {
     const std::string head = fmt::format("{}\n", fmt::join(includes, "\n"));
     std::vector<std::string> flags = items[0].example.nvcc_flags;
     flags.emplace_back("--ptx");
-    ptx_ = formats::read_file(compile("device.cu", head + device, flags));
+    ptx_ = support::read_file(compile("device.cu", head + device, flags));
     host_ = runtime::SharedLibrary::open(
         compile("host.cpp", head + host, {"-std=c++17", "--shared", "--cudart=none", "-Xcompiler=-fPIC"}));
     symbols_ = emulator::kernel_names(ptx_);
   }
 
   /// The example's exit status, and what `check` finds in its kernel.
-  std::pair<int, validators::KernelReport> run(std::size_t index) const {
+  std::pair<int, debug::KernelReport> run(std::size_t index) const {
     const std::string scope = fmt::format("example{}6kernel", index);
     const auto is_its = [&](const std::string& symbol) { return symbol.find(scope) != std::string::npos; };
     const std::string& name = *std::ranges::find_if(symbols_, is_its);
@@ -135,10 +135,10 @@ class Batch {
   [[nodiscard]] std::filesystem::path compile(const char* name, const std::string& text,
                                               std::vector<std::string> command) const {
     const std::filesystem::path source = folder_.path() / name;
-    formats::write_file_atomically(source, text);
+    support::write_file_atomically(source, text);
     command.insert(command.begin(),
                    {runtime::find_tool("nvcc").value_or("nvcc"), "-w", source, "-o", source.string() + ".out"});
-    const runtime::ProcessResult result = runtime::run_process(command);
+    const support::ProcessResult result = support::run_process(command);
     if (result.status != 0) throw std::runtime_error(result.err);
     return source.string() + ".out";
   }
@@ -169,12 +169,12 @@ class Batch {
     }
     const emulator::Run run = emulator::run(program, std::move(how));
     std::memcpy(problem, run.buffers[0].bytes.data(), size);
-    report = validators::judge_run(program, run, "ptx");
+    report = debug::judge_run(program, run, "ptx");
   }
 
   static inline emulator::Program program;
-  static inline validators::KernelReport report;
-  runtime::ScratchFolder folder_;
+  static inline debug::KernelReport report;
+  support::ScratchFolder folder_;
   std::string ptx_;
   std::vector<std::string> symbols_;
   std::optional<runtime::SharedLibrary> host_;
@@ -193,7 +193,7 @@ TEST_P(Examples, RunCleanAndPassTheirOwnCheck) {
         const auto [status, report] = batch.run(i);
         EXPECT_EQ(status, 0) << some[i].name;
         EXPECT_TRUE(report.finished && !has_errors(report.findings)) << some[i].name << '\n'
-                                                                     << render::to_text(report, false);
+                                                                     << debug::to_text(report, false);
       }
     }
   }
@@ -212,4 +212,4 @@ TEST(ExamplesCheck, FailsOnAWrongIndex) {
 }
 
 }  // namespace
-}  // namespace lw::render
+}  // namespace lw::inspect

@@ -1,8 +1,8 @@
 // `gather` and `for_each`, compiled and then run in the emulator.
 #include <gtest/gtest.h>
 
-#include <lanewise/runtime/errors.hpp>
 #include <lanewise/runtime/module.hpp>
+#include <lanewise/runtime/toolkit/errors.hpp>
 
 #include "emulated_gpu.hpp"
 

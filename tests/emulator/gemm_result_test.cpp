@@ -1,9 +1,9 @@
 // A GEMM's result names a plan, and so its writer can be held to its readers only on an emulated GPU.
 #include <gtest/gtest.h>
 
-#include <lanewise/microbench/gemm.hpp>
-#include <lanewise/render/gemm.hpp>
-#include <lanewise/validators/own_recordings.hpp>
+#include <lanewise/microbench/gemm/job.hpp>
+#include <lanewise/microbench/gemm/result.hpp>
+#include <lanewise/validators/result/recording.hpp>
 
 #include "emulated_gpu.hpp"
 #include "support/fields.hpp"
@@ -12,7 +12,7 @@ namespace lw::microbench {
 namespace {
 
 /// Every optional part is present.
-formats::Json full_result() {
+support::Json full_result() {
   const testing::EmulatedGpu gpu(80, 2);
   const gemm::Problem problem{64, 64, 64};
   const GemmTime time{.seconds = 1e-6, .clock_mhz = 1700, .watts = 600};
@@ -34,11 +34,11 @@ formats::Json full_result() {
 }
 
 TEST(GemmResult, HasTheRecordingsFieldsAndShowsThemAll) {
-  const formats::Json result = full_result();
+  const support::Json result = full_result();
   const std::set<std::string> fields = testing::fields_of(result);
   for (const std::string& field : testing::fields_of(validators::own_result("gemm")))
     EXPECT_TRUE(fields.contains(field)) << field;
-  const std::string text = render::gemm_text(result, false);
+  const std::string text = gemm_text(result, false);
   for (const char* part : {"its first", "it padded", "overlapped", "sustained", "1700", "HMMA", "0.77", "0.66",
                            "a trick", "it is wrong", "ran warm", "1 of cuBLASLt's", "1.2.3", "A note."}) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " is not in\n" << text;

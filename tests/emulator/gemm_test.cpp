@@ -5,9 +5,9 @@
 #include <cmath>
 #include <numbers>
 
-#include <lanewise/render/kernel_report.hpp>
-#include <lanewise/validators/gemm.hpp>
-#include <lanewise/validators/gemm_samples.hpp>
+#include <lanewise/debug/check/report.hpp>
+#include <lanewise/validators/gemm/tensors.hpp>
+#include <lanewise/validators/gemm/verifier.hpp>
 
 #include "emulated_gpu.hpp"
 
@@ -207,8 +207,8 @@ TEST_P(OwnGemm, RunsCleanAndGivesTheProduct) {
   plan.run(tensors.arguments);
 
   EXPECT_GE(gpu.launches.size(), one.least_launches);
-  for (const validators::KernelReport& report : gpu.launches)
-    EXPECT_FALSE(has_errors(report.findings)) << render::to_text(report, false);
+  for (const debug::KernelReport& report : gpu.launches)
+    EXPECT_FALSE(has_errors(report.findings)) << debug::to_text(report, false);
   const validators::GemmErrorBound bound = validators::gemm_error_bound(problem);
   for (int batch = 0; batch < problem.batches; ++batch) {
     const std::vector<double> expected = tensors.expected(batch);
@@ -255,7 +255,7 @@ TEST(OwnGemmStreamK, AWaitThatCannotEndTraps) {
   const void* flag = gpu.add({"flag", {}, 1, 8, Order::row, 8, false, std::vector<std::uint8_t>(8)});
   for (const DoubleWord awaited : {0, 1}) wait.launch({}, flag, awaited);
   EXPECT_FALSE(has_errors(gpu.launches.at(0).findings));
-  EXPECT_NE(render::to_text(gpu.launches.at(1), false).find("trap"), std::string::npos);
+  EXPECT_NE(debug::to_text(gpu.launches.at(1), false).find("trap"), std::string::npos);
 }
 
 /// So that a new kind cannot go untested.

@@ -46,7 +46,7 @@ TEST(Barriers, GoingRoundOneIsSeenThroughAJumpTable) {
       leave: ret;
       after:)",
                             {.block = {64, 1, 1}});
-  EXPECT_EQ(std::ranges::count(run.faults, formats::FindingKind::divergence, &Fault::kind), 1);
+  EXPECT_EQ(std::ranges::count(run.faults, FindingKind::divergence, &Fault::kind), 1);
 }
 
 TEST(Comparisons, SetGivesAFloatFromIntegers) {
@@ -102,14 +102,14 @@ TEST(Addresses, OfParametersAndConstantsFitIn32Bits) {
   const std::string table = ".const .u32 table[2] = {5, 7}; mov.u32 %r1, table;";
   EXPECT_EQ(stored_by(table + "ld.const.u32 %r0, [%r1 + 4];"), 7U);
   EXPECT_EQ(stored_by(table + "cvt.u64.u32 %rd0, %r1; cvta.const.u64 %rd0, %rd0; ld.u32 %r0, [%rd0];"), 5U);
-  EXPECT_EQ(run_body(table + "ld.const.u32 %r0, [%r1 + 8];").faults.at(0).kind, formats::FindingKind::out_of_bounds);
+  EXPECT_EQ(run_body(table + "ld.const.u32 %r0, [%r1 + 8];").faults.at(0).kind, FindingKind::out_of_bounds);
 }
 
 TEST(Addresses, OfIdleLanesMatterToLdmatrixOnlyOnTuring) {
   const char* body = R"(.shared .align 16 .b8 tile[16]; mov.u32 %r0, 0; mov.u32 %r1, %laneid; shr.u32 %r1, %r1, 3;
       mov.u32 %r2, tile; mad.lo.u32 %r1, %r1, 16, %r2; ldmatrix.sync.aligned.m8n8.x1.shared.b16 {%r3}, [%r1];)";
   const auto strays = [&](int sm) {
-    return std::ranges::count(run_body(body, {.arch = {sm}}).faults, formats::FindingKind::out_of_bounds, &Fault::kind);
+    return std::ranges::count(run_body(body, {.arch = {sm}}).faults, FindingKind::out_of_bounds, &Fault::kind);
   };
   EXPECT_EQ(strays(75), 1);
   EXPECT_EQ(strays(80), 0);

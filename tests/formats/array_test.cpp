@@ -1,15 +1,14 @@
 #include <gtest/gtest.h>
 #include <cmath>
 
-#include <lanewise/formats/array.hpp>
-#include <lanewise/formats/files.hpp>
-#include <lanewise/formats/printed_precision.hpp>
-#include <lanewise/formats/text.hpp>
+#include <lanewise/arrays/array.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/text.hpp>
 
 #include "support/paths.hpp"
 
-namespace lw::formats {
+namespace lw::arrays {
 namespace {
 
 using namespace std::string_literals;
@@ -31,17 +30,17 @@ std::string refusal(const std::string& bytes) {
 }
 
 TEST(PlainText, DecodesWhatEditorsSave) {
-  EXPECT_EQ(plain_text("\xef\xbb\xbfm\r\nn\rk"), "m\nn\nk");
-  EXPECT_EQ(plain_text("\xff\xfem\0\r\0\n\0\x3d\xd8\x00\xde"s), "m\n😀");
-  EXPECT_EQ(plain_text("\xfe\xff\0m"s), "m");
-  EXPECT_EQ(plain_text("m\0n\0"s), "mn");
-  EXPECT_EQ(plain_text("\xb5s −1\xa0\x1b[31mx"), "µs -1 x");
-  EXPECT_THROW(plain_text("mn\0k"s), BadInput);
+  EXPECT_EQ(support::plain_text("\xef\xbb\xbfm\r\nn\rk"), "m\nn\nk");
+  EXPECT_EQ(support::plain_text("\xff\xfem\0\r\0\n\0\x3d\xd8\x00\xde"s), "m\n😀");
+  EXPECT_EQ(support::plain_text("\xfe\xff\0m"s), "m");
+  EXPECT_EQ(support::plain_text("m\0n\0"s), "mn");
+  EXPECT_EQ(support::plain_text("\xb5s −1\xa0\x1b[31mx"), "µs -1 x");
+  EXPECT_THROW(support::plain_text("mn\0k"s), BadInput);
 }
 
 TEST(Utf8Text, ChangesNothingButTheEncoding) {
-  EXPECT_EQ(utf8_text("\xef\xbb\xbf−\r\n"), "−\r\n");
-  EXPECT_EQ(utf8_text("\xff\xfe\x12\x22\r\0"s), "−\r");
+  EXPECT_EQ(support::utf8_text("\xef\xbb\xbf−\r\n"), "−\r\n");
+  EXPECT_EQ(support::utf8_text("\xff\xfe\x12\x22\r\0"s), "−\r");
 }
 
 TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
@@ -194,11 +193,11 @@ TEST(ArrayFiles, ContentAndNotNameSaysWhetherValuesWerePrinted) {
   const testing::TemporaryFolder folder;
   const Array array = parse_array_text("0.5 1.25\n");
   save_array(folder.path() / "binary.out", array);
-  write_file_atomically(folder.path() / "text.npy", to_array_text(array));
+  support::write_file_atomically(folder.path() / "text.npy", to_array_text(array));
   for (const auto& [file, printed] : {std::pair{"binary.out", false}, {"text.npy", true}}) {
     EXPECT_EQ(read_array_file(folder.path() / file).printed, printed) << file;
   }
 }
 
 }  // namespace
-}  // namespace lw::formats
+}  // namespace lw::arrays

@@ -4,15 +4,15 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include <lanewise/formats/escape.hpp>
-#include <lanewise/formats/files.hpp>
-#include <lanewise/formats/json_text.hpp>
-#include <lanewise/formats/results.hpp>
+#include <lanewise/output/result.hpp>
+#include <lanewise/output/table.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/json.hpp>
 
 #include "support/paths.hpp"
 
-namespace lw::formats {
+namespace lw::support {
 namespace {
 
 namespace fs = std::filesystem;
@@ -68,38 +68,38 @@ TEST(JsonText, HasLimitsThatIgnoreStrings) {
 TEST(Results, RoundTripEvenWithBrokenText) {
   const testing::TemporaryFolder folder;
   const fs::path file = folder.path() / "result.json";
-  const Machine machine{.gpu = "Some GPU", .arch = "sm_90", .sms = 132};
-  Json result = make_result("bench", Source::gpu, machine);
+  const output::Machine machine{.gpu = "Some GPU", .arch = "sm_90", .sms = 132};
+  Json result = output::make_result("bench", output::Source::gpu, machine);
   result["note"] = "a\xff";
-  save_result(file, result);
-  const Json loaded = load_result(file, "bench");
-  EXPECT_EQ(loaded["machine"].get<Machine>(), machine);
+  output::save_result(file, result);
+  const Json loaded = output::load_result(file, "bench");
+  EXPECT_EQ(loaded["machine"].get<output::Machine>(), machine);
   EXPECT_EQ(loaded["note"], "a\uFFFD");
-  EXPECT_THROW(load_result(file, "gemm"), BadInput);
+  EXPECT_THROW(output::load_result(file, "gemm"), BadInput);
 }
 
 TEST(Results, OtherFilesAndNewerVersionsAreRefused) {
   const testing::TemporaryFolder folder;
   const fs::path file = folder.path() / "result.json";
-  Json newer = make_result("bench", Source::model);
-  newer["version"] = result_version + 1;
+  Json newer = output::make_result("bench", output::Source::model);
+  newer["version"] = output::result_version + 1;
   for (const std::string& text : std::vector<std::string>{"", "[1]", "{}", std::string(9999, '['), to_text(newer)}) {
     write_file_atomically(file, text);
-    EXPECT_THROW(load_result(file), BadInput) << text;
+    EXPECT_THROW(output::load_result(file), BadInput) << text;
   }
 }
 
 TEST(Escape, XmlHoldsOnlyLegalCharacters) {
-  EXPECT_EQ(escape_xml("<a b=\"'\">&µ"), "&lt;a b=&quot;&#39;&quot;&gt;&amp;µ");
-  EXPECT_EQ(escape_xml("\x01\xc0\x80\xe2"), "\uFFFD\uFFFD\uFFFD\uFFFD");
+  EXPECT_EQ(output::escape_xml("<a b=\"'\">&µ"), "&lt;a b=&quot;&#39;&quot;&gt;&amp;µ");
+  EXPECT_EQ(output::escape_xml("\x01\xc0\x80\xe2"), "\uFFFD\uFFFD\uFFFD\uFFFD");
 }
 
 TEST(Escape, CsvDefusesFormulasButNotNumbers) {
-  EXPECT_EQ(escape_csv("=A1"), "'=A1");
-  EXPECT_EQ(escape_csv("-1+A1"), "'-1+A1");
-  EXPECT_EQ(escape_csv("-1.5e3"), "-1.5e3");
-  EXPECT_EQ(escape_csv("@\"a\",b"), "\"'@\"\"a\"\",b\"");
+  EXPECT_EQ(output::escape_csv("=A1"), "'=A1");
+  EXPECT_EQ(output::escape_csv("-1+A1"), "'-1+A1");
+  EXPECT_EQ(output::escape_csv("-1.5e3"), "-1.5e3");
+  EXPECT_EQ(output::escape_csv("@\"a\",b"), "\"'@\"\"a\"\",b\"");
 }
 
 }  // namespace
-}  // namespace lw::formats
+}  // namespace lw::support

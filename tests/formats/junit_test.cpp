@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <lanewise/formats/escape.hpp>
-#include <lanewise/formats/validation.hpp>
+#include <lanewise/output/table.hpp>
+#include <lanewise/validators/result/validation.hpp>
 
-namespace lw::formats {
+namespace lw::validators {
 namespace {
 
 TEST(Junit, NamesAndReasonsStayText) {
@@ -15,9 +15,9 @@ TEST(Junit, NamesAndReasonsStayText) {
   const std::string xml = to_junit(validation);
   for (const char* raw : {"<script", "\"'", "]]>", "\x01"}) EXPECT_EQ(xml.find(raw), std::string::npos) << xml;
   for (const char* attribute : {"name=\"", "message=\"", "type=\""}) {
-    EXPECT_NE(xml.find(attribute + escape_xml(text) + '"'), std::string::npos) << attribute;
+    EXPECT_NE(xml.find(attribute + output::escape_xml(text) + '"'), std::string::npos) << attribute;
   }
 }
 
 }  // namespace
-}  // namespace lw::formats
+}  // namespace lw::validators

@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <lanewise/formats/lane_dump.hpp>
+#include <lanewise/arrays/lane_dump.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
-namespace lw::formats {
+namespace lw::arrays {
 namespace {
 
 TEST(LaneDump, ReadsTablesAndPrintedLines) {
@@ -30,4 +30,4 @@ TEST(LaneDump, DoesNotGuess) {
 }
 
 }  // namespace
-}  // namespace lw::formats
+}  // namespace lw::arrays

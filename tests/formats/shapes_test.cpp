@@ -1,9 +1,9 @@
 #include <gtest/gtest.h>
 
-#include <lanewise/formats/shapes.hpp>
+#include <lanewise/arrays/shapes.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
-namespace lw::formats {
+namespace lw::arrays {
 namespace {
 
 TEST(Shapes, ReadsTablesAsPeopleWriteThem) {
@@ -92,9 +92,10 @@ TEST(Shapes, NamesTheLineThatIsWrong) {
 }
 
 TEST(Shapes, ReadsExtents) {
-  EXPECT_EQ(parse_extents("128x256x64", 3, "--block"), (std::vector{128, 256, 64}));
-  for (const char* text : {"", "1x2", "1xx2", "1x2x3x4", "ax2x3"}) EXPECT_THROW(parse_extents(text, 3, ""), BadInput);
+  EXPECT_EQ(support::parse_extents("128x256x64", 3, "--block"), (std::vector{128, 256, 64}));
+  for (const char* text : {"", "1x2", "1xx2", "1x2x3x4", "ax2x3"})
+    EXPECT_THROW(support::parse_extents(text, 3, ""), BadInput);
 }
 
 }  // namespace
-}  // namespace lw::formats
+}  // namespace lw::arrays

@@ -1,7 +1,7 @@
 // The fuzzers' seeds and finds, without the fuzzer.
 #include <gtest/gtest.h>
 
-#include <lanewise/formats/files.hpp>
+#include <lanewise/support/files.hpp>
 
 #include "support/paths.hpp"
 #include "targets.hpp"

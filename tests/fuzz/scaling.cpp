@@ -6,13 +6,13 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/arrays/array.hpp>
+#include <lanewise/arrays/lane_dump.hpp>
+#include <lanewise/arrays/shapes.hpp>
 #include <lanewise/emulator/ptx/program.hpp>
-#include <lanewise/formats/array.hpp>
-#include <lanewise/formats/json_text.hpp>
-#include <lanewise/formats/lane_dump.hpp>
-#include <lanewise/formats/recording.hpp>
-#include <lanewise/formats/shapes.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/json.hpp>
+#include <lanewise/validators/result/recording.hpp>
 
 namespace {
 
@@ -57,28 +57,35 @@ void add(const char* name, Parse parse, const Make& make) {
 }
 
 void add_matrices() {
-  const Parse matrix = [](std::string_view text) { parse_array_text(text); };
+  const Parse matrix = [](std::string_view text) { arrays::parse_array_text(text); };
   add("matrix/table", matrix, repeated("", "1.25, -2.5, 3e-1, 4, 5, 6, 7, 8\n"));
   add("matrix/one_line", matrix, repeated("", "1.25 "));
   add("matrix/nested", matrix, repeated("[", "[1.5, 2.5, 3, 4], ", "]"));
   add("matrix/lists_on_one_line", matrix, repeated("", "[1 2 3 4] "));
   add("matrix/titles", matrix, repeated("", "A [2 x 3] "));
   add("matrix/hashes", matrix, repeated("", "#!"));
-  add("lane_dump", [](std::string_view text) { parse_lane_dump(text, 32, 4); }, repeated("", "lane 1: 1 2 3 4\n"));
   add(
-      "npy", [](std::string_view bytes) { parse_npy(bytes); },
-      [](std::size_t bytes) { return to_npy({.shape = {bytes / 8}, .items = std::vector<std::uint64_t>(bytes / 8)}); });
+      "lane_dump", [](std::string_view text) { arrays::parse_lane_dump(text, 32, 4); },
+      repeated("", "lane 1: 1 2 3 4\n"));
+  add(
+      "npy", [](std::string_view bytes) { arrays::parse_npy(bytes); },
+      [](std::size_t bytes) {
+        return arrays::to_npy({.shape = {bytes / 8}, .items = std::vector<std::uint64_t>(bytes / 8)});
+      });
 }
 
 void add_tables() {
-  const Parse shapes = [](std::string_view text) { parse_shapes(text, ""); };
+  const Parse shapes = [](std::string_view text) { arrays::parse_shapes(text, ""); };
   add("shapes/table", shapes, repeated("name,m,n,k\n", "layer,4096,1024,@\n"));
   add("shapes/lists", shapes, repeated("[", "(4096, 1024, @), ", "]"));
-  add("json", [](std::string_view text) { parse_json(text); }, repeated("[", R"({"id": @, "unit": "ms"}, )", "{}]"));
   add(
-      "recording", [](std::string_view bytes) { decode_recording(bytes, ""); },
+      "json", [](std::string_view text) { support::parse_json(text); },
+      repeated("[", R"({"id": @, "unit": "ms"}, )", "{}]"));
+  add(
+      "recording", [](std::string_view bytes) { validators::decode_recording(bytes, ""); },
       [](std::size_t bytes) {
-        return encode_recording({.forms = std::vector<RecordedForm>(bytes / 40, {"m16n8k16", true, {{.trials = 1}}})});
+        return validators::encode_recording(
+            {.forms = std::vector<validators::RecordedForm>(bytes / 40, {"m16n8k16", true, {{.trials = 1}}})});
       });
 }
 

@@ -4,15 +4,15 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include <lanewise/arrays/archives.hpp>
+#include <lanewise/arrays/lane_dump.hpp>
+#include <lanewise/arrays/shapes.hpp>
 #include <lanewise/emulator/ptx/program.hpp>
-#include <lanewise/formats/archives.hpp>
-#include <lanewise/formats/json_text.hpp>
-#include <lanewise/formats/lane_dump.hpp>
-#include <lanewise/formats/measurements.hpp>
-#include <lanewise/formats/recording.hpp>
-#include <lanewise/formats/shapes.hpp>
-#include <lanewise/formats/text.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/reports/measurements.hpp>
+#include <lanewise/support/json.hpp>
+#include <lanewise/support/text.hpp>
+#include <lanewise/validators/result/recording.hpp>
 
 namespace lw::testing {
 namespace {
@@ -77,50 +77,52 @@ void ptx(std::string_view text) {
   }
 }
 
-void require_whole(const Array& array) {
+void require_whole(const arrays::Array& array) {
   const std::size_t count = std::accumulate(array.shape.begin(), array.shape.end(), std::size_t{1}, std::multiplies());
   require(count == array.items.size(), "the shape and the numbers disagree");
   for (std::size_t i = 0; i < count; ++i) static_cast<void>(array.value(i));
-  require_round_trip([&] { return parse_npy(to_npy(array)) == array; });
+  require_round_trip([&] { return arrays::parse_npy(arrays::to_npy(array)) == array; });
 }
 
 /// As `diagnose` reads a file: as a dump if it is one, and otherwise as a matrix.
 void matrices(std::string_view bytes) {
-  const std::string text = plain_text(bytes);
+  const std::string text = support::plain_text(bytes);
   for (const int lanes : {2, 32}) {
-    if (const auto dump = parse_lane_dump(text, lanes, 4)) return require_whole(*dump);
+    if (const auto dump = arrays::parse_lane_dump(text, lanes, 4)) return require_whole(*dump);
   }
-  require_whole(parse_array_text(bytes));
+  require_whole(arrays::parse_array_text(bytes));
 }
 
 /// And the archives of such arrays.
 void npy(std::string_view bytes) {
-  if (is_safetensors(bytes)) return require(!parse_safetensors(bytes, "").items.empty(), "a tensor is empty");
-  require_whole(is_zip(bytes) ? parse_npz(bytes, "") : parse_npy(bytes));
+  if (arrays::is_safetensors(bytes))
+    return require(!arrays::parse_safetensors(bytes, "").items.empty(), "a tensor is empty");
+  require_whole(arrays::is_zip(bytes) ? arrays::parse_npz(bytes, "") : arrays::parse_npy(bytes));
 }
 
 /// The checksum is added here, since a fuzzer would never get past it.
 void recordings(std::string_view bytes) {
   std::vector<std::uint32_t> words(bytes.size() / 4 + 1);
   std::ranges::copy(bytes, reinterpret_cast<char*>(words.data()));
-  const std::uint64_t sum = digest(bytes.size(), words);
+  const std::uint64_t sum = validators::digest(bytes.size(), words);
   std::string sealed(bytes);
   sealed.append(reinterpret_cast<const char*>(&sum), sizeof sum);
-  decode_recording_header(sealed, "fuzz");
-  const Recording recording = decode_recording(sealed, "fuzz");
-  require_round_trip([&] { return decode_recording(encode_recording(recording), "fuzz") == recording; });
+  validators::decode_recording_header(sealed, "fuzz");
+  const validators::Recording recording = validators::decode_recording(sealed, "fuzz");
+  require_round_trip(
+      [&] { return validators::decode_recording(validators::encode_recording(recording), "fuzz") == recording; });
 }
 
 void shapes(std::string_view bytes) {
-  const std::vector<Shape> list = parse_shapes(bytes, "fuzz").shapes;
+  const std::vector<Shape> list = arrays::parse_shapes(bytes, "fuzz").shapes;
   require(!list.empty(), "no shapes");
   for (const Shape shape : list) require(std::min({shape.m, shape.n, shape.k}) >= 0, "a negative extent");
 }
 
 void results(std::string_view bytes) {
-  const Json result = parse_json(bytes);
-  require_round_trip([&] { return parse_json(to_text(result)) == result; });
-  subjects_of(result, "fuzz");
+  const support::Json result = support::parse_json(bytes);
+  require_round_trip([&] { return support::parse_json(support::to_text(result)) == result; });
+  reports::subjects_of(result, "fuzz");
 }
 
 }  // namespace

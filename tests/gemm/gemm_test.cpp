@@ -5,14 +5,14 @@
 #include <set>
 #include <sstream>
 
-#include <lanewise/gemm/dispatch.hpp>
-#include <lanewise/gemm/instance.hpp>
-#include <lanewise/gemm/rules.cuh>
-#include <lanewise/gemm/tile_order.cuh>
+#include <lanewise/gemm/config/rules.cuh>
+#include <lanewise/gemm/config/tile_order.cuh>
+#include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/gemm/dispatch/source.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/parse.cuh>
-#include <lanewise/runtime/disassembly.hpp>
+#include <lanewise/runtime/compiler/disassembly.hpp>
 
 namespace lw::gemm {
 namespace {

@@ -6,16 +6,16 @@
 #include <cstdlib>
 #include <random>
 
-#include <lanewise/formats/files.hpp>
-#include <lanewise/gemm/advice.hpp>
-#include <lanewise/gemm/dispatch.hpp>
-#include <lanewise/gemm/instance.hpp>
-#include <lanewise/gemm/occupancy.hpp>
-#include <lanewise/gemm/schedule.hpp>
-#include <lanewise/gemm/tile_order.cuh>
-#include <lanewise/gemm/tuned.hpp>
+#include <lanewise/gemm/config/tile_order.cuh>
+#include <lanewise/gemm/dispatch/cost.hpp>
+#include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/gemm/dispatch/schedule.hpp>
+#include <lanewise/gemm/dispatch/source.hpp>
+#include <lanewise/gemm/dispatch/tuned.hpp>
+#include <lanewise/inspect/tiles.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/process.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/process.hpp>
 
 namespace lw::gemm {
 namespace {
@@ -127,10 +127,10 @@ TEST(Advice, AnyIllegalTileGetsSuggestionsThatAreLegal) {
     const Problem problem{.type = input_types[i % std::size(input_types)]};
     Choice choice{.block = Shape{side(), side(), side()}};
     if (i % 3 == 0) (i % 2 == 0 ? choice.warp : choice.thread) = Shape{side(), side(), side()};
-    if (is_legal(any_config({90}, problem, choice))) continue;
-    const std::vector<Choice> nearest = nearest_legal({90}, problem, choice);
+    if (is_legal(inspect::any_config({90}, problem, choice))) continue;
+    const std::vector<Choice> nearest = inspect::nearest_legal({90}, problem, choice);
     EXPECT_FALSE(nearest.empty()) << flags_of(choice);
-    for (const Choice& near : nearest) EXPECT_TRUE(is_legal(any_config({90}, problem, near)));
+    for (const Choice& near : nearest) EXPECT_TRUE(is_legal(inspect::any_config({90}, problem, near)));
   }
 }
 
@@ -144,7 +144,7 @@ class Tuned : public testing::Test {
 
  private:
   static constexpr const char* variable = "LANEWISE_CACHE_DIR";
-  runtime::ScratchFolder cache_;
+  support::ScratchFolder cache_;
   std::optional<std::string> before_;
 };
 
@@ -162,7 +162,7 @@ TEST_F(Tuned, DispatchUsesAWinnerOnlyOnItsGpuAndProblem) {
   save_tuning(hopper(), problem, {.winner = "--block 100x100x100"});
   EXPECT_EQ(choose(hopper(), problem), untuned);
   for (const char* text : {"{", "[]", R"({"format": "lanewise-tuning", "version": 2, "winner": "--pipeline mma"})"}) {
-    formats::write_file_atomically(tuning_path(hopper(), problem).value(), text);
+    support::write_file_atomically(tuning_path(hopper(), problem).value(), text);
     EXPECT_EQ(choose(hopper(), problem), untuned);
   }
 }

@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 #include <algorithm>
 
-#include <lanewise/gemm/dispatch.hpp>
-#include <lanewise/microbench/gemm_suites.hpp>
+#include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/microbench/gemm/suites.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
 namespace lw::microbench {

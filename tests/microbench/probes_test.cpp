@@ -2,16 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include <lanewise/formats/metric_names.hpp>
-#include <lanewise/formats/units.hpp>
-#include <lanewise/microbench/known_product.hpp>
-#include <lanewise/microbench/outcome.hpp>
-#include <lanewise/microbench/peaks.hpp>
 #include <lanewise/microbench/probe.hpp>
+#include <lanewise/microbench/result.hpp>
+#include <lanewise/microbench/text.hpp>
+#include <lanewise/output/result.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/reference/emulated.hpp>
-#include <lanewise/render/probes.hpp>
-#include <lanewise/validators/own_recordings.hpp>
+#include <lanewise/reference/architectures.hpp>
+#include <lanewise/validators/result/recording.hpp>
 
 #include "support/fields.hpp"
 
@@ -51,16 +48,16 @@ TEST(Probes, DescribeThemselvesAsTheRecordingDoes) {
   Probes probes;
   for (const auto add : {add_multiply_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes})
     add(probes, hopper);
-  formats::Json today;
+  support::Json today;
   add_outcomes(today, probes, std::vector<Outcome>(probes.size()));
-  std::map<std::string, const formats::Json*> by_id;
-  for (const formats::Json& probe : today.at("probes")) by_id[probe.at("id")] = &probe;
-  const formats::Json recorded = validators::own_result("bench").at("probes");
+  std::map<std::string, const support::Json*> by_id;
+  for (const support::Json& probe : today.at("probes")) by_id[probe.at("id")] = &probe;
+  const support::Json recorded = validators::own_result("bench").at("probes");
   ASSERT_GT(recorded.size(), 100);
-  for (formats::Json then : recorded) {
+  for (support::Json then : recorded) {
     ASSERT_TRUE(by_id.contains(then.at("id"))) << then.at("id");
-    const formats::Json& now = *by_id.at(then.at("id"));
-    then.at("parameters").erase(formats::metric::agrees);
+    const support::Json& now = *by_id.at(then.at("id"));
+    then.at("parameters").erase(metric::agrees);
     for (const char* field : {"group", "label", "parameters"}) EXPECT_EQ(now.at(field), then.at(field));
     if (then.at("group") != "mma") continue;
     const bool native = !reference::is_emulated(parse_form(then.at("form").get<std::string>()), hopper);
@@ -70,19 +67,19 @@ TEST(Probes, DescribeThemselvesAsTheRecordingDoes) {
 
 TEST(Probes, SaveTheMetricsAndFieldsThatTheRecordingHas) {
   Outcome outcome{.measurement = {.grid = {{1, 1, 1}}}};
-  for (const char* name : formats::metric::all) outcome.measurement.metrics.push_back(gain(name, "", {1}, 1));
-  formats::Json today;
+  for (const char* name : metric::all) outcome.measurement.metrics.push_back(gain(name, "", {1}, 1));
+  support::Json today;
   add_outcomes(today, {Probe{}}, {&outcome, 1});
   const std::set<std::string> now = testing::fields_of(today.at("probes"));
   const std::set<std::string> then = testing::fields_of(validators::own_result("bench").at("probes"));
   for (const std::string& field : then) EXPECT_TRUE(field.starts_with("/parameters/") || now.contains(field)) << field;
-  for (const std::string name : formats::metric::all) {
+  for (const std::string name : metric::all) {
     // The recording's runs are too short to have a sustained rate, which no reader singles out by its text.
-    EXPECT_EQ(then.contains("/metrics/" + name), name != formats::metric::sustained_rate) << name;
+    EXPECT_EQ(then.contains("/metrics/" + name), name != metric::sustained_rate) << name;
   }
-  EXPECT_TRUE(then.contains(std::string("/parameters/") + formats::metric::agrees));
+  EXPECT_TRUE(then.contains(std::string("/parameters/") + metric::agrees));
   const std::string recorded = validators::own_result("bench").dump();
-  namespace unit = formats::unit;
+  namespace unit = output::unit;
   for (const char* name :
        {unit::cycles, unit::megahertz, unit::watts, unit::tflops, unit::gigabytes, unit::multiply_adds, unit::bytes}) {
     EXPECT_NE(recorded.find(std::string("\"unit\":\"") + name + '"'), std::string::npos) << name;
@@ -145,14 +142,14 @@ TEST(Sweep, ReportsItsBestPointWithMedianAndSpread) {
 }
 
 TEST(ProbeText, ShowsFiguresAndWhyOthersAreMissing) {
-  const auto result = formats::Json::parse(R"({"source": "gpu", "machine": {"gpu": "Made-up GPU"}, "refused": 1,
+  const auto result = support::Json::parse(R"({"source": "gpu", "machine": {"gpu": "Made-up GPU"}, "refused": 1,
     "seconds": 1, "probes": [
       {"id": "mma/a", "group": "mma", "label": "a", "parameters": {}, "sass": "HMMA", "implementation": "native",
        "status": "unproved", "reason": "", "throttle_reasons": [], "metrics": {
          "rate": {"unit": "FMA/clock/SM", "median": 1024, "spread": 0.01, "peak": 2048, "fraction_of_peak": 0.5}}},
       {"id": "mma/b", "group": "mma", "label": "b", "parameters": {}, "sass": "", "implementation": "emulated",
        "status": "refused", "reason": "it was hoisted", "throttle_reasons": [], "metrics": {}}]})");
-  const std::string text = render::probes_text(result, false);
+  const std::string text = probes_text(result, false);
   for (const char* part : {"1024", "50.0%", "HMMA  unproved", "refused mma/b: it was hoisted", "Made-up GPU"}) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " in\n" << text;
   }

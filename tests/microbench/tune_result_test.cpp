@@ -2,13 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
-#include <lanewise/formats/files.hpp>
-#include <lanewise/microbench/gemm_tune.hpp>
-#include <lanewise/microbench/gemm_tune_result.hpp>
+#include <lanewise/microbench/gemm/tune.hpp>
+#include <lanewise/microbench/gemm/tune_result.hpp>
+#include <lanewise/output/plotting.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/render/report_contents.hpp>
-#include <lanewise/render/tune.hpp>
-#include <lanewise/runtime/plotting.hpp>
+#include <lanewise/reports/report.hpp>
+#include <lanewise/support/files.hpp>
 
 #include "support/paths.hpp"
 
@@ -24,20 +23,20 @@ TEST(TuneResult, IsReadByTheTableAndThePlot) {
                                        {ranked[2], {"--wrong", 0, "it is wrong"}}},
                            .winner = "--the winner",
                            .file = "a file"};
-  const formats::Json result = tune_result({.gpu = "made up", .arch = "sm_90"}, {&sweep, 1});
+  const support::Json result = tune_result({.gpu = "made up", .arch = "sm_90"}, {&sweep, 1});
   EXPECT_EQ(failed_trials(result), 1);
-  const std::string text = render::tune_text(result, false);
+  const std::string text = tune_text(result, false);
   for (const char* part : {"429.5", "214.7", " *", "--the winner", "it is wrong", "a file"}) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " is not in\n" << text;
   }
   try {
-    runtime::describe_plotter("3.0");
+    output::describe_plotter("3.0");
   } catch (const Unavailable& reason) {
     GTEST_SKIP() << reason.what();
   }
   const testing::TemporaryFolder folder;
-  const render::NamedResult named[] = {{"tune", &result}};
-  EXPECT_NE(formats::read_file(runtime::draw_report(render::report_contents(named), folder.path())).find("<img"),
+  const reports::NamedResult named[] = {{"tune", &result}};
+  EXPECT_NE(support::read_file(output::draw_report(reports::report_contents(named), folder.path())).find("<img"),
             std::string::npos);
 }
 

@@ -6,11 +6,11 @@
 #include <set>
 #include <sstream>
 
-#include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/ptx_atoms/registers.cuh>
-#include <lanewise/runtime/compiler.hpp>
-#include <lanewise/runtime/process.hpp>
+#include <lanewise/runtime/compiler/compiler.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/process.hpp>
 
 namespace lw {
 namespace {
@@ -116,7 +116,7 @@ class Ptxas {
   /// Drops what ptxas refuses by line. Some forms pass that and fail later with no line: halving finds those.
   std::vector<Form> taken(std::vector<Form> forms) {
     while (!forms.empty()) {
-      const runtime::ProcessResult result = assemble(forms);
+      const support::ProcessResult result = assemble(forms);
       if (result.status == 0) break;
       std::set<std::size_t, std::greater<>> refused;
       std::istringstream log(result.err);
@@ -140,7 +140,7 @@ class Ptxas {
     return kept;
   }
 
-  runtime::ProcessResult assemble(const std::vector<Form>& forms) {
+  support::ProcessResult assemble(const std::vector<Form>& forms) {
     const int version = runtime::compiler_ptx_version();
     std::string ptx =
         fmt::format(".version {}.{} .target {} .address_size 64\n", version / 10, version % 10, target_name(arch_));
@@ -148,14 +148,14 @@ class Ptxas {
       ptx += fmt::format(".entry k{}() {{ .reg .b32 r<{}>; .reg .b64 x<32>; {} {}; }}\n", i,
                          std::max(32, registers(forms[i], Operand::d)), spelling(forms[i]), operands_of(forms[i]));
     }
-    formats::write_file_atomically(folder_.path() / "forms.ptx", ptx);
-    return runtime::run_process(
+    support::write_file_atomically(folder_.path() / "forms.ptx", ptx);
+    return support::run_process(
         {program_, "-arch=" + target_name(arch_), folder_.path() / "forms.ptx", "-o", folder_.path() / "forms.cubin"});
   }
 
   std::filesystem::path program_;
   Arch arch_;
-  runtime::ScratchFolder folder_;
+  support::ScratchFolder folder_;
 };
 
 class AgainstPtxas : public ::testing::TestWithParam<int> {};

@@ -2,9 +2,9 @@
 #include <gtest/gtest.h>
 #include <algorithm>
 
-#include <lanewise/runtime/compiler.hpp>
-#include <lanewise/runtime/disassembly.hpp>
-#include <lanewise/runtime/errors.hpp>
+#include <lanewise/runtime/compiler/compiler.hpp>
+#include <lanewise/runtime/compiler/disassembly.hpp>
+#include <lanewise/runtime/toolkit/errors.hpp>
 
 namespace lw {
 namespace {

@@ -2,7 +2,7 @@
 #include <cfenv>
 #include <cmath>
 
-#include <lanewise/reference/scalar_arithmetic.hpp>
+#include <lanewise/reference/numbers.hpp>
 
 namespace lw::reference {
 namespace {

@@ -2,9 +2,8 @@
 #include <array>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/reference/emulated.hpp>
-#include <lanewise/reference/numerics.hpp>
-#include <lanewise/reference/words.hpp>
+#include <lanewise/reference/architectures.hpp>
+#include <lanewise/reference/numbers.hpp>
 
 namespace lw::reference {
 namespace {

@@ -2,13 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
-#include <lanewise/render/gemm.hpp>
+#include <lanewise/microbench/gemm/result.hpp>
 
-namespace lw::render {
+namespace lw::microbench {
 namespace {
 
 bool shows(const char* results, const char* words) {
-  return gemm_text({{"results", formats::Json::parse(results)}}).find(words) != std::string::npos;
+  return gemm_text({{"results", support::Json::parse(results)}}).find(words) != std::string::npos;
 }
 
 TEST(GemmText, GivesTheMeanRatioAndOnlyColumnsThatWereMeasured) {
@@ -21,7 +21,7 @@ TEST(GemmText, GivesTheMeanRatioAndOnlyColumnsThatWereMeasured) {
 }
 
 TEST(GemmText, SaysWhichSuiteMissedItsTarget) {
-  const std::string text = gemm_text(formats::Json::parse(R"({"results": [], "suites": [
+  const std::string text = gemm_text(support::Json::parse(R"({"results": [], "suites": [
     {"suite": "fused", "results": 1, "mean_ratio": 0.996, "least_ratio": 0.996, "target_least": 1, "met": false}]})"));
   EXPECT_NE(text.find("0.996    1.00  no"), std::string::npos) << text;
 }
@@ -33,4 +33,4 @@ TEST(GemmText, ExplainsAFailure) {
 }
 
 }  // namespace
-}  // namespace lw::render
+}  // namespace lw::microbench

@@ -3,15 +3,15 @@
 #include <new>
 
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/children.hpp>
+#include <lanewise/support/children.hpp>
 
-namespace lw::runtime {
+namespace lw::support {
 namespace {
 
 template <class Error>
 void expect_the_same_from_a_child(const Error& thrown) {
   try {
-    run_children({[&](const Send&) { throw Error(thrown); }}, [](std::size_t, const formats::Json&) {});
+    run_children({[&](const Send&) { throw Error(thrown); }}, [](std::size_t, const Json&) {});
     ADD_FAILURE() << thrown.what();
   } catch (const std::exception& caught) {
     EXPECT_EQ(status_of(caught), status_of(thrown));
@@ -27,4 +27,4 @@ TEST(Children, AnErrorKeepsItsStatusAndSentence) {
 }
 
 }  // namespace
-}  // namespace lw::runtime
+}  // namespace lw::support

@@ -8,16 +8,16 @@
 #include <optional>
 #include <thread>
 
-#include <lanewise/formats/files.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
-#include <lanewise/runtime/cache.hpp>
-#include <lanewise/runtime/disassembly.hpp>
+#include <lanewise/runtime/compiler/disassembly.hpp>
 #include <lanewise/runtime/module.hpp>
-#include <lanewise/runtime/parallel.hpp>
-#include <lanewise/runtime/process.hpp>
-#include <lanewise/runtime/shared_library.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
+#include <lanewise/runtime/toolkit/shared_library.hpp>
+#include <lanewise/support/cache.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/parallel.hpp>
+#include <lanewise/support/process.hpp>
 
 #include "support/gpu.hpp"
 #include "support/paths.hpp"
@@ -69,7 +69,7 @@ TEST_F(Compiler, MissesTheCacheWhenAHeaderOptionOrTargetChanges) {
 }
 
 TEST_F(Compiler, DoesNotCacheWhatReadsFiles) {
-  formats::write_file_atomically(folder.path() / "mine.h", "\n");
+  support::write_file_atomically(folder.path() / "mine.h", "\n");
   source.text += "\n#include \"mine.h\"\n";
   source.options = {"-I" + folder.path().string()};
   compile(source);
@@ -77,7 +77,7 @@ TEST_F(Compiler, DoesNotCacheWhatReadsFiles) {
 }
 
 TEST_F(Compiler, SeesAnIncludeAfterAComment) {
-  formats::write_file_atomically(folder.path() / "mine.h", "\n");
+  support::write_file_atomically(folder.path() / "mine.h", "\n");
   source.options = {"-I" + folder.path().string()};
   source.text = "/* mine */ #include \"mine.h\"\n";
   compile(source);
@@ -88,31 +88,32 @@ TEST_F(Compiler, SurvivesAPipeOrFolderWhereAnEntryBelongs) {
   ASSERT_EQ(mkfifo((folder.path() / "pipe").c_str(), 0600), 0);
   std::filesystem::create_directory(folder.path() / "folder");
   for (const char* key : {"pipe", "folder"}) {
-    write_cache(key, {"part"});
-    EXPECT_FALSE(read_cache(key));
+    support::write_cache(key, {"part"});
+    EXPECT_FALSE(support::read_cache(key));
   }
 }
 
 TEST_F(Compiler, AReaderSeesWholeEntriesWhileOthersWrite) {
   const std::array<std::string, 2> contents{std::string(100'000, 'a'), std::string(200'000, 'b')};
-  write_cache("shared", {contents[0]});
+  support::write_cache("shared", {contents[0]});
   const auto write = [](const std::string& content) {
-    for (int i = 0; i < 30; ++i) write_cache("shared", {content});
+    for (int i = 0; i < 30; ++i) support::write_cache("shared", {content});
   };
   const std::jthread first(write, contents[0]);
   const std::jthread second(write, contents[1]);
   for (int i = 0; i < 60; ++i) {
-    EXPECT_EQ(std::ranges::count(contents, read_cache("shared").value_or(std::vector{std::string()}).at(0)), 1);
+    EXPECT_EQ(std::ranges::count(contents, support::read_cache("shared").value_or(std::vector{std::string()}).at(0)),
+              1);
   }
 }
 
 TEST_F(Compiler, SurvivesADamagedOrUnwritableCache) {
   const Binary original = compile(source);
   const auto entry = std::filesystem::directory_iterator(folder.path() / "kernels")->path();
-  std::string flipped = formats::read_file(entry);
+  std::string flipped = support::read_file(entry);
   flipped[flipped.size() / 2] ^= 1;
   for (const std::string& damage : {flipped, flipped.substr(0, 100), std::string()}) {
-    formats::write_file_atomically(entry, damage);
+    support::write_file_atomically(entry, damage);
     const Binary again = compile(source);
     EXPECT_FALSE(again.from_cache);
     EXPECT_EQ(again.cubin, original.cubin);
@@ -199,34 +200,36 @@ TEST(Libraries, AreFoundByStemToo) {
   EXPECT_EQ(SharedLibrary::from_toolkit("nvrtc").path(), SharedLibrary::from_toolkit(nvrtc_library).path());
 }
 
-TEST(Fingerprint, DependsOnWherePartsEnd) { EXPECT_NE(fingerprint({"ab", "c"}), fingerprint({"a", "bc"})); }
+TEST(Fingerprint, DependsOnWherePartsEnd) {
+  EXPECT_NE(support::fingerprint({"ab", "c"}), support::fingerprint({"a", "bc"}));
+}
 
 TEST(Process, PassesWordsAsTheyAre) {
-  EXPECT_EQ(run_process({"printf", "%s", "$HOME; `x` *"}).out, "$HOME; `x` *");
-  EXPECT_EQ(run_process({"false"}).status, 1);
-  EXPECT_THROW(run_process({"lanewise-no-such-tool"}), Unavailable);
+  EXPECT_EQ(support::run_process({"printf", "%s", "$HOME; `x` *"}).out, "$HOME; `x` *");
+  EXPECT_EQ(support::run_process({"false"}).status, 1);
+  EXPECT_THROW(support::run_process({"lanewise-no-such-tool"}), Unavailable);
   EXPECT_FALSE(find_tool("lanewise-no-such-tool"));
 }
 
 TEST(Process, KeepsLongOutputsWholeAndApart) {
-  const ProcessResult result = run_process({"dd", "if=/dev/zero", "bs=1000", "count=1000"});
+  const support::ProcessResult result = support::run_process({"dd", "if=/dev/zero", "bs=1000", "count=1000"});
   EXPECT_EQ(result.out, std::string(1'000'000, '\0'));
   EXPECT_TRUE(result.err.starts_with("1000+0"));
 }
 
 TEST(Process, AToolThatFindsTheDiskFullIsUnavailable) {
-  EXPECT_THROW(run_process({"env", "LC_ALL=C", "dd", "if=/dev/zero", "of=/dev/full", "count=1"}), Unavailable);
+  EXPECT_THROW(support::run_process({"env", "LC_ALL=C", "dd", "if=/dev/zero", "of=/dev/full", "count=1"}), Unavailable);
 }
 
 TEST(Parallel, VisitsEachIndexAndRethrowsTheFirstFailure) {
   std::atomic<std::size_t> sum = 0;
-  parallel_for(100, [&](std::size_t i) { sum += i + 1; }, 4);
+  support::parallel_for(100, [&](std::size_t i) { sum += i + 1; }, 4);
   EXPECT_EQ(sum, 5050);
   const auto fail = [](std::size_t i) {
     if (i == 3) throw BadInput("first");
     if (i > 3) throw Unavailable("later");
   };
-  EXPECT_THROW(parallel_for(100, fail, 4), BadInput);
+  EXPECT_THROW(support::parallel_for(100, fail, 4), BadInput);
 }
 
 TEST(Identity, ChangesTheNameAndArchButNotTheTarget) {

@@ -3,9 +3,9 @@
 #include <cstdlib>
 #include <fstream>
 
-#include <lanewise/runtime/process.hpp>
 #include <lanewise/runtime/sensors.hpp>
-#include <lanewise/runtime/shared_library.hpp>
+#include <lanewise/runtime/toolkit/shared_library.hpp>
+#include <lanewise/support/process.hpp>
 
 #include "support/paths.hpp"
 
@@ -31,7 +31,7 @@ bool reads_a_future_driver() {
   const std::string source = folder.path() / "nvml.c";
   const std::string library = folder.path() / "nvml.so";
   std::ofstream(source) << future_nvml;
-  run_process({"cc", "-shared", "-fPIC", "-Wl,-soname,libnvidia-ml.so.1", source, "-o", library});
+  support::run_process({"cc", "-shared", "-fPIC", "-Wl,-soname,libnvidia-ml.so.1", source, "-o", library});
   if (!SharedLibrary::open(library)) return false;
   const Reading reading = Sensors(Device{}).read();
   return reading.sm_clock_mhz == 1500 && reading.celsius == 61 && !reading.watts &&

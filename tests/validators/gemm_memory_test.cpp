@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/validators/gemm.hpp>
-#include <lanewise/validators/gemm_memory.hpp>
+#include <lanewise/validators/gemm/tensors.hpp>
+#include <lanewise/validators/gemm/verifier.hpp>
 
 #include "support/gpu.hpp"
 

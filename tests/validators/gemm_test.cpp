@@ -7,17 +7,17 @@
 #include <set>
 #include <thread>
 
-#include <lanewise/gemm/instance.hpp>
+#include <lanewise/gemm/dispatch/source.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/render/gemm_fuzz.hpp>
 #include <lanewise/runtime/buffer.hpp>
-#include <lanewise/runtime/cache.hpp>
-#include <lanewise/runtime/parallel.hpp>
-#include <lanewise/validators/gemm.hpp>
-#include <lanewise/validators/gemm_atoms.hpp>
-#include <lanewise/validators/gemm_campaign.hpp>
-#include <lanewise/validators/gemm_cases.hpp>
-#include <lanewise/validators/model_executor.hpp>
+#include <lanewise/support/cache.hpp>
+#include <lanewise/support/parallel.hpp>
+#include <lanewise/tests/validators/model_executor.hpp>
+#include <lanewise/validators/gemm/atoms.hpp>
+#include <lanewise/validators/gemm/cases.hpp>
+#include <lanewise/validators/gemm/fuzz.hpp>
+#include <lanewise/validators/gemm/fuzz_result.hpp>
+#include <lanewise/validators/gemm/verifier.hpp>
 
 #include "support/gpu.hpp"
 
@@ -62,7 +62,7 @@ TEST(GemmCases, SpanEveryFeatureOnAtMost200Kernels) {
 
 TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
   const auto prepare = [](const detail::Reporter& report) {
-    std::vector<formats::FuzzCase> cases;
+    std::vector<FuzzCase> cases;
     for (int i = 0; i < 8; ++i) cases.push_back({.index = i, .problem = "a problem", .kernel = std::to_string(i / 2)});
     report.listed({.gpu = "none"}, cases);
     report.compiled(1);
@@ -76,12 +76,12 @@ TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
       report.ended({.worst_error = index / 10.0});
     }
   };
-  const formats::Json result =
+  const support::Json result =
       to_result(detail::run_campaign({.count = 8, .gpu = 2, .time_limit = std::chrono::seconds(2)}, prepare, run));
   std::string initials;
-  for (const formats::Json& entry : result.at("cases")) initials += entry.at("status").get<std::string>().front();
+  for (const support::Json& entry : result.at("cases")) initials += entry.at("status").get<std::string>().front();
   EXPECT_EQ(initials, "fspffspp");
-  const std::string text = render::gemm_fuzz_text(result, false);
+  const std::string text = gemm_fuzz_text(result, false);
   for (const char* part : {"FAILED a problem\n  on 0\n  It faulted or hung: an illegal address",
                            "3 passed, 3 failed and 2 skipped, on 4 kernels. The worst error was 0.70"}) {
     EXPECT_NE(text.find(part), std::string::npos) << text;
@@ -96,13 +96,13 @@ TEST(GemmFuzz, KeepsWhatItFoundWhenTheGpuDoesNotComeBack) {
   const auto run = [](const std::vector<int>& pending, const detail::Reporter& report) {
     if (pending.front() != 0) throw Unavailable("There is no GPU.");
     report.started(0);
-    report.ended({formats::Status::failed, "D is wrong."});
+    report.ended({Status::failed, "D is wrong."});
     std::_Exit(1);
   };
-  const formats::FuzzResult result = detail::run_campaign({.count = 2}, prepare, run);
+  const FuzzResult result = detail::run_campaign({.count = 2}, prepare, run);
   EXPECT_TRUE(result.cases.at(0).outcome.value().reason.starts_with("D is wrong. It ended, but then"));
   EXPECT_EQ(result.cases.at(1).outcome.value().reason, "There is no GPU.");
-  EXPECT_EQ(result.count(formats::Status::skipped), 1);
+  EXPECT_EQ(result.count(Status::skipped), 1);
 }
 
 /// The host's check is bypassed, so the kernel's own rules and the compiler decide.
@@ -118,7 +118,7 @@ bool compiles(const gemm::Config& config) {
 TEST(GemmRules, SayLegalExactlyWhenTheKernelCompiles) {
   for (const Arch arch : {Arch{80}, Arch{90}}) {
     const std::vector<gemm::Config> configs = gemm_configs(arch, arch.sm == 80 ? 15 : 20, 3);
-    runtime::parallel_for(configs.size(), [&](std::size_t i) {
+    support::parallel_for(configs.size(), [&](std::size_t i) {
       EXPECT_EQ(compiles(configs[i]), is_legal(configs[i])) << gemm::kernel_name(configs[i]);
     });
   }
@@ -137,7 +137,7 @@ TEST(GemmAtoms, AFaultyAtomStopsOnlyTheKernelsBuiltFromIt) {
     EXPECT_NE(atoms.failure(configs[0]).find("bf16.bf16.f32 failed validation"), std::string::npos);
     EXPECT_EQ(atoms.failure(configs[1]), "");
   }
-  if (!runtime::cache_folder()) return;
+  if (!support::cache_folder()) return;
   EXPECT_EQ(AtomChecks(ampere, standard_models({80}), identity, configs).failure(configs[0]), "");
   EXPECT_EQ(AtomChecks(ampere, standard_models({90}), identity, configs).failure(configs[0]), "") << "a pass is cached";
 }
@@ -171,7 +171,7 @@ TEST_F(GemmOnGpu, HandlesGapsOddPointersAndEmptyProblems) {
 
 TEST_F(GemmOnGpu, TilesAreLegalExactlyWhenTheyCompileAndLaunch) {
   const std::vector<gemm::Config> configs = gemm_configs(device.arch, 300, 1);
-  runtime::parallel_for(configs.size(), [&](std::size_t i) {
+  support::parallel_for(configs.size(), [&](std::size_t i) {
     EXPECT_EQ(compiles(configs[i]), is_legal(configs[i])) << gemm::kernel_name(configs[i]);
   });
   const GemmVerifier verifier(device);
@@ -197,7 +197,7 @@ TEST_F(GemmOnGpu, OnePlanRunsInGraphsFromSeveralThreads) {
     stream.wait();
   };
   EXPECT_EQ(failure(problem, {through_a_graph, plan.workspace_bytes(), true}), "");
-  runtime::parallel_for(8, [&](std::size_t) { EXPECT_EQ(failure(problem, candidate_of(plan)), ""); }, 8);
+  support::parallel_for(8, [&](std::size_t) { EXPECT_EQ(failure(problem, candidate_of(plan)), ""); }, 8);
 }
 
 TEST_F(GemmOnGpu, APlanRunsOnAThreadThatHasNotUsedCuda) {

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/validators/suite.hpp>
+#include <lanewise/validators/suite/suite.hpp>
 
 #include "support/gpu.hpp"
 #include "validators/faults.hpp"
@@ -34,12 +34,12 @@ class ForeignKernel : public Harness {
       : Harness({.kernel = {"trial.cuh", "[](const CheckLaunch& launch) { " + body + " }"},
                  .input_words = 4,
                  .output_words = 4}) {}
-  void generate(InputClass /*inputs*/, Random& /*random*/, std::span<Word> /*trial*/) const override {}
+  void generate(InputClass /*inputs*/, support::Random& /*random*/, std::span<Word> /*trial*/) const override {}
   void expect(std::span<const Word> /*trial*/, std::span<Word> /*out*/) const override {}
 };
 
 std::string failure_kind(Executor& gpu, const Models& models) {
-  return check_form(gpu, models(parse_form("m16n8k16.f16")), {}).check.failure.value_or(formats::Failure{}).kind;
+  return check_form(gpu, models(parse_form("m16n8k16.f16")), {}).check.failure.value_or(Failure{}).kind;
 }
 
 TEST_F(SuiteOnGpu, CatchesSwappedRegistersAndASwappedType) {

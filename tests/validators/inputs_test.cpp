@@ -4,7 +4,7 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/reference/trace.hpp>
-#include <lanewise/validators/inputs.hpp>
+#include <lanewise/validators/harness/inputs.hpp>
 
 namespace lw::validators {
 namespace {
@@ -16,7 +16,7 @@ template <class Predicate>
 double share(const Form& form, InputClass inputs, Predicate holds) {
   constexpr int trials = 100;
   const reference::Numerics numerics = reference::numerics_for(form, first_arch(form).sm > 90 ? Arch{120} : Arch{90});
-  Random random(7);
+  support::Random random(7);
   int count = 0;
   for (int i = 0; i < trials; ++i) {
     const reference::Matrices operands = generate(form, inputs, random);

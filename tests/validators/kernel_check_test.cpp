@@ -2,20 +2,20 @@
 #include <gtest/gtest.h>
 #include <array>
 
-#include <lanewise/formats/files.hpp>
+#include <lanewise/debug/check/check.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/runtime/offline_compiler.hpp>
-#include <lanewise/runtime/process.hpp>
-#include <lanewise/validators/kernel_check/check.hpp>
+#include <lanewise/runtime/compiler/offline_compiler.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/process.hpp>
 
-namespace lw::validators {
+namespace lw::debug {
 namespace {
 
 KernelReport check_ptx(const std::string& parameters, const std::string& body,
                        const std::vector<std::string>& arguments, const std::vector<std::string>& expectations = {}) {
-  const runtime::ScratchFolder folder;
+  const support::ScratchFolder folder;
   const std::filesystem::path file = folder.path() / "kernel.ptx";
-  formats::write_file_atomically(file, ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry kernel(" +
+  support::write_file_atomically(file, ".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry kernel(" +
                                            parameters + ") {\n" + body + "\nret;\n}\n");
   return check_kernel(
       {.file = file, .block = emulator::Dim3{1, 1, 1}, .arguments = arguments, .expectations = expectations});
@@ -55,15 +55,15 @@ TEST(KernelCheck, ATensorReductionUsesTheIntegerTypeOfItsArgument) {
     cp.reduce.async.bulk.tensor.2d.global.shared::cta.min.tile.bulk_group [map, {0, 0}], [tile];
     cp.async.bulk.commit_group;
     cp.async.bulk.wait_group 0;)";
-  const runtime::ScratchFolder folder;
+  const support::ScratchFolder folder;
   const std::string zeros = folder.path() / "zeros.txt";
   const std::string expected = folder.path() / "expected.txt";
   for (const auto& [buffer, before, after] : {std::array{"s32:1x4:box=1x4", "0 0 0 0", "-1 -1 -1 -1"},
                                               {"u32:1x4:box=1x4", "0 0 0 0", "0 0 0 0"},
                                               {"s64:1x2:box=1x2", "0 0", "-1 -1"},
                                               {"u64:1x2:box=1x2", "0 0", "0 0"}}) {
-    formats::write_file_atomically(zeros, before);
-    formats::write_file_atomically(expected, after);
+    support::write_file_atomically(zeros, before);
+    support::write_file_atomically(expected, after);
     const KernelReport report = check_ptx(".param .u64 map_address", least_of_zero_and_all_ones,
                                           {std::string("X=") + buffer + "@" + zeros}, {"X=" + expected});
     EXPECT_TRUE(report.finished && report.findings.empty()) << buffer;
@@ -86,4 +86,4 @@ TEST(PtxasErrors, AreToldFromWarningsAndFromTheFrontEnds) {
 
 }  // namespace
 
-}  // namespace lw::validators
+}  // namespace lw::debug

@@ -3,11 +3,11 @@
 #include <set>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/runtime/compiler.hpp>
-#include <lanewise/validators/kernel_source.hpp>
-#include <lanewise/validators/plan.hpp>
-#include <lanewise/validators/soak_forms.hpp>
-#include <lanewise/validators/soak_load.hpp>
+#include <lanewise/runtime/compiler/compiler.hpp>
+#include <lanewise/validators/harness/harness.hpp>
+#include <lanewise/validators/harness/trials.hpp>
+#include <lanewise/validators/suite/soak.hpp>
+#include <lanewise/validators/suite/soak_load.hpp>
 
 namespace lw::validators {
 namespace {

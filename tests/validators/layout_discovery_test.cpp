@@ -2,15 +2,14 @@
 #include <gtest/gtest.h>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/inspect/forms/layout.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/layout_finding.hpp>
-#include <lanewise/runtime/compiler.hpp>
-#include <lanewise/validators/anchors.hpp>
-#include <lanewise/validators/kernel_source.hpp>
-#include <lanewise/validators/layout_check.hpp>
-#include <lanewise/validators/layout_discovery.hpp>
-#include <lanewise/validators/model_executor.hpp>
-#include <lanewise/validators/suite.hpp>
+#include <lanewise/runtime/compiler/compiler.hpp>
+#include <lanewise/tests/validators/model_executor.hpp>
+#include <lanewise/validators/discovery/anchors.hpp>
+#include <lanewise/validators/discovery/layouts.hpp>
+#include <lanewise/validators/harness/harness.hpp>
+#include <lanewise/validators/suite/suite.hpp>
 
 namespace lw::validators {
 namespace {
@@ -28,7 +27,7 @@ Models changed(const Form& form, const Change& change) {
   };
 }
 
-formats::LayoutFinding discover(const Models& gpu, const reference::Model& believed) {
+LayoutFinding discover(const Models& gpu, const reference::Model& believed) {
   ModelExecutor executor({90}, gpu);
   return discover_layouts(executor, believed);
 }
@@ -39,7 +38,7 @@ TEST(LayoutDiscovery, FindsEveryDistinctLayout) {
   for (const Form& form : forms) {
     if (form.shape.n > 24 && form.d != Type::f16) continue;
     SCOPED_TRACE(spelling(form));
-    const formats::LayoutFinding finding = discover(sound, sound(form));
+    const LayoutFinding finding = discover(sound, sound(form));
     EXPECT_EQ(finding.differences, Lines{});
     EXPECT_TRUE(finding.layouts == layouts_of(form));
     EXPECT_EQ(finding.up_to_relabelling, uses_quad_pairs(form) || (form.a == Type::f64 && form.shape.k == 16));
@@ -59,7 +58,7 @@ struct Swap {
     std::swap((layouts[operand].*first_axis).basis[first], (layouts[operand].*second_axis).basis[second]);
   }
 
-  void expect_named_in(const formats::LayoutFinding& finding) const {
+  void expect_named_in(const LayoutFinding& finding) const {
     ASSERT_FALSE(finding.differences.empty());
     for (const std::string& line : finding.differences) EXPECT_NE(line.find(named), std::string::npos) << line;
   }
@@ -116,7 +115,7 @@ TEST(LayoutDiscovery, OnlyTheAnchorCatchesARelabelledK) {
     for (const Operand operand : {Operand::a, Operand::b}) Swap{"", operand, lane, 0, lane, 1, ""}(layouts);
   })(form);
   WithoutLdmatrix unanchored;
-  EXPECT_EQ(check_form(unanchored, relabelled, {}).check.status, formats::Status::passed);
+  EXPECT_EQ(check_form(unanchored, relabelled, {}).check.status, Status::passed);
   EXPECT_EQ(verdict(discover_layouts(unanchored, relabelled)), "agrees with the model, up to relabelling");
   EXPECT_EQ(discover(sound, relabelled).differences,
             (Lines{"A: lane bit 0 and lane bit 1 are swapped: lane bit 0 adds column 2, but in the model column 4.",
@@ -133,8 +132,8 @@ TEST(LayoutDiscovery, AnswersThatFitNoLayoutAreADifference) {
     }
   } dead({90}, sound);
   for (const char* name : {"m16n8k16.f16", "m8n8k4.f16", "m64n8k16.f16", "stmatrix.x1"}) {
-    const render::LayoutQuery query{parse_form(name)};
-    const formats::LayoutFinding finding = discover_layouts(dead, sound(query.form));
+    const reference::LayoutQuery query{parse_form(name)};
+    const LayoutFinding finding = discover_layouts(dead, sound(query.form));
     EXPECT_EQ(to_json(query, finding)["agrees"], false) << name;
     EXPECT_NE(to_text(to_document(query, finding, false)).find("differs from the model"), std::string::npos);
   }
@@ -145,8 +144,8 @@ TEST(LayoutDiscovery, RunsInTheFullSuite) {
                                      .settings = {Level::full},
                                      .open = [](int) { return std::make_unique<ModelExecutor>(Arch{90}, sound); }})
                               .validation;
-  EXPECT_EQ(std::ranges::count(validation.checks, "layout", &formats::Check::kind), 6);
-  EXPECT_EQ(validation.count(formats::Status::passed), 12);
+  EXPECT_EQ(std::ranges::count(validation.checks, "layout", &Check::kind), 6);
+  EXPECT_EQ(validation.count(Status::passed), 12);
 }
 
 TEST(LayoutDiscovery, TheF64AnchorCompiles) {

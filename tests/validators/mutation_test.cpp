@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/validators/form_check.hpp>
+#include <lanewise/validators/forms/check.hpp>
 
 #include "validators/faults.hpp"
 
@@ -17,15 +17,15 @@ struct Planted {
   Mutation mutate;
 };
 
-formats::Check check_on(Executor& gpu, const char* form) {
+Check check_on(Executor& gpu, const char* form) {
   return check_form(gpu, standard_models(hopper)(parse_form(form)), {}).check;
 }
 
-formats::Failure caught(Executor& gpu, const char* form, const std::string& kind) {
-  const formats::Check check = check_on(gpu, form);
-  EXPECT_EQ(check.status, formats::Status::failed);
-  formats::Failure failure = check.failure.value_or(formats::Failure{});
-  EXPECT_EQ(failure.kind, kind) << formats::failure_text(check);
+Failure caught(Executor& gpu, const char* form, const std::string& kind) {
+  const Check check = check_on(gpu, form);
+  EXPECT_EQ(check.status, Status::failed);
+  Failure failure = check.failure.value_or(Failure{});
+  EXPECT_EQ(failure.kind, kind) << failure_text(check);
   EXPECT_TRUE(failure.first.has_value());
   return failure;
 }
@@ -34,7 +34,7 @@ void expect_all_caught(const std::vector<Planted>& faults, const std::string& ki
   for (const Planted& planted : faults) {
     SCOPED_TRACE(planted.form + (": " + planted.fault));
     ModelExecutor gpu(hopper, mutated(planted.mutate));
-    const formats::Failure failure = caught(gpu, planted.form, kind);
+    const Failure failure = caught(gpu, planted.form, kind);
     if (!is_multiply(parse_form(planted.form))) continue;
     EXPECT_GE(failure.shrunk.size(), 2U);
     EXPECT_LE(failure.shrunk.size(), most_inputs_left + 1);
@@ -58,8 +58,8 @@ TEST(Mutation, ASoundModelPassesEveryKindOfForm) {
   ModelExecutor gpu(hopper, standard_models(hopper));
   for (const char* form : {"m16n8k16.f16", "sp.m16n8k32.s8", "m64n8k16.bf16", "ldmatrix.x2.trans", "stmatrix.x4",
                            "movmatrix", "cp.async.ca", "cp.async.bulk.tensor.2d.multicast::cluster", "mbarrier.init"}) {
-    const formats::Check check = check_on(gpu, form);
-    EXPECT_EQ(check.status, formats::Status::passed) << form;
+    const Check check = check_on(gpu, form);
+    EXPECT_EQ(check.status, Status::passed) << form;
     EXPECT_GT(check.elements, 0U) << form;
   }
 }
@@ -138,7 +138,7 @@ TEST(Mutation, AStuckBitOnOneSmIsTracedToIt) {
     TamperingExecutor gpu([bit = bit, bad_sm = bad_sm](const Form&, std::span<Word> words, int sm) {
       for (Word& word : words) word |= sm == bad_sm ? Word{1} << bit : 0;
     });
-    const formats::Failure failure = caught(gpu, form, "one-sm");
+    const Failure failure = caught(gpu, form, "one-sm");
     EXPECT_EQ(failure.sm, bad_sm);
     EXPECT_NE(failure.cause.find("SM " + std::to_string(bad_sm)), std::string::npos);
   }
@@ -153,7 +153,7 @@ TEST(Mutation, ABitStuckEverywhereIsNamed) {
 
 TEST(Mutation, AFaultThatDoesNotRepeatIsIntermittent) {
   TamperingExecutor gpu([calls = 0](const Form&, std::span<Word> words, int) mutable { words[9] ^= calls++ == 4; });
-  const formats::Mismatch first = caught(gpu, "m16n8k16.f16", "intermittent").first.value_or(formats::Mismatch{});
+  const Mismatch first = caught(gpu, "m16n8k16.f16", "intermittent").first.value_or(Mismatch{});
   EXPECT_EQ(first.lane, 2);
   EXPECT_EQ(first.reg, 1);
   EXPECT_EQ(first.element, "D[0][5]");

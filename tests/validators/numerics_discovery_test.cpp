@@ -7,22 +7,20 @@
 #include <random>
 #include <set>
 
-#include <lanewise/gemm/choice.hpp>
+#include <lanewise/gemm/config/choice.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/numerics_table.hpp>
-#include <lanewise/render/validation.hpp>
-#include <lanewise/validators/gemm_atoms.hpp>
-#include <lanewise/validators/model_executor.hpp>
-#include <lanewise/validators/numerics_discovery.hpp>
-#include <lanewise/validators/numerics_fit.hpp>
-#include <lanewise/validators/replay.hpp>
-#include <lanewise/validators/suite.hpp>
+#include <lanewise/tests/validators/model_executor.hpp>
+#include <lanewise/validators/discovery/fit.hpp>
+#include <lanewise/validators/discovery/numerics.hpp>
+#include <lanewise/validators/gemm/atoms.hpp>
+#include <lanewise/validators/result/numerics.hpp>
+#include <lanewise/validators/result/text.hpp>
+#include <lanewise/validators/suite/replay.hpp>
+#include <lanewise/validators/suite/suite.hpp>
 
 namespace lw::validators {
 namespace {
 
-using formats::NumericsFinding;
-using formats::Status;
 using reference::Parameter;
 
 constexpr Arch hopper{90};
@@ -54,7 +52,7 @@ class Anonymous : public ModelExecutor {
 void expect_observably_equal(const NumericsFinding& finding, const Models& truth) {
   ASSERT_TRUE(finding.consistent);
   EXPECT_FALSE(finding.from_known_row);
-  const Models fitted = with_rows(standard_models(unknown), formats::fitted_rows({&finding, 1}));
+  const Models fitted = with_rows(standard_models(unknown), fitted_rows({&finding, 1}));
   const std::vector<Parameter> expected = parameters(truth(parse_form(finding.forms.at(0))).numerics);
   ASSERT_EQ(finding.parameters.size(), expected.size());
   for (std::size_t i = 0; i < expected.size(); ++i) {
@@ -62,8 +60,8 @@ void expect_observably_equal(const NumericsFinding& finding, const Models& truth
     EXPECT_EQ(finding.parameters[i].value, expected[i].value) << expected[i].name;
   }
   ModelExecutor executor(unknown, truth);
-  const formats::Check check = check_form(executor, fitted(parse_form(finding.forms.back())), {}).check;
-  EXPECT_EQ(check.status, Status::passed) << formats::failure_text(check);
+  const Check check = check_form(executor, fitted(parse_form(finding.forms.back())), {}).check;
+  EXPECT_EQ(check.status, Status::passed) << failure_text(check);
 }
 
 /// A row that an older architecture shares, form for form, would only repeat that one's answers. Sparse
@@ -91,7 +89,7 @@ TEST_P(KnownArchitecture, IsRecognisedFromItsAnswersAlone) {
     if (is_tested_elsewhere(row, forms, arch)) continue;
     SCOPED_TRACE(name(row));
     const FormCheck result = discover_numerics(executor, row, standard_models(unknown), 1);
-    EXPECT_EQ(result.check.status, Status::passed) << formats::failure_text(result.check);
+    EXPECT_EQ(result.check.status, Status::passed) << failure_text(result.check);
     const NumericsFinding finding = result.numerics.value_or(NumericsFinding{});
     expect_observably_equal(finding, standard_models(arch));
     EXPECT_EQ(std::ranges::count(finding.matches, reference::architecture_name(arch)), 1);
@@ -103,7 +101,7 @@ INSTANTIATE_TEST_SUITE_P(NumericsDiscovery, KnownArchitecture, ::testing::Values
 NumericsFinding discover(const char* form, const Models& truth) {
   ModelExecutor executor(unknown, truth);
   const FormCheck result = discover_numerics(executor, row_kind(parse_form(form)), standard_models(unknown), 2);
-  EXPECT_EQ(result.check.status, Status::passed) << formats::failure_text(result.check);
+  EXPECT_EQ(result.check.status, Status::passed) << failure_text(result.check);
   return result.numerics.value_or(NumericsFinding{});
 }
 
@@ -128,7 +126,7 @@ TEST(NumericsDiscovery, FitsInventedRows) {
 
 TEST(NumericsDiscovery, SaysWhatNoInputCanReveal) {
   const auto alike = [](const NumericsFinding& finding, std::string_view name) {
-    return std::ranges::find(finding.parameters, name, &formats::FoundParameter::name)->alike;
+    return std::ranges::find(finding.parameters, name, &FoundParameter::name)->alike;
   };
   const NumericsFinding f16 = discover("m16n8k16.f16", standard_models(hopper));
   EXPECT_EQ(alike(f16, "exponent_floor"), "-124 or less");
@@ -161,42 +159,42 @@ SuiteResult validate(Arch arch, const Models& played, const Tamper& tamper = {})
 }
 
 TEST(Verdict, AnUnknownGpuCanMatchAKnownOne) {
-  const formats::Validation validation = validate(unknown, standard_models({80})).validation;
+  const Validation validation = validate(unknown, standard_models({80})).validation;
   EXPECT_EQ(validation.verdict(0), "matches Ampere, Ada");
   EXPECT_EQ(validation.count(Status::passed), 2);
   EXPECT_EQ(to_result(validation)["numerics"]["rows"][0]["parameters"]["alignment_bits"], "24");
   EXPECT_EQ(to_result(validation)["numerics"]["verdicts"]["0"], validation.verdict(0));
-  for (const std::string& name : render::headline_parameters()) {
+  for (const std::string& name : headline_parameters()) {
     EXPECT_TRUE(to_result(validation)["numerics"]["rows"][0]["parameters"].contains(name)) << name;
   }
-  EXPECT_NE(render::validation_text(validation, false).find("Matching Ampere, Ada: bf16 to f32."), std::string::npos);
+  EXPECT_NE(validation_text(validation, false).find("Matching Ampere, Ada: bf16 to f32."), std::string::npos);
 }
 
 TEST(Verdict, NewBehaviourPassesAndReplays) {
   const auto [validation, recordings] = validate(unknown, hopper_with({{"alignment_bits", "27"}}));
   EXPECT_EQ(validation.verdict(0), "new behaviour, self-consistent");
   EXPECT_EQ(validation.count(Status::passed), 2);
-  formats::Recording recording = formats::decode_recording(formats::encode_recording(recordings.at(0)), "test");
+  Recording recording = decode_recording(encode_recording(recordings.at(0)), "test");
   EXPECT_EQ(replay(recording).count(Status::passed), 1);
   recording.fitted_rows.clear();
   EXPECT_EQ(replay(recording).count(Status::failed), 1);
 }
 
 TEST(Verdict, NewBehaviourFailsOnAKnownArchitecture) {
-  const formats::Validation validation = validate(hopper, hopper_with({{"alignment_bits", "27"}})).validation;
+  const Validation validation = validate(hopper, hopper_with({{"alignment_bits", "27"}})).validation;
   EXPECT_EQ(validation.verdict(0), "differs from the model of its architecture");
   EXPECT_EQ(validation.count(Status::failed), 2);
-  EXPECT_NE(formats::failure_text(validation.checks.at(0)).find("after 27 bits"), std::string::npos);
+  EXPECT_NE(failure_text(validation.checks.at(0)).find("after 27 bits"), std::string::npos);
 }
 
-formats::Validation validate_form(const char* form, Arch arch, const Models& played, const Tamper& tamper = {}) {
+Validation validate_form(const char* form, Arch arch, const Models& played, const Tamper& tamper = {}) {
   return run_suite({.pattern = spelling(parse_form(form)),
                     .open = [=](int) { return std::make_unique<Tampered>(arch, played, tamper); }})
       .validation;
 }
 
 TEST(Verdict, AnEmulationThatWeDoNotKnowIsNotTheGpusFault) {
-  const formats::Validation fitted = validate_form("m16n8k16.e5m2", hopper, hopper_with({{"c_joins", "first_block"}}));
+  const Validation fitted = validate_form("m16n8k16.e5m2", hopper, hopper_with({{"c_joins", "first_block"}}));
   EXPECT_EQ(fitted.verdict(0), "no fault found; 1 check met arithmetic that lanewise does not know");
   EXPECT_EQ(fitted.checks.at(1).status, Status::passed) << "it is held to the fitted row";
 
@@ -204,7 +202,7 @@ TEST(Verdict, AnEmulationThatWeDoNotKnowIsNotTheGpusFault) {
   const auto odd_rounding = [](const Form&, Outputs& outputs) {
     for (Word& word : outputs.words) word ^= (word & 0x1e) == 0x1e ? 1 : 0;
   };
-  const formats::Validation unfitted = validate_form("m8n8k4.f16", hopper, standard_models(hopper), odd_rounding);
+  const Validation unfitted = validate_form("m8n8k4.f16", hopper, standard_models(hopper), odd_rounding);
   EXPECT_EQ(unfitted.verdict(0), "no fault found; 2 checks met arithmetic that lanewise does not know");
   EXPECT_EQ(unfitted.count(Status::skipped), 2);
 }
@@ -214,7 +212,7 @@ TEST(Verdict, ABrokenGpuFailsAnEmulatedFormToo) {
     const std::size_t words = outputs.words.size() / outputs.sms.size();
     for (std::size_t i = 0; i < outputs.sms.size(); ++i) outputs.words[i * words] ^= outputs.sms[i] == 3 ? 1 : 0;
   };
-  const formats::Validation validation = validate_form("m16n8k16.e5m2", hopper, standard_models(hopper), one_sm);
+  const Validation validation = validate_form("m16n8k16.e5m2", hopper, standard_models(hopper), one_sm);
   EXPECT_EQ(validation.verdict(0), "faulty");
   EXPECT_EQ(validation.count(Status::failed), 2);
 }
@@ -228,7 +226,7 @@ TEST(Verdict, WhatNoRecordingDecidesIsUnknownAndWhatOneDoesFails) {
 }
 
 TEST(Verdict, AnInterruptedRunHasNone) {
-  formats::Validation validation{.interrupted = true, .numerics = {{.consistent = true, .matches = {"Hopper"}}}};
+  Validation validation{.interrupted = true, .numerics = {{.consistent = true, .matches = {"Hopper"}}}};
   EXPECT_EQ(validation.verdict(0), "none, because the run was interrupted");
   EXPECT_NE(to_junit(validation).find("<error "), std::string::npos);
 }
@@ -245,7 +243,7 @@ TEST(GemmAtoms, AreHeldToTheRowsThatValidationWouldFit) {
 TEST(Verdict, AFlakyGpuIsFaulty) {
   std::atomic<int> launches = 0;
   const auto flaky = [&](const Form&, Outputs& outputs) { outputs.words.back() ^= ++launches % 3 == 0 ? 4 : 0; };
-  const formats::Validation validation = validate(unknown, standard_models(hopper), flaky).validation;
+  const Validation validation = validate(unknown, standard_models(hopper), flaky).validation;
   EXPECT_EQ(validation.verdict(0), "faulty");
   EXPECT_EQ(validation.checks.at(0).status, Status::failed);
 }
@@ -254,7 +252,7 @@ TEST(Verdict, AStuckBitIsFaulty) {
   const auto stuck = [](const Form&, Outputs& outputs) {
     for (Word& word : outputs.words) word |= 1 << 3;
   };
-  const formats::Validation validation = validate(unknown, standard_models(hopper), stuck).validation;
+  const Validation validation = validate(unknown, standard_models(hopper), stuck).validation;
   EXPECT_EQ(validation.verdict(0), "faulty");
   EXPECT_EQ(validation.checks.at(0).status, Status::failed);
 }
@@ -266,8 +264,8 @@ TEST(Verdict, AFaultOrACrashInDiscoveryCostsOneCheck) {
       if (crashes) std::raise(SIGKILL);
       throw KernelFault("an illegal address");
     };
-    const formats::Validation validation = validate(hopper, standard_models(hopper), fault).validation;
-    EXPECT_EQ(validation.checks.at(0).failure.value_or(formats::Failure{}).kind, "fault");
+    const Validation validation = validate(hopper, standard_models(hopper), fault).validation;
+    EXPECT_EQ(validation.checks.at(0).failure.value_or(Failure{}).kind, "fault");
     EXPECT_EQ(validation.checks.at(1).status, Status::passed);
   }
 }

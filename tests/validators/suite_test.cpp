@@ -6,15 +6,14 @@
 #include <set>
 #include <thread>
 
-#include <lanewise/formats/check_group.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/render/validation.hpp>
-#include <lanewise/validators/own_recordings.hpp>
-#include <lanewise/validators/repeat.hpp>
-#include <lanewise/validators/replay.hpp>
-#include <lanewise/validators/soak_log.hpp>
-#include <lanewise/validators/suite.hpp>
-#include <lanewise/validators/trials.hpp>
+#include <lanewise/validators/harness/trials.hpp>
+#include <lanewise/validators/result/recording.hpp>
+#include <lanewise/validators/result/text.hpp>
+#include <lanewise/validators/result/validation.hpp>
+#include <lanewise/validators/suite/replay.hpp>
+#include <lanewise/validators/suite/soak_load.hpp>
+#include <lanewise/validators/suite/suite.hpp>
 
 #include "validators/faults.hpp"
 
@@ -22,7 +21,6 @@ namespace lw::validators {
 namespace {
 
 using namespace lw::testing;
-using formats::Status;
 
 constexpr int ldmatrix_forms = 6;
 
@@ -36,11 +34,11 @@ SuiteOptions ldmatrix_suite(const std::function<void(int gpu, std::span<Word>)>&
 }
 
 void expect_one_fault(const SuiteOptions& options, const std::string& cause) {
-  const formats::Validation validation = run_suite(options).validation;
+  const Validation validation = run_suite(options).validation;
   EXPECT_EQ(validation.count(Status::passed), ldmatrix_forms - 1);
-  const auto failed = std::ranges::find(validation.checks, Status::failed, &formats::Check::status);
+  const auto failed = std::ranges::find(validation.checks, Status::failed, &Check::status);
   ASSERT_NE(failed, validation.checks.end());
-  const formats::Failure failure = failed->failure.value_or(formats::Failure{});
+  const Failure failure = failed->failure.value_or(Failure{});
   EXPECT_EQ(failure.kind, "fault");
   EXPECT_NE(failure.cause.find(cause), std::string::npos) << failure.cause;
   EXPECT_EQ(failure.repeat,
@@ -68,9 +66,9 @@ TEST(Suite, AGpuThatDoesNotComeBackStillGivesAResult) {
     const auto [validation, recordings] = run_suite(options);
     EXPECT_EQ(validation.checks.size(), ldmatrix_forms + 1);
     EXPECT_EQ(recordings.at(0).forms.size(), validation.count(Status::passed)) << "no form is blamed";
-    EXPECT_NE(render::validation_text(validation, false).find("GPU 0 was lost"), std::string::npos);
+    EXPECT_NE(validation_text(validation, false).find("GPU 0 was lost"), std::string::npos);
     ASSERT_EQ(validation.count(Status::failed), 1);
-    const auto failed = std::ranges::find(validation.checks, Status::failed, &formats::Check::status);
+    const auto failed = std::ranges::find(validation.checks, Status::failed, &Check::status);
     EXPECT_TRUE(failed->failure.value().cause.starts_with("GPU 0 was lost between two checks"));
   }
 }
@@ -85,7 +83,7 @@ TEST(Suite, ASlowHostIsNotAHang) {
       return standard_models(arch)(form);
     };
   };
-  const formats::Validation validation = run_suite(options).validation;
+  const Validation validation = run_suite(options).validation;
   EXPECT_EQ(validation.count(Status::passed), 1);
   EXPECT_EQ(validation.count(Status::failed), 0);
 }
@@ -112,10 +110,10 @@ TEST(Suite, CtrlCKeepsWhatIsFinished) {
 TEST(Suite, EachGpuAnswersForItself) {
   SuiteOptions options = ldmatrix_suite([](int gpu, std::span<Word> words) { words[0] ^= gpu == 2 ? 1 : 0; });
   options.gpus = {0, 1, 2};
-  const formats::Validation validation = run_suite(options).validation;
+  const Validation validation = run_suite(options).validation;
   EXPECT_EQ(to_result(validation).at("machines").size(), 3U);
   EXPECT_EQ(validation.count(Status::passed), 3 * ldmatrix_forms - 1);
-  EXPECT_EQ(std::ranges::find(validation.checks, Status::failed, &formats::Check::status)->gpu, 2);
+  EXPECT_EQ(std::ranges::find(validation.checks, Status::failed, &Check::status)->gpu, 2);
 }
 
 TEST(Suite, ARepeatCommandQuotesAPatternAndNotAForm) {
@@ -140,31 +138,30 @@ TEST(Suite, AFaultFailsItsReplayAndASkipIsNotRecorded) {
 
 TEST(Suite, AFailureIsInItsRecording) {
   const auto result = run_suite(ldmatrix_suite([](int, std::span<Word> words) { words[63] ^= 1 << 16; }));
-  const auto recording = formats::decode_recording(formats::encode_recording(result.recordings.at(0)), "test");
+  const auto recording = decode_recording(encode_recording(result.recordings.at(0)), "test");
   EXPECT_EQ(recording, result.recordings.at(0));
-  const formats::Validation replayed = replay(recording);
+  const Validation replayed = replay(recording);
   ASSERT_EQ(replayed.count(Status::failed), 1);
-  const std::string text =
-      formats::failure_text(*std::ranges::find(replayed.checks, Status::failed, &formats::Check::status));
+  const std::string text = failure_text(*std::ranges::find(replayed.checks, Status::failed, &Check::status));
   EXPECT_NE(text.find("lane 31, register 1, slot 1, D[7][7] of matrix 1"), std::string::npos) << text;
 }
 
-formats::Check replay_h100(const char* form, const Mutation& mutate) {
+Check replay_h100(const char* form, const Mutation& mutate) {
   const SuiteOptions options{.pattern = form, .models = [&](Arch arch) { return mutated(mutate, arch); }};
   return replay(load_recording("h100-quick"), options).checks.at(0);
 }
 
 TEST(H100Recording, RefutesSwappedRegistersInALayout) {
   EXPECT_EQ(replay_h100("m16n8k16.f16", [](auto&) {}).status, Status::passed);
-  const formats::Check check = replay_h100("m16n8k16.f16", swap_bits(Operand::a, &Layout::reg, 0, 1));
+  const Check check = replay_h100("m16n8k16.f16", swap_bits(Operand::a, &Layout::reg, 0, 1));
   EXPECT_EQ(check.status, Status::failed);
-  EXPECT_NE(formats::failure_text(check).find("lane 0, register 0"), std::string::npos) << formats::failure_text(check);
+  EXPECT_NE(failure_text(check).find("lane 0, register 0"), std::string::npos) << failure_text(check);
 }
 
 TEST(H100Recording, RefutesBf16InPlaceOfF16) {
-  const formats::Recording recording = load_recording("h100-quick");
+  const Recording recording = load_recording("h100-quick");
   const Form form = parse_form("m16n8k16.f16");
-  const auto recorded = std::ranges::find(recording.forms, spelling(form), &formats::RecordedForm::form);
+  const auto recorded = std::ranges::find(recording.forms, spelling(form), &RecordedForm::form);
   ASSERT_NE(recorded, recording.forms.end());
   const MultiplyHarness right(standard_models(hopper)(form), {});
   const MultiplyHarness wrong(mutated(read_as(Type::bf16, Type::bf16))(form), {});
@@ -183,7 +180,7 @@ TEST(Plan, QuickCoversEveryLayoutAndType) {
     std::set<std::string> types;
     std::vector<Layout> layouts;
     for (const Form& form : forms_to_check("", hopper, level)) {
-      types.insert(formats::group_of(form) + (form.satfinite ? " satfinite" : ""));
+      types.insert(group_of(form) + (form.satfinite ? " satfinite" : ""));
       for (const Layout& layout : layouts_of(form).of) {
         if (std::ranges::count(layouts, layout) == 0) layouts.push_back(layout);
       }
@@ -205,15 +202,15 @@ TEST(Soak, ReportsWrongBitsBySmAndWarp) {
   const auto log = std::make_unique<SoakLog>();
   std::ranges::fill_n(log->tensor_cores_used, 8, 0xf);
   EXPECT_EQ(soak_check(harness, *log, 8).status, Status::passed);
-  formats::Check partial = soak_check(harness, *log, 9);
+  Check partial = soak_check(harness, *log, 9);
   EXPECT_EQ(partial.status, Status::skipped) << "while the soak goes on";
   end_soak(partial);
   EXPECT_EQ(partial.status, Status::failed);
-  EXPECT_NE(formats::failure_text(partial).find("32 of 36 tensor cores"), std::string::npos);
+  EXPECT_NE(failure_text(partial).find("32 of 36 tensor cores"), std::string::npos);
 
   log->fault_count = log->wrong_words[5] = 1;
   log->faults[0] = {.sm = 5, .warp = 11, .word = 6, .expected = 0x3f800000, .got = 0x3f800001};
-  const std::string text = formats::failure_text(soak_check(harness, *log, 8));
+  const std::string text = failure_text(soak_check(harness, *log, 8));
   EXPECT_NE(text.find("one-sm: wrong words: 1 on SM 5 (warps 11)"), std::string::npos) << text;
   EXPECT_NE(text.find("lane 1, register 2, slot 0, D[8][2]: expected 0x3f800000"), std::string::npos) << text;
 }

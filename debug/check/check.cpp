@@ -1,0 +1,211 @@
+#include <lanewise/debug/check/check.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include <lanewise/debug/check/device.hpp>
+#include <lanewise/debug/check/launch.hpp>
+#include <lanewise/debug/check/report.hpp>
+#include <lanewise/debug/check/signature.hpp>
+#include <lanewise/debug/findings/findings.hpp>
+#include <lanewise/debug/judge/ranking.hpp>
+#include <lanewise/emulator/ptx/errors.hpp>
+#include <lanewise/ptx_atoms/copy_sizes.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+
+namespace lw::debug {
+namespace {
+
+/// Adds the rule and the way out, where the catalogue knows more than ptxas says.
+std::string advice_on(const emulator::Instruction& in, Arch arch) {
+  const ParsedForm parsed =
+      try_parse(in.text.data(), static_cast<int>(std::min<std::size_t>(in.text.size(), Text::capacity)));
+  if (parsed.form.family == Family::cp_async && parsed.broken == Rule::none && in.args.size() > 2) {
+    const auto error = copy_size_error(parsed.form, static_cast<int>(in.args[2].value));
+    return error ? " " + *error : "";
+  }
+  if (!in.text.starts_with("mma") && !in.text.starts_with("wgmma.mma") && in.text.find("matrix") == std::string::npos)
+    return {};
+  try {
+    require_support(parse_form(in.text), arch);
+  } catch (const BadInput& error) {
+    return std::string("\n") + error.what();
+  }
+  return {};
+}
+
+}  // namespace
+
+std::vector<Finding> refusals_in(const Build& built, const emulator::Program& program, const std::string& file) {
+  std::vector<Finding> findings;
+  for (const runtime::PtxasError& refusal : built.refusals) {
+    Finding finding{.kind = emulator::FindingKind::illegal_form,
+                    .file = file,
+                    .line = built.source_file.empty() ? refusal.ptx_line : 0,
+                    .message = fmt::format("ptxas refuses this for {}: {}.", target_name(built.arch), refusal.message)};
+    const emulator::Instruction* culprit = nullptr;
+    for (const emulator::Instruction& in : program.code) {
+      const int distance = refusal.ptx_line - in.ptx_line;
+      if (distance == 0 ||
+          (distance > 0 && distance < 8 && (culprit == nullptr || culprit->ptx_line != refusal.ptx_line)))
+        culprit = &in;
+    }
+    if (culprit != nullptr) {
+      locate(finding, program.locations[culprit->location]);
+      finding.message += advice_on(*culprit, built.arch);
+    }
+    if (std::ranges::find(findings, finding.line, &Finding::line) == findings.end()) findings.push_back(finding);
+  }
+  return findings;
+}
+
+namespace {
+
+constexpr std::int64_t debug_step_limit = 4'000'000;
+
+/// The nearest line from `line` on that has code.
+int line_with_code(const emulator::Program& program, int line) {
+  int best = 0;
+  for (const emulator::Location& place : program.locations) {
+    std::vector<int> lines = place.callers;
+    lines.push_back(place.line);
+    for (const int one : lines) best = one >= line && (best == 0 || one < best) ? one : best;
+  }
+  if (best == 0) throw BadInput(fmt::format("--dump {}: the kernel has no code at or after that line.", line));
+  return best;
+}
+
+bool is_unset_variable(const emulator::Fault& fault) {
+  return fault.matters && fault.detail == emulator::Fault::Detail::thread_private;
+}
+
+/// The optimiser is free to give an unset variable any value, and so leaves no trace of it.
+std::vector<Ranked> unset_variables(const Build& built, const std::string& symbol, emulator::Launch launch,
+                                    const std::string& file, std::vector<std::string>& notes,
+                                    std::vector<std::string>& caveats) {
+  launch.first_cluster_only = true;
+  launch.step_limit = std::min(launch.step_limit, debug_step_limit);
+  try {
+    if (built.debug_ptx.empty()) throw Unavailable("there is no -G build.");
+    const emulator::Program program = load_kernel(built, built.debug_ptx, symbol);
+    const emulator::Run run = emulator::run(program, std::move(launch));
+    std::vector<Verdict> verdicts;
+    for (const emulator::Fault& fault : run.faults) {
+      if (is_unset_variable(fault)) verdicts.push_back({fault});
+    }
+    notes.push_back(fmt::format("Looked for unset variables in a -G build, through {} first block.",
+                                run.finished ? "the" : "part of the"));
+    if (!run.finished) caveats.emplace_back("ran part of the -G build");
+    return findings_of(program, run, verdicts, file);
+  } catch (const std::runtime_error& error) {
+    notes.push_back(fmt::format("Did not look for unset variables that the optimiser hides: {}", error.what()));
+    caveats.emplace_back("skipped the -G build");
+    return {};
+  }
+}
+
+void compare_with_device(const Build& built, const emulator::Program& program, Setup setup, const emulator::Run& run,
+                         const std::string& file, KernelReport& report) {
+  if (!run.finished) {
+    report.covered.emplace_back("Did not run it on the GPU, where it might hang.");
+    return;
+  }
+  for (std::size_t i = 0; i < run.buffers.size(); ++i) setup.launch.buffers[i].grow(run.buffers[i].bytes.size());
+  if (!setup.launch.shared_bytes) setup.launch.shared_bytes = run.shared_bytes_used;
+  const DeviceRun real = run_in_child(built.ptx, program.functions[program.kernel].name, setup);
+  if (!real.failure.empty() || real.arch == run.arch) return judge_device(run, real, file, report);
+  setup.launch.arch = real.arch;
+  judge_device(emulator::run(program, setup.launch), real, file, report);
+}
+
+std::vector<std::string> caveats_of(const KernelRequest& request, const Build& built, const emulator::Program& program,
+                                    const Setup& setup, const emulator::Run& run) {
+  const emulator::Launch& launch = setup.launch;
+  std::vector<std::string> caveats = setup.caveats;
+  if (!launch.sample.empty())
+    caveats.push_back(fmt::format("sampled {} of {} blocks", run.blocks, emulator::volume(launch.grid)));
+  if (!request.block || (!request.grid && emulator::volume(launch.grid) > 1)) {
+    caveats.push_back(fmt::format("assumed --grid {} --block {}", emulator::dim3_text(launch.grid),
+                                  emulator::dim3_text(launch.block)));
+  }
+  if (request.arguments.empty() && !program.parameters.empty()) caveats.emplace_back("assumed the arguments");
+  if (!built.assembled) caveats.emplace_back("not assembled");
+  if (!request.debug_build && !built.source_file.empty()) caveats.emplace_back("skipped the -G build");
+  return caveats;
+}
+
+Intent intent_of(const KernelRequest& request, const Setup& setup) {
+  const auto scalar = [&](const char* name) {
+    const auto found = setup.scalars.find(name);
+    return found == setup.scalars.end() ? std::nullopt : std::optional(found->second);
+  };
+  return {request.expectations, request.tolerance, scalar("alpha"), scalar("beta")};
+}
+
+/// Expected values may have been computed from the inputs before those were rounded to their buffers' types. Then it
+/// is a run whose shadows start from those numbers that agrees with them.
+std::optional<emulator::Run> run_from_unrounded(const emulator::Program& program, const Setup& setup,
+                                                emulator::Launch launch, const emulator::Run& run,
+                                                const Intent& intent) {
+  if (setup.unrounded.empty() || intent.expectations.empty() || intent.tolerance.is_given()) return std::nullopt;
+  const std::size_t wrong = judge_results(program, run, intent).wrong_values;
+  if (wrong == 0) return std::nullopt;
+  for (const auto& [buffer, numbers] : setup.unrounded) launch.buffers[buffer].unrounded = numbers;
+  emulator::Run again = emulator::run(program, std::move(launch));
+  if (judge_results(program, again, intent).wrong_values >= wrong) return std::nullopt;
+  return again;
+}
+
+}  // namespace
+
+KernelReport check_kernel(const KernelRequest& request) {
+  const Build built = build(request);
+  const std::string file = request.file.string();
+  emulator::Program program;
+  try {
+    program = load_kernel(built, built.ptx, choose_kernel(built.ptx, request.kernel));
+  } catch (const emulator::UnreadablePtx& error) {
+    // ptxas has read what the emulator could not, so the gap is the emulator's.
+    if (built.refusals.empty() && built.assembled) throw Unavailable(error.what());
+    if (built.refusals.empty()) throw;
+  } catch (const BadInput&) {
+    if (built.refusals.empty()) throw;
+  }
+  if (!built.refusals.empty()) {
+    return {program.functions.empty() ? request.kernel : readable_name(program.functions[program.kernel].name),
+            built.arch,
+            refusals_in(built, program, file),
+            {"Did not run the kernel, since it does not assemble."}};
+  }
+  std::vector<std::string> notes;
+  if (!built.assembled) notes.emplace_back("No ptxas here takes this PTX, so its legality was not checked.");
+  Setup setup = prepare(request, built, program, notes);
+  emulator::Launch launch = setup.launch;
+  if (request.dump_line != 0) launch.dump_line = line_with_code(program, request.dump_line);
+  const Intent intent = intent_of(request, setup);
+  emulator::Run run = emulator::run(program, launch);
+  guess_again(request, built, program, setup, launch, run, notes);
+  if (auto better = run_from_unrounded(program, setup, std::move(launch), run, intent)) {
+    run = std::move(*better);
+    notes.emplace_back("Allowed for the rounding of the input files to their buffers' types.");
+  }
+  if (!setup.launch.shared_bytes && run.shared_bytes_used > 0) {
+    notes.push_back(fmt::format("It used {} bytes of dynamic shared memory; give --shared to hold it to a size.",
+                                run.shared_bytes_used));
+  }
+  if (request.dump_line != 0 && run.dumps.empty())
+    notes.push_back(fmt::format("Line {} never ran, or touched no data.", request.dump_line));
+  std::vector<std::string> caveats = caveats_of(request, built, program, setup, run);
+  std::vector<Ranked> unset;
+  const bool found_unset = std::ranges::any_of(run.faults, is_unset_variable);
+  if (request.debug_build && !built.source_file.empty() && run.finished && !found_unset) {
+    unset = unset_variables(built, program.functions[program.kernel].name, setup.launch, file, notes, caveats);
+  }
+  KernelReport report = make_report(program, run, file, intent, std::move(unset));
+  report.caveats.insert(report.caveats.end(), caveats.begin(), caveats.end());
+  report.covered.insert(report.covered.end(), notes.begin(), notes.end());
+  if (request.on_device) compare_with_device(built, program, setup, run, file, report);
+  return report;
+}
+
+}  // namespace lw::debug

@@ -1,0 +1,30 @@
+// A file's kernels, and their parameters.
+#pragma once
+
+#include <string>
+
+#include <lanewise/debug/check/build.hpp>
+
+namespace lw::debug {
+
+struct Parameter {
+  std::string name;
+  bool is_pointer = false;
+  std::string type;  ///< As `--arg` spells it, of the pointee for a pointer. Empty if it is unknown.
+};
+
+std::vector<Parameter> parameters_of(const Build& built, const emulator::Program& program);
+
+/// "gemm", without its scope or template arguments.
+std::string bare_name(const std::string& symbol);
+
+/// "float const*, int)": what follows the opening bracket. Empty unless the symbol is mangled.
+std::string parameter_list(const std::string& symbol);
+
+/// "ns::gemm<16, float>", from its symbol.
+std::string readable_name(const std::string& symbol);
+
+/// The symbol of the one kernel that `wanted` names. Throws BadInput with the choices.
+std::string choose_kernel(const std::string& ptx, const std::string& wanted);
+
+}  // namespace lw::debug

@@ -1,0 +1,21 @@
+// From a run's faults to findings, with the root cause first.
+#pragma once
+
+#include <lanewise/debug/findings/findings.hpp>
+#include <lanewise/debug/judge/judge.hpp>
+#include <lanewise/emulator/emulator.hpp>
+
+namespace lw::debug {
+
+/// Findings of a lower rank come first.
+struct Ranked {
+  int rank = 0;
+  Finding finding;
+};
+
+void locate(Finding& finding, const emulator::Location& place);
+
+std::vector<Ranked> findings_of(const emulator::Program& program, const emulator::Run& run,
+                                const std::vector<Verdict>& verdicts, const std::string& file);
+
+}  // namespace lw::debug

@@ -1,0 +1,33 @@
+// What a run can find, and show.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace lw::emulator {
+
+enum class FindingKind : unsigned char {
+  dtype_mismatch,
+  lane_mapping,
+  out_of_bounds,
+  misaligned,
+  uninitialized,
+  missing_wait,
+  race,
+  divergence,
+  illegal_form,
+  wrong_result,
+  bank_conflict,
+  emulated_form,
+  uncleared_output,  ///< The result is right only if the output starts as zeros.
+  rounding,          ///< The numbers differ only as the types' precision allows.
+};
+
+/// Cells of text that show registers or shared memory.
+struct Dump {
+  std::string title;
+  std::vector<std::string> columns;
+  std::vector<std::vector<std::string>> rows;
+};
+
+}  // namespace lw::emulator

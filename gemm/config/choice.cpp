@@ -1,0 +1,194 @@
+#include <lanewise/gemm/config/choice.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <ranges>
+#include <vector>
+
+#include <lanewise/ptx_atoms/copy_sizes.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::gemm {
+
+std::string explain(const Violation& violation) {
+  std::string text = violation.sentence;
+  if (*violation.breach != '\0') {
+    const auto [first, second, third] = violation.numbers;
+    text += ", but " + fmt::format(fmt::runtime(violation.breach), first, second, third);
+  }
+  return text + ".";
+}
+
+void require_legal(const Config& config) {
+  if (!is_legal(config)) throw BadInput(explain(first_violation(config)));
+}
+
+namespace {
+
+/// Every tile with this `k` whose sides divide `whole`'s and are multiples of `unit`'s, nearest `ideal` first.
+std::vector<Shape> parts_of(Shape whole, Shape unit, Shape ideal, int k) {
+  std::multimap<double, Shape> by_distance;
+  for (int m = unit.m; m > 0 && m <= std::min(whole.m, largest_block_side); m += unit.m) {
+    for (int n = unit.n; whole.m % m == 0 && n > 0 && n <= std::min(whole.n, largest_block_side); n += unit.n) {
+      if (whole.n % n != 0) continue;
+      by_distance.emplace(
+          std::hypot(std::log2(1.0 * m / std::max(ideal.m, 1)), std::log2(1.0 * n / std::max(ideal.n, 1))),
+          Shape{m, n, k});
+    }
+  }
+  std::vector<Shape> parts;
+  parts.reserve(by_distance.size());
+  for (const auto& [distance, part] : by_distance) parts.push_back(part);
+  if (parts.empty()) parts.push_back({whole.m, whole.n, k});
+  return parts;
+}
+
+std::vector<Shape> thread_tiles(const Config& config, const Choice& choice) {
+  if (choice.thread || config.pipeline != PipelineKind::simt) return {choice.thread.value_or(Shape{})};
+  const Shape block = config.tile.block;
+  // Vectors along k take registers, so without them there is room for a taller tile.
+  const bool along_k = k_is_contiguous(config, Operand::a) || k_is_contiguous(config, Operand::b);
+  const bool tall = !along_k && block.m >= 128 && block.n >= 128;
+  const Shape ideal{tall ? 16 : block.m > 32 ? 8 : 4, block.n > 64 ? 8 : 4};
+  std::vector<Shape> tiles = parts_of(choice.warp.value_or(block), {1, 1}, ideal, along_k ? 4 : 1);
+  for (const Shape tile : std::vector(tiles)) tiles.push_back({tile.m, tile.n, 1});
+  return tiles;
+}
+
+std::vector<Shape> warp_tiles(const Config& config, const Choice& choice) {
+  const Shape block = config.tile.block;
+  const Shape thread = config.tile.thread;
+  if (choice.warp) return {*choice.warp};
+  switch (config.pipeline) {
+    case PipelineKind::pingpong:
+      return {block};
+    case PipelineKind::wgmma:
+      return parts_of(block, {wgmma_rows, 16}, {std::max(block.m / 2, wgmma_rows), block.n}, block.k);
+    case PipelineKind::simt:
+      return parts_of(block, thread,
+                      {std::min(thread.m, largest_block_side) * 4, std::min(thread.n, largest_block_side) * 8},
+                      block.k);
+    default: {
+      const bool narrow = config.type == Type::f64 || config.pipeline == PipelineKind::registers;
+      return parts_of(block, {16, 16}, {std::min(64, block.m / 2), std::min(narrow ? 32 : 64, block.n / 2)}, block.k);
+    }
+  }
+}
+
+int most_useful_stages(const Config& config) {
+  if (config.pipeline == PipelineKind::registers) return least_stages;
+  if (uses_wgmma(config.pipeline)) return 12;
+  return 1LL * config.tile.block.k * bytes(config.type) < widest_slab_bytes ? 4 : 3;
+}
+
+EpilogueKind usual_store(const Problem& problem, PipelineKind pipeline, PartitionKind partition) {
+  // Split-K's main kernel stores nothing of D, so it gets the store that takes no shared memory.
+  if (!is_half(problem.output()) || pipeline == PipelineKind::simt || splits_every_tile(partition)) {
+    return EpilogueKind::direct;
+  }
+  const bool boxes = uses_wgmma(pipeline) && suits_tma_store(problem);
+  return boxes ? EpilogueKind::tma : EpilogueKind::staged;
+}
+
+/// Vectors along k put both factors of half the multiply-adds in one register bank, which costs a fifth of the rate.
+/// So a large f32 problem repays transposing its operands.
+std::pair<Order, Order> usual_orders(const Problem& problem, PipelineKind pipeline) {
+  if (needs_k_contiguous(problem.type)) return {Order::row, Order::col};
+  const bool large = 1.0 * problem.m * problem.n > 512 * (1.0 * problem.m + problem.n);
+  if (pipeline == PipelineKind::simt && large) return {Order::col, Order::row};
+  return {problem.a_order, problem.b_order};
+}
+
+/// All but the tiles within the block and the size of a copy.
+Config outline(Arch arch, const Problem& problem, const Choice& choice) {
+  const PipelineKind pipeline = choice.pipeline.value_or(PipelineKind::mma);
+  const PartitionKind unsplit = uses_wgmma(pipeline) ? PartitionKind::persistent : PartitionKind::grouped;
+  const PartitionKind partition = choice.partition.value_or(choice.splits ? PartitionKind::split_k : unsplit);
+  const Cluster cluster = choice.cluster.value_or(Cluster{});
+  const auto [a_order, b_order] = usual_orders(problem, pipeline);
+  Config config{
+      .pipeline = pipeline,
+      .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition)),
+      .tile = {.block = choice.block.value_or(Shape{}),
+               .cluster = cluster,
+               .band = choice.band.value_or(round_up(Tile{}.band, std::clamp(cluster.m, 1, largest_cluster_side)))},
+      .type = problem.type,
+      .a_order = a_order,
+      .b_order = b_order,
+      .out = problem.output(),
+      .partition = partition,
+      .arch = arch,
+      .scales = problem.scales(),
+      .adds_c = problem.adds_c(),
+      .a_count = problem.fusion.a_count,
+      .b_count = problem.fusion.b_count};
+  config.tile.stages = choice.stages.value_or(most_useful_stages(config));
+  return config;
+}
+
+/// Drops stages until they fit, if the caller left them open. Returns the rule that is still broken.
+TileRule fit_stages(Config& config, const Choice& choice) {
+  const TileRule broken = first_violation(config).rule;
+  if (broken != TileRule::shared || choice.stages) return broken;
+  config = with_stages_within(config, limits_of(config.arch).shared_bytes_per_block);
+  return first_violation(config).rule;
+}
+
+}  // namespace
+
+bool suits(PipelineKind pipeline, const Problem& problem) {
+  return takes(pipeline, problem.type) && (pipeline == PipelineKind::registers) == problem.fusion.combines();
+}
+
+Config with_stages_within(Config config, int room) {
+  config.tile.stages = std::max(std::min(config.tile.stages, room / stage_bytes(config)), least_stages);
+  while (shared_bytes(config) > room && config.tile.stages > least_stages) --config.tile.stages;
+  return config;
+}
+
+Config complete(Arch arch, const Problem& problem, const Choice& choice) {
+  Config config = outline(arch, problem, choice);
+  Config best = config;
+  TileRule latest = TileRule::none;
+  for (const Shape thread : thread_tiles(config, choice)) {
+    config.tile.thread = thread;
+    for (const Shape warp : warp_tiles(config, choice)) {
+      for (const int copy_bytes : copy_sizes | std::views::reverse) {
+        Config candidate = config;
+        candidate.tile.warp = warp;
+        candidate.tile.copy_bytes = choice.copy_bytes.value_or(copy_bytes);
+        const TileRule broken = fit_stages(candidate, choice);
+        if (broken == TileRule::none) return candidate;
+        if (broken > latest) best = candidate;
+        latest = std::max(latest, broken);
+        if (broken < TileRule::copy_size) break;
+      }
+    }
+  }
+  if (latest != TileRule::shared || choice.store || config.epilogue == EpilogueKind::direct) return best;
+  // The direct store is slower, but takes no shared memory.
+  Choice leaner = choice;
+  leaner.store = EpilogueKind::direct;
+  const Config lean = complete(arch, problem, leaner);
+  return first_violation(lean).rule == TileRule::none ? lean : best;
+}
+
+Choice choice_of(const Config& config, std::optional<int> splits) {
+  const Tile& tile = config.tile;
+  Choice choice{.pipeline = config.pipeline,
+                .block = tile.block,
+                .warp = tile.warp,
+                .stages = tile.stages,
+                .cluster = tile.cluster,
+                .band = tile.band};
+  if (config.pipeline == PipelineKind::simt) choice.thread = tile.thread;
+  if (!uses_wgmma(config.pipeline)) choice.copy_bytes = tile.copy_bytes;
+  choice.partition = config.partition;
+  if (splits_every_tile(config.partition)) choice.splits = splits;
+  choice.store = config.epilogue;
+  return choice;
+}
+
+}  // namespace lw::gemm

@@ -1,0 +1,176 @@
+// The settings that make a GEMM kernel, and the element types that it takes.
+#pragma once
+
+#include <lanewise/fragments/shared_tile.cuh>
+#include <lanewise/ptx_atoms/rules.cuh>
+#include <lanewise/ptx_atoms/sm_limits.cuh>
+#include <lanewise/ptx_atoms/targets.cuh>
+
+namespace lw::gemm {
+
+inline constexpr Type input_types[] = {Type::bf16, Type::f16, Type::tf32, Type::e4m3,
+                                       Type::e5m2, Type::s8,  Type::f64,  Type::f32};
+inline constexpr Type output_types[] = {Type::bf16, Type::f16, Type::f32, Type::s32, Type::f64};
+
+namespace detail {
+inline constexpr DoubleWord input_mask = [] {
+  DoubleWord mask = 0;
+  for (const Type type : input_types) mask |= DoubleWord{1} << static_cast<int>(type);
+  return mask;
+}();
+}  // namespace detail
+
+LW_HD constexpr int bytes(Type type) { return bits(type) / 8; }
+
+/// What products of `type` are summed in.
+LW_HD constexpr Type sum_type(Type type) { return default_accumulator(type); }
+
+/// What a tensor of `type` holds: tf32 is only a way to read f32.
+LW_HD constexpr Type held_type(Type type) { return type == Type::tf32 ? Type::f32 : type; }
+
+/// D's type unless another is asked for.
+LW_HD constexpr Type usual_output(Type type) {
+  if (is_fp8(type)) return Type::bf16;
+  return is_half(type) ? type : sum_type(type);
+}
+
+LW_HD constexpr bool is_input(Type type) {
+  // Device code cannot read the array, but it can read a constant made from it.
+  constexpr DoubleWord inputs = detail::input_mask;
+  return (inputs >> static_cast<int>(type) & 1) != 0;
+}
+
+LW_HD constexpr bool gives(Type type, Type out) {
+  return out == sum_type(type) || (type != Type::f64 && (is_half(out) || out == Type::f32));
+}
+
+/// ldmatrix and wgmma transpose 16-bit elements only, and f32 and f64 are read without them.
+LW_HD constexpr bool needs_k_contiguous(Type type) { return bits(type) == 8 || type == Type::tf32; }
+
+/// Blocks that run together and share their loads: those along m share B, and those along n share A.
+struct Cluster {
+  int m = 1;
+  int n = 1;
+
+  constexpr bool operator==(const Cluster&) const = default;
+  [[nodiscard]] LW_HD constexpr int size() const { return m * n; }
+};
+
+struct Tile {
+  Shape block;  ///< One block's part of D, and the depth of a stage.
+  Shape warp;   ///< The part of one warp, or for wgmma of one warpgroup. Its k is the block's.
+  int stages = 3;
+  Cluster cluster;
+  int band = 16;  ///< Tiles are visited in bands of this many tile rows, so that neighbours find their loads in L2.
+  Shape thread;   ///< On CUDA cores: one thread's part, and the depth that it holds in registers.
+  int copy_bytes = chunk_bytes;  ///< Of each cp.async.
+
+  constexpr bool operator==(const Tile&) const = default;
+};
+
+enum class PipelineKind : unsigned char { mma, wgmma, pingpong, simt, registers };
+enum class EpilogueKind : unsigned char { staged, tma, direct };
+enum class PartitionKind : unsigned char { plain, grouped, persistent, split_k, split_k_atomic, stream_k };
+
+inline constexpr PipelineKind pipeline_kinds[] = {PipelineKind::wgmma, PipelineKind::pingpong, PipelineKind::mma,
+                                                  PipelineKind::registers, PipelineKind::simt};
+inline constexpr EpilogueKind epilogue_kinds[] = {EpilogueKind::tma, EpilogueKind::staged, EpilogueKind::direct};
+inline constexpr PartitionKind partition_kinds[] = {PartitionKind::plain,          PartitionKind::grouped,
+                                                    PartitionKind::persistent,     PartitionKind::split_k,
+                                                    PartitionKind::split_k_atomic, PartitionKind::stream_k};
+
+struct Config {
+  PipelineKind pipeline = PipelineKind::mma;
+  EpilogueKind epilogue = EpilogueKind::staged;
+  Tile tile;
+  Type type = Type::bf16;      ///< Of A and B.
+  Order a_order = Order::row;  ///< A is M x K, so `row` has k contiguous.
+  Order b_order = Order::col;  ///< B is K x N, so `col` has k contiguous.
+  Type out = Type::bf16;       ///< Of C and D.
+  PartitionKind partition = PartitionKind::persistent;
+  Arch arch{90};
+  bool scales = false;  ///< Whether sums are multiplied by alpha and the operands' scales.
+  bool adds_c = false;  ///< Whether beta times C is added.
+  int a_count = 1;      ///< Tensors that are combined into A as they are loaded.
+  int b_count = 1;
+
+  constexpr bool operator==(const Config&) const = default;
+};
+
+LW_HD constexpr const char* name(PipelineKind kind) {
+  switch (kind) {
+    case PipelineKind::mma:
+      return "mma";
+    case PipelineKind::wgmma:
+      return "wgmma";
+    case PipelineKind::pingpong:
+      return "pingpong";
+    case PipelineKind::simt:
+      return "simt";
+    case PipelineKind::registers:
+      return "registers";
+  }
+  return "";
+}
+
+LW_HD constexpr const char* name(EpilogueKind kind) {
+  switch (kind) {
+    case EpilogueKind::staged:
+      return "staged";
+    case EpilogueKind::tma:
+      return "tma";
+    case EpilogueKind::direct:
+      return "direct";
+  }
+  return "";
+}
+
+LW_HD constexpr const char* name(PartitionKind kind) {
+  switch (kind) {
+    case PartitionKind::plain:
+      return "plain";
+    case PartitionKind::grouped:
+      return "grouped";
+    case PartitionKind::persistent:
+      return "persistent";
+    case PartitionKind::split_k:
+      return "split_k";
+    case PartitionKind::split_k_atomic:
+      return "split_k_atomic";
+    case PartitionKind::stream_k:
+      return "stream_k";
+  }
+  return "";
+}
+
+LW_HD constexpr bool uses_wgmma(PipelineKind kind) {
+  return is_one_of(kind, PipelineKind::wgmma, PipelineKind::pingpong);
+}
+
+/// Whether the grid has a block for every tile.
+LW_HD constexpr bool one_tile_each(PartitionKind kind) {
+  return is_one_of(kind, PartitionKind::plain, PartitionKind::grouped);
+}
+
+/// Whether every tile's sum is shared among blocks.
+LW_HD constexpr bool splits_every_tile(PartitionKind kind) {
+  return is_one_of(kind, PartitionKind::split_k, PartitionKind::split_k_atomic);
+}
+
+LW_HD constexpr bool splits_tiles(PartitionKind kind) {
+  return splits_every_tile(kind) || kind == PartitionKind::stream_k;
+}
+
+/// Whether every run gives the same bits.
+LW_HD constexpr bool is_deterministic(const Config& config) {
+  return config.partition != PartitionKind::split_k_atomic;
+}
+
+/// Tensor cores sum fp8 products with 13 fraction bits, so short sums are added into true f32 registers.
+LW_HD constexpr bool promotes(const Config& config) { return is_fp8(config.type); }
+
+LW_HD constexpr bool k_is_contiguous(const Config& config, Operand operand) {
+  return operand == Operand::a ? config.a_order == Order::row : config.b_order == Order::col;
+}
+
+}  // namespace lw::gemm

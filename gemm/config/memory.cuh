@@ -1,0 +1,142 @@
+// Where a kernel keeps things: its stages in shared memory, and parts of tiles in the workspace.
+#pragma once
+
+#include <lanewise/gemm/config/warps.cuh>
+
+namespace lw::gemm {
+
+/// The widest swizzle, and the alignment that it needs.
+inline constexpr int widest_slab_bytes = widest_swizzle_bytes;
+inline constexpr int shared_alignment = widest_swizzle_period;
+
+LW_HD constexpr Form chunk_copy_form(int copy_bytes = chunk_bytes) {
+  return {
+      .family = Family::cp_async, .cache = copy_bytes == chunk_bytes ? Cache::cg : Cache::ca, .prefetch_bytes = 128};
+}
+
+LW_HD constexpr Form box_copy_form(Direction direction, bool multicast = false) {
+  return {.family = Family::bulk_copy, .direction = direction, .tensor_rank = 2, .multicast = multicast};
+}
+
+/// One stage of A or B in shared memory. It keeps the order that the operand has in global memory.
+LW_HD constexpr SharedTile stage_tile(const Config& config, Operand operand) {
+  const Shape block = config.tile.block;
+  const SharedTile dense = operand == Operand::a ? shared_tile(block.m, block.k, config.type, config.a_order)
+                                                 : shared_tile(block.k, block.n, config.type, config.b_order);
+  if (config.pipeline != PipelineKind::simt) {
+    return dense.swizzled(dense.line_bytes() < widest_slab_bytes ? dense.line_bytes() : widest_slab_bytes);
+  }
+  // Lanes read neighbouring lines, which an odd count of chunks spreads over all the banks.
+  const bool pads = k_is_contiguous(config, operand) && dense.line_bytes() / chunk_bytes % 2 == 0;
+  return dense.padded(pads ? chunk_bytes : 0);
+}
+
+LW_HD constexpr int slab_elements(const SharedTile& tile) { return tile.slab_bytes * 8 / bits(tile.type); }
+
+/// Blocks of a cluster that need the same stage of `operand`. Each loads an equal share of its lines for all.
+LW_HD constexpr int sharers(const Tile& tile, Operand operand) {
+  return operand == Operand::a ? tile.cluster.n : tile.cluster.m;
+}
+
+LW_HD constexpr Form box_load_form(const Tile& tile, Operand operand) {
+  Form form = box_copy_form(Direction::load, sharers(tile, operand) > 1);
+  form.cache_hint = true;
+  return form;
+}
+
+LW_HD constexpr int box_lines(const Config& config, Operand operand) {
+  return stage_tile(config, operand).lines() / sharers(config.tile, operand);
+}
+
+/// TMA fills lines beyond a matrix with zeros far more slowly than it loads real ones. Their products are never stored,
+/// so where lines run along k they are left out: the last box is this many lines tall, or 0 if it is whole.
+LW_HD constexpr int edge_lines(const Config& config, Operand operand, int lines) {
+  return k_is_contiguous(config, operand) ? lines % box_lines(config, operand) : 0;
+}
+
+LW_HD constexpr int stage_bytes(const Config& config) {
+  return stage_tile(config, Operand::a).bytes() + stage_tile(config, Operand::b).bytes();
+}
+
+/// After wgmma's stages come their barriers and notes, in a size that keeps the epilogue's strips aligned.
+inline constexpr int ring_tail_bytes = shared_alignment;
+
+LW_HD constexpr int pipeline_bytes(const Config& config) {
+  return config.tile.stages * stage_bytes(config) + (uses_wgmma(config.pipeline) ? ring_tail_bytes : 0);
+}
+
+/// A strip is the piece of a 16-bit D that a warp passes through shared memory at a time.
+inline constexpr int strip_rows = 16;
+inline constexpr int widest_strip_cols = widest_slab_bytes / bytes(Type::bf16);
+
+/// TMA reads one strip while the warp writes the next.
+LW_HD constexpr int strips_per_warp(EpilogueKind kind) {
+  if (kind == EpilogueKind::direct) return 0;
+  return kind == EpilogueKind::tma ? 2 : 1;
+}
+
+/// The widest, or for the tma store half that where it makes room for a stage that a short ring needs.
+LW_HD constexpr int strip_room_cols(const Config& config) {
+  constexpr int usual_bytes = strips_per_warp(EpilogueKind::tma) * strip_rows * widest_slab_bytes;
+  const int room = limits_of(config.arch).shared_bytes_per_block - pipeline_bytes(config);
+  const bool cramped = config.tile.stages <= 4 && consumer_warps(config) * usual_bytes > room;
+  return config.epilogue == EpilogueKind::tma && cramped ? widest_strip_cols / 2 : widest_strip_cols;
+}
+
+/// Of the strips that each warp of the tma store has.
+LW_HD constexpr int tma_strip_bytes(Config config) {
+  config.epilogue = EpilogueKind::tma;
+  return strips_per_warp(config.epilogue) * shared_tile(strip_rows, strip_room_cols(config), Type::bf16).bytes();
+}
+
+LW_HD constexpr SharedTile strip_tile(const Config& config) {
+  int cols = strip_room_cols(config);
+  while (config.tile.warp.n % cols != 0) cols /= 2;
+  const SharedTile dense = shared_tile(strip_rows, cols, config.out == Type::f16 ? Type::f16 : Type::bf16);
+  return dense.swizzled(dense.line_bytes());
+}
+
+LW_HD constexpr Geometry strip_geometry(const Config& config) {
+  const SharedTile strip = strip_tile(config);
+  return {Role::accumulator, strip.rows, strip.cols, bits(strip.type)};
+}
+
+/// Narrow strips come in proportionally more buffers, so that as many bytes are on their way.
+LW_HD constexpr int strips_per_warp(const Config& config) {
+  if (config.epilogue != EpilogueKind::tma) return strips_per_warp(config.epilogue);
+  return tma_strip_bytes(config) / strip_tile(config).bytes();
+}
+
+LW_HD constexpr int epilogue_bytes(const Config& config) {
+  return consumer_warps(config) * strips_per_warp(config) * strip_tile(config).bytes();
+}
+
+LW_HD constexpr int shared_bytes(const Config& config) { return pipeline_bytes(config) + epilogue_bytes(config); }
+
+/// Stream-K keeps a flag beside each warp's sums, in a cache line of its own if the workspace is aligned to one.
+inline constexpr int relay_flag_bytes = 128;
+
+/// A slot holds one block's part of a tile's sums.
+LW_HD constexpr int slot_sums(const Tile& tile) { return tile.block.m * tile.block.n; }
+
+LW_HD constexpr int slot_bytes(const Config& config) {
+  const int flags = config.partition == PartitionKind::stream_k ? warps_per_team(config) : 0;
+  return slot_sums(config.tile) * bytes(sum_type(config.type)) + flags * relay_flag_bytes;
+}
+
+/// The slots of a cluster's blocks lie side by side.
+template <class Int>
+LW_HD constexpr Int slot_of(Int cluster_slot, int cluster_blocks, int rank) {
+  return cluster_slot * cluster_blocks + rank;
+}
+
+/// Under split-K, the cluster slots that each tile has. Atomic parts share one.
+LW_HD constexpr int slots_per_tile(bool atomic, int parts) { return atomic ? 1 : parts; }
+
+/// The kernel that adds up split tiles gives each thread a run of neighbouring columns.
+inline constexpr int finish_threads = 128;
+inline constexpr int finish_run = 4;
+
+LW_HD constexpr int finish_blocks(const Tile& tile) { return ceil_div(slot_sums(tile), finish_threads * finish_run); }
+
+}  // namespace lw::gemm

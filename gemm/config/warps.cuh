@@ -1,0 +1,82 @@
+// How a block's warps divide a tile's multiplies and an SM's registers.
+#pragma once
+
+#include <lanewise/gemm/config/config.cuh>
+
+namespace lw::gemm {
+
+/// The depth of every multiply that the pipelines use.
+inline constexpr int slice_bytes = 32;
+
+/// Warp tiles in a block's tile.
+LW_HD constexpr int consumers(const Tile& tile) { return tile.block.m / tile.warp.m * (tile.block.n / tile.warp.n); }
+
+/// Where a consumer's part starts in the block's.
+LW_HD constexpr Coord consumer_origin(const Tile& tile, int consumer) {
+  const auto down = static_cast<Word>(tile.block.m / tile.warp.m);
+  const auto index = static_cast<Word>(consumer);
+  const bool one_column = tile.warp.n == tile.block.n;
+  return {static_cast<int>(index % down) * tile.warp.m, one_column ? 0 : static_cast<int>(index / down) * tile.warp.n};
+}
+
+/// Threads that share a warp tile.
+LW_HD constexpr int consumer_lanes(const Config& config) {
+  return uses_wgmma(config.pipeline) ? warpgroup_lanes : warp_lanes;
+}
+
+/// Teams of consumers that take tiles in turn.
+LW_HD constexpr int teams(const Config& config) { return config.pipeline == PipelineKind::pingpong ? 2 : 1; }
+
+LW_HD constexpr int consumer_warps(const Config& config) {
+  return teams(config) * consumers(config.tile) * consumer_lanes(config) / warp_lanes;
+}
+
+LW_HD constexpr int warps_per_team(const Config& config) { return consumer_warps(config) / teams(config); }
+
+/// wgmma's pipelines add a warpgroup that only loads.
+LW_HD constexpr int threads(const Config& config) {
+  return consumer_warps(config) * warp_lanes + (uses_wgmma(config.pipeline) ? warpgroup_lanes : 0);
+}
+
+LW_HD constexpr int accumulator_registers(const Config& config) {
+  // Promotion needs one more multiply's worth.
+  const int rows = config.tile.warp.m + (uses_wgmma(config.pipeline) && promotes(config) ? wgmma_rows : 0);
+  return rows * config.tile.warp.n / consumer_lanes(config) * bits(sum_type(config.type)) / 32;
+}
+
+/// Whether wgmma's producer gives registers to the consumers, which then hold all of an SM's.
+LW_HD constexpr bool trades_registers(const Config& config) {
+  return uses_wgmma(config.pipeline) && consumer_warps(config) > warpgroup_warps;
+}
+
+/// Registers that each thread of the producer keeps, and that each consumer's takes.
+struct RegisterTrade {
+  int producer;
+  int consumer;
+};
+
+LW_HD constexpr RegisterTrade register_trade(const Config& config) {
+  if (consumer_warps(config) > 2 * warpgroup_warps) return {32, 160};
+  // The last eight leave the producer cramped.
+  return accumulator_registers(config) <= 192 ? RegisterTrade{40, 232} : RegisterTrade{24, 240};
+}
+
+/// Registers that each multiplying thread can have.
+LW_HD constexpr int register_budget(const Config& config) {
+  if (uses_wgmma(config.pipeline)) return register_trade(config).consumer;
+  return threads(config) <= 256 ? 255 : SmLimits::registers / round_up(threads(config), warpgroup_lanes) / 8 * 8;
+}
+
+/// For the pipelines on tensor cores.
+LW_HD constexpr Form multiply_form(const Config& config) {
+  const bool wgmma = uses_wgmma(config.pipeline);
+  const int mma_rows = config.type == Type::f64 && config.arch.sm < 90 ? 8 : 16;
+  return {.family = wgmma ? Family::wgmma : Family::mma,
+          .shape = {wgmma ? wgmma_rows : mma_rows, wgmma ? config.tile.warp.n : 8, slice_bytes / bytes(config.type)},
+          .d = sum_type(config.type),
+          .a = config.type,
+          .b = config.type,
+          .c = sum_type(config.type)};
+}
+
+}  // namespace lw::gemm

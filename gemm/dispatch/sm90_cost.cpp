@@ -1,0 +1,268 @@
+#include <lanewise/gemm/dispatch/sm90_cost.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <initializer_list>
+
+#include <lanewise/gemm/config/tile_order.cuh>
+
+namespace lw::gemm::detail {
+namespace {
+
+// Nanoseconds, or plain factors. They were fitted so that the model's first choice is as fast as it can be over timings
+// of many kernels on bf16 shapes, nearly all random, so each is only roughly what its name says. docs/tiles.md has the
+// method. A line is 128 bytes of a stage. Arrays go by whether a pitch is a multiple of 128 bytes, of 32, or only
+// of 16.
+
+// A launch
+constexpr double launch = 2500;
+constexpr double cluster_launch = 51.8;
+constexpr double second_warpgroup_launch = 60.3;
+
+// One stage
+constexpr double multiply = 0.555;
+constexpr double lone_warpgroup = 0.361;
+constexpr double stage_issue = 1.47;
+constexpr double issue_for_each_block = 8.3;
+constexpr double unicast_straddling = 1.55;
+constexpr double unpaired = 1.22;
+constexpr double empty_gpu = 0.34;
+constexpr double unicast_drift = 0.984;
+constexpr double empty_gpu_landing = 0.633;
+constexpr double short_pingpong = 0.193;
+constexpr std::array<double, 3> sent_line{0.467, 0.87, 2.24};
+constexpr std::array<double, 3> landed_line{0.307, 1.24, 1.14};
+constexpr double shared_line = 0.297;
+constexpr double latency = 825;
+constexpr double cluster_latency = 0.538;
+constexpr double cluster_stage = 0.0127;
+constexpr double stage_sharpness = 13.5;
+
+// Storing a tile
+constexpr double tile_change = 70.8;
+constexpr double changed_element = 0.00759;
+constexpr double paced_element = 0.0428;
+constexpr double last_element = 0.0471;
+constexpr double last_strip = 21.2;
+constexpr double narrow_strips = 0.395;
+constexpr double narrow_pingpong = 1.31;
+constexpr double split_sector_store = 1.44;
+
+// L2 and memory
+constexpr double traffic_sharpness = 2.64;
+constexpr double l2_line = 0.00679;
+constexpr std::array<double, 3> l2_factor{1, 1.47, 1.55};
+constexpr double merged_a = 0.75;
+constexpr double stream_k_l2 = 1.04;
+constexpr double memory_byte = 0.000303;
+constexpr double reread = 1.45;
+constexpr double write = 1.12;
+constexpr double split_sector_write = 1.47;
+constexpr double split_sector_pingpong = 0.04;
+constexpr double split_sector_narrow = 0.0459;
+
+// Power
+constexpr double multiply_energy = 0.411;
+constexpr double shared_energy = 0.106;
+constexpr double l2_energy = 0.0615;
+constexpr double memory_energy = 7.77e-06;
+constexpr double idle_energy = 0.144;
+constexpr double power_sharpness = 8.16;
+
+// Stream-K and split-K
+constexpr double relay = 2260;
+constexpr double relay_element = 0.0885;
+constexpr double relay_part_element = 0.0455;
+constexpr double finish_launch = 1130;
+constexpr double slot_element = 0.169;
+constexpr double finish_part = 76.2;
+constexpr double finish_byte = 0.000494;
+
+// For what the fit did not cover, from single timings: each element of a tile, where the tensor cores wait for it.
+constexpr double direct_element = 0.07;
+constexpr double unaligned_element = 0.15;
+constexpr double activated_element = 0.04;
+constexpr double lone_promotion_factor = 1.5;
+/// Waves begin to read A and B again once those pass 0.3 of this many bytes, and always do from 1.3.
+constexpr double reread_scale = 50e6;
+
+/// The largest, and a little more where others come close, since limits never overlap perfectly.
+double soft_max(double sharpness, std::initializer_list<double> limits) {
+  const double largest = std::max(limits);
+  double sum = 0;
+  for (const double limit : limits) sum += std::pow(limit / largest, sharpness);
+  return largest * std::pow(sum, 1 / sharpness);
+}
+
+std::size_t misalignment(long long pitch_bytes) {
+  if (pitch_bytes % widest_slab_bytes == 0) return 0;
+  return pitch_bytes % (2 * chunk_bytes) == 0 ? 1 : 2;
+}
+
+class Model {
+ public:
+  Model(const Config& config, const Problem& problem, const Schedule& schedule, int sm_count)
+      : config_(config), problem_(problem), schedule_(schedule), sms_(sm_count) {}
+
+  [[nodiscard]] double total() const {
+    const double share = longest_share();
+    const double unthrottled =
+        soft_max(traffic_sharpness, {share, memory_bytes() * memory_byte, lines_from_l2() * l2_line});
+    return launch + cluster_launch * std::log2(cluster_.size()) + (lone_ ? 0 : second_warpgroup_launch) +
+           soft_max(power_sharpness, {unthrottled, energy() + idle_energy * share}) + ending();
+  }
+
+ private:
+  [[nodiscard]] std::size_t misalignment_of(Operand operand) const {
+    return repacking_of(config_, problem_, operand) ? 0 : misalignment(matrix_of(problem_, operand).pitch_bytes);
+  }
+
+  /// Neighbouring SMs share a port, which merges their reads of one line as a multicast would. They keep in step and
+  /// read the same B only where tiles come in pairs.
+  [[nodiscard]] bool paired() const {
+    const bool drifts = config_.partition == PartitionKind::stream_k || (teams(config_) == 2 && slow_epilogue() > 0);
+    return cluster_.size() == 1 && blocks_down_ % 2 == 0 && !drifts && b_misalignment_ < 2;
+  }
+
+  [[nodiscard]] double line_time(std::size_t misalignment) const {
+    double time = sent_line.at(misalignment) * std::lerp(empty_gpu, 1.0, busy_);
+    if (cluster_.size() == 1 && misalignment == 0 && !paired()) time *= unpaired;
+    if (cluster_.size() == 1 && misalignment == 1) time *= unicast_straddling;
+    return time;
+  }
+
+  /// Over a long k, blocks that no cluster holds in step drift apart, and their reads are merged less often.
+  [[nodiscard]] double landing_time(std::size_t misalignment) const {
+    const bool drifts = cluster_.size() == 1 && misalignment == 0;
+    return landed_line.at(misalignment) * (drifts ? 1 + unicast_drift * std::min(steps_ / 96, 1.0) : 1);
+  }
+
+  [[nodiscard]] double stage() const {
+    const bool clustered = cluster_.size() > 1;
+    const double lone_cost = promotes(config_) ? lone_promotion_factor : 1 + lone_warpgroup;
+    const double sent = std::min(1.0 * tile_.block.m / cluster_.n, m_) * line_time(a_misalignment_) +
+                        std::min(1.0 * tile_.block.n / cluster_.m, n_) * line_time(b_misalignment_);
+    const double landed = (rows_ * landing_time(a_misalignment_) + cols_ * landing_time(b_misalignment_)) *
+                          std::lerp(empty_gpu_landing, 1.0, busy_);
+    const double team_cost = teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + short_pingpong : 1;
+    return soft_max(stage_sharpness, {depth_ * multiplies_ * multiply * (lone_ ? lone_cost : team_cost),
+                                      stage_issue + issue_for_each_block * cluster_.size() + depth_ * sent,
+                                      depth_ * landed, depth_ * (lines_read_ + rows_ + cols_) * shared_line,
+                                      latency * (clustered ? 1 + cluster_latency : 1) / (tile_.stages - 1)}) *
+           (clustered ? 1 + cluster_stage : 1);
+  }
+
+  /// From 0 to 1.
+  [[nodiscard]] double narrowness() const { return std::log2(1.0 * widest_strip_cols / strip_cols_) / 2; }
+
+  /// A tile's elements, weighted by how awkward they are to store by TMA.
+  [[nodiscard]] double stored() const {
+    return rows_ * cols_ * (1 + narrow_strips * narrowness()) * (splits_sectors_ ? split_sector_store : 1);
+  }
+
+  /// What an epilogue takes beyond a plain store by TMA.
+  [[nodiscard]] double slow_epilogue() const {
+    double each = is_one_of(problem_.fusion.activation, Activation::none, Activation::relu) ? 0 : activated_element;
+    if (config_.epilogue != EpilogueKind::tma && !splits_every_tile(config_.partition)) {
+      each += is_aligned(problem_, Operand::d) ? direct_element : unaligned_element;
+    }
+    return rows_ * cols_ * each;
+  }
+
+  [[nodiscard]] double longest_share() const {
+    const bool split = splits_every_tile(config_.partition);
+    const int whole = ceil_div(split ? schedule_.tiles * schedule_.parts : schedule_.whole_tiles,
+                               std::min(schedule_.clusters, std::max(sms_ / cluster_.size(), 1)));
+    const double stages = split ? whole * std::ceil(steps_ / schedule_.parts)
+                                : whole * steps_ + std::ceil(shared_tiles_ * steps_ / schedule_.parts);
+    const int changes = whole + (shared_tiles_ > 0 ? 1 : 0) - 1;
+    const bool hidden = teams(config_) == 2;
+    const double storing =
+        changes * (hidden ? stored() * paced_element * (1 + narrow_pingpong * narrowness()) + slow_epilogue()
+                          : stored() * paced_element);
+    return soft_max(stage_sharpness, {stages * stage(), storing}) +
+           (hidden ? 0 : changes * (tile_change + stored() * changed_element + slow_epilogue()));
+  }
+
+  [[nodiscard]] double lines_from_l2() const {
+    const double a_merged = tile_.band <= 2 && cluster_.n == 1 ? merged_a : 1;
+    const double b_merged = paired() ? 0.5 : 1;
+    return problem_.batches * steps_ * depth_ * (config_.partition == PartitionKind::stream_k ? stream_k_l2 : 1) *
+           (m_ * blocks_across_ / cluster_.n * a_merged * l2_factor.at(a_misalignment_) +
+            n_ * blocks_down_ / cluster_.m * b_merged * l2_factor.at(b_misalignment_));
+  }
+
+  /// Bytes of A and B that waves read again because L2 could not keep them.
+  [[nodiscard]] double reread_bytes() const {
+    const double wave = 1.0 * schedule_.clusters * cluster_.size() * tile_.block.m * tile_.block.n;
+    const double band = std::min(m_, 1.0 * tile_.band * tile_.block.m);
+    const double width = std::min(n_, std::max(wave / band, 1.0 * tile_.block.n));
+    const double height = std::min(m_, std::max(band, wave / width));
+    const double all = line_bytes_ * (height + width) * m_ * n_ / (height * width);
+    const double once = line_bytes_ * (m_ + n_);
+    return problem_.batches * std::max(all - once, 0.0) * std::clamp(once / reread_scale - 0.3, 0.0, 1.0);
+  }
+
+  [[nodiscard]] double memory_bytes() const {
+    const double awkward =
+        1 + split_sector_pingpong * (teams(config_) - 1) + split_sector_narrow * (256 - tile_.block.n) / 128;
+    const double written = m_ * n_ * bytes(config_.out) * (splits_sectors_ ? split_sector_write * awkward : write);
+    return problem_.batches * (line_bytes_ * (m_ + n_) + written) + reread * reread_bytes();
+  }
+
+  /// A large GEMM runs at the power limit, so its time follows its work, however that is spread over SMs.
+  [[nodiscard]] double energy() const {
+    const double stages = problem_.batches * steps_ * depth_ * blocks_down_ * blocks_across_;
+    return (stages * (multiplies_ * multiply_energy + lines_read_ * shared_energy) + lines_from_l2() * l2_energy) /
+               sms_ +
+           (problem_.batches * line_bytes_ * (m_ + n_) + reread_bytes()) * memory_energy;
+  }
+
+  [[nodiscard]] double ending() const {
+    const double elements = rows_ * cols_;
+    if (splits_every_tile(config_.partition)) {
+      return finish_launch + elements * slot_element +
+             schedule_.parts * (finish_part + 4 * m_ * n_ * problem_.batches * finish_byte);
+    }
+    const double last_tile =
+        stored() * last_element + last_strip * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols_ + slow_epilogue();
+    if (shared_tiles_ == 0) return last_tile;
+    return last_tile + relay +
+           elements * (relay_element + relay_part_element * std::ceil(schedule_.parts / shared_tiles_));
+  }
+
+  const Config& config_;
+  const Problem& problem_;
+  const Schedule& schedule_;
+  int sms_;
+  Tile tile_ = config_.tile;
+  Cluster cluster_ = tile_.cluster;
+  double m_ = problem_.m;
+  double n_ = problem_.n;
+  double line_bytes_ = 1.0 * problem_.k * bytes(problem_.type);
+  double steps_ = ceil_div(problem_.k, tile_.block.k);
+  double depth_ = 1.0 * tile_.block.k * bytes(problem_.type) / widest_slab_bytes;
+  double rows_ = std::min(tile_.block.m, problem_.m);
+  double cols_ = std::min(tile_.block.n, problem_.n);
+  double busy_ = std::min(1.0, 1.0 * schedule_.clusters * cluster_.size() / sms_);
+  bool lone_ = teams(config_) * consumers(tile_) == 1;
+  int strip_cols_ = config_.epilogue == EpilogueKind::direct ? widest_strip_cols : strip_tile(config_).cols;
+  TileOrder order_{tile_, problem_.m, problem_.n};
+  int blocks_down_ = order_.rows() * cluster_.m;
+  double blocks_across_ = order_.cols() * cluster_.n;
+  double multiplies_ = tile_.block.m * tile_.block.n / 32.0;  ///< Cycles of the tensor cores, for one line's depth.
+  double lines_read_ = 1.0 * tile_.block.m / wgmma_rows * tile_.block.n / tile_.warp.n * (wgmma_rows + tile_.warp.n);
+  double shared_tiles_ = config_.partition == PartitionKind::stream_k ? schedule_.tiles - schedule_.whole_tiles : 0;
+  std::size_t a_misalignment_ = misalignment_of(Operand::a);
+  std::size_t b_misalignment_ = misalignment_of(Operand::b);
+  bool splits_sectors_ = misalignment(matrix_of(problem_, Operand::d).pitch_bytes) == 2;
+};
+
+}  // namespace
+
+double wgmma_nanoseconds(const Config& config, const Problem& problem, const Schedule& schedule, int sm_count) {
+  return Model(config, problem, schedule, sm_count).total();
+}
+
+}  // namespace lw::gemm::detail

@@ -1,0 +1,263 @@
+#include <lanewise/gemm/dispatch/source.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+
+#include <lanewise/fragments/matrix_move_for.cuh>
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/ptx_atoms/spelling.cuh>
+#include <lanewise/support/cache.hpp>
+
+namespace lw::gemm {
+namespace {
+
+void add_once(std::vector<Form>& forms, const Form& form) {
+  if (std::ranges::find(forms, form) == forms.end()) forms.push_back(form);
+}
+
+constexpr int registers_per_move = 4;
+
+void add_loads(std::vector<Form>& forms, const Config& config, Operand operand) {
+  if (uses_wgmma(config.pipeline)) {
+    add_once(forms, box_load_form(config.tile, operand));
+    return;
+  }
+  if (config.pipeline != PipelineKind::registers) add_once(forms, chunk_copy_form(config.tile.copy_bytes));
+  if (config.pipeline == PipelineKind::simt || config.type == Type::f64) return;
+  add_once(forms, matrix_move_for(Family::ldmatrix, geometry(multiply_form(config), operand),
+                                  stage_tile(config, operand), registers_per_move));
+}
+
+}  // namespace
+
+std::vector<Form> atoms_of(const Config& config) {
+  std::vector<Form> forms;
+  if (config.pipeline != PipelineKind::simt) forms.push_back(multiply_form(config));
+  for (const Operand operand : {Operand::a, Operand::b}) add_loads(forms, config, operand);
+  if (uses_wgmma(config.pipeline)) {
+    const BarrierOp release = config.tile.cluster.size() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;
+    for (const BarrierOp op :
+         {BarrierOp::init, BarrierOp::arrive_expect_tx, BarrierOp::try_wait_parity, BarrierOp::arrive, release}) {
+      add_once(forms, {.family = Family::mbarrier, .barrier_op = op});
+    }
+  }
+  if (config.epilogue == EpilogueKind::tma) {
+    add_once(forms, matrix_move_for(Family::stmatrix, strip_geometry(config), strip_tile(config), registers_per_move));
+    add_once(forms, box_copy_form(Direction::store));
+  }
+  return forms;
+}
+
+std::vector<std::string> atom_spellings(const Config& config) {
+  std::vector<std::string> spellings;
+  for (const Form& form : atoms_of(config)) spellings.push_back(spelling(form));
+  return spellings;
+}
+
+std::optional<std::string> why_unsupported(const Config& config, const Fusion& fusion, const Problem& problem) {
+  if (config.type != problem.type || config.out != problem.output()) {
+    return fmt::format("The kernel takes {} and gives {}, but the problem has {} and {}.", lw::name(config.type),
+                       lw::name(config.out), lw::name(problem.type), lw::name(problem.output()));
+  }
+  if (!config.scales && problem.scales()) return "The kernel was built without alpha or scales.";
+  if (config.adds_c != problem.adds_c()) {
+    return config.adds_c ? "The kernel reads C, which beta = 0 forbids." : "The kernel was built for beta = 0.";
+  }
+  if (config.a_count != problem.fusion.a_count || config.b_count != problem.fusion.b_count ||
+      detail::compiled_part(config, fusion) != detail::compiled_part(config, problem.fusion)) {
+    return "The kernel was built for another fusion.";
+  }
+  if (problem.fusion.combines() && config.pipeline != PipelineKind::registers) {
+    return "Only the registers pipeline applies a functor to A or B.";
+  }
+  if (config.epilogue == EpilogueKind::tma && !suits_tma_store(problem)) {
+    return "The tma store needs one batch, and rows of D that are whole, aligned 16-byte chunks.";
+  }
+  return std::nullopt;
+}
+
+namespace {
+
+/// A policy's class, and the header in gemm/ that holds it.
+struct Policy {
+  const char* type;
+  const char* header;
+};
+
+Policy policy_of(PipelineKind kind) {
+  switch (kind) {
+    case PipelineKind::mma:
+      return {"MmaPipeline", "mma_pipeline"};
+    case PipelineKind::wgmma:
+    case PipelineKind::pingpong:
+      return {"WgmmaPipeline", "wgmma_pipeline"};
+    case PipelineKind::simt:
+      return {"SimtPipeline", "simt_pipeline"};
+    case PipelineKind::registers:
+      return {"RegisterPipeline", "register_pipeline"};
+  }
+  return {"", ""};
+}
+
+Policy policy_of(EpilogueKind kind) {
+  switch (kind) {
+    case EpilogueKind::staged:
+      return {"StagedStore", "staged_store"};
+    case EpilogueKind::tma:
+      return {"TmaStore", "tma_store"};
+    case EpilogueKind::direct:
+      return {"DirectStore", "direct_store"};
+  }
+  return {"", ""};
+}
+
+const char* partitioner_of(PartitionKind kind) {
+  switch (kind) {
+    case PartitionKind::plain:
+      return "Plain<config.tile>";
+    case PartitionKind::grouped:
+      return "Grouped<config.tile>";
+    case PartitionKind::persistent:
+      return "Persistent<config.tile>";
+    case PartitionKind::split_k:
+      return "SplitK<config.tile>";
+    case PartitionKind::split_k_atomic:
+      return "SplitK<config.tile, true>";
+    case PartitionKind::stream_k:
+      return "StreamK<config.tile>";
+  }
+  return "";
+}
+
+const char* functor_of(Activation kind) {
+  switch (kind) {
+    case Activation::none:
+      return "Identity";
+    case Activation::relu:
+      return "Relu";
+    case Activation::gelu:
+      return "Gelu";
+    case Activation::gelu_tanh:
+      return "GeluTanh";
+    case Activation::silu:
+      return "Silu";
+  }
+  return "";
+}
+
+std::string initialiser(Shape shape) { return fmt::format("{{.m = {}, .n = {}, .k = {}}}", shape.m, shape.n, shape.k); }
+
+// Binding every member makes a new one fail to compile here, rather than take its default in the kernel.
+std::string initialiser(const Tile& tile) {
+  const auto& [block, warp, stages, cluster, band, thread, copy_bytes] = tile;
+  return fmt::format(
+      "{{.block = {}, .warp = {}, .stages = {}, .cluster = {{.m = {}, .n = {}}}, .band = {}, .thread = {}, "
+      ".copy_bytes = {}}}",
+      initialiser(block), initialiser(warp), stages, cluster.m, cluster.n, band, initialiser(thread), copy_bytes);
+}
+
+std::string initialiser(const Config& config) {
+  const auto& [pipeline, epilogue, tile, type, a_order, b_order, out, partition, arch, scales, adds_c, a_count,
+               b_count] = config;
+  return fmt::format(
+      "{{.pipeline = PipelineKind::{}, .epilogue = EpilogueKind::{}, .tile = {}, .type = lw::Type::{}, "
+      ".a_order = lw::Order::{}, .b_order = lw::Order::{}, .out = lw::Type::{}, .partition = PartitionKind::{}, "
+      ".arch = {{{}}}, .scales = {}, .adds_c = {}, .a_count = {}, .b_count = {}}}",
+      name(pipeline), name(epilogue), initialiser(tile), lw::name(type), lw::name(a_order), lw::name(b_order),
+      lw::name(out), name(partition), arch.sm, scales, adds_c, a_count, b_count);
+}
+
+/// The functor and the inputs, as `Finish` takes them.
+std::string finish_arguments(const Config& config, const Fusion& fusion) {
+  std::string text = fmt::format("lw::gemm::{}", functor_of(fusion.activation));
+  // The outermost functor takes the first input.
+  if (fusion.residual) text = fmt::format("lw::gemm::AddResidual<{}>", text);
+  if (fusion.bias) text = fmt::format("lw::gemm::AddBias<{}>", text);
+  if (!fusion.epilogue.empty()) text = fusion.epilogue;
+  for (const Input& input : inputs_of({.out = config.out, .fusion = fusion})) {
+    text += fmt::format(", InputKind{{lw::Type::{}, Spread::{}}}", lw::name(input.type), name(input.spread));
+  }
+  return text;
+}
+
+std::string combiners(const Fusion& fusion) {
+  const auto functor = [](const std::string& given) { return given.empty() ? "lw::gemm::Add" : given; };
+  return fmt::format(", {}, {}", functor(fusion.combine_a), functor(fusion.combine_b));
+}
+
+std::string fusion_suffix(const Config& config, const Fusion& fusion) {
+  std::string text;
+  if (config.a_count > 1 || config.b_count > 1) text += fmt::format("_{}a{}b", config.a_count, config.b_count);
+  if (config.scales) text += "_alpha";
+  if (config.adds_c) text += "_beta";
+  if (fusion.bias) text += "_bias";
+  if (fusion.activation != Activation::none) text += fmt::format("_{}", name(fusion.activation));
+  if (fusion.residual) text += "_residual";
+  if (!(fusion.epilogue + fusion.combine_a + fusion.combine_b).empty()) {
+    text += "_custom" + support::fingerprint({detail::compiled_part(config, fusion)}).substr(0, 6);
+  }
+  return text;
+}
+
+// The user's functors are global, so the kernel's own names stay in a namespace where they cannot clash.
+constexpr const char* source_pattern = R"(#include <lanewise/gemm/{pipeline_header}.cuh>
+#include <lanewise/gemm/split_k.cuh>
+#include <lanewise/gemm/{store_header}.cuh>
+{user_source}
+namespace lanewise_instance {{
+using namespace lw::gemm;
+using lw::gemm::Params;
+constexpr lw::gemm::Config config{config};
+using ThePartitioner = lw::gemm::{partitioner};
+using TheFinish = lw::gemm::Finish<config, {finish}>;
+using TheStore = lw::gemm::{store}<config, TheFinish>;
+using TheKernel = lw::gemm::Gemm<ThePartitioner, lw::gemm::{pipeline}<config{combiners}>, {epilogue}>;
+
+extern "C" __global__ void __launch_bounds__(TheKernel::threads, 1) {name}(const __grid_constant__ Params params) {{
+  TheKernel::run(params);
+}}
+
+extern "C" __global__ void __launch_bounds__(finish_threads) {finish_name}(const __grid_constant__ Params params) {{
+  finish_tiles<config, ThePartitioner, TheFinish>(params);
+}}
+}}
+)";
+
+}  // namespace
+
+std::string detail::compiled_part(const Config& config, const Fusion& fusion) {
+  return fusion.source + finish_arguments(config, fusion) + combiners(fusion);
+}
+
+std::string kernel_name(const Config& config, const Fusion& fusion) {
+  const Tile& tile = config.tile;
+  std::string text = fmt::format("{}_{}", name(config.pipeline), lw::name(config.type));
+  if (config.out != config.type) text += fmt::format("_{}", lw::name(config.out));
+  text += fmt::format("_{}_{}x{}x{}_w{}x{}", layout_name(config.a_order, config.b_order), tile.block.m, tile.block.n,
+                      tile.block.k, tile.warp.m, tile.warp.n);
+  if (tile.thread != Shape{}) text += fmt::format("_t{}x{}x{}", tile.thread.m, tile.thread.n, tile.thread.k);
+  if (tile.copy_bytes != chunk_bytes) text += fmt::format("_copy{}", tile.copy_bytes);
+  text +=
+      fmt::format("_s{}_c{}x{}_b{}_{}", tile.stages, tile.cluster.m, tile.cluster.n, tile.band, name(config.epilogue));
+  if (config.partition != PartitionKind::persistent) text += fmt::format("_{}", name(config.partition));
+  return text + fusion_suffix(config, fusion);
+}
+
+runtime::Source kernel_source(const Config& config, Arch target, const Fusion& fusion) {
+  using fmt::arg;
+  const std::string symbol = kernel_name(config, fusion);
+  const Policy pipeline = policy_of(config.pipeline);
+  const Policy store = policy_of(config.epilogue);
+  return {.text = fmt::format(
+              source_pattern, arg("pipeline_header", pipeline.header), arg("store_header", store.header),
+              arg("user_source", fusion.source), arg("config", initialiser(config)),
+              arg("partitioner", partitioner_of(config.partition)), arg("finish", finish_arguments(config, fusion)),
+              arg("store", store.type), arg("pipeline", pipeline.type),
+              arg("combiners", config.pipeline == PipelineKind::registers ? combiners(fusion) : ""),
+              arg("epilogue", splits_tiles(config.partition) ? "lw::gemm::SplitStore<config, TheStore>" : "TheStore"),
+              arg("name", symbol), arg("finish_name", finish_kernel_name)),
+          .target = target,
+          .name = symbol + ".cu"};
+}
+
+}  // namespace lw::gemm

@@ -1,0 +1,98 @@
+#include <lanewise/gemm/dispatch/tuned.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cctype>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/ptx_atoms/archs.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/cache.hpp>
+#include <lanewise/support/files.hpp>
+#include <lanewise/support/json.hpp>
+
+namespace lw::gemm {
+namespace {
+
+constexpr const char* format_name = "lanewise-tuning";
+constexpr int format_version = 1;
+
+}  // namespace
+
+Tuning parse_tuning(const std::string& text) {
+  try {
+    const support::Json json = support::parse_json(text);
+    if (json.at("format") != format_name || json.at("version") != format_version) return {};
+    Tuning tuning{.build = json.at("build"), .winner = json.at("winner")};
+    for (const support::Json& trial : json.at("trials")) {
+      tuning.trials.push_back({trial.at("flags"), trial.at("seconds"), trial.at("failure")});
+    }
+    return tuning;
+  } catch (const support::Json::exception&) {
+    return {};
+  } catch (const BadInput&) {
+    return {};
+  }
+}
+
+std::string tuning_text(const Tuning& tuning, std::string_view gpu, std::string_view problem) {
+  support::Json json{{"format", format_name},
+                     {"version", format_version},
+                     {"gpu", gpu},
+                     {"problem", problem},
+                     {"build", tuning.build},
+                     {"winner", tuning.winner},
+                     {"trials", support::Json::array()}};
+  for (const Trial& trial : tuning.trials) {
+    json["trials"].push_back({{"flags", trial.flags}, {"seconds", trial.seconds}, {"failure", trial.failure}});
+  }
+  return support::to_text(json);
+}
+
+namespace {
+
+std::string key_of(Problem problem) {
+  if (problem.alpha != 1) problem.alpha = 2;
+  if (problem.adds_c()) problem.beta = 1;
+  for (const auto& [operand, ld] : {std::pair{Operand::a, &problem.lda},
+                                    {Operand::b, &problem.ldb},
+                                    {Operand::c, &problem.ldc},
+                                    {Operand::d, &problem.ldd}}) {
+    if (*ld == matrix_of(problem, operand).line_elements) *ld = 0;
+  }
+  return describe(problem);
+}
+
+std::string folder_of(const runtime::Device& device) {
+  std::string folder = fmt::format("{}-{}-{}sms", device.name, arch_name(device.arch), device.sm_count);
+  std::ranges::replace_if(folder, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
+  return folder;
+}
+
+}  // namespace
+
+std::optional<std::filesystem::path> tuning_path(const runtime::Device& device, const Problem& problem) {
+  const auto cache = support::cache_folder();
+  if (!cache) return std::nullopt;
+  return *cache / "tuned" / folder_of(device) /
+         fmt::format("{}x{}x{}-{}.json", problem.m, problem.n, problem.k,
+                     support::fingerprint({key_of(problem)}).substr(0, 12));
+}
+
+Tuning load_tuning(const runtime::Device& device, const Problem& problem) {
+  const auto path = tuning_path(device, problem);
+  std::error_code unreadable;
+  if (!path || !std::filesystem::is_regular_file(*path, unreadable)) return {};
+  try {
+    return parse_tuning(support::read_file(*path));
+  } catch (const BadInput&) {
+    return {};
+  }
+}
+
+void save_tuning(const runtime::Device& device, const Problem& problem, const Tuning& tuning) {
+  const auto path = tuning_path(device, problem);
+  if (path) support::write_file_atomically(*path, tuning_text(tuning, device.name, key_of(problem)));
+}
+
+}  // namespace lw::gemm

@@ -1,0 +1,39 @@
+// What `tune` has measured, in the cache's folder: one file for each kind of GPU and each problem.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <lanewise/gemm/config/choice.hpp>
+#include <lanewise/runtime/device.hpp>
+
+namespace lw::gemm {
+
+struct Trial {
+  std::string flags;    ///< As `gemm` takes them.
+  double seconds = 0;   ///< 0 if it failed.
+  std::string failure;  ///< A sentence, or empty.
+};
+
+struct Tuning {
+  std::string build;  ///< Names the compiler and the kernels' source. Another build's trials are not resumed.
+  std::vector<Trial> trials;
+  std::string winner;  ///< Flags, once a sweep has ended.
+};
+
+/// Damaged text, or another version's, is the same as an empty tuning.
+Tuning parse_tuning(const std::string& text);
+/// The GPU and the problem are named for people who read the file.
+std::string tuning_text(const Tuning& tuning, std::string_view gpu, std::string_view problem);
+
+/// None if the cache is off. Problems that differ only in the values of alpha and beta share a file.
+std::optional<std::filesystem::path> tuning_path(const runtime::Device& device, const Problem& problem);
+
+/// A missing or damaged file, or one of another version, is the same as an empty one.
+Tuning load_tuning(const runtime::Device& device, const Problem& problem);
+void save_tuning(const runtime::Device& device, const Problem& problem, const Tuning& tuning);
+
+}  // namespace lw::gemm

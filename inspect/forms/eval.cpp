@@ -1,0 +1,100 @@
+#include <lanewise/inspect/forms/eval.hpp>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/inspect/forms/explanation.hpp>
+#include <lanewise/ptx_atoms/archs.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/validators/harness/executor.hpp>
+#include <lanewise/validators/harness/trials.hpp>
+
+namespace lw::inspect {
+namespace {
+
+Arch modelled_arch(const EvalRequest& request) {
+  if (!request.arch) return default_arch(request.form);
+  require_support(request.form, *request.arch);
+  return *request.arch;
+}
+
+/// The GPU's architecture, once it is known to take the form and to be the one that was asked for.
+Arch checked_arch(const validators::Executor& gpu, const EvalRequest& request) {
+  const Arch arch = gpu.arch();
+  if (!supports(arch, request.form)) validators::detail::refuse_on_gpu(request.form, arch);
+  if (request.arch && *request.arch != arch) {
+    throw Unavailable(fmt::format("this GPU is {}, not {}; leave out --arch or --device.", target_name(arch),
+                                  target_name(*request.arch)));
+  }
+  return arch;
+}
+
+}  // namespace
+
+EvalAnswer evaluate(const EvalRequest& request) {
+  const auto gpu = request.gpu ? validators::gpu_executor(*request.gpu) : nullptr;
+  const Arch arch = gpu ? checked_arch(*gpu, request) : modelled_arch(request);
+  std::map<Operand, arrays::Array> arrays;
+  for (const auto& [operand, path] : request.paths) {
+    if (path.empty()) continue;
+    const reference::Extent size = reference::extent(request.form, operand);
+    const arrays::ExpectedShape expected{static_cast<std::size_t>(size.rows), static_cast<std::size_t>(size.cols)};
+    arrays[operand] = arrays::read_array_file(path, expected).array;
+  }
+  const arrays::Evaluation evaluation =
+      arrays::evaluation_of(request.form, arch, arrays, request.view, request.selector);
+  const auto on_gpu = [&](const reference::Evaluator& evaluator, std::span<const reference::RawOperands> batch) {
+    return validators::run_raw(*gpu, validators::MultiplyHarness(evaluator.model(), evaluator.issue()), batch);
+  };
+  EvalAnswer answer{request.form, arch, gpu ? evaluation.run(on_gpu) : evaluation.run()};
+  answer.changes = evaluation.changes();
+  if (gpu) answer.gpu = gpu->machine();
+  if (request.explain) answer.explained = {*request.explain, evaluation.trace(*request.explain)};
+  return answer;
+}
+
+namespace {
+
+std::string origin_of(const EvalAnswer& answer) {
+  if (answer.gpu) return "the GPU, " + answer.gpu->gpu;
+  return "the host model of " +
+         (reference::is_known(answer.arch) ? target_name(answer.arch) : architecture_text(answer.arch));
+}
+
+}  // namespace
+
+support::Json to_json(const EvalAnswer& answer, bool with_d) {
+  support::Json result = answer.gpu ? output::make_result("eval", output::Source::gpu, *answer.gpu)
+                                    : output::make_result("eval", output::Source::model);
+  result.update({{"form", spelling(answer.form)},
+                 {"arch", target_name(answer.arch)},
+                 {"numerics", numerics_json(answer.form, answer.arch)},
+                 {"type", name(answer.form.d)},
+                 {"shape", answer.d.shape}});
+  support::Json& changes = result["changed_inputs"] = support::Json::array();
+  for (const auto& [operand, change] : answer.changes) {
+    changes.push_back({{"operand", name(operand)},
+                       {"how", name(change.kind)},
+                       {"count", change.count},
+                       {"of", change.total},
+                       {"message", change_text(change)}});
+  }
+  if (with_d) result["d"] = arrays::array_json(answer.d);
+  if (const auto& explained = answer.explained)
+    result["explanation"] = explanation_json(answer.form, explained->element, explained->trace);
+  return result;
+}
+
+std::string to_text(const EvalAnswer& answer, bool with_d) {
+  std::string text = fmt::format("# {}, from {}\n", spelling(answer.form), origin_of(answer));
+  for (const auto& [operand, change] : answer.changes)
+    text += fmt::format("# Operand {}: {}\n", name(operand), change_text(change));
+  if (const auto& explained = answer.explained) {
+    text += fmt::format("# {}\n\n{}", numerics_text(answer.form, answer.arch),
+                        explanation_text(answer.form, reference::numerics_for(answer.form, answer.arch),
+                                         explained->element, explained->trace));
+  }
+  return with_d ? text + arrays::to_array_text(answer.d) : text;
+}
+
+}  // namespace lw::inspect

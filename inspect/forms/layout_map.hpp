@@ -1,0 +1,12 @@
+#pragma once
+
+#include <lanewise/inspect/forms/layout.hpp>
+#include <lanewise/output/document.hpp>
+
+namespace lw::inspect {
+
+/// The form's summary, then a map of each operand with its index arithmetic. A question about one lane or element gets
+/// tables instead. What only an HTML page uses takes most of the time, so it is left out unless `interactive`.
+output::Document to_document(const reference::LayoutAnswer& answer, bool interactive = true);
+
+}  // namespace lw::inspect

@@ -1,0 +1,129 @@
+#include <lanewise/inspect/forms/list.hpp>
+
+#include <fmt/core.h>
+#include <fmt/format.h>
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include <lanewise/microbench/sass/kernel_set.hpp>
+#include <lanewise/output/table.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/lookup.hpp>
+
+namespace lw::inspect {
+namespace {
+
+std::optional<validators::Witness> find_witness(const validators::VerifiedForms& verified, const Form& form,
+                                                std::optional<Arch> arch) {
+  for (auto [entry, end] = verified.equal_range(spelling(form)); entry != end; ++entry) {
+    if (!arch || entry->second.arch == *arch) return entry->second;
+  }
+  return std::nullopt;
+}
+
+/// The nearest forms would only mislead someone who asks for a whole family that has none.
+void refuse_uncovered_family(std::string_view pattern) {
+  for (const std::string_view family : {"tcgen05", "wmma"}) {
+    if (pattern.starts_with(family))
+      throw BadInput(fmt::format("lanewise has no {} forms; `lanewise list` shows those that it has.", family));
+  }
+}
+
+}  // namespace
+
+FormList list_forms(const ListQuery& query, const validators::VerifiedForms& verified) {
+  refuse_uncovered_family(query.pattern);
+  const std::vector<Form> forms = matching_forms(query.pattern, query.arch);
+  // A pattern that matches nothing is no form either, so parsing it throws the broken rule and the nearest forms.
+  if (forms.empty() && matching_forms(query.pattern).empty() && !is_glob(query.pattern)) {
+    parse_form(query.pattern);
+  }
+  const bool all = query.all || std::ranges::all_of(forms, is_copy_engine);
+  FormList list{.arch = query.arch};
+  for (const Form& form : forms) {
+    if (all || !is_copy_engine(form)) list.forms.push_back({form, find_witness(verified, form, query.arch)});
+  }
+  list.left_out = static_cast<int>(forms.size() - list.forms.size());
+  return list;
+}
+
+namespace {
+
+bool is_dropped(Arch arch) { return arch.sm < oldest_assembled.sm; }
+
+/// Why the list may not be what this target takes; empty if there is no such doubt.
+std::string target_note(std::optional<Arch> arch) {
+  if (arch && is_dropped(*arch)) {
+    return fmt::format("CUDA 13 no longer assembles for {}, so these forms are modelled but not assembled there.",
+                       target_name(*arch));
+  }
+  if (arch && is_beyond_catalogue(*arch)) {
+    return fmt::format("lanewise does not know {}, so these are the forms of {}; `validate` finds which the GPU takes.",
+                       target_name(*arch), target_name(known_archs.back()));
+  }
+  return "";
+}
+
+}  // namespace
+
+std::vector<std::string> target_names(const Form& form) {
+  std::vector<std::string> names;
+  for (const Arch arch : targets(form)) {
+    if (!is_dropped(arch)) names.push_back(target_name(arch));
+  }
+  return names;
+}
+
+std::string to_text(const FormList& list) {
+  std::vector<output::Column> columns{{"form"}, {"targets"}, {"evidence"}};
+  const bool has_sass = !list.forms.empty() && !list.forms.front().implementation.empty();
+  if (has_sass) columns.insert(columns.end(), {{"implementation"}, {"SASS"}});
+  output::Table table(columns);
+  int verified = 0;
+  for (const auto& [form, witness, implementation, sass] : list.forms) {
+    const std::vector<std::string> names = target_names(form);
+    std::vector<std::string> cells{spelling(form), names.front() + (names.size() > 1 ? "+" : ""),
+                                   witness ? "verified on " + witness->gpu : "modelled", implementation, sass};
+    cells.resize(columns.size());
+    table.add(std::move(cells));
+    verified += witness ? 1 : 0;
+  }
+  std::string text = table.empty() ? "" : table.text() + '\n';
+  text += fmt::format("{} form{}{}, {} verified on hardware.\n", list.forms.size(), list.forms.size() == 1 ? "" : "s",
+                      list.arch ? " on " + target_name(*list.arch) : "", verified);
+  if (list.left_out > 0) text += fmt::format("--all adds {} bulk-copy, TMA and mbarrier forms.\n", list.left_out);
+  if (const std::string note = target_note(list.arch); !note.empty()) text += note + '\n';
+  return text;
+}
+
+support::Json to_json(const FormList& list) {
+  support::Json json = output::make_result("list", output::Source::model);
+  if (list.arch) json["arch"] = target_name(*list.arch);
+  if (const std::string note = target_note(list.arch); !note.empty()) json["note"] = note;
+  json["left_out"] = list.left_out;
+  support::Json& forms = json["forms"] = support::Json::array();
+  for (const auto& [form, witness, implementation, sass] : list.forms) {
+    support::Json& entry = forms.emplace_back();
+    entry["form"] = spelling(form);
+    entry["family"] = name(form.family);
+    entry["targets"] = target_names(form);
+    entry["evidence"] = witness ? "verified" : "modelled";
+    if (witness) entry["verified_on"] = {{"gpu", witness->gpu}, {"arch", target_name(witness->arch)}};
+    if (!implementation.empty()) entry.update({{"implementation", implementation}, {"sass", sass}});
+  }
+  return json;
+}
+
+void add_sass(FormList& list) {
+  if (!list.arch) throw BadInput("machine code belongs to one target; add --arch, such as --arch sm_90a.");
+  std::vector<Form> forms(list.forms.size());
+  std::ranges::transform(list.forms, forms.begin(), &ListedForm::form);
+  const auto translations = microbench::translate(forms, *list.arch);
+  for (std::size_t i = 0; i < forms.size(); ++i) {
+    const std::optional<microbench::Translation>& found = translations[i];
+    list.forms[i].implementation = microbench::implementation_name(found);
+    if (found) list.forms[i].sass = found->sass;
+  }
+}
+
+}  // namespace lw::inspect

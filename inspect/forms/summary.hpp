@@ -1,0 +1,39 @@
+// A form's summary: its operands, index formulas and arithmetic.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include <lanewise/fragments/layout.cuh>
+#include <lanewise/output/document.hpp>
+#include <lanewise/output/result.hpp>
+#include <lanewise/ptx_atoms/registers.cuh>
+#include <lanewise/ptx_atoms/targets.cuh>
+#include <lanewise/reference/layout_query.hpp>
+
+namespace lw::inspect {
+
+/// What the form does, its operands' shapes, types and registers, and its targets.
+output::Facts summary(const Form& form);
+
+/// A C++ expression and the name of what it computes.
+struct Formula {
+  std::string name;
+  std::string expression;
+};
+
+/// `row`, `col` and, if there are several, `matrix`, in terms of `lane`, `reg` and `slot`. Where a selector leaves
+/// some lanes or slots out, `holds` says which take part.
+std::vector<Formula> index_arithmetic(const Layout& layout);
+
+/// "const int row = lane / 4;" and so on.
+std::vector<std::string> declarations(const std::vector<Formula>& formulas);
+
+/// "sm_90a (Hopper)", or for an unknown architecture the one that stands in for it.
+std::string architecture_text(Arch arch);
+
+/// The architecture, its accumulation in words, and what that rests on, as a sentence.
+std::string numerics_text(const Form& form, Arch arch);
+support::Json numerics_json(const Form& form, Arch arch);
+
+}  // namespace lw::inspect

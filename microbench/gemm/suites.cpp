@@ -1,0 +1,188 @@
+#include <lanewise/microbench/gemm/suites.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <functional>
+#include <random>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using gemm::Problem;
+
+struct Row {
+  Shape shape;
+  std::function<void(Problem&)> change;
+  const char* flags = nullptr;
+  const char* step = "";
+};
+
+struct Suite {
+  const char* name;
+  SuiteTarget target;
+  std::vector<Row> rows;
+  enum { whole, bursts, none } in_all = whole;  ///< Sustained runs would say nothing new for some.
+};
+
+constexpr Shape cube{4096, 4096, 4096};
+constexpr Shape large_cube{8192, 8192, 8192};
+
+std::vector<Row> plain(const std::vector<Shape>& shapes) {
+  std::vector<Row> rows;
+  rows.reserve(shapes.size());
+  for (const Shape shape : shapes) rows.push_back({shape});
+  return rows;
+}
+
+Row typed(Shape shape, Type type) {
+  return {shape, [type](Problem& problem) { problem.type = type; }};
+}
+
+Row laid_out(const char* layout) {
+  return {cube, [layout](Problem& problem) { gemm::set_layout(problem, layout); }};
+}
+
+std::vector<Row> other_types() {
+  std::vector<Row> rows;
+  for (const Type type : {Type::e4m3, Type::s8, Type::tf32, Type::f64}) {
+    for (const Shape shape : {cube, large_cube}) rows.push_back(typed(shape, type));
+  }
+  return rows;
+}
+
+/// Sides from 64 to 16384 in eights. Drawn evenly they are nearly all large, so half are drawn by their logarithm.
+std::vector<Row> random_shapes(std::uint64_t seed) {
+  std::mt19937_64 engine(seed);
+  std::vector<Row> rows(40);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    for (int* side : {&rows[i].shape.m, &rows[i].shape.n, &rows[i].shape.k}) {
+      const double unit = std::ldexp(static_cast<double>(engine() >> 11), -53);
+      const double drawn = i < rows.size() / 2 ? 64 * std::exp2(8 * unit) : 64 + (16384 - 64) * unit;
+      *side = 8 * static_cast<int>(std::lround(drawn / 8));
+    }
+  }
+  return rows;
+}
+
+/// Each shape is one on which its techniques matter.
+std::vector<Row> techniques() {
+  constexpr Shape short_k{8192, 8192, 512};
+  constexpr Shape awkward_pitch{8192, 8192, 4104};
+  constexpr Shape odd_wave{2304, 2048, 16384};
+  constexpr Shape deep_k{256, 256, 65536};
+  // clang-format off
+  return {
+      {cube, {}, "--pipeline mma --block 64x64x64 --stages 2 --partition plain --store direct", "mma.sync, 64x64 tiles, 2 stages"},
+      {cube, {}, "--pipeline mma --block 128x256x64 --stages 3 --partition grouped --store staged", "128x256 tiles, 3 stages, staged store"},
+      {cube, {}, "--pipeline wgmma --block 128x256x64 --cluster 1x1 --partition grouped --store direct", "TMA loads and wgmma"},
+      {cube, {}, "--pipeline wgmma --block 128x256x64 --cluster 1x1 --partition persistent --store direct", "persistent blocks"},
+      {cube, {}, "--pipeline wgmma --block 128x256x64 --cluster 1x1 --partition persistent --store tma", "TMA stores, during the next tile"},
+      {short_k, {}, "--pipeline wgmma --block 128x256x64 --cluster 1x1 --partition persistent --band 16", "short k"},
+      {short_k, {}, "--pipeline wgmma --block 128x256x64 --cluster 1x1 --partition persistent --band 2", "flat bands"},
+      {short_k, {}, "--pipeline pingpong --block 128x192x64 --cluster 1x1 --band 2", "ping-pong, 128x192 tiles"},
+      {awkward_pitch, {}, "--pipeline wgmma --block 128x256x64 --cluster 1x1 --partition persistent", "lines aligned to only 16 bytes"},
+      {awkward_pitch, {}, "--pipeline wgmma --block 128x256x64 --cluster 2x1 --partition persistent", "multicast in pairs"},
+      {odd_wave, {}, "--pipeline wgmma --block 128x256x64 --cluster 2x1 --partition persistent", "a wave and a tenth"},
+      {odd_wave, {}, "--pipeline wgmma --block 128x256x64 --cluster 2x1 --partition stream_k", "stream-K"},
+      {odd_wave, {}, "", "a tile that fills the GPU"},
+      {deep_k, {}, "--pipeline wgmma --block 64x64x64 --cluster 1x1 --partition persistent", "16 tiles"},
+      {deep_k, {}, "--pipeline wgmma --block 64x64x64 --cluster 1x1 --partition split_k", "split-K"},
+  };
+  // clang-format on
+}
+
+std::vector<Suite> suites(std::uint64_t seed) {
+  const auto fuse = [](Problem& problem) {
+    problem.fusion = {.bias = true, .activation = gemm::Activation::gelu_tanh};
+  };
+  // clang-format off
+  return {
+      {"large", {1.00, 0.95}, plain({{2048, 2048, 2048}, cube, large_cube, {16384, 16384, 16384}, {4096, 14336, 4096},
+                                     {4096, 4096, 14336}, {8192, 6144, 4096}, {8192, 8192, 512}, {3000, 5000, 2000}})},
+      {"small", {1.00, 0.90}, plain({{512, 512, 512}, {1024, 1024, 1024}, {256, 256, 65536}}), Suite::bursts},
+      {"skinny", {1.00, 0.95}, plain({{1, 8192, 8192}, {16, 14336, 4096}, {64, 4096, 14336}, {128, 8192, 8192}}), Suite::bursts},
+      {"unaligned", {4.0, {}}, plain({{4095, 4097, 4099}, {2048, 50257, 768}, {8191, 8191, 8191}, {5000, 3001, 1023}})},
+      {"layouts", {{}, 0.98}, {laid_out("nn"), laid_out("nt"), laid_out("tt"), typed(cube, Type::f16)}, Suite::bursts},
+      {"types", {{}, 0.95}, other_types()},
+      {"f32", {{}, 0.90}, {typed(cube, Type::f32)}},
+      {"fused", {{}, 1.00}, {{cube, fuse}}},
+      {"mma", {{}, 0.60}, {{cube, {}, "--pipeline mma"}}},
+      {"random", {0.97, 0.80}, random_shapes(seed), Suite::none},
+      {"techniques", {}, techniques(), Suite::none},
+  };
+  // clang-format on
+}
+
+Problem shaped(Problem problem, Shape shape) {
+  problem.m = shape.m;
+  problem.n = shape.n;
+  problem.k = shape.k;
+  return problem;
+}
+
+bool is_default(const Problem& base) {
+  return shaped(base, {}) == Problem{} || shaped(base, {}) == Problem{.out = Problem{}.output()};
+}
+
+SuiteCase case_of(const Suite& suite, const Row& row, const Problem& base) {
+  SuiteCase one{.problem = shaped(base, row.shape), .suite = suite.name, .step = row.step};
+  if (row.change) row.change(one.problem);
+  if (row.flags != nullptr) one.choice = gemm::parse_choice(row.flags);
+  if (is_default(base)) one.target = suite.target;
+  return one;
+}
+
+}  // namespace
+
+std::vector<std::string> gemm_suite_names() {
+  std::vector<std::string> names;
+  for (const Suite& suite : suites(1)) names.emplace_back(suite.name);
+  names.emplace_back("all");
+  return names;
+}
+
+std::vector<SuiteCase> gemm_suite_cases(std::string_view name, const Problem& base, std::uint64_t seed) {
+  std::vector<SuiteCase> cases;
+  for (const Suite& suite : suites(seed)) {
+    const bool only_shapes = !suite.rows.front().change && suite.rows.front().flags == nullptr;
+    if (name != suite.name && (name != "all" || suite.in_all == Suite::none || (!only_shapes && !is_default(base))))
+      continue;
+    for (const Row& row : suite.rows) {
+      cases.emplace_back(case_of(suite, row, base)).sustained = name != "all" || suite.in_all == Suite::whole;
+    }
+  }
+  if (cases.empty()) throw BadInput("'" + std::string(name) + "' is not a suite; `lanewise gemm --help` lists them.");
+  return cases;
+}
+
+std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::string_view suite, const Problem& base,
+                                  std::uint64_t seed) {
+  std::vector<SuiteCase> cases;
+  for (const Shape shape : shapes) cases.push_back({shaped(base, shape)});
+  if (!suite.empty()) std::ranges::move(gemm_suite_cases(suite, base, seed), std::back_inserter(cases));
+  if (cases.empty()) cases.push_back({shaped(base, cube)});
+  for (const SuiteCase& one : cases) gemm::validate(one.problem);
+  return cases;
+}
+
+std::vector<Problem> open_problems(std::span<const SuiteCase> cases) {
+  std::vector<Problem> problems;
+  for (const SuiteCase& one : cases) {
+    if (!one.choice) problems.push_back(one.problem);
+  }
+  if (problems.empty()) throw BadInput("That suite fixes its kernels, so give shapes or another suite.");
+  return problems;
+}
+
+std::vector<Shape> gemm_suite(std::string_view name) {
+  std::vector<Shape> shapes;
+  for (const SuiteCase& one : gemm_suite_cases(name)) {
+    const Shape shape{one.problem.m, one.problem.n, one.problem.k};
+    if (std::ranges::find(shapes, shape) == shapes.end()) shapes.push_back(shape);
+  }
+  return shapes;
+}
+
+}  // namespace lw::microbench

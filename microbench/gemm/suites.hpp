@@ -1,0 +1,47 @@
+// The built-in lists of GEMMs, and the ratios to cuBLASLt that they are meant to reach on an H100.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <lanewise/gemm/config/choice.hpp>
+
+namespace lw::microbench {
+
+struct SuiteTarget {
+  std::optional<double> mean;  ///< Geometric.
+  std::optional<double> least;
+};
+
+struct SuiteCase {
+  gemm::Problem problem;
+  std::string suite;  ///< Empty outside any.
+  SuiteTarget target;
+  std::optional<gemm::Choice> choice;  ///< In place of the job's.
+  std::string step;                    ///< The technique that this choice adds to the one before.
+  bool sustained = true;               ///< False where "all" saves the time.
+};
+
+/// The last is "all".
+std::vector<std::string> gemm_suite_names();
+
+/// `base` gives all that a suite does not set itself. Targets are for the default `base`. With another, "all" is only
+/// the suites that set nothing but shapes. `seed` is for "random". Throws BadInput for an unknown name.
+std::vector<SuiteCase> gemm_suite_cases(std::string_view name, const gemm::Problem& base = {}, std::uint64_t seed = 1);
+
+/// `base` at each of `shapes`, and then `suite`'s cases unless it is empty. With neither, one large cube. Throws
+/// BadInput.
+std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::string_view suite, const gemm::Problem& base,
+                                  std::uint64_t seed = 1);
+
+/// The problems of those that leave the kernel open. Throws BadInput if there are none.
+std::vector<gemm::Problem> open_problems(std::span<const SuiteCase> cases);
+
+/// A suite's shapes, each once. Throws BadInput for an unknown name.
+std::vector<Shape> gemm_suite(std::string_view name);
+
+}  // namespace lw::microbench

@@ -1,0 +1,148 @@
+#include <lanewise/microbench/gemm/timing.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <thread>
+
+#include <lanewise/support/statistics.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto rest = 40ms;
+constexpr double batch_seconds = 3e-3;
+constexpr double sustained_seconds = 2;
+constexpr std::size_t most_sets = 1024;
+/// What calls rotate through would fill L2 this many times.
+constexpr std::size_t l2_fills = 3;
+
+// It keeps the stream busy while the host queues a batch, so that the host's latency is not timed.
+constexpr const char* hold_source = R"(extern "C" __global__ void hold_stream() {
+  for (const long long start = clock64(); clock64() - start < 500000;) {}
+})";
+
+runtime::Kernel load_hold(const runtime::Device& device) {
+  return runtime::Module(device, runtime::compile({.text = hold_source, .target = device.compile_target}))
+      .kernel("hold_stream");
+}
+
+/// A large operand that is read with an evict-first hint does not push the other tensors out of L2, so they have to
+/// overflow it by themselves, as far as memory allows.
+std::size_t sets_beside_a_stream(const runtime::Device& device, const gemm::Problem& problem, std::size_t set_bytes) {
+  const auto size_of = [&](Operand operand) {
+    return gemm::bytes_of(gemm::matrix_of(problem, operand), problem.batches);
+  };
+  const std::size_t largest = std::max(size_of(Operand::a), size_of(Operand::b));
+  const auto l2_bytes = static_cast<std::size_t>(device.l2_bytes);
+  if (!gemm::outgrows_l2(device, largest)) return 1;
+  const std::size_t room = std::min<std::size_t>(64 * l2_bytes, device.memory_bytes / 8);
+  return std::min(ceil_div(l2_fills * l2_bytes, set_bytes - largest), room / set_bytes);
+}
+
+/// With the clock of the middle round.
+GemmTime median_of(std::vector<GemmTime> rounds) {
+  std::ranges::sort(rounds, {}, &GemmTime::seconds);
+  support::Samples seconds(rounds.size());
+  std::ranges::transform(rounds, seconds.begin(), &GemmTime::seconds);
+  return {.seconds = support::median(seconds),
+          .spread = support::spread(seconds),
+          .clock_mhz = rounds[rounds.size() / 2].clock_mhz};
+}
+
+void drop_the_slow(std::vector<std::size_t>& running, const std::vector<std::vector<GemmTime>>& samples,
+                   std::size_t first_optional) {
+  const auto best = [&](std::size_t i) { return std::ranges::min(samples[i], {}, &GemmTime::seconds).seconds; };
+  const double fastest = best(std::ranges::min(std::span(running).subspan(first_optional), {}, best));
+  std::erase_if(running, [&](std::size_t i) { return i >= first_optional && best(i) > 1.05 * fastest; });
+}
+
+}  // namespace
+
+GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
+                     std::span<const validators::GemmCandidate> candidates)
+    : sensors_(device),
+      hold_(load_hold(device)),
+      workspace_(std::ranges::max(candidates, {}, &validators::GemmCandidate::workspace_bytes).workspace_bytes) {
+  allocate(device, data, problem);
+  const int sets = static_cast<int>(sets_.size());
+  for (const validators::GemmCandidate& candidate : candidates) {
+    candidate.run(sets_.front(), stream_);  // A library may load code on its first call, which a capture forbids.
+    const Batch trial = capture(candidate, 2);
+    trial.graph.launch(stream_);
+    const double wanted = std::clamp(batch_seconds / time(trial).seconds, 2.0, double{most_sets});
+    Batch& batch = batches_.emplace_back(capture(candidate, round_up(static_cast<int>(wanted), sets)));
+    batch.seconds = time(batch).seconds * batch.calls;
+  }
+}
+
+void GemmTimer::allocate(const runtime::Device& device, const validators::GemmVerifier& data,
+                         const gemm::Problem& problem) {
+  const std::size_t set_bytes = validators::GemmTensors(problem, 0).bytes();
+  const std::size_t wanted = ceil_div(l2_fills * device.l2_bytes, set_bytes);
+  const std::size_t sets =
+      std::clamp<std::size_t>(std::max(wanted, sets_beside_a_stream(device, problem, set_bytes)), 1, most_sets);
+  cold_ = sets >= wanted;
+  matrices_ = runtime::Buffer<>(sets * set_bytes);
+  for (std::size_t i = 0; i < sets; ++i) {
+    const validators::GemmTensors tensors(problem, 0, matrices_.data() + i * set_bytes);
+    data.fill(tensors, i);
+    sets_.emplace_back(tensors.arguments()).workspace = workspace_.data();
+  }
+  runtime::wait();
+}
+
+GemmTimer::Batch GemmTimer::capture(const validators::GemmCandidate& candidate, int calls) const {
+  const auto enqueue = [&] {
+    for (int i = 0; i < calls; ++i) candidate.run(sets_[i % sets_.size()], stream_);
+  };
+  return {runtime::Graph(stream_, enqueue), calls};
+}
+
+GemmTime GemmTimer::time(const Batch& batch) const {
+  runtime::Event start;
+  runtime::Event stop;
+  hold_.launch({.stream = stream_});
+  start.record(stream_);
+  batch.graph.launch(stream_);
+  stop.record(stream_);
+  return {.seconds = stop.seconds_since(start) / batch.calls, .clock_mhz = sensors_.sm_clock_mhz()};
+}
+
+std::vector<GemmTime> GemmTimer::bursts(int rounds, std::size_t first_optional) const {
+  const std::size_t count = batches_.size();
+  std::vector<std::vector<GemmTime>> samples(count);
+  std::vector<std::size_t> running(count);
+  std::iota(running.begin(), running.end(), 0);
+  for (int round = 0; round < rounds; ++round) {
+    if (round == 2 && first_optional < count) drop_the_slow(running, samples, first_optional);
+    for (std::size_t turn = 0; turn < running.size(); ++turn) {
+      const std::size_t candidate = running[(round + turn) % running.size()];
+      std::this_thread::sleep_for(rest);
+      samples[candidate].push_back(time(batches_[candidate]));
+    }
+  }
+  std::vector<GemmTime> medians(count);
+  std::ranges::transform(samples, medians.begin(), median_of);
+  return medians;
+}
+
+GemmTime GemmTimer::sustained(std::size_t candidate) const {
+  const Batch& batch = batches_.at(candidate);
+  const int half = static_cast<int>(std::ceil(sustained_seconds / 2 / batch.seconds));
+  runtime::Event start;
+  runtime::Event stop;
+  for (int i = 0; i < 2 * half; ++i) {
+    if (i == half) start.record(stream_);
+    batch.graph.launch(stream_);
+  }
+  stop.record(stream_);
+  const runtime::Reading latest = sensors_.read_while([&] { return !stop.done(); }, 20ms, sensors_.read());
+  return {.seconds = stop.seconds_since(start) / half / batch.calls,
+          .clock_mhz = latest.sm_clock_mhz,
+          .watts = latest.watts};
+}
+
+}  // namespace lw::microbench

@@ -1,0 +1,22 @@
+// Holding a form's results on an executor to its model.
+#pragma once
+
+#include <lanewise/validators/harness/executor.hpp>
+#include <lanewise/validators/harness/outcome.hpp>
+#include <lanewise/validators/harness/trials.hpp>
+
+namespace lw::validators {
+
+struct CheckSettings {
+  Level level = Level::quick;
+  std::uint64_t seed = 1;
+};
+
+/// A check of `form` that has not run yet.
+Check blank_check(const Form& form);
+
+/// Feeds raw words in, compares raw words out, and shrinks and classifies the first failure. Throws Abandoned where
+/// another thread's kernel has faulted.
+FormCheck check_form(Executor& executor, const reference::Model& model, const CheckSettings& settings);
+
+}  // namespace lw::validators

@@ -1,0 +1,89 @@
+#include <lanewise/validators/gemm/atoms.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include <lanewise/gemm/dispatch/source.hpp>
+#include <lanewise/ptx_atoms/catalogue.hpp>
+#include <lanewise/runtime/compiler/compiler.hpp>
+#include <lanewise/runtime/sensors.hpp>
+#include <lanewise/support/cache.hpp>
+#include <lanewise/validators/discovery/numerics.hpp>
+#include <lanewise/validators/suite/check_forms.hpp>
+
+namespace lw::validators {
+namespace {
+
+std::string identity_of(const runtime::Device& device) {
+  return fmt::format("{} {} {} {}", device.uuid, device.label(),
+                     runtime::driver_release().value_or(device.driver_cuda_version), runtime::build_fingerprint());
+}
+
+/// `models`, with the rows that `validate` would fit to this GPU for these forms.
+Models fitted_models(Executor& executor, const Models& models, std::span<const Form> forms) {
+  std::vector<NumericsFinding> findings;
+  for (const RowKind& row : rows_of(forms)) {
+    const FormCheck result = discover_numerics(executor, row, models, CheckSettings{}.seed);
+    if (result.lost_gpu) break;
+    if (result.numerics) findings.push_back(*result.numerics);
+  }
+  return with_rows(models, rows_to_adopt(findings, executor.arch()));
+}
+
+}  // namespace
+
+// A GPU under another identity is still the chip that it is, so it is held to that chip's models.
+AtomChecks::AtomChecks(const runtime::Device& device, std::span<const gemm::Config> configs)
+    : AtomChecks(*gpu_executor(device.ordinal), standard_models(device.compile_target), identity_of(device), configs) {}
+
+AtomChecks::AtomChecks(Executor& executor, const Models& models, const std::string& identity,
+                       std::span<const gemm::Config> configs) {
+  const auto key = [&](const std::string& form) { return "atoms/" + support::fingerprint({identity, form}); };
+  std::vector<Form> forms;
+  for (const gemm::Config& config : configs) {
+    for (const Form& form : gemm::atoms_of(config)) {
+      if (std::ranges::count(forms, form) > 0 || support::read_cache(key(spelling(form)))) continue;
+      forms.push_back(form);
+      failures_[spelling(form)] = "another atom's kernel faulted before it was checked.";
+    }
+  }
+  std::mutex mutex;
+  std::map<std::string, std::string> skips;
+  std::set<std::string> round_otherwise;
+  bool lost_gpu = false;
+  const auto note = [&](const FormCheck& result) {
+    const Check& check = result.check;
+    const std::scoped_lock lock(mutex);
+    lost_gpu = lost_gpu || result.lost_gpu;
+    if (check.unknown || (check.failure && check.failure->kind == failure_kind::rounding))
+      round_otherwise.insert(check.name);
+    if (check.status == Status::failed) {
+      failures_[check.name] = check.failure ? check.failure->cause : check.reason;
+      return;
+    }
+    failures_.erase(check.name);
+    skips.erase(check.name);
+    if (check.status == Status::passed) return support::write_cache(key(check.name), {check.name});
+    skips[check.name] = check.reason;
+  };
+  check_forms(executor, models, forms, {}, note);
+  // Fitting takes seconds, so it waits until an atom has shown that it rounds otherwise.
+  std::erase_if(forms, [&](const Form& form) { return !round_otherwise.contains(spelling(form)); });
+  if (!forms.empty() && !lost_gpu) check_forms(executor, fitted_models(executor, models, forms), forms, {}, note);
+  for (const auto& [form, reason] : skips)
+    notes_.push_back(fmt::format("The atom {} was not validated: {}", form, reason));
+}
+
+std::string AtomChecks::failure(const gemm::Config& config) const {
+  for (const Form& form : gemm::atoms_of(config)) {
+    const auto found = failures_.find(spelling(form));
+    if (found == failures_.end()) continue;
+    return fmt::format("Its atom {0} failed validation, so it was not run: {1} See `lanewise validate {0}`.",
+                       found->first, found->second);
+  }
+  return {};
+}
+
+}  // namespace lw::validators

@@ -1,0 +1,53 @@
+// The result of `gemm --fuzz`.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <lanewise/output/result.hpp>
+#include <lanewise/validators/result/validation.hpp>
+
+namespace lw::validators {
+
+struct FuzzOutcome {
+  Status status = Status::passed;
+  std::string reason;
+  std::optional<double> worst_error;  ///< Over its bound, if the verifier ran.
+};
+
+struct FuzzCase {
+  int index = 0;
+  std::string problem;
+  std::string kernel;
+  std::optional<FuzzOutcome> outcome;  ///< Unset until it is known.
+  std::string command;                 ///< Runs this case alone.
+};
+
+struct FuzzResult {
+  output::Machine machine;
+  std::uint64_t seed = 0;
+  bool interrupted = false;
+  std::vector<FuzzCase> cases;
+
+  [[nodiscard]] int count(Status status) const;
+  [[nodiscard]] std::size_t kernels() const;
+  [[nodiscard]] double worst_error() const;
+};
+
+void to_json(support::Json& json, const FuzzCase& one);
+void from_json(const support::Json& json, FuzzCase& one);
+
+/// The result that `gemm --fuzz --json` prints, and the way back.
+support::Json to_result(const FuzzResult& result);
+FuzzResult fuzz_result_of(const support::Json& result);
+
+/// A campaign's totals, and each problem that failed, or was the first skipped for its reason, with the command that
+/// repeats it.
+std::string gemm_fuzz_text(const support::Json& result, bool colour);
+
+/// The GPU and the rival that a result of `gemm` names, and a blank line.
+std::string gemm_heading(const support::Json& result);
+
+}  // namespace lw::validators

@@ -1,0 +1,157 @@
+#include <lanewise/validators/gemm/tensors.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <stdexcept>
+
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/validators/gemm/verifier.hpp>
+
+namespace lw::validators {
+namespace {
+constexpr std::size_t full_alignment = 1024;
+}
+
+gemm_check::Tensor tensor_of(const gemm::GlobalMatrix& matrix, Type type, int batches) {
+  const int width = gemm::bytes(type);
+  return {matrix.data,
+          type,
+          batches,
+          matrix.lines,
+          matrix.line_elements,
+          matrix.batch_bytes / width,
+          matrix.pitch_bytes / width,
+          1};
+}
+
+GemmTensors::GemmTensors(const gemm::Problem& problem, std::size_t band_bytes, std::byte* memory)
+    : memory_(memory),
+      band_bytes_(band_bytes),
+      bytes_(band_bytes),
+      batches_(problem.batches),
+      alignment_(problem.alignment) {
+  const gemm::Fusion& fusion = problem.fusion;
+  const auto operand = [&](Operand which) { return add(gemm::matrix_of(problem, which), problem.type_of(which)); };
+  arguments_.a = operand(Operand::a);
+  arguments_.b = operand(Operand::b);
+  for (int i = 1; i < fusion.a_count; ++i) arguments_.more_a.at(i - 1) = operand(Operand::a);
+  for (int i = 1; i < fusion.b_count; ++i) arguments_.more_b.at(i - 1) = operand(Operand::b);
+  if (problem.adds_c()) arguments_.c = operand(Operand::c);
+  std::size_t inputs = 0;
+  for (const gemm::Input& input : gemm::inputs_of(problem)) {
+    arguments_.inputs.at(inputs++) = add(gemm::matrix_of(problem, input), input.type);
+  }
+  if (const auto bias = gemm::bias_input(problem)) arguments_.bias = arguments_.inputs.at(*bias);
+  if (const auto residual = gemm::residual_input(problem)) arguments_.residual = arguments_.inputs.at(*residual);
+  if (problem.scaled) {
+    arguments_.scale_a = static_cast<float*>(place({.pitch_bytes = sizeof detail::scales, .lines = 1}, Type::f32).data);
+    arguments_.scale_b = memory == nullptr ? nullptr : arguments_.scale_a + 1;
+  }
+  d_ = place(gemm::matrix_of(problem, Operand::d), problem.output());
+  arguments_.d = d_.data;
+}
+
+gemm_check::Tensor GemmTensors::place(const gemm::GlobalMatrix& matrix, Type type) {
+  const std::size_t skew = alignment_ < chunk_bytes ? std::max(alignment_, gemm::bytes(type)) : 0;
+  gemm_check::Tensor tensor = tensor_of(matrix, type, batches_);
+  tensor.data = memory_ == nullptr ? nullptr : memory_ + bytes_ + skew;
+  bytes_ += round_up(skew + gemm::bytes_of(matrix, std::max(batches_, 1)), full_alignment) + band_bytes_;
+  return tensor;
+}
+
+const void* GemmTensors::add(const gemm::GlobalMatrix& matrix, Type type) {
+  return read_.emplace_back(place(matrix, type)).data;
+}
+
+std::size_t detail::tensor_bytes(const gemm::Problem& problem) { return GemmTensors(problem, band_bytes).bytes(); }
+
+std::size_t detail::reference_elements(const gemm::Problem& problem) {
+  return size_of(GemmTensors(problem, band_bytes).d());
+}
+
+void require_room(const runtime::Device& device, const gemm::Problem& problem) {
+  gemm::validate(problem);
+  constexpr double gibibyte = 1 << 30;
+  const double reference = sizeof(double) * static_cast<double>(detail::reference_elements(problem));
+  const double needed = (static_cast<double>(detail::tensor_bytes(problem)) + reference) / gibibyte;
+  const double memory = static_cast<double>(device.memory_bytes) / gibibyte;
+  if (needed <= memory) return;
+  throw Unavailable(
+      fmt::format("Verifying {} takes {:.1f} GiB of GPU memory and the {} has {:.1f}, so try a smaller problem.",
+                  gemm::describe(problem), needed, device.name, memory));
+}
+
+}  // namespace lw::validators
+
+namespace lw::validators::detail {
+namespace {
+
+using gemm_check::Curve;
+using gemm_check::Tensor;
+
+Curve curve_of(gemm::Activation activation) {
+  switch (activation) {
+    case gemm::Activation::none:
+      return Curve::none;
+    case gemm::Activation::relu:
+      return Curve::relu;
+    case gemm::Activation::gelu:
+      return Curve::gelu;
+    case gemm::Activation::gelu_tanh:
+      return Curve::gelu_tanh;
+    case gemm::Activation::silu:
+      return Curve::silu;
+  }
+  throw std::logic_error("an activation has no reference.");
+}
+
+}  // namespace
+
+gemm_check::Factor factor_of(const gemm::Problem& problem, Operand operand, const gemm::Arguments& arguments) {
+  const bool is_a = operand == Operand::a;
+  const gemm::Fusion& fusion = problem.fusion;
+  gemm_check::Factor factor{.first = tensor_of(gemm::matrix_of(problem, operand, is_a ? arguments.a : arguments.b),
+                                               problem.type, problem.batches),
+                            .count = is_a ? fusion.a_count : fusion.b_count,
+                            .squares_first = !(is_a ? fusion.combine_a : fusion.combine_b).empty()};
+  std::ranges::copy(is_a ? arguments.more_a : arguments.more_b, factor.more);
+  if (is_a ? problem.a_order == Order::col : problem.b_order == Order::row) {
+    std::swap(factor.first.rows, factor.first.cols);
+    std::swap(factor.first.row_stride, factor.first.col_stride);
+  }
+  return factor;
+}
+
+gemm_check::Formula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments) {
+  const gemm::Fusion& fusion = problem.fusion;
+  gemm_check::Formula formula{.alpha = gain_of(problem)};
+  formula.curve = fusion.epilogue.empty() ? curve_of(fusion.activation) : Curve::magnitude;
+  const std::vector<gemm::Input> inputs = gemm::inputs_of(problem);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    Tensor tensor =
+        tensor_of(gemm::matrix_of(problem, inputs[i], arguments.inputs.at(i)), inputs[i].type, problem.batches);
+    if (tensor.rows == 1) tensor.row_stride = 0;
+    if (tensor.cols == 1) tensor.col_stride = 0;
+    formula.weight[formula.terms] = static_cast<double>(i + 1);
+    (i == gemm::residual_input(problem) ? formula.last : formula.term[formula.terms++]) = tensor;
+  }
+  if (problem.adds_c()) {
+    formula.weight[formula.terms] = problem.beta;
+    formula.term[formula.terms++] =
+        tensor_of(gemm::matrix_of(problem, Operand::c, arguments.c), problem.output(), problem.batches);
+  }
+  return formula;
+}
+
+void require_known_functors(const gemm::Fusion& fusion) {
+  const auto known = [&](const std::string& functor, const char* sample) {
+    return functor.empty() || (functor == sample && fusion.source == sample_functors);
+  };
+  if (known(fusion.epilogue, sample_epilogue) && known(fusion.combine_a, sample_combiner) &&
+      known(fusion.combine_b, sample_combiner)) {
+    return;
+  }
+  throw BadInput("The verifier has no reference for a functor of your own.");
+}
+
+}  // namespace lw::validators::detail

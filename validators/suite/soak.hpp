@@ -1,0 +1,24 @@
+// Keeping every tensor core busy on known answers.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include <lanewise/ptx_atoms/targets.cuh>
+#include <lanewise/validators/suite/suite.hpp>
+
+namespace lw::validators {
+
+struct SoakOptions {
+  double seconds = 10;
+  /// Spoils one known answer by a bit, to show that a wrong bit is caught and reported.
+  bool plant_fault = false;
+};
+
+/// Uses the suite's pattern, seed, GPUs, models and progress. Like `run_suite`, it works in child processes.
+Validation soak(const SuiteOptions& suite, const SoakOptions& options);
+
+/// The widest form of each input type that the GPU runs on its tensor cores, or those that `pattern` matches.
+std::vector<Form> soak_forms(std::string_view pattern, Arch arch);
+
+}  // namespace lw::validators
