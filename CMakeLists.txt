@@ -7,6 +7,7 @@ option(LANEWISE_INSTALL "Add the rules for installing and packaging" ${PROJECT_I
 option(LANEWISE_PYTHON_MODULE "Build the Python module, which needs nanobind" OFF)
 option(LANEWISE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(LANEWISE_UNITY "Compile each folder as one batch. Without it, a cold build is slower and an edit quicker" ON)
 option(LANEWISE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
@@ -39,19 +40,15 @@ endif()
 if(can_build_libraries)
   lanewise_layer(reference lanewise_headers $<BUILD_INTERFACE:fmt::fmt> $<BUILD_INTERFACE:Threads::Threads>)
   target_compile_options(lanewise_reference PRIVATE $<$<CONFIG:Checked>:-O2>)
-  lanewise_layer(formats lanewise_reference $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-                 $<BUILD_INTERFACE:ZLIB::ZLIB>)
-  lanewise_layer(render lanewise_formats)
-  # Released programs that link lanewise::runtime get render/ with it.
-  lanewise_layer(runtime lanewise_render $<BUILD_INTERFACE:${cudart}> ${CMAKE_DL_LIBS})
-  lanewise_layer(gemm lanewise_runtime)
-  set(installed_layers ${layers_so_far})
-  lanewise_layer(emulator lanewise_formats)
-  target_compile_options(lanewise_emulator PRIVATE $<$<CONFIG:Checked>:-O1>)
-  lanewise_layer(validators lanewise_gemm lanewise_emulator)
+  lanewise_layer(support lanewise_headers $<BUILD_INTERFACE:fmt::fmt> $<BUILD_INTERFACE:Threads::Threads>
+                 $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  lanewise_layer(runtime lanewise_support $<BUILD_INTERFACE:${cudart}> ${CMAKE_DL_LIBS})
+  # Users of the GEMM convert their numbers with reference/.
+  lanewise_layer(gemm lanewise_runtime lanewise_reference)
+  set_source_files_properties(gemm/c_api.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-  lanewise_embed(lanewise_runtime ptx_atoms/*.cuh fragments/*.cuh gemm/*.cuh validators/*.cuh
-                 microbench/*.cuh recordings/*.lwrec recordings/h100-bench.json recordings/h100-gemm.json plots/*.py)
+  lanewise_embed(lanewise_runtime device_headers ptx_atoms/*.cuh fragments/*.cuh gemm/*.cuh validators/*.cuh
+                 microbench/*.cuh)
   target_compile_definitions(lanewise_runtime PRIVATE LANEWISE_CUDA_BIN_DIR="${first_cuda_bin_dir}"
                                                       LANEWISE_CUDA_LIBRARY_DIR="${first_cuda_library_dir}")
 
@@ -72,11 +69,27 @@ if(can_build_libraries)
 endif()
 
 if(can_build_program)
+  lanewise_layer(arrays lanewise_support lanewise_reference ZLIB::ZLIB)
+  lanewise_layer(output lanewise_support)
+  lanewise_embed(lanewise_output plot_scripts plots/*.py)
+  lanewise_layer(emulator lanewise_support lanewise_reference)
+  target_compile_options(lanewise_emulator PRIVATE $<$<CONFIG:Checked>:-O1>)
+  lanewise_layer(validators lanewise_gemm lanewise_output)
+  lanewise_embed(lanewise_validators own_recordings recordings/*.lwrec recordings/h100-bench.json
+                 recordings/h100-gemm.json)
   lanewise_layer(microbench lanewise_validators benchmark::benchmark)
+  lanewise_layer(debug lanewise_arrays lanewise_emulator lanewise_output lanewise_runtime)
+  lanewise_layer(inspect lanewise_arrays lanewise_microbench)
+  lanewise_layer(reports lanewise_inspect)
+
   file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
   add_executable(lanewise ${cli_sources})
   lanewise_compile_options(lanewise)
-  target_link_libraries(lanewise PRIVATE lanewise_microbench CLI11::CLI11)
+  lanewise_batch_sources(lanewise)
+  lanewise_link_folder(cli)
+  # Only this one includes CLI11, and it is not worth optimising.
+  set_source_files_properties(cli/command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O0)
+  target_link_libraries(lanewise PRIVATE lanewise_debug lanewise_reports CLI11::CLI11)
 
   if(LANEWISE_PYTHON_MODULE)
     include(cmake/PythonModule.cmake)

@@ -14,10 +14,10 @@
 namespace lw::arrays {
 namespace {
 
-[[noreturn]] void damaged() { throw BadInput("it is damaged or cut short; save it again."); }
+[[noreturn]] void refuse_damaged_archive() { throw BadInput("it is damaged or cut short; save it again."); }
 
 std::string_view part_of(std::string_view bytes, std::size_t offset, std::size_t size) {
-  if (offset > bytes.size() || size > bytes.size() - offset) damaged();
+  if (offset > bytes.size() || size > bytes.size() - offset) refuse_damaged_archive();
   return bytes.substr(offset, size);
 }
 
@@ -52,12 +52,12 @@ struct ZipEntry {
 /// From the central directory. Within our size limit, that needs none of the ZIP64 fields.
 std::map<std::string, ZipEntry> zip_entries(std::string_view bytes) {
   const std::size_t end = bytes.rfind("PK\5\6");
-  if (end == std::string_view::npos) damaged();
+  if (end == std::string_view::npos) refuse_damaged_archive();
   std::map<std::string, ZipEntry> entries;
   std::size_t at = integer_at(bytes, end + 16, 4);
   for (std::uint64_t left = integer_at(bytes, end + 10, 2); left > 0; --left) {
     const auto field = [&](std::size_t offset, std::size_t size) { return integer_at(bytes, at + offset, size); };
-    if (part_of(bytes, at, 4) != "PK\1\2") damaged();
+    if (part_of(bytes, at, 4) != "PK\1\2") refuse_damaged_archive();
     entries[std::string(part_of(bytes, at + 46, field(28, 2)))] = {field(10, 2) != 0, field(16, 4), field(20, 4),
                                                                    field(24, 4), field(42, 4)};
     at += 46 + field(28, 2) + field(30, 2) + field(32, 2);
@@ -67,7 +67,7 @@ std::map<std::string, ZipEntry> zip_entries(std::string_view bytes) {
 
 std::string inflated(std::string_view stored, std::size_t size) {
   // Deflate packs at most 1,032 bytes into one.
-  if (size / 1032 > stored.size()) damaged();
+  if (size / 1032 > stored.size()) refuse_damaged_archive();
   std::string bytes(size, '\0');
   z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(stored.data())),
                   .avail_in = static_cast<uInt>(stored.size()),
@@ -75,7 +75,7 @@ std::string inflated(std::string_view stored, std::size_t size) {
                   .avail_out = static_cast<uInt>(size)};
   const bool whole = inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
   inflateEnd(&stream);
-  if (!whole) damaged();
+  if (!whole) refuse_damaged_archive();
   return bytes;
 }
 
@@ -109,7 +109,7 @@ Array tensor_of(const nlohmann::json& entry, std::string_view data) {
   data = part_of(data, begin, end - begin);
   double count = 1;
   for (const std::size_t size : array.shape) count *= static_cast<double>(size);
-  if (count * array.item_bytes != static_cast<double>(data.size())) damaged();
+  if (count * array.item_bytes != static_cast<double>(data.size())) refuse_damaged_archive();
   if (count == 0) throw BadInput("it holds no numbers.");
   if (count > support::limits::array_items)
     throw BadInput(fmt::format("it is past the limit of {} numbers.", support::limits::array_items));
@@ -137,13 +137,13 @@ Array parse_npz(std::string_view bytes, const std::string& name) {
     if (file.ends_with(".npy")) arrays[file.substr(0, file.size() - 4)] = entry;
   }
   const ZipEntry& entry = chosen(arrays, name);
-  if (entry.bytes > default_size_limit)
-    throw BadInput(fmt::format("its array is past the limit of {} MiB.", default_size_limit >> 20));
+  if (entry.bytes > support::default_size_limit)
+    throw BadInput(fmt::format("its array is past the limit of {} MiB.", support::default_size_limit >> 20));
   const std::size_t start =
       entry.header + 30 + integer_at(bytes, entry.header + 26, 2) + integer_at(bytes, entry.header + 28, 2);
   const std::string_view stored = part_of(bytes, start, entry.stored_bytes);
   const std::string npy = entry.deflated ? inflated(stored, entry.bytes) : std::string(stored);
-  if (crc32_z(0, reinterpret_cast<const Bytef*>(npy.data()), npy.size()) != entry.checksum) damaged();
+  if (crc32_z(0, reinterpret_cast<const Bytef*>(npy.data()), npy.size()) != entry.checksum) refuse_damaged_archive();
   return parse_npy(npy);
 }
 
@@ -156,7 +156,7 @@ Array parse_safetensors(std::string_view bytes, const std::string& name) {
     tensors.erase("__metadata__");
     return tensor_of(chosen<nlohmann::json>({tensors.begin(), tensors.end()}, name), bytes.substr(8 + header.size()));
   } catch (const nlohmann::json::exception&) {
-    damaged();
+    refuse_damaged_archive();
   }
 }
 

@@ -81,7 +81,8 @@ ArrayFile read_array_file(const std::filesystem::path& path, const ExpectedShape
                             std::filesystem::exists(path.native().substr(0, colon), unreadable);
   const std::filesystem::path file = names_member ? path.native().substr(0, colon) : path.native();
   const bool is_binary = is_one_of<std::string>(file.extension(), ".npy", ".npz", ".safetensors");
-  const std::string bytes = support::read_file(file, is_binary ? default_size_limit : support::limits::text_bytes);
+  const std::string bytes =
+      support::read_file(file, is_binary ? support::default_size_limit : support::limits::text_bytes);
   try {
     return parse_any(bytes, names_member ? path.native().substr(colon + 1) : "", expected);
   } catch (const BadInput& error) {
@@ -116,9 +117,8 @@ std::string to_array_text(const Array& array, std::string_view separator) {
 namespace {
 
 using reference::Bits;
-using Shape = std::vector<std::size_t>;
 
-std::string position(const Shape& shape, std::size_t index) {
+std::string position(const Axes& shape, std::size_t index) {
   std::string text;
   for (std::size_t axis = shape.size(); axis-- > 0; index /= shape[axis]) {
     text.insert(0, fmt::format("[{}]", index % shape[axis]));
@@ -228,7 +228,7 @@ std::optional<std::vector<Bits>> to_registers(const Array& array, int width) {
   return is_raw ? array.items : converted(array, [&](std::size_t i) { return whole_number(array, i, width); });
 }
 
-Array from_elements(Shape shape, std::vector<Bits> elements, Type type) {
+Array from_elements(Axes shape, std::vector<Bits> elements, Type type) {
   return {is_float(type) ? Array::Kind::floating : Array::Kind::signed_integer, bits(type) / 8, std::move(shape),
           std::move(elements)};
 }

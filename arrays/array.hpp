@@ -16,6 +16,9 @@
 
 namespace lw::arrays {
 
+/// The size of each axis, outermost first.
+using Axes = std::vector<std::size_t>;
+
 /// Numbers of one dtype, in row-major order.
 struct Array {
   enum class Kind : unsigned char { floating, signed_integer, unsigned_integer };

@@ -23,7 +23,6 @@ using detail::Number;
 using detail::parse_number;
 using detail::refuse_token;
 using detail::Row;
-constexpr auto npos = std::string_view::npos;
 
 void blank(std::string& text, std::size_t from, std::size_t to) {
   for (std::size_t i = from; i < std::min(to, text.size()); ++i) text[i] = text[i] == '\n' ? '\n' : ' ';
@@ -39,7 +38,7 @@ void blank_comments(std::string& text) {
       blank(text, i, text.find('\n', i));
     } else if (rest.starts_with("/*")) {
       const std::size_t end = rest.find("*/", 2);
-      if (end == npos)
+      if (end == std::string_view::npos)
         throw BadInput(fmt::format("line {} opens a /* comment that is never closed.", line_at(text, i)));
       blank(text, i, i + end + 2);
     }
@@ -53,7 +52,7 @@ class Lists {
 
   /// Nothing if the text has no such list. Several lists of one shape are stacked.
   std::optional<Array> parse() {
-    std::vector<Shape> lists;
+    std::vector<Axes> lists;
     bool follows_text = false;  // On its own line.
     while (at_ < text_.size()) {
       const std::size_t start = at_;
@@ -85,8 +84,6 @@ class Lists {
   }
 
  private:
-  using Shape = std::vector<std::size_t>;
-
   [[nodiscard]] std::size_t line() const { return line_at(text_, at_); }
 
   [[nodiscard]] std::string_view token(std::size_t from) const {
@@ -100,7 +97,7 @@ class Lists {
     if (const std::size_t first = first_token(); !parse_number(token(first))) return starts_damaged_row(first);
     const std::string_view rest = std::string_view(text_).substr(at_ + 1);
     const std::size_t end = rest.find_first_of("[]{}");
-    if (end == npos || among(rest[end], "[{")) return true;
+    if (end == std::string_view::npos || among(rest[end], "[{")) return true;
     const Row inside(rest.substr(0, end), 0);
     // A log's line may start so: "[0] done", or "[12.5 s] done".
     const std::string_view after = support::trimmed(rest.substr(end + 1, 8));
@@ -111,7 +108,7 @@ class Lists {
                           !std::ranges::any_of(inside.words, looks_numeric);
     if (is_prose || rest.substr(end + 1).starts_with('<')) return false;  // pandas' footer, or mpirun's tag.
     if (!follows_text) return !tags_a_line;
-    return inside.numbers.size() + inside.words.size() > 3 || rest.substr(0, end).find(';') != npos;
+    return inside.numbers.size() + inside.words.size() > 3 || rest.substr(0, end).find(';') != std::string_view::npos;
   }
 
   /// Such as [null, 2], or ["n/a", 2, 3, 4], which must be refused and not passed over as a title.
@@ -136,19 +133,19 @@ class Lists {
                                support::limits::bracket_depth));
   }
 
-  void require_alike(const std::vector<Shape>& parts) const {
+  void require_alike(const std::vector<Axes>& parts) const {
     if (parts.back() == parts.front()) return;
     throw BadInput(fmt::format("line {} ends {} after {}; every row needs as many numbers.", line(),
                                shape_text(parts.back()), shape_text(parts.front())));
   }
 
-  static Shape stacked(const std::vector<Shape>& parts) {
-    Shape shape{parts.size()};
+  static Axes stacked(const std::vector<Axes>& parts) {
+    Axes shape{parts.size()};
     if (!parts.empty()) shape.insert(shape.end(), parts.front().begin(), parts.front().end());
     return shape;
   }
 
-  Shape item(int depth) {
+  Axes item(int depth) {
     if (among(text_[at_], "[{")) return list(depth + 1);
     const std::string_view text = token(at_);
     const auto number = parse_number(text);
@@ -158,13 +155,13 @@ class Lists {
     return {};
   }
 
-  Shape list(int depth) {
+  Axes list(int depth) {
     require_shallow(depth);
-    std::vector<Shape> rows;  // MATLAB ends rows with semicolons.
-    std::vector<Shape> items;
+    std::vector<Axes> rows;  // MATLAB ends rows with semicolons.
+    std::vector<Axes> items;
     for (++at_;;) {
       at_ = text_.find_first_not_of(" \t\n,", at_);
-      if (at_ == npos) throw BadInput("a bracket is never closed; is the file cut short?");
+      if (at_ == std::string_view::npos) throw BadInput("a bracket is never closed; is the file cut short?");
       if (!among(text_[at_], ";]}")) {
         items.push_back(item(depth));
         require_alike(items);
@@ -203,7 +200,9 @@ Array parse_array_text(std::string_view bytes, const ExpectedShape& expected) {
   }
   if (refusal) std::rethrow_exception(refusal);
   if (indexed) return std::move(*indexed);
-  std::optional<Array> nested = text.find('[') != npos || text.find('{') != npos ? Lists(text).parse() : std::nullopt;
+  std::optional<Array> nested = text.find('[') != std::string_view::npos || text.find('{') != std::string_view::npos
+                                    ? Lists(text).parse()
+                                    : std::nullopt;
   return nested ? std::move(*nested) : detail::parse_table(text, expected);
 }
 

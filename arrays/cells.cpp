@@ -9,8 +9,6 @@
 namespace lw::arrays::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool starts_with_comment(std::string_view text) { return text.starts_with('#') && !starts_with_error_value(text); }
 
 }  // namespace
@@ -30,10 +28,10 @@ char separator_of(std::string_view line) {
     if (!quoted) unquoted += line[i];
   }
   for (const char separator : {'|', '\t', ';', ','}) {
-    if (support::trimmed(unquoted).find(separator) != npos) return separator;
+    if (support::trimmed(unquoted).find(separator) != std::string_view::npos) return separator;
   }
-  const bool has_x = unquoted.find_first_of("xX") != npos;
-  return has_x && unquoted.find_first_not_of("0123456789mnkMNKxX ") == npos ? 'x' : ' ';
+  const bool has_x = unquoted.find_first_of("xX") != std::string_view::npos;
+  return has_x && unquoted.find_first_not_of("0123456789mnkMNKxX ") == std::string_view::npos ? 'x' : ' ';
 }
 
 Cells split_cells(std::string_view line, char separator) {
@@ -58,7 +56,7 @@ Cells split_cells(std::string_view line, char separator) {
 
 bool is_filler(std::string_view line) {
   const std::size_t first = line.find_first_not_of(" \t,;|\"-:=+");
-  return first == npos || starts_with_comment(line.substr(first)) || line.starts_with("```");
+  return first == std::string_view::npos || starts_with_comment(line.substr(first)) || line.starts_with("```");
 }
 
 bool has_shuffled_titles(std::string_view line) {
@@ -68,7 +66,7 @@ bool has_shuffled_titles(std::string_view line) {
   for (const std::string& cell : split_cells(line, separator_of(line))) {
     if (cell.empty()) continue;
     const std::size_t digits = cell.find_first_of("0123456789");
-    const bool numbered = digits != npos && std::isalpha(static_cast<unsigned char>(cell[0])) != 0;
+    const bool numbered = digits != std::string_view::npos && std::isalpha(static_cast<unsigned char>(cell[0])) != 0;
     if (numbered && numbers.empty()) stem = cell.substr(0, digits);
     if (numbered && cell.compare(0, digits, stem) == 0) {
       std::from_chars(cell.data() + digits, cell.data() + cell.size(), numbers.emplace_back());

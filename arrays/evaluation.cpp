@@ -15,18 +15,17 @@ namespace {
 using reference::Bits;
 using reference::Image;
 using reference::RawOperands;
-using Shape = std::vector<std::size_t>;
 
 /// The axes of `shape` that come before a rows x cols matrix. A flat list of just enough numbers is such a matrix.
-std::optional<Shape> batch_axes(const Shape& shape, std::size_t rows, std::size_t cols) {
+std::optional<Axes> batch_axes(const Axes& shape, std::size_t rows, std::size_t cols) {
   const std::size_t rank = shape.size();
-  if (rank >= 2 && shape[rank - 2] == rows && shape[rank - 1] == cols) return Shape(shape.begin(), shape.end() - 2);
-  if (shape == Shape{rows * cols} || shape == Shape{1, rows * cols} || shape == Shape{rows * cols, 1}) return Shape{};
-  if (cols == 1 && rank >= 2 && shape.back() == rows) return Shape(shape.begin(), shape.end() - 1);
+  if (rank >= 2 && shape[rank - 2] == rows && shape[rank - 1] == cols) return Axes(shape.begin(), shape.end() - 2);
+  if (shape == Axes{rows * cols} || shape == Axes{1, rows * cols} || shape == Axes{rows * cols, 1}) return Axes{};
+  if (cols == 1 && rank >= 2 && shape.back() == rows) return Axes(shape.begin(), shape.end() - 1);
   return std::nullopt;
 }
 
-std::string shape_hint(const Shape& shape, std::size_t rows, std::size_t cols) {
+std::string shape_hint(const Axes& shape, std::size_t rows, std::size_t cols) {
   if (shape.size() < 2) return "";
   const std::size_t given_rows = shape[shape.size() - 2];
   const std::size_t given_cols = shape.back();
@@ -93,7 +92,7 @@ void Evaluation::add(Operand operand, const Array& array, bool is_dense_a) {
   const bool image = is_image(operand);
   const std::size_t rows = image ? lanes(form()) : size.rows;
   const std::size_t cols = image ? registers(form(), operand) : is_dense_a ? form().shape.k : size.cols;
-  const std::optional<Shape> axes = batch_axes(array.shape, rows, cols);
+  const std::optional<Axes> axes = batch_axes(array.shape, rows, cols);
   if (!axes) {
     std::string hint = image ? " Each trial is [lanes, registers]." : shape_hint(array.shape, rows, cols);
     if (!image && operand == Operand::a && is_sparse(form())) {
@@ -119,7 +118,7 @@ void Evaluation::add(Operand operand, const Array& array, bool is_dense_a) {
 }
 
 void Evaluation::join_batch(std::span<const std::size_t> axes) {
-  const Shape shape(axes.begin(), axes.end());
+  const Axes shape(axes.begin(), axes.end());
   const std::size_t members = std::accumulate(axes.begin(), axes.end(), std::size_t{1}, std::multiplies());
   if (members == 1 && (members_ > 1 || shape.size() <= batch_shape_.size())) return;
   if (members_ > 1 && shape != batch_shape_) {
@@ -187,7 +186,7 @@ Array Evaluation::run(const Executor& execute) const {
   const bool image = view_ == View::registers;
   const std::size_t rows = image ? lanes(form()) : form().shape.m;
   const std::size_t cols = image ? registers(form(), Operand::d) : form().shape.n;
-  Shape shape = batch_shape_;
+  Axes shape = batch_shape_;
   shape.insert(shape.end(), {rows, cols});
   d.resize(members_ * rows * cols);
   if (!image) return from_elements(std::move(shape), std::move(d), form().d);

@@ -24,12 +24,11 @@ using detail::separator_of;
 using detail::split_cells;
 using Columns = std::array<std::size_t, 3>;
 constexpr std::array<const char*, 3> column_names{"m", "n", "k"};
-constexpr auto npos = std::string_view::npos;
 
 /// Spreadsheets and numpy write 4096 as 4096.0 or 4.096e+03. But 1.000 is a thousand in much of the world.
 std::optional<int> extent_in(std::string_view cell) {
   const auto number = detail::parse_number(cell);
-  const bool is_decimal = cell.find_first_not_of("0123456789.e+") == npos;
+  const bool is_decimal = cell.find_first_not_of("0123456789.e+") == std::string_view::npos;
   if (!number || !is_decimal || (cell.ends_with(".000") && cell.size() <= 7)) return std::nullopt;
   if (number->value > INT_MAX || number->value != std::floor(number->value)) return std::nullopt;
   return static_cast<int>(number->value);
@@ -37,7 +36,7 @@ std::optional<int> extent_in(std::string_view cell) {
 
 bool names_extent(std::string_view title) { return std::ranges::count(column_names, title) != 0; }
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool looks_numeric(std::string_view cell) {
+bool starts_as_number(std::string_view cell) {
   return !cell.empty() && is_digit(cell[cell.size() > 1 && cell[0] == '-' ? 1 : 0]);
 }
 
@@ -50,12 +49,12 @@ std::size_t filled_size(const Cells& cells) {
 /// Where a list's first bracket is: at the start, or after `shapes =`, `tensor(` and the like.
 std::size_t list_start(std::string_view line) {
   const std::size_t bracket = line.find_first_of("[({");
-  if (bracket == npos) return npos;
+  if (bracket == std::string_view::npos) return std::string_view::npos;
   const std::string_view before = support::trimmed(line.substr(0, bracket));
   const std::string_view after = line.substr(bracket + 1);
   const std::size_t first = after.find_first_not_of(" \t[({");
   const bool introduced = before.empty() || before.ends_with('=') || after.starts_with('[');
-  return introduced && (first == npos || is_digit(after[first])) ? bracket : npos;
+  return introduced && (first == std::string_view::npos || is_digit(after[first])) ? bracket : std::string_view::npos;
 }
 
 class Reader {
@@ -74,7 +73,8 @@ class Reader {
         comment_.clear();
         continue;
       }
-      if (const std::size_t start = list_start(line); start != npos && shapes_.empty() && width_ <= 3) {
+      if (const std::size_t start = list_start(line);
+          start != std::string_view::npos && shapes_.empty() && width_ <= 3) {
         apply_comment(column_names.size());
         read_lists(from_here.substr(start));
         break;
@@ -150,18 +150,18 @@ class Reader {
 
   void apply_comment_to(std::string_view line) {
     const Cells cells = split_cells(line, separator_of(line));
-    if (std::ranges::count_if(cells, looks_numeric) < std::ssize(column_names)) return;
+    if (std::ranges::count_if(cells, starts_as_number) < std::ssize(column_names)) return;
     separator_ = separator_of(line);
     apply_comment(filled_size(cells));
   }
 
   /// A later header replaces an earlier one, as where two tables were joined.
   bool read_header(std::string_view line) {
-    if (line.find_first_of("kK") == npos) return false;
+    if (line.find_first_of("kK") == std::string_view::npos) return false;
     const char separator = separator_of(line);
     Cells titles = split_cells(line, separator);
     for (std::string& title : titles)
-      std::erase_if(title, [](char c) { return std::string_view("'[](){}").find(c) != npos; });
+      std::erase_if(title, [](char c) { return std::string_view("'[](){}").find(c) != std::string_view::npos; });
     if (!take_titles(titles)) return false;
     separator_ = separator;
     return true;
@@ -171,8 +171,8 @@ class Reader {
   bool starts_bare_table(std::string_view line) {
     separator_ = separator_of(line);
     Cells cells = split_cells(line, separator_);
-    const auto numbers = std::ranges::count_if(cells, looks_numeric);
-    if (numbers < 2 || (separator_ == ' ' && !looks_numeric(cells[0]) && numbers < 3)) {
+    const auto numbers = std::ranges::count_if(cells, starts_as_number);
+    if (numbers < 2 || (separator_ == ' ' && !starts_as_number(cells[0]) && numbers < 3)) {
       title_ = {line_, separator_, std::move(cells)};
       return false;
     }
@@ -202,7 +202,7 @@ class Reader {
                          column_names[i]));
     };
     shapes_.push_back({extent(0), extent(1), extent(2)});
-    if (filled_size(cells) > width_ && looks_numeric(cells[std::ranges::max(columns) + 1])) {
+    if (filled_size(cells) > width_ && starts_as_number(cells[std::ranges::max(columns) + 1])) {
       refuse(fmt::format("has {} cells, not {}; write numbers without thousands separators, and put names in quotes",
                          filled_size(cells), width_));
     }
@@ -218,7 +218,7 @@ class Reader {
       text.remove_prefix(token.size());
       if (token == "\n") ++line_;
       if (token.find_first_of("[({") == 0) {
-        if (inside && !inside->empty() && looks_numeric(inside->back()))
+        if (inside && !inside->empty() && starts_as_number(inside->back()))
           refuse("has a number outside a shape's brackets");
         inside.emplace();
         ++depth;
@@ -230,7 +230,7 @@ class Reader {
         refuse("has '...' where shapes were left out; print them all");
       } else if (size != 0 && token[0] != '#') {
         if (inside) inside->emplace_back(token);
-        if (!inside && looks_numeric(token)) refuse("has a number outside a shape's brackets");
+        if (!inside && starts_as_number(token)) refuse("has a number outside a shape's brackets");
       }
     }
     if (depth > 0) refuse("ends before a bracket is closed; the file may be cut short");

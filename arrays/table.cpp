@@ -12,12 +12,10 @@
 namespace lw::arrays::detail {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// How often white space alone separates two cells.
 std::ptrdiff_t bare_gaps(std::string_view text) {
   std::ptrdiff_t gaps = 0;
-  for (std::size_t i = text.find_first_of(" \t"); i != npos;) {
+  for (std::size_t i = text.find_first_of(" \t"); i != std::string_view::npos;) {
     const std::size_t next = text.find_first_not_of(" \t", i);
     gaps += text[i - 1] != ',' && text[next] != ',' ? 1 : 0;
     i = text.find_first_of(" \t", next);
@@ -231,8 +229,9 @@ std::string_view unsigned_part(std::string_view number) { return number.substr(n
 /// Such as 933 or 2.218, but not 2218, 0.218 or 2.21.
 bool could_be_grouped(std::string_view digits) {
   const std::size_t point = digits.find('.');
-  if (std::min(point, digits.size()) > 3 || digits.find_first_not_of("0123456789.") != npos) return false;
-  return point == npos || (point != 0 && digits[0] != '0' && digits.size() == point + 4);
+  if (std::min(point, digits.size()) > 3 || digits.find_first_not_of("0123456789.") != std::string_view::npos)
+    return false;
+  return point == std::string_view::npos || (point != 0 && digits[0] != '0' && digits.size() == point + 4);
 }
 
 /// Where semicolons separate cells, 933;2.218 is how a spreadsheet writes 933 and 2218.
@@ -244,12 +243,12 @@ void refuse_thousands_points(std::string_view text, std::size_t first_line) {
   for (std::size_t line = 1; !text.empty(); ++line) {
     const std::string_view each = support::take_line(text);
     if (line < first_line) continue;
-    if (line == first_line && each.find(';') == npos) return;
+    if (line == first_line && each.find(';') == std::string_view::npos) return;
     for (const std::string& cell : split_cells(each, ';')) {
       if (!parse_number(cell)) continue;
       const std::string_view digits = unsigned_part(cell);
       if (!could_be_grouped(digits)) return;
-      const bool whole = digits.find('.') == npos;
+      const bool whole = digits.find('.') == std::string_view::npos;
       has_whole = has_whole || whole;
       is_uneven = is_uneven || (whole ? digits.size() == 3 : digits.ends_with('0'));
       if (whole || its_line != 0) continue;
@@ -270,21 +269,25 @@ Row::Row(std::string_view text, std::size_t line_number) : line(line_number) {
   // One bar ends a label, as in Docker's logs. Several separate cells.
   const std::size_t bar = text.find('|');
   const bool bar_ends_label =
-      bar != npos && bar == text.rfind('|') && !parse_number(support::trimmed(text.substr(0, bar)));
+      bar != std::string_view::npos && bar == text.rfind('|') && !parse_number(support::trimmed(text.substr(0, bar)));
   const std::size_t label_end = text.find_last_of(bar_ends_label ? ":=|" : ":=");
-  labelled = label_end != npos;
+  labelled = label_end != std::string_view::npos;
   label = text.substr(0, label_end + 1);
   text = support::trimmed(text.substr(label_end + 1));
   if (text.starts_with('(') && text.ends_with(')') && support::contains(text, ","))
     text = text.substr(1, text.size() - 2);
   const std::size_t first = text.find_first_not_of(" \t,;|");
-  if (first == npos) return;
+  if (first == std::string_view::npos) return;
   text = text.substr(first, text.find_last_not_of(" \t,;|") - first + 1);
 
   // Commas separate cells only where little else does. Beside other separators they are part of a number.
   const auto commas = std::ranges::count(text, ',');
-  const bool by_commas = commas > 0 && text.find_first_of(";|") == npos && commas > 2 * bare_gaps(text);
-  const char separator = by_commas ? ',' : text.find(';') != npos ? ';' : text.find('|') != npos ? '|' : ' ';
+  const bool by_commas =
+      commas > 0 && text.find_first_of(";|") == std::string_view::npos && commas > 2 * bare_gaps(text);
+  const char separator = by_commas                                  ? ','
+                         : text.find(';') != std::string_view::npos ? ';'
+                         : text.find('|') != std::string_view::npos ? '|'
+                                                                    : ' ';
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = cell_end(text, start, separator);
     if (end > start || separator != ' ') add(support::trimmed(text.substr(start, end - start)), separator);
@@ -309,7 +312,8 @@ void Row::add(std::string_view cell, char separator) {
 
 bool looks_numeric(std::string_view word) {
   const bool is_gap = is_one_of(word, "...", "…", "NA", "N/A", "#N/A", "None", "null");
-  return is_gap || (word.find(',') != npos && word.find_first_not_of("0123456789+-.,eE") == npos);
+  return is_gap || (word.find(',') != std::string_view::npos &&
+                    word.find_first_not_of("0123456789+-.,eE") == std::string_view::npos);
 }
 
 Array parse_table(std::string_view text, const ExpectedShape& expected) {

@@ -25,7 +25,7 @@ Exit banks(BanksOptions& options) {
   return Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
+Action declare_banks(Arguments& arguments) {
   const auto options = std::make_shared<BanksOptions>();
   inspect::BankQuery& query = options->query;
   arguments.add("access", query.instruction, "ldmatrix[.x1|.x2|.x4], stmatrix[...], cp.async, load or store");
@@ -44,8 +44,9 @@ Action declare(Arguments& arguments) {
   return [options] { return banks(*options); };
 }
 
-const Command command("banks", "Count shared-memory wavefronts, and find the padding or swizzle without conflicts",
-                      declare);
+const Command banks_command("banks",
+                            "Count shared-memory wavefronts, and find the padding or swizzle without conflicts",
+                            declare_banks);
 
 }  // namespace
 }  // namespace lw::cli

@@ -41,7 +41,7 @@ Exit bench(BenchArguments& arguments) {
   return options.sass_only && microbench::unproved_probes(result) != 0 ? Exit::unavailable : Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
+Action declare_bench(Arguments& arguments) {
   const auto options = std::make_shared<BenchArguments>();
   arguments.add("pattern", options->bench.pattern, "Only probes that match this substring, glob or form")
       .value_name("PATTERN");
@@ -64,7 +64,8 @@ Action declare(Arguments& arguments) {
   };
 }
 
-const Command command("bench", "Measure the latency and rate of instructions, and prove it from their SASS", declare);
+const Command bench_command("bench", "Measure the latency and rate of instructions, and prove it from their SASS",
+                            declare_bench);
 
 }  // namespace
 }  // namespace lw::cli

@@ -45,7 +45,7 @@ Exit check(CheckOptions& options) {
   return report.limit.empty() ? Exit::ok : Exit::unavailable;
 }
 
-Action declare(Arguments& arguments) {
+Action declare_check(Arguments& arguments) {
   const auto options = std::make_shared<CheckOptions>();
   debug::KernelRequest& request = options->request;
   arguments.add("file", options->file, "A .cu or .ptx file").required();
@@ -60,7 +60,8 @@ Action declare(Arguments& arguments) {
   arguments
       .add("--arg", request.arguments,
            "One for each parameter. " + debug::argument_syntax() +
-               ". The names A, B, C and D declare D = A x B + C, scalars named alpha and beta scale its terms, and "
+               ". The names A, B, C and D declare_check D = A x B + C, scalars named alpha and beta scale its terms, "
+               "and "
                "without D the output is C")
       .value_name("SPEC");
   arguments.add("-I", request.include_folders, "A folder of headers").value_name("DIR");
@@ -85,7 +86,8 @@ Action declare(Arguments& arguments) {
   return [options] { return check(*options); };
 }
 
-const Command command("check", "Run a kernel without a GPU, and explain why its numbers are wrong", declare);
+const Command check_command("check", "Run a kernel without a GPU, and explain why its numbers are wrong",
+                            declare_check);
 
 }  // namespace
 }  // namespace lw::cli

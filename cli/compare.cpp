@@ -8,7 +8,7 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct CompareFlags {
   std::string before;
   std::string after;
   double cycles_percent = 100 * reports::Tolerances{}.cycles;
@@ -18,7 +18,7 @@ struct Options {
   Output output;
 };
 
-Exit compare(const Options& options) {
+Exit compare(const CompareFlags& options) {
   const support::Json before = output::load_result(options.before);
   const support::Json after = output::load_result(options.after);
   const reports::Changes comparison = reports::compare_results(
@@ -28,8 +28,8 @@ Exit compare(const Options& options) {
   return options.fail_on_regression && comparison.regressions() > 0 ? Exit::check_failed : Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
-  auto options = std::make_shared<Options>();
+Action declare_compare(Arguments& arguments) {
+  auto options = std::make_shared<CompareFlags>();
   arguments.add("before", options->before, "A result of validate, bench or gemm").value_name("A.json").required();
   arguments.add("after", options->after, "Another of the same command").value_name("B.json").required();
   arguments.flag("--fail-on-regression", options->fail_on_regression,
@@ -48,7 +48,8 @@ Action declare(Arguments& arguments) {
   return [options] { return compare(*options); };
 }
 
-const Command command("compare", "Show what differs between two GPUs, drivers or runs, beyond their noise", declare);
+const Command compare_command("compare", "Show what differs between two GPUs, drivers or runs, beyond their noise",
+                              declare_compare);
 
 }  // namespace
 }  // namespace lw::cli

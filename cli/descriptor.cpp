@@ -45,7 +45,7 @@ Exit descriptor(DescriptorOptions& options) {
   return answer.tma && !answer.tma->agrees ? Exit::check_failed : Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
+Action declare_descriptor(Arguments& arguments) {
   const auto options = std::make_shared<DescriptorOptions>();
   inspect::DescriptorQuery& query = options->query;
   Argument word = arguments.add("descriptor", options->word, "The 64 bits to decode; without them, one is built");
@@ -67,8 +67,9 @@ Action declare(Arguments& arguments) {
   return [options] { return descriptor(*options); };
 }
 
-const Command command("descriptor", "Build, decode and draw a wgmma descriptor, and compare it with a TMA box",
-                      declare);
+const Command descriptor_command("descriptor",
+                                 "Build, decode and draw a wgmma descriptor, and compare it with a TMA box",
+                                 declare_descriptor);
 
 }  // namespace
 }  // namespace lw::cli

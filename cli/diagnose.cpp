@@ -8,7 +8,7 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct DiagnoseFlags {
   std::string actual;
   std::string expected;
   std::string form;
@@ -19,7 +19,7 @@ struct Options {
   Output output;
 };
 
-Exit diagnose(const Options& options) {
+Exit diagnose(const DiagnoseFlags& options) {
   const auto form = options.form.empty() ? std::nullopt : std::optional(parse_form(options.form));
   debug::diagnose::Numbers numbers =
       debug::diagnose::read_numbers({options.actual, options.expected, options.a, options.b, options.c}, form);
@@ -29,8 +29,8 @@ Exit diagnose(const Options& options) {
   return debug::has_errors(diagnosis.findings) ? Exit::check_failed : Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
-  auto options = std::make_shared<Options>();
+Action declare_diagnose(Arguments& arguments) {
+  auto options = std::make_shared<DiagnoseFlags>();
   arguments.add("--actual", options->actual, "What came out: a matrix, or a printf from each lane")
       .value_name("FILE")
       .required();
@@ -50,7 +50,7 @@ Action declare(Arguments& arguments) {
   return [options] { return diagnose(*options); };
 }
 
-const Command command("diagnose", "Explain a wrong result from its numbers alone", declare);
+const Command diagnose_command("diagnose", "Explain a wrong result from its numbers alone", declare_diagnose);
 
 }  // namespace
 }  // namespace lw::cli

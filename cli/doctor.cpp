@@ -13,14 +13,15 @@ Exit doctor(const Output& output) {
   return Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
+Action declare_doctor(Arguments& arguments) {
   const auto output = std::make_shared<Output>();
   output->add_to(arguments);
   arguments.examples({"lanewise doctor", "lanewise doctor --json"});
   return [output] { return doctor(*output); };
 }
 
-const Command command("doctor", "Say what lanewise found on this machine, and how to get what is missing", declare);
+const Command doctor_command("doctor", "Say what lanewise found on this machine, and how to get what is missing",
+                             declare_doctor);
 
 }  // namespace
 }  // namespace lw::cli

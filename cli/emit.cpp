@@ -29,7 +29,7 @@ Exit emit(EmitOptions& options) {
   return Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
+Action declare_emit(Arguments& arguments) {
   const auto options = std::make_shared<EmitOptions>();
   arguments.add("form", options->form, "A PTX opcode, or a short form such as m16n8k16.bf16").required();
   arguments.add("--arch", options->arch, "The target in the nvcc line; by default the oldest that takes the form");
@@ -39,7 +39,7 @@ Action declare(Arguments& arguments) {
   return [options] { return emit(*options); };
 }
 
-const Command command("emit", "Write a standalone CUDA program that runs a form and checks itself", declare);
+const Command emit_command("emit", "Write a standalone CUDA program that runs a form and checks itself", declare_emit);
 
 }  // namespace
 }  // namespace lw::cli

@@ -13,7 +13,7 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct EvalFlags {
   std::string form;
   std::string arch;
   std::map<Operand, std::string> paths;
@@ -32,7 +32,7 @@ Coord parse_element(const std::string& text) {
   throw BadInput(fmt::format("--explain takes ROW,COL, or MATRIX,ROW,COL in a batch, not {}.", support::excerpt(text)));
 }
 
-inspect::EvalRequest request_of(const Options& options) {
+inspect::EvalRequest request_of(const EvalFlags& options) {
   inspect::EvalRequest request{.form = parse_form(options.form), .paths = options.paths, .selector = options.selector};
   if (!options.arch.empty()) request.arch = parse_arch(options.arch);
   if (options.registers) request.view = arrays::View::registers;
@@ -41,7 +41,7 @@ inspect::EvalRequest request_of(const Options& options) {
   return request;
 }
 
-Exit evaluate(const Options& options) {
+Exit evaluate(const EvalFlags& options) {
   const inspect::EvalAnswer answer = inspect::evaluate(request_of(options));
   const std::string& out = options.output.path;
   const bool saves_json = std::filesystem::path(out).extension() == ".json";
@@ -55,8 +55,8 @@ Exit evaluate(const Options& options) {
   return Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
-  auto options = std::make_shared<Options>();
+Action declare_eval(Arguments& arguments) {
+  auto options = std::make_shared<EvalFlags>();
   const auto file = [&](const char* flag, Operand operand, const char* help) {
     return arguments.add(flag, options->paths[operand], help).value_name("FILE");
   };
@@ -81,7 +81,7 @@ Action declare(Arguments& arguments) {
   return [options] { return evaluate(*options); };
 }
 
-const Command command("eval", "Compute the bits that a tensor core gives for your matrices", declare);
+const Command eval_command("eval", "Compute the bits that a tensor core gives for your matrices", declare_eval);
 
 }  // namespace
 }  // namespace lw::cli

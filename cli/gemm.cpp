@@ -13,7 +13,7 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct GemmFlags {
   ProblemOptions problems;
   ChoiceOptions choices;
   std::optional<int> fuzz;
@@ -26,7 +26,7 @@ struct Options {
   Output output;
 };
 
-Exit run_fuzz(const Options& options, int count) {
+Exit run_fuzz(const GemmFlags& options, int count) {
   const Progress progress;
   const support::Json result = validators::fuzz_gemm({.count = count,
                                                       .seed = options.seed,
@@ -41,7 +41,7 @@ Exit run_fuzz(const Options& options, int count) {
                   .any_passed = campaign.count(validators::Status::passed) != 0});
 }
 
-Exit run_gemm(const Options& options) {
+Exit run_gemm(const GemmFlags& options) {
   if (options.fuzz) return run_fuzz(options, *options.fuzz);
   if (options.only) throw BadInput("--only picks a problem of a campaign, so it needs --fuzz.");
   const Progress progress;
@@ -60,8 +60,8 @@ Exit run_gemm(const Options& options) {
   return report.verified() ? Exit::ok : Exit::check_failed;
 }
 
-Action declare(Arguments& arguments) {
-  const auto options = std::make_shared<Options>();
+Action declare_gemm(Arguments& arguments) {
+  const auto options = std::make_shared<GemmFlags>();
   options->problems.add_to(arguments);
   options->choices.add_to(arguments, true);
   arguments.flag("--verify-only", options->verify_only, "Check the answers, and time nothing");
@@ -81,7 +81,7 @@ Action declare(Arguments& arguments) {
   return [options] { return run_gemm(*options); };
 }
 
-const Command command("gemm", "Verify the GEMM, then time it beside cuBLASLt", declare);
+const Command gemm_command("gemm", "Verify the GEMM, then time it beside cuBLASLt", declare_gemm);
 
 }  // namespace
 }  // namespace lw::cli

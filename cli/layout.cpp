@@ -57,7 +57,7 @@ Exit layout(const LayoutOptions& options) {
   return Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
+Action declare_layout(Arguments& arguments) {
   const auto options = std::make_shared<LayoutOptions>();
   arguments.add("form", options->form, "A PTX opcode, or a short form such as m16n8k16.bf16").required();
   arguments.add("--operand", options->operand, "Only a, b, c, d, meta, scale_a or scale_b");
@@ -77,7 +77,8 @@ Action declare(Arguments& arguments) {
   return [options] { return layout(*options); };
 }
 
-const Command command("layout", "Show which lane and register hold each element of a form's operands", declare);
+const Command layout_command("layout", "Show which lane and register hold each element of a form's operands",
+                             declare_layout);
 
 }  // namespace
 }  // namespace lw::cli

@@ -24,7 +24,7 @@ Exit list(ListOptions& options) {
   return Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
+Action declare_list(Arguments& arguments) {
   const auto options = std::make_shared<ListOptions>();
   arguments.add("pattern", options->query.pattern, "A substring, a glob or a form");
   arguments.add("--arch", options->arch, "Only the forms that this target takes, such as sm_90a");
@@ -36,7 +36,7 @@ Action declare(Arguments& arguments) {
   return [options] { return list(*options); };
 }
 
-const Command command("list", "List instruction forms, their targets and the evidence for each", declare);
+const Command list_command("list", "List instruction forms, their targets and the evidence for each", declare_list);
 
 }  // namespace
 }  // namespace lw::cli

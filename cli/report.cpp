@@ -11,13 +11,13 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct ReportFlags {
   std::vector<std::string> files;
   std::string folder;
   bool json = false;
 };
 
-Exit report(const Options& options) {
+Exit report(const ReportFlags& options) {
   std::deque<support::Json> results;
   std::vector<reports::NamedResult> named;
   named.reserve(options.files.size());
@@ -29,8 +29,8 @@ Exit report(const Options& options) {
   return Exit::ok;
 }
 
-Action declare(Arguments& arguments) {
-  auto options = std::make_shared<Options>();
+Action declare_report(Arguments& arguments) {
+  auto options = std::make_shared<ReportFlags>();
   arguments.add("files", options->files, "Results of validate, bench, gemm, tune or layout, saved as JSON")
       .value_name("FILE")
       .required();
@@ -42,7 +42,7 @@ Action declare(Arguments& arguments) {
   return [options] { return report(*options); };
 }
 
-const Command command("report", "Draw saved results as plots and one HTML page", declare);
+const Command report_command("report", "Draw saved results as plots and one HTML page", declare_report);
 
 }  // namespace
 }  // namespace lw::cli

@@ -8,13 +8,13 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct RunFlags {
   std::string folder = "results";
   int gpu = 0;
   bool json = false;
 };
 
-Exit run_main(const Options& options) {
+Exit run_main(const RunFlags& options) {
   const Progress progress;
   const reports::MainReport report = reports::run_main_job({.folder = options.folder,
                                                             .gpu = options.gpu,
@@ -30,8 +30,8 @@ Exit run_main(const Options& options) {
   return exit_of({.any_failed = report.failed > 0, .interrupted = report.interrupted});
 }
 
-Action declare(Arguments& arguments) {
-  auto options = std::make_shared<Options>();
+Action declare_run(Arguments& arguments) {
+  auto options = std::make_shared<RunFlags>();
   arguments.add("--out", options->folder, "The folder for the results and the report").value_name("DIR");
   arguments.add("--gpu", options->gpu, "The GPU's number").value_name("N");
   arguments.flag("--json", options->json, "Print one JSON object");
@@ -39,7 +39,7 @@ Action declare(Arguments& arguments) {
   return [options] { return run_main(*options); };
 }
 
-const Command command("run", "The main job: quick validation, a map, probes, a GEMM and the report", declare);
+const Command run_command("run", "The main job: quick validation, a map, probes, a GEMM and the report", declare_run);
 
 }  // namespace
 }  // namespace lw::cli

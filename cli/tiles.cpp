@@ -13,7 +13,7 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct TilesFlags {
   OperandOptions operands;
   ChoiceOptions choices;
   std::string arch = arch_name(h100_arch);
@@ -23,7 +23,7 @@ struct Options {
   Output output;
 };
 
-Exit run_tiles(const Options& options) {
+Exit run_tiles(const TilesFlags& options) {
   const std::vector<gemm::Choice> choices = options.choices.choices();
   if (choices.size() > 1) throw BadInput("tiles examines one tile, so give each flag once.");
   const Arch arch = parse_arch(options.arch);
@@ -40,8 +40,8 @@ Exit run_tiles(const Options& options) {
   return inspect::found_legal(result) ? Exit::ok : Exit::check_failed;
 }
 
-Action declare(Arguments& arguments) {
-  const auto options = std::make_shared<Options>();
+Action declare_tiles(Arguments& arguments) {
+  const auto options = std::make_shared<TilesFlags>();
   options->operands.add_to(arguments);
   options->choices.add_to(arguments);
   arguments.add("--arch", options->arch, "The target, such as sm_80");
@@ -55,7 +55,7 @@ Action declare(Arguments& arguments) {
   return [options] { return run_tiles(*options); };
 }
 
-const Command command("tiles", "Whether a GEMM tile is legal, why not, and what is", declare);
+const Command tiles_command("tiles", "Whether a GEMM tile is legal, why not, and what is", declare_tiles);
 
 }  // namespace
 }  // namespace lw::cli

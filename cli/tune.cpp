@@ -12,7 +12,7 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct TuneFlags {
   ProblemOptions problems;
   ChoiceOptions choices;
   int limit = microbench::TuneJob{}.limit;
@@ -22,7 +22,7 @@ struct Options {
   Output output;
 };
 
-Exit run_tune(const Options& options) {
+Exit run_tune(const TuneFlags& options) {
   const Progress progress;
   const microbench::TuneJob job{.problems = microbench::open_problems(options.problems.cases()),
                                 .choices = options.choices.choices(),
@@ -40,8 +40,8 @@ Exit run_tune(const Options& options) {
   return microbench::failed_trials(result) == 0 ? Exit::ok : Exit::check_failed;
 }
 
-Action declare(Arguments& arguments) {
-  const auto options = std::make_shared<Options>();
+Action declare_tune(Arguments& arguments) {
+  const auto options = std::make_shared<TuneFlags>();
   options->problems.add_to(arguments);
   options->choices.add_to(arguments);
   arguments.add("--limit", options->limit, "Kernels to try on each problem").between(1, 10000);
@@ -55,7 +55,7 @@ Action declare(Arguments& arguments) {
   return [options] { return run_tune(*options); };
 }
 
-const Command command("tune", "Sweep legal GEMM kernels, and store the fastest for dispatch", declare);
+const Command tune_command("tune", "Sweep legal GEMM kernels, and store the fastest for dispatch", declare_tune);
 
 }  // namespace
 }  // namespace lw::cli

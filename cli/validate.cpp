@@ -18,7 +18,7 @@
 namespace lw::cli {
 namespace {
 
-struct Options {
+struct ValidateFlags {
   validators::SuiteOptions suite;
   validators::SoakOptions soak{.seconds = 0};
   std::string level = name(suite.settings.level);
@@ -40,7 +40,7 @@ std::vector<int> gpus_named(const std::string& choice) {
   return {number};
 }
 
-validators::SuiteResult results_for(Options options) {
+validators::SuiteResult results_for(ValidateFlags options) {
   const Progress progress;
   validators::SuiteOptions& suite = options.suite;
   suite.progress = progress.callback();
@@ -71,7 +71,7 @@ void each_in_spite_of_errors(std::initializer_list<std::function<void()>> steps)
   if (first) std::rethrow_exception(first);
 }
 
-Exit validate(const Options& options) {
+Exit validate(const ValidateFlags& options) {
   const validators::SuiteResult result = results_for(options);
   const validators::Validation& validation = result.validation;
   each_in_spite_of_errors({[&] {
@@ -92,8 +92,8 @@ Exit validate(const Options& options) {
                   .any_passed = validation.count(validators::Status::passed) > 0});
 }
 
-Action declare(Arguments& arguments) {
-  auto options = std::make_shared<Options>();
+Action declare_validate(Arguments& arguments) {
+  auto options = std::make_shared<ValidateFlags>();
   arguments.add("pattern", options->suite.pattern, "Only forms that match this substring or glob")
       .value_name("PATTERN");
   const auto level =
@@ -126,7 +126,8 @@ Action declare(Arguments& arguments) {
   return [options] { return validate(*options); };
 }
 
-const Command command("validate", "Check a GPU, or a recording of one, against the models, bit for bit", declare);
+const Command validate_command("validate", "Check a GPU, or a recording of one, against the models, bit for bit",
+                               declare_validate);
 
 }  // namespace
 }  // namespace lw::cli

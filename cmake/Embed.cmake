@@ -1,5 +1,5 @@
-# Links the files that match the given globs into `target`, as the table behind runtime/embedded.hpp.
-function(lanewise_embed target)
+# Links the files that match the given globs into `target`, as the function `table` of support/embedded.hpp.
+function(lanewise_embed target table)
   list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE globs)
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS ${globs})
   set(blobs "")
@@ -10,7 +10,7 @@ function(lanewise_embed target)
     string(APPEND blobs "EMBED(${symbol}, \"${path}\")\n")
     string(APPEND rows "      {\"${name}\", {${symbol}, ${symbol}_end}},\n")
   endforeach()
-  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${PROJECT_BINARY_DIR}/embedded.cpp @ONLY)
-  set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.cpp PROPERTIES OBJECT_DEPENDS "${paths}")
-  target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded.cpp)
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${PROJECT_BINARY_DIR}/${table}.cpp @ONLY)
+  set_source_files_properties(${PROJECT_BINARY_DIR}/${table}.cpp PROPERTIES OBJECT_DEPENDS "${paths}")
+  target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/${table}.cpp)
 endfunction()

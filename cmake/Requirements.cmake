@@ -1,8 +1,8 @@
 # Reads what lanewise needs from the two files that state it. scripts/requirements.py does the same.
-set(requirement_files ${PROJECT_SOURCE_DIR}/runtime/requirements.hpp ${PROJECT_SOURCE_DIR}/cmake/packages.json)
+set(requirement_files ${PROJECT_SOURCE_DIR}/runtime/toolkit/requirements.hpp ${PROJECT_SOURCE_DIR}/cmake/packages.json)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${requirement_files})
 
-file(READ ${PROJECT_SOURCE_DIR}/runtime/requirements.hpp header)
+file(READ ${PROJECT_SOURCE_DIR}/runtime/toolkit/requirements.hpp header)
 string(REGEX MATCH "oldest_cuda = ([0-9]+)" _ "${header}")
 math(EXPR major "${CMAKE_MATCH_1} / 1000")
 math(EXPR minor "${CMAKE_MATCH_1} % 1000 / 10")

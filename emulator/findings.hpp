@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/ptx_atoms/basics.cuh>
+
 namespace lw::emulator {
 
 enum class FindingKind : unsigned char {
@@ -22,6 +24,16 @@ enum class FindingKind : unsigned char {
   uncleared_output,  ///< The result is right only if the output starts as zeros.
   rounding,          ///< The numbers differ only as the types' precision allows.
 };
+
+/// Only errors fail a command.
+enum class Severity : unsigned char { error, warning, note };
+
+constexpr Severity severity_of(FindingKind kind) {
+  if (kind == FindingKind::rounding) return Severity::note;
+  return is_one_of(kind, FindingKind::bank_conflict, FindingKind::emulated_form, FindingKind::uncleared_output)
+             ? Severity::warning
+             : Severity::error;
+}
 
 /// Cells of text that show registers or shared memory.
 struct Dump {

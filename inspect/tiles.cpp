@@ -99,12 +99,12 @@ Json advise_for_shape(const runtime::Device& device, const gemm::Problem& proble
                       bool compile) {
   const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device, problem, choice);
   const auto settings = [](const gemm::Selection& one) { return gemm::choice_of(one.config, one.splits); };
-  Json json = advise(device.arch, problem, gemm::settings(ranked.front()), compile);
+  Json json = advise(device.arch, problem, settings(ranked.front()), compile);
   json["kernel"]["flags"] = json["flags"];
   json["problem"] = gemm::describe(problem);
   json["sm_count"] = device.sm_count;
   for (std::size_t i = 1; i < std::min<std::size_t>(ranked.size(), most_suggestions + 1); ++i) {
-    json["suggestions"].push_back(suggestion_json(gemm::settings(ranked[i]), ranked[i].config));
+    json["suggestions"].push_back(suggestion_json(settings(ranked[i]), ranked[i].config));
   }
   return json;
 }

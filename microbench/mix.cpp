@@ -10,8 +10,8 @@
 namespace lw::microbench {
 namespace {
 
-constexpr int check_iterations = 2 * mix_stages + 1;
-constexpr int mma_threads = 256;
+constexpr int mix_check_iterations = 2 * mix_stages + 1;
+constexpr int most_mma_threads = 256;
 constexpr Form tma_load{.family = Family::bulk_copy, .tensor_rank = 2};
 
 struct Mix {
@@ -26,7 +26,7 @@ struct Mix {
   [[nodiscard]] SharedTile a() const { return mix_tile_a(m, form.a); }
   [[nodiscard]] SharedTile b() const { return mix_tile_b(n, form.b); }
   [[nodiscard]] int tile_bytes() const { return a().bytes() + b().bytes(); }
-  [[nodiscard]] int most_threads() const { return is_wgmma() ? mix_threads(m) : mma_threads; }
+  [[nodiscard]] int most_threads() const { return is_wgmma() ? mix_threads(m) : most_mma_threads; }
 
   [[nodiscard]] ProbeKernel kernel() const {
     if (is_wgmma()) {
@@ -69,7 +69,7 @@ Tiles tiles_of(const Mix& mix, const reference::Evaluator& evaluator) {
       for (int i = 0; i < shape.k * shape.n; ++i)
         put(mix.b(), mix.a().bytes(), {k + i / shape.n, col + i % shape.n}, operands.b[i]);
       const std::vector<double> product = product_of(evaluator, operands);
-      for (std::size_t i = 0; i < d.size(); ++i) d[i] += check_iterations * product[i];
+      for (std::size_t i = 0; i < d.size(); ++i) d[i] += mix_check_iterations * product[i];
     }
   }
   return tiles;
@@ -98,7 +98,7 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
     run.launch.maps[0] = map_of(run.launch.in, mix.a());
     run.launch.maps[1] = map_of(run.launch.in + a_words, mix.b());
   }
-  run.launch.iterations = check_iterations;
+  run.launch.iterations = mix_check_iterations;
   const std::size_t words = validators::image_words(form, Operand::d);
   const std::vector<Word> got = rig.output_of(run, words * tiles.d.size());
   for (std::size_t i = 0; i < tiles.d.size(); ++i) {
@@ -110,7 +110,7 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
   if (mix.is_wgmma()) {
     sweep.add(mix_warpgroups(mix.m) * warpgroup_warps, 1, support::rates(work, rig.cycles_per_iteration(run)));
   } else {
-    for (int warps = 1; warps * warp_lanes <= mma_threads; warps *= 2) {
+    for (int warps = 1; warps * warp_lanes <= most_mma_threads; warps *= 2) {
       run.threads = warps * warp_lanes;
       sweep.add(warps, mix.down() * mix.across(), support::rates(work * warps, rig.cycles_per_iteration(run)));
     }

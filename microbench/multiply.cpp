@@ -12,7 +12,7 @@
 namespace lw::microbench {
 namespace {
 
-constexpr int check_iterations = 2;
+constexpr int multiply_check_iterations = 2;
 constexpr int mma_threads = 512;
 
 /// One timed loop of a form.
@@ -98,8 +98,8 @@ class Session {
   /// On the exact operands. Where C and D differ in type, results cannot accumulate.
   void check(const runtime::Kernel& kernel, const Loop& loop) const {
     Run checked = run(kernel, lanes(form_));
-    checked.launch.iterations = check_iterations;
-    const int times = form_.c == form_.d ? check_iterations * loop.depth : 1;
+    checked.launch.iterations = multiply_check_iterations;
+    const int times = form_.c == form_.d ? multiply_check_iterations * loop.depth : 1;
     std::vector<double> expected(product_.size());
     for (std::size_t i = 0; i < expected.size(); ++i) {
       expected[i] = reference::decode(form_.c, exact_.c[i]) + times * product_[i];

@@ -1,11 +1,11 @@
-#include <lanewise/microbench/shared.hpp>
-
+// The probes of shared memory and its banks.
 #include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
 
 #include <lanewise/microbench/probe.hpp>
 #include <lanewise/microbench/result.hpp>
+#include <lanewise/microbench/shared_access.hpp>
 #include <lanewise/output/result.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 

@@ -67,8 +67,8 @@ std::string describe_plotter(std::string_view oldest_python) {
 std::filesystem::path draw_report(const support::Json& contents, const std::filesystem::path& folder) {
   const support::ScratchFolder scratch;
   const std::filesystem::path drawn = scratch.path() / "drawn";
-  for (const auto& [path, text] : support::embedded_files()) {
-    if (path.starts_with("plots/")) support::write_file_atomically(scratch.path() / path, text);
+  for (const auto& [path, text] : support::plot_scripts()) {
+    support::write_file_atomically(scratch.path() / path, text);
   }
   support::write_file_atomically(scratch.path() / "__main__.py", "from plots.main import main\nmain()\n");
   support::write_file_atomically(scratch.path() / "contents.json", support::to_text(contents));

@@ -152,13 +152,13 @@ Inputs inputs_of(const Form& form) {
 }
 
 const char* name(Inputs inputs) {
-  return detail::pick(inputs, "f16 m8n8k4", "f16", "bf16", "tf32", "fp8, fp6, fp4 mma", "fp8 wgmma", "mxf4, nvf4",
-                      "f64", "integer");
+  return lw::detail::pick(inputs, "f16 m8n8k4", "f16", "bf16", "tf32", "fp8, fp6, fp4 mma", "fp8 wgmma", "mxf4, nvf4",
+                          "f64", "integer");
 }
 
 const char* name(Basis basis) {
-  return detail::pick(basis, "inference", "published descriptions", "the compiler's output", "public recordings",
-                      "our own hardware");
+  return lw::detail::pick(basis, "inference", "published descriptions", "the compiler's output", "public recordings",
+                          "our own hardware");
 }
 
 const std::vector<NumericsRow>& numerics_rows() {

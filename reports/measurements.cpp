@@ -59,7 +59,7 @@ Subject numerics_subject(const support::Json& row) {
 }
 
 Subject probe_subject(const support::Json& probe) {
-  const microbench::ProbeStatus status = status_of(probe);
+  const microbench::ProbeStatus status = microbench::status_of(probe);
   Subject subject{probe.at("id"), status == microbench::ProbeStatus::skipped ? Standing::skipped
                                                                              : standing(microbench::is_usable(status))};
   copy_facts(subject, probe, {"status", "sass", "implementation"});

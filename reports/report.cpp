@@ -21,6 +21,9 @@
 
 namespace lw::reports {
 
+namespace {
+
+/// The highest rates that the probes reached: from DRAM, and for each type on random data.
 void add_ceilings(const support::Json& probes, support::Json& roofline) {
   for (const support::Json& probe : probes) {
     const double rate = microbench::rate_of(probe);
@@ -38,6 +41,8 @@ void add_ceilings(const support::Json& probes, support::Json& roofline) {
     }
   }
 }
+
+}  // namespace
 
 void add_points(const support::Json& gemms, support::Json& roofline) {
   for (const support::Json& gemm : gemms) {
@@ -60,8 +65,8 @@ using support::Json;
 
 Json map_of(const Form& form) {
   return {{"form", spelling(form)},
-          {"svg", output::to_svg(inspect::to_document(answer({.form = form}), false))},
-          {"html", output::sealed_page(output::to_html(inspect::to_document(answer({.form = form}))))}};
+          {"svg", output::to_svg(inspect::to_document(reference::answer({.form = form}), false))},
+          {"html", output::sealed_page(output::to_html(inspect::to_document(reference::answer({.form = form}))))}};
 }
 
 /// The results that one GPU gave, or one recording of it.

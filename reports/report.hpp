@@ -26,9 +26,6 @@ support::Json report_contents(std::span<const NamedResult> results, std::span<co
 /// The result of `report`, which wrote the file `page`.
 support::Json report_json(const std::string& page);
 
-/// The highest rates that the probes reached: from DRAM, and for each type on random data.
-void add_ceilings(const support::Json& probes, support::Json& roofline);
-
 /// A point for each timed GEMM. Intensity counts each of A, B and D once, in its own type.
 void add_points(const support::Json& gemms, support::Json& roofline);
 

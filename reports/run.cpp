@@ -136,7 +136,7 @@ class Runner {
   void draw_map() const {
     support::write_file_atomically(
         job_.folder / "map.html",
-        output::sealed_page(output::to_html(to_document(reference::answer({.form = showcase_form})))));
+        output::sealed_page(output::to_html(inspect::to_document(reference::answer({.form = showcase_form})))));
     show("An ownership map, from the model",
          output::to_text(inspect::to_document(reference::answer({.form = showcase_form, .operand = Operand::a}), false),
                          job_.colour));

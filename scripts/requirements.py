@@ -13,11 +13,11 @@ def stated(file: str, pattern: str) -> str:
 
 
 def runtime_constant(name: str) -> str:
-    return stated("runtime/requirements.hpp", rf'\b{name} = "?([^";]+)')
+    return stated("runtime/toolkit/requirements.hpp", rf'\b{name} = "?([^";]+)')
 
 
 def wheels_in(array: str) -> list[str]:
-    return re.findall(r"wheel::(\w+)", stated("runtime/requirements.hpp", rf"\b{array}{{([^}}]+)"))
+    return re.findall(r"wheel::(\w+)", stated("runtime/toolkit/requirements.hpp", rf"\b{array}{{([^}}]+)"))
 
 
 def cuda_version(number: int) -> Version:

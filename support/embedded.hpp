@@ -11,6 +11,9 @@ struct EmbeddedFile {
   std::string_view contents;  ///< Followed by a NUL, as is `path`.
 };
 
-std::span<const EmbeddedFile> embedded_files();
+// Each is linked into the one library that reads it: runtime/, validators/ and output/.
+std::span<const EmbeddedFile> device_headers();
+std::span<const EmbeddedFile> own_recordings();
+std::span<const EmbeddedFile> plot_scripts();
 
 }  // namespace lw::support

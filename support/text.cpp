@@ -172,12 +172,13 @@ std::vector<int> parse_integers(std::string_view text, char separator, std::size
 }
 
 std::vector<int> parse_extents(std::string_view text, int count, std::string_view what) {
-  const detail::Cells cells = detail::split_cells(text, 'x');
+  std::string lower(text);
+  std::ranges::replace(lower, 'X', 'x');
   std::vector<int> extents;
-  for (const std::string& cell : cells) {
-    if (const auto value = whole_number(cell)) extents.push_back(*value);
+  for (const std::string_view cell : words_of(lower, 'x')) {
+    if (const auto value = whole_number(trimmed(cell))) extents.push_back(*value);
   }
-  if (extents.size() != cells.size() || std::ssize(extents) != count) {
+  if (std::ranges::count(lower, 'x') + 1 != count || std::ssize(extents) != count) {
     throw BadInput(fmt::format("{} takes {} whole numbers joined by x, not '{}'.", what, count, text));
   }
   return extents;

@@ -1,35 +1,40 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-add_library(test_support STATIC ${support_sources})
-lanewise_compile_options(test_support)
-target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC lanewise_headers GTest::gtest_main)
-target_compile_definitions(test_support PRIVATE LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+file(GLOB helper_sources CONFIGURE_DEPENDS helpers/*.cpp)
+add_library(test_helpers STATIC ${helper_sources})
+lanewise_compile_options(test_helpers)
+target_include_directories(test_helpers PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_helpers PUBLIC lanewise_headers GTest::gtest_main)
+target_compile_definitions(test_helpers PRIVATE LANEWISE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One test program for each layer. The command line is tested from outside, by pytest.
-function(lanewise_tests layer library)
+function(lanewise_tests layer)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(NOT sources)
     return()
   endif()
   add_executable(${layer}_tests ${sources})
   lanewise_compile_options(${layer}_tests)
+  lanewise_batch_sources(${layer}_tests)
   # Test bodies run once, so optimising them only costs build time.
   target_compile_options(${layer}_tests PRIVATE -O0)
-  target_link_libraries(${layer}_tests PRIVATE test_support ${library})
+  target_link_libraries(${layer}_tests PRIVATE test_helpers ${ARGN})
   gtest_discover_tests(${layer}_tests TEST_PREFIX ${layer}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
 lanewise_tests(ptx_atoms lanewise_runtime)
 lanewise_tests(fragments lanewise_runtime)
-lanewise_tests(emulator lanewise_microbench)
+lanewise_tests(emulator lanewise_debug lanewise_inspect)
 # emulator/emulated_gpu.cpp stands in for these, of which the first two are runtime's driver() and compile().
 foreach(symbol _ZN2lw7runtime6detail6driverEv _ZN2lw7runtime7compileERKNS0_6SourceE cudaSetDevice cudaMemsetAsync)
   target_link_options(emulator_tests PRIVATE LINKER:--wrap=${symbol})
 endforeach()
-foreach(layer reference formats render runtime gemm validators microbench)
+lanewise_tests(support lanewise_output)
+lanewise_tests(gemm lanewise_inspect)
+lanewise_tests(validators lanewise_inspect)
+lanewise_tests(microbench lanewise_reports)
+foreach(layer reference arrays output runtime debug inspect reports)
   lanewise_tests(${layer} lanewise_${layer})
 endforeach()
 
@@ -43,11 +48,11 @@ target_link_libraries(gemm_launch_benchmark PRIVATE lanewise_gemm benchmark::ben
 
 add_executable(diagnose_benchmark benchmarks/diagnose.cpp)
 lanewise_compile_options(diagnose_benchmark)
-target_link_libraries(diagnose_benchmark PRIVATE lanewise_validators benchmark::benchmark)
+target_link_libraries(diagnose_benchmark PRIVATE lanewise_debug benchmark::benchmark)
 
 add_executable(emulator_benchmark benchmarks/emulator.cpp)
 lanewise_compile_options(emulator_benchmark)
-target_link_libraries(emulator_benchmark PRIVATE test_support lanewise_validators benchmark::benchmark)
+target_link_libraries(emulator_benchmark PRIVATE test_helpers lanewise_debug benchmark::benchmark)
 
 # The Python module's tests run under CTest, since a sanitized module loads only where the sanitizer is preloaded.
 if(TARGET lanewise_python)

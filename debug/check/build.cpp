@@ -57,8 +57,7 @@ std::set<int> guarded_archs(std::string_view source) {
   return archs;
 }
 
-}  // namespace
-
+/// Kernels often hide newer instructions behind __CUDA_ARCH__, where an older target would compile them away.
 std::vector<Arch> candidate_archs(std::string_view source) {
   std::vector<Arch> archs(std::ranges::find(known_archs, oldest_assumed), known_archs.end());
   // The newest guarded code goes first, but the emulator knows Hopper's better than Blackwell's.
@@ -76,6 +75,8 @@ std::vector<Arch> candidate_archs(std::string_view source) {
   return archs;
 }
 
+}  // namespace
+
 bool does_nothing(const emulator::Program& program) {
   const bool stops = program.uses("trap") || program.uses("brkpt") ||
                      std::ranges::count(program.functions, "__assertfail", &emulator::Function::name) != 0;
@@ -88,13 +89,13 @@ bool does_nothing(const emulator::Program& program) {
   });
 }
 
+namespace {
+
 bool wants_other_target(const std::vector<runtime::PtxasError>& refusals) {
   return std::ranges::any_of(refusals, [](const runtime::PtxasError& one) {
     return contains(one.message, ".target") || contains(one.message, "sm_");
   });
 }
-
-namespace {
 
 const char* line_option(bool debug) { return debug ? "-G" : "-lineinfo"; }
 

@@ -34,12 +34,11 @@ std::string advice_on(const emulator::Instruction& in, Arch arch) {
   return {};
 }
 
-}  // namespace
-
+/// `program` is empty if the emulator could not read it either.
 std::vector<Finding> refusals_in(const Build& built, const emulator::Program& program, const std::string& file) {
   std::vector<Finding> findings;
   for (const runtime::PtxasError& refusal : built.refusals) {
-    Finding finding{.kind = emulator::FindingKind::illegal_form,
+    Finding finding{.kind = FindingKind::illegal_form,
                     .file = file,
                     .line = built.source_file.empty() ? refusal.ptx_line : 0,
                     .message = fmt::format("ptxas refuses this for {}: {}.", target_name(built.arch), refusal.message)};
@@ -58,8 +57,6 @@ std::vector<Finding> refusals_in(const Build& built, const emulator::Program& pr
   }
   return findings;
 }
-
-namespace {
 
 constexpr std::int64_t debug_step_limit = 4'000'000;
 

@@ -7,6 +7,7 @@
 #include <lanewise/debug/check/report.hpp>
 #include <lanewise/debug/check/request.hpp>
 #include <lanewise/debug/findings/findings.hpp>
+#include <lanewise/debug/judge/terms.hpp>
 #include <lanewise/emulator/emulator.hpp>
 
 namespace lw::debug {
@@ -14,19 +15,8 @@ namespace lw::debug {
 /// Throws BadInput, or Unavailable for a missing tool or an instruction that the emulator lacks.
 KernelReport check_kernel(const KernelRequest& request);
 
-/// What the user said of the results, beyond the names of the buffers.
-struct Intent {
-  std::vector<std::string> expectations;  ///< NAME=FILE.
-  Tolerance tolerance;
-  std::optional<double> alpha;
-  std::optional<double> beta;
-};
-
 /// Judges a finished run. Buffers named A, B, D and perhaps C declare that D = alpha x A x B + beta x C.
 KernelReport judge_run(const emulator::Program& program, const emulator::Run& run, const std::string& file,
                        const Intent& intent = {});
-
-/// `program` is empty if the emulator could not read it either.
-std::vector<Finding> refusals_in(const Build& built, const emulator::Program& program, const std::string& file);
 
 }  // namespace lw::debug

@@ -185,7 +185,7 @@ Difference compare_bits(const emulator::Run& run, const Contents& device) {
 }
 
 void judge_device(const emulator::Run& run, const DeviceRun& real, const std::string& file, KernelReport& report) {
-  Finding finding{.kind = emulator::FindingKind::wrong_result, .file = file};
+  Finding finding{.kind = FindingKind::wrong_result, .file = file};
   const std::size_t said = report.covered.size();
   if (!real.failure.empty()) {
     finding.message = fmt::format("On {} the kernel failed: {}", real.gpu, real.failure);

@@ -14,7 +14,6 @@ namespace lw::debug::detail {
 namespace {
 
 using Range = HostCode::Range;
-constexpr std::size_t npos = std::string_view::npos;
 constexpr int most_steps = 20'000;
 constexpr int deepest_expression = 200;
 constexpr int unary_precedence = 11;
@@ -100,7 +99,7 @@ HostValue apply(std::string_view op, const HostValue& left, const HostValue& rig
 HostValue literal(std::string_view token) {
   std::string text(token);
   std::erase(text, '\'');
-  if (!text.starts_with("0x") && !text.starts_with("0X") && text.find_first_of(".eE") != npos)
+  if (!text.starts_with("0x") && !text.starts_with("0X") && text.find_first_of(".eE") != std::string_view::npos)
     return number(std::strtod(text.c_str(), nullptr), true);
   const bool binary = text.starts_with("0b");
   return number(static_cast<double>(std::strtoull(text.c_str() + (binary ? 2 : 0), nullptr, binary ? 2 : 0)));

@@ -25,7 +25,6 @@ using emulator::Buffer;
 using emulator::Dim3;
 using emulator::ElementType;
 using emulator::Fault;
-using emulator::FindingKind;
 using emulator::volume;
 
 constexpr int assumed_integer = 256;

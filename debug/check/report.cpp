@@ -40,7 +40,6 @@ support::Json to_json(const KernelReport& report) {
 namespace {
 
 using emulator::Fault;
-using emulator::FindingKind;
 constexpr int most_of_a_kind = 5;
 
 /// Whether what was read may depend on the order in which warps ran.

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include <lanewise/debug/findings/accuracy.hpp>
 #include <lanewise/emulator/emulator.hpp>
 
 namespace lw::debug {
@@ -19,7 +20,7 @@ struct KernelRequest {
   std::vector<std::string> include_folders;
   std::vector<std::string> defines;
   std::vector<std::string> expectations;  ///< NAME=FILE.
-  formats::Tolerance tolerance;
+  Tolerance tolerance;
   std::int64_t step_limit = emulator::default_step_limit;
   int dump_line = 0;
   bool debug_build = true;  ///< Also look for uninitialized variables, in a -G build.

@@ -37,10 +37,15 @@ std::string bare_name(const std::string& symbol) {
   return untemplated.substr(untemplated.rfind(':') + 1);
 }
 
+namespace {
+
+/// "float const*, int)": what follows the opening bracket. Empty unless the symbol is mangled.
 std::string parameter_list(const std::string& symbol) {
   const std::string name = full_name(symbol);
   return name.substr(std::min(parameters_at(name) + 1, name.size()));
 }
+
+}  // namespace
 
 std::string readable_name(const std::string& symbol) {
   const std::string name = full_name(symbol);
@@ -76,8 +81,6 @@ std::string choose_kernel(const std::string& ptx, const std::string& wanted) {
 namespace {
 
 using namespace detail;
-
-constexpr std::size_t npos = std::string_view::npos;
 
 std::string type_in(std::string_view declaration) {
   constexpr std::pair<std::string_view, const char*> known[] = {{"half", "f16"},
@@ -131,12 +134,13 @@ std::vector<Parameter> parameters_of(const Build& built, const emulator::Program
     const std::string_view type = mangled.size() == count ? mangled[i] : source;
     const emulator::Variable& variable = program.variables[program.parameters[i]];
     const auto words = words_in(source.substr(0, source.find('[')));
-    const bool is_number = !type_in(type).empty() || type.find("size_t") != npos || type.find("long") != npos ||
-                           type.find("int64_t") != npos;
-    parameters[i] = {
-        words.size() > 1 ? std::string(words.back()) : fmt::format("arg{}", i),
-        variable.bytes == 8 && !variable.type.is_float() && (type.find_first_of("*[") != npos || !is_number),
-        type_in(type)};
+    const bool is_number = !type_in(type).empty() || type.find("size_t") != std::string_view::npos ||
+                           type.find("long") != std::string_view::npos ||
+                           type.find("int64_t") != std::string_view::npos;
+    parameters[i] = {words.size() > 1 ? std::string(words.back()) : fmt::format("arg{}", i),
+                     variable.bytes == 8 && !variable.type.is_float() &&
+                         (type.find_first_of("*[") != std::string_view::npos || !is_number),
+                     type_in(type)};
   }
   return parameters;
 }

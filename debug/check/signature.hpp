@@ -18,9 +18,6 @@ std::vector<Parameter> parameters_of(const Build& built, const emulator::Program
 /// "gemm", without its scope or template arguments.
 std::string bare_name(const std::string& symbol);
 
-/// "float const*, int)": what follows the opening bracket. Empty unless the symbol is mangled.
-std::string parameter_list(const std::string& symbol);
-
 /// "ns::gemm<16, float>", from its symbol.
 std::string readable_name(const std::string& symbol);
 

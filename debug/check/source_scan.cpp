@@ -9,9 +9,7 @@
 namespace lw::debug::detail {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
-bool in_word(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+bool is_word_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
 
 }  // namespace
 
@@ -68,7 +66,7 @@ std::vector<std::string_view> words_in(std::string_view text) {
   std::vector<std::string_view> words;
   for (std::size_t at = 0; at < text.size(); ++at) {
     const std::size_t start = at;
-    while (at < text.size() && in_word(text[at])) ++at;
+    while (at < text.size() && is_word_character(text[at])) ++at;
     if (at > start) words.push_back(text.substr(start, at - start));
   }
   return words;
@@ -76,9 +74,11 @@ std::vector<std::string_view> words_in(std::string_view text) {
 
 std::vector<std::string_view> after_each(std::string_view source, std::string_view word) {
   std::vector<std::string_view> rests;
-  for (std::size_t at = source.find(word); at != npos && !word.empty(); at = source.find(word, at + 1)) {
+  for (std::size_t at = source.find(word); at != std::string_view::npos && !word.empty();
+       at = source.find(word, at + 1)) {
     const std::size_t next = source.find_first_not_of(" \t\r\n", at + word.size());
-    if (next != npos && (at == 0 || !in_word(source[at - 1])) && !in_word(source[at + word.size()]))
+    if (next != std::string_view::npos && (at == 0 || !is_word_character(source[at - 1])) &&
+        !is_word_character(source[at + word.size()]))
       rests.push_back(source.substr(next));
   }
   return rests;
@@ -91,11 +91,13 @@ std::string without_libraries(std::string_view preprocessed) {
   for (const std::string_view line : support::split_lines(preprocessed)) {
     if (!line.starts_with('#')) {
       if (keeps) kept.append(line) += '\n';
-    } else if (const std::size_t open = line.find('"'); line.starts_with("# ") && open != npos) {
+    } else if (const std::size_t open = line.find('"'); line.starts_with("# ") && open != std::string_view::npos) {
       // A marker is `# LINE "FILE" FLAGS`, with a 3 for a system header. nvcc reaches its own from its folder.
       const std::size_t close = line.rfind('"');
       const std::string_view file = line.substr(open, close - open);
-      keeps = !is_library.try_emplace(file, line.find('3', close) != npos || support::contains(file, "/bin/../"))
+      keeps = !is_library
+                   .try_emplace(file,
+                                line.find('3', close) != std::string_view::npos || support::contains(file, "/bin/../"))
                    .first->second;
     }
   }

@@ -22,8 +22,6 @@ support::Json to_json(const Diagnosis& diagnosis) {
 namespace lw::debug::diagnose {
 namespace {
 
-using emulator::FindingKind;
-
 /// What summing in f32 in any order can do, where nothing says how long the sums are.
 constexpr double long_sum_share = 0x1p-15;
 /// Rounding spreads over all elements, so none is excused that is this many times further off than most.
@@ -336,7 +334,7 @@ std::optional<Explanation> Judge::stray_offset() const {
   const double bias = (stored_type() == Type::none ? 0x1p-9 : 0x1p-7) * quantile(sizes, 0.5);
   if (std::abs(offset) <= bias + 2 * quantile(offsets, 0.75)) return std::nullopt;
   return Explanation{
-      emulator::FindingKind::wrong_result, "d",
+      FindingKind::wrong_result, "d",
       fmt::format("{:.5g} was added to all of D. Look for a stray bias, or a sum that does not start at zero.", offset),
       [numbers = numbers_, offset](int row, int col) { return numbers->expected(row, col) + offset; }};
 }
@@ -370,7 +368,7 @@ std::optional<Explanation> Judge::stray_line() const {
     const auto factor = is_row ? factor_along(d.index(index, 0), d.cols, 1) : factor_along(index, d.rows, d.cols);
     if (!factor) continue;
     return Explanation{
-        emulator::FindingKind::wrong_result, "d",
+        FindingKind::wrong_result, "d",
         fmt::format("{} {} of D is {:.4g} times what it should be. Look at its scale.", is_row ? "Row" : "Column",
                     index, *factor),
         [=, &d](int row, int col) { return d(row, col) * ((is_row ? row : col) == index ? *factor : 1); }};

@@ -28,7 +28,7 @@ namespace lw::debug::diagnose {
 Diagnosis explain(Numbers numbers);
 
 struct Explanation {
-  emulator::FindingKind kind;
+  FindingKind kind;
   std::string operand;
   std::string message;
   std::function<double(int row, int col)> predict;

@@ -11,8 +11,6 @@
 namespace lw::debug::diagnose {
 namespace {
 
-using emulator::FindingKind;
-
 /// For each actual element, the expected one that it holds.
 using Sources = std::vector<std::size_t>;
 

@@ -13,7 +13,6 @@
 namespace lw::debug::diagnose {
 namespace {
 
-using emulator::FindingKind;
 using Explanations = std::vector<Explanation>;
 using Read = std::function<double(int row, int col)>;
 

@@ -11,7 +11,7 @@
 
 namespace lw::debug {
 
-std::string_view name(emulator::FindingKind kind) {
+std::string_view name(FindingKind kind) {
   constexpr std::array names{"dtype-mismatch", "lane-mapping",  "out-of-bounds",    "misaligned",   "uninitialized",
                              "missing-wait",   "race",          "divergence",       "illegal-form", "wrong-result",
                              "bank-conflict",  "emulated-form", "uncleared-output", "rounding"};
@@ -21,14 +21,6 @@ std::string_view name(emulator::FindingKind kind) {
 std::string_view name(Severity severity) {
   constexpr std::array names{"error", "warning", "note"};
   return names.at(static_cast<std::size_t>(severity));
-}
-
-Severity severity_of(emulator::FindingKind kind) {
-  if (kind == emulator::FindingKind::rounding) return Severity::note;
-  return is_one_of(kind, emulator::FindingKind::bank_conflict, emulator::FindingKind::emulated_form,
-                   emulator::FindingKind::uncleared_output)
-             ? Severity::warning
-             : Severity::error;
 }
 
 bool has_errors(std::span<const Finding> findings) {

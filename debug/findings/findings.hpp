@@ -11,13 +11,12 @@
 
 namespace lw::debug {
 
-/// Only errors fail a command.
-enum class Severity : unsigned char { error, warning, note };
+using emulator::FindingKind;
+using emulator::Severity;
 
 /// Such as "dtype-mismatch".
-std::string_view name(emulator::FindingKind kind);
+std::string_view name(FindingKind kind);
 std::string_view name(Severity severity);
-Severity severity_of(emulator::FindingKind kind);
 
 /// Two grids of short texts with the same shape, row-major, to be drawn side by side.
 struct Comparison {
@@ -30,7 +29,7 @@ struct Comparison {
 };
 
 struct Finding {
-  emulator::FindingKind kind = emulator::FindingKind::wrong_result;
+  FindingKind kind = FindingKind::wrong_result;
   std::string operand;  ///< The user's buffer, in lower case. Empty if none is to blame.
   std::string file;
   int line = 0;  ///< The line to edit, or 0 if there is none.

@@ -72,7 +72,7 @@ void Blame::add_wrong(const Sum& sum, const Term& witness, int row, int col) {
 void Blame::settle_displaced() {
   const auto overruns = [&](int buffer) {
     return std::ranges::any_of(p_.run.faults, [&](const emulator::Fault& one) {
-      return one.kind == emulator::FindingKind::out_of_bounds && one.buffer == buffer;
+      return one.kind == FindingKind::out_of_bounds && one.buffer == buffer;
     });
   };
   const bool overrun[] = {overruns(p_.a), overruns(p_.b)};
@@ -99,8 +99,6 @@ std::optional<Verdict> Blame::verdict() {
 namespace lw::debug {
 
 // What can be said of the stored results without knowing which products they should hold.
-
-using emulator::FindingKind;
 
 void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement) {
   for (int index = 0; index < std::ssize(run.buffers); ++index) {
@@ -135,7 +133,7 @@ std::vector<Verdict> emulated_forms(const emulator::Program& program, const emul
   for (const auto& [site, form] : run.multiplies) {
     if (!reference::is_emulated(form, run.arch)) continue;
     verdicts.push_back(
-        {{.kind = emulator::FindingKind::emulated_form,
+        {{.kind = FindingKind::emulated_form,
           .site = site,
           .message =
               fmt::format("{} has no instruction for {}, so ptxas builds it from others, and it is slower. Prefer {}.",

@@ -364,7 +364,7 @@ void judge_expectation(const emulator::Run& run, int index, const std::string& f
   if (numbers.outcome(first) == NumberComparison::Outcome::swamped) {
     verdict.fault.message += " " + numbers.swamping_text(first);
   } else if (numbers.is_rearrangement()) {
-    verdict.fault.kind = emulator::FindingKind::lane_mapping;
+    verdict.fault.kind = FindingKind::lane_mapping;
     verdict.fault.message += " All the right values are there, in other places: check the indices of the store.";
   } else if (const Type coarse = numbers.coarse_file_type(); coarse != Type::none) {
     verdict.fault.message += fmt::format(

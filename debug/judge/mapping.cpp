@@ -157,7 +157,7 @@ Verdict explain_mapping(Product& p, int buffer, int row, int col, const Term& wi
   const auto first = std::ranges::find_if(elements, is_wrong);
 
   Verdict verdict{
-      {.kind = emulator::FindingKind::lane_mapping, .site = witness.site, .related = {witness.site}, .buffer = buffer}};
+      {.kind = FindingKind::lane_mapping, .site = witness.site, .related = {witness.site}, .buffer = buffer}};
   emulator::Fault& fault = verdict.fault;
   const std::vector<Site>& loads = p.run.loads[buffer];
   if (!loads.empty()) fault.site = loads[0];

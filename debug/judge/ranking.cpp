@@ -11,7 +11,6 @@ namespace lw::debug {
 namespace {
 
 using emulator::Fault;
-using emulator::FindingKind;
 
 /// Causes come before what they can cause.
 int rank_of(const Fault& fault) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include <lanewise/debug/check/request.hpp>
+#include <lanewise/debug/findings/accuracy.hpp>
 #include <lanewise/emulator/emulator.hpp>
 
 namespace lw::debug {
@@ -33,6 +33,14 @@ inline std::string operand_name(const emulator::Buffer& buffer) { return lower_c
 
 using emulator::Element;
 using emulator::Site;
+
+/// What the user said of the results, beyond the names of the buffers.
+struct Intent {
+  std::vector<std::string> expectations;  ///< NAME=FILE.
+  Tolerance tolerance;
+  std::optional<double> alpha;
+  std::optional<double> beta;
+};
 
 /// A product of an element of A and one of B.
 struct Term {

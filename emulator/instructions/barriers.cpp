@@ -181,11 +181,11 @@ void cluster_wait(Machine& m, In) {
   m.warp->blocked = m.active;
 }
 
-constexpr std::string_view takes = "cta sync arrive red aligned popc and or u32 pred";
+constexpr std::string_view barrier_qualifiers = "cta sync arrive red aligned popc and or u32 pred";
 
-constexpr Opcode opcodes[] = {
-    {"bar", block_barrier, 1, takes, Gather::living, true},
-    {"barrier", block_barrier, 1, takes, Gather::living, true},
+constexpr Opcode barrier_table[] = {
+    {"bar", block_barrier, 1, barrier_qualifiers, Gather::living, true},
+    {"barrier", block_barrier, 1, barrier_qualifiers, Gather::living, true},
     {"barrier.cluster.arrive", cluster_arrive, 0, "release relaxed aligned", Gather::living},
     {"barrier.cluster.wait", cluster_wait, 0, "acquire aligned", Gather::living, true},
 };
@@ -197,6 +197,6 @@ void recount_barriers(Machine& m) {
   open_cluster_if_complete(m);
 }
 
-std::span<const Opcode> barrier_opcodes() { return opcodes; }
+std::span<const Opcode> barrier_opcodes() { return barrier_table; }
 
 }  // namespace lw::emulator

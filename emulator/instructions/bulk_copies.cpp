@@ -229,7 +229,7 @@ constexpr std::string_view bulk =
     "shared* global mbarrier::complete_tx::bytes bulk_group multicast::cluster L2::cache_hint 1d 2d 3d 4d 5d tile "
     "add min max inc dec and or xor noftz int f16 bf16 f32 f64";
 
-constexpr Opcode opcodes[] = {
+constexpr Opcode bulk_copy_table[] = {
     {"cp.async.bulk", copy_bulk, 3, bulk},          {"cp.reduce.async.bulk", copy_bulk, 3, bulk},
     {"cp.async.bulk.tensor", copy_tensor, 2, bulk}, {"cp.reduce.async.bulk.tensor", copy_tensor, 2, bulk},
     {"cp.async.bulk.commit_group", commit_bulk},    {"cp.async.bulk.wait_group", wait_bulk, 1, "read"},
@@ -237,6 +237,6 @@ constexpr Opcode opcodes[] = {
 
 }  // namespace
 
-std::span<const Opcode> bulk_copy_opcodes() { return opcodes; }
+std::span<const Opcode> bulk_copy_opcodes() { return bulk_copy_table; }
 
 }  // namespace lw::emulator

@@ -135,13 +135,13 @@ void leave(Machine& m, In) {
   }
 }
 
-constexpr Opcode opcodes[] = {
+constexpr Opcode call_table[] = {
     {"call", call, 1, "uni", Gather::none, true},
     {"ret", leave, 0, "uni", Gather::none, true},
 };
 
 }  // namespace
 
-std::span<const Opcode> call_opcodes() { return opcodes; }
+std::span<const Opcode> call_opcodes() { return call_table; }
 
 }  // namespace lw::emulator

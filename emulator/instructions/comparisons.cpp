@@ -111,16 +111,16 @@ void comparison(Machine& m, In in) {
   m.write_predicate(in.args[0].predicate, seconds);
 }
 
-constexpr std::string_view takes =
+constexpr std::string_view comparison_qualifiers =
     "int f16 f16x2 bf16 bf16x2 f32 f64 ftz eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan and or xor";
 
-constexpr Opcode opcodes[] = {
-    {"setp", comparison, 3, takes},
-    {"set", comparison, 3, takes},
+constexpr Opcode comparison_table[] = {
+    {"setp", comparison, 3, comparison_qualifiers},
+    {"set", comparison, 3, comparison_qualifiers},
 };
 
 }  // namespace
 
-std::span<const Opcode> comparison_opcodes() { return opcodes; }
+std::span<const Opcode> comparison_opcodes() { return comparison_table; }
 
 }  // namespace lw::emulator

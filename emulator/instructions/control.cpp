@@ -59,7 +59,7 @@ void set_register_count(Machine& m, In in) {
   }
 }
 
-constexpr Opcode opcodes[] = {
+constexpr Opcode control_table[] = {
     {"bra", branch, 1, "uni", Gather::none, true},
     {"brx.idx", branch_by_index, 2, "uni", Gather::none, true},
     {"exit", stop, 0, "", Gather::none, true},
@@ -75,6 +75,6 @@ constexpr Opcode opcodes[] = {
 
 }  // namespace
 
-std::span<const Opcode> control_opcodes() { return opcodes; }
+std::span<const Opcode> control_opcodes() { return control_table; }
 
 }  // namespace lw::emulator

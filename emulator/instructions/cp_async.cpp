@@ -52,7 +52,7 @@ void commit(Machine& m, In) {
   for (const int lane : Lanes{m.active}) ++m.warp->threads[lane].copy_groups;
 }
 
-void wait(Machine& m, In in) {
+void wait_for_copies(Machine& m, In in) {
   if (in.args.empty()) commit(m, in);
   const u64 pending = in.args.empty() ? 0 : in.args[0].value;
   for (const int lane : Lanes{m.active}) {
@@ -65,15 +65,15 @@ void wait(Machine& m, In in) {
   }
 }
 
-constexpr Opcode opcodes[] = {
+constexpr Opcode cp_async_table[] = {
     {"cp.async", copy_async, 3, "ca cg shared* global L2::*"},
     {"cp.async.commit_group", commit},
-    {"cp.async.wait_group", wait, 1},
-    {"cp.async.wait_all", wait},
+    {"cp.async.wait_group", wait_for_copies, 1},
+    {"cp.async.wait_all", wait_for_copies},
 };
 
 }  // namespace
 
-std::span<const Opcode> cp_async_opcodes() { return opcodes; }
+std::span<const Opcode> cp_async_opcodes() { return cp_async_table; }
 
 }  // namespace lw::emulator

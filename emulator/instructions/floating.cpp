@@ -65,7 +65,7 @@ u64 compute(Machine&, In in, S s) {
   return type == Type::f64 && in.has("approx") && in.has("ftz") ? result & ~low_bits(32) : result;
 }
 
-enum class Shape : unsigned char { other, choice, sum, difference, product };
+enum class Operation : unsigned char { other, choice, sum, difference, product };
 
 /// Adding a constant such as 1.5 x 2^23 is how a float is rounded to a whole number on purpose, as expf does.
 bool rounds_on_purpose(Type type, const Traced& addend) {
@@ -74,31 +74,31 @@ bool rounds_on_purpose(Type type, const Traced& addend) {
   return units >= 1 && units < 2;
 }
 
-template <Formula How, Shape Kind>
+template <Formula How, Operation Kind>
 Shadow shadow_of(In in, std::span<const Traced> x, double value) {
   const Type type = in.type.format;
   Shadow shadow;
-  if (Kind == Shape::other || Kind == Shape::choice) {
+  if (Kind == Operation::other || Kind == Operation::choice) {
     std::array<Shadow, 3> operands;
     std::ranges::transform(x, operands.begin(), &Traced::shadow);
     shadow = applied([&](const Values& at) { return How(in, at); }, std::span(operands).first(x.size()));
-  } else if (Kind == Shape::product) {
+  } else if (Kind == Operation::product) {
     if (x.size() == 3 && rounds_on_purpose(type, x[2])) return {value};
     shadow = fused(x[0].shadow, x[1].shadow, x.size() == 3 ? x[2].shadow : Shadow{-0.0});
   } else {
     if (rounds_on_purpose(type, x[0]) || rounds_on_purpose(type, x[1])) return {value};
-    shadow = fused(x[1].shadow, {Kind == Shape::sum ? 1.0 : -1.0}, x[0].shadow);
+    shadow = fused(x[1].shadow, {Kind == Operation::sum ? 1.0 : -1.0}, x[0].shadow);
   }
   // Exact arithmetic on constants and indices is the same in any program.
   const bool is_certain = shadow.is_just(value) && type != Type::f64 && std::ranges::all_of(x, [](const Traced& one) {
                             return is_one_of(one.origin, origin::plain, origin::constant);
                           });
-  if (Kind != Shape::choice && !is_certain) shadow.note_rounding(type, shadow.exact);
+  if (Kind != Operation::choice && !is_certain) shadow.note_rounding(type, shadow.exact);
   shadow.exact = clamped(in, shadow.exact);
   return shadow;
 }
 
-template <Formula How, Shape Kind>
+template <Formula How, Operation Kind>
 Origins trace(Machine& m, In in, S s, u64 result) {
   const Type type = in.type.format;
   const int size = in.type.element_bits() / 8;
@@ -113,12 +113,13 @@ Origins trace(Machine& m, In in, S s, u64 result) {
       x[i] = operands[i].origin == origin::constant && operands[i].value == 0 ? origin::plain : operands[i].origin;
     }
     const auto is_one = [&](int i) { return x[i] == origin::constant && operands[i].value == 1; };
-    const bool is_followed = (Kind == Shape::sum || Kind == Shape::product) && !in.has("sat") && !in.has("relu");
-    const Origin made = !is_followed         ? m.blend({x[0], x[1], x[2]}, type)
-                        : Kind == Shape::sum ? m.sum(x[0], x[1], type)
-                        : is_one(0)          ? m.sum(x[1], x[2], type)
-                        : is_one(1)          ? m.sum(x[0], x[2], type)
-                                             : m.product(x[0], x[1], x[2], type);
+    const bool is_followed =
+        (Kind == Operation::sum || Kind == Operation::product) && !in.has("sat") && !in.has("relu");
+    const Origin made = !is_followed             ? m.blend({x[0], x[1], x[2]}, type)
+                        : Kind == Operation::sum ? m.sum(x[0], x[1], type)
+                        : is_one(0)              ? m.sum(x[1], x[2], type)
+                        : is_one(1)              ? m.sum(x[0], x[2], type)
+                                                 : m.product(x[0], x[1], x[2], type);
     const double value = float_value(type, result >> (8 * byte));
     const Shadow shadow = shadow_of<How, Kind>(in, std::span(operands).first(count), value);
     origin::spread(m.result.provenance.shade(made, shadow, value, type, m.site), &origins[byte], size);
@@ -126,7 +127,7 @@ Origins trace(Machine& m, In in, S s, u64 result) {
   return origins;
 }
 
-template <Formula How, Shape Kind = Shape::other>
+template <Formula How, Operation Kind = Operation::other>
 void arithmetic(Machine& m, In in) {
   const bool is_mixed = in.source_type.format != in.type.format;
   if (!in.type.is_float() || (is_mixed && (in.type.format != Type::f32 || in.source_type.bits != 16))) m.refuse();
@@ -154,12 +155,12 @@ u64 classify(Machine&, In in, S s) {
 constexpr std::string_view rounded = "f16 f16x2 bf16 bf16x2 f32 f64 rn rz rm rp ftz sat relu approx full";
 constexpr std::string_view ordered = "f16 f16x2 bf16 bf16x2 f32 f64 ftz NaN xorsign abs";
 
-constexpr Opcode opcodes[] = {
-    {"add", arithmetic<add, Shape::sum>, 3, rounded},
-    {"sub", arithmetic<subtract, Shape::difference>, 3, rounded},
-    {"mul", arithmetic<multiply, Shape::product>, 3, rounded},
-    {"fma", arithmetic<fuse, Shape::product>, 4, rounded},
-    {"mad", arithmetic<fuse, Shape::product>, 4, rounded},
+constexpr Opcode float_table[] = {
+    {"add", arithmetic<add, Operation::sum>, 3, rounded},
+    {"sub", arithmetic<subtract, Operation::difference>, 3, rounded},
+    {"mul", arithmetic<multiply, Operation::product>, 3, rounded},
+    {"fma", arithmetic<fuse, Operation::product>, 4, rounded},
+    {"mad", arithmetic<fuse, Operation::product>, 4, rounded},
     {"div", arithmetic<divide>, 3, rounded},
     {"sqrt", arithmetic<root>, 2, rounded},
     {"rcp", arithmetic<inverse>, 2, rounded},
@@ -169,16 +170,16 @@ constexpr Opcode opcodes[] = {
     {"lg2", arithmetic<logarithm>, 2, rounded},
     {"ex2", arithmetic<power>, 2, rounded},
     {"tanh", arithmetic<tangent>, 2, rounded},
-    {"neg", arithmetic<negate, Shape::choice>, 2, rounded},
-    {"abs", arithmetic<absolute, Shape::choice>, 2, rounded},
-    {"min", arithmetic<extreme<false>, Shape::choice>, 3, ordered},
-    {"max", arithmetic<extreme<true>, Shape::choice>, 3, ordered},
+    {"neg", arithmetic<negate, Operation::choice>, 2, rounded},
+    {"abs", arithmetic<absolute, Operation::choice>, 2, rounded},
+    {"min", arithmetic<extreme<false>, Operation::choice>, 3, ordered},
+    {"max", arithmetic<extreme<true>, Operation::choice>, 3, ordered},
     {"copysign", per_lane<copy_sign, trace_opaque>, 3, "f32 f64"},
     {"testp", per_lane<classify, trace_opaque>, 2, "f32 f64 finite infinite number notanumber normal subnormal"},
 };
 
 }  // namespace
 
-std::span<const Opcode> float_opcodes() { return opcodes; }
+std::span<const Opcode> float_opcodes() { return float_table; }
 
 }  // namespace lw::emulator

@@ -212,7 +212,7 @@ constexpr std::string_view reduced =
     "int f16 f16x2 bf16 bf16x2 f32 f64 v2 v4 v8 global shared* relaxed acquire release acq_rel cta cluster gpu sys "
     "noftz and or xor add min max inc dec exch cas L2::*";
 
-constexpr Opcode opcodes[] = {
+constexpr Opcode memory_table[] = {
     {"ld", load, 2, accessed},
     {"ldu", load, 2, accessed},
     {"st", store, 2, accessed},
@@ -228,6 +228,6 @@ constexpr Opcode opcodes[] = {
 
 }  // namespace
 
-std::span<const Opcode> memory_opcodes() { return opcodes; }
+std::span<const Opcode> memory_opcodes() { return memory_table; }
 
 }  // namespace lw::emulator

@@ -7,20 +7,20 @@
 namespace lw::emulator {
 namespace {
 
-struct Plan {
+struct MovePlan {
   Form form;
   reference::Placement d;
   reference::Placement a;
   std::vector<reference::RowPlace> in_rows;
 };
 
-const Plan& plan_for(Machine& m, In in) {
-  if (const auto* known = std::any_cast<Plan>(&m.memo())) return *known;
+const MovePlan& plan_for(Machine& m, In in) {
+  if (const auto* known = std::any_cast<MovePlan>(&m.memo())) return *known;
   const Form form = form_of(m, in);
-  return m.memo().emplace<Plan>(Plan{form,
-                                     {form, Operand::d, layout_of(form, Operand::d)},
-                                     {form, Operand::a, layout_of(form, Operand::a)},
-                                     reference::row_places(form)});
+  return m.memo().emplace<MovePlan>(MovePlan{form,
+                                             {form, Operand::d, layout_of(form, Operand::d)},
+                                             {form, Operand::a, layout_of(form, Operand::a)},
+                                             reference::row_places(form)});
 }
 
 void copy_element(Image& from, std::size_t from_byte, Image& to, std::size_t to_byte, int size) {
@@ -74,8 +74,8 @@ void unpack_element(const Form& form, Image& rows, reference::RowPlace place, Im
   to.origins[to_byte] = from == origin::plain || origin::is_faulty(from) ? from : origin::opaque;
 }
 
-void load(Machine& m, In in) {
-  const Plan& plan = plan_for(m, in);
+void load_matrices(Machine& m, In in) {
+  const MovePlan& plan = plan_for(m, in);
   const int size = bits(plan.form.d) / 8;
   Image rows(plan.d.words());
   Image fragment(plan.d.words());
@@ -91,8 +91,8 @@ void load(Machine& m, In in) {
   scatter(m, in.args[0], 4, fragment);
 }
 
-void store(Machine& m, In in) {
-  const Plan& plan = plan_for(m, in);
+void store_matrices(Machine& m, In in) {
+  const MovePlan& plan = plan_for(m, in);
   const int size = bits(plan.form.d) / 8;
   Image rows(plan.d.words());
   Image fragment;
@@ -103,7 +103,7 @@ void store(Machine& m, In in) {
 }
 
 void transpose(Machine& m, In in) {
-  const Plan& plan = plan_for(m, in);
+  const MovePlan& plan = plan_for(m, in);
   Image from;
   Image to(plan.d.words());
   gather(m, in.args[1], 1, 4, from);
@@ -112,14 +112,14 @@ void transpose(Machine& m, In in) {
   scatter(m, in.args[0], 4, to);
 }
 
-constexpr Opcode opcodes[] = {
-    {"ldmatrix", load, 2, "*", Gather::warp},
-    {"stmatrix", store, 2, "*", Gather::warp},
+constexpr Opcode matrix_move_table[] = {
+    {"ldmatrix", load_matrices, 2, "*", Gather::warp},
+    {"stmatrix", store_matrices, 2, "*", Gather::warp},
     {"movmatrix", transpose, 2, "*", Gather::warp},
 };
 
 }  // namespace
 
-std::span<const Opcode> matrix_move_opcodes() { return opcodes; }
+std::span<const Opcode> matrix_move_opcodes() { return matrix_move_table; }
 
 }  // namespace lw::emulator

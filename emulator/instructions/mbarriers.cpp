@@ -81,7 +81,7 @@ void count_bytes(Machine& m, In in) {
 }
 
 /// A wait may take its time, so lanes stay at it until the phase ends or nothing else can run.
-void wait(Machine& m, In in) {
+void wait_for_phase(Machine& m, In in) {
   const Register& states = m.read(in.args[2]);
   Mask done = 0;
   const Mbarrier* joined = nullptr;
@@ -110,18 +110,19 @@ void arrive_after_copies(Machine& m, In in) {
   }
 }
 
-constexpr std::string_view takes = "shared* b64 release acquire relaxed cta cluster expect_tx noComplete parity noinc";
+constexpr std::string_view mbarrier_qualifiers =
+    "shared* b64 release acquire relaxed cta cluster expect_tx noComplete parity noinc";
 
-constexpr Opcode opcodes[] = {
-    {"mbarrier.init", initialise, 2, takes},
-    {"mbarrier.inval", invalidate, 1, takes},
-    {"mbarrier.arrive", arrive_on<false>, 2, takes},
-    {"mbarrier.arrive_drop", arrive_on<true>, 2, takes},
-    {"mbarrier.expect_tx", count_bytes<1>, 2, takes},
-    {"mbarrier.complete_tx", count_bytes<-1>, 2, takes},
-    {"mbarrier.test_wait", wait, 3, takes, Gather::none, true},
-    {"mbarrier.try_wait", wait, 3, takes, Gather::none, true},
-    {"cp.async.mbarrier.arrive", arrive_after_copies, 1, takes},
+constexpr Opcode mbarrier_table[] = {
+    {"mbarrier.init", initialise, 2, mbarrier_qualifiers},
+    {"mbarrier.inval", invalidate, 1, mbarrier_qualifiers},
+    {"mbarrier.arrive", arrive_on<false>, 2, mbarrier_qualifiers},
+    {"mbarrier.arrive_drop", arrive_on<true>, 2, mbarrier_qualifiers},
+    {"mbarrier.expect_tx", count_bytes<1>, 2, mbarrier_qualifiers},
+    {"mbarrier.complete_tx", count_bytes<-1>, 2, mbarrier_qualifiers},
+    {"mbarrier.test_wait", wait_for_phase, 3, mbarrier_qualifiers, Gather::none, true},
+    {"mbarrier.try_wait", wait_for_phase, 3, mbarrier_qualifiers, Gather::none, true},
+    {"cp.async.mbarrier.arrive", arrive_after_copies, 1, mbarrier_qualifiers},
 };
 
 }  // namespace
@@ -192,6 +193,6 @@ void arrive(Machine& m, Mbarrier& barrier, int arrivals, s64 bytes) {
   }
 }
 
-std::span<const Opcode> mbarrier_opcodes() { return opcodes; }
+std::span<const Opcode> mbarrier_opcodes() { return mbarrier_table; }
 
 }  // namespace lw::emulator

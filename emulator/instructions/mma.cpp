@@ -18,7 +18,7 @@ void mma(Machine& m, In in) {
     immediates.scale_a = selector(in.args[scales + 1]);
     immediates.scale_b = selector(in.args[scales + 3]);
   }
-  const Plan& plan = plan_for(m, form, immediates);
+  const MultiplyPlan& plan = plan_for(m, form, immediates);
   Issue issue;
   for (const Operand operand : {Operand::a, Operand::b, Operand::c})
     gather_operand(m, plan, issue, operand, in.args[1 + static_cast<int>(operand)]);
@@ -31,12 +31,12 @@ void mma(Machine& m, In in) {
           evaluate(m, plan, issue, {.first_thread = m.warp->index * warp_lanes}));
 }
 
-constexpr Opcode opcodes[] = {
+constexpr Opcode mma_table[] = {
     {"mma", mma, 4, "*", Gather::warp},
 };
 
 }  // namespace
 
-std::span<const Opcode> mma_opcodes() { return opcodes; }
+std::span<const Opcode> mma_opcodes() { return mma_table; }
 
 }  // namespace lw::emulator

@@ -29,7 +29,7 @@ Elements elements_of(Machine& m, const Form& form, Issue& issue, const reference
 }
 
 /// Folds negations and block scales into the shadows of A and B.
-void scale_shadows(const Plan& plan, const reference::Matrices& operands, Multiplied& values) {
+void scale_shadows(const MultiplyPlan& plan, const reference::Matrices& operands, Multiplied& values) {
   const Form& form = plan.form;
   const auto scale = [&](Shadow& shadow, double by) { shadow = fused(shadow, {by}, {}); };
   if (plan.immediates.negate_a != plan.immediates.negate_b) {
@@ -71,32 +71,32 @@ void mend_metadata(Machine& m, const Form& form, const Issue& issue, std::vector
 
 }  // namespace
 
-const Plan& plan_for(Machine& m, const Form& form, const Immediates& immediates) {
-  const auto* known = std::any_cast<Plan>(&m.memo());
+const MultiplyPlan& plan_for(Machine& m, const Form& form, const Immediates& immediates) {
+  const auto* known = std::any_cast<MultiplyPlan>(&m.memo());
   if (known != nullptr && known->immediates == immediates) return *known;
   if (!takes(form, immediates))
     m.halt(FindingKind::illegal_form, "this form does not take that selector, negation or scale selector.");
-  Plan plan{form, reference::numerics_for(form, m.launch.arch), immediates};
+  MultiplyPlan plan{form, reference::numerics_for(form, m.launch.arch), immediates};
   for (int i = 0; i < operand_count; ++i) {
     const auto operand = static_cast<Operand>(i);
     plan.placements[i] = Placement(form, operand, layout_of(form, operand, immediates));
   }
   m.result.multiplies[m.site] = form;
-  return m.memo().emplace<Plan>(std::move(plan));
+  return m.memo().emplace<MultiplyPlan>(std::move(plan));
 }
 
 Form known_form(Machine& m, In in) {
-  const auto* known = std::any_cast<Plan>(&m.memo());
+  const auto* known = std::any_cast<MultiplyPlan>(&m.memo());
   return known != nullptr ? known->form : form_of(m, in);
 }
 
-void gather_operand(Machine& m, const Plan& plan, Issue& issue, Operand operand, const Arg& arg, bool is_move) {
+void gather_operand(Machine& m, const MultiplyPlan& plan, Issue& issue, Operand operand, const Arg& arg, bool is_move) {
   const Geometry g = geometry(plan.form, operand);
   gather(m, arg, registers(g), register_bits(g) / 8, issue.image(operand), is_move);
   issue.placements[static_cast<int>(operand)] = &plan.placements[static_cast<int>(operand)];
 }
 
-Image evaluate(Machine& m, const Plan& plan, Issue& issue, Multiply record) {
+Image evaluate(Machine& m, const MultiplyPlan& plan, Issue& issue, Multiply record) {
   const Form& form = plan.form;
   reference::Matrices operands;
   for (const Operand operand : reference::input_operands) {

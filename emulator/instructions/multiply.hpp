@@ -8,7 +8,7 @@
 namespace lw::emulator {
 
 /// What is worked out once for each instruction.
-struct Plan {
+struct MultiplyPlan {
   Form form;
   reference::Numerics numerics;
   Immediates immediates;
@@ -24,14 +24,15 @@ struct Issue {
 };
 
 /// Halts unless the form takes those immediates.
-const Plan& plan_for(Machine& m, const Form& form, const Immediates& immediates);
+const MultiplyPlan& plan_for(Machine& m, const Form& form, const Immediates& immediates);
 /// As `form_of`, but it parses an instruction only until it has a plan.
 Form known_form(Machine& m, In in);
 
 /// Adds the running warp's registers of one operand.
-void gather_operand(Machine& m, const Plan& plan, Issue& issue, Operand operand, const Arg& arg, bool is_move = false);
+void gather_operand(Machine& m, const MultiplyPlan& plan, Issue& issue, Operand operand, const Arg& arg,
+                    bool is_move = false);
 
 /// The registers of D. `record` is completed and added to the run's provenance.
-Image evaluate(Machine& m, const Plan& plan, Issue& issue, Multiply record);
+Image evaluate(Machine& m, const MultiplyPlan& plan, Issue& issue, Multiply record);
 
 }  // namespace lw::emulator

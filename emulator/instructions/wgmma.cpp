@@ -120,7 +120,7 @@ void run_wgmma(Machine& m, In in, int first_warp) {
   immediates.negate_a = can_negate(form) && static_cast<s64>(tail()) < 0;
   immediates.negate_b = can_negate(form) && static_cast<s64>(tail()) < 0;
   const bool transposed[] = {can_transpose(form) && shared_a && tail() != 0, can_transpose(form) && tail() != 0};
-  const Plan& plan = plan_for(m, form, immediates);
+  const MultiplyPlan& plan = plan_for(m, form, immediates);
 
   Issue issue;
   Clock known;
@@ -215,14 +215,14 @@ void wgmma(Machine& m, In in) {
   m.warp = &arriving;
 }
 
-void fence(Machine& m, In) {
+void fence_registers(Machine& m, In) {
   ++m.warp->wgmma_fences;
   m.warp->committed_at_fence = m.warp->wgmma_committed;
 }
 
-void commit(Machine& m, In) { ++m.warp->wgmma_committed; }
+void commit_multiplies(Machine& m, In) { ++m.warp->wgmma_committed; }
 
-void wait(Machine& m, In in) {
+void wait_for_multiplies(Machine& m, In in) {
   Warp& warp = *m.warp;
   warp.wgmma_wait = m.site;
   if (warp.wgmma_committed <= in.args[0].value) return;
@@ -230,15 +230,15 @@ void wait(Machine& m, In in) {
   warp.clock.raise(group_actor(m), {warp.wgmma_finished, 0});
 }
 
-constexpr Opcode opcodes[] = {
+constexpr Opcode wgmma_table[] = {
     {"wgmma.mma_async", wgmma, 4, "*", Gather::warp, true},
-    {"wgmma.fence", fence, 0, "sync aligned", Gather::warp},
-    {"wgmma.commit_group", commit, 0, "sync aligned", Gather::warp},
-    {"wgmma.wait_group", wait, 1, "sync aligned", Gather::warp},
+    {"wgmma.fence", fence_registers, 0, "sync aligned", Gather::warp},
+    {"wgmma.commit_group", commit_multiplies, 0, "sync aligned", Gather::warp},
+    {"wgmma.wait_group", wait_for_multiplies, 1, "sync aligned", Gather::warp},
 };
 
 }  // namespace
 
-std::span<const Opcode> wgmma_opcodes() { return opcodes; }
+std::span<const Opcode> wgmma_opcodes() { return wgmma_table; }
 
 }  // namespace lw::emulator

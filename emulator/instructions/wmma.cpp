@@ -208,18 +208,18 @@ void multiply(Machine& m, In in) {
   scatter(m, in.args[0], sums.register_bytes, image);
 }
 
-constexpr std::string_view takes =
+constexpr std::string_view wmma_qualifiers =
     "a b c d sync aligned row col m8* m16* m32* global shared* f16 bf16 tf32 f32 f64 s8 u8 s4 u4 b1 s32 satfinite xor "
     "and popc rn rz rm rp";
 
-constexpr Opcode opcodes[] = {
-    {"wmma.load", move<true>, 2, takes, Gather::warp},
-    {"wmma.store", move<false>, 2, takes, Gather::warp},
-    {"wmma.mma", multiply, 4, takes, Gather::warp},
+constexpr Opcode wmma_table[] = {
+    {"wmma.load", move<true>, 2, wmma_qualifiers, Gather::warp},
+    {"wmma.store", move<false>, 2, wmma_qualifiers, Gather::warp},
+    {"wmma.mma", multiply, 4, wmma_qualifiers, Gather::warp},
 };
 
 }  // namespace
 
-std::span<const Opcode> wmma_opcodes() { return opcodes; }
+std::span<const Opcode> wmma_opcodes() { return wmma_table; }
 
 }  // namespace lw::emulator

@@ -4,8 +4,6 @@
 namespace lw::emulator {
 namespace {
 
-constexpr std::size_t word_bytes = 4;
-
 template <class Visit>
 void each_word(const Place& place, std::size_t count, Visit visit) {
   if (place.region == nullptr || place.region->space == Space::local) return;

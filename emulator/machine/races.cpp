@@ -6,7 +6,6 @@
 namespace lw::emulator {
 namespace {
 
-constexpr std::size_t word_bytes = sizeof(Word);
 constexpr std::size_t most_suspect_reads = 1 << 18;
 /// A shorter history is not worth pruning.
 constexpr std::size_t short_history = 16;

@@ -6,7 +6,7 @@
 namespace lw::emulator {
 namespace {
 
-bool is_error(const Fault& fault) { return fault.matters && severity_of(fault.kind) == formats::Severity::error; }
+bool is_error(const Fault& fault) { return fault.matters && severity_of(fault.kind) == Severity::error; }
 
 /// A look-ahead read may race and yet do no harm, so the values that such reads gave are followed to any use.
 bool is_any_used(const Program& program, const Launch& launch, Rerun rerun) {

@@ -14,6 +14,8 @@
 
 namespace lw::emulator {
 
+inline constexpr std::size_t word_bytes = sizeof(Word);
+
 /// One register of a whole warp.
 struct Register {
   static constexpr Origins all_plain{};

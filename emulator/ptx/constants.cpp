@@ -21,10 +21,9 @@ struct Constant {
   std::uint64_t bits = 0;
   Kind kind = Kind::s64;
 };
-using Kind = Constant::Kind;
 
 Constant truth(bool holds) { return {holds ? 1U : 0U}; }
-Constant real(double value) { return {std::bit_cast<std::uint64_t>(value), Kind::f64}; }
+Constant real(double value) { return {std::bit_cast<std::uint64_t>(value), Constant::Kind::f64}; }
 
 int precedence(std::string_view op) {
   if (op.empty() || op.size() > 2 || op == "," || op == ";") return 0;
@@ -60,25 +59,26 @@ Constant apply_real(const Tokens& tokens, std::string_view op, double x, double 
 Constant apply(const Tokens& tokens, std::string_view op, Constant left, Constant right) {
   const std::uint64_t x = left.bits;
   const std::uint64_t y = right.bits;
-  if (left.kind == Kind::f64 && right.kind == Kind::f64)
+  if (left.kind == Constant::Kind::f64 && right.kind == Constant::Kind::f64)
     return apply_real(tokens, op, std::bit_cast<double>(x), std::bit_cast<double>(y));
-  const Kind kind = std::max(left.kind, right.kind);
-  if (kind > Kind::u64) tokens.fail(fmt::format("{} takes two integers, or two decimal numbers", op));
+  const Constant::Kind kind = std::max(left.kind, right.kind);
+  if (kind > Constant::Kind::u64) tokens.fail(fmt::format("{} takes two integers, or two decimal numbers", op));
   const auto signed_x = static_cast<std::int64_t>(x);
   const auto signed_y = static_cast<std::int64_t>(y);
-  if (const auto result = kind == Kind::s64 ? compare(op, signed_x, signed_y) : compare(op, x, y)) return *result;
+  if (const auto result = kind == Constant::Kind::s64 ? compare(op, signed_x, signed_y) : compare(op, x, y))
+    return *result;
   if (op == "&&") return truth(x != 0 && y != 0);
   if (op == "||") return truth(x != 0 || y != 0);
   if (y == 0 && is_one_of(op, "/", "%")) tokens.fail("a constant is divided by zero");
   // clang-format off
   switch (op[0]) {
     case '*': return {x * y, kind};
-    case '/': return {kind == Kind::u64 ? x / y : signed_y == -1 ? 0 - x : static_cast<std::uint64_t>(signed_x / signed_y), kind};
-    case '%': return {x % y, Kind::u64};
+    case '/': return {kind == Constant::Kind::u64 ? x / y : signed_y == -1 ? 0 - x : static_cast<std::uint64_t>(signed_x / signed_y), kind};
+    case '%': return {x % y, Constant::Kind::u64};
     case '+': return {x + y, kind};
     case '-': return {x - y, kind};
     case '<': return {x << (y & 63), left.kind};
-    case '>': return {left.kind == Kind::u64 ? x >> (y & 63) : static_cast<std::uint64_t>(signed_x >> (y & 63)), left.kind};
+    case '>': return {left.kind == Constant::Kind::u64 ? x >> (y & 63) : static_cast<std::uint64_t>(signed_x >> (y & 63)), left.kind};
     case '&': return {x & y, kind};
     case '^': return {x ^ y, kind};
     default:  return {x | y, kind};
@@ -101,8 +101,8 @@ Constant literal(Tokens& tokens) {
                                   : std::from_chars(text.begin() + (prefix != 0 ? 2 : 0), text.end(), value, base);
   if (read.ec != std::errc() || read.ptr != text.end()) tokens.fail(support::excerpt(text) + " is not a number");
   if (decimal_point) return real(decimal);
-  if (prefix == 'd' || prefix == 'f') return {value, prefix == 'd' ? Kind::f64 : Kind::single};
-  return {value, is_unsigned || value >> 63 != 0 ? Kind::u64 : Kind::s64};
+  if (prefix == 'd' || prefix == 'f') return {value, prefix == 'd' ? Constant::Kind::f64 : Constant::Kind::single};
+  return {value, is_unsigned || value >> 63 != 0 ? Constant::Kind::u64 : Constant::Kind::s64};
 }
 
 Constant expression(Tokens& tokens, int least_precedence, int depth);
@@ -110,16 +110,19 @@ Constant expression(Tokens& tokens, int least_precedence, int depth);
 Constant primary(Tokens& tokens, int depth) {
   const auto operand = [&] { return expression(tokens, unary_precedence, depth); };
   if (tokens.accept("+")) return operand();
-  if (tokens.accept("~")) return {~operand().bits, Kind::u64};
+  if (tokens.accept("~")) return {~operand().bits, Constant::Kind::u64};
   if (tokens.accept("!")) return truth(operand().bits == 0);
   if (tokens.accept("WARP_SZ")) return {warp_lanes};
   if (tokens.accept("-")) {
     const auto [bits, kind] = operand();
-    return {kind == Kind::f64 ? bits ^ (1ULL << 63) : kind == Kind::single ? bits ^ (1U << 31) : 0 - bits, kind};
+    return {kind == Constant::Kind::f64      ? bits ^ (1ULL << 63)
+            : kind == Constant::Kind::single ? bits ^ (1U << 31)
+                                             : 0 - bits,
+            kind};
   }
   if (!tokens.accept("(")) return literal(tokens);
   if (is_one_of(tokens.peek(), ".s64", ".u64")) {
-    const Kind kind = tokens.take() == ".s64" ? Kind::s64 : Kind::u64;
+    const Constant::Kind kind = tokens.take() == ".s64" ? Constant::Kind::s64 : Constant::Kind::u64;
     tokens.expect(")");
     return {operand().bits, kind};
   }
@@ -147,7 +150,7 @@ Constant expression(Tokens& tokens, int least_precedence, int depth) {
 
 std::uint64_t read_constant(Tokens& tokens, bool* is_double) {
   const Constant value = expression(tokens, 0, 0);
-  if (is_double != nullptr) *is_double = value.kind == Kind::f64;
+  if (is_double != nullptr) *is_double = value.kind == Constant::Kind::f64;
   return value.bits;
 }
 

@@ -91,6 +91,9 @@ std::string flags_of(const Choice& choice) {
   return text;
 }
 
+namespace {
+
+/// Sets the member that such a flag, without its dashes, stands for. Throws BadInput.
 void set_option(Choice& choice, std::string_view option, std::string_view value) {
   bool known = false;
   for_each_setting([&]<class Value>(const char* flag, Member<Value> member, const std::string& /*help*/) {
@@ -100,6 +103,8 @@ void set_option(Choice& choice, std::string_view option, std::string_view value)
   });
   if (!known) throw BadInput(fmt::format("A GEMM kernel has no setting called '{}'.", option));
 }
+
+}  // namespace
 
 Choice parse_choice(const std::string& flags) {
   Choice choice;

@@ -13,9 +13,6 @@ struct Choice;
 /// Such as "--block 128x128x64 --stages 3".
 std::string flags_of(const Choice& choice);
 
-/// Sets the member that such a flag, without its dashes, stands for. Throws BadInput.
-void set_option(Choice& choice, std::string_view option, std::string_view value);
-
 /// The reverse of `flags_of`. Throws BadInput.
 Choice parse_choice(const std::string& flags);
 

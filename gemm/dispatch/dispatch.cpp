@@ -103,6 +103,9 @@ std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice&
   return blocks;
 }
 
+namespace {
+
+/// For a choice that names its pipeline: each of `blocks_to_try` with each partitioner and cluster worth a try.
 std::vector<Choice> variants_of(const runtime::Device& device, const Problem& problem, const Choice& choice) {
   std::vector<Choice> variants;
   for (const Shape block : blocks_to_try(*choice.pipeline, problem.type, choice)) {
@@ -119,8 +122,6 @@ std::vector<Choice> variants_of(const runtime::Device& device, const Problem& pr
   }
   return variants;
 }
-
-namespace {
 
 constexpr Form any_wgmma{.family = Family::wgmma};
 

@@ -41,7 +41,4 @@ Config choose(const runtime::Device& device, const Problem& problem, const Choic
 /// Of a stage whose lines fill the widest swizzle.
 constexpr int usual_depth(Type type) { return widest_slab_bytes / bytes(type); }
 
-/// For a choice that names its pipeline: each of `blocks_to_try` with each partitioner and cluster worth a try.
-std::vector<Choice> variants_of(const runtime::Device& device, const Problem& problem, const Choice& choice);
-
 }  // namespace lw::gemm

@@ -17,8 +17,7 @@ namespace {
 constexpr const char* format_name = "lanewise-tuning";
 constexpr int format_version = 1;
 
-}  // namespace
-
+/// Damaged text, or another version's, is the same as an empty tuning.
 Tuning parse_tuning(const std::string& text) {
   try {
     const support::Json json = support::parse_json(text);
@@ -35,6 +34,7 @@ Tuning parse_tuning(const std::string& text) {
   }
 }
 
+/// The GPU and the problem are named for people who read the file.
 std::string tuning_text(const Tuning& tuning, std::string_view gpu, std::string_view problem) {
   support::Json json{{"format", format_name},
                      {"version", format_version},
@@ -48,8 +48,6 @@ std::string tuning_text(const Tuning& tuning, std::string_view gpu, std::string_
   }
   return support::to_text(json);
 }
-
-namespace {
 
 std::string key_of(Problem problem) {
   if (problem.alpha != 1) problem.alpha = 2;

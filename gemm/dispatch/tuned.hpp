@@ -24,11 +24,6 @@ struct Tuning {
   std::string winner;  ///< Flags, once a sweep has ended.
 };
 
-/// Damaged text, or another version's, is the same as an empty tuning.
-Tuning parse_tuning(const std::string& text);
-/// The GPU and the problem are named for people who read the file.
-std::string tuning_text(const Tuning& tuning, std::string_view gpu, std::string_view problem);
-
 /// None if the cache is off. Problems that differ only in the values of alpha and beta share a file.
 std::optional<std::filesystem::path> tuning_path(const runtime::Device& device, const Problem& problem);
 

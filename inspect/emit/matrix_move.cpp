@@ -8,7 +8,7 @@
 namespace lw::inspect::detail {
 namespace {
 
-constexpr const char* definitions = R"cuda(
+constexpr const char* move_definitions = R"cuda(
 constexpr int MATRICES = $count, ROWS = $rows, COLS = $cols;
 using Element = $type;
 
@@ -100,7 +100,7 @@ std::string instruction(const Form& form) {
   return guarded(form, operands.statement({text}));
 }
 
-std::string body(const Form& form) {
+std::string move_body(const Form& form) {
   const Operand operand = form.family == Family::movmatrix ? Operand::a : Operand::d;
   const std::string at = fmt::format("[{}][row][col]", form.count > 1 ? "matrix" : "0");
   const int count = registers(form, operand);
@@ -126,13 +126,13 @@ ExampleParts matrix_move_example(const Form& form) {
   const bool transposes = form.family == Family::movmatrix;
   return {.purpose = transposes ? "One warp transposes a matrix in its registers."
                                 : "One warp moves matrices between shared memory and its registers.",
-          .definitions = fill(definitions, {{"count", std::to_string(g.matrices)},
-                                            {"rows", std::to_string(g.rows)},
-                                            {"cols", std::to_string(g.cols)},
-                                            {"type", fmt::format("uint{}_t", g.bits)},
-                                            {"body", body(form)},
-                                            {"largest", std::to_string((1 << stored_bits(form)) - 1)},
-                                            {"out", transposes ? "[col][row]" : "[row][col]"}}),
+          .definitions = fill(move_definitions, {{"count", std::to_string(g.matrices)},
+                                                 {"rows", std::to_string(g.rows)},
+                                                 {"cols", std::to_string(g.cols)},
+                                                 {"type", fmt::format("uint{}_t", g.bits)},
+                                                 {"body", move_body(form)},
+                                                 {"largest", std::to_string((1 << stored_bits(form)) - 1)},
+                                                 {"out", transposes ? "[col][row]" : "[row][col]"}}),
           .launch = "kernel<<<1, 32>>>(on_device);"};
 }
 

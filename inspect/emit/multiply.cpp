@@ -10,7 +10,7 @@
 namespace lw::inspect::detail {
 namespace {
 
-constexpr const char* definitions = R"cuda(
+constexpr const char* multiply_definitions = R"cuda(
 constexpr int M = $m, N = $n, K = $k;
 
 // Row-major, with one element in each entry, however narrow it is.
@@ -297,7 +297,7 @@ ExampleParts multiply_example(const Form& form, bool shared_a) {
   }
   const std::string result = is_plain(form.d) ? "d[reg]" : "__ushort_as_half(uint16_t(d[reg] >> 16 * slot))";
   parts.definitions =
-      fill(definitions,
+      fill(multiply_definitions,
            {{"m", std::to_string(form.shape.m)},
             {"n", std::to_string(form.shape.n)},
             {"k", std::to_string(form.shape.k)},

@@ -32,8 +32,7 @@ std::vector<gemm::Choice> choices_for(const runtime::Device& device, const GemmJ
   return choices;
 }
 
-}  // namespace
-
+/// Refuses a bad choice before any work is done.
 std::vector<Heat> heats_of(const runtime::Device& device, const GemmJob& job) {
   std::vector<SuiteCase> cases;
   cases.reserve(job.problems.size() + job.cases.size());
@@ -54,6 +53,8 @@ std::vector<Heat> heats_of(const runtime::Device& device, const GemmJob& job) {
   }
   return heats;
 }
+
+}  // namespace
 
 }  // namespace lw::microbench::detail
 

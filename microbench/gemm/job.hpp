@@ -80,7 +80,4 @@ struct Entrant {
 /// All have one problem, so they meet the same rivals.
 using Heat = std::vector<Entrant>;
 
-/// Refuses a bad choice before any work is done.
-std::vector<Heat> heats_of(const runtime::Device& device, const GemmJob& job);
-
 }  // namespace lw::microbench::detail

@@ -101,6 +101,9 @@ const char* implementation_name(const std::optional<Translation>& translation) {
   return translation->native ? "native" : "emulated";
 }
 
+namespace {
+
+/// From a kernel of lone_kernel.cuh.
 Translation translation_of(const Form& form, Listing lone) {
   std::vector<const Sass*> work;
   for (const Sass& instruction : lone) {
@@ -134,6 +137,8 @@ Translation translation_of(const Form& form, Listing lone) {
   translation.sass = fmt::format("{}", fmt::join(parts, " + "));
   return translation;
 }
+
+}  // namespace
 
 std::vector<std::optional<Translation>> translate(std::span<const Form> forms, Arch target) {
   runtime::require_disassembler();

@@ -40,9 +40,6 @@ struct Translation {
 /// "native", "emulated", or without a translation "unknown".
 const char* implementation_name(const std::optional<Translation>& translation);
 
-/// From a kernel of lone_kernel.cuh.
-Translation translation_of(const Form& form, Listing lone);
-
 /// For each form, on all cores. Empty for one that does not compile. Throws Unavailable without a disassembler.
 std::vector<std::optional<Translation>> translate(std::span<const Form> forms, Arch target);
 

@@ -42,7 +42,7 @@ void Includes::scan(std::string_view text) {
 void Includes::add(std::string_view name) {
   if (std::ranges::find(headers_, name, &Header::name) != headers_.end()) return;
   constexpr std::string_view prefix = "lanewise/";
-  const auto files = support::embedded_files();
+  const auto files = support::device_headers();
   const auto file = name.starts_with(prefix)
                         ? std::ranges::find(files, name.substr(prefix.size()), &support::EmbeddedFile::path)
                         : files.end();
@@ -154,7 +154,7 @@ bool driver_assembles(Arch target) { return std::ranges::count(compiler_archs(),
 std::string build_fingerprint() {
   const std::string compiler = compiler_version();
   std::vector<std::string_view> parts{LANEWISE_VERSION, compiler};
-  for (const auto& [path, contents] : support::embedded_files()) {
+  for (const auto& [path, contents] : support::device_headers()) {
     if (path.ends_with(".cuh")) parts.push_back(contents);
   }
   return support::fingerprint(parts);

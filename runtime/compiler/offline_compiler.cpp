@@ -66,7 +66,7 @@ std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& 
   if (source.file.find_first_of("\"\n") != std::string::npos) require_inert(source.file);
   support::write_file_atomically(folder.path() / "wrapper.cu",
                                  fmt::format("{}#include \"{}\"\n{}", wrapper, source.file, source.appendix));
-  for (const support::EmbeddedFile& file : support::embedded_files()) {
+  for (const support::EmbeddedFile& file : support::device_headers()) {
     if (source.uses_lanewise && file.path.ends_with(".cuh"))
       support::write_file_atomically(folder.path() / "lanewise" / file.path, file.contents);
   }

@@ -5,7 +5,7 @@
 
 #include <lanewise/debug/diagnose/diagnose.hpp>
 
-namespace lw::validators::diagnose {
+namespace lw::debug::diagnose {
 namespace {
 
 void one_wrong(benchmark::State& state) {
@@ -34,6 +34,6 @@ void one_wrong(benchmark::State& state) {
 BENCHMARK(one_wrong)->Arg(256)->Arg(1024)->Unit(benchmark::kSecond);
 
 }  // namespace
-}  // namespace lw::validators::diagnose
+}  // namespace lw::debug::diagnose
 
 BENCHMARK_MAIN();

@@ -4,11 +4,12 @@
 
 #include <lanewise/debug/check/arguments.hpp>
 #include <lanewise/debug/check/build.hpp>
+#include <lanewise/debug/check/check.hpp>
 #include <lanewise/debug/check/signature.hpp>
 
-#include "support/paths.hpp"
+#include "helpers/paths.hpp"
 
-namespace lw::validators {
+namespace lw::debug {
 namespace {
 
 void check(benchmark::State& state, const char* file, const debug::KernelRequest& given) {
@@ -45,6 +46,6 @@ BENCHMARK_CAPTURE(check, cuda_cores_256, "tests/kernels/gemm_scalar.cu",
     ->Unit(benchmark::kSecond);
 
 }  // namespace
-}  // namespace lw::validators
+}  // namespace lw::debug
 
 BENCHMARK_MAIN();

@@ -153,7 +153,7 @@ A, B = np.ones((16, 16)), np.ones((16, 8))
         ([HALF], {"a": np.ones((2, 16, 16)), "b": np.ones((3, 16, 8))}, "batch"),
         ([HALF], {"a": np.ones((0, 16, 16)), "b": B}, "empty"),
         ([HALF], {"a": A.astype(complex), "b": B}, "real numbers"),
-        ([HALF], {"a": np.full((16, 16), 0x3F800000, np.uint32), "b": B}, "too wide"),
+        ([HALF], {"a": np.full((16, 16), 0x3F800000, np.uint32), "b": B}, "32-bit patterns"),
         ([HALF], {"a": np.array2string(A, threshold=10), "b": B}, "set_printoptions"),
         ([HALF], {"a": A, "b": B, "meta": A}, "no operand meta"),
         ([HALF, "--registers"], {"a": A, "b": B}, "32x4"),

@@ -66,7 +66,7 @@ def test_a_command_does_what_its_page_says(command: Command, shell, has_gpu: boo
     if needs_gpu(command) and not (has_gpu and IN_FULL):
         process = shell(command.line, CUDA_VISIBLE_DEVICES="")
         assert process.returncode == 3, f"{command.line}\n{process.stderr}"
-        assert re.fullmatch(r"lanewise: This needs an NVIDIA GPU, .*\.\n", process.stderr)
+        assert re.fullmatch(r"(lanewise: the column .*\n)*lanewise: This needs an NVIDIA GPU, .*\.\n", process.stderr)
         pytest.skip("it parses, and stops for want of a GPU; with one, LANEWISE_ALL_EXAMPLES=1 runs it")
 
     process = shell(narrowed(command))

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include <lanewise/debug/check/check.hpp>
 #include <lanewise/debug/check/device.hpp>
 #include <lanewise/debug/check/report.hpp>
 #include <lanewise/runtime/compiler/offline_compiler.hpp>
@@ -16,23 +17,23 @@
 #include <lanewise/support/parallel.hpp>
 #include <lanewise/support/text.hpp>
 
-#include "support/gpu.hpp"
-#include "support/paths.hpp"
+#include "helpers/gpu.hpp"
+#include "helpers/paths.hpp"
 
-namespace lw::validators {
+namespace lw::debug {
 namespace {
 
 struct Case {
   std::string name;
-  debug::KernelRequest request;
+  KernelRequest request;
   std::string cubin;
-  debug::Setup setup;
+  Setup setup;
   emulator::Run run;
   std::string failure;
 };
 
-debug::KernelRequest request_of(const std::filesystem::path& file, const std::string& options) {
-  debug::KernelRequest request{.file = file, .kernel = "kernel", .debug_build = false};
+KernelRequest request_of(const std::filesystem::path& file, const std::string& options) {
+  KernelRequest request{.file = file, .kernel = "kernel", .debug_build = false};
   const auto words = support::words_of(options, ' ');
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string_view option = words[i];
@@ -79,26 +80,26 @@ std::vector<Case> corpus() {
 
 void emulate(Case& one, Arch gpu, bool assembles) {
   try {
-    const debug::Build built = debug::build(one.request);
+    const Build built = build(one.request);
     if (!built.refusals.empty()) throw std::runtime_error(built.refusals[0].message);
-    const emulator::Program program = debug::load_kernel(built, built.ptx, "kernel");
+    const emulator::Program program = load_kernel(built, built.ptx, "kernel");
     emulator::Launch& launch = one.setup.launch;
     launch.grid = one.request.grid.value_or(launch.grid);
     launch.block = one.request.block.value_or(launch.block);
     if (emulator::volume(program.cluster) > 0) launch.cluster = program.cluster;
     launch.shared_bytes = one.request.shared_bytes.value_or(0);
     launch.arch = gpu;
-    debug::bind_arguments(one.setup, program, one.request.arguments);
+    bind_arguments(one.setup, program, one.request.arguments);
     one.run = emulator::run(program, launch);
     const KernelReport report = judge_run(program, one.run, one.request.file);
-    if (has_errors(report.findings)) one.failure = debug::to_text(report, false);
+    if (has_errors(report.findings)) one.failure = to_text(report, false);
     if (assembles) one.cubin = runtime::assemble_unfused(built.ptx, gpu);
   } catch (const std::exception& error) {
     one.failure = error.what();
   }
 }
 
-std::string outputs_of(const Case& one, const debug::Contents& contents) {
+std::string outputs_of(const Case& one, const Contents& contents) {
   std::string bytes;
   for (std::size_t i = 0; i < contents.size(); ++i) {
     if (one.setup.launch.buffers[i].is_output) bytes.append(contents[i].begin(), contents[i].end());
@@ -106,8 +107,8 @@ std::string outputs_of(const Case& one, const debug::Contents& contents) {
   return bytes;
 }
 
-debug::Contents emulated_contents(const Case& one) {
-  debug::Contents contents;
+Contents emulated_contents(const Case& one) {
+  Contents contents;
   for (const emulator::Buffer& buffer : one.run.buffers) contents.push_back(buffer.bytes);
   return contents;
 }
@@ -133,8 +134,8 @@ TEST_F(CorpusOnGpu, GivesTheEmulatorsBits) {
     emulate(one, device.compile_target, true);
     ASSERT_EQ(one.failure, "") << one.name;
     const std::scoped_lock lock(turn);
-    const debug::Contents contents = debug::run_on_device(device, one.cubin, "kernel", one.setup);
-    const debug::Difference difference = debug::compare_bits(one.run, contents);
+    const Contents contents = run_on_device(device, one.cubin, "kernel", one.setup);
+    const Difference difference = compare_bits(one.run, contents);
     EXPECT_EQ(difference.beyond_bounds, 0U) << one.name << ": " << difference.first;
     identical += difference.unequal == 0 ? 1 : 0;
     const std::string outputs = outputs_of(one, contents);
@@ -148,8 +149,8 @@ TEST_F(CorpusOnGpu, GivesTheEmulatorsBits) {
 }
 
 /// The emulator's buffers, with the outputs replaced by these bytes.
-debug::Contents with_outputs(const Case& one, std::string_view hex) {
-  debug::Contents contents = emulated_contents(one);
+Contents with_outputs(const Case& one, std::string_view hex) {
+  Contents contents = emulated_contents(one);
   for (std::size_t i = 0; i < contents.size(); ++i) {
     if (!one.setup.launch.buffers[i].is_output) continue;
     for (std::uint8_t& byte : contents[i]) {
@@ -181,11 +182,11 @@ TEST(Corpus, RunsCleanAndGivesTheBitsThatAnH100Gave) {
     if (words.at(1) == "=") {
       EXPECT_EQ(support::fingerprint({outputs_of(one, emulated_contents(one))}), words.at(2)) << one.name;
     } else {
-      EXPECT_EQ(debug::compare_bits(one.run, with_outputs(one, words.at(2))).beyond_bounds, 0U) << one.name;
+      EXPECT_EQ(compare_bits(one.run, with_outputs(one, words.at(2))).beyond_bounds, 0U) << one.name;
     }
   });
   if (!comparable) GTEST_SKIP() << "the kernels ran clean, but the saved outputs are from another version of CUDA";
 }
 
 }  // namespace
-}  // namespace lw::validators
+}  // namespace lw::debug

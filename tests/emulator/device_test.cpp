@@ -1,13 +1,14 @@
 // What `check --device` makes of a GPU's results.
 #include <gtest/gtest.h>
 
+#include <lanewise/debug/check/check.hpp>
 #include <lanewise/debug/check/device.hpp>
 
-namespace lw::validators {
+namespace lw::debug {
 namespace {
 
-KernelReport judged(const emulator::Run& run, const debug::DeviceRun& real, KernelReport report = {}) {
-  debug::judge_device(run, real, "k.cu", report);
+KernelReport judged(const emulator::Run& run, const DeviceRun& real, KernelReport report = {}) {
+  judge_device(run, real, "k.cu", report);
   return report;
 }
 
@@ -48,4 +49,4 @@ TEST(Device, SaysWhenThereIsNothingToCompare) {
 }
 
 }  // namespace
-}  // namespace lw::validators
+}  // namespace lw::debug

@@ -11,6 +11,7 @@
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/runtime/compiler/compiler.hpp>
 #include <lanewise/runtime/toolkit/shared_library.hpp>
+#include <lanewise/runtime/toolkit/toolkit.hpp>
 #include <lanewise/support/files.hpp>
 #include <lanewise/support/process.hpp>
 #include <lanewise/support/text.hpp>

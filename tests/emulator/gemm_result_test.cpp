@@ -6,7 +6,7 @@
 #include <lanewise/validators/result/recording.hpp>
 
 #include "emulated_gpu.hpp"
-#include "support/fields.hpp"
+#include "helpers/fields.hpp"
 
 namespace lw::microbench {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <lanewise/support/files.hpp>
 
-#include "support/paths.hpp"
+#include "helpers/paths.hpp"
 #include "targets.hpp"
 
 namespace lw::testing {
@@ -14,7 +14,7 @@ TEST(FuzzInputs, EachIsReadRightlyUnlessItsNameSaysThatItIsRefused) {
     int accepted = 0;
     for (const auto& entry : std::filesystem::directory_iterator(source_path("tests/fuzz/inputs") / target.name)) {
       SCOPED_TRACE(entry.path().string());
-      const bool accepts = target.accepts(formats::read_file(entry.path()));
+      const bool accepts = target.accepts(support::read_file(entry.path()));
       EXPECT_NE(accepts, entry.path().filename().string().starts_with("refused-"));
       accepted += accepts ? 1 : 0;
     }

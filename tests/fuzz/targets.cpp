@@ -17,7 +17,7 @@
 namespace lw::testing {
 namespace {
 
-using namespace formats;
+using namespace arrays;
 
 void require(bool holds, const char* what) {
   if (!holds) throw std::logic_error(what);

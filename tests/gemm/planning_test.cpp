@@ -20,7 +20,7 @@
 namespace lw::gemm {
 namespace {
 
-runtime::Device hopper() {
+runtime::Device named_hopper() {
   return {.name = "A GPU", .arch = {90}, .compile_target = {90}, .sm_count = 132, .shared_bytes_per_block = 227 * 1024};
 }
 
@@ -68,7 +68,7 @@ TEST(Schedule, NoPartIsEmptyAndEverySlotHasRoom) {
 
 TEST(Schedule, RepacksOnlyWhatTheKernelCannotRead) {
   const auto repacking = [](const Problem& problem, Operand operand) {
-    return repacking_of(choose(hopper(), problem), problem, operand);
+    return repacking_of(choose(named_hopper(), problem), problem, operand);
   };
   EXPECT_FALSE(repacking({.m = 64, .n = 64, .k = 61, .lda = 64}, Operand::a));
   EXPECT_TRUE(repacking({.m = 64, .n = 64, .k = 61, .lda = 64}, Operand::b));
@@ -81,7 +81,7 @@ TEST(Schedule, RepacksOnlyWhatTheKernelCannotRead) {
 
 TEST(Dispatch, FillsTheGpuOnSmallSkinnyAndDeepShapes) {
   for (const Problem& problem : {Problem{640, 640, 640}, Problem{8, 7168, 5120}, Problem{192, 320, 40000}}) {
-    const Selection chosen = select(hopper(), problem);
+    const Selection chosen = select(named_hopper(), problem);
     const int clusters =
         schedule_of(chosen.config, problem, 132 / chosen.config.tile.cluster.size(), chosen.splits).clusters;
     EXPECT_GE(clusters * chosen.config.tile.cluster.size(), 96) << describe(problem);
@@ -90,7 +90,7 @@ TEST(Dispatch, FillsTheGpuOnSmallSkinnyAndDeepShapes) {
 }
 
 TEST(Dispatch, AKernelSaysWhyItRefusesAProblem) {
-  const Config config = choose(hopper(), {4096, 4096, 4096});
+  const Config config = choose(named_hopper(), {4096, 4096, 4096});
   const auto reason = [&](const Problem& problem) { return why_unsupported(config, {}, problem).value_or(""); };
   EXPECT_EQ(reason({8, 16, 3}), "");
   EXPECT_NE(reason({8, 17, 3}).find("16-byte"), std::string::npos);
@@ -111,8 +111,9 @@ TEST(Problem, RefusesWhatHasNoMeaning) {
 TEST(Choice, FlagsGiveTheSameKernelBack) {
   for (const Type type : input_types) {
     const Problem problem{300, 500, 9000, type};
-    for (const Selection& one : rank_kernels(hopper(), problem)) {
-      const Selection again = select(hopper(), problem, parse_choice(flags_of(choice_of(one.config, one.splits))));
+    for (const Selection& one : rank_kernels(named_hopper(), problem)) {
+      const Selection again =
+          select(named_hopper(), problem, parse_choice(flags_of(choice_of(one.config, one.splits))));
       EXPECT_EQ(again.config, one.config);
       EXPECT_EQ(again.splits, one.splits);
     }
@@ -150,20 +151,20 @@ class Tuned : public testing::Test {
 
 TEST_F(Tuned, DispatchUsesAWinnerOnlyOnItsGpuAndProblem) {
   const Problem problem{4096, 4096, 4096};
-  const Config untuned = choose(hopper(), problem);
-  save_tuning(hopper(), problem, {.winner = "--pipeline mma --block 64x64x64"});
-  EXPECT_EQ(choose(hopper(), problem).pipeline, PipelineKind::mma);
-  EXPECT_EQ(choose(hopper(), problem, {.band = 16}), untuned);
-  EXPECT_EQ(choose(hopper(), {4096, 4096, 4096, Type::f16}).pipeline, PipelineKind::wgmma);
-  runtime::Device other = hopper();
+  const Config untuned = choose(named_hopper(), problem);
+  save_tuning(named_hopper(), problem, {.winner = "--pipeline mma --block 64x64x64"});
+  EXPECT_EQ(choose(named_hopper(), problem).pipeline, PipelineKind::mma);
+  EXPECT_EQ(choose(named_hopper(), problem, {.band = 16}), untuned);
+  EXPECT_EQ(choose(named_hopper(), {4096, 4096, 4096, Type::f16}).pipeline, PipelineKind::wgmma);
+  runtime::Device other = named_hopper();
   other.name = "Another GPU";
   EXPECT_EQ(choose(other, problem), untuned);
 
-  save_tuning(hopper(), problem, {.winner = "--block 100x100x100"});
-  EXPECT_EQ(choose(hopper(), problem), untuned);
+  save_tuning(named_hopper(), problem, {.winner = "--block 100x100x100"});
+  EXPECT_EQ(choose(named_hopper(), problem), untuned);
   for (const char* text : {"{", "[]", R"({"format": "lanewise-tuning", "version": 2, "winner": "--pipeline mma"})"}) {
-    support::write_file_atomically(tuning_path(hopper(), problem).value(), text);
-    EXPECT_EQ(choose(hopper(), problem), untuned);
+    support::write_file_atomically(tuning_path(named_hopper(), problem).value(), text);
+    EXPECT_EQ(choose(named_hopper(), problem), untuned);
   }
 }
 
@@ -180,7 +181,7 @@ TEST_F(Tuned, FilesKeepTheNamesThatEarlierReleasesGaveThem) {
                         .batches = 5,
                         .stride_b = 0,
                         .fusion = {.bias = true, .activation = Activation::gelu, .residual = true}};
-  EXPECT_EQ(tuning_path(hopper(), problem).value().filename(), "64x32x16-b177f0c2967a.json");
+  EXPECT_EQ(tuning_path(named_hopper(), problem).value().filename(), "64x32x16-b177f0c2967a.json");
 }
 
 TEST(Problems, NeedFiniteScalars) {

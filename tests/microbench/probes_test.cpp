@@ -10,7 +10,7 @@
 #include <lanewise/reference/architectures.hpp>
 #include <lanewise/validators/result/recording.hpp>
 
-#include "support/fields.hpp"
+#include "helpers/fields.hpp"
 
 namespace lw::microbench {
 namespace {

@@ -9,7 +9,7 @@
 #include <lanewise/reports/report.hpp>
 #include <lanewise/support/files.hpp>
 
-#include "support/paths.hpp"
+#include "helpers/paths.hpp"
 
 namespace lw::microbench {
 namespace {

@@ -8,7 +8,7 @@
 #include <lanewise/ptx_atoms/registers.cuh>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
 
-#include "support/paths.hpp"
+#include "helpers/paths.hpp"
 
 namespace lw {
 namespace {

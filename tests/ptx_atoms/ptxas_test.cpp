@@ -9,6 +9,7 @@
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/ptx_atoms/registers.cuh>
 #include <lanewise/runtime/compiler/compiler.hpp>
+#include <lanewise/runtime/toolkit/toolkit.hpp>
 #include <lanewise/support/files.hpp>
 #include <lanewise/support/process.hpp>
 

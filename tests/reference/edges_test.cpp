@@ -7,7 +7,7 @@
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/reference/trace.hpp>
-#include <support/paths.hpp>
+#include "helpers/paths.hpp"
 
 namespace lw::reference {
 namespace {

@@ -14,13 +14,14 @@
 #include <lanewise/runtime/module.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
 #include <lanewise/runtime/toolkit/shared_library.hpp>
+#include <lanewise/runtime/toolkit/toolkit.hpp>
 #include <lanewise/support/cache.hpp>
 #include <lanewise/support/files.hpp>
 #include <lanewise/support/parallel.hpp>
 #include <lanewise/support/process.hpp>
 
-#include "support/gpu.hpp"
-#include "support/paths.hpp"
+#include "helpers/gpu.hpp"
+#include "helpers/paths.hpp"
 
 namespace lw::runtime {
 namespace {

@@ -5,9 +5,10 @@
 
 #include <lanewise/runtime/sensors.hpp>
 #include <lanewise/runtime/toolkit/shared_library.hpp>
+#include <lanewise/runtime/toolkit/toolkit.hpp>
 #include <lanewise/support/process.hpp>
 
-#include "support/paths.hpp"
+#include "helpers/paths.hpp"
 
 namespace lw::runtime {
 namespace {

@@ -4,7 +4,7 @@
 #include <functional>
 #include <utility>
 
-#include <lanewise/tests/validators/model_executor.hpp>
+#include "validators/model_executor.hpp"
 
 namespace lw::testing {
 

@@ -4,7 +4,7 @@
 #include <lanewise/validators/gemm/tensors.hpp>
 #include <lanewise/validators/gemm/verifier.hpp>
 
-#include "support/gpu.hpp"
+#include "helpers/gpu.hpp"
 
 namespace lw::validators {
 namespace {

@@ -12,14 +12,14 @@
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/support/cache.hpp>
 #include <lanewise/support/parallel.hpp>
-#include <lanewise/tests/validators/model_executor.hpp>
 #include <lanewise/validators/gemm/atoms.hpp>
 #include <lanewise/validators/gemm/cases.hpp>
 #include <lanewise/validators/gemm/fuzz.hpp>
 #include <lanewise/validators/gemm/fuzz_result.hpp>
 #include <lanewise/validators/gemm/verifier.hpp>
+#include "validators/model_executor.hpp"
 
-#include "support/gpu.hpp"
+#include "helpers/gpu.hpp"
 
 namespace lw::validators {
 namespace {

@@ -4,7 +4,7 @@
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/validators/suite/suite.hpp>
 
-#include "support/gpu.hpp"
+#include "helpers/gpu.hpp"
 #include "validators/faults.hpp"
 
 namespace lw::validators {
@@ -31,7 +31,7 @@ class MisdescribedWrapper : public ModelExecutor {
 class ForeignKernel : public Harness {
  public:
   explicit ForeignKernel(const std::string& body)
-      : Harness({.kernel = {"trial.cuh", "[](const CheckLaunch& launch) { " + body + " }"},
+      : Harness({.kernel = {"harness/trial.cuh", "[](const CheckLaunch& launch) { " + body + " }"},
                  .input_words = 4,
                  .output_words = 4}) {}
   void generate(InputClass /*inputs*/, support::Random& /*random*/, std::span<Word> /*trial*/) const override {}

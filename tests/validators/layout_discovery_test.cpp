@@ -5,11 +5,11 @@
 #include <lanewise/inspect/forms/layout.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/compiler/compiler.hpp>
-#include <lanewise/tests/validators/model_executor.hpp>
 #include <lanewise/validators/discovery/anchors.hpp>
 #include <lanewise/validators/discovery/layouts.hpp>
 #include <lanewise/validators/harness/harness.hpp>
 #include <lanewise/validators/suite/suite.hpp>
+#include "validators/model_executor.hpp"
 
 namespace lw::validators {
 namespace {
@@ -134,8 +134,8 @@ TEST(LayoutDiscovery, AnswersThatFitNoLayoutAreADifference) {
   for (const char* name : {"m16n8k16.f16", "m8n8k4.f16", "m64n8k16.f16", "stmatrix.x1"}) {
     const reference::LayoutQuery query{parse_form(name)};
     const LayoutFinding finding = discover_layouts(dead, sound(query.form));
-    EXPECT_EQ(to_json(query, finding)["agrees"], false) << name;
-    EXPECT_NE(to_text(to_document(query, finding, false)).find("differs from the model"), std::string::npos);
+    EXPECT_EQ(inspect::to_json(query, finding)["agrees"], false) << name;
+    EXPECT_NE(to_text(inspect::to_document(query, finding, false)).find("differs from the model"), std::string::npos);
   }
 }
 

@@ -1,4 +1,4 @@
-#include <lanewise/tests/validators/model_executor.hpp>
+#include "validators/model_executor.hpp"
 
 #include <lanewise/ptx_atoms/archs.hpp>
 

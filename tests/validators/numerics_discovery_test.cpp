@@ -9,7 +9,6 @@
 
 #include <lanewise/gemm/config/choice.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/tests/validators/model_executor.hpp>
 #include <lanewise/validators/discovery/fit.hpp>
 #include <lanewise/validators/discovery/numerics.hpp>
 #include <lanewise/validators/gemm/atoms.hpp>
@@ -17,6 +16,7 @@
 #include <lanewise/validators/result/text.hpp>
 #include <lanewise/validators/suite/replay.hpp>
 #include <lanewise/validators/suite/suite.hpp>
+#include "validators/model_executor.hpp"
 
 namespace lw::validators {
 namespace {

@@ -9,6 +9,10 @@
 
 namespace lw::validators::detail {
 
+namespace {
+
+/// For each output bit, the bit of the data that lands there, or -1. A trial is `head` and then the data, and trial j
+/// sets the bits whose number has bit j. Two more, of zeros and of ones, show which outputs are written at all.
 std::vector<int> trace_bits(Executor& executor, const Harness& harness, std::span<const Word> head, int& trial_count) {
   const int data_bits = 32 * (harness.setup().input_words - static_cast<int>(head.size()));
   const int coded = digits(data_bits);
@@ -34,11 +38,14 @@ std::vector<int> trace_bits(Executor& executor, const Harness& harness, std::spa
   return sources;
 }
 
+/// Each lane supplies the address of the row of memory that has its own number.
 std::vector<int> trace_move(Executor& executor, const Form& form, int& trials) {
   std::vector<Word> addresses(warp_lanes);
   for (int lane = 0; lane < warp_lanes; ++lane) addresses[lane] = lane * chunk_bytes;
   return trace_bits(executor, *harnesses_for({form, {}, layouts_of(form)}).front(), addresses, trials);
 }
+
+}  // namespace
 
 std::vector<Coord> in_memory(const Places& places, std::span<const int> sources, int line_bits, int element_bits) {
   std::vector<Coord> elements(places.size());
@@ -81,8 +88,6 @@ class F64AnchorHarness final : public Harness {
   Operand operand_;
 };
 
-}  // namespace
-
 Anchor load_anchor(Executor& executor, int element_bits, Operand operand, int& trials) {
   const bool is_f64 = element_bits == 64;
   const int line_bits = is_f64 ? f64_anchor_line * element_bits : row_bits;
@@ -93,7 +98,9 @@ Anchor load_anchor(Executor& executor, int element_bits, Operand operand, int& t
   return {by, tile.fit(in_memory(tile, sources, line_bits, element_bits), by)};
 }
 
-KernelCode f64_anchor_kernel() { return {"anchor_kernel.cuh", "load_f64_anchor"}; }
+}  // namespace
+
+KernelCode f64_anchor_kernel() { return {"discovery/anchor_kernel.cuh", "load_f64_anchor"}; }
 
 std::optional<Anchor> find_anchor(Executor& executor, const Form& form, Operand operand, int& trials) {
   if (uses_quad_pairs(form)) return std::nullopt;

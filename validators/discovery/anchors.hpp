@@ -19,21 +19,12 @@ struct Anchor {
   Layout tile;  ///< Rows are lines of memory, and columns count elements along them.
 };
 
-Anchor load_anchor(Executor& executor, int element_bits, Operand operand, int& trials);
-
 /// Empty where the executor has no such instruction for this operand.
 std::optional<Anchor> find_anchor(Executor& executor, const Form& form, Operand operand, int& trials);
 
 KernelCode f64_anchor_kernel();
 
 inline constexpr int row_bits = chunk_bytes * 8;
-
-/// For each output bit, the bit of the data that lands there, or -1. A trial is `head` and then the data, and trial j
-/// sets the bits whose number has bit j. Two more, of zeros and of ones, show which outputs are written at all.
-std::vector<int> trace_bits(Executor& executor, const Harness& harness, std::span<const Word> head, int& trial_count);
-
-/// Each lane supplies the address of the row of memory that has its own number.
-std::vector<int> trace_move(Executor& executor, const Form& form, int& trials);
 
 /// For each place, the line of memory that its element starts in, and its position along that line.
 std::vector<Coord> in_memory(const Places& places, std::span<const int> sources, int line_bits, int element_bits);

@@ -29,8 +29,7 @@ struct IndexBit {
   Coord found;
 };
 
-}  // namespace
-
+/// A sentence for each bit of lane, register or slot that adds something else in `found` than in `model`.
 std::vector<std::string> layout_differences(Operand operand, const Layout& model, const Layout& found) {
   std::vector<std::string> lines;
   std::vector<IndexBit> wrong;
@@ -58,6 +57,8 @@ std::vector<std::string> layout_differences(Operand operand, const Layout& model
   }
   return lines;
 }
+
+}  // namespace
 
 std::string verdict(const LayoutFinding& finding) {
   if (!finding.differences.empty()) return "differs from the model";
@@ -128,12 +129,13 @@ void discover(Executor& executor, const reference::Model& model, const Immediate
   }
 }
 
-}  // namespace
-
+/// Throws BadInput for a form that holds no matrix in registers.
 void require_layouts(const Form& form) {
   if (has_operand(form, Operand::d)) return;
   throw BadInput(spelling(form) + " holds no matrix in registers, so it has no layout to discover; try `validate`.");
 }
+
+}  // namespace
 
 LayoutFinding discover_layouts(Executor& executor, const reference::Model& model, const Immediates& immediates) {
   require_layouts(model.form);

@@ -24,14 +24,8 @@ struct LayoutFinding {
   std::size_t elements = 0;  ///< Outputs on which the layouts were then confirmed.
 };
 
-/// A sentence for each bit of lane, register or slot that adds something else in `found` than in `model`.
-std::vector<std::string> layout_differences(Operand operand, const Layout& model, const Layout& found);
-
 /// "agrees with the model", with any reservation, or "differs from the model".
 std::string verdict(const LayoutFinding& finding);
-
-/// Throws BadInput for a form that holds no matrix in registers.
-void require_layouts(const Form& form);
 
 /// Finds every operand's layout, under every sparsity selector, confirms them on random data, and lists how they
 /// differ from `model`'s. The finding holds those under `immediates`. What the executor throws passes through.

@@ -11,7 +11,6 @@
 namespace lw::validators {
 namespace {
 
-using gemm::Choice;
 using gemm::PipelineKind;
 using gemm::Problem;
 
@@ -89,8 +88,8 @@ Problem draw_family(Dice& dice, Kind kind) {
   return problem;
 }
 
-Choice draw_choice(Dice& dice, Kind kind) {
-  Choice choice{.pipeline = kind.pipeline};
+gemm::Choice draw_choice(Dice& dice, Kind kind) {
+  gemm::Choice choice{.pipeline = kind.pipeline};
   const int slab = gemm::widest_slab_bytes / gemm::bytes(kind.type);
   if (gemm::uses_wgmma(kind.pipeline)) {
     choice.block = {dice.among({64, 64, 128, 128, 192, 256}), dice.among({16, 48, 64, 64, 128, 128, 192, 256}),
@@ -167,7 +166,7 @@ GemmCase draw_case(Dice& dice, const GemmCase& family) {
 GemmCase draw_kernel(Dice& dice, const runtime::Device& device, Kind kind, gemm::PartitionKind partition) {
   for (;;) {
     GemmCase family{.problem = draw_family(dice, kind)};
-    Choice choice = draw_choice(dice, kind);
+    gemm::Choice choice = draw_choice(dice, kind);
     if (kind.pipeline != PipelineKind::pingpong || !gemm::one_tile_each(partition)) choice.partition = partition;
     family.config = gemm::complete(device.arch, family.problem, choice);
     if (is_legal(family.config) && shared_bytes(family.config) <= device.shared_bytes_per_block) return family;
@@ -209,7 +208,7 @@ std::vector<gemm::Config> gemm_configs(Arch arch, int count, std::uint64_t seed)
     Problem problem{.type = kind.type};
     problem.a_order = dice.among({Order::row, Order::col});
     problem.b_order = dice.among({Order::row, Order::col});
-    Choice choice = draw_choice(dice, kind);
+    gemm::Choice choice = draw_choice(dice, kind);
     const Shape block = choice.block.value_or(Shape{});
     if (dice.one_in(4)) choice.warp = {block.m / dice.among({1, 2, 4}), block.n / dice.among({1, 2, 4}), block.k};
     if (dice.one_in(8)) choice.stages = dice.below(18);

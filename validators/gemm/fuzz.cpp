@@ -178,7 +178,7 @@ void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const deta
 
 }  // namespace
 
-Json fuzz_gemm(const GemmFuzz& fuzz) {
+support::Json fuzz_gemm(const GemmFuzz& fuzz) {
   if (fuzz.count < 1 || fuzz.only.value_or(0) < 0 || fuzz.only.value_or(0) >= fuzz.count) {
     throw BadInput("A campaign needs at least one problem, and --only counts its problems from 0.");
   }

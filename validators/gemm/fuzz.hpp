@@ -20,7 +20,7 @@ struct GemmFuzz {
   std::optional<int> only;  ///< One problem's number, from 0.
   int gpu = 0;
   std::chrono::milliseconds time_limit = std::chrono::seconds(30);  ///< For one problem, after which it counts as hung.
-  support::OnProgress progress = ignore_progress;
+  support::OnProgress progress = support::ignore_progress;
 };
 
 /// The result that `gemm --fuzz --json` prints. It works in child processes, so see `run_children` for what that asks

@@ -168,7 +168,7 @@ GemmCandidate candidate_of(const gemm::Plan& plan) {
 }
 
 runtime::Source gemm_verifier_source(Arch target) {
-  return {.text = "#include <lanewise/validators/gemm_kernels.cuh>\n", .target = target, .name = "gemm_check.cu"};
+  return {.text = "#include <lanewise/validators/gemm/kernels.cuh>\n", .target = target, .name = "gemm_check.cu"};
 }
 
 GemmVerifier::GemmVerifier(const runtime::Device& device)

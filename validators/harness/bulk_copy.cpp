@@ -46,7 +46,7 @@ Setup setup_for(const Form& form, int block_mask, const Box& box) {
   const int blocks = bulk_blocks(form);
   const char* const kernel = form.direction == Direction::load ? "check_bulk_load<" : "check_bulk_store<";
   Setup setup{.form = form,
-              .kernel = {"copy_kernels.cuh", kernel + form_expression(form) + ">"},
+              .kernel = {"harness/copy_kernels.cuh", kernel + form_expression(form) + ">"},
               .choice = {.value = block_mask},
               .input_words = order_words + bulk_bytes / 4,
               .output_words = blocks * bulk_bytes / 4,

@@ -23,7 +23,7 @@ constexpr int shared_words = matrix_move_shared_bytes / 4;
 Setup setup_for(const Form& form) {
   const int register_words = image_words(form, Operand::d);
   return {.form = form,
-          .kernel = {"matrix_move_kernel.cuh", "check_matrix_move<" + form_expression(form) + ">"},
+          .kernel = {"harness/move_kernels.cuh", "check_matrix_move<" + form_expression(form) + ">"},
           .input_words = warp_lanes + (form.family == Family::ldmatrix ? shared_words : register_words),
           .output_words = form.family == Family::stmatrix ? shared_words : register_words,
           .output_element_bits = bits(form.d),
@@ -96,7 +96,7 @@ Setup setup_for(const Form& form, int bytes, CpAsyncMode mode) {
   constexpr std::array<const char*, cp_async_modes> modes{"", " with src-size", " with ignore-src"};
   return {.form = form,
           .label = fmt::format("{} bytes{}", bytes, modes.at(static_cast<std::size_t>(mode))),
-          .kernel = {"copy_kernels.cuh", "check_cp_async<" + form_expression(form) + ">"},
+          .kernel = {"harness/copy_kernels.cuh", "check_cp_async<" + form_expression(form) + ">"},
           .choice = {.branch = static_cast<int>(mode), .bytes = bytes},
           .input_words = (sizeof(Orders) + source_bytes) / 4,
           .output_words = cp_async_groups * cp_async_part_bytes / 4,
@@ -164,7 +164,7 @@ class BarrierHarness final : public Harness {
  public:
   explicit BarrierHarness(const Form& form)
       : Harness({.form = form,
-                 .kernel = {"barrier_kernel.cuh", "check_barrier"},
+                 .kernel = {"harness/move_kernels.cuh", "check_barrier"},
                  .input_words = round_up<int>(sizeof(BarrierScript), chunk_bytes) / sizeof(Word),
                  .output_words = step_words * barrier_steps,
                  .threads = 1,

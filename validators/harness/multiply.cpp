@@ -142,8 +142,8 @@ Setup setup_for(const reference::Evaluator& evaluator) {
 
   const int shared_words = round_up(static_cast<int>(evaluator.shared_words()), 4);
   return {.form = form,
-          .label = describe(form, issue),
-          .kernel = {"multiply_kernel.cuh", call + ">"},
+          .label = validators::describe(form, issue),
+          .kernel = {"harness/multiply_kernel.cuh", call + ">"},
           .choice = {.branch = static_cast<int>(branch),
                      .value = issue.accumulate ? 1 : 0,
                      .descriptor_a = issue.a ? issue.a->descriptor.encode() : 0,

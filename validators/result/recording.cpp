@@ -177,7 +177,7 @@ Recording decode_recording_header(std::string_view bytes, std::string_view name)
 
 VerifiedForms verified_forms() {
   VerifiedForms verified;
-  for (const auto& [path, contents] : support::embedded_files()) {
+  for (const auto& [path, contents] : support::own_recordings()) {
     if (!path.ends_with(".lwrec")) continue;
     const Recording header = decode_recording_header(contents, path);
     const Witness witness{header.machine.gpu, parse_arch(header.machine.arch)};
@@ -190,7 +190,7 @@ VerifiedForms verified_forms() {
 
 Recording load_recording(const std::string& name) {
   std::error_code ignored;
-  for (const auto& [path, contents] : support::embedded_files()) {
+  for (const auto& [path, contents] : support::own_recordings()) {
     if (path == "recordings/" + name + ".lwrec" && !std::filesystem::exists(name, ignored)) {
       return decode_recording(contents, path);
     }
@@ -199,7 +199,7 @@ Recording load_recording(const std::string& name) {
 }
 
 support::Json own_result(std::string_view command) {
-  const auto files = support::embedded_files();
+  const auto files = support::own_recordings();
   const auto file =
       std::ranges::find(files, fmt::format("recordings/h100-{}.json", command), &support::EmbeddedFile::path);
   if (file == files.end()) throw Unavailable(fmt::format("this build holds no saved result of {}.", command));

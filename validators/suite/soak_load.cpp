@@ -92,11 +92,11 @@ std::vector<Word> known_answers(const MultiplyHarness& harness, std::span<const 
 }  // namespace
 
 std::string soak_source(const Form& form) {
-  return source_prelude({"soak_kernel.cuh"}) + fmt::format(
-                                                   "extern \"C\" __global__ __launch_bounds__({}) void {}(const "
-                                                   "SoakLaunch launch) {{ soak<{}, {}>(launch); }}\n",
-                                                   block_threads, symbol, form_expression(form),
-                                                   branch_expression(branch_of(reference::plain_issue(form))));
+  return source_prelude({"suite/soak_kernel.cuh"}) + fmt::format(
+                                                         "extern \"C\" __global__ __launch_bounds__({}) void {}(const "
+                                                         "SoakLaunch launch) {{ soak<{}, {}>(launch); }}\n",
+                                                         block_threads, symbol, form_expression(form),
+                                                         branch_expression(branch_of(reference::plain_issue(form))));
 }
 
 SoakLoad::SoakLoad(const runtime::Device& device, const reference::Model& model, const runtime::Binary& binary,

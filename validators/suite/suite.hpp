@@ -22,7 +22,7 @@ struct SuiteOptions {
   /// Called in each GPU's child process.
   std::function<std::unique_ptr<Executor>(int gpu)> open = [](int gpu) { return gpu_executor(gpu); };
   std::function<Models(Arch)> models = standard_models;
-  support::OnProgress progress = ignore_progress;
+  support::OnProgress progress = support::ignore_progress;
   /// A child that is stuck in the executor for this long counts as hung.
   std::chrono::milliseconds silence_limit = support::default_silence_limit;
 };

@@ -1,4 +1,4 @@
-// The probes of shared memory and its banks.
+// Instructions that read or write shared memory, as the probes of its speed and its banks issue them.
 #pragma once
 
 #include <fmt/core.h>

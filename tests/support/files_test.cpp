@@ -10,7 +10,7 @@
 #include <lanewise/support/files.hpp>
 #include <lanewise/support/json.hpp>
 
-#include "support/paths.hpp"
+#include "helpers/paths.hpp"
 
 namespace lw::support {
 namespace {

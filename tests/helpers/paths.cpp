@@ -1,4 +1,4 @@
-#include "support/paths.hpp"
+#include "helpers/paths.hpp"
 
 #include <cerrno>
 #include <cstdlib>

@@ -6,7 +6,7 @@
 #include <lanewise/support/files.hpp>
 #include <lanewise/support/text.hpp>
 
-#include "support/paths.hpp"
+#include "helpers/paths.hpp"
 
 namespace lw::arrays {
 namespace {

@@ -5,6 +5,7 @@
 #include <lanewise/debug/check/check.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/compiler/offline_compiler.hpp>
+#include <lanewise/runtime/toolkit/toolkit.hpp>
 #include <lanewise/support/files.hpp>
 #include <lanewise/support/process.hpp>
 

@@ -5,6 +5,7 @@
 #include <lanewise/microbench/result.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/reports/compare.hpp>
+#include <lanewise/reports/headlines.hpp>
 #include <lanewise/reports/report.hpp>
 #include <lanewise/validators/result/validation.hpp>
 
@@ -109,6 +110,13 @@ TEST(Comparison, OneGpuIsHeldToAnotherWhateverItsNumber) {
     return to_result(validators::Validation{.machines = {{gpu, {}}}, .checks = {{.name = "x", .gpu = gpu}}});
   };
   EXPECT_TRUE(compare_results(run_on(0), "a", run_on(3), "b").list.empty());
+}
+
+TEST(Headlines, OnlyARunOnAGpuSpeaksForTheHardware) {
+  for (const output::Source source : {output::Source::gpu, output::Source::recording, output::Source::model}) {
+    const validators::Validation validation{.source = source, .checks = {{.name = "a check"}}};
+    EXPECT_EQ(headlines(to_result(validation)).at(0).starts_with("The hardware"), source == output::Source::gpu);
+  }
 }
 
 }  // namespace
