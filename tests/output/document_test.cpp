@@ -33,7 +33,3 @@ TEST(Paint, HasAFaintTone) { EXPECT_EQ(paint("x", Tone::faint, true), "\x1b[2mx\
 
 }  // namespace
 }  // namespace lw::output
-
-// Outside lw::render, as a user's program is.
-}  // namespace
-}  // namespace lw::output
