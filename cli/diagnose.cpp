@@ -21,7 +21,7 @@ struct DiagnoseFlags {
 
 Exit diagnose(const DiagnoseFlags& options) {
   const auto form = options.form.empty() ? std::nullopt : std::optional(parse_form(options.form));
-  debug::diagnose::Numbers numbers =
+  debug::diagnose::UserNumbers numbers =
       debug::diagnose::read_numbers({options.actual, options.expected, options.a, options.b, options.c}, form);
   numbers.tolerance = options.tolerance;
   const debug::Diagnosis diagnosis = debug::diagnose::explain(std::move(numbers));

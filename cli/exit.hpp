@@ -13,14 +13,14 @@ enum class Exit {
 };
 
 /// How a run of checks ended.
-struct Outcome {
+struct RunEnd {
   bool any_failed = false;
   bool interrupted = false;
   bool any_passed = true;
 };
 
 /// A failure outranks Ctrl-C, since it stands whatever the remaining checks would have said.
-constexpr Exit exit_of(Outcome outcome) {
+constexpr Exit exit_of(RunEnd outcome) {
   if (outcome.any_failed) return Exit::check_failed;
   if (outcome.interrupted) return Exit::interrupted;
   return outcome.any_passed ? Exit::ok : Exit::unavailable;

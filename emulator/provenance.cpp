@@ -207,7 +207,7 @@ Origin Provenance::source_of(Origin o) const {
   return o;
 }
 
-Reading Provenance::read(const Origin* bytes, int count, std::uint64_t bits, Type type) const {
+ValueReading Provenance::read(const Origin* bytes, int count, std::uint64_t bits, Type type) const {
   const Origin first = bytes[0];
   if (origin::is_tracked(first) && byte_in_value(first, count) == 0 && are_consecutive(bytes, count)) {
     const Type real = type_of(first);
@@ -220,7 +220,7 @@ Reading Provenance::read(const Origin* bytes, int count, std::uint64_t bits, Typ
   return read_mixed(bytes, count, bits, type);
 }
 
-Reading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const {
+ValueReading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const {
   const std::span all(bytes, count);
   if (const auto faulty = std::ranges::find_if(all, is_faulty); faulty != all.end())
     return {origin::value_start(*faulty)};
@@ -252,7 +252,7 @@ Reading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_t bit
   for (int i = 0; i < count; ++i) {
     if (type_of(bytes[i]) != real && !(is_zero(i) && size > 1)) return {};
   }
-  return is_mistake(real, type) ? Reading{bytes[start] - byte, real} : Reading{};
+  return is_mistake(real, type) ? ValueReading{bytes[start] - byte, real} : ValueReading{};
 }
 
 Element element_of(const Provenance& provenance, std::span<const Buffer> buffers, Origin value, int position) {

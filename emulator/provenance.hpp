@@ -104,7 +104,7 @@ struct Multiply {
 };
 
 /// What some bytes amount to, when they are read as one value.
-struct Reading {
+struct ValueReading {
   Origin value = origin::opaque;
   Type mistaken = Type::none;  ///< Their real type, if reading them so is a mistake. `value` is then one of them.
 };
@@ -142,7 +142,7 @@ class Provenance {
   [[nodiscard]] Shadow shadow(const Origin* bytes, int count, std::uint64_t bits, Type type, Origin whole) const;
 
   /// Reads `count` bytes that hold `bits` as a `type`, or as any integer for `Type::none`.
-  [[nodiscard]] Reading read(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
+  [[nodiscard]] ValueReading read(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
   /// The type of the value that a byte belongs to, if it is known.
   [[nodiscard]] Type type_of(Origin o) const;
   /// Looks through conversions.
@@ -158,7 +158,7 @@ class Provenance {
   [[nodiscard]] Shadow kept(Origin o, double value) const;
   [[nodiscard]] Shadow recovered(const Origin* bytes, int count, std::uint64_t bits, Type type, double value) const;
   Origin append(const Node& node, bool faulty);
-  [[nodiscard]] Reading read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
+  [[nodiscard]] ValueReading read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
 
   std::vector<Type> buffer_types_;
   std::vector<std::vector<double>> unrounded_;        ///< Of each buffer.

@@ -12,7 +12,7 @@ class ChunkLoader {
   static constexpr SharedTile tile = stage_tile(C, Which);
   static constexpr bool along_k = k_is_contiguous(C, Which);
   static constexpr int depth = C.tile.block.k;
-  static constexpr int element_bytes = bytes(C.type);
+  static constexpr int element_bytes = factor_of(C, Which).element_bytes();
   static constexpr int copy_bytes = C.tile.copy_bytes;
   static constexpr int slab_bytes = tile.slab_bytes;
   static constexpr int slab_stride = tile.slab_stride();

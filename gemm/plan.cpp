@@ -190,9 +190,10 @@ void Plan::plan_repacking() {
     const auto& repacking = repackings_.at(static_cast<std::size_t>(operand)) =
         repacking_of(config(), problem_, operand);
     if (!repacking) continue;
-    const int tensors = operand == Operand::a ? config().a_count : config().b_count;
-    blocks += repack_blocks(repacking->to, bytes(problem_.type), repacking->transposes) * repacking->batches * tensors;
-    workspace_bytes_ += repacking->bytes() * tensors;
+    const Factor factor = factor_of(config(), operand);
+    blocks += repack_blocks(repacking->to, factor.element_bytes(), repacking->transposes) * repacking->batches *
+              factor.tensors;
+    workspace_bytes_ += repacking->bytes() * factor.tensors;
   }
   if (blocks > INT_MAX) throw BadInput("This GEMM is too large to repack, so split it.");
   if (blocks > 0) repack_ = kernel_.loaded_->repack();
@@ -217,10 +218,12 @@ std::optional<std::string> Plan::why_unsupported(const Arguments& arguments) con
     if (scale != nullptr && !problem_.scaled) return "A scale was given, but the problem is not marked as scaled.";
   }
   if (problem_.k == 0) return check.fault;
-  check(arguments.a, "A", alignment(config().type));
-  check(arguments.b, "B", alignment(config().type));
-  for (int i = 1; i < config().a_count; ++i) check(arguments.more_a.at(i - 1), "each A", alignment(config().type));
-  for (int i = 1; i < config().b_count; ++i) check(arguments.more_b.at(i - 1), "each B", alignment(config().type));
+  const Factor a = problem_.factor(Operand::a);
+  const Factor b = problem_.factor(Operand::b);
+  check(arguments.a, "A", alignment(a.type));
+  check(arguments.b, "B", alignment(b.type));
+  for (int i = 1; i < a.tensors; ++i) check(arguments.more_a.at(i - 1), "each A", alignment(a.type));
+  for (int i = 1; i < b.tensors; ++i) check(arguments.more_b.at(i - 1), "each B", alignment(b.type));
   return check.fault;
 }
 
@@ -231,7 +234,8 @@ Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle 
     const GlobalMatrix given = matrix_of(problem_, operand, data);
     const std::optional<Repacking>& repacking = repackings_.at(static_cast<std::size_t>(operand));
     if (!repacking) return given;
-    const auto blocks = static_cast<Word>(repack_blocks(repacking->to, bytes(problem_.type), repacking->transposes));
+    const auto blocks = static_cast<Word>(
+        repack_blocks(repacking->to, problem_.factor(operand).element_bytes(), repacking->transposes));
     RepackJob& job = jobs.job[jobs.count++] = {.to = repacking->to,
                                                .from = given,
                                                .blocks_per_batch = blocks,

@@ -14,7 +14,8 @@ namespace lw::gemm {
 template <Config C, Operand Which, class Combine>
 class CombiningLoader {
   using Walk = ChunkLoader<C, Which>;
-  static constexpr int tensors = Which == Operand::a ? C.a_count : C.b_count;
+  static constexpr int tensors = factor_of(C, Which).tensors;
+  static constexpr Type type = factor_of(C, Which).type;
   static constexpr int words = chunk_bytes / sizeof(Word);
   using Chunk = Vector<Word, words>;
 
@@ -39,8 +40,8 @@ class CombiningLoader {
       Chunk chunk;
 #pragma unroll
       for (int w = 0; w < words; ++w) {
-        chunk.element[w] = pack<C.type>(2 * w < elements_inside ? combined(held_[copy], 2 * w) : 0,
-                                        2 * w + 1 < elements_inside ? combined(held_[copy], 2 * w + 1) : 0);
+        chunk.element[w] = pack<type>(2 * w < elements_inside ? combined(held_[copy], 2 * w) : 0,
+                                      2 * w + 1 < elements_inside ? combined(held_[copy], 2 * w + 1) : 0);
       }
       *reinterpret_cast<Chunk*>(stage + offset) = chunk;
     });
@@ -54,7 +55,7 @@ class CombiningLoader {
       return Combine{}(values...);
     } else {
       const auto element = static_cast<unsigned short>(chunks[sizeof...(Values)].element[index / 2] >> index % 2 * 16);
-      return combined(chunks, index, values..., value_of<C.type>(element));
+      return combined(chunks, index, values..., value_of<type>(element));
     }
   }
 

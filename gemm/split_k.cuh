@@ -22,12 +22,12 @@ struct SplitK {
   static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
     using Place = GridPlace<T>;
     const TileOrder order = Place::order(params);
-    const Shares shares(Place::steps(params), params.parts);
+    const EvenSplit split(Place::steps(params), params.parts);
     // Neighbouring clusters take the same part of different tiles, so they share loads in L2.
     for (int index = Place::cluster(); index < order.count() * params.parts; index += Place::clusters()) {
       const int tile = index % order.count();
       const int part = index / order.count();
-      visit(Place::part_of(order.work(tile, Place::rank(), params.k), shares.begin(part), shares.begin(part + 1),
+      visit(Place::part_of(order.work(tile, Place::rank(), params.k), split.begin(part), split.begin(part + 1),
                            slots(params, tile).first + (Atomic ? 0 : part)));
     }
   }

@@ -19,7 +19,8 @@ class StageRing {
   static constexpr int team_warps = warps_per_team(C);
   static constexpr int note_bytes = 32;
   static constexpr int readers = team_warps + team_warps / warpgroup_warps * (blocks - 1);
-  /// The tail starts with two barriers for each stage, two turns and two batons.
+  /// The tail starts with two barriers for each stage, and for each of the two teams a barrier for its turn and
+  /// a slot in which the other team leaves its pipeline state.
   static constexpr int notes_start = ring_tail_bytes / 2;
   static_assert((2 * stages + 4) * Barrier::bytes <= notes_start &&
                 notes_start + stages * note_bytes <= ring_tail_bytes);
@@ -46,7 +47,7 @@ class StageRing {
     if constexpr (team_count == 2) {
       turn(0).init(team_warps);
       turn(1).init(team_warps);
-      write(baton(0), 0);
+      write(state_slot(0), 0);
     }
     fence_barrier_init();
   }
@@ -79,7 +80,7 @@ class StageRing {
   /// Waits for this team's `count`th turn, and goes on from where the other team stopped.
   LW_DEVICE void take_turn(int team, Word count) {
     turn(team).wait((count + 1 - team) % 2);
-    const int place = __shfl_sync(~0U, threadIdx.x % warp_lanes == 0 ? read(baton(team)) : 0, 0);
+    const int place = __shfl_sync(~0U, threadIdx.x % warp_lanes == 0 ? read(state_slot(team)) : 0, 0);
     stage_ = place / 2;
     parity_ = place % 2;
   }
@@ -87,7 +88,7 @@ class StageRing {
   /// Each of a team's warps calls this once it has started all of a work's stages.
   LW_DEVICE void pass_turn(int to_team, bool first_warp) const {
     if (threadIdx.x % warp_lanes != 0) return;
-    if (first_warp) write(baton(to_team), 2 * stage_ + static_cast<int>(parity_));
+    if (first_warp) write(state_slot(to_team), 2 * stage_ + static_cast<int>(parity_));
     turn(to_team).arrive();
   }
 
@@ -167,7 +168,7 @@ class StageRing {
     return {base_ + (stages * stage_size + stage * Barrier::bytes)};
   }
   [[nodiscard]] LW_DEVICE Barrier empty(int stage) const { return full(stages + stage); }
-  [[nodiscard]] LW_DEVICE SharedAddress baton(int team) const { return turn(2 + team).address; }
+  [[nodiscard]] LW_DEVICE SharedAddress state_slot(int team) const { return turn(2 + team).address; }
   [[nodiscard]] LW_DEVICE SharedAddress note() const { return full(0).address + (notes_start + stage_ * note_bytes); }
 
   static LW_DEVICE int read(SharedAddress from) {

@@ -21,9 +21,9 @@ struct StreamK {
     const TileOrder order = Place::order(params);
     const int steps = Place::steps(params);
     const int me = Place::cluster();
-    const Shares shares((order.count() - params.whole_tiles) * steps, params.parts);
-    const int begin = me < params.parts ? shares.begin(me) : 0;
-    int end = me < params.parts ? shares.begin(me + 1) : 0;
+    const EvenSplit split((order.count() - params.whole_tiles) * steps, params.parts);
+    const int begin = me < params.parts ? split.begin(me) : 0;
+    int end = me < params.parts ? split.begin(me + 1) : 0;
     // One loop, so that the pipeline is inlined once.
     for (int whole = me; whole < params.whole_tiles || begin < end; whole += Place::clusters()) {
       const bool shared = whole >= params.whole_tiles;
@@ -35,7 +35,7 @@ struct StreamK {
         work = Place::part_of(work, first - tile_begin, end - tile_begin, me);
         if (end == tile_begin + steps) {
           work.slot = -1;
-          work.earlier_parts = me - shares.owner(tile_begin);
+          work.earlier_parts = me - split.owner(tile_begin);
         }
         end = first;
       }

@@ -31,7 +31,7 @@ class WarpMultiplier {
 #pragma unroll
     for (int i = 0; i < Sums::rows; ++i) {
       const Coord at{mine.row + i * Mma::m, k};
-      if constexpr (C.type == Type::f64) {
+      if constexpr (Mma::A::type == Type::f64) {
         read_doubles<a_tile>(slice.a[i], stage, at);
       } else {
         slice.a[i] = load<typename Mma::A>(view<a_tile>(stage, at));
@@ -40,7 +40,7 @@ class WarpMultiplier {
 #pragma unroll
     for (int j = 0; j < Sums::cols / 2; ++j) {
       const Coord at{k, mine.col + 2 * j * Mma::n};
-      if constexpr (C.type == Type::f64) {
+      if constexpr (Mma::B::type == Type::f64) {
         read_doubles<b_tile>(slice.b[j][0], stage + b_start, at);
         read_doubles<b_tile>(slice.b[j][1], stage + b_start, at + col(Mma::n));
       } else {

@@ -19,7 +19,7 @@ struct Mix {
   int m = 0;
   int n = 0;
 
-  [[nodiscard]] bool is_wgmma() const { return form.family == Family::wgmma; }
+  [[nodiscard]] bool is_wgmma() const { return runs_on_warpgroup(form); }
   [[nodiscard]] int down() const { return m / form.shape.m; }
   [[nodiscard]] int across() const { return n / form.shape.n; }
   [[nodiscard]] int steps() const { return mix_depth / form.shape.k; }

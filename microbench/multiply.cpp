@@ -30,7 +30,7 @@ struct Subject {
   bool shared_a = false;
   bool featured = false;
 
-  [[nodiscard]] bool is_wgmma() const { return form.family == Family::wgmma; }
+  [[nodiscard]] bool is_wgmma() const { return runs_on_warpgroup(form); }
 
   [[nodiscard]] bool is_tied(const Translation* translation) const {
     return !is_wgmma() && (form.c != form.d || (translation != nullptr && !translation->native));
@@ -186,12 +186,12 @@ Measurement measure_gpu(const Subject& subject, bool zeros, bool rested, Rig& ri
 bool is_plain(const Form& form) {
   return form.a == form.b && form.c == default_accumulator(form.a) && form.d == form.c && !form.satfinite &&
          form.a_order == Order::row && form.b_order == Order::col &&
-         (form.family == Family::wgmma || form.sparsity != Sparsity::sparse);
+         (traits(form).is_asynchronous || form.sparsity != Sparsity::sparse);
 }
 
 /// One form for each family and type: the plain one with the deepest k, and for wgmma two widths.
 bool is_featured(const Form& form, const std::vector<Form>& forms) {
-  if (!is_plain(form) || (form.family == Family::wgmma && !is_one_of(form.shape.n, 64, widest_wgmma_n))) return false;
+  if (!is_plain(form) || (traits(form).has_any_width && !is_one_of(form.shape.n, 64, widest_wgmma_n))) return false;
   return std::ranges::none_of(forms, [&](Form other) {
     const bool deeper = other.shape.k > form.shape.k && uses_quad_pairs(other) == uses_quad_pairs(form);
     other.shape = form.shape;
@@ -283,7 +283,7 @@ void add_multiply_probes(Probes& probes, Arch arch) {
   std::ranges::copy_if(catalogue(), std::back_inserter(forms),
                        [&](const Form& form) { return is_multiply(form) && supports(arch, form); });
   for (const Form& form : forms) {
-    const Subject subject{form, form.family == Family::wgmma, is_featured(form, forms)};
+    const Subject subject{form, may_read_a_from_shared(form), is_featured(form, forms)};
     probes.push_back(cycle_probe(subject));
     if (subject.shared_a) probes.push_back(cycle_probe({form, false, subject.featured}));
     if (!subject.featured) continue;

@@ -1,11 +1,10 @@
 // The one description of an instruction form. Spelling, rules, registers, wrappers and layouts all derive from it.
 #pragma once
 
+#include <lanewise/ptx_atoms/families.cuh>
 #include <lanewise/ptx_atoms/types.cuh>
 
 namespace lw {
-
-enum class Family : unsigned char { mma, wgmma, ldmatrix, stmatrix, movmatrix, cp_async, bulk_copy, mbarrier };
 
 /// Which index of a logical matrix varies slowest: PTX's `.row` and `.col`.
 enum class Order : unsigned char { row, col };
@@ -72,10 +71,13 @@ struct Form {
   constexpr bool operator==(const Form&) const = default;
 };
 
-LW_HD constexpr bool is_multiply(const Form& form) { return is_one_of(form.family, Family::mma, Family::wgmma); }
-LW_HD constexpr bool is_matrix_move(const Form& form) {
-  return is_one_of(form.family, Family::ldmatrix, Family::stmatrix, Family::movmatrix);
-}
+LW_HD constexpr FamilyTraits traits(const Form& form) { return traits(form.family); }
+LW_HD constexpr bool is_multiply(const Form& form) { return traits(form).purpose == Purpose::multiply; }
+LW_HD constexpr bool is_matrix_move(const Form& form) { return traits(form).purpose == Purpose::matrix_move; }
+LW_HD constexpr bool runs_on_warpgroup(const Form& form) { return traits(form).issuer == Issuer::warpgroup; }
+/// B is then reached through a descriptor, and has no registers.
+LW_HD constexpr bool reads_b_from_shared(const Form& form) { return traits(form).b == Storage::shared; }
+LW_HD constexpr bool may_read_a_from_shared(const Form& form) { return traits(form).a == Storage::registers_or_shared; }
 LW_HD constexpr bool is_sparse(const Form& form) { return form.sparsity != Sparsity::dense; }
 LW_HD constexpr bool is_block_scaled(const Form& form) { return form.scale != Type::none; }
 
@@ -84,7 +86,7 @@ LW_HD constexpr bool uses_quad_pairs(const Form& form) {
   return form.family == Family::mma && form.shape == Shape{8, 8, 4} && form.a == Type::f16;
 }
 
-LW_HD constexpr int lanes(const Form& form) { return form.family == Family::wgmma ? warpgroup_lanes : warp_lanes; }
+LW_HD constexpr int lanes(const Form& form) { return runs_on_warpgroup(form) ? warpgroup_lanes : warp_lanes; }
 
 /// Products that one instruction computes, or matrices that it moves.
 LW_HD constexpr int matrices(const Form& form) { return uses_quad_pairs(form) ? 4 : form.count; }

@@ -112,7 +112,7 @@ class FormParser {
       return true;
     }
     if (token.matches(name(Order::row)) || token.matches(name(Order::col))) {
-      if (order_count_ == 2 || form_.family == Family::wgmma) return false;
+      if (order_count_ == 2 || reads_b_from_shared(form_)) return false;
       (order_count_++ == 0 ? form_.a_order : form_.b_order) = token.matches(name(Order::row)) ? Order::row : Order::col;
       return true;
     }
@@ -120,7 +120,7 @@ class FormParser {
            token.names(form_.rounding) || token.sets("satfinite", form_.satfinite) ||
            token.sets("block_scale", block_scale_) || token.counts("scale_vec::#X", form_.scale_vec) ||
            (token.matches("popc") && form_.bit_op != BitOp::none) ||
-           (token.matches("mma_async") && form_.family == Family::wgmma);
+           (token.matches("mma_async") && traits(form_).is_asynchronous);
   }
 
   LW_HD constexpr bool read_matrix_move(Token token) {

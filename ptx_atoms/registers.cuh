@@ -37,7 +37,7 @@ LW_HD constexpr Geometry multiply_geometry(const Form& form, Operand operand) {
     case Operand::a:
       return {Role::a, shape.m, stored_k(form), width, count, quads, form.a_order == Order::col};
     case Operand::b:
-      if (form.family == Family::wgmma) return {};
+      if (reads_b_from_shared(form)) return {};
       return {Role::b, shape.k, shape.n, width, count, quads, form.b_order == Order::row};
     case Operand::c:
     case Operand::d:

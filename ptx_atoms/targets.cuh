@@ -51,7 +51,7 @@ LW_HD constexpr Arch first_arch(const Form& form) {
   return {turing_f16 || turing_integer ? 75 : 80};
 }
 
-LW_HD constexpr bool outlives_first_arch(const Form& form) { return form.family != Family::wgmma; }
+LW_HD constexpr bool outlives_first_arch(const Form& form) { return !traits(form).is_bound_to_one_arch; }
 
 LW_HD constexpr bool supports(Arch arch, const Form& form) {
   return outlives_first_arch(form) ? arch.sm >= first_arch(form).sm : arch == first_arch(form);
@@ -59,7 +59,7 @@ LW_HD constexpr bool supports(Arch arch, const Form& form) {
 
 /// Whether ptxas takes the form only for a target such as `sm_90a`.
 LW_HD constexpr bool needs_specific_target(const Form& form) {
-  return form.family == Family::wgmma || first_arch(form).sm >= 100;
+  return traits(form).is_bound_to_one_arch || first_arch(form).sm >= 100;
 }
 
 /// The PTX ISA version that introduced a legal form, times ten.

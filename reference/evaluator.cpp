@@ -19,8 +19,8 @@ void require_issuable(const Form& form, const Issue& issue) {
                : fmt::format("takes a sparsity selector from 0 to {}, not {}", selector_count(form) - 1, selector));
   }
   if (!takes(form, issue.immediates)) refuse("does not take these negations or scale selectors");
-  if (form.family == Family::wgmma && !issue.b) refuse("needs a descriptor for B");
-  if (form.family != Family::wgmma && !issue.accumulate) refuse("always adds C; only wgmma can leave it out");
+  if (reads_b_from_shared(form) && !issue.b) refuse("needs a descriptor for B");
+  if (!traits(form).sums_in_place && !issue.accumulate) refuse("always adds C; only wgmma can leave it out");
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ const Image& RawOperands::operator[](Operand operand) const { return detail::mem
 
 Issue plain_issue(const Form& form, const Immediates& immediates) {
   Issue issue{.immediates = immediates};
-  if (form.family == Family::wgmma) {
+  if (reads_b_from_shared(form)) {
     const Extent size = extent(form, Operand::b);
     const SharedTile tile =
         shared_tile(size.rows, size.cols, form.b, order_of(Major::k, Operand::b)).swizzled(chunk_bytes);

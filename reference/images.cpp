@@ -44,7 +44,7 @@ Placement::Placement(const Form& form, Operand operand, const Layout& layout) {
 }
 
 Placement::Placement(const Form& form, Operand operand, const SharedSource& source) {
-  if (form.family != Family::wgmma || !is_one_of(operand, Operand::a, Operand::b)) {
+  if (!reads_b_from_shared(form) || !is_one_of(operand, Operand::a, Operand::b)) {
     throw BadInput(fmt::format("operand {} of {} cannot be in shared memory.", name(operand), spelling(form)));
   }
   if (source.major == Major::mn && !can_transpose(form)) {

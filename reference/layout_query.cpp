@@ -45,7 +45,7 @@ void require_below(std::optional<int> value, int limit, const char* what) {
 
 void require_operand(const Form& form, Operand operand) {
   if (has_operand(form, operand)) return;
-  if (form.family == Family::wgmma && operand == Operand::b) {
+  if (reads_b_from_shared(form) && operand == Operand::b) {
     throw BadInput(
         "wgmma's B lives in shared memory, so no lane holds it. To draw it, run\n  lanewise descriptor --form " +
         spelling(form));

@@ -18,7 +18,7 @@ std::vector<Bits>& Matrices::operator[](Operand operand) { return detail::member
 const std::vector<Bits>& Matrices::operator[](Operand operand) const { return detail::member_for(*this, operand); }
 
 Extent extent(const Form& form, Operand operand) {
-  if (form.family == Family::wgmma && operand == Operand::b) return {1, form.shape.k, form.shape.n};
+  if (reads_b_from_shared(form) && operand == Operand::b) return {1, form.shape.k, form.shape.n};
   const Geometry g = geometry(form, operand);
   return g.role == Role::none ? Extent{} : Extent{g.matrices, g.rows, g.cols};
 }
@@ -53,7 +53,7 @@ std::vector<Bits> multiply(const Form& form, const Numerics& numerics, const Mat
   const Extent size = extent(form, Operand::d);
   std::vector<Bits> d = operands.c;
   d.resize(size.size());
-  const fast::Problem problem{form, numerics, operands, immediates.negate_a != immediates.negate_b, d};
+  const fast::FastMultiply problem{form, numerics, operands, immediates.negate_a != immediates.negate_b, d};
   if (fast::try_multiply(problem)) return d;
 
   auto element = d.begin();

@@ -62,13 +62,13 @@ namespace lw::reference::detail {
 
 inline constexpr int most_products = 256;
 
-struct Schedule {
+struct SumSchedule {
   std::array<int, most_products> order;  ///< Stored indices, in the order in which they are used.
   std::array<int, most_products> ends;   ///< Where in `order` each block ends.
   int blocks = 0;
 
   // NOLINTNEXTLINE(*-member-init): this runs once an instruction, and what is read has been written.
-  Schedule(const Numerics& numerics, int products) {
+  SumSchedule(const Numerics& numerics, int products) {
     const int run = numerics.interleave;
     int used = 0;
     for (int pass = 0; pass < (run == 0 ? 1 : 2); ++pass) {

@@ -239,7 +239,7 @@ class Accumulation {
   const Numerics& numerics_;
   const DotProduct& dot_;
   std::vector<Step>* steps_;
-  detail::Schedule schedule_;
+  detail::SumSchedule schedule_;
   Step step_;
 };
 

@@ -15,7 +15,8 @@ using Json = nlohmann::ordered_json;
 /// Indented text with a final newline. Bytes that are not UTF-8 become U+FFFD.
 std::string to_text(const Json& json);
 
-/// JSON in UTF-8 or UTF-16, within limits.hpp. Throws BadInput with a clause, such as "it nests too deeply".
+/// JSON in UTF-8 or UTF-16, within the limits of files.hpp. Throws BadInput with a clause, such as "it nests too
+/// deeply".
 Json parse_json(std::string_view bytes);
 
 /// An `int` or a `std::uint64_t`. Throws BadInput where the library would cast a number that does not fit.

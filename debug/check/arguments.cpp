@@ -50,7 +50,7 @@ bool is_scalar(std::string_view spec, std::optional<bool> is_pointer) {
   return is_pointer ? !*is_pointer : name == "alpha" || name == "beta";
 }
 
-void append_scalar(Setup& setup, Bytes& bytes, std::string_view spec) {
+void append_scalar(KernelSetup& setup, Bytes& bytes, std::string_view spec) {
   const std::size_t equals = spec.find('=');
   const std::string name = equals == std::string_view::npos ? "" : lower_case(spec.substr(0, equals));
   spec.remove_prefix(equals + 1);
@@ -166,7 +166,7 @@ emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint6
           .is_signed = map.is_signed};
 }
 
-void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_t parameter_bytes) {
+void append_buffer(KernelSetup& setup, Bytes& bytes, std::string_view spec, std::size_t parameter_bytes) {
   std::vector<Buffer>& buffers = setup.launch.buffers;
   const std::size_t equals = spec.find('=');
   const std::size_t at = std::min(spec.find('@'), spec.size());
@@ -210,12 +210,12 @@ void append_buffer(Setup& setup, Bytes& bytes, std::string_view spec, std::size_
 
 }  // namespace
 
-void bind_arguments(Setup& setup, const emulator::Program& program, const std::vector<std::string>& specs) {
+void bind_arguments(KernelSetup& setup, const emulator::Program& program, const std::vector<std::string>& specs) {
   if (specs.size() != program.parameters.size()) {
     throw BadInput(fmt::format("the kernel has {} parameters, but {} --arg were given; give one for each, in order.",
                                program.parameters.size(), specs.size()));
   }
-  const std::vector<Parameter> declared = parameters_of({}, program);
+  const std::vector<KernelParameter> declared = parameters_of({}, program);
   for (const std::string& spec : specs) {
     const bool is_pointer = declared[setup.launch.parameters.size()].is_pointer;
     const emulator::Variable& parameter = program.variables[program.parameters[setup.launch.parameters.size()]];

@@ -20,7 +20,7 @@ struct Binding {
   bool map_by_pointer = false;
 };
 
-struct Setup {
+struct KernelSetup {
   emulator::Launch launch;
   std::vector<Binding> bindings;
   std::map<std::string, double> scalars;  ///< Those that have names, which are in lower case here.
@@ -33,7 +33,7 @@ struct Setup {
 };
 
 /// Fills in the buffers and the parameters. Throws BadInput.
-void bind_arguments(Setup& setup, const emulator::Program& program, const std::vector<std::string>& specs);
+void bind_arguments(KernelSetup& setup, const emulator::Program& program, const std::vector<std::string>& specs);
 
 inline constexpr const char* buffer_syntax = "NAME=TYPE:ROWSxCOLS[:col][:ld=N][:zero][@FILE]";
 /// What a buffer adds to be passed as a tensor map.

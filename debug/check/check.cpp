@@ -86,7 +86,7 @@ std::vector<Ranked> unset_variables(const Build& built, const std::string& symbo
     if (built.debug_ptx.empty()) throw Unavailable("there is no -G build.");
     const emulator::Program program = load_kernel(built, built.debug_ptx, symbol);
     const emulator::Run run = emulator::run(program, std::move(launch));
-    std::vector<Verdict> verdicts;
+    std::vector<BlamedFault> verdicts;
     for (const emulator::Fault& fault : run.faults) {
       if (is_unset_variable(fault)) verdicts.push_back({fault});
     }
@@ -101,8 +101,8 @@ std::vector<Ranked> unset_variables(const Build& built, const std::string& symbo
   }
 }
 
-void compare_with_device(const Build& built, const emulator::Program& program, Setup setup, const emulator::Run& run,
-                         const std::string& file, KernelReport& report) {
+void compare_with_device(const Build& built, const emulator::Program& program, KernelSetup setup,
+                         const emulator::Run& run, const std::string& file, KernelReport& report) {
   if (!run.finished) {
     report.covered.emplace_back("Did not run it on the GPU, where it might hang.");
     return;
@@ -116,7 +116,7 @@ void compare_with_device(const Build& built, const emulator::Program& program, S
 }
 
 std::vector<std::string> caveats_of(const KernelRequest& request, const Build& built, const emulator::Program& program,
-                                    const Setup& setup, const emulator::Run& run) {
+                                    const KernelSetup& setup, const emulator::Run& run) {
   const emulator::Launch& launch = setup.launch;
   std::vector<std::string> caveats = setup.caveats;
   if (!launch.sample.empty())
@@ -131,7 +131,7 @@ std::vector<std::string> caveats_of(const KernelRequest& request, const Build& b
   return caveats;
 }
 
-Intent intent_of(const KernelRequest& request, const Setup& setup) {
+Intent intent_of(const KernelRequest& request, const KernelSetup& setup) {
   const auto scalar = [&](const char* name) {
     const auto found = setup.scalars.find(name);
     return found == setup.scalars.end() ? std::nullopt : std::optional(found->second);
@@ -141,7 +141,7 @@ Intent intent_of(const KernelRequest& request, const Setup& setup) {
 
 /// Expected values may have been computed from the inputs before those were rounded to their buffers' types. Then it
 /// is a run whose shadows start from those numbers that agrees with them.
-std::optional<emulator::Run> run_from_unrounded(const emulator::Program& program, const Setup& setup,
+std::optional<emulator::Run> run_from_unrounded(const emulator::Program& program, const KernelSetup& setup,
                                                 emulator::Launch launch, const emulator::Run& run,
                                                 const Intent& intent) {
   if (setup.unrounded.empty() || intent.expectations.empty() || intent.tolerance.is_given()) return std::nullopt;
@@ -176,7 +176,7 @@ KernelReport check_kernel(const KernelRequest& request) {
   }
   std::vector<std::string> notes;
   if (!built.assembled) notes.emplace_back("No ptxas here takes this PTX, so its legality was not checked.");
-  Setup setup = prepare(request, built, program, notes);
+  KernelSetup setup = prepare(request, built, program, notes);
   emulator::Launch launch = setup.launch;
   if (request.dump_line != 0) launch.dump_line = line_with_code(program, request.dump_line);
   const Intent intent = intent_of(request, setup);

@@ -25,7 +25,7 @@
 namespace lw::debug {
 
 Contents run_on_device(const runtime::Device& device, const std::string& cubin, const std::string& symbol,
-                       const Setup& setup) {
+                       const KernelSetup& setup) {
   const emulator::Launch& launch = setup.launch;
   const runtime::Kernel kernel = runtime::Module(device, {.cubin = cubin}).kernel(symbol);
   std::vector<runtime::Buffer<std::uint8_t>> buffers;
@@ -62,7 +62,7 @@ Contents run_on_device(const runtime::Device& device, const std::string& cubin, 
   return contents;
 }
 
-DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const Setup& setup) {
+DeviceRun run_in_child(const std::string& ptx, const std::string& symbol, const KernelSetup& setup) {
   const support::ScratchFolder folder;
   const std::filesystem::path printed = folder.path() / "printed";
   static constexpr const char* gpu_key = "gpu";
@@ -140,7 +140,7 @@ std::string compare_output(const emulator::Run& run, const DeviceRun& real, std:
 /// Likewise.
 std::string compare_buffers(const emulator::Run& run, const DeviceRun& real, std::vector<std::string>& covered,
                             Finding& finding) {
-  const Difference difference = compare_bits(run, real.contents);
+  const DeviceDifference difference = compare_bits(run, real.contents);
   if (difference.elements == 0) return {};
   covered.push_back(fmt::format("On {}, {} of {} elements have the same bits as in the emulator{}.", real.gpu,
                                 difference.elements - difference.unequal, difference.elements,
@@ -154,8 +154,8 @@ std::string compare_buffers(const emulator::Run& run, const DeviceRun& real, std
 
 }  // namespace
 
-Difference compare_bits(const emulator::Run& run, const Contents& device) {
-  Difference difference;
+DeviceDifference compare_bits(const emulator::Run& run, const Contents& device) {
+  DeviceDifference difference;
   for (int index = 0; index < std::ssize(run.buffers); ++index) {
     const emulator::Buffer& model = run.buffers[index];
     emulator::Buffer real = model;

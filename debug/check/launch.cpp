@@ -103,7 +103,7 @@ class Guess {
     describe_sizes(launches);
   }
 
-  Setup setup;
+  KernelSetup setup;
   std::vector<std::string> notes;
   bool has_large_integer = false;
   bool fits_source = true;  ///< False if the source's grid is made for other arguments.
@@ -148,7 +148,7 @@ class Guess {
 
   /// Returns what it assumed.
   std::string infer_argument(std::size_t index) {
-    const Parameter& parameter = parameters_[index];
+    const KernelParameter& parameter = parameters_[index];
     const std::size_t bytes = variable(index).bytes;
     std::vector<Buffer>& buffers = setup.launch.buffers;
     std::uint64_t bits = emulator::address_of(buffers.size());
@@ -231,7 +231,7 @@ class Guess {
 
   const KernelRequest& request_;
   const emulator::Program& program_;
-  std::vector<Parameter> parameters_;
+  std::vector<KernelParameter> parameters_;
   bool shrinks_;
   int unknown_;
   std::optional<SourceLaunch> written_;  ///< As the source has it,
@@ -269,7 +269,7 @@ void note_target(const KernelRequest& request, const Build& built, const emulato
   }
 }
 
-Setup set_up(const KernelRequest& request, const Build& built, const emulator::Program& program, int unknown) {
+KernelSetup set_up(const KernelRequest& request, const Build& built, const emulator::Program& program, int unknown) {
   std::vector<std::string> notes;
   const detail::HostCode code(built.own_code);
   const std::vector<SourceLaunch> launches = SourceLaunch::all_of(code, program.functions[program.kernel].name);
@@ -322,7 +322,7 @@ struct Alternative {
 };
 
 /// The integer buffers that a run only read, and whose contents were made up.
-std::vector<std::size_t> index_buffers(const Setup& setup, const emulator::Run& run) {
+std::vector<std::size_t> index_buffers(const KernelSetup& setup, const emulator::Run& run) {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < run.buffers.size(); ++i) {
     const ElementType& type = run.buffers[i].type;
@@ -334,7 +334,7 @@ std::vector<std::size_t> index_buffers(const Setup& setup, const emulator::Run& 
 }
 
 /// A size that is not stated is most likely that of the block, of its rows, or of the whole launch.
-std::vector<Alternative> alternatives_to(const Setup& setup, bool has_indices) {
+std::vector<Alternative> alternatives_to(const KernelSetup& setup, bool has_indices) {
   const long long block = volume(setup.launch.block);
   const long long all = std::min(block * volume(setup.launch.grid), most_indices);
   std::vector<long long> integers{assumed_integer};
@@ -351,7 +351,7 @@ std::vector<Alternative> alternatives_to(const Setup& setup, bool has_indices) {
 }
 
 /// Fills in the indices, and says what was assumed.
-void apply(const Alternative& other, const emulator::Run& first, Setup& setup) {
+void apply(const Alternative& other, const emulator::Run& first, KernelSetup& setup) {
   std::vector<std::string> assumed;
   if (other.unknown != assumed_integer) {
     for (const std::string& name : setup.guessed) assumed.push_back(fmt::format("{} is {}", name, other.unknown));
@@ -370,14 +370,14 @@ void apply(const Alternative& other, const emulator::Run& first, Setup& setup) {
 
 }  // namespace
 
-Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
-              std::vector<std::string>& notes) {
-  Setup setup = set_up(request, built, program, assumed_integer);
+KernelSetup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
+                    std::vector<std::string>& notes) {
+  KernelSetup setup = set_up(request, built, program, assumed_integer);
   notes.insert(notes.end(), setup.notes.begin(), setup.notes.end());
   return setup;
 }
 
-void guess_again(const KernelRequest& request, const Build& built, const emulator::Program& program, Setup& setup,
+void guess_again(const KernelRequest& request, const Build& built, const emulator::Program& program, KernelSetup& setup,
                  emulator::Launch& launch, emulator::Run& run, std::vector<std::string>& notes) {
   // The fewer errors that any guess might explain the better, and then the further that the run got.
   const auto badness = [](const emulator::Run& one) {
@@ -385,10 +385,10 @@ void guess_again(const KernelRequest& request, const Build& built, const emulato
     return std::tuple(!one.finished, std::ranges::count_if(one.faults, may_be_guessed),
                       one.finished ? 0 : -one.instructions);
   };
-  std::optional<std::pair<Setup, emulator::Run>> best;
+  std::optional<std::pair<KernelSetup, emulator::Run>> best;
   for (const Alternative& other : alternatives_to(setup, !index_buffers(setup, run).empty())) {
     if (std::ranges::none_of(run.faults, [&](const Fault& fault) { return other.explains(fault); })) continue;
-    Setup tried;
+    KernelSetup tried;
     emulator::Run again;
     try {
       tried = set_up(request, built, program, other.unknown);

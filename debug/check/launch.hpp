@@ -7,12 +7,12 @@
 namespace lw::debug {
 
 /// Takes what the request leaves out from the kernel's attributes, and then from the source. `notes` gains the guesses.
-Setup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
-              std::vector<std::string>& notes);
+KernelSetup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
+                    std::vector<std::string>& notes);
 
 /// If `run` has errors that other plausible values for the guessed arguments do not give, replaces it, `setup`,
 /// `launch` and the notes on them by those of the other values.
-void guess_again(const KernelRequest& request, const Build& built, const emulator::Program& program, Setup& setup,
+void guess_again(const KernelRequest& request, const Build& built, const emulator::Program& program, KernelSetup& setup,
                  emulator::Launch& launch, emulator::Run& run, std::vector<std::string>& notes);
 
 }  // namespace lw::debug

@@ -54,7 +54,7 @@ bool is_unordered(const Fault& fault) {
 KernelReport make_report(const emulator::Program& program, const emulator::Run& run, const std::string& file,
                          const Intent& intent, std::vector<Ranked> others) {
   Judgement judgement = judge_results(program, run, intent);
-  std::vector<Verdict> verdicts;
+  std::vector<BlamedFault> verdicts;
   bool unordered = false;
   for (const Fault& fault : run.faults) {
     if (fault.matters) verdicts.push_back({fault});
@@ -65,9 +65,9 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
   }
   // The barrier that ends a wider race ends these too.
   std::ranges::stable_partition(verdicts,
-                                [](const Verdict& one) { return one.fault.detail != Fault::Detail::within_warp; });
+                                [](const BlamedFault& one) { return one.fault.detail != Fault::Detail::within_warp; });
   // After a race, which elements meet depends on the order that the warps happened to run in.
-  for (Verdict& verdict : judgement.verdicts) {
+  for (BlamedFault& verdict : judgement.verdicts) {
     if (unordered && verdict.fault.kind == FindingKind::lane_mapping) {
       if (judgement.wrong_values == 0) continue;
       verdict = {{.site = verdict.fault.site,

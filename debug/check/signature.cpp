@@ -119,7 +119,7 @@ std::string type_in(std::string_view declaration) {
 
 }  // namespace
 
-std::vector<Parameter> parameters_of(const Build& built, const emulator::Program& program) {
+std::vector<KernelParameter> parameters_of(const Build& built, const emulator::Program& program) {
   const std::string& symbol = program.functions[program.kernel].name;
   const std::size_t count = program.parameters.size();
   const std::string list = parameter_list(symbol);
@@ -128,7 +128,7 @@ std::vector<Parameter> parameters_of(const Build& built, const emulator::Program
   for (const std::string_view rest : after_each(built.source, bare_name(symbol))) {
     if (rest.starts_with('(') && declared.size() != count) declared = items_of(rest.substr(1));
   }
-  std::vector<Parameter> parameters(count);
+  std::vector<KernelParameter> parameters(count);
   for (std::size_t i = 0; i < count; ++i) {
     const std::string_view source = declared.size() == count ? declared[i].substr(0, declared[i].find('=')) : "";
     const std::string_view type = mangled.size() == count ? mangled[i] : source;

@@ -7,13 +7,13 @@
 
 namespace lw::debug {
 
-struct Parameter {
+struct KernelParameter {
   std::string name;
   bool is_pointer = false;
   std::string type;  ///< As `--arg` spells it, of the pointee for a pointer. Empty if it is unknown.
 };
 
-std::vector<Parameter> parameters_of(const Build& built, const emulator::Program& program);
+std::vector<KernelParameter> parameters_of(const Build& built, const emulator::Program& program);
 
 /// "gemm", without its scope or template arguments.
 std::string bare_name(const std::string& symbol);

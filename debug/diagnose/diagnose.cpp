@@ -29,7 +29,7 @@ constexpr double outlier_ratio = 8;
 
 /// The finest comes first, so that a small fault is never taken for coarse rounding while a cause reproduces it
 /// exactly. `inputs` is what became of A and B, if that is known.
-std::vector<Precision> precisions(const Numbers& numbers, const Judge& judge,
+std::vector<Precision> precisions(const UserNumbers& numbers, const Judge& judge,
                                   const std::optional<InputRounding>& inputs) {
   const Form form = numbers.form.value_or(Form{});
   if (numbers.tolerance.is_given() || (numbers.form && !is_float(form.d))) return {{.type = Type::none}};
@@ -58,7 +58,7 @@ std::vector<Precision> precisions(const Numbers& numbers, const Judge& judge,
 }
 
 /// The corner of both matrices that holds the first wrong element.
-Comparison picture(const Numbers& numbers, const std::vector<std::size_t>& wrong) {
+Comparison picture(const UserNumbers& numbers, const std::vector<std::size_t>& wrong) {
   constexpr int most_rows = 8;
   constexpr int most_cols = 8;
   const Matrix& actual = numbers.actual;
@@ -77,7 +77,7 @@ Comparison picture(const Numbers& numbers, const std::vector<std::size_t>& wrong
   return comparison;
 }
 
-std::vector<std::size_t> wrong_elements(const Numbers& numbers, const Judge& judge) {
+std::vector<std::size_t> wrong_elements(const UserNumbers& numbers, const Judge& judge) {
   std::vector<std::size_t> wrong;
   for (std::size_t i = 0; i < numbers.actual.values.size(); ++i) {
     if (!judge.holds(i, i)) wrong.push_back(i);
@@ -85,7 +85,7 @@ std::vector<std::size_t> wrong_elements(const Numbers& numbers, const Judge& jud
   return wrong;
 }
 
-WorstError worst_error(const Numbers& numbers, const Judge& judge) {
+WorstError worst_error(const UserNumbers& numbers, const Judge& judge) {
   const Matrix& expected = numbers.expected;
   const auto measured = [&](std::size_t at) {
     return std::pair(judge.error(at, expected.values[at]), judge.allowed(at, expected.values[at], at));
@@ -108,7 +108,7 @@ WorstError worst_error(const Numbers& numbers, const Judge& judge) {
                                        : ""};
 }
 
-Finding unexplained(const Numbers& numbers, const std::vector<std::size_t>& wrong) {
+Finding unexplained(const UserNumbers& numbers, const std::vector<std::size_t>& wrong) {
   const std::size_t first = wrong.front();
   return {
       .message = fmt::format(
@@ -119,8 +119,9 @@ Finding unexplained(const Numbers& numbers, const std::vector<std::size_t>& wron
 }
 
 /// `may_excuse` lets the cause be one that is no error.
-std::optional<Finding> find_cause(const Numbers& numbers, const Judge& judge, std::span<const Explanation> explanations,
-                                  const std::vector<std::size_t>& wrong, bool may_excuse) {
+std::optional<Finding> find_cause(const UserNumbers& numbers, const Judge& judge,
+                                  std::span<const Explanation> explanations, const std::vector<std::size_t>& wrong,
+                                  bool may_excuse) {
   for (const Explanation& one : explanations) {
     if ((may_excuse || one.kind != FindingKind::rounding) && judge.reproduces(one, wrong))
       return Finding{.kind = one.kind, .operand = one.operand, .message = one.message};
@@ -130,7 +131,7 @@ std::optional<Finding> find_cause(const Numbers& numbers, const Judge& judge, st
 
 }  // namespace
 
-Diagnosis explain(Numbers numbers) {
+Diagnosis explain(UserNumbers numbers) {
   const bool is_derived = !numbers.tolerance.is_given();
   const std::optional<InputRounding> inputs = is_derived ? settle_input_rounding(numbers) : std::nullopt;
   Judge judge(numbers);
@@ -252,7 +253,7 @@ std::vector<double> printing_errors(const Matrix& matrix) {
 
 }  // namespace
 
-Judge::Judge(const Numbers& numbers)
+Judge::Judge(const UserNumbers& numbers)
     : numbers_(&numbers),
       filler_(filler_of(numbers.expected)),
       term_sizes_(numbers.term_sizes.empty() ? guessed_term_sizes(numbers.expected, filler_) : numbers.term_sizes),

@@ -25,7 +25,7 @@ namespace lw::debug::diagnose {
 
 /// No finding if the numbers agree. Otherwise the one cause that reproduces them most closely, or a `wrong-result` that
 /// says that none does.
-Diagnosis explain(Numbers numbers);
+Diagnosis explain(UserNumbers numbers);
 
 struct Explanation {
   FindingKind kind;
@@ -45,7 +45,7 @@ struct Precision {
 /// Decides whether two numbers are the same, given how they were printed and how coarse the arithmetic may have been.
 class Judge {
  public:
-  explicit Judge(const Numbers& numbers);
+  explicit Judge(const UserNumbers& numbers);
 
   Precision precision;
 
@@ -75,7 +75,7 @@ class Judge {
   [[nodiscard]] std::optional<double> factor_along(std::size_t first, int count, std::size_t step) const;
   [[nodiscard]] double size(double value, std::size_t from) const { return term_sizes_[from] + std::abs(value) / 4; }
 
-  const Numbers* numbers_;
+  const UserNumbers* numbers_;
   double filler_;
   std::vector<double> term_sizes_;
   std::vector<double> actual_errors_;  ///< Of printing.
@@ -92,13 +92,13 @@ struct InputRounding {
 };
 
 /// The rounding that a sample of the actual elements shows, if one does. The expected values then follow it.
-std::optional<InputRounding> settle_input_rounding(Numbers& numbers);
+std::optional<InputRounding> settle_input_rounding(UserNumbers& numbers);
 
 /// Causes that change values: types, rounding, operands read in another order, missing terms. Likeliest first.
-std::vector<Explanation> value_explanations(const Numbers& numbers);
+std::vector<Explanation> value_explanations(const UserNumbers& numbers);
 
 /// A cause that only moves the expected values about, or leaves some out.
-std::optional<Finding> find_misplacement(const Numbers& numbers, const Judge& judge, std::size_t wrong);
+std::optional<Finding> find_misplacement(const UserNumbers& numbers, const Judge& judge, std::size_t wrong);
 
 }  // namespace lw::debug::diagnose
 

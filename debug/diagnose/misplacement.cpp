@@ -21,7 +21,7 @@ std::string ranges_text(const std::vector<int>& numbers) { return support::as_ra
 
 class Search {
  public:
-  Search(const Numbers& numbers, const Judge& judge)
+  Search(const UserNumbers& numbers, const Judge& judge)
       : numbers_(&numbers),
         judge_(&judge),
         rows_(numbers.actual.rows),
@@ -211,7 +211,7 @@ class Search {
     return std::nullopt;
   }
 
-  const Numbers* numbers_;
+  const UserNumbers* numbers_;
   const Judge* judge_;
   std::size_t rows_;
   std::size_t cols_;
@@ -223,7 +223,7 @@ class Search {
 
 }  // namespace
 
-std::optional<Finding> find_misplacement(const Numbers& numbers, const Judge& judge, std::size_t wrong) {
+std::optional<Finding> find_misplacement(const UserNumbers& numbers, const Judge& judge, std::size_t wrong) {
   return Search(numbers, judge).run(wrong);
 }
 

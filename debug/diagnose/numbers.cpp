@@ -75,7 +75,7 @@ std::string shape_of(const Matrix& matrix) { return fmt::format("{}x{}", matrix.
 using Side = arrays::ExpectedShape::Side;
 
 /// A D that may be of this shape. With a `layout`, the file may have a row for each lane.
-Matrix read_result(const std::filesystem::path& path, const Numbers& numbers, int rows, int cols,
+Matrix read_result(const std::filesystem::path& path, const UserNumbers& numbers, int rows, int cols,
                    const std::optional<Layout>& layout, Side side) {
   const Form form = numbers.form.value_or(Form{});
   Matrix lanes = read_matrix(
@@ -92,13 +92,13 @@ Matrix read_result(const std::filesystem::path& path, const Numbers& numbers, in
   return d;
 }
 
-Matrix read_expected(const std::filesystem::path& path, const Numbers& numbers) {
+Matrix read_expected(const std::filesystem::path& path, const UserNumbers& numbers) {
   if (!numbers.form) return read_result(path, numbers, 0, 0, std::nullopt, Side::reference);
   const Geometry d = geometry(*numbers.form, Operand::d);
   return read_result(path, numbers, d.rows * d.matrices, d.cols, layout_of(d), Side::reference);
 }
 
-void read_intent(const Paths& paths, Numbers& numbers) {
+void read_intent(const Paths& paths, UserNumbers& numbers) {
   const Form form = numbers.form.value_or(Form{});
   if (paths.a.empty() != paths.b.empty() || (paths.a.empty() && paths.expected.empty())) {
     throw BadInput("say what the result should be: give --expected, or both --a and --b.");
@@ -127,7 +127,7 @@ void read_intent(const Paths& paths, Numbers& numbers) {
 }
 
 /// The form's layout of D if it has the expected shape, or without a form, that of any accumulator of that shape.
-std::optional<Layout> layout_for(const Numbers& numbers) {
+std::optional<Layout> layout_for(const UserNumbers& numbers) {
   const Matrix& d = numbers.expected;
   if (numbers.form) {
     const Geometry g = geometry(*numbers.form, Operand::d);
@@ -143,7 +143,7 @@ std::optional<Layout> layout_for(const Numbers& numbers) {
 
 }  // namespace
 
-void expect_product(Numbers& numbers, const Matrix& a, const Matrix& b) {
+void expect_product(UserNumbers& numbers, const Matrix& a, const Matrix& b) {
   Matrix d{a.rows, b.cols, numbers.c ? numbers.c->values : std::vector<double>(std::size_t{1} * a.rows * b.cols)};
   numbers.term_sizes = d.values;
   for (double& size : numbers.term_sizes) size *= size;
@@ -164,9 +164,9 @@ void expect_product(Numbers& numbers, const Matrix& a, const Matrix& b) {
   numbers.expected = std::move(d);
 }
 
-Numbers read_numbers(const Paths& paths, const std::optional<Form>& form) {
+UserNumbers read_numbers(const Paths& paths, const std::optional<Form>& form) {
   if (form && !is_multiply(*form)) throw BadInput("--form takes an mma or wgmma form, such as m16n8k16.f16.");
-  Numbers numbers{.form = form};
+  UserNumbers numbers{.form = form};
   read_intent(paths, numbers);
   numbers.layout = layout_for(numbers);
   numbers.actual =

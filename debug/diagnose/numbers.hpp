@@ -21,7 +21,7 @@ struct Matrix {
   [[nodiscard]] std::size_t index(int row, int col) const { return static_cast<std::size_t>(row) * cols + col; }
 };
 
-struct Numbers {
+struct UserNumbers {
   Matrix actual;
   Matrix expected;  ///< As given, or else a x b + c.
   std::optional<Form> form;
@@ -35,7 +35,7 @@ struct Numbers {
 };
 
 /// Sets `expected` to a x b + c, and `term_sizes`.
-void expect_product(Numbers& numbers, const Matrix& a, const Matrix& b);
+void expect_product(UserNumbers& numbers, const Matrix& a, const Matrix& b);
 
 /// All but `actual` may be empty.
 struct Paths {
@@ -47,6 +47,6 @@ struct Paths {
 };
 
 /// `actual` is a matrix or a per-lane dump. Throws BadInput if the files do not fit together.
-Numbers read_numbers(const Paths& paths, const std::optional<Form>& form);
+UserNumbers read_numbers(const Paths& paths, const std::optional<Form>& form);
 
 }  // namespace lw::debug::diagnose

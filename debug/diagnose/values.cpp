@@ -85,7 +85,7 @@ struct Sum {
   }
 };
 
-Sum sum_of(const Numbers& numbers, const Matrix& a, const Matrix& b, Read from_a, Read from_b) {
+Sum sum_of(const UserNumbers& numbers, const Matrix& a, const Matrix& b, Read from_a, Read from_b) {
   return {
       {std::move(from_a), true, a.cols}, {std::move(from_b), false, b.rows}, numbers.c ? &*numbers.c : nullptr, a.cols};
 }
@@ -110,7 +110,7 @@ Matrix as_read(Matrix matrix, const InputRounding& how) {
 
 class FromInputs {
  public:
-  FromInputs(const Numbers& numbers, const Matrix& a, const Matrix& b, Explanations& all)
+  FromInputs(const UserNumbers& numbers, const Matrix& a, const Matrix& b, Explanations& all)
       : form_(numbers.form.value_or(Form{})),
         a_(&a),
         b_(&b),
@@ -222,7 +222,7 @@ class FromInputs {
   Sum plain_;
 };
 
-void add_from_expected(const Numbers& numbers, Explanations& all) {
+void add_from_expected(const UserNumbers& numbers, Explanations& all) {
   const Matrix& expected = numbers.expected;
   const bool overflows = std::ranges::any_of(
       expected.values, [](double value) { return std::isfinite(value) && std::isinf(rounded(value, Type::f16)); });
@@ -252,7 +252,7 @@ void add_from_expected(const Numbers& numbers, Explanations& all) {
 
 }  // namespace
 
-std::optional<InputRounding> settle_input_rounding(Numbers& numbers) {
+std::optional<InputRounding> settle_input_rounding(UserNumbers& numbers) {
   if (!numbers.a || !numbers.b || numbers.term_sizes.empty()) return std::nullopt;
   const Matrix& a = *numbers.a;
   const Matrix& b = *numbers.b;
@@ -280,7 +280,7 @@ std::optional<InputRounding> settle_input_rounding(Numbers& numbers) {
   return best;
 }
 
-Explanations value_explanations(const Numbers& numbers) {
+Explanations value_explanations(const UserNumbers& numbers) {
   Explanations all;
   add_from_expected(numbers, all);
   if (numbers.a && numbers.b) FromInputs(numbers, *numbers.a, *numbers.b, all).add_all();

@@ -10,7 +10,7 @@
 
 namespace lw::debug::detail {
 
-Blame::Arrangement Blame::arrangement(const Term& term, int side) {
+Blame::Arrangement Blame::arrangement(const TracedTerm& term, int side) {
   if (term.multiply < 0) return {};
   const auto [known, is_new] = arrangements_.try_emplace({term.multiply, side});
   if (!is_new) return known->second;
@@ -27,7 +27,7 @@ Blame::Arrangement Blame::arrangement(const Term& term, int side) {
     const int matrix = i / width / height;
     const int line = operand == 0 ? i / width % height : i % width;
     const int k = operand == 0 ? i % width : i / width % height;
-    Term one;
+    TracedTerm one;
     one.factor[side] = p_.element(multiply.factors[operand][i], k);
     if (!one.factor[side]) continue;
     known->second.is_grid &= agrees({0, matrix, line}, line_of(one, side)) && agrees({1, matrix, k}, k_of(one, side));
@@ -38,18 +38,18 @@ Blame::Arrangement Blame::arrangement(const Term& term, int side) {
 }
 
 /// How much suggests that one side has the wrong k, when the two disagree.
-std::tuple<bool, bool, bool, bool, int> Blame::k_suspicion(const Sum& sum, const Term& witness, int side) {
+std::tuple<bool, bool, bool, bool, int> Blame::k_suspicion(const Sum& sum, const TracedTerm& witness, int side) {
   std::set<int> ks;
-  for (const Term& term : sum.terms) ks.insert(k_of(term, side));
+  for (const TracedTerm& term : sum.terms) ks.insert(k_of(term, side));
   const Arrangement arranged = arrangement(witness, side);
   return {!arranged.is_grid, ks.size() < sum.terms.size(), *ks.rbegin() >= depth_, !arranged.k_in_order,
           k_of(witness, side)};
 }
 
-void Blame::add_wrong(const Sum& sum, const Term& witness, int row, int col) {
+void Blame::add_wrong(const Sum& sum, const TracedTerm& witness, int row, int col) {
   bool varies[2] = {};
   bool ks_differ = false;
-  for (const Term& term : sum.terms) {
+  for (const TracedTerm& term : sum.terms) {
     for (const int side : {0, 1})
       varies[side] |=
           line_of(term, side) != line_of(witness, side) || term.factor[side].buffer != (side == 0 ? p_.a : p_.b);
@@ -87,9 +87,9 @@ void Blame::settle_displaced() {
   }
 }
 
-std::optional<Verdict> Blame::verdict() {
+std::optional<BlamedFault> Blame::verdict() {
   settle_displaced();
-  const auto* const worst = std::ranges::max_element(mapping_, {}, &Tally::count);
+  const auto* const worst = std::ranges::max_element(mapping_, {}, &BlameTally::count);
   if (worst->count == 0) return std::nullopt;
   return explain_mapping(p_, std::array{p_.a, p_.b, p_.d}[worst - mapping_], worst->row, worst->col, worst->term);
 }
@@ -107,7 +107,7 @@ void judge_stores(const emulator::Program& program, const emulator::Run& run, Ju
       const Site site = store_site(run, index, at);
       if (site == emulator::no_site) continue;
       const Element element = buffer.element(index, at);
-      const emulator::Reading reading = stored_value(run, index, at);
+      const emulator::ValueReading reading = stored_value(run, index, at);
       const bool in_padding = buffer.is_padding(element);
       if (!in_padding && reading.mistaken == Type::none) continue;
       const std::string place = element_text(run.buffers, element, element);
@@ -128,8 +128,8 @@ void judge_stores(const emulator::Program& program, const emulator::Run& run, Ju
   }
 }
 
-std::vector<Verdict> emulated_forms(const emulator::Program& program, const emulator::Run& run) {
-  std::vector<Verdict> verdicts;
+std::vector<BlamedFault> emulated_forms(const emulator::Program& program, const emulator::Run& run) {
+  std::vector<BlamedFault> verdicts;
   for (const auto& [site, form] : run.multiplies) {
     if (!reference::is_emulated(form, run.arch)) continue;
     verdicts.push_back(

@@ -10,33 +10,33 @@
 namespace lw::debug::detail {
 
 /// The elements of D that share one fault, and the first of them.
-struct Tally {
+struct BlameTally {
   int count = 0;
   int row = 0;
   int col = 0;
-  Term term;
+  TracedTerm term;
   std::string detail;
 
   /// True for the first.
-  bool add(int at_row, int at_col, const Term& witness = {}) {
+  bool add(int at_row, int at_col, const TracedTerm& witness = {}) {
     if (count++ == 0) std::tie(row, col, term) = std::tie(at_row, at_col, witness);
     return count == 1;
   }
 };
 
-inline int line_of(const Term& term, int side) { return side == 0 ? term.factor[0].row : term.factor[1].col; }
-inline int k_of(const Term& term, int side) { return side == 0 ? term.factor[0].col : term.factor[1].row; }
+inline int line_of(const TracedTerm& term, int side) { return side == 0 ? term.factor[0].row : term.factor[1].col; }
+inline int k_of(const TracedTerm& term, int side) { return side == 0 ? term.factor[0].col : term.factor[1].row; }
 
 class Blame {
  public:
-  explicit Blame(Product& product) : p_(product) {}
+  explicit Blame(DeclaredProduct& product) : p_(product) {}
 
   /// `sum` has terms, and each belongs in D[row][col].
   void add_right(const Sum& sum, int row, int col) { right_[{row, col}] = sum.terms.back().node; }
   /// `witness` is a term of `sum` that does not belong in D[row][col].
-  void add_wrong(const Sum& sum, const Term& witness, int row, int col);
+  void add_wrong(const Sum& sum, const TracedTerm& witness, int row, int col);
   /// On the buffer that most of the wrong elements point to. Call it once, after the last element.
-  std::optional<Verdict> verdict();
+  std::optional<BlamedFault> verdict();
 
  private:
   /// How an operand of one multiply is arranged.
@@ -49,26 +49,26 @@ class Blame {
   struct Displaced {
     int row;
     int col;
-    Term term;
+    TracedTerm term;
     bool with_own_c;
   };
 
-  Arrangement arrangement(const Term& term, int side);
-  std::tuple<bool, bool, bool, bool, int> k_suspicion(const Sum& sum, const Term& witness, int side);
+  Arrangement arrangement(const TracedTerm& term, int side);
+  std::tuple<bool, bool, bool, bool, int> k_suspicion(const Sum& sum, const TracedTerm& witness, int side);
   void settle_displaced();
 
-  Product& p_;
+  DeclaredProduct& p_;
   int depth_ = p_.buffer(p_.a).cols;
   std::map<std::pair<int, int>, Arrangement> arrangements_;
   std::map<std::pair<int, int>, emulator::Origin> right_;  ///< The first term of each dot product that was found.
   std::vector<Displaced> displaced_;
-  Tally mapping_[3];  ///< A, B and D.
+  BlameTally mapping_[3];  ///< A, B and D.
 };
 
 }  // namespace lw::debug::detail
 
 namespace lw::debug {
 
-std::vector<Verdict> emulated_forms(const emulator::Program& program, const emulator::Run& run);
+std::vector<BlamedFault> emulated_forms(const emulator::Program& program, const emulator::Run& run);
 
 }  // namespace lw::debug

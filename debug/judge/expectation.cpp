@@ -356,7 +356,8 @@ void judge_expectation(const emulator::Run& run, int index, const std::string& f
   while (!numbers.is_wrong(first)) ++first;
   const int row = first / buffer.cols;
   const int col = first % buffer.cols;
-  Verdict verdict{{.site = store_site(run, index, buffer.index(row, col)), .buffer = index}, numbers.picture(row, col)};
+  BlamedFault verdict{{.site = store_site(run, index, buffer.index(row, col)), .buffer = index},
+                      numbers.picture(row, col)};
   verdict.fault.message =
       fmt::format("{}[{}][{}] {}{}. {} of {} elements differ.", buffer.name, row, col,
                   verdict.fault.site == emulator::no_site ? "is never stored, and " : "",

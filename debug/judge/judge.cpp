@@ -30,14 +30,14 @@ std::string k_text(const std::vector<int>& counts, bool (*wanted)(int)) {
 }
 
 /// C as it was before the kernel ran.
-emulator::Buffer initial_c(const Product& p) {
+emulator::Buffer initial_c(const DeclaredProduct& p) {
   emulator::Buffer c = p.buffer(p.c);
   if (!p.run.stores[p.c].before.empty()) c.bytes = p.run.stores[p.c].before;
   return c;
 }
 
 /// An integer product wraps around, as the instructions do.
-std::vector<std::uint64_t> integer_product(const Product& p) {
+std::vector<std::uint64_t> integer_product(const DeclaredProduct& p) {
   const auto whole = [](const emulator::Buffer& of, int row, int col) -> std::uint64_t {
     const std::uint64_t bits = of.get(of.index(row, col));
     return of.type.is_signed ? reference::sign_extended(bits, of.type.bits) : bits;
@@ -70,7 +70,7 @@ void allow_saturation(const emulator::Buffer& d, Expected& expected) {
   }
 }
 
-Expected expected_product(const Product& p) {
+Expected expected_product(const DeclaredProduct& p) {
   const emulator::Buffer& d = p.buffer(p.d);
   const std::vector<double> a = values_of(p.buffer(p.a));
   const std::vector<double> b = values_of(p.buffer(p.b));
@@ -106,7 +106,7 @@ Expected expected_product(const Product& p) {
   return expected;
 }
 
-std::string formula_of(const Product& p) {
+std::string formula_of(const DeclaredProduct& p) {
   const auto times = [](std::optional<double> scale) { return scale ? fmt::format("{:.7g} x ", *scale) : ""; };
   return fmt::format("{} = {}{} x {}{}", p.buffer(p.d).name, times(p.alpha), p.buffer(p.a).name, p.buffer(p.b).name,
                      p.c < 0 ? "" : fmt::format(" + {}{}", times(p.beta), p.buffer(p.c).name));
@@ -114,7 +114,7 @@ std::string formula_of(const Product& p) {
 
 class Judge {
  public:
-  Judge(Product& product, const Tolerance& tolerance)
+  Judge(DeclaredProduct& product, const Tolerance& tolerance)
       : p_(product),
         d_(p_.buffer(p_.d)),
         depth_(p_.buffer(p_.a).cols),
@@ -181,7 +181,7 @@ class Judge {
       if (!sum.faulty) judge_value(row, col, false);
       return;
     }
-    const auto wrong = std::ranges::find_if(sum.terms.rbegin(), sum.terms.rend(), [&](const Term& term) {
+    const auto wrong = std::ranges::find_if(sum.terms.rbegin(), sum.terms.rend(), [&](const TracedTerm& term) {
       return term.factor[0] != Element{p_.a, row, k_of(term, 1)} ||
              term.factor[1] != Element{p_.b, k_of(term, 0), col} || k_of(term, 0) >= depth_;
     });
@@ -197,7 +197,7 @@ class Judge {
       if (addend == Element{p_.c, row, col}) {
         ++count;
       } else if (addend.buffer == p_.c) {
-        wrong_c_.add(row, col, sum.terms.empty() ? Term{} : sum.terms.back());
+        wrong_c_.add(row, col, sum.terms.empty() ? TracedTerm{} : sum.terms.back());
         return false;
       } else if (addend.buffer != p_.d || !d_.is_output) {
         if (c_count_.add(row, col))
@@ -214,18 +214,18 @@ class Judge {
 
   bool judge_depth(const Sum& sum, int row, int col) {
     counts_.assign(depth_, 0);
-    for (const Term& term : sum.terms) ++counts_[k_of(term, 0)];
+    for (const TracedTerm& term : sum.terms) ++counts_[k_of(term, 0)];
     for (int k = 0; sum.sparse && k < depth_; ++k)
       counts_[k] += counts_[k] == 0 && a_[std::size_t{1} * row * depth_ + k] == 0 ? 1 : 0;
     if (std::ranges::all_of(counts_, [](int count) { return count == 1; })) return true;
-    if (!incomplete_.add(row, col, sum.terms.empty() ? Term{} : sum.terms.back())) return false;
+    if (!incomplete_.add(row, col, sum.terms.empty() ? TracedTerm{} : sum.terms.back())) return false;
     const std::string missing = k_text(counts_, [](int count) { return count == 0; });
     const std::string repeated = k_text(counts_, [](int count) { return count > 1; });
     std::string& detail = incomplete_.detail;
     if (!missing.empty()) detail = fmt::format("lacks the products for k = {} of {}", missing, depth_);
     if (!repeated.empty())
       detail += fmt::format("{}has those for k = {} more than once", missing.empty() ? "" : ", and ", repeated);
-    for (const Term& term : sum.zeroed) {
+    for (const TracedTerm& term : sum.zeroed) {
       const int side = term.factor[0] ? 0 : 1;
       if (k_of(term, side) >= depth_ || counts_[k_of(term, side)] != 0) continue;
       blame_zero(term, side);
@@ -241,7 +241,7 @@ class Judge {
   }
 
   /// `side`'s factor is there, so the fault lies with the load of the other.
-  void blame_zero(const Term& term, int side) {
+  void blame_zero(const TracedTerm& term, int side) {
     incomplete_buffer_ = side == 0 ? p_.b : p_.a;
     const std::vector<Site>& loads = p_.run.loads[incomplete_buffer_];
     Site& site = incomplete_.term.site;
@@ -253,21 +253,21 @@ class Judge {
             : "Check the guard on that load.");
   }
 
-  Product& p_;
+  DeclaredProduct& p_;
   const emulator::Buffer& d_;
   int depth_;
   std::vector<double> a_;
   NumberComparison numbers_;
   std::vector<int> counts_;
   Blame blame_{p_};
-  Tally wrong_c_, c_count_, incomplete_, unwritten_, unequal_;
+  BlameTally wrong_c_, c_count_, incomplete_, unwritten_, unequal_;
   int incomplete_buffer_ = p_.d;
   int by_value_ = 0;
 };
 
 /// Whether each result comes from the elements of A and B at its own place, as in a sum of square matrices. Where the
 /// arithmetic is not followed, too few instructions for a product show it.
-bool is_elementwise(Product& p) {
+bool is_elementwise(DeclaredProduct& p) {
   const emulator::Buffer& d = p.buffer(p.d);
   if (d.rows != d.cols || d.cols != p.buffer(p.a).cols || d.cols == 1 || !p.run.multiplies.empty()) return false;
   const bool is_too_short = p.run.instructions * warp_lanes < std::int64_t{d.rows} * d.rows * d.rows;
@@ -277,14 +277,15 @@ bool is_elementwise(Product& p) {
     const Sum& sum = p.sum_at(at / d.cols, at % d.cols);
     const bool shows = sum.followed ? !sum.terms.empty() || !sum.addends.empty() : is_too_short;
     if (!shows || !std::ranges::all_of(sum.addends, is_here) ||
-        !std::ranges::all_of(sum.terms, [&](const Term& term) { return std::ranges::all_of(term.factor, is_here); }))
+        !std::ranges::all_of(sum.terms,
+                             [&](const TracedTerm& term) { return std::ranges::all_of(term.factor, is_here); }))
       return false;
   }
   return true;
 }
 
 /// Without beta, an output named C may be overwritten or added to. The reading that most elements follow holds for all.
-void settle_in_place(Product& p, const Tolerance& tolerance, Judgement& judgement) {
+void settle_in_place(DeclaredProduct& p, const Tolerance& tolerance, Judgement& judgement) {
   const auto wrong_with = [&](int c) {
     p.c = c;
     return NumberComparison(p.run, p.d, expected_product(p), tolerance).wrong_count();
@@ -298,7 +299,7 @@ void settle_in_place(Product& p, const Tolerance& tolerance, Judgement& judgemen
 
 }  // namespace
 
-bool judge_product(Product& product, const Tolerance& tolerance, Judgement& judgement) {
+bool judge_product(DeclaredProduct& product, const Tolerance& tolerance, Judgement& judgement) {
   const emulator::Buffer& a = product.buffer(product.a);
   const emulator::Buffer& b = product.buffer(product.b);
   const emulator::Buffer& d = product.buffer(product.d);
@@ -367,7 +368,7 @@ Judgement judge_results(const emulator::Program& program, const emulator::Run& r
     return judgement;
   }
   if (const auto operands = declared_product(run, intent.beta.has_value()); operands && !is_judged[operands->d]) {
-    Product declared(program, run, *operands, intent);
+    DeclaredProduct declared(program, run, *operands, intent);
     is_judged[operands->d] = judge_product(declared, intent.tolerance, judgement);
   }
   if (judgement.worst_errors.empty()) {

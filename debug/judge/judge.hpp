@@ -8,13 +8,13 @@
 namespace lw::debug {
 
 /// A fault in the results.
-struct Verdict {
+struct BlamedFault {
   emulator::Fault fault;
   Comparison comparison;
 };
 
 struct Judgement {
-  std::vector<Verdict> verdicts;
+  std::vector<BlamedFault> verdicts;
   std::vector<std::string> covered;
   std::vector<std::string> caveats;
   std::vector<WorstError> worst_errors;  ///< One for each buffer that was judged.
@@ -31,7 +31,7 @@ Judgement judge_results(const emulator::Program& program, const emulator::Run& r
 /// Values stored as the wrong type, and stores into the padding between lines.
 void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement);
 /// False if the buffers cannot be judged as a product after all.
-bool judge_product(Product& product, const Tolerance& tolerance, Judgement& judgement);
+bool judge_product(DeclaredProduct& product, const Tolerance& tolerance, Judgement& judgement);
 void judge_expectation(const emulator::Run& run, int index, const std::string& file, const Intent& intent,
                        Judgement& judgement);
 
@@ -45,7 +45,7 @@ struct Misplaced {
 };
 
 /// Explains why `buffer`'s elements are in the wrong places, starting from one term of D[row][col].
-Verdict explain_mapping(Product& product, int buffer, int row, int col, const Term& witness);
+BlamedFault explain_mapping(DeclaredProduct& product, int buffer, int row, int col, const TracedTerm& witness);
 
 /// The change that would put every element right, if one simple change does.
 std::string suggest_fix(const emulator::Buffer& buffer, std::span<const Misplaced> all, char operand,

@@ -16,13 +16,13 @@ constexpr int drawn_rows = 8;
 constexpr int drawn_columns = 4;
 
 /// Whether an output that is updated in place has another of its own elements added to this one, in the right sum.
-bool is_addend(const Product& p, const Sum& sum, int row, int col) {
-  const auto is_own = [&](const Term& term) { return term.factor[0].row == row && term.factor[1].col == col; };
+bool is_addend(const DeclaredProduct& p, const Sum& sum, int row, int col) {
+  const auto is_own = [&](const TracedTerm& term) { return term.factor[0].row == row && term.factor[1].col == col; };
   return p.c == p.d && std::ranges::all_of(sum.terms, is_own);
 }
 
 /// What one term of D[row][col] takes from a buffer, and what it should.
-Misplaced use_of(const Product& p, int buffer, const Sum& sum, const Term& term, int row, int col) {
+Misplaced use_of(const DeclaredProduct& p, int buffer, const Sum& sum, const TracedTerm& term, int row, int col) {
   const auto& [a, b] = term.factor;
   if (buffer == p.a) return {a, {p.a, row, b.row}};
   if (buffer == p.b) return {b, {p.b, a.col, col}};
@@ -32,7 +32,7 @@ Misplaced use_of(const Product& p, int buffer, const Sum& sum, const Term& term,
 }
 
 /// What one instruction held of one buffer, by place in its operand.
-std::map<int, Misplaced> collect(Product& p, int buffer, const Term& witness, int operand) {
+std::map<int, Misplaced> collect(DeclaredProduct& p, int buffer, const TracedTerm& witness, int operand) {
   std::map<int, Misplaced> found;
   const emulator::Buffer& d = p.buffer(p.d);
   const bool scalar = witness.multiply < 0;
@@ -41,7 +41,7 @@ std::map<int, Misplaced> collect(Product& p, int buffer, const Term& witness, in
     const int col = at % d.cols;
     if (p.stored_at(row, col) == emulator::no_site) continue;
     const Sum& sum = p.sum_at(row, col);
-    for (const Term& term : std::views::reverse(sum.terms)) {
+    for (const TracedTerm& term : std::views::reverse(sum.terms)) {
       if (term.multiply != witness.multiply) continue;
       const int place = scalar ? static_cast<int>(found.size()) : operand < 2 ? term.places[operand] : term.element;
       const Misplaced one = use_of(p, buffer, sum, term, row, col);
@@ -73,7 +73,7 @@ std::vector<Misplaced> arrange(std::map<int, Misplaced> found, const emulator::M
 }
 
 /// The elements of one register, as a range if they are neighbours.
-std::string register_text(const Product& p, std::span<const Misplaced> all, const Misplaced& one,
+std::string register_text(const DeclaredProduct& p, std::span<const Misplaced> all, const Misplaced& one,
                           Element Misplaced::* which) {
   std::vector<Element> run;
   for (const Misplaced& other : all) {
@@ -87,7 +87,7 @@ std::string register_text(const Product& p, std::span<const Misplaced> all, cons
   return p.text(run[0]) + (run.size() > 2 ? ",..," : ",") + p.text(run.back());
 }
 
-Comparison draw(const Product& p, std::span<const Misplaced> all, const Misplaced& first, char operand) {
+Comparison draw(const DeclaredProduct& p, std::span<const Misplaced> all, const Misplaced& first, char operand) {
   const bool lanes = first.lane >= 0;
   Comparison comparison{fmt::format("operand {}", operand)};
   const int top = (lanes ? first.lane : first.reg) / drawn_rows * drawn_rows;
@@ -110,8 +110,8 @@ Comparison draw(const Product& p, std::span<const Misplaced> all, const Misplace
 
 bool is_of_wmma(const emulator::Multiply* multiply) { return multiply != nullptr && multiply->is_wmma; }
 
-std::string sentence(const Product& p, int buffer, const Term& witness, std::span<const Misplaced> elements,
-                     const Misplaced& first, char letter) {
+std::string sentence(const DeclaredProduct& p, int buffer, const TracedTerm& witness,
+                     std::span<const Misplaced> elements, const Misplaced& first, char letter) {
   const emulator::Multiply* multiply = witness.multiply < 0 ? nullptr : &p.run.provenance.multiply(witness.multiply);
   const bool has_lanes = multiply != nullptr && first.lane >= 0;
   const std::string held = register_text(p, elements, first, &Misplaced::held);
@@ -146,7 +146,7 @@ std::string sentence(const Product& p, int buffer, const Term& witness, std::spa
 
 }  // namespace
 
-Verdict explain_mapping(Product& p, int buffer, int row, int col, const Term& witness) {
+BlamedFault explain_mapping(DeclaredProduct& p, int buffer, int row, int col, const TracedTerm& witness) {
   const int operand = buffer == p.a || buffer == p.b ? static_cast<int>((buffer == p.b) != witness.swapped) : 2;
   const char letter = operand < 2 ? "ab"[operand] : buffer == p.c ? 'c' : 'd';
   const emulator::Multiply* multiply = witness.multiply < 0 ? nullptr : &p.run.provenance.multiply(witness.multiply);
@@ -156,7 +156,7 @@ Verdict explain_mapping(Product& p, int buffer, int row, int col, const Term& wi
   const auto is_wrong = [](const Misplaced& one) { return one.held != one.expected; };
   const auto first = std::ranges::find_if(elements, is_wrong);
 
-  Verdict verdict{
+  BlamedFault verdict{
       {.kind = FindingKind::lane_mapping, .site = witness.site, .related = {witness.site}, .buffer = buffer}};
   emulator::Fault& fault = verdict.fault;
   const std::vector<Site>& loads = p.run.loads[buffer];

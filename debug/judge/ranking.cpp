@@ -40,7 +40,7 @@ int rank_of(const Fault& fault) {
   }
 }
 
-Finding to_finding(const emulator::Program& program, const emulator::Run& run, const Verdict& verdict,
+Finding to_finding(const emulator::Program& program, const emulator::Run& run, const BlamedFault& verdict,
                    const std::string& file) {
   const Fault& fault = verdict.fault;
   Finding finding{.kind = fault.kind, .file = file, .message = fault.message, .comparison = verdict.comparison};
@@ -73,9 +73,9 @@ void locate(Finding& finding, const emulator::Location& place) {
 }
 
 std::vector<Ranked> findings_of(const emulator::Program& program, const emulator::Run& run,
-                                const std::vector<Verdict>& verdicts, const std::string& file) {
+                                const std::vector<BlamedFault>& verdicts, const std::string& file) {
   std::vector<Ranked> ranked;
-  for (const Verdict& verdict : verdicts)
+  for (const BlamedFault& verdict : verdicts)
     ranked.push_back({rank_of(verdict.fault), to_finding(program, run, verdict, file)});
   return ranked;
 }

@@ -16,6 +16,6 @@ struct Ranked {
 void locate(Finding& finding, const emulator::Location& place);
 
 std::vector<Ranked> findings_of(const emulator::Program& program, const emulator::Run& run,
-                                const std::vector<Verdict>& verdicts, const std::string& file);
+                                const std::vector<BlamedFault>& verdicts, const std::string& file);
 
 }  // namespace lw::debug

@@ -39,7 +39,7 @@ using emulator::Node;
 using emulator::Origin;
 namespace origin = emulator::origin;
 
-emulator::Reading stored_value(const emulator::Run& run, int buffer, std::size_t index) {
+emulator::ValueReading stored_value(const emulator::Run& run, int buffer, std::size_t index) {
   const emulator::Buffer& holder = run.buffers[buffer];
   if (holder.type.bits < 8) return {};
   const int size = holder.type.bits / 8;
@@ -52,8 +52,8 @@ Site store_site(const emulator::Run& run, int buffer, std::size_t index) {
   return sites.empty() ? emulator::no_site : sites[index * run.buffers[buffer].type.bits / 8];
 }
 
-Product::Product(const emulator::Program& code, const emulator::Run& ended, const Operands& operands,
-                 const Intent& intent)
+DeclaredProduct::DeclaredProduct(const emulator::Program& code, const emulator::Run& ended, const Operands& operands,
+                                 const Intent& intent)
     : program(code),
       run(ended),
       a(operands.a),
@@ -63,13 +63,13 @@ Product::Product(const emulator::Program& code, const emulator::Run& ended, cons
       alpha(intent.alpha),
       beta(intent.beta) {}
 
-Site Product::stored_at(int row, int col) const { return store_site(run, d, buffer(d).index(row, col)); }
+Site DeclaredProduct::stored_at(int row, int col) const { return store_site(run, d, buffer(d).index(row, col)); }
 
-Element Product::element(Origin value, int position) const {
+Element DeclaredProduct::element(Origin value, int position) const {
   return element_of(run.provenance, run.buffers, value, position);
 }
 
-void Product::add_product(Term term, Origin x, Origin y, int x_position, int y_position) {
+void DeclaredProduct::add_product(TracedTerm term, Origin x, Origin y, int x_position, int y_position) {
   const Element first = element(x, x_position);
   const Element second = element(y, y_position);
   term.swapped = first.buffer != a && second.buffer != b && (first.buffer == b || second.buffer == a);
@@ -85,11 +85,11 @@ void Product::add_product(Term term, Origin x, Origin y, int x_position, int y_p
   }
 }
 
-const Sum& Product::sum_at(int row, int col) {
+const Sum& DeclaredProduct::sum_at(int row, int col) {
   sum_.terms.clear();
   sum_.zeroed.clear();
   sum_.addends.clear();
-  const emulator::Reading reading = stored_value(run, d, buffer(d).index(row, col));
+  const emulator::ValueReading reading = stored_value(run, d, buffer(d).index(row, col));
   sum_.followed = alpha != 0;
   sum_.sparse = false;
   sum_.faulty = origin::is_faulty(reading.value) || reading.mistaken != Type::none;

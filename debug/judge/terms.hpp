@@ -43,7 +43,7 @@ struct Intent {
 };
 
 /// A product of an element of A and one of B.
-struct Term {
+struct TracedTerm {
   Element factor[2];            ///< From A, then from B, whichever operand each came through.
   bool swapped = false;         ///< A came through operand b.
   int multiply = -1;            ///< The instruction's record, or -1 for a scalar product.
@@ -55,8 +55,8 @@ struct Term {
 
 /// A value as a sum.
 struct Sum {
-  std::vector<Term> terms;
-  std::vector<Term> zeroed;  ///< Products of one element with a constant zero.
+  std::vector<TracedTerm> terms;
+  std::vector<TracedTerm> zeroed;  ///< Products of one element with a constant zero.
   std::vector<Element> addends;
   bool followed = true;  ///< False if anything else went into it.
   bool faulty = false;
@@ -64,9 +64,10 @@ struct Sum {
 };
 
 /// The buffers of D = alpha x A x B + beta x C in one run.
-class Product {
+class DeclaredProduct {
  public:
-  Product(const emulator::Program& code, const emulator::Run& ended, const Operands& operands, const Intent& intent);
+  DeclaredProduct(const emulator::Program& code, const emulator::Run& ended, const Operands& operands,
+                  const Intent& intent);
 
   const emulator::Program& program;
   const emulator::Run& run;
@@ -83,7 +84,7 @@ class Product {
   [[nodiscard]] std::string text(Element element) const { return element_text(run.buffers, element, element); }
 
  private:
-  void add_product(Term term, emulator::Origin x, emulator::Origin y, int x_position, int y_position);
+  void add_product(TracedTerm term, emulator::Origin x, emulator::Origin y, int x_position, int y_position);
 
   Sum sum_;
   std::vector<emulator::Origin> open_;
@@ -93,6 +94,6 @@ class Product {
 Site store_site(const emulator::Run& run, int buffer, std::size_t index);
 
 /// What the kernel left in one element of a buffer that it stored to.
-emulator::Reading stored_value(const emulator::Run& run, int buffer, std::size_t index);
+emulator::ValueReading stored_value(const emulator::Run& run, int buffer, std::size_t index);
 
 }  // namespace lw::debug

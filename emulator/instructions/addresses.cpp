@@ -14,7 +14,7 @@ u64 is_in_space(Machine&, In in, S s) { return space_of(s.value[0]) == in.space 
 u64 map_address(Machine&, In, S s) { return with_rank(s.value[0], s.value[1] & low_bits(32)); }
 u64 rank_of(Machine& m, In, S s) { return rank_in(s.value[0], m.block().rank); }
 
-constexpr Opcode address_table[] = {
+constexpr OpcodeRow address_table[] = {
     {"cvta", per_lane<convert_address, trace_opaque>, 2, "to global shared* local param* const u32 u64"},
     {"isspacep", per_lane<is_in_space, trace_opaque>, 2, "global shared* local"},
     {"mapa", per_lane<map_address, trace_opaque>, 3, "shared::cluster u32 u64"},
@@ -23,6 +23,6 @@ constexpr Opcode address_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> address_opcodes() { return address_table; }
+std::span<const OpcodeRow> address_opcodes() { return address_table; }
 
 }  // namespace lw::emulator

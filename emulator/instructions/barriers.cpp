@@ -134,7 +134,7 @@ void block_barrier(Machine& m, In in) {
 }
 
 void open_cluster_if_complete(Machine& m) {
-  Cluster& cluster = m.cluster();
+  RunningCluster& cluster = m.cluster();
   if (cluster.arrived == 0) return;
   for (const Block& block : cluster.blocks) {
     for (const Warp& warp : block.warps) {
@@ -183,7 +183,7 @@ void cluster_wait(Machine& m, In) {
 
 constexpr std::string_view barrier_qualifiers = "cta sync arrive red aligned popc and or u32 pred";
 
-constexpr Opcode barrier_table[] = {
+constexpr OpcodeRow barrier_table[] = {
     {"bar", block_barrier, 1, barrier_qualifiers, Gather::living, true},
     {"barrier", block_barrier, 1, barrier_qualifiers, Gather::living, true},
     {"barrier.cluster.arrive", cluster_arrive, 0, "release relaxed aligned", Gather::living},
@@ -197,6 +197,6 @@ void recount_barriers(Machine& m) {
   open_cluster_if_complete(m);
 }
 
-std::span<const Opcode> barrier_opcodes() { return barrier_table; }
+std::span<const OpcodeRow> barrier_opcodes() { return barrier_table; }
 
 }  // namespace lw::emulator

@@ -245,7 +245,7 @@ u64 reverse(Machine&, In in, S s) {
   return result;
 }
 
-constexpr Opcode bit_table[] = {
+constexpr OpcodeRow bit_table[] = {
     {"mov", move, 2, "int pred f16 f16x2 f32 f64"},
     {"selp", per_lane<select, trace_select>, 4, "int f32 f64"},
     {"slct", per_lane<select, trace_select>, 4, "int f32 f64 ftz"},
@@ -274,6 +274,6 @@ constexpr Opcode bit_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> bit_opcodes() { return bit_table; }
+std::span<const OpcodeRow> bit_opcodes() { return bit_table; }
 
 }  // namespace lw::emulator

@@ -38,9 +38,9 @@ void deliver(Machine& m, In in, int lane, const Bytes& bytes, std::size_t barrie
              Swizzle swizzle = {}) {
   each_destination(m, in, lane, barrier_arg, [&](u64 to, Mbarrier& barrier) {
     const Agent by = engine_agent(m, barrier, lane);
-    const Place place = m.locate(Space::shared, to, lane, bytes.data.size(), alignment);
+    const MemoryPlace place = m.locate(Space::shared, to, lane, bytes.data.size(), alignment);
     for (std::size_t at = 0; place.region != nullptr && at < bytes.data.size(); at += chunk_bytes) {
-      const Place chunk{place.region, static_cast<std::size_t>(swizzle(static_cast<int>(place.offset + at)))};
+      const MemoryPlace chunk{place.region, static_cast<std::size_t>(swizzle(static_cast<int>(place.offset + at)))};
       if (chunk.offset + chunk_bytes <= place.region->bytes.size())
         m.store(chunk, chunk_bytes, &bytes.data[at], &bytes.origins[at], by);
     }
@@ -72,8 +72,8 @@ Agent bulk_agent(Machine& m, int lane) {
 }
 
 /// Stores, or for cp.reduce combines, one stretch of a bulk store.
-void put(Machine& m, In in, const Scalar& type, const Place& to, std::size_t count, std::uint8_t* data, Origin* origins,
-         Agent by) {
+void put(Machine& m, In in, const Scalar& type, const MemoryPlace& to, std::size_t count, std::uint8_t* data,
+         Origin* origins, Agent by) {
   ++by.stamp.actor;
   if (in.text.starts_with("cp.reduce")) {
     if (type.bits == 0 || count % type.bytes() != 0) m.refuse();
@@ -111,7 +111,7 @@ void copy_bulk(Machine& m, In in) {
     const Space source = loads && in.text.find(".global") != std::string::npos ? Space::global : Space::shared;
     const std::vector<Agent> readers = loads ? source_agents(m, in, lane, 3) : std::vector{bulk_agent(m, lane)};
     if (size > 0) {
-      const Place from = m.locate(source, value_at(m, in.args[1], lane), lane, size, alignment);
+      const MemoryPlace from = m.locate(source, value_at(m, in.args[1], lane), lane, size, alignment);
       for (const Agent& by : readers) m.load(from, size, bytes.data.data(), bytes.origins.data(), by);
     }
     if (loads) {
@@ -190,7 +190,7 @@ void copy_tensor(Machine& m, In in) {
     if (loads) {
       for (std::size_t i = 0; i < size; ++i) box.data[i] = reference::tma_fill(map.fill_nan, i);
       const std::vector<Agent> readers = source_agents(m, in, lane, 2);
-      each_row(m, map, Direction::load, tensor, lane, [&](std::size_t at, const Place& row, std::size_t count) {
+      each_row(m, map, Direction::load, tensor, lane, [&](std::size_t at, const MemoryPlace& row, std::size_t count) {
         for (const Agent& by : readers) m.load(row, count, &box.data[at], &box.origins[at], by);
         if (map.rounds_to_tf32) round_to_tf32(std::span(box.data).subspan(at, count));
       });
@@ -198,13 +198,13 @@ void copy_tensor(Machine& m, In in) {
       continue;
     }
     const Agent by = bulk_agent(m, lane);
-    const Place from = m.locate(Space::shared, value_at(m, in.args[1], lane), lane, size, tma_alignment);
+    const MemoryPlace from = m.locate(Space::shared, value_at(m, in.args[1], lane), lane, size, tma_alignment);
     for (std::size_t at = 0; from.region != nullptr && at < size; at += chunk_bytes) {
-      const Place chunk{from.region, static_cast<std::size_t>(swizzle(static_cast<int>(from.offset + at)))};
+      const MemoryPlace chunk{from.region, static_cast<std::size_t>(swizzle(static_cast<int>(from.offset + at)))};
       if (chunk.offset + chunk_bytes <= from.region->bytes.size())
         m.load(chunk, chunk_bytes, &box.data[at], &box.origins[at], by);
     }
-    each_row(m, map, Direction::store, tensor, lane, [&](std::size_t at, const Place& row, std::size_t count) {
+    each_row(m, map, Direction::store, tensor, lane, [&](std::size_t at, const MemoryPlace& row, std::size_t count) {
       put(m, in, scalar_of(map), row, count, &box.data[at], &box.origins[at], by);
     });
   }
@@ -229,7 +229,7 @@ constexpr std::string_view bulk =
     "shared* global mbarrier::complete_tx::bytes bulk_group multicast::cluster L2::cache_hint 1d 2d 3d 4d 5d tile "
     "add min max inc dec and or xor noftz int f16 bf16 f32 f64";
 
-constexpr Opcode bulk_copy_table[] = {
+constexpr OpcodeRow bulk_copy_table[] = {
     {"cp.async.bulk", copy_bulk, 3, bulk},          {"cp.reduce.async.bulk", copy_bulk, 3, bulk},
     {"cp.async.bulk.tensor", copy_tensor, 2, bulk}, {"cp.reduce.async.bulk.tensor", copy_tensor, 2, bulk},
     {"cp.async.bulk.commit_group", commit_bulk},    {"cp.async.bulk.wait_group", wait_bulk, 1, "read"},
@@ -237,6 +237,6 @@ constexpr Opcode bulk_copy_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> bulk_copy_opcodes() { return bulk_copy_table; }
+std::span<const OpcodeRow> bulk_copy_opcodes() { return bulk_copy_table; }
 
 }  // namespace lw::emulator

@@ -46,7 +46,7 @@ Passed take(Machine& m, const Arg& arg, int lane) {
 void give(Machine& m, const Arg& arg, int lane, const Passed& passed) {
   if (arg.kind == Arg::Kind::frame) {
     const std::size_t size = std::min<std::size_t>(passed.bytes.size(), arg.bits / 8);
-    const Place to = m.locate(Space::local, m.warp->threads[lane].frames.back().base + arg.value, lane, size, 1);
+    const MemoryPlace to = m.locate(Space::local, m.warp->threads[lane].frames.back().base + arg.value, lane, size, 1);
     return m.store(to, size, passed.bytes.data(), passed.origins.data(), m.agent(lane));
   }
   Origins origins{};
@@ -135,13 +135,13 @@ void leave(Machine& m, In) {
   }
 }
 
-constexpr Opcode call_table[] = {
+constexpr OpcodeRow call_table[] = {
     {"call", call, 1, "uni", Gather::none, true},
     {"ret", leave, 0, "uni", Gather::none, true},
 };
 
 }  // namespace
 
-std::span<const Opcode> call_opcodes() { return call_table; }
+std::span<const OpcodeRow> call_opcodes() { return call_table; }
 
 }  // namespace lw::emulator

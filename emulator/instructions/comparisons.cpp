@@ -114,13 +114,13 @@ void comparison(Machine& m, In in) {
 constexpr std::string_view comparison_qualifiers =
     "int f16 f16x2 bf16 bf16x2 f32 f64 ftz eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan and or xor";
 
-constexpr Opcode comparison_table[] = {
+constexpr OpcodeRow comparison_table[] = {
     {"setp", comparison, 3, comparison_qualifiers},
     {"set", comparison, 3, comparison_qualifiers},
 };
 
 }  // namespace
 
-std::span<const Opcode> comparison_opcodes() { return comparison_table; }
+std::span<const OpcodeRow> comparison_opcodes() { return comparison_table; }
 
 }  // namespace lw::emulator

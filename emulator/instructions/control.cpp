@@ -9,7 +9,7 @@ void jump(Machine& m, const Arg& label, Mask lanes) {
   const auto target = static_cast<Site>(label.value);
   for (const int lane : Lanes{lanes}) m.warp->pc[lane] = target;
   // Of the loops still turning late in the budget, the outermost is the one that does not end.
-  Cluster& cluster = m.cluster();
+  RunningCluster& cluster = m.cluster();
   if (target > m.pc || cluster.steps < m.launch.step_limit / 2) return;
   if (cluster.widest_loop == no_site || m.pc - target > cluster.widest_span) {
     cluster.widest_loop = m.site;
@@ -59,7 +59,7 @@ void set_register_count(Machine& m, In in) {
   }
 }
 
-constexpr Opcode control_table[] = {
+constexpr OpcodeRow control_table[] = {
     {"bra", branch, 1, "uni", Gather::none, true},
     {"brx.idx", branch_by_index, 2, "uni", Gather::none, true},
     {"exit", stop, 0, "", Gather::none, true},
@@ -75,6 +75,6 @@ constexpr Opcode control_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> control_opcodes() { return control_table; }
+std::span<const OpcodeRow> control_opcodes() { return control_table; }
 
 }  // namespace lw::emulator

@@ -145,7 +145,7 @@ u64 pack(Machine&, In in, S s) {
   return (s.value[2] << in.type.bits | narrow(0)) << in.type.bits | narrow(1);
 }
 
-constexpr Opcode convert_table[] = {
+constexpr OpcodeRow convert_table[] = {
     {"cvt", convert, 2,
      "int f16 f16x2 bf16 bf16x2 tf32 f32 f64 e4m3x2 e5m2x2 e3m2x2 e2m3x2 e2m1x2 rn rna rz rm rp rni rzi rmi rpi ftz "
      "sat relu satfinite"},
@@ -154,6 +154,6 @@ constexpr Opcode convert_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> convert_opcodes() { return convert_table; }
+std::span<const OpcodeRow> convert_opcodes() { return convert_table; }
 
 }  // namespace lw::emulator

@@ -31,12 +31,12 @@ void copy_async(Machine& m, In in) {
     count = std::min<u64>(count, size);
     std::array<std::uint8_t, chunk_bytes> data{};
     std::array<Origin, chunk_bytes> origins{};
-    const Place source = count > 0 ? m.locate(Space::global, from.value[lane], lane, count, size) : Place{};
+    const MemoryPlace source = count > 0 ? m.locate(Space::global, from.value[lane], lane, count, size) : MemoryPlace{};
     // The read enters the source's history only when the copy lands.
     Agent reader = m.agent(lane);
     reader.is_blind = true;
     m.load(source, count, data.data(), origins.data(), reader);
-    const Place place = m.locate(Space::shared, to.value[lane], lane, size, size);
+    const MemoryPlace place = m.locate(Space::shared, to.value[lane], lane, size, size);
     const auto written = reference::cp_async_bytes(std::span(data).first(count));
     m.store(place, size, written.data(), origins.data(), m.agent(lane, Stamp::in_flight));
     Thread& thread = m.warp->threads[lane];
@@ -65,7 +65,7 @@ void wait_for_copies(Machine& m, In in) {
   }
 }
 
-constexpr Opcode cp_async_table[] = {
+constexpr OpcodeRow cp_async_table[] = {
     {"cp.async", copy_async, 3, "ca cg shared* global L2::*"},
     {"cp.async.commit_group", commit},
     {"cp.async.wait_group", wait_for_copies, 1},
@@ -74,6 +74,6 @@ constexpr Opcode cp_async_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> cp_async_opcodes() { return cp_async_table; }
+std::span<const OpcodeRow> cp_async_opcodes() { return cp_async_table; }
 
 }  // namespace lw::emulator

@@ -23,7 +23,7 @@ void fence_proxy(Machine& m, In in) {
   }
 }
 
-constexpr Opcode fence_table[] = {
+constexpr OpcodeRow fence_table[] = {
     {"fence", fence, 0, "sc acq_rel acquire release cta cluster gpu sys sync_restrict*"},
     {"fence", fence_inits, 0, "mbarrier_init release cluster"},
     {"membar", fence, 0, "cta gl sys"},
@@ -32,6 +32,6 @@ constexpr Opcode fence_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> fence_opcodes() { return fence_table; }
+std::span<const OpcodeRow> fence_opcodes() { return fence_table; }
 
 }  // namespace lw::emulator

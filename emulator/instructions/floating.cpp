@@ -155,7 +155,7 @@ u64 classify(Machine&, In in, S s) {
 constexpr std::string_view rounded = "f16 f16x2 bf16 bf16x2 f32 f64 rn rz rm rp ftz sat relu approx full";
 constexpr std::string_view ordered = "f16 f16x2 bf16 bf16x2 f32 f64 ftz NaN xorsign abs";
 
-constexpr Opcode float_table[] = {
+constexpr OpcodeRow float_table[] = {
     {"add", arithmetic<add, Operation::sum>, 3, rounded},
     {"sub", arithmetic<subtract, Operation::difference>, 3, rounded},
     {"mul", arithmetic<multiply, Operation::product>, 3, rounded},
@@ -180,6 +180,6 @@ constexpr Opcode float_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> float_opcodes() { return float_table; }
+std::span<const OpcodeRow> float_opcodes() { return float_table; }
 
 }  // namespace lw::emulator

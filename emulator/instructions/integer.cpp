@@ -130,7 +130,7 @@ Origins trace_dot(Machine& m, In in, S s, u64) {
   return spread(total, 4);
 }
 
-constexpr Opcode integer_table[] = {
+constexpr OpcodeRow integer_table[] = {
     {"add", per_lane<add<1, false>, trace_add>, 3, "int sat cc"},
     {"addc", per_lane<add<1, true>, trace_opaque>, 3, "int cc"},
     {"sub", per_lane<add<-1, false>, trace_opaque>, 3, "int sat cc"},
@@ -153,6 +153,6 @@ constexpr Opcode integer_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> integer_opcodes() { return integer_table; }
+std::span<const OpcodeRow> integer_opcodes() { return integer_table; }
 
 }  // namespace lw::emulator

@@ -60,9 +60,9 @@ class Access {
     m.cluster().steps += access_steps;
   }
 
-  Place locate(int lane) {
+  MemoryPlace locate(int lane) {
     const u64 address = address_.value[lane];
-    const Place place = m_.locate(in_.space, address, lane, bytes, bytes);
+    const MemoryPlace place = m_.locate(in_.space, address, lane, bytes, bytes);
     if (place.region == &m_.block().shared && address % bytes == 0) {
       shared_ |= lane_bit(lane);
       offsets_[lane] = static_cast<int>(place.offset);
@@ -97,7 +97,7 @@ class Access {
   const Register& address_;
   Mask shared_ = 0;
   std::array<int, warp_lanes> offsets_{};
-  std::array<Place, warp_lanes> places_;
+  std::array<MemoryPlace, warp_lanes> places_;
   std::size_t count_ = 0;
 };
 
@@ -117,7 +117,7 @@ void load(Machine& m, In in) {
   std::array<Register*, 8> targets{};
   for (std::size_t i = 0; i < data.size(); ++i) targets[i] = &m.write(data.item(i));
   for (const int lane : Lanes{m.active}) {
-    const Place place = access.locate(lane);
+    const MemoryPlace place = access.locate(lane);
     if (strong) m.acquire(place, access.bytes, acquired_scope(in));
     by.stamp.lane = lane;
     by.clock = &m.warp->clock_of(lane);
@@ -153,9 +153,9 @@ void store_async(Machine& m, In in) {
   const auto sources = read_items(m, in.args[1]);
   const Register& signals = m.read_address(in.args[2]);
   for (const int lane : Lanes{m.active}) {
-    const Place signal = locate_mbarrier(m, in.space, signals.value[lane], lane);
+    const MemoryPlace signal = locate_mbarrier(m, in.space, signals.value[lane], lane);
     Mbarrier& barrier = mbarrier_at(m, signal, lane);
-    const Place place = access.locate(lane);
+    const MemoryPlace place = access.locate(lane);
     if (place.region != nullptr && place.region != signal.region) {
       m.halt(FindingKind::illegal_form,
              "st.async needs its data and its mbarrier in the same block. Give both addresses to mapa.");
@@ -177,7 +177,7 @@ void atomic(Machine& m, In in) {
   m.result.inexact |= in.type.is_float();
   const bool observes = uses_result(m, in);
   for (const int lane : Lanes{m.active}) {
-    const Place place = access.locate(lane);
+    const MemoryPlace place = access.locate(lane);
     const bool ticket = observes && takes_ticket(m, in, sources[0]->value[lane]);
     if (observes || acquired_scope(in)) m.acquire(place, access.bytes, ticket ? scope_of(in) : acquired_scope(in));
     Agent by = m.agent(lane, flags_of(in));
@@ -212,7 +212,7 @@ constexpr std::string_view reduced =
     "int f16 f16x2 bf16 bf16x2 f32 f64 v2 v4 v8 global shared* relaxed acquire release acq_rel cta cluster gpu sys "
     "noftz and or xor add min max inc dec exch cas L2::*";
 
-constexpr Opcode memory_table[] = {
+constexpr OpcodeRow memory_table[] = {
     {"ld", load, 2, accessed},
     {"ldu", load, 2, accessed},
     {"st", store, 2, accessed},
@@ -228,6 +228,6 @@ constexpr Opcode memory_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> memory_opcodes() { return memory_table; }
+std::span<const OpcodeRow> memory_opcodes() { return memory_table; }
 
 }  // namespace lw::emulator

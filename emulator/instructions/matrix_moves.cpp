@@ -38,7 +38,7 @@ void move_rows(Machine& m, In in, const Arg& address, Image& rows, bool loads) {
   Mask aligned = 0;
   for (const int lane : Lanes{suppliers}) {
     m.use(addresses.origins(lane)[0], "is used as an address");
-    const Place place = m.locate(in.space, addresses.value[lane], lane, chunk_bytes, chunk_bytes);
+    const MemoryPlace place = m.locate(in.space, addresses.value[lane], lane, chunk_bytes, chunk_bytes);
     if (place.region != nullptr && place.region->space != Space::shared) {
       m.halt(FindingKind::out_of_bounds, fmt::format("{} works only on shared memory, but {} gives it {}.",
                                                      in.opcode->name, m.who(lane), m.place_text(place)));
@@ -112,7 +112,7 @@ void transpose(Machine& m, In in) {
   scatter(m, in.args[0], 4, to);
 }
 
-constexpr Opcode matrix_move_table[] = {
+constexpr OpcodeRow matrix_move_table[] = {
     {"ldmatrix", load_matrices, 2, "*", Gather::warp},
     {"stmatrix", store_matrices, 2, "*", Gather::warp},
     {"movmatrix", transpose, 2, "*", Gather::warp},
@@ -120,6 +120,6 @@ constexpr Opcode matrix_move_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> matrix_move_opcodes() { return matrix_move_table; }
+std::span<const OpcodeRow> matrix_move_opcodes() { return matrix_move_table; }
 
 }  // namespace lw::emulator

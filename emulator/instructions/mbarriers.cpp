@@ -4,7 +4,7 @@
 namespace lw::emulator {
 namespace {
 
-Place place_of(Machine& m, In in, std::size_t arg, int lane) {
+MemoryPlace place_of(Machine& m, In in, std::size_t arg, int lane) {
   return locate_mbarrier(m, in.space, m.read_address(in.args[arg]).value[lane], lane);
 }
 
@@ -14,7 +14,7 @@ int count_at(Machine& m, In in, std::size_t arg, int lane) {
 
 void initialise(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
-    const Place place = place_of(m, in, 0, lane);
+    const MemoryPlace place = place_of(m, in, 0, lane);
     const std::array<std::uint8_t, Mbarrier::size_bytes> bytes{};
     m.store(place, bytes.size(), bytes.data(), Register::all_plain.data(), m.agent(lane));
     Mbarrier& barrier = place.region->block->mbarriers[place.offset];
@@ -30,7 +30,7 @@ void initialise(Machine& m, In in) {
 
 void invalidate(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
-    const Place place = place_of(m, in, 0, lane);
+    const MemoryPlace place = place_of(m, in, 0, lane);
     auto& barriers = place.region->block->mbarriers;
     if (const auto found = barriers.find(place.offset); found != barriers.end()) found->second.invalidated = m.site;
   }
@@ -62,7 +62,7 @@ void acquire_from(Machine& m, In in, const Mbarrier& barrier) {
 template <bool Drops>
 void arrive_on(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) {
-    const Place place = place_of(m, in, 1, lane);
+    const MemoryPlace place = place_of(m, in, 1, lane);
     Mbarrier& barrier = mbarrier_at(m, place, lane);
     const int count = count_at(m, in, 2, lane);
     const int arrivals = in.has("expect_tx") ? 1 : count;
@@ -113,7 +113,7 @@ void arrive_after_copies(Machine& m, In in) {
 constexpr std::string_view mbarrier_qualifiers =
     "shared* b64 release acquire relaxed cta cluster expect_tx noComplete parity noinc";
 
-constexpr Opcode mbarrier_table[] = {
+constexpr OpcodeRow mbarrier_table[] = {
     {"mbarrier.init", initialise, 2, mbarrier_qualifiers},
     {"mbarrier.inval", invalidate, 1, mbarrier_qualifiers},
     {"mbarrier.arrive", arrive_on<false>, 2, mbarrier_qualifiers},
@@ -127,15 +127,15 @@ constexpr Opcode mbarrier_table[] = {
 
 }  // namespace
 
-Place locate_mbarrier(Machine& m, Space space, u64 address, int lane) {
-  const Place place = m.locate(space, address, lane, Mbarrier::size_bytes, Mbarrier::size_bytes);
+MemoryPlace locate_mbarrier(Machine& m, Space space, u64 address, int lane) {
+  const MemoryPlace place = m.locate(space, address, lane, Mbarrier::size_bytes, Mbarrier::size_bytes);
   if (place.region == nullptr) throw Halt{};
   if (place.region->space != Space::shared)
     m.halt(FindingKind::out_of_bounds, "an mbarrier must lie in shared memory.");
   return place;
 }
 
-Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane) {
+Mbarrier& mbarrier_at(Machine& m, const MemoryPlace& place, int lane) {
   const auto found = place.region->block->mbarriers.find(place.offset);
   if (found == place.region->block->mbarriers.end()) {
     m.halt(m.program.uses("mbarrier.init") ? FindingKind::race : FindingKind::uninitialized,
@@ -193,6 +193,6 @@ void arrive(Machine& m, Mbarrier& barrier, int arrivals, s64 bytes) {
   }
 }
 
-std::span<const Opcode> mbarrier_opcodes() { return mbarrier_table; }
+std::span<const OpcodeRow> mbarrier_opcodes() { return mbarrier_table; }
 
 }  // namespace lw::emulator

@@ -19,7 +19,7 @@ void mma(Machine& m, In in) {
     immediates.scale_b = selector(in.args[scales + 3]);
   }
   const MultiplyPlan& plan = plan_for(m, form, immediates);
-  Issue issue;
+  MultiplyOperands issue;
   for (const Operand operand : {Operand::a, Operand::b, Operand::c})
     gather_operand(m, plan, issue, operand, in.args[1 + static_cast<int>(operand)]);
   if (is_sparse(form)) gather_operand(m, plan, issue, Operand::metadata, in.args[4]);
@@ -31,12 +31,12 @@ void mma(Machine& m, In in) {
           evaluate(m, plan, issue, {.first_thread = m.warp->index * warp_lanes}));
 }
 
-constexpr Opcode mma_table[] = {
+constexpr OpcodeRow mma_table[] = {
     {"mma", mma, 4, "*", Gather::warp},
 };
 
 }  // namespace
 
-std::span<const Opcode> mma_opcodes() { return mma_table; }
+std::span<const OpcodeRow> mma_opcodes() { return mma_table; }
 
 }  // namespace lw::emulator

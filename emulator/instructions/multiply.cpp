@@ -11,7 +11,8 @@ namespace {
 
 using reference::Placement;
 
-Elements elements_of(Machine& m, const Form& form, Issue& issue, const reference::Matrices& values, Operand operand) {
+Elements elements_of(Machine& m, const Form& form, MultiplyOperands& issue, const reference::Matrices& values,
+                     Operand operand) {
   const Placement* placement = issue.placements[static_cast<int>(operand)];
   if (placement == nullptr) return {};
   const Image& image = issue.image(operand);
@@ -49,7 +50,7 @@ void scale_shadows(const MultiplyPlan& plan, const reference::Matrices& operands
 }
 
 /// Entries that the ISA leaves undefined are a fault, unless they are the emulator's own filling of an unknown buffer.
-void mend_metadata(Machine& m, const Form& form, const Issue& issue, std::vector<u64>& metadata) {
+void mend_metadata(Machine& m, const Form& form, const MultiplyOperands& issue, std::vector<u64>& metadata) {
   const std::vector<u64> defined = reference::defined_metadata(form);
   constexpr int operand = static_cast<int>(Operand::metadata);
   for (std::size_t i = 0; i < metadata.size(); ++i) {
@@ -90,13 +91,14 @@ Form known_form(Machine& m, In in) {
   return known != nullptr ? known->form : form_of(m, in);
 }
 
-void gather_operand(Machine& m, const MultiplyPlan& plan, Issue& issue, Operand operand, const Arg& arg, bool is_move) {
+void gather_operand(Machine& m, const MultiplyPlan& plan, MultiplyOperands& issue, Operand operand, const Arg& arg,
+                    bool is_move) {
   const Geometry g = geometry(plan.form, operand);
   gather(m, arg, registers(g), register_bits(g) / 8, issue.image(operand), is_move);
   issue.placements[static_cast<int>(operand)] = &plan.placements[static_cast<int>(operand)];
 }
 
-Image evaluate(Machine& m, const MultiplyPlan& plan, Issue& issue, Multiply record) {
+Image evaluate(Machine& m, const MultiplyPlan& plan, MultiplyOperands& issue, Multiply record) {
   const Form& form = plan.form;
   reference::Matrices operands;
   for (const Operand operand : reference::input_operands) {

@@ -16,7 +16,7 @@ struct MultiplyPlan {
 };
 
 /// One instruction's operands.
-struct Issue {
+struct MultiplyOperands {
   std::array<Image, operand_count> images;
   std::array<const reference::Placement*, operand_count> placements{};
 
@@ -29,10 +29,10 @@ const MultiplyPlan& plan_for(Machine& m, const Form& form, const Immediates& imm
 Form known_form(Machine& m, In in);
 
 /// Adds the running warp's registers of one operand.
-void gather_operand(Machine& m, const MultiplyPlan& plan, Issue& issue, Operand operand, const Arg& arg,
+void gather_operand(Machine& m, const MultiplyPlan& plan, MultiplyOperands& issue, Operand operand, const Arg& arg,
                     bool is_move = false);
 
 /// The registers of D. `record` is completed and added to the run's provenance.
-Image evaluate(Machine& m, const MultiplyPlan& plan, Issue& issue, Multiply record);
+Image evaluate(Machine& m, const MultiplyPlan& plan, MultiplyOperands& issue, Multiply record);
 
 }  // namespace lw::emulator

@@ -131,7 +131,7 @@ void synchronise(Machine& m, In in) {
   for (const int lane : Lanes{m.active}) m.warp->threads[lane].ordered = m.warp->time;
 }
 
-constexpr Opcode warp_table[] = {
+constexpr OpcodeRow warp_table[] = {
     {"shfl", shuffle, 5, "sync up down bfly idx b32", Gather::mask},
     {"vote", vote, 3, "sync all any uni ballot pred b32", Gather::mask},
     {"match", match, 3, "sync all any b32 b64", Gather::mask},
@@ -143,6 +143,6 @@ constexpr Opcode warp_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> warp_opcodes() { return warp_table; }
+std::span<const OpcodeRow> warp_opcodes() { return warp_table; }
 
 }  // namespace lw::emulator

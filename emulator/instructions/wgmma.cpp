@@ -122,7 +122,7 @@ void run_wgmma(Machine& m, In in, int first_warp) {
   const bool transposed[] = {can_transpose(form) && shared_a && tail() != 0, can_transpose(form) && tail() != 0};
   const MultiplyPlan& plan = plan_for(m, form, immediates);
 
-  Issue issue;
+  MultiplyOperands issue;
   Clock known;
   u64 descriptors[2] = {};
   for (int i = 0; i < warpgroup_warps; ++i) {
@@ -230,7 +230,7 @@ void wait_for_multiplies(Machine& m, In in) {
   warp.clock.raise(group_actor(m), {warp.wgmma_finished, 0});
 }
 
-constexpr Opcode wgmma_table[] = {
+constexpr OpcodeRow wgmma_table[] = {
     {"wgmma.mma_async", wgmma, 4, "*", Gather::warp, true},
     {"wgmma.fence", fence_registers, 0, "sync aligned", Gather::warp},
     {"wgmma.commit_group", commit_multiplies, 0, "sync aligned", Gather::warp},
@@ -239,6 +239,6 @@ constexpr Opcode wgmma_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> wgmma_opcodes() { return wgmma_table; }
+std::span<const OpcodeRow> wgmma_opcodes() { return wgmma_table; }
 
 }  // namespace lw::emulator

@@ -93,7 +93,7 @@ void move(Machine& m, In in) {
   const u64 stride = in.args.size() > 2   ? m.uniform(in.args[2]) & low_bits(32)
                      : spelled.by_columns ? fragment.rows
                                           : fragment.cols;
-  const Place start = m.locate(in.space, base, 0, 1, 1);
+  const MemoryPlace start = m.locate(in.space, base, 0, 1, 1);
   if (Fault* found = base % 16 != 0 || stride * width % 128 != 0
                          ? m.fault(FindingKind::misaligned, 0, fault_key::own_operand)
                          : nullptr) {
@@ -112,7 +112,7 @@ void move(Machine& m, In in) {
     const u64 row = i / fragment.cols;
     const u64 col = i % fragment.cols;
     const int lane = place / fragment.lane_bits();
-    const Place at = m.locate(
+    const MemoryPlace at = m.locate(
         in.space, base + (spelled.by_columns ? col * stride + row : row * stride + col) * width / 8, lane, size, 1);
     if (!Loads)
       m.store(at, size, image.bytes() + place / 8, &image.origins[place / 8], m.agent(lane, Stamp::whole_warp));
@@ -212,7 +212,7 @@ constexpr std::string_view wmma_qualifiers =
     "a b c d sync aligned row col m8* m16* m32* global shared* f16 bf16 tf32 f32 f64 s8 u8 s4 u4 b1 s32 satfinite xor "
     "and popc rn rz rm rp";
 
-constexpr Opcode wmma_table[] = {
+constexpr OpcodeRow wmma_table[] = {
     {"wmma.load", move<true>, 2, wmma_qualifiers, Gather::warp},
     {"wmma.store", move<false>, 2, wmma_qualifiers, Gather::warp},
     {"wmma.mma", multiply, 4, wmma_qualifiers, Gather::warp},
@@ -220,6 +220,6 @@ constexpr Opcode wmma_table[] = {
 
 }  // namespace
 
-std::span<const Opcode> wmma_opcodes() { return wmma_table; }
+std::span<const OpcodeRow> wmma_opcodes() { return wmma_table; }
 
 }  // namespace lw::emulator

@@ -17,7 +17,7 @@ void Machine::count_banks(AccessKind kind, int bytes, Mask lanes, const std::arr
   std::ranges::copy(offsets, access.address);
   const Schedule served = schedule(access);
   if (served.ways <= 1) return;
-  const Place place{&block().shared, static_cast<std::size_t>(offsets[first_lane(lanes)])};
+  const MemoryPlace place{&block().shared, static_cast<std::size_t>(offsets[first_lane(lanes)])};
   if (Fault* found = fault(FindingKind::bank_conflict, first_lane(lanes))) {
     found->message = fmt::format(
         "{} on shared {} has a {}-way bank conflict: {} wavefronts where {} would do. Pad or "

@@ -33,14 +33,14 @@ void Machine::use(Origin value, const std::string& how, int buffer) {
   if (found.buffer < 0) found.buffer = buffer;
 }
 
-void Machine::blame(Fault& fault, const Place& place) {
+void Machine::blame(Fault& fault, const MemoryPlace& place) {
   if (place.region == nullptr) return;
   fault.buffer = place.region->buffer;
   if (place.region->space == Space::shared) unblamed_.emplace_back(&fault - result.faults.data(), place);
 }
 
-void Machine::settle_blame(const Cluster& ending) {
-  const auto is_ending = [&](const Place& place) { return place.region->block->cluster == &ending; };
+void Machine::settle_blame(const RunningCluster& ending) {
+  const auto is_ending = [&](const MemoryPlace& place) { return place.region->block->cluster == &ending; };
   std::erase_if(early_reads_, [&](const EarlyRead& early) { return is_ending(early.place); });
   std::erase_if(unblamed_, [&](const auto& entry) {
     const auto& [index, place] = entry;

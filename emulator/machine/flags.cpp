@@ -5,7 +5,7 @@ namespace lw::emulator {
 namespace {
 
 template <class Visit>
-void each_word(const Place& place, std::size_t count, Visit visit) {
+void each_word(const MemoryPlace& place, std::size_t count, Visit visit) {
   if (place.region == nullptr || place.region->space == Space::local) return;
   for (std::size_t word = place.offset / word_bytes; word * word_bytes < place.offset + count; ++word) visit(word);
 }
@@ -33,7 +33,7 @@ void Machine::fence(const Instruction& in) {
   if (!in.has("acquire")) warp->clock.flush(scope_of(in), warp->actor, release_time());
 }
 
-void Machine::acquire(const Place& flag, std::size_t count, std::optional<Scope> scope) {
+void Machine::acquire(const MemoryPlace& flag, std::size_t count, std::optional<Scope> scope) {
   const auto learn = [&](const Clock& news, Scope from) {
     has_used_flags = true;
     warp->note_acquire(active);
@@ -41,9 +41,9 @@ void Machine::acquire(const Place& flag, std::size_t count, std::optional<Scope>
     warp->clock.hear(unacquired(from), news);
   };
   each_word(flag, count, [&](std::size_t word) {
-    for (const int rank : {block().rank, Cluster::every_block}) {
+    for (const int rank : {block().rank, RunningCluster::every_block}) {
       if (const auto near = cluster().flags.find({flag.region, word, rank}); near != cluster().flags.end())
-        learn(near->second, rank == Cluster::every_block ? Scope::cluster : Scope::block);
+        learn(near->second, rank == RunningCluster::every_block ? Scope::cluster : Scope::block);
     }
     if (const auto far = flag.region->flags.find(word); far != flag.region->flags.end()) {
       Clock news;
@@ -53,7 +53,7 @@ void Machine::acquire(const Place& flag, std::size_t count, std::optional<Scope>
   });
 }
 
-void Machine::release(const Instruction& in, std::span<const Place> flags, std::size_t count) {
+void Machine::release(const Instruction& in, std::span<const MemoryPlace> flags, std::size_t count) {
   if (in.has("release") || in.has("acq_rel")) warp->clock.flush(scope_of(in), warp->actor, release_time());
   const bool to_block = warp->clock.has_flushed();
   const bool to_cluster = to_block && cluster().blocks.size() > 1;
@@ -61,10 +61,10 @@ void Machine::release(const Instruction& in, std::span<const Place> flags, std::
   const Clock for_cluster = to_cluster ? warp->clock.released(Scope::cluster) : Clock{};
   const Published published = warp->clock.published(cluster().id);
   std::pair<Published, Published> last{{}, published};  // Neighbouring words mostly have the same history.
-  for (const Place& flag : flags) {
+  for (const MemoryPlace& flag : flags) {
     each_word(flag, count, [&](std::size_t word) {
       if (to_block) cluster().flags[{flag.region, word, block().rank}].join(for_block);
-      if (to_cluster) cluster().flags[{flag.region, word, Cluster::every_block}].join(for_cluster);
+      if (to_cluster) cluster().flags[{flag.region, word, RunningCluster::every_block}].join(for_cluster);
       if (published.empty() || flag.region->space != Space::global) return;
       cluster().has_published = true;
       Published& held = flag.region->flags[word];

@@ -91,7 +91,7 @@ void Machine::place_shared() {
 }
 
 void Machine::start_cluster(std::uint32_t id) {
-  Cluster& started = clusters_.emplace_back();
+  RunningCluster& started = clusters_.emplace_back();
   started.id = id;
   const Dim3& size = launch.cluster;
   const Dim3 place = unflatten(id, {launch.grid[0] / size[0], launch.grid[1] / size[1], launch.grid[2] / size[2]});

@@ -21,8 +21,8 @@ const Machine::SharedVariable* Machine::nearest_shared(std::size_t offset) const
   return nearest;
 }
 
-Place Machine::out_of_bounds(const Place& near, int lane, const std::string& what) {
-  Place nowhere;
+MemoryPlace Machine::out_of_bounds(const MemoryPlace& near, int lane, const std::string& what) {
+  MemoryPlace nowhere;
   const int key = near.region == nullptr ? fault_key::general : near.region->buffer;
   if (Fault* found = latent_fault(FindingKind::out_of_bounds, lane, key, nowhere.fault)) {
     found->matters = true;
@@ -32,7 +32,7 @@ Place Machine::out_of_bounds(const Place& near, int lane, const std::string& wha
   return nowhere;
 }
 
-Place Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
+MemoryPlace Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
   const std::size_t rank = rank_in(address, block().rank);
   if (rank >= cluster().blocks.size()) {
     return out_of_bounds({&block().shared, 0}, lane,
@@ -41,7 +41,7 @@ Place Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
                                      within_window(address)));
   }
   Block& owner = std::cmp_equal(rank, block().rank) ? block() : cluster().blocks[rank];
-  const Place place{&owner.shared, shared_offset(address)};
+  const MemoryPlace place{&owner.shared, shared_offset(address)};
   const SharedVariable* variable = nearest_shared(place.offset);
   if (variable == nullptr) return out_of_bounds(place, lane, ", but the kernel declares none.");
   if (place.offset < variable->start || place.offset + bytes > variable->end) {
@@ -57,12 +57,12 @@ Place Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
   return place;
 }
 
-Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
+MemoryPlace Machine::locate_global(u64 address, int lane, std::size_t bytes) {
   const u64 index = buffer_at(address);
   if (index >= regions_.size())
     return out_of_bounds({}, lane, fmt::format(": {:#x} is in no buffer. Check the pointer.", address));
   Region& region = regions_[index];
-  const Place place{&region, address - address_of(index) - region.short_address};
+  const MemoryPlace place{&region, address - address_of(index) - region.short_address};
   const bool early = launch.starts_early && region.buffer >= 0 && warp->clock[Clock::previous_grid].seen == 0;
   if (Fault* found = early ? fault(FindingKind::missing_wait, lane, fault_key::early_grid) : nullptr) {
     found->message = fmt::format("{} reaches {} while the kernel before may still run. Put griddepcontrol.wait first.",
@@ -91,12 +91,12 @@ Place Machine::locate_global(u64 address, int lane, std::size_t bytes) {
   return place;
 }
 
-Place Machine::locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment) {
+MemoryPlace Machine::locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment) {
   if (has_short_addresses(space)) address = lengthened(address);
   if (space == Space::param && address == within_window(address)) space = Space::local;
   if (space == Space::generic) space = space_of(address);
   Thread& thread = warp->threads[lane];
-  Place place{&thread.stack, within_window(address)};
+  MemoryPlace place{&thread.stack, within_window(address)};
   if (space == Space::local) {
     if (place.offset + bytes > thread.stack.bytes.size())
       return out_of_bounds(place, lane, ". Check the index of a local array.");

@@ -63,7 +63,7 @@ class Machine {
   Site pc = 0;
   Site site = 0;  ///< `pc`, or else the call from the user's file that led to it.
   [[nodiscard]] Block& block() const { return *warp->block; }
-  [[nodiscard]] Cluster& cluster() const { return *warp->block->cluster; }
+  [[nodiscard]] RunningCluster& cluster() const { return *warp->block->cluster; }
   /// Counts whatever could end another thread's wait.
   std::uint64_t events = 0;
 
@@ -95,12 +95,13 @@ class Machine {
   /// Between shared variables, so that an overrun lands in none.
   static constexpr std::size_t least_shared_gap = 128;
   /// Reports an address that is out of bounds or misaligned.
-  Place locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment);
+  MemoryPlace locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment);
 
   // memory.cpp
   [[nodiscard]] Agent agent(int lane, std::uint8_t flags = 0) const;
-  void load(const Place& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by);
-  void store(const Place& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins, const Agent& by);
+  void load(const MemoryPlace& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by);
+  void store(const MemoryPlace& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins,
+             const Agent& by);
   Page& page(Region& region, std::size_t offset);
   Origin& origin_at(Region& region, std::size_t offset) { return page(region, offset).origin_at(offset); }
 
@@ -112,8 +113,8 @@ class Machine {
   [[nodiscard]] static bool follows(const Agent& agent, const Stamp& earlier, bool was_read = false);
   /// Whether `earlier` is over, which is enough for a later write, or for a read that no cache serves.
   [[nodiscard]] static bool comes_after(const Agent& agent, const Stamp& earlier, bool was_read = false);
-  void check_read(const Place& place, std::size_t count, const Agent& by);
-  void check_write(const Place& place, std::size_t count, const Agent& by, bool changes);
+  void check_read(const MemoryPlace& place, std::size_t count, const Agent& by);
+  void check_write(const MemoryPlace& place, std::size_t count, const Agent& by, bool changes);
   /// Turns a finished cp.async into a read and a write by `as`.
   void land(const AsyncCopy& copy, const Stamp& as);
   /// A race on a read does no harm if the value is never used. These are such reads, and the faults that they caused.
@@ -128,9 +129,9 @@ class Machine {
   void fence(const Instruction& in);
   /// Learns what was published through `count` bytes that an atomic or volatile access reads, at once within the scope
   /// that it acquires at and otherwise at the next fence,
-  void acquire(const Place& flag, std::size_t count, std::optional<Scope> scope);
+  void acquire(const MemoryPlace& flag, std::size_t count, std::optional<Scope> scope);
   /// and publishes through those that it writes whatever a fence has covered.
-  void release(const Instruction& in, std::span<const Place> flags, std::size_t count);
+  void release(const Instruction& in, std::span<const MemoryPlace> flags, std::size_t count);
   bool has_used_flags = false;  ///< Some order came from a flag.
 
   // lifetimes.cpp
@@ -144,14 +145,14 @@ class Machine {
   Fault* latent_fault(FindingKind kind, int lane, int key, Origin& value);
   void use(Origin value, const std::string& how, int buffer = -1);
   /// Blames the buffer that `place` is, or whose data it comes to hold.
-  void blame(Fault& fault, const Place& place);
-  void settle_blame(const Cluster& ending);
+  void blame(Fault& fault, const MemoryPlace& place);
+  void settle_blame(const RunningCluster& ending);
   [[noreturn]] void halt(FindingKind kind, const std::string& message, std::vector<Site> related = {});
   [[noreturn]] void refuse(const std::string& what = {}) const;
 
   // names.cpp
   /// "byte 64 of tile", or "A[3][5]".
-  [[nodiscard]] std::string place_text(const Place& place) const;
+  [[nodiscard]] std::string place_text(const MemoryPlace& place) const;
   /// "lane 5", or "thread 37 of block (1,0,0)".
   [[nodiscard]] std::string who(int lane) const { return who(*warp, lane); }
   [[nodiscard]] std::string who(const Warp& of, int lane) const;
@@ -184,25 +185,26 @@ class Machine {
   void collect_stores();
 
   void run_grid();
-  bool run_cluster(Cluster& running);
+  bool run_cluster(RunningCluster& running);
   bool run_warp(Warp& running);
   void run_group(Mask group, Site meeting);
   void execute(const Instruction& instruction);
   bool release_parked();
-  [[noreturn]] void report_stall(Cluster& stalled);
-  [[noreturn]] void report_endless(Cluster& running, bool spinning);
+  [[noreturn]] void report_stall(RunningCluster& stalled);
+  [[noreturn]] void report_endless(RunningCluster& running, bool spinning);
 
   u64 special(const std::string& name, int lane);
   [[nodiscard]] const SharedVariable* nearest_shared(std::size_t offset) const;
-  Place locate_shared(u64 address, int lane, std::size_t bytes);
-  Place locate_global(u64 address, int lane, std::size_t bytes);
-  Place out_of_bounds(const Place& near, int lane, const std::string& what);
-  void report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
-  void note_suspect(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
-  void trace_suspects(const Place& from, std::size_t count, Origin* origins, const Agent& by);
-  void check_proxy(const Place& place, const Agent& by, const Stamp& write);
-  void check_history(const Page& holder, const Cell& cell, const Place& place, const Agent& by, bool writes);
-  void remember(Page& holder, Cell& cell, const Stamp& stamp) const;
+  MemoryPlace locate_shared(u64 address, int lane, std::size_t bytes);
+  MemoryPlace locate_global(u64 address, int lane, std::size_t bytes);
+  MemoryPlace out_of_bounds(const MemoryPlace& near, int lane, const std::string& what);
+  void report_conflict(const MemoryPlace& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
+  void note_suspect(const MemoryPlace& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
+  void trace_suspects(const MemoryPlace& from, std::size_t count, Origin* origins, const Agent& by);
+  void check_proxy(const MemoryPlace& place, const Agent& by, const Stamp& write);
+  void check_history(const Page& holder, const MemoryCell& cell, const MemoryPlace& place, const Agent& by,
+                     bool writes);
+  void remember(Page& holder, MemoryCell& cell, const Stamp& stamp) const;
   void prune(History& history) const;
   [[nodiscard]] bool is_silent(std::uint32_t id) const { return id < silent_clusters_.size() && silent_clusters_[id]; }
   void report_outlived(const Warp& visitor, int lane, const Block& owner);
@@ -221,7 +223,7 @@ class Machine {
   };
   struct EarlyRead {
     std::size_t fault = 0;
-    Place place;
+    MemoryPlace place;
     Stamp read;
     std::uint32_t open_group = 0;  ///< The oldest that the reader itself had not waited for.
   };
@@ -235,7 +237,7 @@ class Machine {
   std::vector<Overwrite> overwrites_;
   std::deque<Region> regions_;  ///< The buffers, and then the variables.
   std::vector<u64> variable_addresses_;
-  std::list<Cluster> clusters_;
+  std::list<RunningCluster> clusters_;
   std::vector<bool> silent_clusters_;  ///< They ended without publishing, so nothing can come after their accesses.
   Rerun rerun_;
   bool fences_global_proxy_ = false;  ///< Whether any fence.proxy.async of the program covers global memory.
@@ -244,7 +246,7 @@ class Machine {
   std::vector<std::any> memos_;
   std::vector<std::uint8_t> bank_samples_;
   std::map<std::tuple<FindingKind, int, int>, Known> known_faults_;
-  std::vector<std::pair<std::size_t, Place>> unblamed_;
+  std::vector<std::pair<std::size_t, MemoryPlace>> unblamed_;
   std::vector<EarlyRead> early_reads_;
   std::int64_t idle_polls_ = 0;
   std::uint64_t events_at_poll_ = 0;
@@ -256,9 +258,9 @@ class Machine {
 /// Opens the barriers that were waiting only for a warp that has now exited.
 void recount_barriers(Machine& m);
 /// Halts unless an mbarrier can lie there.
-Place locate_mbarrier(Machine& m, Space space, u64 address, int lane);
+MemoryPlace locate_mbarrier(Machine& m, Space space, u64 address, int lane);
 /// The barrier at such a place, which must have been initialised.
-Mbarrier& mbarrier_at(Machine& m, const Place& place, int lane);
+Mbarrier& mbarrier_at(Machine& m, const MemoryPlace& place, int lane);
 /// For asynchronous work that reports to `barrier`, and so is over once its phase is.
 Agent engine_agent(const Machine& m, const Mbarrier& barrier, int lane);
 void arrive(Machine& m, Mbarrier& barrier, int arrivals, s64 bytes);

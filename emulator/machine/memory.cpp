@@ -9,7 +9,7 @@ namespace {
 
 /// Calls `visit(page, offset in it, bytes done, bytes now)` for each page that a range touches.
 template <class Visit>
-void each_page(Machine& m, const Place& place, std::size_t count, Visit visit) {
+void each_page(Machine& m, const MemoryPlace& place, std::size_t count, Visit visit) {
   for (std::size_t done = 0; done < count;) {
     const std::size_t within = (place.offset + done) % Page::bytes;
     const std::size_t now = std::min(count - done, Page::bytes - within);
@@ -41,7 +41,7 @@ Agent Machine::agent(int lane, std::uint8_t flags) const {
           &partial_releases};
 }
 
-void Machine::load(const Place& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by) {
+void Machine::load(const MemoryPlace& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by) {
   if (from.region == nullptr) {
     std::fill_n(bytes, count, 0);
     std::fill_n(origins, count, from.fault);
@@ -62,7 +62,7 @@ void Machine::load(const Place& from, std::size_t count, std::uint8_t* bytes, Or
   }
   if (!unwritten) return;
   const bool local = region.space == Space::local;
-  const Place first = from + (std::find(origins, origins + count, origin::unwritten) - origins);
+  const MemoryPlace first = from + (std::find(origins, origins + count, origin::unwritten) - origins);
   Origin value = 0;
   const int key = local ? fault_key::general : static_cast<int>(nearest_shared(first.offset)->start);
   if (Fault* found = latent_fault(FindingKind::uninitialized, by.stamp.lane, key, value)) {
@@ -80,7 +80,7 @@ void Machine::load(const Place& from, std::size_t count, std::uint8_t* bytes, Or
   std::replace(origins, origins + count, origin::unwritten, value);
 }
 
-void Machine::store(const Place& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins,
+void Machine::store(const MemoryPlace& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins,
                     const Agent& by) {
   if (to.region == nullptr) return;
   Region& region = *to.region;

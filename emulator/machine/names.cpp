@@ -10,7 +10,7 @@ std::string Machine::who(const Warp& of, int lane) const {
   return text;
 }
 
-std::string Machine::place_text(const Place& place) const {
+std::string Machine::place_text(const MemoryPlace& place) const {
   if (place.region == nullptr) return "an address outside memory";
   const Region& region = *place.region;
   const auto offset = static_cast<s64>(place.offset);

@@ -26,7 +26,7 @@ void warn_of_uncleared(Machine& m, Origin value, int lane) {
 
 Origin Machine::value_of(const Origin* bytes, int count, u64 bits, Type type, int lane) {
   const Provenance& provenance = result.provenance;
-  const Reading reading = provenance.read(bytes, count, bits, type);
+  const ValueReading reading = provenance.read(bytes, count, bits, type);
   if (origin::is_input(reading.value) && result.buffers[origin::buffer_of(reading.value)].is_uncleared)
     warn_of_uncleared(*this, reading.value, lane);
   if (reading.mistaken == Type::none) return reading.value;

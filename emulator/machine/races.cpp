@@ -11,10 +11,10 @@ constexpr std::size_t most_suspect_reads = 1 << 18;
 constexpr std::size_t short_history = 16;
 
 void split_cells(Page& page, int shift) {
-  std::vector<Cell> finer(Page::bytes >> shift);
+  std::vector<MemoryCell> finer(Page::bytes >> shift);
   std::vector<History> histories;
   for (std::size_t i = 0; i < finer.size(); ++i) {
-    Cell& cell = finer[i] = page.cells[i >> (page.cell_shift - shift)];
+    MemoryCell& cell = finer[i] = page.cells[i >> (page.cell_shift - shift)];
     if (cell.earlier == 0) continue;
     histories.push_back(page.histories[cell.earlier - 1]);
     cell.earlier = histories.size();
@@ -25,14 +25,14 @@ void split_cells(Page& page, int shift) {
 }
 
 template <class Visit>
-void each_cell(Machine& m, const Place& place, std::size_t count, Visit visit) {
+void each_cell(Machine& m, const MemoryPlace& place, std::size_t count, Visit visit) {
   const int shift = std::countr_zero(place.offset | count | 4);
   for (std::size_t at = place.offset; at < place.offset + count;) {
     Page& page = m.page(*place.region, at);
     if (shift < page.cell_shift) split_cells(page, shift);
     const std::size_t end = std::min(place.offset + count, (at / Page::bytes + 1) * Page::bytes);
     for (; at < end; at += std::size_t{1} << page.cell_shift) {
-      visit(page, page.cell_at(at), Place{place.region, at});
+      visit(page, page.cell_at(at), MemoryPlace{place.region, at});
     }
   }
 }
@@ -81,7 +81,7 @@ bool is_ordered(const Agent& by, bool writes, const Stamp& earlier, bool was_rea
 }
 
 /// Whether the bulk store that made `write` is known to have read its source, which is all that .read waits for.
-bool waited_for_source_only(const Agent& by, const Place& place, Stamp write) {
+bool waited_for_source_only(const Agent& by, const MemoryPlace& place, Stamp write) {
   --write.actor;
   return write.is(Stamp::engine) && place.region->space == Space::global && has_heard(by, write, Gap::no_release);
 }
@@ -190,7 +190,8 @@ bool Machine::comes_after(const Agent& agent, const Stamp& earlier, bool was_rea
          has_heard(agent, earlier, earlier.is(Stamp::engine) ? Gap::no_release : Gap::narrow_release, was_read);
 }
 
-void Machine::note_suspect(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote) {
+void Machine::note_suspect(const MemoryPlace& place, const Agent& by, bool writes, const Stamp& other,
+                           bool other_wrote) {
   const Stamp& read = writes ? other : by.stamp;
   // The history may have dropped other clusters' reads.
   has_certain_race = has_certain_race || (writes && other_wrote) || read.is(Stamp::engine) || read.is(Stamp::strong) ||
@@ -206,7 +207,7 @@ void Machine::note_suspect(const Place& place, const Agent& by, bool writes, con
   to = std::max(to, read.time);
 }
 
-void Machine::trace_suspects(const Place& from, std::size_t count, Origin* origins, const Agent& by) {
+void Machine::trace_suspects(const MemoryPlace& from, std::size_t count, Origin* origins, const Agent& by) {
   for (std::size_t i = 0; i < count; ++i) {
     const auto found = rerun_.traced->find({by.stamp.cluster, by.stamp.actor, (from.offset + i) / word_bytes});
     if (found != rerun_.traced->end() && by.stamp.time >= found->second.first && by.stamp.time <= found->second.second)
@@ -214,7 +215,8 @@ void Machine::trace_suspects(const Place& from, std::size_t count, Origin* origi
   }
 }
 
-void Machine::report_conflict(const Place& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote) {
+void Machine::report_conflict(const MemoryPlace& place, const Agent& by, bool writes, const Stamp& other,
+                              bool other_wrote) {
   // A compare-and-swap loop starts from a plain read, whose value is only a guess.
   const Instruction& writer = program.code[writes ? pc : other.site];
   const bool is_guess = !both_strong(by.stamp, other) || by.stamp.has_warp_scope() || other.has_warp_scope();
@@ -281,7 +283,7 @@ void Machine::prune(History& history) const {
   while (history.guarded > 0 && is_widely_strong(touches[history.guarded - 1].stamp)) --history.guarded;
 }
 
-void Machine::remember(Page& holder, Cell& cell, const Stamp& stamp) const {
+void Machine::remember(Page& holder, MemoryCell& cell, const Stamp& stamp) const {
   Touch& latest = cell.latest;
   const Mask lane = lane_bit(stamp.lane);
   const bool alike = same_actor(latest.stamp, stamp) && latest.stamp.flags == stamp.flags;
@@ -308,7 +310,8 @@ void Machine::remember(Page& holder, Cell& cell, const Stamp& stamp) const {
   latest = {stamp, lane};
 }
 
-void Machine::check_history(const Page& holder, const Cell& cell, const Place& place, const Agent& by, bool writes) {
+void Machine::check_history(const Page& holder, const MemoryCell& cell, const MemoryPlace& place, const Agent& by,
+                            bool writes) {
   // A strong read that comes before this access has seen the strong writes before it, so they are over, and so are the
   // strong reads that those overwrote.
   bool observed = false;
@@ -337,7 +340,7 @@ void Machine::check_history(const Page& holder, const Cell& cell, const Place& p
     check(history.touches[i]);
 }
 
-void Machine::check_proxy(const Place& place, const Agent& by, const Stamp& write) {
+void Machine::check_proxy(const MemoryPlace& place, const Agent& by, const Stamp& write) {
   const bool shared = place.region->space == Space::shared;
   if (shared ? write.time < (*by.clock)[write.actor].fenced : fences_global_proxy_) return;
   if (Fault* found = fault(FindingKind::missing_wait, by.stamp.lane, fault_key::unfenced_proxy)) {
@@ -350,9 +353,9 @@ void Machine::check_proxy(const Place& place, const Agent& by, const Stamp& writ
   }
 }
 
-void Machine::check_read(const Place& place, std::size_t count, const Agent& by) {
+void Machine::check_read(const MemoryPlace& place, std::size_t count, const Agent& by) {
   const bool shared = place.region->space == Space::shared;
-  each_cell(*this, place, count, [&](Page& holder, Cell& cell, const Place& at) {
+  each_cell(*this, place, count, [&](Page& holder, MemoryCell& cell, const MemoryPlace& at) {
     if (const Stamp& write = cell.write) {
       if (write.is(Stamp::strong)) {
         check_history(holder, cell, at, by, false);
@@ -378,9 +381,9 @@ void Machine::check_read(const Place& place, std::size_t count, const Agent& by)
   });
 }
 
-void Machine::check_write(const Place& place, std::size_t count, const Agent& by, bool changes) {
+void Machine::check_write(const MemoryPlace& place, std::size_t count, const Agent& by, bool changes) {
   const bool strong = by.stamp.is(Stamp::strong);
-  each_cell(*this, place, count, [&](Page& holder, Cell& cell, const Place& at) {
+  each_cell(*this, place, count, [&](Page& holder, MemoryCell& cell, const MemoryPlace& at) {
     Stamp stamp = by.stamp;
     Stamp& write = cell.write;
     const bool plain = write && !write.is(Stamp::strong);
@@ -418,7 +421,7 @@ void Machine::finish_source(const AsyncCopy& copy, Stamp as) {
   const auto now = std::span(region->bytes).subspan(copy.from.offset, source.size());
   const auto same = static_cast<std::size_t>(std::ranges::mismatch(source, now).in1 - source.begin());
   if (same < source.size() && rerun_.traced == nullptr) {
-    const Place changed = copy.from + same;
+    const MemoryPlace changed = copy.from + same;
     const Site wait = std::exchange(site, page(*changed.region, changed.offset).cell_at(changed.offset).write.site);
     if (Fault* found = fault(FindingKind::missing_wait, as.lane, region->buffer)) {
       found->related = {copy.site, wait};
@@ -432,14 +435,14 @@ void Machine::finish_source(const AsyncCopy& copy, Stamp as) {
   }
   as.site = copy.site;
   each_cell(*this, copy.from, source.size(),
-            [&](Page& holder, Cell& cell, const Place&) { remember(holder, cell, as); });
+            [&](Page& holder, MemoryCell& cell, const MemoryPlace&) { remember(holder, cell, as); });
 }
 
 void Machine::land(const AsyncCopy& copy, const Stamp& as) {
   finish_source(copy, as);
   if (copy.to.region == nullptr) return;
   if (as.flags == 0) warp->threads[as.lane].wrote = as.time;
-  each_cell(*this, copy.to, copy.bytes, [&](Page&, Cell& cell, const Place&) {
+  each_cell(*this, copy.to, copy.bytes, [&](Page&, MemoryCell& cell, const MemoryPlace&) {
     if (!cell.write.is(Stamp::in_flight)) return;
     const Stamp issued = std::exchange(cell.write, as);
     cell.write.site = issued.site;

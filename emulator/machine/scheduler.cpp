@@ -66,7 +66,7 @@ void Machine::run_grid() {
     if (sampled != launch.sample.end() && clusters_.empty()) return *sampled;
     return launch.sample.empty() || !clusters_.empty() ? lowest : count;
   };
-  const auto run_from = [&](std::list<Cluster>::iterator one) {
+  const auto run_from = [&](std::list<RunningCluster>::iterator one) {
     while (one != clusters_.end()) {
       if (!run_cluster(*one)) {
         ++one;
@@ -102,14 +102,14 @@ Run Machine::run() {
     run_grid();
     result.finished = true;
   } catch (const Halt&) {
-    for (const Cluster& one : clusters_) settle_blame(one);
+    for (const RunningCluster& one : clusters_) settle_blame(one);
   }
   collect_stores();
   return std::move(result);
 }
 
 /// False if the cluster is spinning.
-bool Machine::run_cluster(Cluster& running) {
+bool Machine::run_cluster(RunningCluster& running) {
   std::vector<Warp*> order;
   for (Block& each : running.blocks) {
     for (Warp& one : each.warps) order.push_back(&one);

@@ -26,7 +26,7 @@ namespace {
 }
 
 /// Enters the first lane that waits on an mbarrier, and finds the barrier.
-Place enter_polling(Machine& m, Warp& warp) {
+MemoryPlace enter_polling(Machine& m, Warp& warp) {
   const int lane = first_lane(warp.polling);
   m.enter(warp, warp.pc[lane], lane_bit(lane));
   const Instruction& in = m.program.code[m.pc];
@@ -35,7 +35,7 @@ Place enter_polling(Machine& m, Warp& warp) {
 
 [[noreturn]] void explain_polling(Machine& m, Warp& warp) {
   const int lane = first_lane(warp.polling);
-  const Place place = enter_polling(m, warp);
+  const MemoryPlace place = enter_polling(m, warp);
   const Mbarrier& barrier = mbarrier_at(m, place, lane);
   std::string why = fmt::format(
       "Phase {} still lacks {} of its {} arrivals. Check the count that {} gives it, and the parity.",
@@ -90,7 +90,7 @@ int suspicion(Machine& m, Warp& warp) {
 
 }  // namespace
 
-void Machine::report_stall(Cluster& stalled) {
+void Machine::report_stall(RunningCluster& stalled) {
   Warp* chosen = &stalled.blocks[0].warps[0];
   int most = 0;
   for (Block& each : stalled.blocks) {
@@ -104,7 +104,7 @@ void Machine::report_stall(Cluster& stalled) {
   explain_parked(*this, *chosen);
 }
 
-void Machine::report_endless(Cluster& running, bool spinning) {
+void Machine::report_endless(RunningCluster& running, bool spinning) {
   if (!spinning && (running.widest_loop == no_site || result.last_progress > launch.step_limit / 2)) {
     result.limit = fmt::format("A block was still making progress after {} steps: raise {}, or try a smaller problem.",
                                launch.step_limit, launch.wording.step_limit);

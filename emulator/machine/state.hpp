@@ -93,7 +93,7 @@ struct History {
 
 /// A cell's history holds the reads since its last plain write. Once a strong write follows that one, it holds the
 /// writes too, since strong writes need no order among themselves.
-struct Cell {
+struct MemoryCell {
   Stamp write;                ///< The last.
   Touch latest;               ///< The end of its history.
   std::uint32_t earlier = 0;  ///< One more than the index of the rest among the page's histories, or 0.
@@ -104,12 +104,12 @@ struct Page {
   static constexpr std::size_t bytes = 512;
   std::array<Origin, bytes> origins{};
   int cell_shift = 2;
-  std::vector<Cell> cells;
+  std::vector<MemoryCell> cells;
   std::vector<History> histories;
 
   // These take an offset in the page's region.
   Origin& origin_at(std::size_t offset) { return origins[offset % bytes]; }
-  Cell& cell_at(std::size_t offset) { return cells[offset % bytes >> cell_shift]; }
+  MemoryCell& cell_at(std::size_t offset) { return cells[offset % bytes >> cell_shift]; }
 };
 
 struct Block;
@@ -129,11 +129,11 @@ struct Region {
 };
 
 /// Checked to lie within its region. The region is null after a fault.
-struct Place {
+struct MemoryPlace {
   Region* region = nullptr;
   std::size_t offset = 0;
   Origin fault = origin::plain;
-  [[nodiscard]] Place operator+(std::size_t bytes) const { return {region, offset + bytes, fault}; }
+  [[nodiscard]] MemoryPlace operator+(std::size_t bytes) const { return {region, offset + bytes, fault}; }
 };
 
 struct Frame {
@@ -144,11 +144,11 @@ struct Frame {
 };
 
 struct AsyncCopy {
-  Place to;
+  MemoryPlace to;
   int bytes = 0;
   std::uint32_t group = 0;
   Site site = no_site;
-  Place from;
+  MemoryPlace from;
   std::size_t source_bytes = 0;
   std::array<std::uint8_t, 16> source{};  ///< As it was at the start.
 };
@@ -274,10 +274,10 @@ struct Mbarrier {
   Clock closed;
 };
 
-struct Cluster;
+struct RunningCluster;
 
 struct Block {
-  Cluster* cluster = nullptr;
+  RunningCluster* cluster = nullptr;
   Dim3 index{};
   int rank = 0;
   Region shared;
@@ -291,7 +291,7 @@ struct Block {
   std::array<std::uint16_t, most_block_threads / warpgroup_lanes> warpgroup_actors{};
 };
 
-struct Cluster {
+struct RunningCluster {
   std::uint32_t id = 0;
   std::deque<Block> blocks;
   std::vector<const Warp*> actors{nullptr};  ///< Null for those that are no warp.

@@ -11,7 +11,7 @@ namespace lw::emulator {
 namespace {
 
 struct Entry {
-  const Opcode* opcode;
+  const OpcodeRow* opcode;
   std::vector<std::string_view> takes;
 };
 
@@ -23,7 +23,8 @@ const std::unordered_map<std::string_view, std::vector<Entry>>& table() {
           address_opcodes(), fence_opcodes(), control_opcodes(), call_opcodes(), warp_opcodes(), barrier_opcodes(),
           mbarrier_opcodes(), cp_async_opcodes(), bulk_copy_opcodes(), mma_opcodes(), wgmma_opcodes(),
           matrix_move_opcodes(), wmma_opcodes()}) {
-      for (const Opcode& opcode : family) all[opcode.name].push_back({&opcode, support::words_of(opcode.takes, ' ')});
+      for (const OpcodeRow& opcode : family)
+        all[opcode.name].push_back({&opcode, support::words_of(opcode.takes, ' ')});
     }
     return all;
   }();
@@ -38,7 +39,7 @@ bool matches(std::string_view pattern, std::string_view word) {
 }
 
 /// The entry with the longest name that takes all the rest of `text`.
-const Opcode* find_opcode(std::string_view text) {
+const OpcodeRow* find_opcode(std::string_view text) {
   for (std::size_t end = text.size(); end != 0 && end != std::string_view::npos; end = text.rfind('.', end - 1)) {
     const auto found = table().find(text.substr(0, end));
     if (found == table().end()) continue;

@@ -18,7 +18,7 @@ enum class Gather : unsigned char {
   mask,    ///< The living ones that its last operand names.
 };
 
-struct Opcode {
+struct OpcodeRow {
   std::string_view name;
   void (*run)(Machine&, In) = nullptr;
   int least_args = 0;
@@ -31,25 +31,25 @@ struct Opcode {
 /// For an instruction that changes nothing that the emulator models.
 inline void nothing(Machine&, In) {}
 
-std::span<const Opcode> integer_opcodes();
-std::span<const Opcode> bit_opcodes();
-std::span<const Opcode> float_opcodes();
-std::span<const Opcode> comparison_opcodes();
-std::span<const Opcode> convert_opcodes();
-std::span<const Opcode> memory_opcodes();
-std::span<const Opcode> address_opcodes();
-std::span<const Opcode> fence_opcodes();
-std::span<const Opcode> control_opcodes();
-std::span<const Opcode> call_opcodes();
-std::span<const Opcode> warp_opcodes();
-std::span<const Opcode> barrier_opcodes();
-std::span<const Opcode> mbarrier_opcodes();
-std::span<const Opcode> cp_async_opcodes();
-std::span<const Opcode> bulk_copy_opcodes();
-std::span<const Opcode> mma_opcodes();
-std::span<const Opcode> wgmma_opcodes();
-std::span<const Opcode> matrix_move_opcodes();
-std::span<const Opcode> wmma_opcodes();
+std::span<const OpcodeRow> integer_opcodes();
+std::span<const OpcodeRow> bit_opcodes();
+std::span<const OpcodeRow> float_opcodes();
+std::span<const OpcodeRow> comparison_opcodes();
+std::span<const OpcodeRow> convert_opcodes();
+std::span<const OpcodeRow> memory_opcodes();
+std::span<const OpcodeRow> address_opcodes();
+std::span<const OpcodeRow> fence_opcodes();
+std::span<const OpcodeRow> control_opcodes();
+std::span<const OpcodeRow> call_opcodes();
+std::span<const OpcodeRow> warp_opcodes();
+std::span<const OpcodeRow> barrier_opcodes();
+std::span<const OpcodeRow> mbarrier_opcodes();
+std::span<const OpcodeRow> cp_async_opcodes();
+std::span<const OpcodeRow> bulk_copy_opcodes();
+std::span<const OpcodeRow> mma_opcodes();
+std::span<const OpcodeRow> wgmma_opcodes();
+std::span<const OpcodeRow> matrix_move_opcodes();
+std::span<const OpcodeRow> wmma_opcodes();
 
 /// Fills in all that follows from an instruction's text and operands.
 void decode(Instruction& instruction);

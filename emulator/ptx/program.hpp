@@ -44,13 +44,13 @@ struct Location {
   std::vector<int> callers;
 };
 
-struct Opcode;
+struct OpcodeRow;
 
 /// What becomes of a value that another thread may be writing. A flag is tested, and data is only computed with.
 enum class Use : unsigned char { other, computed, tested };
 
 struct Instruction {
-  const Opcode* opcode = nullptr;  ///< Null if the emulator lacks it.
+  const OpcodeRow* opcode = nullptr;  ///< Null if the emulator lacks it.
   Arg guard;
   std::vector<Arg> args;
   Qualifiers qualifiers;

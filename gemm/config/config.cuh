@@ -169,8 +169,23 @@ LW_HD constexpr bool is_deterministic(const Config& config) {
 /// Tensor cores sum fp8 products with 13 fraction bits, so short sums are added into true f32 registers.
 LW_HD constexpr bool promotes(const Config& config) { return is_fp8(config.type); }
 
+/// A or B, as a problem has it or as a kernel reads it. Whatever loads, lays out or multiplies one operand takes its
+/// description from `factor_of`, and assumes nothing about the other's.
+struct Factor {
+  Type type = Type::none;
+  Order order = Order::row;
+  int tensors = 1;  ///< That are combined into it as they are loaded.
+
+  [[nodiscard]] LW_HD constexpr int element_bytes() const { return bytes(type); }
+};
+
+LW_HD constexpr Factor factor_of(const Config& config, Operand operand) {
+  return operand == Operand::a ? Factor{config.type, config.a_order, config.a_count}
+                               : Factor{config.type, config.b_order, config.b_count};
+}
+
 LW_HD constexpr bool k_is_contiguous(const Config& config, Operand operand) {
-  return operand == Operand::a ? config.a_order == Order::row : config.b_order == Order::col;
+  return factor_of(config, operand).order == (operand == Operand::a ? Order::row : Order::col);
 }
 
 }  // namespace lw::gemm

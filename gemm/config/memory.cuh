@@ -21,8 +21,9 @@ LW_HD constexpr Form box_copy_form(Direction direction, bool multicast = false) 
 /// One stage of A or B in shared memory. It keeps the order that the operand has in global memory.
 LW_HD constexpr SharedTile stage_tile(const Config& config, Operand operand) {
   const Shape block = config.tile.block;
-  const SharedTile dense = operand == Operand::a ? shared_tile(block.m, block.k, config.type, config.a_order)
-                                                 : shared_tile(block.k, block.n, config.type, config.b_order);
+  const Factor factor = factor_of(config, operand);
+  const SharedTile dense = operand == Operand::a ? shared_tile(block.m, block.k, factor.type, factor.order)
+                                                 : shared_tile(block.k, block.n, factor.type, factor.order);
   if (config.pipeline != PipelineKind::simt) {
     return dense.swizzled(dense.line_bytes() < widest_slab_bytes ? dense.line_bytes() : widest_slab_bytes);
   }

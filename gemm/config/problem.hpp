@@ -88,7 +88,10 @@ struct Problem {
   [[nodiscard]] bool adds_c() const { return beta != 0; }
   [[nodiscard]] double flops() const { return 2.0 * m * n * k * batches; }
   [[nodiscard]] Type output() const { return out == Type::none ? usual_output(type) : out; }
-  [[nodiscard]] Type type_of(Operand operand) const { return operand <= Operand::b ? type : output(); }
+  [[nodiscard]] Factor factor(Operand operand) const {
+    return operand == Operand::a ? Factor{type, a_order, fusion.a_count} : Factor{type, b_order, fusion.b_count};
+  }
+  [[nodiscard]] Type type_of(Operand operand) const { return operand <= Operand::b ? factor(operand).type : output(); }
   [[nodiscard]] bool has_output() const { return m > 0 && n > 0 && batches > 0; }
 };
 

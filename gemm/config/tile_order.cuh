@@ -8,9 +8,9 @@
 namespace lw::gemm {
 
 /// `total` steps dealt into `parts` runs, none empty, whose lengths differ by at most one.
-class Shares {
+class EvenSplit {
  public:
-  LW_HD constexpr Shares(int total, int parts) : least_(total / parts), longer_(total % parts) {}
+  LW_HD constexpr EvenSplit(int total, int parts) : least_(total / parts), longer_(total % parts) {}
 
   [[nodiscard]] LW_HD constexpr int begin(int part) const { return part * least_ + (part < longer_ ? part : longer_); }
   [[nodiscard]] LW_HD constexpr int owner(int step) const {

@@ -74,8 +74,8 @@ LW_HD constexpr Form multiply_form(const Config& config) {
   return {.family = wgmma ? Family::wgmma : Family::mma,
           .shape = {wgmma ? wgmma_rows : mma_rows, wgmma ? config.tile.warp.n : 8, slice_bytes / bytes(config.type)},
           .d = sum_type(config.type),
-          .a = config.type,
-          .b = config.type,
+          .a = factor_of(config, Operand::a).type,
+          .b = factor_of(config, Operand::b).type,
           .c = sum_type(config.type)};
 }
 

@@ -57,7 +57,7 @@ std::optional<int> usual_band(const runtime::Device& device, const Problem& prob
                               Shape block) {
   const Cluster cluster = choice.cluster.value_or(Cluster{});
   const bool several_waves = 1.0 * problem.m * problem.n > 1.0 * device.sm_count * block.m * block.n;
-  const bool b_stays = 4.0 * problem.n * problem.k * bytes(problem.type) <= device.l2_bytes;
+  const bool b_stays = 4.0 * problem.n * problem.k * problem.factor(Operand::b).element_bytes() <= device.l2_bytes;
   const bool flat = uses_wgmma(choice.pipeline.value_or(PipelineKind::mma)) && cluster.n == 1 && cluster.m <= 2;
   return flat && several_waves && b_stays ? std::optional(2) : std::nullopt;
 }

@@ -26,7 +26,7 @@ bool batches_stack(const Config& config, const Problem& problem, Operand operand
 std::optional<Repacking> repacking_of(const Config& config, const Problem& problem, Operand operand) {
   if (problem.flops() == 0) return std::nullopt;
   const bool wgmma = uses_wgmma(config.pipeline);
-  const bool transposes = operand == Operand::a ? config.a_order != problem.a_order : config.b_order != problem.b_order;
+  const bool transposes = factor_of(config, operand).order != problem.factor(operand).order;
   const bool readable = wgmma ? lines_start_aligned(problem, operand) && batches_stack(config, problem, operand)
                               : is_aligned(problem, operand, config.tile.copy_bytes);
   if (readable && !transposes) return std::nullopt;
@@ -39,7 +39,8 @@ std::optional<Repacking> repacking_of(const Config& config, const Problem& probl
     throw BadInput("This GEMM's batches have more lines than one tensor map holds, so split it.");
   }
   // Lines of whole 128-byte cache lines, so that no load straddles two.
-  to.pitch_bytes = round_up<long long>(1LL * to.line_elements * bytes(problem.type), widest_slab_bytes);
+  to.pitch_bytes =
+      round_up<long long>(1LL * to.line_elements * problem.factor(operand).element_bytes(), widest_slab_bytes);
   to.batch_bytes = batches > 1 ? to.lines * to.pitch_bytes : 0;
   return Repacking{to, transposes, batches};
 }

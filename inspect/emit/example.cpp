@@ -131,7 +131,7 @@ detail::ExampleParts parts_of(const Form& form, bool shared_a) {
 Example make_example(const Form& form, const ExampleOptions& options) {
   const Arch arch = options.arch.value_or(Arch{std::max(first_arch(form).sm, oldest_assembled.sm)});
   require_support(form, arch);
-  if (options.shared_a && form.family != Family::wgmma) {
+  if (options.shared_a && !may_read_a_from_shared(form)) {
     throw BadInput("only wgmma can read A from shared memory; leave out --shared-a.");
   }
   const detail::ExampleParts parts = parts_of(form, options.shared_a);

@@ -278,7 +278,7 @@ std::string comparison(const Form& form) {
 }  // namespace
 
 ExampleParts multiply_example(const Form& form, bool shared_a) {
-  const bool warpgroup = form.family == Family::wgmma;
+  const bool warpgroup = runs_on_warpgroup(form);
   const std::string products = matrices(form) > 1 ? fmt::format("[{}]", matrices(form)) : "";
   ExampleParts parts{.purpose = fmt::format("One {} loads A, B and C, computes D = A x B + C, and stores D.",
                                             warpgroup ? "warpgroup" : "warp"),

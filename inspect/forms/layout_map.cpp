@@ -144,7 +144,7 @@ output::Section inputs_section(const reference::LayoutAnswer& answer) {
   for (const reference::OperandMap& map : answer.inputs) {
     add_rows(*section.table, form, map, cell_span(geometry(form, map.operand), map.layout));
   }
-  if (form.family == Family::wgmma) section.notes = {fmt::format("Column {} of B, from shared memory, and:", at.col)};
+  if (reads_b_from_shared(form)) section.notes = {fmt::format("Column {} of B, from shared memory, and:", at.col)};
   return section;
 }
 

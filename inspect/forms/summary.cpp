@@ -21,7 +21,7 @@ std::string counted(int count, const char* one, const char* many) {
 
 std::string work(const Form& form) {
   if (is_multiply(form)) {
-    return fmt::format("D = A x B + {}{}: {} multiply-adds{} by {} lanes", form.family == Family::wgmma ? "D" : "C",
+    return fmt::format("D = A x B + {}{}: {} multiply-adds{} by {} lanes", traits(form).sums_in_place ? "D" : "C",
                        uses_quad_pairs(form) ? ", four times over" : "", multiply_adds(form),
                        is_sparse(form) ? ", half of them with zeros," : "", lanes(form));
   }
@@ -42,7 +42,7 @@ std::string describe(const Form& form, Operand operand) {
       counted(registers(g), "register", "registers"));
   if (register_bits(g) == 64) text += " (64-bit)";
   if (operand == Operand::a && is_sparse(form)) text += fmt::format(", standing for {}x{}", g.rows, form.shape.k);
-  if (operand == Operand::a && form.family == Family::wgmma) text += "; or in shared memory";
+  if (operand == Operand::a && may_read_a_from_shared(form)) text += "; or in shared memory";
   if (operand == Operand::metadata) text += "; selector " + output::range_label(0, selector_count(form));
   return text;
 }
@@ -55,7 +55,7 @@ output::Facts summary(const Form& form) {
     const auto operand = static_cast<Operand>(i);
     if (has_operand(form, operand)) {
       facts.emplace_back(reference::title(operand), describe(form, operand));
-    } else if (operand == Operand::b && form.family == Family::wgmma) {
+    } else if (operand == Operand::b && reads_b_from_shared(form)) {
       const reference::Extent size = reference::extent(form, operand);
       facts.emplace_back(reference::title(operand),
                          fmt::format("{}x{} {}, in shared memory and not in registers; `lanewise descriptor` draws it",

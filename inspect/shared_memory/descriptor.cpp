@@ -52,7 +52,7 @@ void require_bytes(int value, int multiple, const char* what) {
 }
 
 void require_operand(const DescriptorQuery& query) {
-  if (query.form.family != Family::wgmma)
+  if (!reads_b_from_shared(query.form))
     throw BadInput("only wgmma takes descriptors; give a form such as m64n64k16.f16.");
   if (!is_one_of(query.operand, Operand::a, Operand::b)) throw BadInput("descriptors are for operands a and b.");
   if (query.major == Major::mn && !can_transpose(query.form)) {

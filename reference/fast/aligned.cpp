@@ -118,7 +118,7 @@ LW_INLINE Words add_block(const Numerics& numerics, const Format& result, std::s
 }
 
 /// With one factor for each row of A and each column of B.
-LW_INLINE void apply_scales(const Problem& problem, Decoded& a, Decoded& b) {
+LW_INLINE void apply_scales(const FastMultiply& problem, Decoded& a, Decoded& b) {
   const Matrices& operands = problem.operands;
   const std::size_t products = stored_k(problem.form);
   for (std::size_t i = 0; i < operands.a.size(); i += width) a.scale(i, all_words(operands.scale_a[i / products]));
@@ -127,7 +127,7 @@ LW_INLINE void apply_scales(const Problem& problem, Decoded& a, Decoded& b) {
   }
 }
 
-LW_CLONED("avx2") void multiply_aligned(const Problem& problem, Decoded& a, Decoded& b) {
+LW_CLONED("avx2") void multiply_aligned(const FastMultiply& problem, Decoded& a, Decoded& b) {
   const Form& form = problem.form;
   const Numerics numerics = problem.numerics;
   a.fill(form.a, problem.operands.a, problem.negated, numerics.widens_to_f16);
@@ -135,7 +135,7 @@ LW_CLONED("avx2") void multiply_aligned(const Problem& problem, Decoded& a, Deco
   if (is_block_scaled(form)) apply_scales(problem, a, b);
   const auto [m, n, k] = form.shape;
   const int products = stored_k(form);
-  const detail::Schedule schedule(numerics, products);
+  const detail::SumSchedule schedule(numerics, products);
   const Format c_format = Format::of(form.c);
   const Format result = Format::of(form.d);
   std::array<int, detail::most_products> columns;     // NOLINT(*-member-init)
@@ -167,7 +167,7 @@ LW_CLONED("avx2") void multiply_aligned(const Problem& problem, Decoded& a, Deco
 
 }  // namespace
 
-bool try_aligned_blocks(const Problem& problem) {
+bool try_aligned_blocks(const FastMultiply& problem) {
   const Numerics& n = problem.numerics;
   const bool covered = n.alignment_bits <= most_alignment_bits && n.cut == Cut::toward_zero && n.group_size == 1 &&
                        n.overflow == Overflow::infinity && !n.keeps_negative_zero &&

@@ -67,7 +67,7 @@ Bits aligned_sum(const Numerics& numerics, std::span<const Addend> terms) {
 
 }  // namespace
 
-bool try_aligned_groups(const Problem& problem) {
+bool try_aligned_groups(const FastMultiply& problem) {
   const Form& form = problem.form;
   const Numerics& numerics = problem.numerics;
   const Matrices& operands = problem.operands;

@@ -10,7 +10,7 @@
 namespace lw::reference::fast {
 namespace {
 
-LW_CLONED("fma") void multiply_f64(const Problem& problem) {
+LW_CLONED("fma") void multiply_f64(const FastMultiply& problem) {
   const auto [m, n, k] = problem.form.shape;
   for (int row = 0; row < m; ++row) {
     for (int col = 0; col < n; col += width) {
@@ -35,7 +35,7 @@ LW_INLINE void decode_all(Type type, std::span<const Bits> elements, float* valu
 }
 
 /// A product of two f16 is exact in f32, so a multiply and an add give an FMA's result.
-LW_CLONED("avx2") void multiply_in_f32(const Problem& problem, std::span<float> scratch) {
+LW_CLONED("avx2") void multiply_in_f32(const FastMultiply& problem, std::span<float> scratch) {
   const Form& form = problem.form;
   const auto [m, n, k] = form.shape;
   float* a = scratch.data();
@@ -64,7 +64,7 @@ LW_CLONED("avx2") void multiply_in_f32(const Problem& problem, std::span<float> 
 
 }  // namespace
 
-bool try_fma_chain(const Problem& problem) {
+bool try_fma_chain(const FastMultiply& problem) {
   if (!problem.numerics.keeps_negative_zero) return false;
   {
     const detail::HostRounding scope(problem.numerics.rounding);
@@ -80,7 +80,7 @@ bool try_fma_chain(const Problem& problem) {
   return true;
 }
 
-bool try_fma_blocks(const Problem& problem) {
+bool try_fma_blocks(const FastMultiply& problem) {
   const bool covered = detail::is_nearest(problem.numerics.rounding) && uses_quad_pairs(problem.form) &&
                        std::isnan(decode(problem.form.d, problem.numerics.nan));
   if (!covered) return false;

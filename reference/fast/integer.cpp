@@ -24,7 +24,7 @@ LW_INLINE Words add(const Words& c, const Words& sum, bool clamps) {
 }
 
 /// The products of one instruction cannot overflow an int by themselves.
-LW_CLONED("avx2") void multiply_integers(const Problem& problem, std::span<int> scratch) {
+LW_CLONED("avx2") void multiply_integers(const FastMultiply& problem, std::span<int> scratch) {
   const Form& form = problem.form;
   int* a = scratch.data();
   int* b = a + problem.operands.a.size();
@@ -52,7 +52,7 @@ LW_CLONED("avx2") void multiply_integers(const Problem& problem, std::span<int> 
 
 }  // namespace
 
-bool try_integer(const Problem& problem) {
+bool try_integer(const FastMultiply& problem) {
   if (problem.form.satfinite && problem.numerics.clamp == Clamp::each_block) return false;
   std::vector<int> scratch(problem.operands.a.size() + problem.operands.b.size());
   multiply_integers(problem, scratch);

@@ -7,7 +7,7 @@
 
 namespace lw::reference::fast {
 
-struct Problem {
+struct FastMultiply {
   const Form& form;
   const Numerics& numerics;
   const Matrices& operands;
@@ -16,13 +16,13 @@ struct Problem {
 };
 
 // Each returns false, having done nothing, for parameters that it does not cover.
-bool try_aligned_blocks(const Problem& problem);
-bool try_aligned_groups(const Problem& problem);
-bool try_fma_chain(const Problem& problem);
-bool try_fma_blocks(const Problem& problem);
-bool try_integer(const Problem& problem);
+bool try_aligned_blocks(const FastMultiply& problem);
+bool try_aligned_groups(const FastMultiply& problem);
+bool try_fma_chain(const FastMultiply& problem);
+bool try_fma_blocks(const FastMultiply& problem);
+bool try_integer(const FastMultiply& problem);
 
-inline bool try_multiply(const Problem& problem) {
+inline bool try_multiply(const FastMultiply& problem) {
   if (problem.numerics.flushes_inputs || problem.numerics.flushes_results) return false;
   switch (problem.numerics.scheme) {
     case Scheme::aligned_blocks:

@@ -18,7 +18,7 @@ void one_wrong(benchmark::State& state) {
     a.values.push_back(normal(random));
     b.values.push_back(normal(random));
   }
-  debug::diagnose::Numbers given{.a = a, .b = b};
+  debug::diagnose::UserNumbers given{.a = a, .b = b};
   debug::diagnose::expect_product(given, a, b);
   given.actual = given.expected;
   for (double& value : given.actual.values) value = static_cast<float>(value);

@@ -27,7 +27,7 @@ struct Case {
   std::string name;
   KernelRequest request;
   std::string cubin;
-  Setup setup;
+  KernelSetup setup;
   emulator::Run run;
   std::string failure;
 };
@@ -135,7 +135,7 @@ TEST_F(CorpusOnGpu, GivesTheEmulatorsBits) {
     ASSERT_EQ(one.failure, "") << one.name;
     const std::scoped_lock lock(turn);
     const Contents contents = run_on_device(device, one.cubin, "kernel", one.setup);
-    const Difference difference = compare_bits(one.run, contents);
+    const DeviceDifference difference = compare_bits(one.run, contents);
     EXPECT_EQ(difference.beyond_bounds, 0U) << one.name << ": " << difference.first;
     identical += difference.unequal == 0 ? 1 : 0;
     const std::string outputs = outputs_of(one, contents);

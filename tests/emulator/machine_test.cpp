@@ -150,12 +150,12 @@ TEST(TensorMaps, OfTf32RoundToNearestEvenOnLoading) {
   }
 }
 
-TEST(Reading, FindsTheTargetOutsideComments) {
+TEST(ValueReading, FindsTheTargetOutsideComments) {
   EXPECT_EQ(target_of("// .target sm_70\n.target sm_90a, debug").value_or(Arch{}).sm, 90);
   EXPECT_FALSE(target_of(".version 8.0 .target"));
 }
 
-TEST(Reading, TellsUnreadableTextApart) {
+TEST(ValueReading, TellsUnreadableTextApart) {
   EXPECT_THROW(run_body("mov.b32 %r0, 1 / 0;"), UnreadablePtx);
   EXPECT_THROW(run_body("bra nowhere;"), UnreadablePtx);
 }

@@ -24,14 +24,14 @@ runtime::Device named_hopper() {
   return {.name = "A GPU", .arch = {90}, .compile_target = {90}, .sm_count = 132, .shared_bytes_per_block = 227 * 1024};
 }
 
-TEST(Shares, OwnersAndBeginningsAgree) {
+TEST(EvenSplit, OwnersAndBeginningsAgree) {
   for (int total = 1; total < 40; ++total) {
     for (int parts = 1; parts <= total; ++parts) {
-      const Shares shares(total, parts);
-      EXPECT_EQ(shares.begin(parts), total);
+      const EvenSplit split(total, parts);
+      EXPECT_EQ(split.begin(parts), total);
       for (int part = 0; part < parts; ++part) {
-        EXPECT_EQ(shares.owner(shares.begin(part)), part);
-        EXPECT_EQ(shares.owner(shares.begin(part + 1) - 1), part);
+        EXPECT_EQ(split.owner(split.begin(part)), part);
+        EXPECT_EQ(split.owner(split.begin(part + 1) - 1), part);
       }
     }
   }
@@ -58,9 +58,9 @@ TEST(Schedule, NoPartIsEmptyAndEverySlotHasRoom) {
     if (rest == 0) continue;
     EXPECT_LE(streamed.parts, std::min(rest * steps, streamed.clusters));
     EXPECT_GE(streamed.parts, rest) << "or a share would send two parts";
-    const Shares shares(rest * steps, streamed.parts);
+    const EvenSplit split(rest * steps, streamed.parts);
     for (int part = 0; part < streamed.parts; ++part) {
-      const bool sends = shares.begin(part + 1) % steps != 0;
+      const bool sends = split.begin(part + 1) % steps != 0;
       EXPECT_GE(streamed.partial_bytes, sends ? (slot_bytes + 4 * relay_flag_bytes) * (part + 1) : 0);
     }
   }

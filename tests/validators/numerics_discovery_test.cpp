@@ -158,7 +158,7 @@ SuiteResult validate(Arch arch, const Models& played, const Tamper& tamper = {})
                     .open = [=](int) { return std::make_unique<Tampered>(arch, played, tamper); }});
 }
 
-TEST(Verdict, AnUnknownGpuCanMatchAKnownOne) {
+TEST(Classification, AnUnknownGpuCanMatchAKnownOne) {
   const Validation validation = validate(unknown, standard_models({80})).validation;
   EXPECT_EQ(validation.verdict(0), "matches Ampere, Ada");
   EXPECT_EQ(validation.count(Status::passed), 2);
@@ -170,7 +170,7 @@ TEST(Verdict, AnUnknownGpuCanMatchAKnownOne) {
   EXPECT_NE(validation_text(validation, false).find("Matching Ampere, Ada: bf16 to f32."), std::string::npos);
 }
 
-TEST(Verdict, NewBehaviourPassesAndReplays) {
+TEST(Classification, NewBehaviourPassesAndReplays) {
   const auto [validation, recordings] = validate(unknown, hopper_with({{"alignment_bits", "27"}}));
   EXPECT_EQ(validation.verdict(0), "new behaviour, self-consistent");
   EXPECT_EQ(validation.count(Status::passed), 2);
@@ -180,7 +180,7 @@ TEST(Verdict, NewBehaviourPassesAndReplays) {
   EXPECT_EQ(replay(recording).count(Status::failed), 1);
 }
 
-TEST(Verdict, NewBehaviourFailsOnAKnownArchitecture) {
+TEST(Classification, NewBehaviourFailsOnAKnownArchitecture) {
   const Validation validation = validate(hopper, hopper_with({{"alignment_bits", "27"}})).validation;
   EXPECT_EQ(validation.verdict(0), "differs from the model of its architecture");
   EXPECT_EQ(validation.count(Status::failed), 2);
@@ -193,7 +193,7 @@ Validation validate_form(const char* form, Arch arch, const Models& played, cons
       .validation;
 }
 
-TEST(Verdict, AnEmulationThatWeDoNotKnowIsNotTheGpusFault) {
+TEST(Classification, AnEmulationThatWeDoNotKnowIsNotTheGpusFault) {
   const Validation fitted = validate_form("m16n8k16.e5m2", hopper, hopper_with({{"c_joins", "first_block"}}));
   EXPECT_EQ(fitted.verdict(0), "no fault found; 1 check met arithmetic that lanewise does not know");
   EXPECT_EQ(fitted.checks.at(1).status, Status::passed) << "it is held to the fitted row";
@@ -207,7 +207,7 @@ TEST(Verdict, AnEmulationThatWeDoNotKnowIsNotTheGpusFault) {
   EXPECT_EQ(unfitted.count(Status::skipped), 2);
 }
 
-TEST(Verdict, ABrokenGpuFailsAnEmulatedFormToo) {
+TEST(Classification, ABrokenGpuFailsAnEmulatedFormToo) {
   const auto one_sm = [](const Form&, Outputs& outputs) {
     const std::size_t words = outputs.words.size() / outputs.sms.size();
     for (std::size_t i = 0; i < outputs.sms.size(); ++i) outputs.words[i * words] ^= outputs.sms[i] == 3 ? 1 : 0;
@@ -217,7 +217,7 @@ TEST(Verdict, ABrokenGpuFailsAnEmulatedFormToo) {
   EXPECT_EQ(validation.count(Status::failed), 2);
 }
 
-TEST(Verdict, WhatNoRecordingDecidesIsUnknownAndWhatOneDoesFails) {
+TEST(Classification, WhatNoRecordingDecidesIsUnknownAndWhatOneDoesFails) {
   const auto verdict = [](const Parameter& change) {
     return validate_form("m16n8k8.bf16", {120}, hopper_with({change})).verdict(0);
   };
@@ -225,7 +225,7 @@ TEST(Verdict, WhatNoRecordingDecidesIsUnknownAndWhatOneDoesFails) {
   EXPECT_EQ(verdict({"alignment_bits", "24"}), "differs from the model of its architecture");
 }
 
-TEST(Verdict, AnInterruptedRunHasNone) {
+TEST(Classification, AnInterruptedRunHasNone) {
   Validation validation{.interrupted = true, .numerics = {{.consistent = true, .matches = {"Hopper"}}}};
   EXPECT_EQ(validation.verdict(0), "none, because the run was interrupted");
   EXPECT_NE(to_junit(validation).find("<error "), std::string::npos);
@@ -240,7 +240,7 @@ TEST(GemmAtoms, AreHeldToTheRowsThatValidationWouldFit) {
   EXPECT_TRUE(atoms.notes().empty());
 }
 
-TEST(Verdict, AFlakyGpuIsFaulty) {
+TEST(Classification, AFlakyGpuIsFaulty) {
   std::atomic<int> launches = 0;
   const auto flaky = [&](const Form&, Outputs& outputs) { outputs.words.back() ^= ++launches % 3 == 0 ? 4 : 0; };
   const Validation validation = validate(unknown, standard_models(hopper), flaky).validation;
@@ -248,7 +248,7 @@ TEST(Verdict, AFlakyGpuIsFaulty) {
   EXPECT_EQ(validation.checks.at(0).status, Status::failed);
 }
 
-TEST(Verdict, AStuckBitIsFaulty) {
+TEST(Classification, AStuckBitIsFaulty) {
   const auto stuck = [](const Form&, Outputs& outputs) {
     for (Word& word : outputs.words) word |= 1 << 3;
   };
@@ -257,7 +257,7 @@ TEST(Verdict, AStuckBitIsFaulty) {
   EXPECT_EQ(validation.checks.at(0).status, Status::failed);
 }
 
-TEST(Verdict, AFaultOrACrashInDiscoveryCostsOneCheck) {
+TEST(Classification, AFaultOrACrashInDiscoveryCostsOneCheck) {
   for (const bool crashes : {false, true}) {
     const auto fault = [=](const Form& form, Outputs&) {
       if (form.shape.k != 16) return;

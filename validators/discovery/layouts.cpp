@@ -160,11 +160,11 @@ std::vector<Form> layout_representatives(std::span<const Form> forms) {
   // The narrowest, one whose registers are no power of two, and the widest.
   const auto is_sampled = [](const Form& form) { return is_one_of(form.shape.n, 8, 24, 256); };
   const bool any_sampled =
-      std::ranges::any_of(forms, [&](const Form& f) { return f.family == Family::wgmma && is_sampled(f); });
+      std::ranges::any_of(forms, [&](const Form& f) { return traits(f).has_any_width && is_sampled(f); });
   std::vector<Form> kept;
   std::vector<std::pair<Family, FormLayouts>> seen;
   for (const Form& form : forms) {
-    if (!has_operand(form, Operand::d) || (form.family == Family::wgmma && any_sampled && !is_sampled(form))) continue;
+    if (!has_operand(form, Operand::d) || (traits(form).has_any_width && any_sampled && !is_sampled(form))) continue;
     const std::pair key(form.family, layouts_of(form));
     if (std::ranges::find(seen, key) != seen.end()) continue;
     seen.push_back(key);

@@ -50,9 +50,9 @@ class MultiplyProbes {
         d_(geometry(form, Operand::d)) {}
 
   FormLayouts run(const FormLayouts& names) {
-    if (form_.family == Family::wgmma) {
-      const std::vector<reference::Issue> issues = standard_issues(form_);
-      const auto from_shared = std::ranges::find_if(issues, [](const auto& issue) { return issue.a.has_value(); });
+    if (may_read_a_from_shared(form_)) {
+      const std::vector<reference::Issue> variants = standard_variants(form_);
+      const auto from_shared = std::ranges::find_if(variants, [](const auto& issue) { return issue.a.has_value(); });
       Prober shared(*executor_, form_, *from_shared, finding_->trials);
       finding_->anchors = {"Rows, columns and k are those of A and B in shared memory, read through descriptors."};
       find_d(shared);

@@ -60,7 +60,7 @@ class LiveCheck {
   }
 
   Failure& explain(const Harness& harness, const FailedTrial& failed) {
-    const Verdict verdict = classify(*executor_, harness, failed);
+    const Classification verdict = classify(*executor_, harness, failed);
     Failure& failure = fail(result_.check, verdict.kind, verdict.cause);
     failure.first = first_mismatch(harness, failed.expected, failed.got);
     const auto* multiply = dynamic_cast<const MultiplyHarness*>(&harness);

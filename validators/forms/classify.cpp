@@ -17,7 +17,7 @@ namespace {
 using reference::Bits;
 
 /// Runs copies of the trial on every SM. A fault of the model, or of the design, shows in them all.
-std::optional<Verdict> by_place(Executor& executor, const Harness& harness, const FailedTrial& failed) {
+std::optional<Classification> by_place(Executor& executor, const Harness& harness, const FailedTrial& failed) {
   const int copies = 2 * std::max(executor.machine().sms, 1);
   std::vector<Word> trials;
   for (int i = 0; i < copies; ++i) trials.insert(trials.end(), failed.inputs.begin(), failed.inputs.end());
@@ -31,12 +31,12 @@ std::optional<Verdict> by_place(Executor& executor, const Harness& harness, cons
   }
   if (wrong == copies) return std::nullopt;
   if (wrong_sms.size() == 1) {
-    return Verdict{failure_kind::one_sm,
-                   fmt::format("the same inputs are right on every SM but SM {}.", *wrong_sms.begin()), false};
+    return Classification{failure_kind::one_sm,
+                          fmt::format("the same inputs are right on every SM but SM {}.", *wrong_sms.begin()), false};
   }
   const std::string where = wrong == 0 ? "" : fmt::format(", on SMs {}", fmt::join(wrong_sms, ", "));
-  return Verdict{failure_kind::intermittent,
-                 fmt::format("{} of {} repeats of these inputs were wrong{}.", wrong, copies, where), false};
+  return Classification{failure_kind::intermittent,
+                        fmt::format("{} of {} repeats of these inputs were wrong{}.", wrong, copies, where), false};
 }
 
 /// Fresh trials, with the model's answers and the executor's.
@@ -55,7 +55,7 @@ Sample sample(Executor& executor, const Harness& harness, InputClass inputs) {
 }
 
 /// One bit that never changes although it should, with every other bit right.
-std::optional<Verdict> by_stuck_bit(const Setup& setup, const Sample& varied) {
+std::optional<Classification> by_stuck_bit(const Setup& setup, const Sample& varied) {
   Bits differing = 0;
   Bits ever_set = 0;
   Bits ever_clear = 0;
@@ -69,12 +69,12 @@ std::optional<Verdict> by_stuck_bit(const Setup& setup, const Sample& varied) {
   // Keeping one fraction bit fewer looks the same, and is a choice of rounding.
   const bool stuck_high = (ever_set & differing) != 0;
   if (!stuck_high && is_float(setup.form.d) && (ever_set & (differing - 1)) == 0) return std::nullopt;
-  return Verdict{failure_kind::stuck_bit, fmt::format("bit {} of every output is stuck at {}.",
-                                                      std::countr_zero(differing), stuck_high ? 1 : 0)};
+  return Classification{failure_kind::stuck_bit, fmt::format("bit {} of every output is stuck at {}.",
+                                                             std::countr_zero(differing), stuck_high ? 1 : 0)};
 }
 
 /// Looks for other input types, of the same width, under which the model gives the executor's answers.
-std::optional<Verdict> by_type(const MultiplyHarness& harness, Arch arch, const Sample& sampled) {
+std::optional<Classification> by_type(const MultiplyHarness& harness, Arch arch, const Sample& sampled) {
   const reference::Model& believed = harness.evaluator().model();
   for (int pair = 0; pair < type_count * type_count; ++pair) {
     reference::Model model = believed;
@@ -89,9 +89,9 @@ std::optional<Verdict> by_type(const MultiplyHarness& harness, Arch arch, const 
       try {
         if (own_numerics) model.numerics = reference::numerics_for(form, arch);
         if (MultiplyHarness(model, harness.evaluator().issue()).expect_all(sampled.trials) != sampled.got) continue;
-        return Verdict{failure_kind::dtype,
-                       fmt::format("the results are those of A read as {} and B as {}, not as {} and {}.", name(form.a),
-                                   name(form.b), name(believed.form.a), name(believed.form.b))};
+        return Classification{failure_kind::dtype,
+                              fmt::format("the results are those of A read as {} and B as {}, not as {} and {}.",
+                                          name(form.a), name(form.b), name(believed.form.a), name(believed.form.b))};
       } catch (const BadInput&) {
         break;  // The model has no meaning with these types.
       }
@@ -113,7 +113,7 @@ bool uniform_inputs_agree(Executor& executor, const MultiplyHarness& harness) {
 
 }  // namespace
 
-Verdict classify(Executor& executor, const Harness& harness, const FailedTrial& failed) {
+Classification classify(Executor& executor, const Harness& harness, const FailedTrial& failed) {
   if (auto verdict = by_place(executor, harness, failed)) return *verdict;
   const Setup& setup = harness.setup();
   const Sample varied = sample(executor, harness, ordinary_inputs(setup.form));

@@ -11,13 +11,13 @@ struct FailedTrial {
   std::span<const Word> got;
 };
 
-struct Verdict {
+struct Classification {
   std::string kind;  ///< See `formats::Failure::kind`.
   std::string cause;
   bool repeats = true;  ///< Whether these inputs fail wherever and whenever they run.
 };
 
-Verdict classify(Executor& executor, const Harness& harness, const FailedTrial& failed);
+Classification classify(Executor& executor, const Harness& harness, const FailedTrial& failed);
 
 /// Zeroes elements of a failing trial's A, B and C until zeroing any one more would mend it. Lists those that are
 /// left, and then the wrong result that they give.

@@ -27,7 +27,7 @@ struct Tensor {
 LW_HD constexpr long long size_of(const Tensor& tensor) { return 1LL * tensor.batches * tensor.rows * tensor.cols; }
 
 /// A, or B transposed: the sum of its tensors, or `first`² - 1 plus the others.
-struct Factor {
+struct SummedTensors {
   Tensor first;
   const void* more[gemm::most_combined - 1];
   int count;
@@ -37,7 +37,7 @@ struct Factor {
 enum class Curve : unsigned char { none, relu, gelu, gelu_tanh, silu, magnitude };
 
 /// curve(alpha·sum + the weighted terms) + last
-struct Formula {
+struct EpilogueFormula {
   double alpha;
   int terms;
   Tensor term[gemm::most_inputs + 1];
@@ -47,7 +47,7 @@ struct Formula {
 };
 
 /// Both 0 asks for the very bits of the rounded reference, but for the sign of a zero.
-struct Tolerance {
+struct ErrorBound {
   double relative;
   double absolute;
 };
@@ -150,7 +150,7 @@ extern "C" __global__ void gemm_fill(Tensor tensor, double deviation, DoubleWord
 inline constexpr int panel_depth = 16;
 using Panel = double[panel_depth][reference_tile + 1];
 
-LW_DEVICE double element_of(const Factor& factor, long long index) {
+LW_DEVICE double element_of(const SummedTensors& factor, long long index) {
   const double first = load(factor.first.type, factor.first.data, index);
   if (factor.count == 1 && !factor.squares_first) return first;
   auto value = static_cast<float>(factor.squares_first ? first * first - 1 : first);
@@ -159,7 +159,7 @@ LW_DEVICE double element_of(const Factor& factor, long long index) {
   return rounded(factor.first.type, value);
 }
 
-LW_DEVICE void load_panel(Panel& panel, const Factor& factor, int batch, int first_mn, int first_k) {
+LW_DEVICE void load_panel(Panel& panel, const SummedTensors& factor, int batch, int first_mn, int first_k) {
   const Tensor& tensor = factor.first;
   for (int i = threadIdx.x; i < panel_depth * reference_tile; i += block_threads) {
     const bool k_fastest = tensor.col_stride == 1;
@@ -170,7 +170,7 @@ LW_DEVICE void load_panel(Panel& panel, const Factor& factor, int batch, int fir
   }
 }
 
-__device__ __noinline__ double evaluate(const Formula& formula, double sum, int batch, int row, int col) {
+__device__ __noinline__ double evaluate(const EpilogueFormula& formula, double sum, int batch, int row, int col) {
   constexpr double root_of_two_over_pi = 0.7978845608028654;
   const auto read = [&](const Tensor& tensor) {
     return load(tensor.type, tensor.data, index_of(tensor, batch, row, col));
@@ -186,8 +186,9 @@ __device__ __noinline__ double evaluate(const Formula& formula, double sum, int 
 }
 
 /// D in f64. Each block takes one square of the dense result.
-extern "C" __global__ void gemm_reference(double* result, const __grid_constant__ Factor a,
-                                          const __grid_constant__ Factor b, const __grid_constant__ Formula formula) {
+extern "C" __global__ void gemm_reference(double* result, const __grid_constant__ SummedTensors a,
+                                          const __grid_constant__ SummedTensors b,
+                                          const __grid_constant__ EpilogueFormula formula) {
   constexpr int side = 16;
   constexpr int each = reference_tile / side;
   __shared__ Panel a_panel;
@@ -223,7 +224,7 @@ extern "C" __global__ void gemm_reference(double* result, const __grid_constant_
 }
 
 /// Judges each element of D, and then poisons it, so that anything else in D's allocation is a stray write.
-extern "C" __global__ void gemm_compare(Findings* findings, Tensor d, const double* reference, Tolerance tolerance) {
+extern "C" __global__ void gemm_compare(Findings* findings, Tensor d, const double* reference, ErrorBound tolerance) {
   const bool exact = tolerance.relative == 0 && tolerance.absolute == 0;
   const int width = bits(d.type) / 8;
   float worst = 0;

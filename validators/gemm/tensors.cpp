@@ -107,13 +107,15 @@ Curve curve_of(gemm::Activation activation) {
 
 }  // namespace
 
-gemm_check::Factor factor_of(const gemm::Problem& problem, Operand operand, const gemm::Arguments& arguments) {
+gemm_check::SummedTensors summed_tensors_of(const gemm::Problem& problem, Operand operand,
+                                            const gemm::Arguments& arguments) {
   const bool is_a = operand == Operand::a;
   const gemm::Fusion& fusion = problem.fusion;
-  gemm_check::Factor factor{.first = tensor_of(gemm::matrix_of(problem, operand, is_a ? arguments.a : arguments.b),
-                                               problem.type, problem.batches),
-                            .count = is_a ? fusion.a_count : fusion.b_count,
-                            .squares_first = !(is_a ? fusion.combine_a : fusion.combine_b).empty()};
+  gemm_check::SummedTensors factor{
+      .first =
+          tensor_of(gemm::matrix_of(problem, operand, is_a ? arguments.a : arguments.b), problem.type, problem.batches),
+      .count = is_a ? fusion.a_count : fusion.b_count,
+      .squares_first = !(is_a ? fusion.combine_a : fusion.combine_b).empty()};
   std::ranges::copy(is_a ? arguments.more_a : arguments.more_b, factor.more);
   if (is_a ? problem.a_order == Order::col : problem.b_order == Order::row) {
     std::swap(factor.first.rows, factor.first.cols);
@@ -122,9 +124,9 @@ gemm_check::Factor factor_of(const gemm::Problem& problem, Operand operand, cons
   return factor;
 }
 
-gemm_check::Formula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments) {
+gemm_check::EpilogueFormula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments) {
   const gemm::Fusion& fusion = problem.fusion;
-  gemm_check::Formula formula{.alpha = gain_of(problem)};
+  gemm_check::EpilogueFormula formula{.alpha = gain_of(problem)};
   formula.curve = fusion.epilogue.empty() ? curve_of(fusion.activation) : Curve::magnitude;
   const std::vector<gemm::Input> inputs = gemm::inputs_of(problem);
   for (std::size_t i = 0; i < inputs.size(); ++i) {

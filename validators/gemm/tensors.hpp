@@ -59,8 +59,9 @@ void require_room(const runtime::Device& device, const gemm::Problem& problem);
 
 namespace lw::validators::detail {
 
-gemm_check::Factor factor_of(const gemm::Problem& problem, Operand operand, const gemm::Arguments& arguments);
-gemm_check::Formula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments);
+gemm_check::SummedTensors summed_tensors_of(const gemm::Problem& problem, Operand operand,
+                                            const gemm::Arguments& arguments);
+gemm_check::EpilogueFormula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments);
 
 /// Throws BadInput for functors other than the samples.
 void require_known_functors(const gemm::Fusion& fusion);

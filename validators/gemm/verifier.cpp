@@ -106,8 +106,8 @@ class GemmVerifier::Trial {
                       ceil_div(problem_.n, gemm_check::reference_tile);
     const gemm::Arguments& arguments = tensors_.arguments();
     kernels_.reference_.launch({.grid = {tiles}, .block = {gemm_check::block_threads}}, reference_.data(),
-                               factor_of(problem_, Operand::a, arguments), factor_of(problem_, Operand::b, arguments),
-                               formula_of(problem_, arguments));
+                               summed_tensors_of(problem_, Operand::a, arguments),
+                               summed_tensors_of(problem_, Operand::b, arguments), formula_of(problem_, arguments));
   }
 
   GemmVerdict judge(const GemmCandidate& candidate) {

@@ -32,7 +32,7 @@ struct GemmVerdict {
 };
 
 /// On normal inputs, an element may differ from the f64 result `x` by `relative * |x| + absolute`.
-using GemmErrorBound = gemm_check::Tolerance;
+using GemmErrorBound = gemm_check::ErrorBound;
 GemmErrorBound gemm_error_bound(const gemm::Problem& problem);
 
 /// The checking kernels' source.

@@ -76,22 +76,22 @@ std::vector<Branch> standard_branches(const Form& form) {
   return branches;
 }
 
-std::vector<Issue> standard_issues(const Form& form) {
+std::vector<Issue> standard_variants(const Form& form) {
   const std::vector<Branch> branches = standard_branches(form);
-  std::vector<Issue> issues;
+  std::vector<Issue> variants;
   if (form.family == Family::mma) {
-    for (const Branch& branch : branches) issues.push_back({.immediates = branch.immediates});
-    return issues;
+    for (const Branch& branch : branches) variants.push_back({.immediates = branch.immediates});
+    return variants;
   }
   for (const Branch& branch : branches) {
-    issues.push_back(wgmma_issue(form, branch, chunk_bytes));
+    variants.push_back(wgmma_issue(form, branch, chunk_bytes));
     if (!branch.a_in_shared) continue;
-    for (const int swizzle_bytes : {32, 64, 128}) issues.push_back(wgmma_issue(form, branch, swizzle_bytes));
+    for (const int swizzle_bytes : {32, 64, 128}) variants.push_back(wgmma_issue(form, branch, swizzle_bytes));
   }
-  issues.push_back(wgmma_issue(form, branches[0], 128));
-  issues.back().accumulate = false;
-  issues.push_back(wgmma_issue(form, branches[1], 128, 3 * Descriptor::base_offset_bytes));
-  return issues;
+  variants.push_back(wgmma_issue(form, branches[0], 128));
+  variants.back().accumulate = false;
+  variants.push_back(wgmma_issue(form, branches[1], 128, 3 * Descriptor::base_offset_bytes));
+  return variants;
 }
 
 Branch branch_of(const Issue& issue) {
@@ -231,7 +231,7 @@ Mismatch MultiplyHarness::describe(std::size_t index, reference::Bits expected, 
 
 Harnesses detail::multiply_harnesses(const reference::Model& model) {
   Harnesses harnesses;
-  for (const Issue& issue : standard_issues(model.form)) {
+  for (const Issue& issue : standard_variants(model.form)) {
     harnesses.push_back(std::make_unique<MultiplyHarness>(model, issue));
   }
   return harnesses;

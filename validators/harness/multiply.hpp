@@ -38,7 +38,7 @@ class MultiplyHarness final : public Harness {
 std::vector<Branch> standard_branches(const Form& form);
 
 /// The plainest comes first. Recordings name them by position: only ever append.
-std::vector<reference::Issue> standard_issues(const Form& form);
+std::vector<reference::Issue> standard_variants(const Form& form);
 
 Branch branch_of(const reference::Issue& issue);
 

@@ -23,7 +23,7 @@ std::vector<Form> thinned(const std::vector<Form>& forms) {
     const Form& form = forms[i];
     const bool between_others =
         i > 0 && i + 1 < forms.size() && same_but_width(forms[i - 1], form) && same_but_width(forms[i + 1], form);
-    if (form.family != Family::wgmma || accumulator_layouts.emplace(form.shape.n, bits(form.d)).second ||
+    if (!traits(form).has_any_width || accumulator_layouts.emplace(form.shape.n, bits(form.d)).second ||
         !between_others) {
       kept.push_back(form);
     }
@@ -66,7 +66,7 @@ namespace {
 std::size_t elements_wanted(const Form& form, Level level, bool first_variant) {
   if (level == Level::quick) return first_variant && form.family == Family::mma ? 8192 : 2048;
   if (!first_variant) return std::size_t{1} << 14;
-  return std::size_t{1} << (form.family == Family::wgmma ? 16 : 20);
+  return std::size_t{1} << (traits(form).has_any_width ? 16 : 20);
 }
 
 /// Later variants only route or negate the same data, so they skip the classes that probe rounding.

@@ -40,7 +40,7 @@ LW_DEVICE void compare_with_known(const SoakLaunch& launch, const D& d, const Wo
 /// Each round reads other inputs, so the compiler can hoist nothing. A wgmma block keeps to one shared-memory image.
 template <Form F, Branch How>
 LW_DEVICE void soak(const SoakLaunch& launch) {
-  constexpr bool warpgroup = F.family == Family::wgmma;
+  constexpr bool warpgroup = runs_on_warpgroup(F);
   const CheckLaunch& data = launch.known;
   const int lane = static_cast<int>(threadIdx.x) % lanes(F);
   int trial = static_cast<int>(warpgroup ? blockIdx.x : blockIdx.x + threadIdx.x / warp_lanes) % soak_trials;
