@@ -28,17 +28,16 @@ struct GemmFlags {
 
 Exit run_fuzz(const GemmFlags& options, int count) {
   const Progress progress;
-  const support::Json result = validators::fuzz_gemm({.count = count,
-                                                      .seed = options.seed,
-                                                      .only = options.only,
-                                                      .gpu = options.gpu,
-                                                      .progress = progress.callback()});
+  const validators::FuzzResult result = validators::fuzz_gemm({.count = count,
+                                                               .seed = options.seed,
+                                                               .only = options.only,
+                                                               .gpu = options.gpu,
+                                                               .progress = progress.callback()});
   progress.clear();
-  options.output.emit(result, validators::gemm_fuzz_text(result, use_colour()));
-  const validators::FuzzResult campaign = validators::fuzz_result_of(result);
-  return exit_of({.any_failed = campaign.count(validators::Status::failed) != 0,
-                  .interrupted = campaign.interrupted,
-                  .any_passed = campaign.count(validators::Status::passed) != 0});
+  options.output.emit(validators::to_result(result), validators::gemm_fuzz_text(result, use_colour()));
+  return exit_of({.any_failed = result.count(validators::Status::failed) != 0,
+                  .interrupted = result.interrupted,
+                  .any_passed = result.count(validators::Status::passed) != 0});
 }
 
 Exit run_gemm(const GemmFlags& options) {
@@ -55,8 +54,7 @@ Exit run_gemm(const GemmFlags& options) {
                                 .cases = options.problems.cases(options.seed)};
   const microbench::GemmReport report = microbench::run_gemm_job(runtime::open_device(options.gpu), job);
   progress.clear();
-  const support::Json result = microbench::to_result(report);
-  options.output.emit(result, microbench::gemm_text(result, use_colour()));
+  options.output.emit(microbench::to_result(report), microbench::gemm_text(report, use_colour()));
   return report.verified() ? Exit::ok : Exit::check_failed;
 }
 

@@ -29,15 +29,16 @@ Exit run_tune(const TuneFlags& options) {
                                 .limit = options.limit,
                                 .fresh = options.fresh,
                                 .progress = progress.callback()};
-  const support::Json result = microbench::tune(runtime::open_device(options.gpu), job);
+  const microbench::TuneResult result = microbench::tune(runtime::open_device(options.gpu), job);
   progress.clear();
-  options.output.emit(result, microbench::tune_text(result, use_colour()));
+  const support::Json json = microbench::to_result(result);
+  options.output.emit(json, microbench::tune_text(result, use_colour()));
   if (!options.plot.empty()) {
-    const reports::NamedResult named[] = {{"tune", &result}};
+    const reports::NamedResult named[] = {{"tune", &json}};
     const std::string page = output::draw_report(reports::report_contents(named), options.plot).string();
     if (!options.output.json) options.output.show("\nThe plot is in " + page + "\n");
   }
-  return microbench::failed_trials(result) == 0 ? Exit::ok : Exit::check_failed;
+  return result.failed() == 0 ? Exit::ok : Exit::check_failed;
 }
 
 Action declare_tune(Arguments& arguments) {

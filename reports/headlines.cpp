@@ -112,9 +112,10 @@ Lines validate_headlines(const Json& result) {
   return {line};
 }
 
-std::string gemm_name(const Json& gemm) {
-  return fmt::format("The {} GEMM at {}×{}×{} {}", gemm.at("pipeline").get<std::string>(), gemm.at("m").dump(),
-                     gemm.at("n").dump(), gemm.at("k").dump(), gemm.at("dtype").get<std::string>());
+using microbench::GemmResult;
+
+std::string gemm_name(const GemmResult& gemm) {
+  return fmt::format("The {} GEMM at {}×{}×{} {}", gemm.pipeline, gemm.m, gemm.n, gemm.k, name(gemm.dtype));
 }
 
 std::string range_text(const std::vector<double>& ratios) {
@@ -124,19 +125,17 @@ std::string range_text(const std::vector<double>& ratios) {
                      std::ranges::max(ratios));
 }
 
-/// Rows of one suite, all aligned or all not.
-Lines group_headlines(const std::string& suite, const std::vector<const Json*>& gemms) {
+/// Timed rows of one suite, all aligned or all not.
+Lines group_headlines(const std::string& suite, const std::vector<const GemmResult*>& gemms) {
   constexpr std::size_t most_told_singly = 3;
-  const auto same_problem = [&](const Json* gemm) {
-    return gemm->value("problem", "") == gemms.front()->value("problem", "");
-  };
+  const auto same_problem = [&](const GemmResult* gemm) { return gemm->problem == gemms.front()->problem; };
   Lines lines;
   std::vector<double> ratios;
   std::vector<double> to_padded;
-  for (const Json* gemm : gemms) {
-    ratios.push_back(gemm->at("ratio"));
-    const double tflops = gemm->at("tflops");
-    if (microbench::is_unaligned(*gemm)) to_padded.push_back(tflops / gemm->at("cublas_padded_tflops").get<double>());
+  for (const GemmResult* gemm : gemms) {
+    ratios.push_back(gemm->burst.ratio.value_or(0));
+    const double tflops = gemm->burst.tflops.value_or(0);
+    if (gemm->cublas_padded_tflops) to_padded.push_back(tflops / *gemm->cublas_padded_tflops);
     lines.push_back(fmt::format("{} does {:.0f} TFLOP/s, {}.", gemm_name(*gemm), tflops, range_text({ratios.back()})));
   }
   if (!suite.empty()) {
@@ -153,16 +152,15 @@ Lines group_headlines(const std::string& suite, const std::vector<const Json*>& 
 }
 
 /// No mean spans suites, or mixes in unaligned problems, whose ratios would lift it.
-Lines gemm_headlines(const Json& result) {
+Lines gemm_headlines(const microbench::GemmReport& report) {
   using Key = std::pair<std::string, bool>;
   Lines lines;
   std::vector<Key> order;
-  std::map<Key, std::vector<const Json*>> groups;
-  for (const Json& gemm : result.at("results")) {
-    if (gemm.at("verified") != true) lines.push_back(gemm_name(gemm) + " gave wrong results.");
-    if (gemm.at("verified") != true || !gemm.at("ratio").is_number() || microbench::is_step(gemm)) continue;
-    const Json suite = gemm.value("suite", Json());
-    const Key key{suite.is_string() ? suite.get<std::string>() : "", microbench::is_unaligned(gemm)};
+  std::map<Key, std::vector<const GemmResult*>> groups;
+  for (const GemmResult& gemm : report.results) {
+    if (!gemm.verified) lines.push_back(gemm_name(gemm) + " gave wrong results.");
+    if (!gemm.verified || !gemm.burst.ratio || !gemm.burst.tflops || gemm.step) continue;
+    const Key key{gemm.suite.value_or(""), gemm.is_unaligned()};
     if (!groups.contains(key)) order.push_back(key);
     groups[key].push_back(&gemm);
   }
@@ -197,7 +195,7 @@ std::vector<std::string> headlines(const Json& result) {
   const std::optional<Measuring> command = measuring_of(result);
   if (command == Measuring::validate) return validate_headlines(result);
   if (command == Measuring::bench) return bench_headlines(result);
-  return command == Measuring::gemm ? gemm_headlines(result) : Lines();
+  return command == Measuring::gemm ? gemm_headlines(microbench::read_gemm_report(result)) : Lines();
 }
 
 }  // namespace lw::reports

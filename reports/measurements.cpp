@@ -72,41 +72,32 @@ Subject probe_subject(const support::Json& probe) {
   return subject;
 }
 
-Subject gemm_subject(const support::Json& gemm) {
-  const auto text = [&](const char* key) { return gemm.at(key).get<std::string>(); };
-  if (std::ranges::count(gemm::gemm_layout_names, text("layout")) == 0) {
-    throw BadInput(fmt::format("a saved GEMM has the layout {}, where {} belongs.", support::excerpt(text("layout")),
-                               lw::alternatives(gemm::gemm_layout_names)));
-  }
-  const auto detail = [&](const char* key) {
-    return gemm.contains(key) && gemm.at(key).is_string() ? ", " + text(key) : "";
-  };
+Subject gemm_subject(const microbench::GemmResult& gemm) {
+  const auto detail = [](const std::optional<std::string>& text) { return text ? ", " + *text : ""; };
   // A suite's row is the same row whichever pipeline dispatch picks for it.
-  const std::string row = detail("suite") + detail("step");
+  const std::string row = detail(gemm.suite) + detail(gemm.step);
   const std::string problem =
-      fmt::format("gemm {}x{}x{} {} {}{}", gemm.at("m").dump(), gemm.at("n").dump(), gemm.at("k").dump(), text("dtype"),
-                  text("layout"), microbench::problem_details(gemm));
-  const std::string on_pipeline = problem + " " + text("pipeline");
-  Subject subject{row.empty() ? on_pipeline : problem + row, standing(gemm.at("verified"))};
-  if (!microbench::is_step(gemm)) subject.aliases = {on_pipeline, problem};
+      fmt::format("gemm {}x{}x{} {} {}{}", gemm.m, gemm.n, gemm.k, name(gemm.dtype), gemm.layout, gemm.details);
+  const std::string on_pipeline = problem + " " + gemm.pipeline;
+  Subject subject{row.empty() ? on_pipeline : problem + row, standing(gemm.verified)};
+  if (!gemm.step) subject.aliases = {on_pipeline, problem};
   subject.in_suite = !row.empty();
-  copy_facts(subject, gemm, {"verified", "kernel"});
-  const auto rate = [&](const char* name, const support::Json& from, const char* key,
-                        std::optional<bool> higher_is_better) {
-    if (!from.contains(key) || !from.at(key).is_number()) return;
-    const double spread = gemm.at("spread").is_number() ? gemm.at("spread").get<double>() : 0;
-    subject.measurements[name] = {output::unit::tflops, from.at(key), spread, higher_is_better};
+  subject.facts["verified"] = gemm.verified ? "true" : "false";
+  if (!gemm.kernel.empty()) subject.facts["kernel"] = gemm.kernel;
+  const auto rate = [&](const char* what, std::optional<double> tflops, std::optional<bool> higher_is_better) {
+    if (tflops) subject.measurements[what] = {output::unit::tflops, *tflops, gemm.spread.value_or(0), higher_is_better};
   };
-  rate("burst", gemm, "tflops", true);
-  rate("sustained", gemm.at("sustained"), "tflops", true);
-  rate("cuBLASLt", gemm, "cublas_tflops", std::nullopt);
+  rate("burst", gemm.burst.tflops, true);
+  if (gemm.sustained) rate("sustained", gemm.sustained->rates.tflops, true);
+  rate("cuBLASLt", gemm.burst.cublas_tflops, std::nullopt);
   return subject;
 }
 
-std::vector<Subject> read_subjects(const support::Json& entries, Subject (*read)(const support::Json&)) {
+template <class Entries, class Read>
+std::vector<Subject> read_subjects(const Entries& entries, Read read) {
   std::vector<Subject> subjects;
   std::map<std::string, int> seen;
-  for (const support::Json& entry : entries) {
+  for (const auto& entry : entries) {
     Subject& subject = subjects.emplace_back(read(entry));
     if (const int count = ++seen[subject.id]; count > 1) subject.id += fmt::format(" #{}", count);
   }
@@ -134,7 +125,7 @@ std::vector<Subject> subjects_of(const support::Json& result, std::string_view n
                                  result.at("command").get<std::string>(), lw::alternatives(measuring_names)));
     }
     if (command == Measuring::bench) return read_subjects(result.at("probes"), probe_subject);
-    if (command == Measuring::gemm) return read_subjects(result.at("results"), gemm_subject);
+    if (command == Measuring::gemm) return read_subjects(microbench::read_gemm_report(result).results, gemm_subject);
     std::vector<Subject> subjects = read_subjects(result.at("checks"), check_subject);
     if (result.contains("numerics")) {
       for (const support::Json& row : result.at("numerics").at("rows")) subjects.push_back(numerics_subject(row));

@@ -11,7 +11,6 @@
 #include <lanewise/output/own_files.hpp>
 #include <lanewise/output/result.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/ptx_atoms/type_lookup.hpp>
 #include <lanewise/reports/headlines.hpp>
 #include <lanewise/reports/measurements.hpp>
 #include <lanewise/support/json.hpp>
@@ -44,18 +43,16 @@ void add_ceilings(const support::Json& probes, support::Json& roofline) {
 
 }  // namespace
 
-void add_points(const support::Json& gemms, support::Json& roofline) {
-  for (const support::Json& gemm : gemms) {
-    if (!gemm.at("tflops").is_number() || microbench::is_step(gemm)) continue;
-    const std::string dtype = gemm.at("dtype");
-    const double m = gemm.at("m");
-    const double n = gemm.at("n");
-    const double k = gemm.at("k");
-    const double bytes =
-        ((m * k + k * n) * bits(find_type(dtype)) + m * n * bits(find_type(gemm.value("out_dtype", dtype)))) / 8;
+void add_points(std::span<const microbench::GemmResult> gemms, support::Json& roofline) {
+  for (const microbench::GemmResult& gemm : gemms) {
+    if (!gemm.burst.tflops || gemm.step) continue;
+    const double m = gemm.m;
+    const double n = gemm.n;
+    const double k = gemm.k;
+    const double bytes = ((m * k + k * n) * bits(gemm.dtype) + m * n * bits(gemm.out_dtype)) / 8;
     if (bytes > 0)
       roofline["points"].push_back(
-          {{"intensity", 2 * m * n * k / bytes}, {"tflops", gemm.at("tflops")}, {"dtype", dtype}});
+          {{"intensity", 2 * m * n * k / bytes}, {"tflops", *gemm.burst.tflops}, {"dtype", name(gemm.dtype)}});
   }
 }
 
@@ -140,10 +137,11 @@ Json probe_parts(const Json& probes) {
   return parts;
 }
 
-Json gemm_parts(Json gemms) {
-  for (Json& gemm : gemms)
-    gemm.update({{"details", microbench::problem_details(gemm)}, {"is_step", microbench::is_step(gemm)}});
-  return {{"gemms", gemms}};
+Json gemm_parts(std::span<const microbench::GemmResult> gemms) {
+  Json rows = Json::array();
+  for (const microbench::GemmResult& gemm : gemms)
+    rows.emplace_back(gemm).update({{"details", gemm.details}, {"is_step", gemm.step.has_value()}});
+  return {{"gemms", rows}};
 }
 
 void add_result(const NamedResult& named, Json& contents, std::vector<Subject>& subjects) {
@@ -165,8 +163,9 @@ void add_result(const NamedResult& named, Json& contents, std::vector<Subject>& 
     run.update(probe_parts(result.at("probes")));
     add_ceilings(result.at("probes"), contents["roofline"]);
   } else if (command == Measuring::gemm) {
-    run.update(gemm_parts(result.at("results")));
-    add_points(result.at("results"), contents["roofline"]);
+    const microbench::GemmReport report = microbench::read_gemm_report(result);
+    run.update(gemm_parts(report.results));
+    add_points(report.results, contents["roofline"]);
   }
   contents["runs"].push_back(std::move(run));
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include <lanewise/microbench/gemm/result.hpp>
 #include <lanewise/output/result.hpp>
 #include <lanewise/ptx_atoms/parse.cuh>
 
@@ -27,6 +28,6 @@ support::Json report_contents(std::span<const NamedResult> results, std::span<co
 support::Json report_json(const std::string& page);
 
 /// A point for each timed GEMM. Intensity counts each of A, B and D once, in its own type.
-void add_points(const support::Json& gemms, support::Json& roofline);
+void add_points(std::span<const microbench::GemmResult> gemms, support::Json& roofline);
 
 }  // namespace lw::reports

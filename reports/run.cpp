@@ -158,7 +158,8 @@ class Runner {
     }
     const microbench::GemmReport report =
         microbench::run_gemm_job(device, {.problems = {problem}, .all_pipelines = true, .progress = job_.step});
-    show("GEMM", microbench::gemm_text(keep("gemm.json", to_result(report)), job_.colour));
+    keep("gemm.json", to_result(report));
+    show("GEMM", microbench::gemm_text(report, job_.colour));
     report_.failed += report.verified() ? 0 : 1;
   }
 

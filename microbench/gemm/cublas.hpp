@@ -1,4 +1,4 @@
-// The GEMM's rival. cuBLASLt is loaded on first use, and is never a fallback.
+// The baseline that the GEMM is timed beside. cuBLASLt is loaded on first use, and is never a fallback.
 #pragma once
 
 #include <memory>

@@ -1,270 +1,261 @@
 #include <lanewise/microbench/gemm/result.hpp>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include <lanewise/gemm/dispatch/source.hpp>
-#include <lanewise/microbench/gemm/job.hpp>
-#include <lanewise/output/result.hpp>
 #include <lanewise/output/table.hpp>
-#include <lanewise/support/json_cells.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/type_lookup.hpp>
+#include <lanewise/support/text.hpp>
 #include <lanewise/validators/gemm/fuzz_result.hpp>
 
 namespace lw::microbench {
-
-std::string problem_details(const support::Json& gemm) {
-  const std::string problem = gemm.value("problem", "");
-  return problem.substr(std::min({problem.find(gemm::output_mark), problem.find(gemm::detail_mark), problem.size()}));
-}
-
-bool is_step(const support::Json& gemm) { return !gemm.value("step", support::Json()).is_null(); }
-
-bool is_unaligned(const support::Json& gemm) { return gemm.value("cublas_padded_tflops", support::Json()).is_number(); }
-
-double geometric_mean(std::span<const double> ratios) {
-  double logarithms = 0;
-  for (const double ratio : ratios) logarithms += std::log(ratio);
-  return std::exp(logarithms / static_cast<double>(ratios.size()));
-}
-
 namespace {
 
 using support::Json;
-using Time = std::optional<GemmTime>;
+
+template <class Record, class Plain>
+concept RecordOf = std::same_as<std::remove_const_t<Record>, Plain>;
+
+/// A saved result that lacks a required field is damaged. Any other field that it lacks keeps its default.
+enum class Presence : unsigned char { optional, required };
+
+/// Each record's fields stand once, for writing and for reading.
+void fields(RecordOf<GemmRates> auto& r, auto visit) {
+  visit("tflops", r.tflops, Presence::required);
+  visit("cublas_tflops", r.cublas_tflops);
+  visit("ratio", r.ratio, Presence::required);
+  visit("seconds", r.seconds);
+  visit("clock_mhz", r.clock_mhz);
+  visit("cublas_clock_mhz", r.cublas_clock_mhz);
+}
+
+void fields(RecordOf<SustainedRates> auto& s, auto visit) {
+  fields(s.rates, visit);
+  visit("watts", s.watts);
+  visit("cublas_watts", s.cublas_watts);
+}
+
+void fields(RecordOf<GemmResult> auto& g, auto visit) {
+  visit("m", g.m, Presence::required);
+  visit("n", g.n, Presence::required);
+  visit("k", g.k, Presence::required);
+  visit("dtype", g.dtype, Presence::required);
+  visit("layout", g.layout, Presence::required);
+  visit("out_dtype", g.out_dtype);
+  visit("batches", g.batches);
+  visit("problem", g.problem);
+  visit("suite", g.suite);
+  visit("step", g.step);
+  visit("partition", g.partition);
+  visit("parts", g.parts);
+  visit("pipeline", g.pipeline, Presence::required);
+  visit("kernel", g.kernel);
+  visit("verified", g.verified, Presence::required);
+  visit("failure", g.failure);
+  visit("worst_error", g.worst_error);
+  fields(g.burst, visit);
+  visit("spread", g.spread, Presence::required);
+  visit("overlapped_tflops", g.overlapped_tflops);
+  visit("cold_l2", g.cold_l2);
+  visit("cublas_first_tflops", g.cublas_first_tflops);
+  visit("cublas_padded_tflops", g.cublas_padded_tflops);
+  visit("cublas_heuristics", g.cublas_heuristics);
+  visit("cublas_rejected", g.cublas_rejected);
+  visit("sustained", g.sustained, Presence::required);
+  visit("sass", g.sass);
+  visit("registers", g.registers);
+  visit("spill_bytes", g.spill_bytes);
+  visit("blocks", g.blocks);
+  visit("threads", g.threads);
+  visit("shared_bytes", g.shared_bytes);
+  visit("workspace_bytes", g.workspace_bytes);
+  visit("atoms", g.atoms);
+}
+
+void fields(RecordOf<SuiteSummary> auto& s, auto visit) {
+  visit("suite", s.suite);
+  visit("results", s.results);
+  visit("mean_ratio", s.mean_ratio);
+  visit("least_ratio", s.least_ratio);
+  visit("target_mean", s.target.mean);
+  visit("target_least", s.target.least);
+  visit("met", s.met);
+}
+
+void fields(RecordOf<GemmReport> auto& r, auto visit) {
+  visit("cublas_version", r.cublas_version);
+  visit("notes", r.notes);
+  visit("results", r.results, Presence::required);
+  visit("suites", r.suites);
+}
 
 template <class Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
+concept JsonScalar = std::is_arithmetic_v<Value> || std::same_as<Value, std::string>;
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+/// Writes every field, and an unset one as null.
+struct GemmWriter {
+  Json* json;
 
-Json rate(const gemm::Problem& problem, const Time& time) {
-  return time ? Json(tflops(problem, time->seconds)) : Json();
-}
+  void operator()(const char* key, const auto& value, Presence = Presence::optional) const {
+    (*json)[key] = write(value);
+  }
 
-Json comparison(const gemm::Problem& problem, const Time& ours, const Time& rival) {
-  return {{"tflops", rate(problem, ours)},
-          {"cublas_tflops", rate(problem, rival)},
-          {"ratio", ours && rival ? Json(rival->seconds / ours->seconds) : Json()},
-          {"seconds", ours ? Json(ours->seconds) : Json()},
-          {"clock_mhz", ours ? or_null(ours->clock_mhz) : Json()},
-          {"cublas_clock_mhz", rival ? or_null(rival->clock_mhz) : Json()}};
-}
-
-Json sustained_fields(const GemmResult& result) {
-  const Time& rival = result.rival.best.sustained;
-  if (!result.ours.sustained) return {};
-  Json json = comparison(result.problem, result.ours.sustained, rival);
-  json["watts"] = or_null(result.ours.sustained->watts);
-  json["cublas_watts"] = rival ? or_null(rival->watts) : Json();
-  return json;
-}
-
-Json timing_fields(const GemmResult& result) {
-  const Time& ours = result.ours.burst;
-  Json json = comparison(result.problem, ours, result.rival.best.burst);
-  json.update({{"spread", ours ? Json(ours->spread) : Json()},
-               {"overlapped_tflops", rate(result.problem, result.overlapped)},
-               {"cold_l2", ours ? Json(result.cold) : Json()},
-               {"cublas_first_tflops", rate(result.problem, result.rival.first)},
-               {"cublas_padded_tflops", rate(result.problem, result.rival.padded)},
-               {"cublas_heuristics", result.rival.heuristics},
-               {"cublas_rejected", result.rival.rejected},
-               {"sustained", sustained_fields(result)}});
-  return json;
-}
-
-Json kernel_fields(const GemmResult& result) {
-  const gemm::Plan& plan = result.plan;
-  const runtime::KernelResources* resources = plan.binary().resources(plan.name());
-  return {{"sass", or_null(result.tensor_instruction)},
-          {"registers", resources != nullptr ? Json(resources->registers) : Json()},
-          {"spill_bytes", resources != nullptr ? Json(resources->spill_bytes()) : Json()},
-          {"blocks", plan.launch().grid.count()},
-          {"threads", plan.launch().block.count()},
-          {"shared_bytes", plan.launch().shared_bytes},
-          {"workspace_bytes", plan.workspace_bytes()},
-          {"atoms", gemm::atom_spellings(plan.config())}};
-}
-
-Json entry(const GemmResult& result) {
-  const gemm::Problem& problem = result.problem;
-  const validators::GemmVerdict& verdict = result.verdict;
-  Json json{{"m", problem.m},
-            {"n", problem.n},
-            {"k", problem.k},
-            {"dtype", name(problem.type)},
-            {"layout", gemm::layout_name(problem.a_order, problem.b_order)},
-            {"out_dtype", name(problem.output())},
-            {"batches", problem.batches},
-            {"problem", gemm::describe(problem)},
-            {"suite", or_null(result.origin.suite)},
-            {"step", or_null(result.origin.step)},
-            {"partition", name(result.plan.config().partition)},
-            {"parts", result.plan.schedule().parts},
-            {"pipeline", name(result.plan.config().pipeline)},
-            {"kernel", result.plan.name()},
-            {"verified", verdict.passed()},
-            {"failure", or_null(verdict.failure)},
-            {"worst_error", verdict.passed() ? Json(verdict.worst_error) : Json()}};
-  json.update(timing_fields(result));
-  json.update(kernel_fields(result));
-  return json;
-}
-
-struct SuiteStanding {
-  std::optional<double> mean;
-  std::optional<double> least;
-  std::optional<bool> met;  ///< Empty where there is no target.
+  static Json write(Type type) { return name(type); }
+  template <class Value>
+  static Json write(const std::optional<Value>& value) {
+    return value ? write(*value) : Json();
+  }
+  template <class Value>
+  static Json write(const std::vector<Value>& values) {
+    Json array = Json::array();
+    for (const Value& value : values) array.push_back(write(value));
+    return array;
+  }
+  template <class Value>
+  static Json write(const Value& value) {
+    if constexpr (JsonScalar<Value>) {
+      return value;
+    } else {
+      Json object;
+      fields(value, GemmWriter{&object});
+      return object;
+    }
+  }
 };
 
-SuiteStanding standing_of(std::span<const double> ratios, const SuiteTarget& target) {
-  const double mean = geometric_mean(ratios);
-  const double least = std::ranges::min(ratios);
-  const bool met = mean >= target.mean.value_or(0) && least >= target.least.value_or(0);
-  return {mean, least, target.mean || target.least ? std::optional(met) : std::nullopt};
-}
+struct GemmReader {
+  const Json* json;
 
-Json suite_summary(const SuiteCase& origin, const Json& entries) {
-  int count = 0;
-  std::vector<double> ratios;
-  for (const Json& one : entries) {
-    if (one.at("suite") != origin.suite) continue;
-    ++count;
-    if (one.at("ratio").is_number()) ratios.push_back(one.at("ratio"));
+  void operator()(const char* key, auto& value, Presence presence = Presence::optional) const {
+    if (presence == Presence::required || json->contains(key)) read(json->at(key), value);
   }
-  // A suite stands anywhere only if every one of its results has a ratio.
-  const SuiteStanding standing = std::ssize(ratios) == count ? standing_of(ratios, origin.target) : SuiteStanding{};
-  return {{"suite", origin.suite},
-          {"results", count},
-          {"mean_ratio", or_null(standing.mean)},
-          {"least_ratio", or_null(standing.least)},
-          {"target_mean", or_null(origin.target.mean)},
-          {"target_least", or_null(origin.target.least)},
-          {"met", or_null(standing.met)}};
-}
 
-}  // namespace
-
-Json to_result(const GemmReport& report) {
-  Json json = output::make_result("gemm", output::Source::gpu, report.machine);
-  json["cublas_version"] = or_null(report.cublas_version);
-  json["notes"] = report.notes;
-  json["results"] = Json::array();
-  for (const GemmResult& result : report.results) json["results"].push_back(entry(result));
-  json["suites"] = Json::array();
-  for (const GemmResult& result : report.results) {
-    const SuiteCase& origin = result.origin;
-    const bool summed_up = !json["suites"].empty() && json["suites"].back().at("suite") == origin.suite;
-    if (origin.suite.empty() || !origin.step.empty() || summed_up) continue;
-    json["suites"].push_back(suite_summary(origin, json["results"]));
+  static void read(const Json& from, Type& type) {
+    const auto text = from.get<std::string>();
+    type = find_type(text);
+    if (type == Type::none)
+      throw BadInput(
+          fmt::format("a saved GEMM has the unknown type {}; save it again with --out.", support::excerpt(text)));
   }
-  return json;
+  template <class Value>
+  static void read(const Json& from, std::optional<Value>& value) {
+    if (!from.is_null()) read(from, value.emplace());
+  }
+  template <class Value>
+  static void read(const Json& from, std::vector<Value>& values) {
+    for (const Json& element : from) read(element, values.emplace_back());
+  }
+  template <class Value>
+  static void read(const Json& from, Value& value) {
+    if constexpr (std::same_as<Value, int> || std::same_as<Value, std::uint64_t>) {
+      value = support::integer_of<Value>(from);
+    } else if constexpr (JsonScalar<Value>) {
+      from.get_to(value);
+    } else {
+      fields(value, GemmReader{&from});
+    }
+  }
+};
+
+/// A saved result holds the strides, the scalars and the fusion only within the text of its problem.
+std::string saved_details(const std::string& problem) {
+  return problem.substr(std::min({problem.find(gemm::output_mark), problem.find(gemm::detail_mark), problem.size()}));
 }
-
-namespace {
-
-using support::detail::cell;
-using support::detail::field;
 
 /// A column of figures, shown if any result has one.
 struct Figure {
   const char* title;
-  const char* pointer;
+  std::optional<double> (*of)(const GemmResult&);
   int decimals;
+  double scale = 1;
 };
+
+GemmRates sustained_rates(const GemmResult& gemm) { return gemm.sustained ? gemm.sustained->rates : GemmRates{}; }
 
 constexpr Figure figures[] = {
-    {"µs", "/seconds", 1},
-    {output::unit::tflops, "/tflops", 1},
-    {"cuBLASLt", "/cublas_tflops", 1},
-    {"ratio", "/ratio", 3},
-    {"its first", "/cublas_first_tflops", 1},
-    {"it padded", "/cublas_padded_tflops", 1},
-    {"overlapped", "/overlapped_tflops", 1},
-    {output::unit::megahertz, "/clock_mhz", 0},
-    {"sustained", "/sustained/tflops", 1},
-    {"cuBLASLt", "/sustained/cublas_tflops", 1},
-    {"ratio", "/sustained/ratio", 3},
-    {output::unit::megahertz, "/sustained/clock_mhz", 0},
+    {"µs", [](const GemmResult& g) { return g.burst.seconds; }, 1, 1e6},
+    {output::unit::tflops, [](const GemmResult& g) { return g.burst.tflops; }, 1},
+    {"cuBLASLt", [](const GemmResult& g) { return g.burst.cublas_tflops; }, 1},
+    {"ratio", [](const GemmResult& g) { return g.burst.ratio; }, 3},
+    {"its first", [](const GemmResult& g) { return g.cublas_first_tflops; }, 1},
+    {"it padded", [](const GemmResult& g) { return g.cublas_padded_tflops; }, 1},
+    {"overlapped", [](const GemmResult& g) { return g.overlapped_tflops; }, 1},
+    {output::unit::megahertz, [](const GemmResult& g) { return std::optional<double>(g.burst.clock_mhz); }, 0},
+    {"sustained", [](const GemmResult& g) { return sustained_rates(g).tflops; }, 1},
+    {"cuBLASLt", [](const GemmResult& g) { return sustained_rates(g).cublas_tflops; }, 1},
+    {"ratio", [](const GemmResult& g) { return sustained_rates(g).ratio; }, 3},
+    {output::unit::megahertz, [](const GemmResult& g) { return std::optional<double>(sustained_rates(g).clock_mhz); },
+     0},
 };
 
-std::string cell(const Json& entry, const Figure& figure) {
-  const Json value = field(entry, figure.pointer);
-  if (!value.is_number()) return "-";
-  const double scale = std::string_view(figure.pointer) == "/seconds" ? 1e6 : 1;
-  return fmt::format("{:.{}f}", value.get<double>() * scale, figure.decimals);
+std::string figure_cell(std::optional<double> value, int decimals, double scale = 1) {
+  return value ? fmt::format("{:.{}f}", *value * scale, decimals) : "-";
 }
 
-std::string shape_of(const Json& entry) {
-  return fmt::format("{}x{}x{}", cell(entry.at("m")), cell(entry.at("n")), cell(entry.at("k")));
-}
+std::string shape_of(const GemmResult& gemm) { return fmt::format("{}x{}x{}", gemm.m, gemm.n, gemm.k); }
 
 /// The shape, and where problems differ in more than that, all the rest.
-std::string problem_of(const Json& entry, const Json& entries) {
-  const auto rest = [](const Json& one) {
-    return fmt::format(" {} {}{}", cell(field(one, "/dtype")), cell(field(one, "/layout")), problem_details(one));
+std::string problem_of(const GemmResult& gemm, std::span<const GemmResult> gemms) {
+  const auto rest = [](const GemmResult& one) {
+    return fmt::format(" {} {}{}", name(one.dtype), one.layout, one.details);
   };
-  const bool alike = std::ranges::all_of(entries, [&](const Json& other) { return rest(other) == rest(entry); });
-  const Json step = field(entry, "/step");
-  return shape_of(entry) + (alike ? "" : rest(entry)) + (step.is_null() ? "" : ": " + cell(step));
+  const bool alike = std::ranges::all_of(gemms, [&](const GemmResult& other) { return rest(other) == rest(gemm); });
+  return shape_of(gemm) + (alike ? "" : rest(gemm)) + (gemm.step ? ": " + *gemm.step : "");
 }
 
 /// Numbers kernels in order of first use, which keeps their long names out of the table of rates.
-class Kernels {
+class KernelTable {
  public:
-  std::string label(const Json& entry) {
-    const auto known = std::ranges::find(names_, entry.at("kernel"));
-    std::string label = fmt::format("{} {}", known - names_.begin() + 1, cell(field(entry, "/pipeline")));
+  std::string label(const GemmResult& gemm) {
+    const auto known = std::ranges::find(names_, gemm.kernel);
+    std::string label = fmt::format("{} {}", known - names_.begin() + 1, gemm.pipeline);
     if (known != names_.end()) return label;
-    names_.push_back(entry.at("kernel"));
-    table_.add({std::to_string(names_.size()), cell(entry.at("kernel")), cell(field(entry, "/sass")),
-                cell(field(entry, "/registers")), cell(field(entry, "/spill_bytes"))});
+    names_.push_back(gemm.kernel);
+    table_.add({std::to_string(names_.size()), gemm.kernel, gemm.sass.value_or("-"), figure_cell(gemm.registers, 0),
+                figure_cell(gemm.spill_bytes, 0)});
     return label;
   }
 
   [[nodiscard]] std::string text() const { return table_.text(); }
 
  private:
-  std::vector<Json> names_;
+  std::vector<std::string> names_;
   output::Table table_{
       {{"#"}, {"kernel"}, {"SASS"}, {"registers", output::Align::right}, {"spilled bytes", output::Align::right}}};
 };
 
-std::string rates(const Json& entries, Kernels& kernels, bool colour) {
+std::string rate_table(std::span<const GemmResult> gemms, KernelTable& kernels, bool colour) {
   std::vector<output::Column> columns{{"MxNxK"}, {"kernel"}, {"verified"}};
   std::vector<Figure> shown;
   for (const Figure& figure : figures) {
-    if (std::ranges::all_of(entries, [&](const Json& entry) { return field(entry, figure.pointer).is_null(); }))
-      continue;
+    if (std::ranges::none_of(gemms, [&](const GemmResult& gemm) { return figure.of(gemm).has_value(); })) continue;
     shown.push_back(figure);
     columns.push_back({figure.title, output::Align::right});
   }
   output::Table table(columns);
-  for (const Json& entry : entries) {
-    const bool verified = entry.at("verified");
-    std::vector<std::string> cells{
-        problem_of(entry, entries), kernels.label(entry),
-        output::paint(verified ? "yes" : "FAILED", verified ? output::Tone::good : output::Tone::bad, colour)};
-    for (const Figure& figure : shown) cells.push_back(cell(entry, figure));
+  for (const GemmResult& gemm : gemms) {
+    std::vector<std::string> cells{problem_of(gemm, gemms), kernels.label(gemm),
+                                   output::paint(gemm.verified ? "yes" : "FAILED",
+                                                 gemm.verified ? output::Tone::good : output::Tone::bad, colour)};
+    for (const Figure& figure : shown) cells.push_back(figure_cell(figure.of(gemm), figure.decimals, figure.scale));
     table.add(cells);
   }
   return table.text();
 }
 
-/// Of the bursts' ratios, where each row is a shape of its own.
-std::string summary(const Json& entries) {
+/// The means of the bursts' ratios, if every row has a ratio and a shape of its own.
+std::string mean_ratios(std::span<const GemmResult> gemms) {
   std::set<std::string> shapes;
   std::vector<double> aligned;
   std::vector<double> unaligned;
-  for (const Json& entry : entries) {
-    const Json ratio = field(entry, "/ratio");
-    if (!ratio.is_number() || !shapes.insert(shape_of(entry)).second) return {};
-    (is_unaligned(entry) ? unaligned : aligned).push_back(ratio);
+  for (const GemmResult& gemm : gemms) {
+    if (!gemm.burst.ratio || !shapes.insert(shape_of(gemm)).second) return {};
+    (gemm.is_unaligned() ? unaligned : aligned).push_back(*gemm.burst.ratio);
   }
   const auto line = [](const std::vector<double>& ratios, const char* which) {
     if (ratios.size() < 2) return std::string();
@@ -273,7 +264,7 @@ std::string summary(const Json& entries) {
   return line(aligned, unaligned.empty() ? "" : " of aligned problems") + line(unaligned, " of unaligned problems");
 }
 
-std::string suite_table(const Json& suites, bool colour) {
+std::string suite_table(std::span<const SuiteSummary> suites, bool colour) {
   output::Table table({{"suite"},
                        {"results", output::Align::right},
                        {"mean ratio", output::Align::right},
@@ -281,48 +272,92 @@ std::string suite_table(const Json& suites, bool colour) {
                        {"least ratio", output::Align::right},
                        {"target", output::Align::right},
                        {"met"}});
-  for (const Json& suite : suites) {
-    const Json met = field(suite, "/met");
-    table.add({cell(field(suite, "/suite")), cell(field(suite, "/results")), cell(suite, {"", "/mean_ratio", 3}),
-               cell(suite, {"", "/target_mean", 2}), cell(suite, {"", "/least_ratio", 3}),
-               cell(suite, {"", "/target_least", 2}),
-               met.is_null() ? "-"
-                             : output::paint(met == true ? "yes" : "no",
-                                             met == true ? output::Tone::good : output::Tone::warning, colour)});
+  for (const SuiteSummary& one : suites) {
+    table.add(
+        {one.suite, std::to_string(one.results), figure_cell(one.mean_ratio, 3), figure_cell(one.target.mean, 2),
+         figure_cell(one.least_ratio, 3), figure_cell(one.target.least, 2),
+         one.met ? output::paint(*one.met ? "yes" : "no", *one.met ? output::Tone::good : output::Tone::warning, colour)
+                 : "-"});
   }
   return "\n" + table.text() + "Means are geometric, and targets are those set for an H100.\n";
 }
 
-std::string remarks(const Json& result, bool colour) {
+std::string remarks(const GemmReport& report, bool colour) {
   std::string text;
   const auto remark = [&](const std::string& line) {
     if (text.find(line) == std::string::npos) text += line + "\n";
   };
-  for (const Json& entry : result.at("results")) {
-    const std::string shape = shape_of(entry);
-    if (entry.at("verified") == false) {
-      remark(output::paint(fmt::format("{}, {}: {}", shape, cell(entry.at("kernel")), cell(field(entry, "/failure"))),
-                           output::Tone::bad, colour));
+  for (const GemmResult& gemm : report.results) {
+    const std::string shape = shape_of(gemm);
+    if (!gemm.verified) {
+      remark(output::paint(fmt::format("{}, {}: {}", shape, gemm.kernel, gemm.failure.value_or("-")), output::Tone::bad,
+                           colour));
     }
-    if (field(entry, "/cold_l2") == false) remark(shape + " is too small to rotate out of L2, so it ran warm.");
-    if (const Json rejected = field(entry, "/cublas_rejected"); rejected.is_number() && rejected != 0) {
+    if (!gemm.cold_l2.value_or(true)) remark(shape + " is too small to rotate out of L2, so it ran warm.");
+    if (gemm.cublas_rejected != 0) {
       remark(fmt::format("{}: {} of cuBLASLt's heuristics failed verification and were not timed.", shape,
-                         cell(rejected)));
+                         gemm.cublas_rejected));
     }
   }
-  for (const Json& note : field(result, "/notes")) remark(cell(note));
+  for (const std::string& note : report.notes) remark(note);
   return text.empty() ? text : "\n" + text;
 }
 
 }  // namespace
 
-std::string gemm_text(const Json& result, bool colour) {
-  Kernels kernels;
-  const Json& entries = result.at("results");
-  const std::string table = rates(entries, kernels, colour);
-  const Json suites = field(result, "/suites");
-  return validators::gemm_heading(result) + table + (suites.empty() ? summary(entries) : suite_table(suites, colour)) +
-         "\n" + kernels.text() + remarks(result, colour);
+bool GemmReport::verified() const { return std::ranges::all_of(results, &GemmResult::verified); }
+
+double geometric_mean(std::span<const double> ratios) {
+  double logarithms = 0;
+  for (const double ratio : ratios) logarithms += std::log(ratio);
+  return std::exp(logarithms / static_cast<double>(ratios.size()));
+}
+
+SuiteSummary summarize_suite(const std::string& suite, const SuiteTarget& target, std::span<const GemmResult> results) {
+  SuiteSummary summary{.suite = suite, .target = target};
+  std::vector<double> ratios;
+  for (const GemmResult& gemm : results) {
+    if (gemm.suite != suite) continue;
+    ++summary.results;
+    if (gemm.burst.ratio) ratios.push_back(*gemm.burst.ratio);
+  }
+  if (ratios.empty() || std::ssize(ratios) != summary.results) return summary;
+  const double mean = geometric_mean(ratios);
+  const double least = std::ranges::min(ratios);
+  summary.mean_ratio = mean;
+  summary.least_ratio = least;
+  if (target.mean || target.least) summary.met = mean >= target.mean.value_or(0) && least >= target.least.value_or(0);
+  return summary;
+}
+
+void to_json(Json& json, const GemmResult& gemm) { json = GemmWriter::write(gemm); }
+
+Json to_result(const GemmReport& report) {
+  Json json = output::make_result("gemm", output::Source::gpu, report.machine);
+  fields(report, GemmWriter{&json});
+  return json;
+}
+
+GemmReport read_gemm_report(const Json& result) {
+  GemmReport report{.machine = result.value("machine", output::Machine{})};
+  fields(report, GemmReader{&result});
+  for (GemmResult& one : report.results) {
+    if (std::ranges::count(gemm::gemm_layout_names, one.layout) == 0) {
+      throw BadInput(fmt::format("a saved GEMM has the layout {}, where {} belongs.", support::excerpt(one.layout),
+                                 lw::alternatives(gemm::gemm_layout_names)));
+    }
+    if (one.out_dtype == Type::none) one.out_dtype = one.dtype;
+    one.details = saved_details(one.problem);
+  }
+  return report;
+}
+
+std::string gemm_text(const GemmReport& report, bool colour) {
+  KernelTable kernels;
+  const std::string rates = rate_table(report.results, kernels, colour);
+  return validators::gemm_heading(report.machine, report.cublas_version) + rates +
+         (report.suites.empty() ? mean_ratios(report.results) : suite_table(report.suites, colour)) + "\n" +
+         kernels.text() + remarks(report, colour);
 }
 
 }  // namespace lw::microbench

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include <lanewise/gemm/dispatch/dispatch.hpp>
@@ -20,11 +19,11 @@
 namespace lw::microbench {
 namespace {
 
+using gemm::Choice;
 using gemm::Selection;
-using support::Json;
 
 constexpr std::size_t kernels_between_saves = 8;
-constexpr std::size_t finalists = 4;
+constexpr std::size_t kernels_timed_again = 4;
 constexpr int sweep_rounds = 3;
 constexpr int final_rounds = 7;
 
@@ -47,20 +46,20 @@ class Tuner {
     std::vector<Selection> pending;
     std::ranges::copy_if(candidates_, std::back_inserter(pending),
                          [&](const Selection& one) { return seconds(one) == 0; });
-    const std::vector<Entrant> entrants = build(pending);
-    for (std::size_t first = 0; first < entrants.size(); first += kernels_between_saves) {
-      job_.progress(fmt::format("{}: timed {} of {}", gemm::describe(problem_), first, entrants.size()));
-      time(std::span(entrants).subspan(first, std::min(kernels_between_saves, entrants.size() - first)), sweep_rounds);
+    const std::vector<BuiltKernel> kernels = build(pending);
+    for (std::size_t first = 0; first < kernels.size(); first += kernels_between_saves) {
+      job_.progress(fmt::format("{}: timed {} of {}", gemm::describe(problem_), first, kernels.size()));
+      time(std::span(kernels).subspan(first, std::min(kernels_between_saves, kernels.size() - first)), sweep_rounds);
       gemm::save_tuning(device_, problem_, tuning_);
     }
     const std::size_t resumed = candidates_.size() - pending.size();
-    run_final();
+    choose_winner();
     gemm::save_tuning(device_, problem_, tuning_);
     return result(resumed);
   }
 
  private:
-  struct Entrant {
+  struct BuiltKernel {
     Selection selection;
     validators::GemmCandidate candidate;
   };
@@ -76,7 +75,7 @@ class Tuner {
   void fail(const Selection& selection, const std::string& why) { trial(selection) = {flags_of(selection), 0, why}; }
 
   /// Validates atoms and compiles, on every core.
-  std::vector<Entrant> build(std::span<const Selection> selections) {
+  std::vector<BuiltKernel> build(std::span<const Selection> selections) {
     job_.progress(fmt::format("{}: compiling {} kernels", gemm::describe(problem_), selections.size()));
     std::vector<gemm::Config> configs;
     for (const Selection& selection : selections) configs.push_back(selection.config);
@@ -93,26 +92,27 @@ class Tuner {
         failures[i] = error.what();
       }
     });
-    std::vector<Entrant> entrants;
+    std::vector<BuiltKernel> kernels;
     for (std::size_t i = 0; i < selections.size(); ++i) {
-      failures[i].empty() ? entrants.push_back({selections[i], built[i]}) : fail(selections[i], failures[i]);
+      failures[i].empty() ? kernels.push_back({selections[i], built[i]}) : fail(selections[i], failures[i]);
     }
-    return entrants;
+    return kernels;
   }
 
   /// Verifies them, and times those that pass side by side.
-  void time(std::span<const Entrant> entrants, int rounds) {
-    std::vector<validators::GemmCandidate> field;
-    for (const Entrant& entrant : entrants) field.push_back(entrant.candidate);
-    const std::vector<validators::GemmVerdict> verdicts = verifier_.verify(problem_, field);
-    field.clear();
-    for (std::size_t i = 0; i < entrants.size(); ++i) {
-      verdicts[i].passed() ? field.push_back(entrants[i].candidate) : fail(entrants[i].selection, verdicts[i].failure);
+  void time(std::span<const BuiltKernel> kernels, int rounds) {
+    std::vector<validators::GemmCandidate> candidates;
+    for (const BuiltKernel& kernel : kernels) candidates.push_back(kernel.candidate);
+    const std::vector<validators::GemmVerdict> verdicts = verifier_.verify(problem_, candidates);
+    candidates.clear();
+    for (std::size_t i = 0; i < kernels.size(); ++i) {
+      verdicts[i].passed() ? candidates.push_back(kernels[i].candidate)
+                           : fail(kernels[i].selection, verdicts[i].failure);
     }
-    if (field.empty()) return;
-    const std::vector<GemmTime> times = GemmTimer(device_, verifier_, problem_, field).bursts(rounds);
-    for (std::size_t i = 0, next = 0; i < entrants.size(); ++i) {
-      if (verdicts[i].passed()) trial(entrants[i].selection).seconds = times[next++].seconds;
+    if (candidates.empty()) return;
+    const std::vector<GemmTime> times = GemmTimer(device_, verifier_, problem_, candidates).bursts(rounds);
+    for (std::size_t i = 0, next = 0; i < kernels.size(); ++i) {
+      if (verdicts[i].passed()) trial(kernels[i].selection).seconds = times[next++].seconds;
     }
   }
 
@@ -123,21 +123,22 @@ class Tuner {
     return selections;
   }
 
-  /// Clocks drift between batches, so the leaders meet once more, with the untuned choice and with what dispatch uses
-  /// now, which a narrower sweep must beat. The winner becomes the default, so it has to be deterministic.
-  void run_final() {
+  /// Clocks drift between batches, so the fastest are timed again side by side. The untuned choice and the kernel that
+  /// dispatch uses now join them, so that a narrower sweep cannot store a slower winner. The winner becomes the
+  /// default, so it has to be deterministic.
+  void choose_winner() {
     const auto varies = [](const Selection& one) { return !is_deterministic(one.config); };
-    std::vector<Selection> leaders = ranked(candidates_);
-    std::erase_if(leaders, varies);
-    leaders.resize(std::min(finalists, leaders.size()));
-    for (const Selection& rival : {candidates_.front(), gemm::select(device_, problem_)}) {
-      if (varies(rival)) continue;
-      const auto same = [&](const Selection& one) { return flags_of(one) == flags_of(rival); };
-      if (std::ranges::none_of(leaders, same)) leaders.push_back(rival);
-      if (std::ranges::none_of(candidates_, same)) candidates_.push_back(rival);
+    std::vector<Selection> fastest = ranked(candidates_);
+    std::erase_if(fastest, varies);
+    fastest.resize(std::min(kernels_timed_again, fastest.size()));
+    for (const Selection& baseline : {candidates_.front(), gemm::select(device_, problem_)}) {
+      if (varies(baseline)) continue;
+      const auto same = [&](const Selection& one) { return flags_of(one) == flags_of(baseline); };
+      if (std::ranges::none_of(fastest, same)) fastest.push_back(baseline);
+      if (std::ranges::none_of(candidates_, same)) candidates_.push_back(baseline);
     }
-    time(build(leaders), final_rounds);
-    const Selection best = ranked(leaders).front();
+    time(build(fastest), final_rounds);
+    const Selection best = ranked(fastest).front();
     tuning_.winner = seconds(best) > 0 ? flags_of(best) : "";
   }
 
@@ -159,25 +160,6 @@ class Tuner {
   gemm::Tuning tuning_;
   validators::GemmVerifier verifier_;
 };
-
-}  // namespace
-
-Json tune(const runtime::Device& device, const TuneJob& job) {
-  for (const gemm::Problem& problem : job.problems) validators::require_room(device, problem);
-  device.make_current();
-  for (const gemm::Problem& problem : job.problems)
-    tuning_candidates(device, problem, job);  // Refuses bad input early.
-  const output::Machine machine = validators::describe_machine(device);
-  std::vector<SweptProblem> sweeps;
-  for (const gemm::Problem& problem : job.problems) sweeps.push_back(Tuner(device, problem, job).run());
-  return tune_result(machine, sweeps);
-}
-
-namespace {
-
-// The kernels that `tune` tries.
-
-using gemm::Choice;
 
 std::vector<Shape> swept_blocks(gemm::PipelineKind pipeline, Type type) {
   const int k = gemm::usual_depth(type);
@@ -225,6 +207,16 @@ std::vector<Selection> tuning_candidates(const runtime::Device& device, const ge
   std::erase_if(all, [&](const Selection& one) { return !seen.insert(flags_of(one)).second; });
   all.resize(std::min<std::size_t>(all.size(), std::max(job.limit, 1)));
   return all;
+}
+
+TuneResult tune(const runtime::Device& device, const TuneJob& job) {
+  for (const gemm::Problem& problem : job.problems) validators::require_room(device, problem);
+  device.make_current();
+  for (const gemm::Problem& problem : job.problems)
+    tuning_candidates(device, problem, job);  // Refuses bad input early.
+  TuneResult result{.machine = validators::describe_machine(device)};
+  for (const gemm::Problem& problem : job.problems) result.sweeps.push_back(Tuner(device, problem, job).run());
+  return result;
 }
 
 }  // namespace lw::microbench

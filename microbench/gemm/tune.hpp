@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <lanewise/gemm/dispatch/dispatch.hpp>
-#include <lanewise/output/result.hpp>
+#include <lanewise/microbench/gemm/tune_result.hpp>
 
 namespace lw::microbench {
 
@@ -22,10 +22,7 @@ struct TuneJob {
 std::vector<gemm::Selection> tuning_candidates(const runtime::Device& device, const gemm::Problem& problem,
                                                const TuneJob& job);
 
-/// Saves its trials as it goes, so an interrupted run resumes. Returns the result that `tune --json` prints.
-support::Json tune(const runtime::Device& device, const TuneJob& job);
-
-/// How many kernels of that result did not compile or gave wrong answers.
-int failed_trials(const support::Json& result);
+/// Saves its trials as it goes, so an interrupted run resumes.
+TuneResult tune(const runtime::Device& device, const TuneJob& job);
 
 }  // namespace lw::microbench

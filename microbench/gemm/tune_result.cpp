@@ -1,15 +1,14 @@
 #include <lanewise/microbench/gemm/tune_result.hpp>
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/gemm/dispatch/source.hpp>
 #include <lanewise/microbench/gemm/timing.hpp>
-#include <lanewise/microbench/gemm/tune.hpp>
 #include <lanewise/output/result.hpp>
 #include <lanewise/output/table.hpp>
-#include <lanewise/support/json_cells.hpp>
 
 namespace lw::microbench {
 namespace {
@@ -18,7 +17,7 @@ using support::Json;
 
 Json entry(const gemm::Problem& problem, const SweptKernel& kernel) {
   const auto& [one, trial, untuned] = kernel;
-  const bool timed = trial.seconds > 0;
+  const bool timed = kernel.timed();
   return {{"kernel", gemm::kernel_name(one.config, problem.fusion)},
           {"pipeline", name(one.config.pipeline)},
           {"flags", trial.flags},
@@ -30,34 +29,6 @@ Json entry(const gemm::Problem& problem, const SweptKernel& kernel) {
           {"failure", timed ? Json() : Json(trial.failure)}};
 }
 
-}  // namespace
-
-Json tune_result(const output::Machine& machine, std::span<const SweptProblem> sweeps) {
-  Json tunings = Json::array();
-  int failed = 0;
-  for (const SweptProblem& sweep : sweeps) {
-    Json trials = Json::array();
-    for (const SweptKernel& kernel : sweep.kernels) {
-      trials.push_back(entry(sweep.problem, kernel));
-      if (kernel.trial.seconds <= 0) ++failed;
-    }
-    tunings.push_back({{"problem", gemm::describe(sweep.problem)},
-                       {"winner", sweep.winner.empty() ? Json() : Json(sweep.winner)},
-                       {"file", sweep.file ? Json(*sweep.file) : Json()},
-                       {"resumed", sweep.resumed},
-                       {"trials", trials}});
-  }
-  Json json = output::make_result("tune", output::Source::gpu, machine);
-  json.update({{"failed", failed}, {"tunings", tunings}});
-  return json;
-}
-
-int failed_trials(const Json& result) { return result.at("failed"); }
-
-namespace {
-
-using support::detail::cell;
-
 std::string bar(double share) {
   constexpr int width = 20;
   std::string text;
@@ -65,7 +36,7 @@ std::string bar(double share) {
   return text;
 }
 
-std::string ranking(const Json& tuning, bool colour) {
+std::string ranking(const SweptProblem& sweep, bool colour) {
   output::Table table({{"#", output::Align::right},
                        {"kernel"},
                        {"splits", output::Align::right},
@@ -74,37 +45,56 @@ std::string ranking(const Json& tuning, bool colour) {
                        {""}});
   std::string failures;
   int place = 0;
-  for (const Json& trial : tuning.at("trials")) {
-    if (!trial.at("failure").is_null()) {
-      failures += output::paint(fmt::format("{}: {}", cell(trial.at("kernel")), cell(trial.at("failure"))),
-                                output::Tone::bad, colour) +
-                  "\n";
+  for (const SweptKernel& kernel : sweep.kernels) {
+    const auto& [one, trial, untuned] = kernel;
+    const std::string name = gemm::kernel_name(one.config, sweep.problem.fusion);
+    if (!kernel.timed()) {
+      failures += output::paint(fmt::format("{}: {}", name, trial.failure), output::Tone::bad, colour) + "\n";
       continue;
     }
-    const double tflops = trial.at("tflops");
-    table.add({std::to_string(++place), cell(trial.at("kernel")) + (trial.at("untuned") == true ? " *" : ""),
-               trial.at("splits").is_null() ? "" : cell(trial.at("splits")),
-               fmt::format("{:.1f}", trial.at("seconds").get<double>() * 1e6), fmt::format("{:.1f}", tflops),
-               bar(tflops / tuning.at("trials").front().at("tflops").get<double>())});
+    const double rate = tflops(sweep.problem, trial.seconds);
+    table.add({std::to_string(++place), name + (untuned ? " *" : ""), one.splits ? std::to_string(*one.splits) : "",
+               fmt::format("{:.1f}", trial.seconds * 1e6), fmt::format("{:.1f}", rate),
+               bar(rate / tflops(sweep.problem, sweep.kernels.front().trial.seconds))});
   }
   return table.text() + failures;
 }
 
 }  // namespace
 
-std::string tune_text(const Json& result, bool colour) {
-  std::string text =
-      fmt::format("Tuned on the GPU: {}. A * marks the untuned choice.\n", cell(result.at("machine").at("gpu")));
-  for (const Json& tuning : result.at("tunings")) {
-    text += fmt::format("\n{}\n{}", output::paint(cell(tuning.at("problem")), output::Tone::strong, colour),
-                        ranking(tuning, colour));
-    if (tuning.at("resumed") != 0)
-      text += fmt::format("{} of these come from an earlier run.\n", cell(tuning.at("resumed")));
-    if (tuning.at("winner").is_null()) continue;
-    text +=
-        fmt::format("The winner, after the leaders were timed again side by side:\n  {}\n", cell(tuning.at("winner")));
-    text += tuning.at("file").is_null() ? "It was not stored, because the cache is off.\n"
-                                        : fmt::format("Dispatch will use it from {}\n", cell(tuning.at("file")));
+int TuneResult::failed() const {
+  int count = 0;
+  for (const SweptProblem& sweep : sweeps)
+    count += static_cast<int>(std::ranges::count(sweep.kernels, false, &SweptKernel::timed));
+  return count;
+}
+
+Json to_result(const TuneResult& result) {
+  Json tunings = Json::array();
+  for (const SweptProblem& sweep : result.sweeps) {
+    Json trials = Json::array();
+    for (const SweptKernel& kernel : sweep.kernels) trials.push_back(entry(sweep.problem, kernel));
+    tunings.push_back({{"problem", gemm::describe(sweep.problem)},
+                       {"winner", sweep.winner.empty() ? Json() : Json(sweep.winner)},
+                       {"file", sweep.file ? Json(*sweep.file) : Json()},
+                       {"resumed", sweep.resumed},
+                       {"trials", trials}});
+  }
+  Json json = output::make_result("tune", output::Source::gpu, result.machine);
+  json.update({{"failed", result.failed()}, {"tunings", tunings}});
+  return json;
+}
+
+std::string tune_text(const TuneResult& result, bool colour) {
+  std::string text = fmt::format("Tuned on the GPU: {}. A * marks the untuned choice.\n", result.machine.gpu);
+  for (const SweptProblem& sweep : result.sweeps) {
+    text += fmt::format("\n{}\n{}", output::paint(gemm::describe(sweep.problem), output::Tone::strong, colour),
+                        ranking(sweep, colour));
+    if (sweep.resumed != 0) text += fmt::format("{} of these come from an earlier run.\n", sweep.resumed);
+    if (sweep.winner.empty()) continue;
+    text += fmt::format("The winner, after the leaders were timed again side by side:\n  {}\n", sweep.winner);
+    text += sweep.file ? fmt::format("Dispatch will use it from {}\n", *sweep.file)
+                       : "It was not stored, because the cache is off.\n";
   }
   return text;
 }

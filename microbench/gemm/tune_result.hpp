@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -16,19 +15,30 @@ struct SweptKernel {
   gemm::Selection selection;
   gemm::Trial trial;
   bool untuned = false;  ///< Whether the cost model chooses it.
+
+  [[nodiscard]] bool timed() const { return trial.seconds > 0; }
 };
 
 struct SweptProblem {
   gemm::Problem problem;
   std::vector<SweptKernel> kernels;  ///< Fastest first, and failures last.
-  std::string winner;                ///< Its flags, or empty if every finalist failed.
+  std::string winner;                ///< Its flags, or empty if the fastest kernels all failed when timed again.
   std::optional<std::string> file;
   std::size_t resumed = 0;  ///< Kernels that an earlier run had timed.
 };
 
-support::Json tune_result(const output::Machine& machine, std::span<const SweptProblem> sweeps);
+struct TuneResult {
+  output::Machine machine;
+  std::vector<SweptProblem> sweeps;
 
-/// The result of `tune`: each problem's kernels, fastest first.
-std::string tune_text(const support::Json& result, bool colour);
+  /// How many kernels did not compile or gave wrong answers.
+  [[nodiscard]] int failed() const;
+};
+
+/// What `tune --json` prints.
+support::Json to_result(const TuneResult& result);
+
+/// For a terminal: each problem's kernels, fastest first.
+std::string tune_text(const TuneResult& result, bool colour);
 
 }  // namespace lw::microbench

@@ -23,9 +23,11 @@ TEST(TuneResult, IsReadByTheTableAndThePlot) {
                                        {ranked[2], {"--wrong", 0, "it is wrong"}}},
                            .winner = "--the winner",
                            .file = "a file"};
-  const support::Json result = tune_result({.gpu = "made up", .arch = "sm_90"}, {&sweep, 1});
-  EXPECT_EQ(failed_trials(result), 1);
-  const std::string text = tune_text(result, false);
+  const TuneResult tuned{{.gpu = "made up", .arch = "sm_90"}, {sweep}};
+  const support::Json result = to_result(tuned);
+  EXPECT_EQ(tuned.failed(), 1);
+  EXPECT_EQ(result.at("failed"), 1);
+  const std::string text = tune_text(tuned, false);
   for (const char* part : {"429.5", "214.7", " *", "--the winner", "it is wrong", "a file"}) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " is not in\n" << text;
   }

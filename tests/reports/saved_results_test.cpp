@@ -15,7 +15,7 @@ namespace {
 support::Json gemm_result(const std::string& details) {
   support::Json gemm =
       support::Json::parse(R"({"m": 8, "n": 8, "k": 8, "dtype": "f16", "out_dtype": "f32", "layout": "tn",
-    "pipeline": "simple", "verified": true, "tflops": 1, "spread": 0, "sustained": null})");
+    "pipeline": "simple", "verified": true, "tflops": 1, "ratio": 1, "spread": 0, "sustained": null})");
   gemm["problem"] = "8x8x8 f16 tn" + details;
   return {{"command", "gemm"}, {"results", support::Json::array({gemm})}};
 }
@@ -30,7 +30,7 @@ TEST(SavedGemms, OnlyTheSameProblemIsCompared) {
 
 TEST(SavedGemms, TheRooflineSizesDByItsOwnType) {
   support::Json roofline;
-  add_points(gemm_result(" -> f32")["results"], roofline);
+  add_points(microbench::read_gemm_report(gemm_result(" -> f32")).results, roofline);
   EXPECT_EQ(roofline["points"][0]["intensity"], 2.0 * 8 * 8 * 8 / (64 * 2 + 64 * 2 + 64 * 4));
 }
 

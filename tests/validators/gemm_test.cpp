@@ -76,12 +76,13 @@ TEST(GemmFuzz, GoesOnAfterAFaultACrashAndAHang) {
       report.ended({.worst_error = index / 10.0});
     }
   };
-  const support::Json result =
-      to_result(detail::run_campaign({.count = 8, .gpu = 2, .time_limit = std::chrono::seconds(2)}, prepare, run));
+  const FuzzResult campaign =
+      detail::run_campaign({.count = 8, .gpu = 2, .time_limit = std::chrono::seconds(2)}, prepare, run);
+  const support::Json result = to_result(campaign);
   std::string initials;
   for (const support::Json& entry : result.at("cases")) initials += entry.at("status").get<std::string>().front();
   EXPECT_EQ(initials, "fspffspp");
-  const std::string text = gemm_fuzz_text(result, false);
+  const std::string text = gemm_fuzz_text(campaign, false);
   for (const char* part : {"FAILED a problem\n  on 0\n  It faulted or hung: an illegal address",
                            "3 passed, 3 failed and 2 skipped, on 4 kernels. The worst error was 0.70"}) {
     EXPECT_NE(text.find(part), std::string::npos) << text;

@@ -178,13 +178,13 @@ void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const deta
 
 }  // namespace
 
-support::Json fuzz_gemm(const GemmFuzz& fuzz) {
+FuzzResult fuzz_gemm(const GemmFuzz& fuzz) {
   if (fuzz.count < 1 || fuzz.only.value_or(0) < 0 || fuzz.only.value_or(0) >= fuzz.count) {
     throw BadInput("A campaign needs at least one problem, and --only counts its problems from 0.");
   }
-  return to_result(detail::run_campaign(
+  return detail::run_campaign(
       fuzz, [&](const detail::Reporter& report) { prepare(fuzz, report); },
-      [&](const std::vector<int>& pending, const detail::Reporter& report) { run_cases(fuzz, pending, report); }));
+      [&](const std::vector<int>& pending, const detail::Reporter& report) { run_cases(fuzz, pending, report); });
 }
 
 }  // namespace lw::validators

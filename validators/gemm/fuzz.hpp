@@ -23,9 +23,9 @@ struct GemmFuzz {
   support::OnProgress progress = support::ignore_progress;
 };
 
-/// The result that `gemm --fuzz --json` prints. It works in child processes, so see `run_children` for what that asks
-/// of the caller. A kernel that faults or hangs fails that problem and skips its others, and the rest go on.
-support::Json fuzz_gemm(const GemmFuzz& fuzz);
+/// It works in child processes, so see `run_children` for what that asks of the caller. A kernel that faults or hangs
+/// fails that problem and skips its others, and the rest go on.
+FuzzResult fuzz_gemm(const GemmFuzz& fuzz);
 
 }  // namespace lw::validators
 

@@ -7,7 +7,6 @@
 #include <set>
 
 #include <lanewise/output/table.hpp>
-#include <lanewise/support/json_cells.hpp>
 
 namespace lw::validators {
 
@@ -63,24 +62,13 @@ support::Json to_result(const FuzzResult& result) {
   return json;
 }
 
-FuzzResult fuzz_result_of(const support::Json& result) {
-  return {.machine = result.value("machine", output::Machine{}),
-          .seed = result.at("seed"),
-          .interrupted = result.at("interrupted"),
-          .cases = result.at("cases").get<std::vector<FuzzCase>>()};
+std::string gemm_heading(const output::Machine& machine, const std::optional<std::string>& cublas_version) {
+  return fmt::format("GEMM on the GPU: {} ({}){}\n\n", machine.gpu, machine.arch,
+                     cublas_version ? ", beside cuBLASLt " + *cublas_version : "");
 }
 
-std::string gemm_heading(const support::Json& result) {
-  const support::Json rival = support::detail::field(result, "/cublas_version");
-  return fmt::format("GEMM on the GPU: {} ({}){}\n\n",
-                     support::detail::cell(support::detail::field(result, "/machine/gpu")),
-                     support::detail::cell(support::detail::field(result, "/machine/arch")),
-                     rival.is_null() ? "" : ", beside cuBLASLt " + support::detail::cell(rival));
-}
-
-std::string gemm_fuzz_text(const support::Json& result, bool colour) {
-  const FuzzResult campaign = fuzz_result_of(result);
-  std::string text = gemm_heading(result);
+std::string gemm_fuzz_text(const FuzzResult& campaign, bool colour) {
+  std::string text = gemm_heading(campaign.machine);
   std::set<std::string> reasons_to_skip;
   for (const FuzzCase& one : campaign.cases) {
     if (!one.outcome || one.outcome->status == Status::passed) continue;

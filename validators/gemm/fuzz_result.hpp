@@ -39,15 +39,14 @@ struct FuzzResult {
 void to_json(support::Json& json, const FuzzCase& one);
 void from_json(const support::Json& json, FuzzCase& one);
 
-/// The result that `gemm --fuzz --json` prints, and the way back.
+/// The result that `gemm --fuzz --json` prints.
 support::Json to_result(const FuzzResult& result);
-FuzzResult fuzz_result_of(const support::Json& result);
 
 /// A campaign's totals, and each problem that failed, or was the first skipped for its reason, with the command that
 /// repeats it.
-std::string gemm_fuzz_text(const support::Json& result, bool colour);
+std::string gemm_fuzz_text(const FuzzResult& campaign, bool colour);
 
-/// The GPU and the rival that a result of `gemm` names, and a blank line.
-std::string gemm_heading(const support::Json& result);
+/// The line that opens the text of `gemm`, and a blank line.
+std::string gemm_heading(const output::Machine& machine, const std::optional<std::string>& cublas_version = {});
 
 }  // namespace lw::validators
