@@ -1,9 +1,11 @@
 #include <lanewise/support/text.hpp>
 
 #include <fmt/core.h>
+#include <iconv.h>
 #include <algorithm>
-#include <bit>
+#include <array>
 #include <cctype>
+#include <cerrno>
 #include <charconv>
 
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -11,72 +13,95 @@
 namespace lw::support {
 namespace {
 
-constexpr char32_t byte_order_mark = 0xfeff;
+constexpr std::string_view byte_order_mark = "\ufeff";
 
-char32_t byte_at(std::string_view bytes, std::size_t index) { return static_cast<unsigned char>(bytes[index]); }
-
-/// Each of these takes one character off the front of `bytes`.
-char32_t take_utf16(std::string_view& bytes, bool big_endian) {
-  const auto unit = [&] { return byte_at(bytes, big_endian ? 0 : 1) << 8 | byte_at(bytes, big_endian ? 1 : 0); };
-  const char32_t first = unit();
-  bytes.remove_prefix(2);
-  if (first >> 10 != 0x36 || bytes.size() < 2 || unit() >> 10 != 0x37) return first;
-  const char32_t second = unit();
-  bytes.remove_prefix(2);
-  return 0x10000 + ((first & 0x3ff) << 10 | (second & 0x3ff));
-}
-
-/// A byte that starts no valid sequence is read as Latin-1.
-char32_t take_utf8(std::string_view& bytes) {
-  const char32_t lead = byte_at(bytes, 0);
-  const auto length = static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(lead)));
-  bool valid = lead >= 0xc2 && length <= 4 && length <= bytes.size();
-  char32_t code = lead & (0x7fU >> length);
-  for (std::size_t i = 1; valid && i < length; ++i) {
-    valid = byte_at(bytes, i) >> 6 == 2;
-    code = code << 6 | (byte_at(bytes, i) & 0x3f);
+/// Converts one encoding to UTF-8, through iconv.
+class Decoder {
+ public:
+  explicit Decoder(const char* encoding) : handle_(iconv_open("UTF-8", encoding)) {
+    if (reinterpret_cast<std::intptr_t>(handle_) == -1) {
+      throw Unavailable(fmt::format("iconv cannot read {} here: install the C library's gconv modules.", encoding));
+    }
   }
-  valid = valid && code >= 0x80;
-  bytes.remove_prefix(valid ? length : 1);
-  return valid ? code : lead;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  ~Decoder() { iconv_close(handle_); }
+
+  /// Appends `bytes` to `text`, and returns the rest from the first invalid sequence on.
+  std::string_view append(std::string_view bytes, std::string& text) {
+    char* in = const_cast<char*>(bytes.data());
+    std::size_t left = bytes.size();
+    for (bool more = left != 0; more;) {
+      char* out = buffer_.data();
+      std::size_t room = buffer_.size();
+      more = iconv(handle_, &in, &left, &out, &room) == static_cast<std::size_t>(-1) && errno == E2BIG;
+      text.append(buffer_.data(), out);
+    }
+    return {in, left};
+  }
+
+ private:
+  iconv_t handle_;
+  std::array<char, 1 << 16> buffer_;
+};
+
+/// Without a byte-order mark, UTF-16 shows in the zero half of its first character.
+std::string_view encoding_of(std::string_view bytes) {
+  if (bytes.size() < 2) return "UTF-8";
+  if (bytes.starts_with("\xfe\xff") || bytes[0] == 0) return "UTF-16BE";
+  return bytes.starts_with("\xff\xfe") || bytes[1] == 0 ? "UTF-16LE" : "UTF-8";
 }
 
-/// Moves the leading ASCII characters from `least` on, which need no decoding, to `text`.
-void move_ascii(std::string_view& bytes, std::string& text, char32_t least) {
+/// Takes one character off the front of UTF-8 text.
+std::string_view take_character(std::string_view& text) {
+  std::size_t size = 1;
+  while (size < text.size() && (text[size] & 0xc0) == 0x80) ++size;
+  const std::string_view character = text.substr(0, size);
+  text.remove_prefix(size);
+  return character;
+}
+
+/// Moves the leading printable ASCII of `rest` to `text`.
+void move_printable(std::string_view& rest, std::string& text) {
   std::size_t size = 0;
-  while (size < bytes.size() && byte_at(bytes, size) >= least && byte_at(bytes, size) < 0x80) ++size;
-  text.append(bytes.substr(0, size));
-  bytes.remove_prefix(size);
+  while (size < rest.size() && rest[size] >= ' ' && rest[size] <= '~') ++size;
+  text.append(rest.substr(0, size));
+  rest.remove_prefix(size);
 }
 
-void append_utf8(std::string& text, char32_t code) {
-  const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>((more == 0 ? 0 : 0xff80U >> more) | code >> (6 * more));
-  for (int i = more - 1; i >= 0; --i) text += static_cast<char>(0x80 | (code >> (6 * i) & 0x3f));
-}
-
-char32_t plain(char32_t code) {
-  if (code == 0xa0 || (code >= 0x2000 && code <= 0x200a) || code == 0x202f || code == 0x3000) return ' ';
-  if (code == 0x2212 || code == 0x2013) return '-';
-  return code == '\r' || code == '\f' ? '\n' : code;
+std::string_view plain(std::string_view character) {
+  // UTF-8 sorts as its code points do.
+  const bool is_sized_space = character >= "\u2000" && character <= "\u200a";
+  if (is_sized_space || character == "\u00a0" || character == "\u202f" || character == "\u3000") return " ";
+  if (character == "\u2212" || character == "\u2013") return "-";
+  if (character == byte_order_mark || character == "\u200b" || character == "\x1a") return "";
+  return character == "\r" || character == "\f" ? "\n" : character;
 }
 
 }  // namespace
 
 std::string utf8_text(std::string_view bytes) {
-  // Without a mark, UTF-16 shows in the zero half of its first character.
-  const bool half_zero = bytes.size() >= 2 && (bytes[0] == 0) != (bytes[1] == 0);
-  const bool big_endian = bytes.starts_with("\xfe\xff") || (half_zero && bytes[0] == 0);
-  const bool is_utf16 = half_zero || big_endian || bytes.starts_with("\xff\xfe");
+  const std::string encoding(encoding_of(bytes));
+  const bool is_utf16 = encoding != "UTF-8";
   if (is_utf16) bytes.remove_suffix(bytes.size() % 2);
+  Decoder decoder(encoding.c_str());
+  std::optional<Decoder> latin1;
   std::string text;
   text.reserve(bytes.size());
-  while (!bytes.empty()) {
-    const char32_t code = is_utf16 ? take_utf16(bytes, big_endian) : take_utf8(bytes);
-    if (code == 0) throw BadInput("it holds binary data, not text.");
-    if (code != byte_order_mark || !text.empty()) append_utf8(text, code);
-    if (!is_utf16) move_ascii(bytes, text, 1);
+  // Logs mix encodings, so each byte that is not UTF-8 is read as Latin-1. Half of a UTF-16 pair has no reading.
+  while (!(bytes = decoder.append(bytes, text)).empty()) {
+    if (is_utf16) {
+      text += "\ufffd";
+    } else {
+      if (!latin1) latin1.emplace("ISO-8859-1");
+      latin1->append(bytes.substr(0, 1), text);
+    }
+    bytes.remove_prefix(is_utf16 ? 2 : 1);
   }
+  if (text.find('\0') != std::string::npos) throw BadInput("it holds binary data, not text.");
+  std::string_view unmarked = text;
+  while (unmarked.starts_with(byte_order_mark)) unmarked.remove_prefix(byte_order_mark.size());
+  text.erase(0, text.size() - unmarked.size());
   return text;
 }
 
@@ -96,14 +121,14 @@ std::string plain_text(std::string_view bytes) {
   const std::string decoded = utf8_text(bytes);
   std::string text;
   text.reserve(decoded.size());
-  for (std::string_view rest = decoded; !rest.empty(); move_ascii(rest, text, ' ')) {
+  for (std::string_view rest = decoded; !rest.empty(); move_printable(rest, text)) {
     if (rest.starts_with("\x1b[")) {
-      rest.remove_prefix(std::min(rest.find_first_not_of("0123456789;", 2), rest.size() - 1) + 1);
+      rest.remove_prefix(std::min(rest.find_first_not_of("0123456789;", 2), rest.size() - 1));
+      take_character(rest);
       continue;
     }
-    const char32_t code = take_utf8(rest);
-    const bool invisible = code == byte_order_mark || code == 0x200b || code == 0x1a;
-    if (!invisible && (code != '\r' || !rest.starts_with('\n'))) append_utf8(text, plain(code));
+    if (rest.starts_with("\r\n")) rest.remove_prefix(1);
+    text += plain(take_character(rest));
   }
   return text;
 }
