@@ -43,6 +43,12 @@ if(can_build_libraries)
   lanewise_layer(support lanewise_headers $<BUILD_INTERFACE:fmt::fmt> $<BUILD_INTERFACE:Threads::Threads>
                  $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
   lanewise_layer(runtime lanewise_support $<BUILD_INTERFACE:${cudart}> ${CMAKE_DL_LIBS})
+  # Only the program reads sensors, so the libraries build without nvml.h.
+  if(can_build_program)
+    set_source_files_properties(runtime/sensors.cpp PROPERTIES INCLUDE_DIRECTORIES ${NVML_INCLUDE_DIR})
+  else()
+    set_source_files_properties(runtime/sensors.cpp PROPERTIES HEADER_FILE_ONLY ON)
+  endif()
   # Users of the GEMM convert their numbers with reference/.
   lanewise_layer(gemm lanewise_runtime lanewise_reference)
   set_source_files_properties(gemm/c_api.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
@@ -75,6 +81,7 @@ if(can_build_program)
   lanewise_layer(emulator lanewise_support lanewise_reference)
   target_compile_options(lanewise_emulator PRIVATE $<$<CONFIG:Checked>:-O1>)
   lanewise_layer(validators lanewise_gemm lanewise_output)
+  target_link_libraries(lanewise_validators PRIVATE pugixml::pugixml)
   lanewise_embed(lanewise_validators own_recordings recordings/*.lwrec recordings/h100-bench.json
                  recordings/h100-gemm.json)
   lanewise_layer(microbench lanewise_validators benchmark::benchmark)

@@ -69,7 +69,9 @@ lanewise_add_headers(ptx_atoms/atoms.cuh ptx_atoms/lookup.hpp fragments/banks.cu
                      fragments/layouts.cuh fragments/load_store.cuh)
 set(exported headers)
 if(can_build_libraries)
-  file(GLOB kernel_parts RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/gemm/*.cuh)
+  set(kernel_parts kernel partitioners split_k stream_k wgmma_pipeline mma_pipeline register_pipeline simt_pipeline
+                   tma_store staged_store direct_store)
+  list(TRANSFORM kernel_parts REPLACE ".+" "gemm/\\0.cuh")
   lanewise_add_headers(reference/evaluator.hpp reference/numbers.hpp runtime/buffer.hpp gemm/plan.hpp gemm/c_api.h
                        ${kernel_parts})
   # lanewise::gemm needs support/ and runtime/ to link.
@@ -86,9 +88,13 @@ endif()
 
 if(can_build_program)
   lanewise_bundle(benchmark::benchmark unused)
+  if(TARGET pugixml::shared)
+    lanewise_bundle(pugixml::shared unused)
+  endif()
   lanewise_find_bundled(lanewise ${CMAKE_INSTALL_BINDIR})
   install(TARGETS lanewise COMPONENT program)
   lanewise_install_licence(benchmark doc/libbenchmark*/copyright licenses/*benchmark*/LICENSE*)
+  lanewise_install_licence(pugixml doc/libpugixml*/copyright licenses/pugixml*/LICENSE*)
   lanewise_install_licence(cli11 doc/libcli11*/copyright licenses/cli11*/LICENSE*)
 endif()
 

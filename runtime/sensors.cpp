@@ -1,5 +1,6 @@
 #include <lanewise/runtime/sensors.hpp>
 
+#include <nvml.h>
 #include <array>
 #include <thread>
 #include <utility>
@@ -10,42 +11,36 @@
 namespace lw::runtime {
 namespace {
 
-// A toolkit may lack nvml.h, so the few signatures and constants come from NVML's API reference. 0 is success.
-struct FieldValue {
-  unsigned field = 0;
-  unsigned scope = 0;
-  long long timestamp = 0;
-  long long latency = 0;
-  int type = 0;
-  int status = 0;
-  unsigned value[2] = {};  // A union, whose unsigned int is the first.
-};
-
-struct Temperature {
-  unsigned version = 1U << 24 | sizeof(Temperature);
-  int sensor = 0;
-  int celsius = 0;
-};
-
+// CUDA 13 deprecates nvmlDeviceGetTemperature, which is all that older drivers have.
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 struct Nvml {
-  int (*by_uuid)(const char*, void**);
-  int (*by_pci_bus_id)(const char*, void**);
-  int (*clock)(void*, int, unsigned*);
-  int (*milliwatts)(void*, unsigned*);
-  int (*field_values)(void*, int, FieldValue*);
-  int (*temperature)(void*, int, unsigned*);
-  int (*versioned_temperature)(void*, Temperature*);
-  int (*throttle_reasons)(void*, unsigned long long*);
-  int (*driver_version)(char*, unsigned);
+  decltype(&nvmlDeviceGetHandleByUUID) by_uuid;
+  decltype(&nvmlDeviceGetHandleByPciBusId_v2) by_pci_bus_id;
+  decltype(&nvmlDeviceGetClockInfo) clock;
+  decltype(&nvmlDeviceGetPowerUsage) milliwatts;
+  decltype(&nvmlDeviceGetFieldValues) field_values;
+  decltype(&nvmlDeviceGetTemperature) temperature;
+#ifdef nvmlTemperature_v1
+  decltype(&nvmlDeviceGetTemperatureV) versioned_temperature;
+#endif
+  decltype(&nvmlDeviceGetCurrentClocksEventReasons) throttle_reasons;
+  decltype(&nvmlSystemGetDriverVersion) driver_version;
 };
+#pragma GCC diagnostic pop
 
-constexpr int sm_clock = 1;
-constexpr int die_sensor = 0;
-constexpr unsigned instant_power_field = 186;
-constexpr std::pair<unsigned, const char*> throttle_bits[] = {
-    {0x2, "application clocks"},  {0x4, "power cap"},           {0x8, "hardware slowdown"}, {0x10, "sync boost"},
-    {0x20, "thermal (software)"}, {0x40, "thermal (hardware)"}, {0x80, "power brake"},      {0x100, "display clock"},
-    {0x200, "board limit"},       {0x400, "reliability"}};
+constexpr std::pair<unsigned long long, const char*> throttle_bits[] = {
+    {nvmlClocksEventReasonApplicationsClocksSetting, "application clocks"},
+    {nvmlClocksEventReasonSwPowerCap, "power cap"},
+    {nvmlClocksThrottleReasonHwSlowdown, "hardware slowdown"},
+    {nvmlClocksEventReasonSyncBoost, "sync boost"},
+    {nvmlClocksEventReasonSwThermalSlowdown, "thermal (software)"},
+    {nvmlClocksThrottleReasonHwThermalSlowdown, "thermal (hardware)"},
+    {nvmlClocksThrottleReasonHwPowerBrakeSlowdown, "power brake"},
+    {nvmlClocksEventReasonDisplayClockSetting, "display clock"},
+    // Only the newest headers name these two.
+    {0x200, "board limit"},
+    {0x400, "reliability"}};
 
 /// For a call that only some drivers have.
 template <class Function>
@@ -62,7 +57,7 @@ std::optional<Nvml> load() {
   const auto library = SharedLibrary::open("libnvidia-ml.so.1");
   if (!library) return std::nullopt;
   Nvml api{};
-  int (*initialise)() = nullptr;
+  decltype(&nvmlInit_v2) initialise = nullptr;
   try {
     library->bind(initialise, "nvmlInit_v2");
     library->bind(api.by_uuid, "nvmlDeviceGetHandleByUUID");
@@ -75,13 +70,14 @@ std::optional<Nvml> load() {
     return std::nullopt;
   }
   // CUDA 13 deprecates the older call of each pair, and older drivers lack the newer.
-  if (!try_bind(*library, api.temperature, "nvmlDeviceGetTemperature")) {
-    try_bind(*library, api.versioned_temperature, "nvmlDeviceGetTemperatureV");
-  }
+  try_bind(*library, api.temperature, "nvmlDeviceGetTemperature");
+#ifdef nvmlTemperature_v1
+  if (api.temperature == nullptr) try_bind(*library, api.versioned_temperature, "nvmlDeviceGetTemperatureV");
+#endif
   if (!try_bind(*library, api.throttle_reasons, "nvmlDeviceGetCurrentClocksThrottleReasons")) {
     try_bind(*library, api.throttle_reasons, "nvmlDeviceGetCurrentClocksEventReasons");
   }
-  if (initialise() != 0) return std::nullopt;
+  if (initialise() != NVML_SUCCESS) return std::nullopt;
   return api;
 }
 
@@ -90,12 +86,17 @@ const Nvml* nvml() {
   return api ? &*api : nullptr;
 }
 
-std::optional<int> celsius_of(const Nvml& api, void* handle) {
+std::optional<int> celsius_of(const Nvml& api, nvmlDevice_t gpu) {
   unsigned celsius = 0;
-  if (api.temperature != nullptr && api.temperature(handle, die_sensor, &celsius) == 0)
+  if (api.temperature != nullptr && api.temperature(gpu, NVML_TEMPERATURE_GPU, &celsius) == NVML_SUCCESS) {
     return static_cast<int>(celsius);
-  Temperature die{.sensor = die_sensor};
-  if (api.versioned_temperature != nullptr && api.versioned_temperature(handle, &die) == 0) return die.celsius;
+  }
+#ifdef nvmlTemperature_v1
+  nvmlTemperature_t die{.version = nvmlTemperature_v1, .sensorType = NVML_TEMPERATURE_GPU};
+  if (api.versioned_temperature != nullptr && api.versioned_temperature(gpu, &die) == NVML_SUCCESS) {
+    return die.temperature;
+  }
+#endif
   return std::nullopt;
 }
 
@@ -104,27 +105,34 @@ std::optional<int> celsius_of(const Nvml& api, void* handle) {
 Sensors::Sensors(const Device& device) {
   const Nvml* api = nvml();
   if (api == nullptr) return;
-  const bool found =
-      api->by_uuid(device.uuid.c_str(), &handle_) == 0 || api->by_pci_bus_id(device.pci_bus_id.c_str(), &handle_) == 0;
-  if (!found) handle_ = nullptr;
+  nvmlDevice_t gpu = nullptr;
+  if (api->by_uuid(device.uuid.c_str(), &gpu) == NVML_SUCCESS ||
+      api->by_pci_bus_id(device.pci_bus_id.c_str(), &gpu) == NVML_SUCCESS) {
+    handle_ = gpu;
+  }
 }
 
 std::optional<int> Sensors::sm_clock_mhz() const {
+  auto* const gpu = static_cast<nvmlDevice_t>(handle_);
   unsigned mhz = 0;
-  if (handle_ == nullptr || nvml()->clock(handle_, sm_clock, &mhz) != 0) return std::nullopt;
+  if (gpu == nullptr || nvml()->clock(gpu, NVML_CLOCK_SM, &mhz) != NVML_SUCCESS) return std::nullopt;
   return static_cast<int>(mhz);
 }
 
 Reading Sensors::read() const {
-  if (handle_ == nullptr) return {};
+  auto* const gpu = static_cast<nvmlDevice_t>(handle_);
+  if (gpu == nullptr) return {};
+  const Nvml& api = *nvml();
   Reading reading{.sm_clock_mhz = sm_clock_mhz()};
-  unsigned value = 0;
-  if (nvml()->milliwatts(handle_, &value) == 0) reading.watts = value * 1e-3;
-  FieldValue power{.field = instant_power_field};
-  if (nvml()->field_values(handle_, 1, &power) == 0 && power.status == 0) reading.instant_watts = power.value[0] * 1e-3;
-  reading.celsius = celsius_of(*nvml(), handle_);
+  unsigned milliwatts = 0;
+  if (api.milliwatts(gpu, &milliwatts) == NVML_SUCCESS) reading.watts = milliwatts * 1e-3;
+  nvmlFieldValue_t power{.fieldId = NVML_FI_DEV_POWER_INSTANT};
+  if (api.field_values(gpu, 1, &power) == NVML_SUCCESS && power.nvmlReturn == NVML_SUCCESS) {
+    reading.instant_watts = power.value.uiVal * 1e-3;
+  }
+  reading.celsius = celsius_of(api, gpu);
   unsigned long long reasons = 0;
-  if (nvml()->throttle_reasons == nullptr || nvml()->throttle_reasons(handle_, &reasons) != 0) return reading;
+  if (api.throttle_reasons == nullptr || api.throttle_reasons(gpu, &reasons) != NVML_SUCCESS) return reading;
   for (const auto& [bit, name] : throttle_bits) {
     if ((reasons & bit) != 0) reading.throttle_reasons.emplace_back(name);
   }
@@ -142,8 +150,8 @@ Reading Sensors::read_while(const std::function<bool()>& busy, std::chrono::mill
 }
 
 std::optional<std::string> driver_release() {
-  std::array<char, 96> text{};
-  if (nvml() == nullptr || nvml()->driver_version(text.data(), text.size()) != 0) return std::nullopt;
+  std::array<char, NVML_SYSTEM_DRIVER_VERSION_BUFFER_SIZE> text{};
+  if (nvml() == nullptr || nvml()->driver_version(text.data(), text.size()) != NVML_SUCCESS) return std::nullopt;
   return text.data();
 }
 

@@ -29,13 +29,15 @@ from requirements import (
     dotted,
 )
 
-DEPS = ROOT / ".deps"
+DEPS = (ROOT / ".deps").resolve()
 VENV, TOOLKIT, SYSROOT = DEPS / "venv", DEPS / "cuda", DEPS / "root" / "usr"
 VENV_PYTHON = VENV / "bin" / "python3"
 # Written last, this marks a complete copy. CMake reads it where there is no nvcc, as in CUDA 12's wheels.
 STAMP = TOOLKIT / "version.txt"
 
 DEFAULT_CUDA = (13, 0)
+# NVML belongs to the driver, so its header need not match the toolkit's version.
+NVML_HEADER = "nvidia-nvml-dev==13.*"
 PACKAGE_OF = {"xdist": "pytest-xdist"}
 
 Command = list[str | Path]
@@ -225,6 +227,8 @@ def main() -> None:
     libraries = {library["header"]: library["debian"] for library in LIBRARIES if library["goal"] in goals}
     fetch_libraries(libraries)
     toolkit = fetch_toolkit()
+    if "build" in goals and not any((root / "include" / "nvml.h").exists() for root in (toolkit, TOOLKIT)):
+        install_nvidia_wheels([NVML_HEADER])
     if options.for_cmake:
         print(f"{toolkit};{SYSROOT}")
         return

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 #include <algorithm>
+#include <pugixml.hpp>
+#include <sstream>
 
 #include <lanewise/output/result.hpp>
 #include <lanewise/output/table.hpp>
@@ -123,6 +125,42 @@ std::string failures_text(const Validation& validation, bool colour) {
   return text;
 }
 
+std::string mismatch_text(const Mismatch& m) {
+  const std::string place = m.lane < 0 ? "" : fmt::format("lane {}, register {}, slot {}, ", m.lane, m.reg, m.slot);
+  return fmt::format("{}{}: expected {}, got {}", place, m.element, m.expected, m.got);
+}
+
+/// pugixml escapes markup, but would write characters that XML forbids. Its decoder drops bytes that are not UTF-8.
+std::string xml_characters(std::string_view text) {
+  const auto is_forbidden = [](char32_t c) {
+    if (c < ' ') return c != '\t' && c != '\n' && c != '\r';
+    return (c >= 0xd800 && c <= 0xdfff) || c == 0xfffe || c == 0xffff || c > 0x10ffff;
+  };
+  std::wstring characters = pugi::as_wide(std::string(text));
+  std::ranges::replace_if(characters, is_forbidden, L'\ufffd');
+  return pugi::as_utf8(characters);
+}
+
+pugi::xml_node add_element(pugi::xml_node parent, const char* tag,
+                           std::initializer_list<std::pair<const char*, std::string_view>> attributes = {}) {
+  pugi::xml_node element = parent.append_child(tag);
+  for (const auto& [key, value] : attributes) element.append_attribute(key) = xml_characters(value).c_str();
+  return element;
+}
+
+void add_test_case(pugi::xml_node suite, const Check& check, bool several_gpus) {
+  const std::string group = several_gpus ? fmt::format("GPU {}: {}", check.gpu, check.group) : check.group;
+  const pugi::xml_node test = add_element(suite, "testcase", {{"classname", group}, {"name", check.name}});
+  if (check.status == Status::passed) return;
+  if (check.failure) {
+    const pugi::xml_node failure =
+        add_element(test, "failure", {{"type", check.failure->kind}, {"message", check.failure->cause}});
+    failure.text() = xml_characters(failure_text(check)).c_str();
+  } else {
+    add_element(test, check.status == Status::failed ? "failure" : "skipped", {{"message", check.reason}});
+  }
+}
+
 }  // namespace
 
 std::string validation_text(const Validation& validation, bool colour) {
@@ -140,17 +178,6 @@ std::string validation_text(const Validation& validation, bool colour) {
                             validation.count(Status::passed), validation.count(Status::failed),
                             validation.count(Status::skipped));
 }
-
-namespace {
-
-// A failed check in words, for a terminal and for JUnit alike.
-
-std::string mismatch_text(const Mismatch& m) {
-  const std::string place = m.lane < 0 ? "" : fmt::format("lane {}, register {}, slot {}, ", m.lane, m.reg, m.slot);
-  return fmt::format("{}{}: expected {}, got {}", place, m.element, m.expected, m.got);
-}
-
-}  // namespace
 
 std::string failure_text(const Check& check) {
   if (!check.failure) return fmt::format("{}\n  {}\n", check.name, check.reason);
@@ -174,8 +201,6 @@ std::string failure_text(const Check& check) {
   return text;
 }
 
-// A GPU's conditions in words, which a soak's saved failures quote.
-
 std::string conditions_text(const ConditionsRange& range) {
   std::vector<std::string> parts;
   const auto add = [&](const std::optional<ConditionsRange::Range>& seen, const char* unit) {
@@ -198,49 +223,36 @@ std::string conditions_text(const Conditions& conditions) {
   return conditions_text(range);
 }
 
-namespace {
-
-// The results of `validate` as JUnit XML.
-
-std::string junit_case(const Check& check, bool several_gpus) {
-  const std::string group = several_gpus ? fmt::format("GPU {}: {}", check.gpu, check.group) : check.group;
-  const std::string head = fmt::format(R"(    <testcase classname="{}" name="{}")", output::escape_xml(group),
-                                       output::escape_xml(check.name));
-  if (check.status == Status::passed) return head + "/>\n";
-  const std::string body =
-      check.failure
-          ? fmt::format(R"(<failure type="{}" message="{}">{}</failure>)", output::escape_xml(check.failure->kind),
-                        output::escape_xml(check.failure->cause), output::escape_xml(failure_text(check)))
-          : fmt::format(R"(<{} message="{}"/>)", check.status == Status::failed ? "failure" : "skipped",
-                        output::escape_xml(check.reason));
-  return fmt::format("{}>{}</testcase>\n", head, body);
-}
-
-}  // namespace
-
 std::string to_junit(const Validation& validation) {
+  pugi::xml_document document;
+  pugi::xml_node declaration = document.append_child(pugi::node_declaration);
+  declaration.append_attribute("version") = "1.0";
+  declaration.append_attribute("encoding") = "UTF-8";
+  pugi::xml_node suites = add_element(document, "testsuites");
+  const pugi::xml_node suite = add_element(suites, "testsuite", {{"name", "lanewise validate"}});
   const int errors = validation.interrupted ? 1 : 0;
-  const std::string counts =
-      fmt::format(R"(tests="{}" failures="{}" errors="{}" skipped="{}")", validation.checks.size() + errors,
-                  validation.count(Status::failed), errors, validation.count(Status::skipped));
-  std::string xml = fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites {0}>\n  <testsuite name=\"lanewise validate\" {0}>\n"
-      "    <properties>\n",
-      counts);
+  for (pugi::xml_node node : {suites, suite}) {
+    node.append_attribute("tests") = validation.checks.size() + errors;
+    node.append_attribute("failures") = validation.count(Status::failed);
+    node.append_attribute("errors") = errors;
+    node.append_attribute("skipped") = validation.count(Status::skipped);
+  }
+  const pugi::xml_node properties = add_element(suite, "properties");
   const auto property = [&](std::string_view key, std::string_view value) {
-    xml += fmt::format("      <property name=\"{}\" value=\"{}\"/>\n", key, output::escape_xml(value));
+    add_element(properties, "property", {{"name", key}, {"value", value}});
   };
   property("source", name(validation.source));
   for (const auto& [gpu, machine] : validation.machines) property(fmt::format("gpu{}", gpu), machine.gpu);
   property("level", validation.level);
   property("seed", std::to_string(validation.seed));
-  xml += "    </properties>\n";
-  for (const Check& check : validation.checks) xml += junit_case(check, validation.machines.size() > 1);
+  for (const Check& check : validation.checks) add_test_case(suite, check, validation.machines.size() > 1);
   if (validation.interrupted) {
-    xml += R"(    <testcase classname="run" name="run"><error message="the run was interrupted"/></testcase>)"
-           "\n";
+    const pugi::xml_node run = add_element(suite, "testcase", {{"classname", "run"}, {"name", "run"}});
+    add_element(run, "error", {{"message", "the run was interrupted"}});
   }
-  return xml + "  </testsuite>\n</testsuites>\n";
+  std::ostringstream xml;
+  document.save(xml, "  ");
+  return xml.str();
 }
 
 }  // namespace lw::validators
