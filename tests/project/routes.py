@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CONSUMER = ROOT / "tests" / "project" / "consumer"
-PACKAGES = ["CUDAToolkit", "fmt", "nlohmann_json", "CLI11", "benchmark", "GTest", "Threads"]
+PACKAGES = ["CUDAToolkit", "fmt", "nlohmann_json", "CLI11", "benchmark", "pugixml", "GTest", "Threads"]
 WITHOUT_PACKAGES = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{package}=ON" for package in PACKAGES]
 
 
@@ -38,6 +38,7 @@ def build_consumer(folder: Path, *options, env=None) -> None:
 
 
 def check_gemm_consumers(folder: Path, has_gpu: bool) -> None:
+    assert run(folder / "use_reference") == "4.5 4.5\n"
     status = 0 if has_gpu else 3
     assert run(folder / "use_gemm", status=status).startswith("256x128x64 bf16 tn\nNVRTC ")
     assert ("planned" if has_gpu else "NVIDIA GPU") in run(folder / "use_c", status=status)

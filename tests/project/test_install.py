@@ -52,9 +52,32 @@ def test_an_installation_needs_only_the_systems_basic_libraries(prefix):
 
 
 def test_find_package_gives_every_target_and_needs_no_other_package(prefix, tmp_path, has_gpu):
-    kernel = [f"-DKERNEL={ROOT / 'examples' / 'tile_product.cu'}"] if shutil.which("nvcc") else []
-    build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", *WITHOUT_PACKAGES, *kernel)
+    (examples,) = prefix.glob("share/doc/*/examples")
+    options = [f"-DEXAMPLES={examples}", f"-DWITH_NVCC={bool(shutil.which('nvcc'))}"]
+    build_consumer(tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}", *WITHOUT_PACKAGES, *options)
     check_gemm_consumers(tmp_path, has_gpu)
+
+
+def test_no_header_is_installed_but_those_that_the_public_names_need(prefix):
+    folder = prefix / "include" / "lanewise"
+    needed = set()
+    waiting = list(CONSUMER.glob("use_*"))
+    while waiting:
+        names = re.findall(r"^#include <lanewise/(.+)>", waiting.pop().read_text(), re.MULTILINE)
+        found = {folder / name for name in names} - needed
+        needed |= found
+        waiting += found
+    assert {file for file in (prefix / "include").rglob("*") if file.is_file()} == needed
+    assert {path.name for path in folder.iterdir()} == {"ptx_atoms", "fragments", "reference", "runtime", "gemm"}
+
+
+def test_the_c_library_holds_no_recording_or_plot(prefix):
+    program = (prefix / "bin" / "lanewise").read_bytes()
+    (library,) = (path.read_bytes() for path in prefix.glob("lib*/liblanewise.so"))
+    for name in ("recordings/h100-quick.lwrec", "recordings/h100-gemm.json", *ROOT.glob("plots/*.py")):
+        content = (ROOT / name).read_bytes()[:4096]
+        assert content in program, name
+        assert not content or content not in library, name
 
 
 def test_fetched_headers_look_up_and_compile_nothing(git_url, tmp_path):
@@ -68,7 +91,8 @@ def test_fetched_headers_work_where_the_rest_cannot_be_built(git_url, tmp_path):
 
 
 def test_a_fetched_gemm_needs_nothing_of_the_programs(git_url, tmp_path):
-    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{package}=ON" for package in ("CLI11", "benchmark", "GTest")]
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{package}=ON" for package in ("CLI11", "benchmark", "pugixml", "GTest")]
+    hidden.append("-DNVML_INCLUDE_DIR=OFF")
     # Ninja's help leaves out the targets that `all` builds.
     run("cmake", "-G", "Unix Makefiles", "-S", CONSUMER, "-B", tmp_path, f"-DGIT_URL={git_url}", *hidden)
     assert "use_gemm" in run("cmake", "--build", tmp_path, "--target", "help")
@@ -82,4 +106,4 @@ def test_the_headers_install_alone(tmp_path):
 
 def test_one_sentence_names_all_that_a_build_lacks(tmp_path):
     said = " ".join(run("cmake", "-S", ROOT, "-B", tmp_path, *WITHOUT_PACKAGES, status=1).split())
-    assert re.search("CUDA Toolkit.*libfmt-dev.*libbenchmark-dev.*LANEWISE_FETCH=ON", said)
+    assert re.search("CUDA Toolkit.*libfmt-dev.*libbenchmark-dev.*libpugixml-dev.*LANEWISE_FETCH=ON", said)

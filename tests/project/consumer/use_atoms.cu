@@ -1,0 +1,57 @@
+// Every name in the manual's page on atoms and fragments. These kernels are compiled, and never launched.
+#include <lanewise/fragments/banks.cuh>
+#include <lanewise/fragments/descriptor.cuh>
+#include <lanewise/fragments/load_store.cuh>
+#include <lanewise/ptx_atoms/atoms.cuh>
+
+using Mma = lw::Atom<"m16n8k16.bf16">;
+constexpr lw::SharedTile swizzled = lw::shared_tile(64, 64, lw::Type::bf16).swizzled(128);
+constexpr lw::SharedTile padded = lw::shared_tile(64, 64, lw::Type::bf16, lw::Order::col).padded(16);
+constexpr lw::Layout a_layout = lw::layout_of(Mma::A::geometry);
+static_assert(lw::conflict_free(a_layout, swizzled));
+
+__global__ void multiply(lw::SharedAddress shared, float* values) {
+  const lw::SharedView<swizzled> a_view{shared};
+  const auto a = lw::gather<Mma::A>([&](lw::Coord at) { return values[at.row * Mma::k + at.col]; });
+  const auto b = lw::load<Mma::B>(lw::SharedView<padded>{shared}.at(0, 0));
+  Mma::C sums{};
+  Mma::run(sums, a, b);
+  Mma::run(sums, a, b, sums);
+  lw::store(a_view, a);
+
+  using Sparse = lw::Atom<"mma.sp::ordered_metadata.m16n8k16.bf16">;
+  Sparse::C sparse_sums{};
+  Sparse::run<lw::Immediates{.selector = 1}>(sparse_sums, Sparse::A{}, Sparse::B{}, sparse_sums, {});
+
+  using Wgmma = lw::Atom<"m64n8k16.bf16">;
+  constexpr lw::SharedTile b_tile = lw::shared_tile(64, 8, lw::Type::bf16, lw::Order::col).swizzled(128);
+  Wgmma::D d{};
+  lw::pin(d);
+  lw::wgmma_fence();
+  Wgmma::run(d, lw::describe<lw::Operand::a>(a_view), lw::describe<lw::Operand::b>(lw::SharedView<b_tile>{shared}),
+             false);
+  lw::wgmma_commit();
+  lw::wgmma_wait<0>();
+  lw::pin(d);
+  lw::for_each(sums, [&](lw::Coord at, float sum) { values[at.row] = sum + d.reg[0] + sparse_sums.reg[0]; });
+}
+
+__global__ void copy(lw::SharedAddress shared, lw::SharedAddress flag, float* values, const lw::TensorMap* map) {
+  using Copy = lw::Atom<"cp.async.cg">;
+  Copy::run<4>(shared, values, lw::SourceBytes{8});
+  Copy::run<4>(shared, values, lw::IgnoreSource{true});
+  lw::cp_async_commit();
+  lw::cp_async_wait<0>();
+
+  const lw::Barrier barrier{flag};
+  barrier.init(3);
+  barrier.arrive();
+  barrier.arrive_in(0);
+  barrier.arrive_expecting(16);
+  lw::Atom<"cp.async.bulk.tensor.2d.shared::cluster.global">::run(shared, *map, lw::BoxOrigin{0, 0},
+                                                                  lw::Delivery{barrier, 0});
+  barrier.wait(0);
+  lw::Atom<"cp.async.bulk.global.shared::cta">::run(values, shared, 16);
+  lw::bulk_commit();
+  lw::bulk_wait<0>();
+}
