@@ -18,7 +18,7 @@ struct BenchArguments {
   Output output;
 };
 
-support::Json result_of(microbench::BenchOptions options) {
+microbench::BenchResult result_of(microbench::BenchOptions options) {
   const Progress progress;
   if (!microbench::benchmark_prints(options.benchmark_flags)) options.progress = progress.callback();
   return microbench::run_bench(options);
@@ -34,11 +34,11 @@ Exit bench(BenchArguments& arguments) {
     throw BadInput("the JSON and Google Benchmark cannot both have stdout; give --out or --benchmark_out a file.");
   }
   if (options.sass_only) output::require_no_gpu_result(arguments.output.path);
-  const support::Json result = result_of(options);
-  arguments.output.emit(result, taken ? "" : microbench::probes_text(result, use_colour()));
-  if (microbench::failed_probes(result) != 0) return Exit::check_failed;
-  if (microbench::all_probes_skipped(result)) return Exit::unavailable;
-  return options.sass_only && microbench::unproved_probes(result) != 0 ? Exit::unavailable : Exit::ok;
+  const microbench::BenchResult result = result_of(options);
+  arguments.output.emit(microbench::to_result(result), taken ? "" : microbench::probes_text(result, use_colour()));
+  if (result.failures() != 0) return Exit::check_failed;
+  if (result.all_skipped()) return Exit::unavailable;
+  return options.sass_only && result.count(microbench::ProbeStatus::unproved) != 0 ? Exit::unavailable : Exit::ok;
 }
 
 Action declare_bench(Arguments& arguments) {

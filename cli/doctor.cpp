@@ -8,8 +8,8 @@ namespace lw::cli {
 namespace {
 
 Exit doctor(const Output& output) {
-  const inspect::Survey survey = inspect::survey_machine();
-  output.emit(inspect::survey_json(survey), inspect::to_text(survey, use_colour()));
+  const inspect::DoctorReport report = inspect::examine_machine();
+  output.emit(inspect::to_result(report), inspect::to_text(report, use_colour()));
   return Exit::ok;
 }
 

@@ -32,12 +32,12 @@ Exit run_tiles(const TilesFlags& options) {
     const std::vector<int> sides = support::parse_extents(options.shape, 3, "--shape");
     std::tie(problem.m, problem.n, problem.k) = std::tuple(sides[0], sides[1], sides[2]);
   }
-  const support::Json result = options.shape.empty()
-                                   ? inspect::advise(arch, problem, choices.front(), options.compile)
-                                   : inspect::advise_for_shape(gemm::imagined_device(arch, options.sm_count), problem,
-                                                               choices.front(), options.compile);
-  options.output.emit(result, inspect::tiles_text(result, use_colour()));
-  return inspect::found_legal(result) ? Exit::ok : Exit::check_failed;
+  const inspect::TileAdvice advice = options.shape.empty()
+                                         ? inspect::advise(arch, problem, choices.front(), options.compile)
+                                         : inspect::advise_for_shape(gemm::imagined_device(arch, options.sm_count),
+                                                                     problem, choices.front(), options.compile);
+  options.output.emit(inspect::to_result(advice), inspect::tiles_text(advice, use_colour()));
+  return advice.legal() ? Exit::ok : Exit::check_failed;
 }
 
 Action declare_tiles(Arguments& arguments) {

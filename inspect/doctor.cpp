@@ -22,38 +22,10 @@
 #include <lanewise/support/text.hpp>
 
 namespace lw::inspect {
-
-std::string to_text(const Survey& survey, bool colour) {
-  std::string text = "lanewise " LANEWISE_VERSION "\n\n";
-  std::string remedies;
-  for (const SurveyedPart& part : survey) {
-    const std::string state = part.found ? output::paint("found  ", output::Tone::good, colour)
-                                         : output::paint("missing", output::Tone::warning, colour);
-    text += fmt::format("  {}  {:<12}  {}\n", state, part.name, part.found ? part.detail : "for " + part.needed_for);
-    if (!part.found) remedies += fmt::format("  {}: {}\n", part.name, part.detail);
-  }
-  if (remedies.empty()) return text + "\nNothing is missing.\n";
-  return text + "\nTo get what is missing:\n" + remedies;
-}
-
-support::Json survey_json(const Survey& survey) {
-  support::Json result = output::make_result("doctor", output::Source::model);
-  result["missing"] = support::Json::array();
-  for (const SurveyedPart& part : survey) {
-    if (!part.found) result["missing"].push_back(part.name);
-    result["parts"][part.name] = {
-        {"found", part.found}, {part.found ? "detail" : "remedy", part.detail}, {"needed_for", part.needed_for}};
-  }
-  return result;
-}
-
-}  // namespace lw::inspect
-
-// Each of the functions here says what it found, or throws the remedy.
-namespace lw::inspect {
 namespace {
 
-SurveyedPart look_for(const char* name, const char* needed_for, std::string (*describe)()) {
+/// `describe` is one of the functions below, which say what they found or throw the remedy.
+MachinePart look_for(const char* name, const char* needed_for, std::string (*describe)()) {
   try {
     return {name, needed_for, true, describe()};
   } catch (const std::runtime_error& remedy) {
@@ -173,7 +145,7 @@ std::string cache() {
 
 }  // namespace
 
-Survey survey_machine() {
+DoctorReport examine_machine() {
   constexpr const char* on_gpu = "validate, bench, gemm, tune and --device";
   return {look_for("driver", on_gpu, driver),
           look_for("gpus", on_gpu, gpus),
@@ -185,6 +157,30 @@ Survey survey_machine() {
           look_for("python", "the plots of run and report",
                    [] { return output::describe_plotter(runtime::oldest_python); }),
           look_for("cache", "compiling each kernel only once", cache)};
+}
+
+std::string to_text(const DoctorReport& report, bool colour) {
+  std::string text = "lanewise " LANEWISE_VERSION "\n\n";
+  std::string remedies;
+  for (const MachinePart& part : report) {
+    const std::string state = part.found ? output::paint("found  ", output::Tone::good, colour)
+                                         : output::paint("missing", output::Tone::warning, colour);
+    text += fmt::format("  {}  {:<12}  {}\n", state, part.name, part.found ? part.detail : "for " + part.needed_for);
+    if (!part.found) remedies += fmt::format("  {}: {}\n", part.name, part.detail);
+  }
+  if (remedies.empty()) return text + "\nNothing is missing.\n";
+  return text + "\nTo get what is missing:\n" + remedies;
+}
+
+support::Json to_result(const DoctorReport& report) {
+  support::Json result = output::make_result("doctor", output::Source::model);
+  result["missing"] = support::Json::array();
+  for (const MachinePart& part : report) {
+    if (!part.found) result["missing"].push_back(part.name);
+    result["parts"][part.name] = {
+        {"found", part.found}, {part.found ? "detail" : "remedy", part.detail}, {"needed_for", part.needed_for}};
+  }
+  return result;
 }
 
 }  // namespace lw::inspect

@@ -9,19 +9,19 @@
 namespace lw::inspect {
 
 /// One thing that lanewise uses on a machine.
-struct SurveyedPart {
+struct MachinePart {
   std::string name;
   std::string needed_for;
   bool found = false;
   std::string detail;  ///< What was found, or else how to get it.
 };
 
-using Survey = std::vector<SurveyedPart>;
+using DoctorReport = std::vector<MachinePart>;
 
-std::string to_text(const Survey& survey, bool colour);
-support::Json survey_json(const Survey& survey);
+std::string to_text(const DoctorReport& report, bool colour);
+support::Json to_result(const DoctorReport& report);
 
 /// Looks for the driver, GPUs, CUDA's libraries and tools, Python and the cache, as the other commands would.
-Survey survey_machine();
+DoctorReport examine_machine();
 
 }  // namespace lw::inspect

@@ -10,183 +10,202 @@
 #include <lanewise/gemm/dispatch/source.hpp>
 #include <lanewise/output/table.hpp>
 #include <lanewise/ptx_atoms/archs.hpp>
-#include <lanewise/support/json_cells.hpp>
 
 namespace lw::inspect {
 namespace {
 
 using support::Json;
 
-Json shape_json(Shape shape) { return {shape.m, shape.n, shape.k}; }
+TileKernel tile_kernel(const gemm::Config& config) { return {.config = config, .settings = gemm::choice_of(config)}; }
 
-Json occupancy_json(const gemm::Config& config, std::optional<int> registers) {
-  const gemm::Occupancy occupancy = gemm::occupancy_of(config, registers);
+struct TileOccupancy {
+  int blocks = 0;
+  int warps = 0;
+  int most_warps = 0;
+  const char* limited_by = "";
+};
+
+/// What one SM holds of the kernel. Registers are estimated unless it was compiled.
+TileOccupancy tile_occupancy(const TileKernel& kernel) {
+  const gemm::Config& config = kernel.config;
+  const gemm::Occupancy occupancy =
+      gemm::occupancy_of(config, kernel.compiled ? std::optional(kernel.compiled->registers) : std::nullopt);
   const int blocks = occupancy.blocks();
   const char* slots = blocks == limits_of(config.arch).blocks ? "blocks" : "threads";
   const char* limit = blocks == occupancy.by_shared ? "shared memory" : slots;
-  return {{"blocks_per_sm", blocks},
-          {"warps_per_sm", blocks * gemm::threads(config) / warp_lanes},
-          {"most_warps_per_sm", limits_of(config.arch).threads / warp_lanes},
-          {"limited_by", blocks == occupancy.by_registers ? "registers" : limit}};
+  return {.blocks = blocks,
+          .warps = blocks * gemm::threads(config) / warp_lanes,
+          .most_warps = limits_of(config.arch).threads / warp_lanes,
+          .limited_by = blocks == occupancy.by_registers ? "registers" : limit};
 }
+
+bool is_simt(const gemm::Config& config) { return config.pipeline == gemm::PipelineKind::simt; }
 
 /// Multiply-adds for each element that is read.
 double reuse(Shape part) { return 1.0 * part.m * part.n / (part.m + part.n); }
 
-Json kernel_json(const gemm::Config& config, const runtime::KernelResources* compiled = nullptr) {
+double shared_reuse(const gemm::Config& config) {
+  return reuse(is_simt(config) ? config.tile.thread : config.tile.warp);
+}
+
+Json shape_json(Shape shape) { return {shape.m, shape.n, shape.k}; }
+
+Json kernel_json(const TileKernel& kernel) {
+  const gemm::Config& config = kernel.config;
   const gemm::Tile& tile = config.tile;
-  const bool simt = config.pipeline == gemm::PipelineKind::simt;
-  return {
-      {"name", gemm::kernel_name(config)},
-      {"flags", gemm::flags_of(gemm::choice_of(config))},
-      {"pipeline", name(config.pipeline)},
-      {"block", shape_json(tile.block)},
-      {"warp", shape_json(tile.warp)},
-      {"thread", simt ? shape_json(tile.thread) : Json()},
-      {"stages", tile.stages},
-      {"threads", gemm::threads(config)},
-      {"least_registers", gemm::least_registers(config)},
-      {"most_registers", gemm::register_budget(config)},
-      {"registers", compiled != nullptr ? Json(compiled->registers) : Json()},
-      {"spill_bytes", compiled != nullptr ? Json(compiled->spill_bytes()) : Json()},
-      {"shared_bytes", gemm::shared_bytes(config)},
-      {"most_shared_bytes", limits_of(config.arch).shared_bytes_per_block},
-      {"global_reuse", reuse(tile.block)},
-      {"shared_reuse", reuse(simt ? tile.thread : tile.warp)},
-      {"occupancy", occupancy_json(config, compiled != nullptr ? std::optional(compiled->registers) : std::nullopt)},
-      {"atoms", gemm::atom_spellings(config)}};
+  const TileOccupancy occupancy = tile_occupancy(kernel);
+  return {{"name", gemm::kernel_name(config)},
+          {"flags", gemm::flags_of(kernel.settings)},
+          {"pipeline", name(config.pipeline)},
+          {"block", shape_json(tile.block)},
+          {"warp", shape_json(tile.warp)},
+          {"thread", is_simt(config) ? shape_json(tile.thread) : Json()},
+          {"stages", tile.stages},
+          {"threads", gemm::threads(config)},
+          {"least_registers", gemm::least_registers(config)},
+          {"most_registers", gemm::register_budget(config)},
+          {"registers", kernel.compiled ? Json(kernel.compiled->registers) : Json()},
+          {"spill_bytes", kernel.compiled ? Json(kernel.compiled->spill_bytes()) : Json()},
+          {"shared_bytes", gemm::shared_bytes(config)},
+          {"most_shared_bytes", limits_of(config.arch).shared_bytes_per_block},
+          {"global_reuse", reuse(tile.block)},
+          {"shared_reuse", shared_reuse(config)},
+          {"occupancy",
+           {{"blocks_per_sm", occupancy.blocks},
+            {"warps_per_sm", occupancy.warps},
+            {"most_warps_per_sm", occupancy.most_warps},
+            {"limited_by", occupancy.limited_by}}},
+          {"atoms", gemm::atom_spellings(config)}};
 }
 
-Json suggestion_json(const gemm::Choice& choice, const gemm::Config& config) {
-  return {{"flags", gemm::flags_of(choice)}, {"kernel", kernel_json(config)}};
+std::string kibibytes(int bytes) { return fmt::format("{:.4g} KiB", bytes / 1024.0); }
+
+std::string registers_line(const TileKernel& kernel) {
+  std::string line = fmt::format("at least {} and at most {} a thread", gemm::least_registers(kernel.config),
+                                 gemm::register_budget(kernel.config));
+  if (!kernel.compiled) return line;
+  return line + fmt::format("; ptxas launches it with {} and spills {} bytes", kernel.compiled->registers,
+                            kernel.compiled->spill_bytes());
 }
 
-}  // namespace
-
-Json advise(Arch arch, const gemm::Problem& problem, const gemm::Choice& choice, bool compile) {
-  gemm::validate(problem);
-  const gemm::Config config = any_config(arch, problem, choice);
-  const gemm::Violation broken = gemm::first_violation(config);
-  Json json = output::make_result("tiles", output::Source::model);
-  json.update({{"arch", arch_name(arch)},
-               {"dtype", name(problem.type)},
-               {"layout", gemm::layout_name(problem.a_order, problem.b_order)},
-               {"flags", gemm::flags_of(choice)},
-               {"legal", broken.rule == gemm::TileRule::none},
-               {"violations", Json::array()},
-               {"suggestions", Json::array()},
-               {"kernel", nullptr}});
-  if (broken.rule != gemm::TileRule::none) {
-    json["violations"].push_back({{"rule", broken.name}, {"message", gemm::explain(broken)}});
-    for (const gemm::Choice& near : nearest_legal(arch, problem, choice)) {
-      json["suggestions"].push_back(suggestion_json(near, any_config(arch, problem, near)));
-    }
-    return json;
-  }
-  const runtime::Binary binary = compile ? runtime::compile(gemm::kernel_source(config, arch)) : runtime::Binary{};
-  json["kernel"] = kernel_json(config, binary.resources(gemm::kernel_name(config)));
-  if (choice.block) return json;
-  for (const gemm::Choice& way : ways_to_read(arch, problem, choice)) {
-    const gemm::Config other = gemm::complete(arch, problem, way);
-    const bool round =
-        !gemm::uses_wgmma(other.pipeline) || (other.tile.block.n % 64 == 0 && other.tile.block.m % 192 != 0);
-    if (is_legal(other) && other != config && round) json["suggestions"].push_back(suggestion_json(way, other));
-  }
-  return json;
-}
-
-Json advise_for_shape(const runtime::Device& device, const gemm::Problem& problem, const gemm::Choice& choice,
-                      bool compile) {
-  const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device, problem, choice);
-  const auto settings = [](const gemm::Selection& one) { return gemm::choice_of(one.config, one.splits); };
-  Json json = advise(device.arch, problem, settings(ranked.front()), compile);
-  json["kernel"]["flags"] = json["flags"];
-  json["problem"] = gemm::describe(problem);
-  json["sm_count"] = device.sm_count;
-  for (std::size_t i = 1; i < std::min<std::size_t>(ranked.size(), most_suggestions + 1); ++i) {
-    json["suggestions"].push_back(suggestion_json(settings(ranked[i]), ranked[i].config));
-  }
-  return json;
-}
-
-bool found_legal(const Json& advice) { return advice.at("legal") == true; }
-
-namespace {
-
-using support::detail::cell;
-
-std::string kibibytes(const Json& bytes) { return fmt::format("{:.4g} KiB", bytes.get<double>() / 1024); }
-
-std::string registers_line(const Json& kernel) {
-  std::string line = fmt::format("at least {} and at most {} a thread", cell(kernel.at("least_registers")),
-                                 cell(kernel.at("most_registers")));
-  if (kernel.at("registers").is_null()) return line;
-  return line + fmt::format("; ptxas launches it with {} and spills {} bytes", cell(kernel.at("registers")),
-                            cell(kernel.at("spill_bytes")));
-}
-
-std::string costs(const Json& kernel) {
-  const Json& occupancy = kernel.at("occupancy");
-  const int blocks = occupancy.at("blocks_per_sm");
-  const bool on_cores = !kernel.at("thread").is_null();
+std::string costs(const TileKernel& kernel) {
+  const gemm::Config& config = kernel.config;
+  const TileOccupancy occupancy = tile_occupancy(kernel);
   std::string text;
   const auto line = [&](const char* label, const std::string& value) {
     text += fmt::format("  {:<15}{}\n", label, value);
   };
-  line("kernel", cell(kernel.at("name")));
-  line("settings", cell(kernel.at("flags")));
-  line("threads", cell(kernel.at("threads")));
+  line("kernel", gemm::kernel_name(config));
+  line("settings", gemm::flags_of(kernel.settings));
+  line("threads", std::to_string(gemm::threads(config)));
   line("registers", registers_line(kernel));
-  line("shared memory",
-       fmt::format("{} of {}", kibibytes(kernel.at("shared_bytes")), kibibytes(kernel.at("most_shared_bytes"))));
+  line("shared memory", fmt::format("{} of {}", kibibytes(gemm::shared_bytes(config)),
+                                    kibibytes(limits_of(config.arch).shared_bytes_per_block)));
   line("reuse", fmt::format("{:.3g} multiply-adds for each element read from shared memory{}, {:.3g} from global",
-                            kernel.at("shared_reuse").get<double>(), on_cores ? " (an 8x8 thread tile has 4)" : "",
-                            kernel.at("global_reuse").get<double>()));
-  line("occupancy", fmt::format("{} block{} an SM, {} of {} warps, limited by {}{}", blocks, blocks == 1 ? "" : "s",
-                                cell(occupancy.at("warps_per_sm")), cell(occupancy.at("most_warps_per_sm")),
-                                cell(occupancy.at("limited_by")),
-                                kernel.at("registers").is_null() ? " (estimated; --compile counts registers)" : ""));
+                            shared_reuse(config), is_simt(config) ? " (an 8x8 thread tile has 4)" : "",
+                            reuse(config.tile.block)));
+  line("occupancy",
+       fmt::format("{} block{} an SM, {} of {} warps, limited by {}{}", occupancy.blocks,
+                   occupancy.blocks == 1 ? "" : "s", occupancy.warps, occupancy.most_warps, occupancy.limited_by,
+                   kernel.compiled ? "" : " (estimated; --compile counts registers)"));
   const char* label = "atoms";
-  for (const Json& atom : kernel.at("atoms")) line(std::exchange(label, ""), cell(atom));
+  for (const std::string& atom : gemm::atom_spellings(config)) line(std::exchange(label, ""), atom);
   return text;
 }
 
-std::string choices_table(const Json& suggestions) {
+std::string choices_table(const std::vector<TileSuggestion>& suggestions) {
   output::Table table({{"choice"},
                        {"threads", output::Align::right},
                        {"shared", output::Align::right},
                        {"reuse", output::Align::right},
                        {"blocks/SM", output::Align::right}});
-  for (const Json& suggestion : suggestions) {
-    const Json& kernel = suggestion.at("kernel");
-    table.add({cell(suggestion.at("flags")), cell(kernel.at("threads")), kibibytes(kernel.at("shared_bytes")),
-               fmt::format("{:.3g}", kernel.at("shared_reuse").get<double>()),
-               cell(kernel.at("occupancy").at("blocks_per_sm"))});
+  for (const auto& [choice, kernel] : suggestions) {
+    table.add({gemm::flags_of(choice), std::to_string(gemm::threads(kernel.config)),
+               kibibytes(gemm::shared_bytes(kernel.config)), fmt::format("{:.3g}", shared_reuse(kernel.config)),
+               std::to_string(tile_occupancy(kernel).blocks)});
   }
   return table.text();
 }
 
+const char* choices_heading(const TileAdvice& advice) {
+  if (advice.sm_count) return "The runners-up";
+  return advice.legal() ? "Other usual blocks" : "The nearest legal choices";
+}
+
 }  // namespace
 
-std::string tiles_text(const Json& result, bool colour) {
-  const bool legal = result.at("legal");
+TileAdvice advise(Arch arch, const gemm::Problem& problem, const gemm::Choice& choice, bool compile) {
+  gemm::validate(problem);
+  const gemm::Config config = any_config(arch, problem, choice);
+  TileAdvice advice{.arch = arch, .problem = problem, .choice = choice, .violation = gemm::first_violation(config)};
+  if (advice.violation.rule != gemm::TileRule::none) {
+    for (const gemm::Choice& near : nearest_legal(arch, problem, choice)) {
+      advice.suggestions.push_back({near, tile_kernel(any_config(arch, problem, near))});
+    }
+    return advice;
+  }
+  TileKernel& kernel = advice.kernel.emplace(tile_kernel(config));
+  if (compile) {
+    const runtime::Binary binary = runtime::compile(gemm::kernel_source(config, arch));
+    if (const runtime::KernelResources* used = binary.resources(gemm::kernel_name(config))) kernel.compiled = *used;
+  }
+  if (choice.block) return advice;
+  for (const gemm::Choice& way : ways_to_read(arch, problem, choice)) {
+    const gemm::Config other = gemm::complete(arch, problem, way);
+    const bool round =
+        !gemm::uses_wgmma(other.pipeline) || (other.tile.block.n % 64 == 0 && other.tile.block.m % 192 != 0);
+    if (is_legal(other) && other != config && round) advice.suggestions.push_back({way, tile_kernel(other)});
+  }
+  return advice;
+}
+
+TileAdvice advise_for_shape(const runtime::Device& device, const gemm::Problem& problem, const gemm::Choice& choice,
+                            bool compile) {
+  const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device, problem, choice);
+  const auto settings = [](const gemm::Selection& one) { return gemm::choice_of(one.config, one.splits); };
+  TileAdvice advice = advise(device.arch, problem, settings(ranked.front()), compile);
+  // These settings also say how K is split, which is no part of a kernel's configuration.
+  if (advice.kernel) advice.kernel->settings = advice.choice;
+  advice.sm_count = device.sm_count;
+  for (std::size_t i = 1; i < std::min<std::size_t>(ranked.size(), most_suggestions + 1); ++i) {
+    advice.suggestions.push_back({settings(ranked[i]), tile_kernel(ranked[i].config)});
+  }
+  return advice;
+}
+
+Json to_result(const TileAdvice& advice) {
+  Json json = output::make_result("tiles", output::Source::model);
+  json.update({{"arch", arch_name(advice.arch)},
+               {"dtype", name(advice.problem.type)},
+               {"layout", gemm::layout_name(advice.problem.a_order, advice.problem.b_order)},
+               {"flags", gemm::flags_of(advice.choice)},
+               {"legal", advice.legal()},
+               {"violations", Json::array()},
+               {"suggestions", Json::array()},
+               {"kernel", advice.kernel ? kernel_json(*advice.kernel) : Json()}});
+  if (!advice.legal())
+    json["violations"].push_back({{"rule", advice.violation.name}, {"message", gemm::explain(advice.violation)}});
+  for (const auto& [choice, kernel] : advice.suggestions) {
+    json["suggestions"].push_back({{"flags", gemm::flags_of(choice)}, {"kernel", kernel_json(kernel)}});
+  }
+  if (advice.sm_count) json.update({{"problem", gemm::describe(advice.problem)}, {"sm_count", *advice.sm_count}});
+  return json;
+}
+
+std::string tiles_text(const TileAdvice& advice, bool colour) {
+  const bool legal = advice.legal();
+  const gemm::Problem& problem = advice.problem;
   std::string text =
       fmt::format("{} for {} {} on {}, by the rules.\n",
                   output::paint(legal ? "Legal" : "Not legal", legal ? output::Tone::good : output::Tone::bad, colour),
-                  cell(result.at("dtype")), cell(result.at("layout")), cell(result.at("arch")));
-  for (const Json& violation : result.at("violations")) text += cell(violation.at("message")) + "\n";
-  const bool chosen = result.contains("problem");
-  if (chosen) {
-    text += fmt::format("The cost model chooses it for {} on {} SMs.\n", cell(result.at("problem")),
-                        cell(result.at("sm_count")));
+                  name(problem.type), gemm::layout_name(problem.a_order, problem.b_order), arch_name(advice.arch));
+  if (!legal) text += gemm::explain(advice.violation) + "\n";
+  if (advice.sm_count) {
+    text += fmt::format("The cost model chooses it for {} on {} SMs.\n", gemm::describe(problem), *advice.sm_count);
   }
-  if (legal) text += "\n" + costs(result.at("kernel"));
-  if (result.at("suggestions").empty()) return text;
-  return text +
-         (chosen  ? "\nThe runners-up:\n"
-          : legal ? "\nOther usual blocks:\n"
-                  : "\nThe nearest legal choices:\n") +
-         choices_table(result.at("suggestions"));
+  if (advice.kernel) text += "\n" + costs(*advice.kernel);
+  if (advice.suggestions.empty()) return text;
+  return text + fmt::format("\n{}:\n{}", choices_heading(advice), choices_table(advice.suggestions));
 }
 
 }  // namespace lw::inspect

@@ -1,27 +1,54 @@
 // `tiles`: whether a tile is legal, and what it costs.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <lanewise/inspect/nearest_tiles.hpp>
-#include <lanewise/microbench/gemm/tune_result.hpp>
 #include <lanewise/output/result.hpp>
+#include <lanewise/runtime/compiler/ptxas_report.hpp>
 #include <lanewise/runtime/device.hpp>
 
 namespace lw::inspect {
 
-/// The result that `tiles --json` prints. With `compile`, it holds what ptxas reports for a legal tile.
-support::Json advise(Arch arch, const gemm::Problem& problem, const gemm::Choice& choice, bool compile = false);
+/// A legal kernel. Its costs follow from `config`.
+struct TileKernel {
+  gemm::Config config;
+  gemm::Choice settings;  ///< All that a command line needs to get this kernel.
+  std::optional<runtime::KernelResources> compiled;
+};
+
+struct TileSuggestion {
+  gemm::Choice choice;  ///< What to ask for.
+  TileKernel kernel;    ///< What that gives.
+};
+
+/// The result of `tiles`.
+struct TileAdvice {
+  Arch arch;
+  gemm::Problem problem;
+  gemm::Choice choice;
+  gemm::Violation violation;         ///< The first rule that the choice breaks, if any.
+  std::optional<TileKernel> kernel;  ///< Only if the choice is legal.
+  std::vector<TileSuggestion> suggestions;
+  std::optional<int> sm_count;  ///< Only if the cost model chose the kernel for the problem's shape.
+
+  [[nodiscard]] bool legal() const { return kernel.has_value(); }
+};
+
+/// With `compile`, the advice holds what ptxas reports for a legal tile.
+TileAdvice advise(Arch arch, const gemm::Problem& problem, const gemm::Choice& choice, bool compile = false);
 
 /// The same for the kernel that dispatch would choose for `problem`'s shape, untuned, with the runners-up as
 /// suggestions.
-support::Json advise_for_shape(const runtime::Device& device, const gemm::Problem& problem, const gemm::Choice& choice,
-                               bool compile = false);
+TileAdvice advise_for_shape(const runtime::Device& device, const gemm::Problem& problem, const gemm::Choice& choice,
+                            bool compile = false);
 
-/// Whether the tile that either result is about is legal.
-bool found_legal(const support::Json& advice);
+/// What `tiles --json` prints.
+support::Json to_result(const TileAdvice& advice);
 
-/// The result of `tiles`: the verdict, what the tile costs, and other choices.
-std::string tiles_text(const support::Json& result, bool colour);
+/// The verdict, what the tile costs, and other choices.
+std::string tiles_text(const TileAdvice& advice, bool colour);
 
 }  // namespace lw::inspect

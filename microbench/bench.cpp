@@ -3,24 +3,33 @@
 #include <fmt/core.h>
 #include <atomic>
 #include <chrono>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include <lanewise/microbench/google_benchmark.hpp>
-#include <lanewise/microbench/result.hpp>
+#include <lanewise/microbench/probe.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/validators/harness/executor.hpp>
 
 namespace lw::microbench {
 namespace {
 
-using support::Json;
-using Status = ProbeStatus;
+/// What is known of a probe while it is compiled, proved and measured.
+struct Outcome {
+  ProbeStatus status = ProbeStatus::proved;
+  std::string reason;
+  std::string sass;
+  std::optional<Translation> translation;
+  std::vector<BuiltKernel> kernels;
+  std::vector<Metric> rested;
+  Measurement measurement;
 
-const char* name(ProbeSet set) {
-  if (set == ProbeSet::quick) return "quick";
-  return set == ProbeSet::all ? "all" : "default";
-}
+  void lower_to(ProbeStatus worse, const std::string& why) {
+    if (worse <= status) return;
+    status = worse;
+    reason = why;
+  }
+  [[nodiscard]] const Translation* known_translation() const { return translation ? &*translation : nullptr; }
+};
 
 bool matches(const Probe& probe, const std::string& pattern, const std::optional<Form>& named) {
   if (named && probe.form == named) return true;
@@ -64,11 +73,12 @@ void translate_forms(const Probes& probes, Arch target, std::vector<Outcome>& ou
 
 void judge(Outcome& outcome, const BuiltKernel& kernel, const std::optional<Proof>& proof) {
   outcome.kernels.push_back(kernel);
-  if (!kernel.binary) return outcome.lower_to(kernel.lacking ? Status::skipped : Status::failed, kernel.error);
+  if (!kernel.binary)
+    return outcome.lower_to(kernel.lacking ? ProbeStatus::skipped : ProbeStatus::failed, kernel.error);
   if (!proof)
-    return outcome.lower_to(Status::unproved, kernel.error.empty() ? "its SASS could not be read" : kernel.error);
+    return outcome.lower_to(ProbeStatus::unproved, kernel.error.empty() ? "its SASS could not be read" : kernel.error);
   if (!proof->refusal.empty())
-    outcome.lower_to(proof->calls_driver ? Status::skipped : Status::refused, proof->refusal);
+    outcome.lower_to(proof->calls_driver ? ProbeStatus::skipped : ProbeStatus::refused, proof->refusal);
   if (outcome.sass.empty()) outcome.sass = outcome.translation ? outcome.translation->sass : proof->sass;
 }
 
@@ -98,32 +108,33 @@ std::vector<Outcome> prepare(const Probes& probes, Arch target, const BenchOptio
   return outcomes;
 }
 
-void measure(const Probe::Measure& how, Outcome& outcome, Rig& rig) {
-  if (rig.hung()) outcome.lower_to(Status::failed, "an earlier probe is still running on the GPU");
+void measure(const Probe::Measure& how, Outcome& outcome, ProbeRunner& runner) {
+  if (runner.hung()) outcome.lower_to(ProbeStatus::failed, "an earlier probe is still running on the GPU");
   if (!is_usable(outcome.status)) return;
   outcome.measurement = {};
   std::vector<runtime::Kernel> kernels;
   try {
-    for (const BuiltKernel& kernel : outcome.kernels) kernels.push_back(rig.load(kernel));
+    for (const BuiltKernel& kernel : outcome.kernels) kernels.push_back(runner.load(kernel));
   } catch (const std::exception& error) {
     // Whoever assembles is the one to refuse a form.
-    return outcome.lower_to(runtime::driver_assembles(rig.device().compile_target) ? Status::skipped : Status::failed,
-                            error.what());
+    return outcome.lower_to(
+        runtime::driver_assembles(runner.device().compile_target) ? ProbeStatus::skipped : ProbeStatus::failed,
+        error.what());
   }
   try {
-    outcome.measurement = how(rig, kernels, outcome.known_translation());
+    outcome.measurement = how(runner, kernels, outcome.known_translation());
     std::vector<Metric>& metrics = outcome.measurement.metrics;
     metrics.insert(metrics.begin(), outcome.rested.begin(), outcome.rested.end());
-    if (!outcome.measurement.failure.empty()) outcome.lower_to(Status::failed, outcome.measurement.failure);
-    if (!outcome.measurement.doubt.empty()) outcome.lower_to(Status::skipped, outcome.measurement.doubt);
+    if (!outcome.measurement.failure.empty()) outcome.lower_to(ProbeStatus::failed, outcome.measurement.failure);
+    if (!outcome.measurement.doubt.empty()) outcome.lower_to(ProbeStatus::skipped, outcome.measurement.doubt);
   } catch (const std::exception& error) {
-    outcome.lower_to(Status::failed, error.what());
+    outcome.lower_to(ProbeStatus::failed, error.what());
   }
 }
 
 void measure_all(const Probes& probes, std::vector<Outcome>& outcomes, const runtime::Device& device,
                  const BenchOptions& options) {
-  auto rig = std::make_unique<Rig>(device, options.gpu_seconds);
+  auto runner = std::make_unique<ProbeRunner>(device, options.gpu_seconds);
   // An H100's clock stays low for about three seconds after a load, such as the end of an earlier run.
   if (std::ranges::any_of(probes, [](const Probe& probe) { return probe.measure_rested != nullptr; })) {
     std::this_thread::sleep_for(std::chrono::seconds(3));
@@ -131,25 +142,45 @@ void measure_all(const Probes& probes, std::vector<Outcome>& outcomes, const run
   for (std::size_t i = 0; i < probes.size(); ++i) {
     if (!probes[i].measure_rested) continue;
     if (options.progress) options.progress(i, probes.size(), probes[i].label);
-    measure(probes[i].measure_rested, outcomes[i], *rig);
+    measure(probes[i].measure_rested, outcomes[i], *runner);
     outcomes[i].rested = std::exchange(outcomes[i].measurement.metrics, {});
   }
   run_benchmarks(probes, benchmark_prints(options.benchmark_flags), [&](std::size_t i) {
     if (options.progress) options.progress(i, probes.size(), probes[i].label);
     Outcome& outcome = outcomes[i];
-    const double before = rig->busy_seconds();
-    measure(probes[i].measure, outcome, *rig);
-    return BenchmarkRun{.seconds = rig->busy_seconds() - before,
+    const double before = runner->busy_seconds();
+    measure(probes[i].measure, outcome, *runner);
+    return BenchmarkRun{.seconds = runner->busy_seconds() - before,
                         .counters = outcome.measurement.metrics,
-                        .label = outcome.status == Status::proved ? outcome.sass : name(outcome.status),
+                        .label = outcome.status == ProbeStatus::proved ? outcome.sass : name(outcome.status),
                         .error = is_failure(outcome.status) ? outcome.reason : ""};
   });
-  if (rig->hung()) std::ignore = rig.release();
+  if (runner->hung()) std::ignore = runner.release();
+}
+
+/// A probe that asks for no translation is of a native instruction, as far as its SASS could be read.
+const char* implementation_of(const Outcome& outcome) {
+  const bool read = !outcome.sass.empty() || outcome.kernels.empty();
+  return implementation_name(!outcome.translation && read ? Translation{.native = true} : outcome.translation);
+}
+
+ProbeResult result_of(const Probe& probe, const Outcome& outcome) {
+  const Measurement& measurement = outcome.measurement;
+  ProbeResult result = probe.blank_result();
+  std::ranges::copy(measurement.parameters, std::back_inserter(result.parameters));
+  result.sass = outcome.sass;
+  result.implementation = implementation_of(outcome);
+  result.status = outcome.status;
+  result.reason = outcome.reason;
+  result.metrics = measurement.metrics;
+  result.grid = measurement.grid;
+  result.throttle_reasons = measurement.throttle_reasons;
+  return result;
 }
 
 }  // namespace
 
-Json run_bench(const BenchOptions& options) {
+BenchResult run_bench(const BenchOptions& options) {
   const auto start = std::chrono::steady_clock::now();
   set_benchmark_flags(options.benchmark_flags);
   runtime::Device device{.arch = options.sass_only.value_or(Arch{})};
@@ -166,13 +197,13 @@ Json run_bench(const BenchOptions& options) {
   std::vector<Outcome> outcomes = prepare(probes, device.compile_target, options);
   if (!options.sass_only && !probes.empty()) measure_all(probes, outcomes, device, options);
 
-  Json result = options.sass_only
-                    ? output::make_result("bench", output::Source::model,
-                                          {.arch = arch_name(device.arch), .compiler = runtime::compiler_version()})
-                    : output::make_result("bench", output::Source::gpu, validators::describe_machine(device));
-  result["set"] = name(options.set);
-  result["seconds"] = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  add_outcomes(result, probes, outcomes);
+  BenchResult result{.source = options.sass_only ? output::Source::model : output::Source::gpu,
+                     .machine = options.sass_only ? output::Machine{.arch = arch_name(device.arch),
+                                                                    .compiler = runtime::compiler_version()}
+                                                  : validators::describe_machine(device),
+                     .set = options.set,
+                     .seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
+  std::ranges::transform(probes, outcomes, std::back_inserter(result.probes), result_of);
   return result;
 }
 

@@ -8,13 +8,10 @@
 #include <string_view>
 #include <vector>
 
-#include <lanewise/output/result.hpp>
+#include <lanewise/microbench/result.hpp>
 #include <lanewise/ptx_atoms/targets.cuh>
 
 namespace lw::microbench {
-
-/// Each set holds the ones before it.
-enum class ProbeSet { quick, standard, all };
 
 struct BenchOptions {
   ProbeSet set = ProbeSet::standard;
@@ -30,16 +27,9 @@ struct BenchOptions {
   std::function<void(std::size_t done, std::size_t total, std::string_view what)> progress;
 };
 
-/// A `bench` result. A probe that is refused or fails is in it with its reason, and does not stop the others. Throws
+/// Runs the probes. One that is refused or fails is in the result with its reason, and does not stop the others. Throws
 /// Unavailable without a GPU, and BadInput for an unknown flag or if nothing matches. One call at a time.
-support::Json run_bench(const BenchOptions& options);
-
-/// How many probes of a `bench` result count as failed checks.
-int failed_probes(const support::Json& result);
-/// How many ran without their SASS having been read.
-int unproved_probes(const support::Json& result);
-/// Whether there are probes, and every one was skipped.
-bool all_probes_skipped(const support::Json& result);
+BenchResult run_bench(const BenchOptions& options);
 
 /// Whether, under these flags, Google Benchmark prints a report or list of its own on stdout.
 bool benchmark_prints(const std::vector<std::string>& flags);

@@ -63,9 +63,9 @@ struct Copy {
   }
 };
 
-Run run_of(const Copy& copy, bool from_l2, Rig& rig, const runtime::Kernel& kernel) {
-  const runtime::Device& device = rig.device();
-  const std::span<Word> source = rig.source();
+Run run_of(const Copy& copy, bool from_l2, ProbeRunner& runner, const runtime::Kernel& kernel) {
+  const runtime::Device& device = runner.device();
+  const std::span<Word> source = runner.source();
   // Each half of a partitioned L2 may keep its own copy, so the source is well under half of it.
   const std::size_t bytes = from_l2 ? std::bit_floor<std::size_t>(device.l2_bytes / 4) : source.size_bytes();
   Run run{.kernel = kernel, .threads = copy.threads(), .blocks = device.sm_count, .cluster = copy.cluster};
@@ -126,31 +126,32 @@ std::vector<Word> expected_output(const Copy& copy, const Run& run, const std::v
   return words;
 }
 
-Measurement measure_copy(const Copy& copy, bool from_l2, Rig& rig, Kernels kernels, const Translation* /*unused*/) {
-  const Run run = run_of(copy, from_l2, rig, kernels.front());
-  const std::vector<Word> expected = expected_output(copy, run, rig.pattern());
-  require_words(rig.output_of(run, expected.size()), expected);
+Measurement measure_copy(const Copy& copy, bool from_l2, ProbeRunner& runner, Kernels kernels,
+                         const Translation* /*unused*/) {
+  const Run run = run_of(copy, from_l2, runner, kernels.front());
+  const std::vector<Word> expected = expected_output(copy, run, runner.pattern());
+  require_words(runner.output_of(run, expected.size()), expected);
   const double gigabytes = 1e-9 * run.blocks * run.launch.iterations * copy.chunk_size();
-  const auto peak = from_l2 || copy.cluster > 1 ? std::nullopt : dram_peak(rig.device());
+  const auto peak = from_l2 || copy.cluster > 1 ? std::nullopt : dram_peak(runner.device());
   return {.metrics = {gain(metric::rate, output::unit::gigabytes,
-                           support::rates(gigabytes, rig.seconds([&] { rig.enqueue(run); })), peak)}};
+                           support::rates(gigabytes, runner.seconds([&] { runner.enqueue(run); })), peak)}};
 }
 
 /// Copies the source's first half over its second, which holds the same words but for a gap that shows the copy.
-Measurement measure_memcpy(Rig& rig, Kernels /*kernels*/, const Translation* /*unused*/) {
+Measurement measure_memcpy(ProbeRunner& runner, Kernels /*kernels*/, const Translation* /*unused*/) {
   constexpr int copies = 4;
-  const std::span<Word> from = rig.source().first(rig.source().size() / 2);
-  const std::span<Word> to = rig.source().last(from.size());
-  std::vector<Word> gap(rig.pattern().size());
+  const std::span<Word> from = runner.source().first(runner.source().size() / 2);
+  const std::span<Word> to = runner.source().last(from.size());
+  std::vector<Word> gap(runner.pattern().size());
   runtime::fill_bytes(to.last(gap.size()).data(), 0, gap.size() * word_bytes);
-  const support::Samples seconds = rig.seconds([&] {
+  const support::Samples seconds = runner.seconds([&] {
     for (int i = 0; i < copies; ++i) runtime::copy_bytes_async(to.data(), from.data(), from.size_bytes(), nullptr);
   });
   runtime::copy_bytes(gap.data(), to.last(gap.size()).data(), gap.size() * word_bytes);
-  require_words(gap, rig.pattern());
+  require_words(gap, runner.pattern());
   const double gigabytes = 2e-9 * copies * static_cast<double>(from.size_bytes());
   return {.metrics = {gain(metric::rate, output::unit::gigabytes, support::rates(gigabytes, seconds),
-                           dram_peak(rig.device()))}};
+                           dram_peak(runner.device()))}};
 }
 
 Probe copy_probe(const Copy& copy, bool from_l2, ProbeSet set) {
@@ -180,6 +181,7 @@ Probe copy_probe(const Copy& copy, bool from_l2, ProbeSet set) {
   if (copy.box.rows > 0) add("box", box, ", box " + box);
   if (copy.form) add("stages", copy.stages, fmt::format(", {} stage{}", copy.stages, copy.stages == 1 ? "" : "s"));
   if (copy.is_bulk()) add("multicast", copy.cluster, copy.cluster > 1 ? fmt::format(", to {} SMs", copy.cluster) : "");
+  probe.pair_label = probe.label;
   add("source", std::string(from_l2 ? "l2" : "dram"), from_l2 ? ", L2" : ", DRAM");
   return probe;
 }
@@ -225,6 +227,7 @@ void add_copy_probes(Probes& probes, Arch arch) {
                     .name = "memcpy",
                     .variant = "/source=dram",
                     .label = "device-to-device copy",
+                    .pair_label = "device-to-device copy",
                     .parameters = {{"method", "memcpy"}, {"source", "dram"}},
                     .set = ProbeSet::quick,
                     .kernels = [](const Translation*) { return std::vector<ProbeKernel>(); },

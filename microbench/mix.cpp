@@ -86,11 +86,11 @@ TensorMap map_of(const Word* base, const SharedTile& tile) {
                           .swizzle_bytes = tile.slab_bytes});
 }
 
-Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Translation* /*unused*/) {
+Measurement measure_mix(const Mix& mix, ProbeRunner& runner, Kernels kernels, const Translation* /*unused*/) {
   const Form& form = mix.form;
-  const reference::Evaluator evaluator(reference::model_for(form, rig.device().arch), reference::plain_issue(form));
+  const reference::Evaluator evaluator(reference::model_for(form, runner.device().arch), reference::plain_issue(form));
   const Tiles tiles = tiles_of(mix, evaluator);
-  Run run{.kernel = kernels.front(), .shared_bytes = mix.tile_bytes(), .launch = rig.with_input(tiles.image)};
+  Run run{.kernel = kernels.front(), .shared_bytes = mix.tile_bytes(), .launch = runner.with_input(tiles.image)};
   if (mix.is_wgmma()) {
     run.threads = mix.most_threads();
     run.shared_bytes = ring_bytes(mix_stages, mix.tile_bytes());
@@ -100,7 +100,7 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
   }
   run.launch.iterations = mix_check_iterations;
   const std::size_t words = validators::image_words(form, Operand::d);
-  const std::vector<Word> got = rig.output_of(run, words * tiles.d.size());
+  const std::vector<Word> got = runner.output_of(run, words * tiles.d.size());
   for (std::size_t i = 0; i < tiles.d.size(); ++i) {
     require_values(evaluator, std::span(got).subspan(i * words, words), tiles.d[i]);
   }
@@ -108,15 +108,15 @@ Measurement measure_mix(const Mix& mix, Rig& rig, Kernels kernels, const Transla
   Sweep sweep;
   const double work = 1.0 * mix.m * mix.n * mix_depth;
   if (mix.is_wgmma()) {
-    sweep.add(mix_warpgroups(mix.m) * warpgroup_warps, 1, support::rates(work, rig.cycles_per_iteration(run)));
+    sweep.add(mix_warpgroups(mix.m) * warpgroup_warps, 1, support::rates(work, runner.cycles_per_iteration(run)));
   } else {
     for (int warps = 1; warps * warp_lanes <= most_mma_threads; warps *= 2) {
       run.threads = warps * warp_lanes;
-      sweep.add(warps, mix.down() * mix.across(), support::rates(work * warps, rig.cycles_per_iteration(run)));
+      sweep.add(warps, mix.down() * mix.across(), support::rates(work * warps, runner.cycles_per_iteration(run)));
     }
   }
   Measurement result;
-  sweep.report(result, output::unit::multiply_adds, peak_multiply_adds(form, rig.device()));
+  sweep.report(result, output::unit::multiply_adds, peak_multiply_adds(form, runner.device()));
   return result;
 }
 

@@ -77,10 +77,10 @@ struct Subject {
 /// A subject's data, on the GPU.
 class Session {
  public:
-  Session(Rig& rig, const Subject& subject)
-      : rig_(&rig),
+  Session(ProbeRunner& runner, const Subject& subject)
+      : rig_(&runner),
         form_(subject.form),
-        harness_(reference::model_for(form_, rig.device().arch), subject.issue()),
+        harness_(reference::model_for(form_, runner.device().arch), subject.issue()),
         exact_(exact_operands(form_)),
         product_(product_of(harness_.evaluator(), exact_)) {
     use(exact_);
@@ -109,7 +109,7 @@ class Session {
   }
 
  private:
-  Rig* rig_;
+  ProbeRunner* rig_;
   Form form_;
   validators::MultiplyHarness harness_;
   reference::Matrices exact_;
@@ -122,9 +122,10 @@ double multiply_adds_of(const Form& form, const Loop& loop, int threads) {
   return 1.0 * multiply_adds(form) * loop.instances() * issuers;
 }
 
-Measurement measure_cycles(const Subject& subject, Rig& rig, Kernels kernels, const Translation* translation) {
+Measurement measure_cycles(const Subject& subject, ProbeRunner& runner, Kernels kernels,
+                           const Translation* translation) {
   const Form& form = subject.form;
-  const Session session(rig, subject);
+  const Session session(runner, subject);
   const std::vector<Loop> loops = subject.loops(translation);
   Measurement result;
   Sweep sweep;
@@ -136,7 +137,7 @@ Measurement measure_cycles(const Subject& subject, Rig& rig, Kernels kernels, co
       const int threads = warps * warp_lanes;
       const bool alone = threads == lanes(form);
       if (threads % lanes(form) != 0 || threads > subject.most_threads(loop) || (loop.waits && !alone)) continue;
-      const support::Samples cycles = rig.cycles_per_iteration(session.run(kernels[i], threads));
+      const support::Samples cycles = runner.cycles_per_iteration(session.run(kernels[i], threads));
       const support::Samples each = support::scaled(cycles, 1.0 / loop.instances());
       if (alone && i == 0) result.metrics.push_back(cost(metric::latency, output::unit::cycles, each));
       if (alone && (interval.empty() || support::median(each) < support::median(interval))) interval = each;
@@ -144,26 +145,26 @@ Measurement measure_cycles(const Subject& subject, Rig& rig, Kernels kernels, co
     }
   }
   result.metrics.push_back(cost(metric::issue_interval, output::unit::cycles, interval));
-  sweep.report(result, output::unit::multiply_adds, peak_multiply_adds(form, rig.device()));
+  sweep.report(result, output::unit::multiply_adds, peak_multiply_adds(form, runner.device()));
   return result;
 }
 
-Measurement measure_gpu(const Subject& subject, bool zeros, bool rested, Rig& rig, Kernels kernels,
+Measurement measure_gpu(const Subject& subject, bool zeros, bool rested, ProbeRunner& runner, Kernels kernels,
                         const Translation* translation) {
   const runtime::Kernel& kernel = kernels.front();
   const Loop loop = subject.loops(translation).back();
   const Form& form = subject.form;
-  Session session(rig, subject);
+  Session session(runner, subject);
   session.check(kernel, loop);
   support::Random random(1);
   const auto inputs = is_float(form.a) ? validators::InputClass::normal : validators::InputClass::random_bits;
   session.use(zeros ? reference::zero_matrices(form) : validators::generate(form, inputs, random));
   const int threads = subject.most_threads(loop);
   Run run = session.run(kernel, threads);
-  const runtime::Device& device = rig.device();
+  const runtime::Device& device = runner.device();
   // More than half of an SM's shared memory, so that no two blocks share one.
   run.shared_bytes = std::max(run.shared_bytes, device.shared_bytes_per_sm / 2);
-  const Load load = rested ? rig.bursts(run) : rig.sustain(run);
+  const Load load = rested ? runner.bursts(run) : runner.sustain(run);
 
   const double tflop_per_multiply_add = 2e-12 * device.sm_count;
   std::optional<double> peak = peak_multiply_adds(form, device);
@@ -175,7 +176,7 @@ Measurement measure_gpu(const Subject& subject, bool zeros, bool rested, Rig& ri
                         gain(metric::clock, output::unit::megahertz, load.clock_mhz)}};
 
   Measurement result{.throttle_reasons = load.last.throttle_reasons};
-  if (rig.settles()) result.metrics.push_back(gain(metric::sustained_rate, output::unit::tflops, tflops, peak));
+  if (runner.settles()) result.metrics.push_back(gain(metric::sustained_rate, output::unit::tflops, tflops, peak));
   result.metrics.push_back(gain(metric::sustained_clock, output::unit::megahertz, load.clock_mhz));
   if (const auto watts = load.last.instant_watts)
     result.metrics.push_back(cost(metric::power, output::unit::watts, {*watts}));
@@ -264,7 +265,8 @@ Probe gpu_probe(const Subject& subject, bool zeros) {
   Probe probe = cycle_probe(subject);
   probe.group = "gpu";
   probe.variant += "/data=" + data;
-  probe.label = label_of(subject) + ", " + data;
+  probe.pair_label = label_of(subject);
+  probe.label = probe.pair_label + ", " + data;
   probe.parameters.emplace_back("data", data);
   probe.set = ProbeSet::standard;
   probe.draw = zeros ? Draw::all_sms_on_zeros : Draw::all_sms_on_data;

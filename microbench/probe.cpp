@@ -7,7 +7,6 @@
 #include <utility>
 
 #include <lanewise/fragments/wavefronts.cuh>
-#include <lanewise/microbench/result.hpp>
 #include <lanewise/validators/harness/inputs.hpp>
 
 namespace lw::microbench {
@@ -20,6 +19,10 @@ void require_words(std::span<const Word> got, std::span<const Word> expected) {
           fmt::format("word {} of the output is {:#010x}, and the reference gives {:#010x}", i, got[i], wanted));
     }
   }
+}
+
+ProbeResult Probe::blank_result() const {
+  return {.id = id(), .group = group, .form = name, .label = label, .pair_label = pair_label, .parameters = parameters};
 }
 
 Metric cost(std::string name, std::string unit, const support::Samples& samples) {

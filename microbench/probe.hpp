@@ -1,13 +1,13 @@
 // What a probe is, and what it is held to: a known answer and the GPU's peak.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <stdexcept>
-#include <variant>
 #include <vector>
 
-#include <lanewise/microbench/bench.hpp>
+#include <lanewise/microbench/result.hpp>
 #include <lanewise/microbench/runner.hpp>
 #include <lanewise/microbench/sass/kernel_set.hpp>
 #include <lanewise/ptx_atoms/basics.cuh>
@@ -25,26 +25,9 @@ struct WrongAnswer : std::runtime_error {
 /// Throws WrongAnswer, naming the first word that differs, unless `got` is `expected` over and over.
 void require_words(std::span<const Word> got, std::span<const Word> expected);
 
-struct Metric {
-  std::string name;
-  std::string unit;
-  double median = 0;
-  double spread = 0;
-  bool higher_is_better = false;
-  std::optional<double> peak;
-};
-
 /// Metrics of which less is better, and of which more is.
 Metric cost(std::string name, std::string unit, const support::Samples& samples);
 Metric gain(std::string name, std::string unit, const support::Samples& samples, std::optional<double> peak = {});
-
-struct GridPoint {
-  int warps = 0;
-  int chains = 0;
-  double rate = 0;
-};
-
-using Parameters = std::vector<std::pair<std::string, std::variant<bool, int, std::string>>>;
 
 struct Measurement {
   std::vector<Metric> metrics;
@@ -77,6 +60,7 @@ struct Probe {
   std::string name;     ///< The form's spelling, or what stands for it where there is no form.
   std::string variant;  ///< The rest of the id.
   std::string label;
+  std::string pair_label;  ///< See ProbeResult.
   Parameters parameters;
   ProbeSet set = ProbeSet::standard;  ///< The smallest that holds it.
   Draw draw = Draw::low;
@@ -85,12 +69,14 @@ struct Probe {
   bool translated = false;
   std::function<std::vector<ProbeKernel>(const Translation*)> kernels;
   /// Gets the kernels in the same order. Checks their answers, and throws WrongAnswer.
-  using Measure = std::function<Measurement(Rig&, Kernels, const Translation*)>;
+  using Measure = std::function<Measurement(ProbeRunner&, Kernels, const Translation*)>;
   Measure measure;
   /// Optional: metrics that are taken before any probe has pushed the GPU to its power limit.
   Measure measure_rested;
 
   [[nodiscard]] std::string id() const { return group + '/' + name + variant; }
+  /// The part of its result that is known before it is compiled.
+  [[nodiscard]] ProbeResult blank_result() const;
 };
 
 using Probes = std::vector<Probe>;

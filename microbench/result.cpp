@@ -1,7 +1,7 @@
 #include <lanewise/microbench/result.hpp>
 
-#include <algorithm>
 #include <cctype>
+#include <concepts>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -12,146 +12,222 @@ const char* name(ProbeStatus status) {
   return names.at(static_cast<std::size_t>(status));
 }
 
-ProbeStatus status_of(const support::Json& probe) {
-  for (const ProbeStatus status : probe_statuses) {
-    if (probe.at("status") == name(status)) return status;
-  }
-  return ProbeStatus::failed;
+const Metric* ProbeResult::find_metric(std::string_view name) const {
+  const auto found = std::ranges::find(metrics, name, &Metric::name);
+  return found == metrics.end() ? nullptr : &*found;
 }
+
+double ProbeResult::rate() const {
+  const Metric* found = find_metric(metric::rate);
+  return found != nullptr && is_usable(status) ? found->median : 0;
+}
+
+bool ProbeResult::has(const Parameters& wanted) const {
+  return std::ranges::all_of(wanted, [&](const Parameter& one) { return std::ranges::count(parameters, one) != 0; });
+}
+
+int BenchResult::count(ProbeStatus status) const {
+  return static_cast<int>(std::ranges::count(probes, status, &ProbeResult::status));
+}
+
+int BenchResult::failures() const {
+  return static_cast<int>(std::ranges::count_if(probes, is_failure, &ProbeResult::status));
+}
+
+bool BenchResult::all_skipped() const {
+  return !probes.empty() && std::cmp_equal(count(ProbeStatus::skipped), probes.size());
+}
+
+// A word that is not listed reads as the first entry.
+NLOHMANN_JSON_SERIALIZE_ENUM(ProbeStatus, {{ProbeStatus::failed, name(ProbeStatus::failed)},
+                                           {ProbeStatus::refused, name(ProbeStatus::refused)},
+                                           {ProbeStatus::skipped, name(ProbeStatus::skipped)},
+                                           {ProbeStatus::unproved, name(ProbeStatus::unproved)},
+                                           {ProbeStatus::proved, name(ProbeStatus::proved)}})
+NLOHMANN_JSON_SERIALIZE_ENUM(ProbeSet,
+                             {{ProbeSet::standard, "default"}, {ProbeSet::quick, "quick"}, {ProbeSet::all, "all"}})
 
 namespace {
 
 using support::Json;
 
-/// A probe that asks for no translation is of a native instruction, as far as its SASS could be read.
-const char* implementation_of(const Outcome& outcome) {
-  const bool read = !outcome.sass.empty() || outcome.kernels.empty();
-  return implementation_name(!outcome.translation && read ? Translation{.native = true} : outcome.translation);
+/// Each record's fields stand once, for writing and for reading.
+template <class Visit, class Record>
+  requires std::same_as<std::remove_const_t<Record>, Metric>
+void fields(Record& m, Visit visit) {
+  visit("unit", m.unit);
+  visit("median", m.median);
+  visit("spread", m.spread);
+  visit("higher_is_better", m.higher_is_better);
 }
 
-Json json_of(const Metric& metric) {
-  Json json{{"unit", metric.unit},
-            {"median", metric.median},
-            {"spread", metric.spread},
-            {"higher_is_better", metric.higher_is_better}};
-  if (metric.peak) json.update({{"peak", *metric.peak}, {"fraction_of_peak", metric.median / *metric.peak}});
-  return json;
+template <class Visit, class Record>
+  requires std::same_as<std::remove_const_t<Record>, GridPoint>
+void fields(Record& p, Visit visit) {
+  visit("warps", p.warps);
+  visit("chains", p.chains);
+  visit("rate", p.rate);
 }
 
-Json json_of(const Probe& probe, const Outcome& outcome) {
-  const Measurement& measurement = outcome.measurement;
-  Json json{{"id", probe.id()},
-            {"group", probe.group},
-            {"form", probe.name},
-            {"label", probe.label},
-            {"parameters", Json::object()},
-            {"sass", outcome.sass},
-            {"implementation", implementation_of(outcome)},
-            {"status", name(outcome.status)},
-            {"reason", outcome.reason},
-            {"metrics", Json::object()},
-            {"grid", Json::array()},
-            {"throttle_reasons", measurement.throttle_reasons}};
-  for (const Parameters* parameters : {&probe.parameters, &measurement.parameters}) {
-    for (const auto& [key, value] : *parameters) {
-      json["parameters"][key] = std::visit([](const auto& any) { return Json(any); }, value);
+template <class Visit, class Record>
+  requires std::same_as<std::remove_const_t<Record>, ProbeResult>
+void fields(Record& p, Visit visit) {
+  visit("id", p.id);
+  visit("group", p.group);
+  visit("form", p.form);
+  visit("label", p.label);
+  visit("parameters", p.parameters);
+  visit("sass", p.sass);
+  visit("implementation", p.implementation);
+  visit("status", p.status);
+  visit("reason", p.reason);
+  visit("metrics", p.metrics);
+  visit("grid", p.grid);
+  visit("throttle_reasons", p.throttle_reasons);
+}
+
+struct FieldWriter {
+  Json* json;
+
+  template <class Value>
+  void operator()(const char* key, const Value& value) const {
+    (*json)[key] = value;
+  }
+  void operator()(const char* key, const Parameters& parameters) const {
+    Json& object = (*json)[key] = Json::object();
+    for (const auto& [name, value] : parameters)
+      object[name] = std::visit([](const auto& any) { return Json(any); }, value);
+  }
+  void operator()(const char* key, const std::vector<Metric>& metrics) const {
+    Json& object = (*json)[key] = Json::object();
+    for (const Metric& metric : metrics) {
+      Json& entry = object[metric.name];
+      fields(metric, FieldWriter{&entry});
+      if (metric.peak) entry.update({{"peak", *metric.peak}, {"fraction_of_peak", metric.median / *metric.peak}});
     }
   }
-  for (const Metric& metric : measurement.metrics) json["metrics"][metric.name] = json_of(metric);
-  for (const GridPoint& point : measurement.grid) {
-    json["grid"].push_back({{"warps", point.warps}, {"chains", point.chains}, {"rate", point.rate}});
+  void operator()(const char* key, const std::vector<GridPoint>& grid) const {
+    Json& array = (*json)[key] = Json::array();
+    for (const GridPoint& point : grid) fields(point, FieldWriter{&array.emplace_back()});
   }
+};
+
+struct FieldReader {
+  const Json* json;
+
+  template <class Value>
+  void operator()(const char* key, Value& value) const {
+    json->at(key).get_to(value);
+  }
+  void operator()(const char* key, int& value) const { value = support::integer_of<int>(json->at(key)); }
+  void operator()(const char* key, Parameters& parameters) const {
+    for (const auto& [name, value] : json->at(key).get_ref<const Json::object_t&>()) {
+      if (value.is_boolean()) {
+        parameters.emplace_back(name, value.get<bool>());
+      } else if (value.is_number()) {
+        parameters.emplace_back(name, support::integer_of<int>(value));
+      } else {
+        parameters.emplace_back(name, value.get<std::string>());
+      }
+    }
+  }
+  void operator()(const char* key, std::vector<Metric>& metrics) const {
+    for (const auto& [name, entry] : json->at(key).items()) {
+      Metric& metric = metrics.emplace_back(Metric{.name = name});
+      fields(metric, FieldReader{&entry});
+      if (entry.contains("peak")) metric.peak = entry.at("peak").get<double>();
+    }
+  }
+  void operator()(const char* key, std::vector<GridPoint>& grid) const {
+    for (const Json& point : json->at(key)) fields(grid.emplace_back(), FieldReader{&point});
+  }
+};
+
+/// Files hold no pair label, so it is taken from the label, whose last clause gives the data or the source: ", DRAM".
+std::string saved_pair_label(const ProbeResult& probe) {
+  const auto side = probe.parameter<std::string>(probe.group == "gpu" ? "data" : "source");
+  if (!side) return "";
+  const std::string clause = ", " + *side;
+  const std::size_t start = probe.label.size() - std::min(probe.label.size(), clause.size());
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  const bool has_clause = std::ranges::equal(probe.label.substr(start), clause, {}, lower, lower);
+  return has_clause ? probe.label.substr(0, start) : probe.label;
+}
+
+/// Those of the probe's parameters that have one of these names.
+Parameters parameters_named(const ProbeResult& probe, std::initializer_list<std::string_view> names) {
+  Parameters chosen = probe.parameters;
+  std::erase_if(chosen, [&](const Parameter& one) { return std::ranges::count(names, one.first) == 0; });
+  return chosen;
+}
+
+/// The type whose native mma does the work of an emulated one.
+std::string native_stand_in(const std::string& type) {
+  if (type == "s4") return "s8";
+  return type == "e4m3" ? "f16" : type;
+}
+
+}  // namespace
+
+void to_json(Json& json, const ProbeResult& probe) { fields(probe, FieldWriter{&json}); }
+
+Json to_result(const BenchResult& result) {
+  Json json = output::make_result("bench", result.source, result.machine);
+  json["set"] = result.set;
+  json["seconds"] = result.seconds;
+  for (const ProbeStatus status : probe_statuses) json[name(status)] = result.count(status);
+  json["probes"] = result.probes;
   return json;
 }
 
-}  // namespace
-
-void add_outcomes(Json& result, const Probes& probes, std::span<const Outcome> outcomes) {
-  for (const ProbeStatus status : probe_statuses) {
-    result[name(status)] = std::ranges::count(outcomes, status, &Outcome::status);
+BenchResult read_bench_result(const Json& json) {
+  BenchResult result{.machine = json.value("machine", output::Machine{}),
+                     .set = json.value("set", ProbeSet::standard),
+                     .seconds = json.value("seconds", 0.0)};
+  for (const output::Source source : {output::Source::gpu, output::Source::recording}) {
+    if (json.value("source", Json()) == name(source)) result.source = source;
   }
-  Json& entries = result["probes"] = Json::array();
-  for (std::size_t i = 0; i < probes.size(); ++i) entries.push_back(json_of(probes[i], outcomes[i]));
-}
-
-int failed_probes(const Json& result) {
-  int failed = 0;
-  for (const ProbeStatus status : probe_statuses) {
-    if (is_failure(status)) failed += result.at(name(status)).get<int>();
+  for (const Json& entry : json.at("probes")) {
+    ProbeResult& probe = result.probes.emplace_back();
+    fields(probe, FieldReader{&entry});
+    probe.pair_label = saved_pair_label(probe);
   }
-  return failed;
+  return result;
 }
 
-int unproved_probes(const Json& result) { return result.at(name(ProbeStatus::unproved)); }
-
-bool all_probes_skipped(const Json& result) {
-  const std::size_t probes = result.at("probes").size();
-  return probes > 0 && result.at(name(ProbeStatus::skipped)) == probes;
-}
-
-namespace {
-
-support::Json parameter_of(const support::Json& probe, const std::string& name) {
-  return probe.at("parameters").value(name, support::Json());
-}
-
-}  // namespace
-
-bool has_figures(const support::Json& probe) { return is_usable(status_of(probe)) && !probe.at("metrics").empty(); }
-
-double rate_of(const support::Json& probe) {
-  const support::Json& metrics = probe.at("metrics");
-  return has_figures(probe) && metrics.contains(metric::rate) ? metrics.at(metric::rate).at("median").get<double>() : 0;
-}
-
-std::string label_without(const support::Json& probe, const char* parameter) {
-  std::string label = probe.at("label");
-  const std::string clause = ", " + probe.at("parameters").at(parameter).get<std::string>();
-  const std::size_t start = label.size() - std::min(label.size(), clause.size());
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  if (std::ranges::equal(label.substr(start), clause, {}, lower, lower)) label.erase(start);
-  return label;
-}
-
-const support::Json* fastest(const support::Json& probes, std::string_view group, const support::Json& parameters,
-                             std::string_view implementation) {
-  const support::Json* best = nullptr;
-  for (const support::Json& probe : probes) {
-    if (probe.at("group") != group || rate_of(probe) <= (best == nullptr ? 0 : rate_of(*best))) continue;
-    const auto has = [&](const auto& item) { return parameter_of(probe, item.key()) == item.value(); };
-    if (!std::ranges::all_of(parameters.items(), has)) continue;
-    if (implementation.empty() || probe.at("implementation") == implementation) best = &probe;
+const ProbeResult* fastest(const BenchResult& result, std::string_view group, const Parameters& parameters,
+                           std::string_view implementation) {
+  const ProbeResult* best = nullptr;
+  for (const ProbeResult& probe : result.probes) {
+    if (probe.group != group || probe.rate() <= (best == nullptr ? 0 : best->rate())) continue;
+    if (probe.has(parameters) && (implementation.empty() || probe.implementation == implementation)) best = &probe;
   }
   return best;
 }
 
-std::vector<const support::Json*> fastest_of_each_kind(const support::Json& probes) {
-  std::vector<const support::Json*> chosen;
-  std::set<std::string> kinds;
-  for (const support::Json& probe : probes) {
-    const std::string group = probe.at("group");
-    if ((group != "mma" && group != "wgmma") || rate_of(probe) <= 0) continue;
-    const support::Json parameters = {{"type", parameter_of(probe, "type")}, {"sparse", parameter_of(probe, "sparse")}};
-    const std::string implementation = probe.at("implementation");
-    if (kinds.insert(support::Json::array({group, parameters, implementation}).dump()).second)
-      chosen.push_back(fastest(probes, group, parameters, implementation));
+std::vector<const ProbeResult*> fastest_of_each_kind(const BenchResult& result) {
+  std::vector<const ProbeResult*> chosen;
+  for (const ProbeResult& probe : result.probes) {
+    if ((probe.group != "mma" && probe.group != "wgmma") || probe.rate() <= 0) continue;
+    const ProbeResult* best =
+        fastest(result, probe.group, parameters_named(probe, {"type", "sparse"}), probe.implementation);
+    if (std::ranges::count(chosen, best) == 0) chosen.push_back(best);
   }
   return chosen;
 }
 
-std::vector<Emulation> emulations(const support::Json& probes) {
-  const support::Json stand_ins = {{"s4", "s8"}, {"e4m3", "f16"}};
+std::vector<Emulation> emulations(const BenchResult& result) {
   std::vector<Emulation> found;
   std::set<std::string> types;
-  for (const support::Json& probe : probes) {
-    if (probe.at("group") != "mma" || probe.at("implementation") != "emulated" || parameter_of(probe, "sparse") == true)
-      continue;
-    const std::string type = parameter_of(probe, "type");
+  for (const ProbeResult& probe : result.probes) {
+    if (probe.group != "mma" || probe.implementation != "emulated" || probe.has({{"sparse", true}})) continue;
+    const std::string type = probe.parameter<std::string>("type").value_or("");
+    const std::string accumulator = probe.parameter<std::string>("accumulator").value_or("");
     const auto dense = [&](const std::string& wanted) {
-      return support::Json{{"type", wanted}, {"accumulator", parameter_of(probe, "accumulator")}, {"sparse", false}};
+      return Parameters{{"type", wanted}, {"accumulator", accumulator}, {"sparse", false}};
     };
-    const Emulation pair{fastest(probes, "mma", dense(type), "emulated"),
-                         fastest(probes, "mma", dense(stand_ins.value(type, type)), "native")};
+    const Emulation pair{fastest(result, "mma", dense(type), "emulated"),
+                         fastest(result, "mma", dense(native_stand_in(type)), "native")};
     if (pair.emulated != nullptr && pair.native != nullptr && types.insert(type).second) found.push_back(pair);
   }
   return found;

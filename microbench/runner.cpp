@@ -37,7 +37,7 @@ constexpr int sustained_launches = 12;
 
 }  // namespace
 
-Rig::Rig(const runtime::Device& device, double sustained_seconds)
+ProbeRunner::ProbeRunner(const runtime::Device& device, double sustained_seconds)
     : device_(device),
       sensors_(device),
       sustained_seconds_(sustained_seconds),
@@ -45,16 +45,16 @@ Rig::Rig(const runtime::Device& device, double sustained_seconds)
       out_(buffer_words),
       laps_(std::size_t{most_warps} * std::max(cycle_launches, sustained_launches)) {}
 
-runtime::Kernel Rig::load(const BuiltKernel& kernel) {
+runtime::Kernel ProbeRunner::load(const BuiltKernel& kernel) {
   return modules_.try_emplace(kernel.binary, device_, *kernel.binary).first->second.kernel(kernel.name);
 }
 
-ProbeLaunch Rig::with_input(std::span<const Word> words) {
+ProbeLaunch ProbeRunner::with_input(std::span<const Word> words) {
   in_.upload(words);
   return {.in = in_.data(), .input_words = static_cast<int>(words.size())};
 }
 
-void Rig::enqueue(const Run& run, int sample) {
+void ProbeRunner::enqueue(const Run& run, int sample) {
   ProbeLaunch launch = run.launch;
   launch.out = out_.data();
   launch.stagger = sample;
@@ -64,14 +64,14 @@ void Rig::enqueue(const Run& run, int sample) {
       {.grid = {run.blocks}, .block = {run.threads}, .shared_bytes = shared_bytes, .cluster = {run.cluster}}, launch);
 }
 
-void Rig::finish() {
+void ProbeRunner::finish() {
   const auto start = Clock::now();
   hung_ = !runtime::wait_for(nullptr, time_limit);
   busy_seconds_ += std::chrono::duration<double>(Clock::now() - start).count();
   if (hung_) throw runtime::DeviceError(fmt::format("the kernel was still running after {} s", time_limit.count()));
 }
 
-std::vector<Word> Rig::output_of(const Run& run, std::size_t words) {
+std::vector<Word> ProbeRunner::output_of(const Run& run, std::size_t words) {
   std::vector<Word> output(words);
   runtime::fill_bytes(out_.data(), validators::poison_byte, std::min(words, buffer_words) * sizeof(Word));
   enqueue(run);
@@ -80,13 +80,13 @@ std::vector<Word> Rig::output_of(const Run& run, std::size_t words) {
   return output;
 }
 
-double Rig::cycles_of(const Run& run, int sample) const {
+double ProbeRunner::cycles_of(const Run& run, int sample) const {
   const auto laps = laps_.span().subspan(std::size_t{most_warps} * sample, run.threads / warp_lanes);
   return static_cast<double>(std::ranges::max(laps, {}, &Lap::stop_cycle).stop_cycle -
                              std::ranges::min(laps, {}, &Lap::start_cycle).start_cycle);
 }
 
-support::Samples Rig::cycles_per_iteration(Run run) {
+support::Samples ProbeRunner::cycles_per_iteration(Run run) {
   run.launch.iterations = trial_iterations;
   enqueue(run);  // The first launch misses the instruction cache.
   enqueue(run);
@@ -103,7 +103,7 @@ support::Samples Rig::cycles_per_iteration(Run run) {
   return cycles;
 }
 
-support::Samples Rig::seconds(const std::function<void()>& enqueue) {
+support::Samples ProbeRunner::seconds(const std::function<void()>& enqueue) {
   std::vector<runtime::Event> events(samples + 1);
   support::Samples times;
   for (int batch = 0; batch < timed_batches; ++batch) {
@@ -118,20 +118,20 @@ support::Samples Rig::seconds(const std::function<void()>& enqueue) {
   return times;
 }
 
-void Rig::spread_over_gpu(Run& run, double seconds) {
+void ProbeRunner::spread_over_gpu(Run& run, double seconds) {
   const double cycles = seconds * device_.sm_clock_mhz * 1e6;
   run.launch.iterations = static_cast<int>(std::ceil(cycles / cycles_per_iteration(run).back()));
   run.blocks = device_.sm_count;
 }
 
-void Rig::add_launch(Load& load, const Run& run, int sample, double seconds) const {
+void ProbeRunner::add_launch(Load& load, const Run& run, int sample, double seconds) const {
   const Lap& lap = laps_.span()[std::size_t{most_warps} * sample];
   load.iterations_per_second.push_back(run.launch.iterations / seconds);
   load.clock_mhz.push_back(1e3 * static_cast<double>(lap.stop_cycle - lap.start_cycle) /
                            static_cast<double>(std::max(1LL, lap.stop_ns - lap.start_ns)));
 }
 
-Load Rig::bursts(Run run) {
+Load ProbeRunner::bursts(Run run) {
   spread_over_gpu(run, burst_seconds);
   // It keeps the GPU busy while the timed launch is queued, so that the host's latency is not timed.
   Run lead_in = run;
@@ -151,7 +151,7 @@ Load Rig::bursts(Run run) {
   return result;
 }
 
-Load Rig::sustain(Run run) {
+Load ProbeRunner::sustain(Run run) {
   spread_over_gpu(run, sustained_seconds_ / sustained_launches);
   const auto start = Clock::now();
   std::vector<runtime::Event> events(sustained_launches);
@@ -170,7 +170,7 @@ Load Rig::sustain(Run run) {
   return result;
 }
 
-std::span<Word> Rig::source() {
+std::span<Word> ProbeRunner::source() {
   if (source_.size() == 0) {
     const std::size_t wanted = std::bit_ceil(std::max<std::size_t>(std::size_t{16} * device_.l2_bytes, 1 << 28));
     source_ = runtime::Buffer<Word>(wanted / sizeof(Word));

@@ -1,4 +1,4 @@
-// Internal to this layer: the GPU as probes use it.
+// Launches and times the kernels of probes.
 #pragma once
 
 #include <map>
@@ -13,7 +13,7 @@
 
 namespace lw::microbench {
 
-/// A kernel with all that it is launched with. The rig fills in the output and the laps.
+/// A kernel with all that it is launched with. The runner fills in the output and the laps.
 struct Run {
   runtime::Kernel kernel;
   int threads = warp_lanes;
@@ -30,9 +30,9 @@ struct Load {
   runtime::Reading last;  ///< Of a sustained load.
 };
 
-class Rig {
+class ProbeRunner {
  public:
-  Rig(const runtime::Device& device, double sustained_seconds);
+  ProbeRunner(const runtime::Device& device, double sustained_seconds);
 
   [[nodiscard]] const runtime::Device& device() const { return device_; }
   /// Once a kernel has outlasted its time limit, nothing more can run, and freeing memory would block.

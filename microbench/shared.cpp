@@ -33,8 +33,8 @@ Probe conflict_probe(const shared_access::Access& access, int ways) {
     if (!access.stores) kernels.push_back(access.kernel("time_load_latency", chase_depth));
     return kernels;
   };
-  probe.measure = [access, ways](Rig& rig, Kernels kernels, const Translation*) {
-    const shared_access::Session session(rig, access, conflicted(access, ways));
+  probe.measure = [access, ways](ProbeRunner& runner, Kernels kernels, const Translation*) {
+    const shared_access::Session session(runner, access, conflicted(access, ways));
     Measurement result;
     if (!access.stores)
       result.metrics.push_back(cost(metric::latency, output::unit::cycles, session.latency(kernels[1])));
@@ -44,7 +44,7 @@ Probe conflict_probe(const shared_access::Access& access, int ways) {
       sweep.add(warps, access_regions,
                 support::rates(1.0 * warp_lanes * access.bytes, session.interval(kernels[0], warps)));
     }
-    sweep.report(result, output::unit::bytes, shared_peak(rig.device().arch));
+    sweep.report(result, output::unit::bytes, shared_peak(runner.device().arch));
     return result;
   };
   return probe;
@@ -67,7 +67,7 @@ Probe transpose_probe(const Form& form) {
     }
     return kernels;
   };
-  probe.measure = [form](Rig& rig, Kernels kernels, const Translation*) {
+  probe.measure = [form](ProbeRunner& runner, Kernels kernels, const Translation*) {
     std::vector<Word> input(warp_lanes);
     support::Random(1).fill(input);
     const auto placement = [&](Operand operand) {
@@ -78,11 +78,11 @@ Probe transpose_probe(const Form& form) {
     Sweep sweep;
     const runtime::Kernel* kernel = kernels.data();
     for (const auto& [chains, depth] : loops) {
-      Run run{.kernel = *kernel++, .launch = rig.with_input(input)};
+      Run run{.kernel = *kernel++, .launch = runner.with_input(input)};
       run.launch.iterations = shared_access::check_iterations;
-      require_words(rig.output_of(run, expected.size() * chains), expected);
+      require_words(runner.output_of(run, expected.size() * chains), expected);
       for (; run.threads <= most_block_threads; run.threads *= 2) {
-        const support::Samples cycles = support::scaled(rig.cycles_per_iteration(run), 1.0 / chains / depth);
+        const support::Samples cycles = support::scaled(runner.cycles_per_iteration(run), 1.0 / chains / depth);
         if (result.metrics.empty()) result.metrics.push_back(cost(metric::latency, output::unit::cycles, cycles));
         sweep.add(run.threads / warp_lanes, chains,
                   support::rates(1.0 * run.threads * shared_access::word_bytes, cycles));
@@ -139,14 +139,14 @@ Probe bank_probe(const shared_access::Access& access, const shared_access::Patte
   probe.parameters.emplace_back("pattern", pattern.name);
   probe.parameters.emplace_back("predicted", predicted);
   probe.kernels = [access](const Translation*) { return std::vector{access.rate_kernel()}; };
-  probe.measure = [access, pattern, predicted](Rig& rig, Kernels kernels, const Translation*) {
+  probe.measure = [access, pattern, predicted](ProbeRunner& runner, Kernels kernels, const Translation*) {
     const shared_access::Pattern free = shared_access::strided(access.width());
     const double free_cycles =
-        support::median(shared_access::Session(rig, access, free).interval(kernels[0], most_warps));
-    const shared_access::Session session(rig, access, pattern);
+        support::median(shared_access::Session(runner, access, free).interval(kernels[0], most_warps));
+    const shared_access::Session session(runner, access, pattern);
     session.check_rate_kernel(kernels[0]);
     return judge_wavefronts(predicted, session.interval(kernels[0], most_warps),
-                            free_cycles / wavefronts(shared_access::warp_access(access, free)), rig.device().arch);
+                            free_cycles / wavefronts(shared_access::warp_access(access, free)), runner.device().arch);
   };
   return probe;
 }

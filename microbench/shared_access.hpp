@@ -72,14 +72,14 @@ inline Pattern strided(int stride) {
 /// An access and a pattern on the GPU, with what the layouts say that they move.
 class Session {
  public:
-  Session(Rig& rig, const Access& access, const Pattern& pattern)
-      : rig_(&rig),
+  Session(ProbeRunner& runner, const Access& access, const Pattern& pattern)
+      : rig_(&runner),
         access_(access),
         warp_(warp_access(access, pattern)),
         input_(warp_lanes + access_shared_bytes / word_bytes) {
     support::Random(1).fill(input_);
     std::ranges::copy(warp_.address, input_.begin());
-    launch_ = rig.with_input(input_);
+    launch_ = runner.with_input(input_);
     launch_.iterations = check_iterations;
   }
 
@@ -149,7 +149,7 @@ class Session {
     return memory;
   }
 
-  Rig* rig_;
+  ProbeRunner* rig_;
   Access access_;
   WarpAccess warp_;
   std::vector<Word> input_;

@@ -16,60 +16,60 @@ namespace lw::reports {
 namespace {
 
 using microbench::fastest;
-using microbench::rate_of;
+using microbench::ProbeResult;
 using support::Json;
 using Lines = std::vector<std::string>;
-
-std::string label(const Json& probe) { return probe.at("label"); }
 
 std::string times(double ratio) { return fmt::format("{:.{}f}×", ratio, ratio < 10 ? 1 : 0); }
 
 std::string emulation_line(const microbench::Emulation& pair) {
-  const double ratio = rate_of(*pair.native) / rate_of(*pair.emulated);
-  return fmt::format("{} is emulated here, {} {}.", label(*pair.emulated),
-                     ratio < 1.05 ? "and no slower than" : times(ratio) + " slower than", label(*pair.native));
+  const double ratio = pair.native->rate() / pair.emulated->rate();
+  return fmt::format("{} is emulated here, {} {}.", pair.emulated->label,
+                     ratio < 1.05 ? "and no slower than" : times(ratio) + " slower than", pair.native->label);
 }
 
-Lines bench_headlines(const Json& result) {
-  const Json& probes = result.at("probes");
+Lines bench_headlines(const microbench::BenchResult& result) {
   Lines lines;
-  const auto pair = [&](std::string_view first_group, const Json& first, std::string_view second_group,
-                        const Json& second, const std::function<std::string(const Json&, const Json&)>& say) {
-    const Json* x = fastest(probes, first_group, first);
-    const Json* y = fastest(probes, second_group, second);
+  const auto pair = [&](std::string_view first_group, const microbench::Parameters& first,
+                        std::string_view second_group, const microbench::Parameters& second,
+                        const std::function<std::string(const ProbeResult&, const ProbeResult&)>& say) {
+    const ProbeResult* x = fastest(result, first_group, first);
+    const ProbeResult* y = fastest(result, second_group, second);
     if (x != nullptr && y != nullptr) lines.push_back(say(*x, *y));
   };
-  const Json dense = {{"type", "bf16"}, {"sparse", false}};
-  pair("wgmma", dense, "mma", dense, [](const Json& wgmma, const Json& mma) {
+  const microbench::Parameters dense = {{"type", "bf16"}, {"sparse", false}};
+  pair("wgmma", dense, "mma", dense, [](const ProbeResult& wgmma, const ProbeResult& mma) {
     return fmt::format(
-        "For bf16, wgmma does {:.0f} multiply-adds a clock on each SM; mma.sync reaches {:.0f}% of that.",
-        rate_of(wgmma), 100 * rate_of(mma) / rate_of(wgmma));
+        "For bf16, wgmma does {:.0f} multiply-adds a clock on each SM; mma.sync reaches {:.0f}% of that.", wgmma.rate(),
+        100 * mma.rate() / wgmma.rate());
   });
-  for (const microbench::Emulation& emulation : microbench::emulations(probes))
+  for (const microbench::Emulation& emulation : microbench::emulations(result))
     lines.push_back(emulation_line(emulation));
-  pair("mma", {{"type", "bf16"}, {"sparse", true}}, "mma", dense, [](const Json& sparse, const Json& mma) {
-    return fmt::format("2:4 sparsity makes bf16 mma.sync {} as fast.", times(rate_of(sparse) / rate_of(mma)));
-  });
+  pair("mma", {{"type", "bf16"}, {"sparse", true}}, "mma", dense,
+       [](const ProbeResult& sparse, const ProbeResult& mma) {
+         return fmt::format("2:4 sparsity makes bf16 mma.sync {} as fast.", times(sparse.rate() / mma.rate()));
+       });
   pair("gpu", {{"type", "bf16"}, {"sparse", false}, {"data", "random"}}, "gpu",
-       {{"type", "bf16"}, {"sparse", false}, {"data", "zeros"}}, [](const Json& random, const Json& zeros) {
+       {{"type", "bf16"}, {"sparse", false}, {"data", "zeros"}},
+       [](const ProbeResult& random, const ProbeResult& zeros) {
          return fmt::format("The whole GPU does {:.0f} bf16 TFLOP/s on random data, and {:.0f} on zeros.",
-                            rate_of(random), rate_of(zeros));
+                            random.rate(), zeros.rate());
        });
   pair("shared", {{"instruction", "ldmatrix"}, {"ways", 1}}, "shared", {{"instruction", "ldmatrix"}, {"ways", 8}},
-       [](const Json& free, const Json& conflicted) {
+       [](const ProbeResult& free, const ProbeResult& conflicted) {
          return fmt::format("ldmatrix moves {:.0f} bytes a clock on each SM, and {:.0f} under an 8-way bank conflict.",
-                            rate_of(free), rate_of(conflicted));
+                            free.rate(), conflicted.rate());
        });
   // A multicast counts each byte once for every SM that gets it, which DRAM does not.
   pair("copy", {{"method", "tma"}, {"source", "dram"}, {"multicast", 1}}, "copy", {{"method", "memcpy"}},
-       [](const Json& tma, const Json& copy) {
-         return fmt::format("TMA reads DRAM at {:.0f} GB/s, {:.0f}% of a device copy's rate.", rate_of(tma),
-                            100 * rate_of(tma) / rate_of(copy));
+       [](const ProbeResult& tma, const ProbeResult& copy) {
+         return fmt::format("TMA reads DRAM at {:.0f} GB/s, {:.0f}% of a device copy's rate.", tma.rate(),
+                            100 * tma.rate() / copy.rate());
        });
   using enum microbench::ProbeStatus;
   for (const microbench::ProbeStatus status : {failed, refused, skipped, unproved}) {
-    const auto count = std::ranges::count(probes, status, microbench::status_of);
-    if (count != 0) lines.push_back(fmt::format("{} of {} probes are {}.", count, probes.size(), name(status)));
+    const int count = result.count(status);
+    if (count != 0) lines.push_back(fmt::format("{} of {} probes are {}.", count, result.probes.size(), name(status)));
   }
   return lines;
 }
@@ -194,7 +194,7 @@ const char* Tally::verdict() const {
 std::vector<std::string> headlines(const Json& result) {
   const std::optional<Measuring> command = measuring_of(result);
   if (command == Measuring::validate) return validate_headlines(result);
-  if (command == Measuring::bench) return bench_headlines(result);
+  if (command == Measuring::bench) return bench_headlines(microbench::read_bench_result(result));
   return command == Measuring::gemm ? gemm_headlines(microbench::read_gemm_report(result)) : Lines();
 }
 

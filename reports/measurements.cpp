@@ -58,16 +58,15 @@ Subject numerics_subject(const support::Json& row) {
   return subject;
 }
 
-Subject probe_subject(const support::Json& probe) {
-  const microbench::ProbeStatus status = microbench::status_of(probe);
-  Subject subject{probe.at("id"), status == microbench::ProbeStatus::skipped ? Standing::skipped
-                                                                             : standing(microbench::is_usable(status))};
-  copy_facts(subject, probe, {"status", "sass", "implementation"});
-  for (const auto& [name, metric] : probe.at("metrics").items()) {
-    Measurement& measurement =
-        subject.measurements[name] = {metric.at("unit"), metric.at("median"), metric.at("spread")};
-    if (measurement.unit != output::unit::megahertz && measurement.unit != output::unit::watts)
-      measurement.higher_is_better = metric.at("higher_is_better");
+Subject probe_subject(const microbench::ProbeResult& probe) {
+  Subject subject{probe.id, probe.status == microbench::ProbeStatus::skipped
+                                ? Standing::skipped
+                                : standing(microbench::is_usable(probe.status))};
+  subject.facts = {{"status", name(probe.status)}, {"sass", probe.sass}, {"implementation", probe.implementation}};
+  for (const microbench::Metric& metric : probe.metrics) {
+    Measurement& measurement = subject.measurements[metric.name] = {metric.unit, metric.median, metric.spread};
+    if (metric.unit != output::unit::megahertz && metric.unit != output::unit::watts)
+      measurement.higher_is_better = metric.higher_is_better;
   }
   return subject;
 }
@@ -124,7 +123,7 @@ std::vector<Subject> subjects_of(const support::Json& result, std::string_view n
       throw BadInput(fmt::format("{} is a result of `{}`; give one of {}.", name,
                                  result.at("command").get<std::string>(), lw::alternatives(measuring_names)));
     }
-    if (command == Measuring::bench) return read_subjects(result.at("probes"), probe_subject);
+    if (command == Measuring::bench) return read_subjects(microbench::read_bench_result(result).probes, probe_subject);
     if (command == Measuring::gemm) return read_subjects(microbench::read_gemm_report(result).results, gemm_subject);
     std::vector<Subject> subjects = read_subjects(result.at("checks"), check_subject);
     if (result.contains("numerics")) {

@@ -23,20 +23,21 @@ namespace lw::reports {
 namespace {
 
 /// The highest rates that the probes reached: from DRAM, and for each type on random data.
-void add_ceilings(const support::Json& probes, support::Json& roofline) {
-  for (const support::Json& probe : probes) {
-    const double rate = microbench::rate_of(probe);
+void add_ceilings(const microbench::BenchResult& bench, support::Json& roofline) {
+  for (const microbench::ProbeResult& probe : bench.probes) {
+    const double rate = probe.rate();
     if (rate <= 0) continue;
-    const support::Json& parameters = probe.at("parameters");
     const auto raise = [&](support::Json& ceiling) {
       ceiling = std::max(ceiling.is_null() ? 0 : ceiling.get<double>(), rate);
     };
-    if (probe.at("group") == "copy" && parameters.at("source") == "dram" && parameters.value("multicast", 1) == 1) {
+    if (probe.group == "copy" && probe.has({{"source", "dram"}}) &&
+        probe.parameter<int>("multicast").value_or(1) == 1) {
       raise(roofline["gigabytes_per_second"]);
     }
-    if (probe.at("group") == "gpu" && parameters.at("data") == "random" && parameters.at("sparse") == false &&
-        probe.at("implementation") == "native") {
-      raise(roofline["tflops"][parameters.at("type").get<std::string>()]);
+    const auto type = probe.parameter<std::string>("type");
+    if (probe.group == "gpu" && type && probe.has({{"data", "random"}, {"sparse", false}}) &&
+        probe.implementation == "native") {
+      raise(roofline["tflops"][*type]);
     }
   }
 }
@@ -124,16 +125,15 @@ Json validation_parts(const Json& result) {
           {"discovered_columns", validators::headline_parameters()}};
 }
 
-Json probe_parts(const Json& probes) {
+Json probe_parts(const microbench::BenchResult& bench) {
   Json parts = {{"measured", Json::array()}, {"fastest", Json::array()}};
-  for (const Json& probe : probes) {
-    if (!microbench::has_figures(probe)) continue;
-    // These probes are drawn in pairs, under what their labels share.
+  for (const microbench::ProbeResult& probe : bench.probes) {
+    if (!probe.has_figures()) continue;
     Json& measured = parts["measured"].emplace_back(probe);
-    if (probe.at("group") == "gpu") measured["pair"] = microbench::label_without(probe, "data");
-    if (probe.at("group") == "copy") measured["pair"] = microbench::label_without(probe, "source");
+    if (probe.group == "gpu" || probe.group == "copy") measured["pair"] = probe.pair_label;
   }
-  for (const Json* probe : microbench::fastest_of_each_kind(probes)) parts["fastest"].push_back(*probe);
+  for (const microbench::ProbeResult* probe : microbench::fastest_of_each_kind(bench))
+    parts["fastest"].emplace_back(*probe);
   return parts;
 }
 
@@ -160,8 +160,9 @@ void add_result(const NamedResult& named, Json& contents, std::vector<Subject>& 
   if (command == Measuring::validate) {
     run.update(validation_parts(result));
   } else if (command == Measuring::bench) {
-    run.update(probe_parts(result.at("probes")));
-    add_ceilings(result.at("probes"), contents["roofline"]);
+    const microbench::BenchResult bench = microbench::read_bench_result(result);
+    run.update(probe_parts(bench));
+    add_ceilings(bench, contents["roofline"]);
   } else if (command == Measuring::gemm) {
     const microbench::GemmReport report = microbench::read_gemm_report(result);
     run.update(gemm_parts(report.results));

@@ -143,11 +143,11 @@ class Runner {
   }
 
   void measure() {
-    const Json& probes =
-        keep("bench.json",
-             microbench::run_bench({.set = microbench::ProbeSet::quick, .gpu = job_.gpu, .progress = job_.count}));
+    const microbench::BenchResult probes =
+        microbench::run_bench({.set = microbench::ProbeSet::quick, .gpu = job_.gpu, .progress = job_.count});
+    keep("bench.json", microbench::to_result(probes));
     show("Probes", microbench::probes_text(probes, job_.colour));
-    report_.failed += microbench::failed_probes(probes);
+    report_.failed += probes.failures();
 
     const runtime::Device device = runtime::open_device(job_.gpu);
     const gemm::Problem problem = microbench::gemm_cases({}, "", {}).front().problem;

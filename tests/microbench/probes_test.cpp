@@ -48,28 +48,41 @@ TEST(Probes, DescribeThemselvesAsTheRecordingDoes) {
   Probes probes;
   for (const auto add : {add_multiply_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes})
     add(probes, hopper);
-  support::Json today;
-  add_outcomes(today, probes, std::vector<Outcome>(probes.size()));
-  std::map<std::string, const support::Json*> by_id;
-  for (const support::Json& probe : today.at("probes")) by_id[probe.at("id")] = &probe;
-  const support::Json recorded = validators::own_result("bench").at("probes");
-  ASSERT_GT(recorded.size(), 100);
-  for (support::Json then : recorded) {
-    ASSERT_TRUE(by_id.contains(then.at("id"))) << then.at("id");
-    const support::Json& now = *by_id.at(then.at("id"));
-    then.at("parameters").erase(metric::agrees);
-    for (const char* field : {"group", "label", "parameters"}) EXPECT_EQ(now.at(field), then.at(field));
-    if (then.at("group") != "mma") continue;
-    const bool native = !reference::is_emulated(parse_form(then.at("form").get<std::string>()), hopper);
-    EXPECT_EQ(then.at("implementation"), implementation_name(Translation{.native = native})) << then.at("id");
+  std::map<std::string, ProbeResult> by_id;
+  for (const Probe& probe : probes) by_id[probe.id()] = probe.blank_result();
+  const BenchResult recorded = read_bench_result(validators::own_result("bench"));
+  ASSERT_GT(recorded.probes.size(), 100);
+  for (ProbeResult then : recorded.probes) {
+    ASSERT_TRUE(by_id.contains(then.id)) << then.id;
+    const ProbeResult& now = by_id.at(then.id);
+    std::erase_if(then.parameters, [](const Parameter& parameter) { return parameter.first == metric::agrees; });
+    EXPECT_EQ(std::tie(now.group, now.label, now.pair_label, now.parameters),
+              std::tie(then.group, then.label, then.pair_label, then.parameters));
+    if (then.group != "mma") continue;
+    const bool native = !reference::is_emulated(parse_form(then.form), hopper);
+    EXPECT_EQ(then.implementation, implementation_name(Translation{.native = native})) << then.id;
   }
 }
 
+TEST(SavedProbes, AreWrittenAsTheyWereRead) {
+  const support::Json saved = validators::own_result("bench");
+  const support::Json again = to_result(read_bench_result(saved));
+  for (const char* key : {"source", "machine", "set", "seconds", "proved", "failed", "probes"}) {
+    EXPECT_TRUE(again.at(key) == saved.at(key)) << key;
+  }
+}
+
+TEST(SavedProbes, AnUnknownStatusIsAFailure) {
+  support::Json saved = to_result({.probes = {{.status = ProbeStatus::skipped}}});
+  EXPECT_TRUE(read_bench_result(saved).all_skipped());
+  saved["probes"][0]["status"] = "fine";
+  EXPECT_EQ(read_bench_result(saved).failures(), 1);
+}
+
 TEST(Probes, SaveTheMetricsAndFieldsThatTheRecordingHas) {
-  Outcome outcome{.measurement = {.grid = {{1, 1, 1}}}};
-  for (const char* name : metric::all) outcome.measurement.metrics.push_back(gain(name, "", {1}, 1));
-  support::Json today;
-  add_outcomes(today, {Probe{}}, {&outcome, 1});
+  ProbeResult probe{.grid = {{1, 1, 1}}};
+  for (const char* name : metric::all) probe.metrics.push_back(gain(name, "", {1}, 1));
+  const support::Json today = to_result({.probes = {probe}});
   const std::set<std::string> now = testing::fields_of(today.at("probes"));
   const std::set<std::string> then = testing::fields_of(validators::own_result("bench").at("probes"));
   for (const std::string& field : then) EXPECT_TRUE(field.starts_with("/parameters/") || now.contains(field)) << field;
@@ -142,13 +155,15 @@ TEST(Sweep, ReportsItsBestPointWithMedianAndSpread) {
 }
 
 TEST(ProbeText, ShowsFiguresAndWhyOthersAreMissing) {
-  const auto result = support::Json::parse(R"({"source": "gpu", "machine": {"gpu": "Made-up GPU"}, "refused": 1,
-    "seconds": 1, "probes": [
-      {"id": "mma/a", "group": "mma", "label": "a", "parameters": {}, "sass": "HMMA", "implementation": "native",
-       "status": "unproved", "reason": "", "throttle_reasons": [], "metrics": {
-         "rate": {"unit": "FMA/clock/SM", "median": 1024, "spread": 0.01, "peak": 2048, "fraction_of_peak": 0.5}}},
-      {"id": "mma/b", "group": "mma", "label": "b", "parameters": {}, "sass": "", "implementation": "emulated",
-       "status": "refused", "reason": "it was hoisted", "throttle_reasons": [], "metrics": {}}]})");
+  const BenchResult result{
+      .source = output::Source::gpu,
+      .machine = {.gpu = "Made-up GPU"},
+      .probes = {{.id = "mma/a",
+                  .group = "mma",
+                  .sass = "HMMA",
+                  .status = ProbeStatus::unproved,
+                  .metrics = {gain(metric::rate, output::unit::multiply_adds, {1024}, 2048)}},
+                 {.id = "mma/b", .group = "mma", .status = ProbeStatus::refused, .reason = "it was hoisted"}}};
   const std::string text = probes_text(result, false);
   for (const char* part : {"1024", "50.0%", "HMMA  unproved", "refused mma/b: it was hoisted", "Made-up GPU"}) {
     EXPECT_NE(text.find(part), std::string::npos) << part << " in\n" << text;

@@ -2,7 +2,6 @@
 #include <functional>
 #include <nlohmann/json.hpp>
 
-#include <lanewise/microbench/result.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/reports/compare.hpp>
 #include <lanewise/reports/headlines.hpp>
@@ -32,13 +31,6 @@ TEST(SavedGemms, TheRooflineSizesDByItsOwnType) {
   support::Json roofline;
   add_points(microbench::read_gemm_report(gemm_result(" -> f32")).results, roofline);
   EXPECT_EQ(roofline["points"][0]["intensity"], 2.0 * 8 * 8 * 8 / (64 * 2 + 64 * 2 + 64 * 4));
-}
-
-TEST(SavedProbes, ALabelLosesOnlyTheClauseOfTheParameter) {
-  support::Json probe = {{"label", "tma, 2 stages, DRAM"}, {"parameters", {{"source", "dram"}}}};
-  EXPECT_EQ(microbench::label_without(probe, "source"), "tma, 2 stages");
-  probe["label"] = "copy";
-  EXPECT_EQ(microbench::label_without(probe, "source"), "copy");
 }
 
 TEST(SavedChecks, EveryGroupReadsBack) {
