@@ -57,7 +57,7 @@ struct RegisterTrade {
 
 LW_HD constexpr RegisterTrade register_trade(const Config& config) {
   if (consumer_warps(config) > 2 * warpgroup_warps) return {32, 160};
-  // The last eight leave the producer cramped.
+  // Consumers take 240 only if their sums need it, since 24 registers are few for the producer.
   return accumulator_registers(config) <= 192 ? RegisterTrade{40, 232} : RegisterTrade{24, 240};
 }
 
