@@ -12,7 +12,6 @@ namespace lw::arrays {
 namespace {
 
 using namespace std::string_literals;
-using Shape = std::vector<std::size_t>;
 
 std::vector<double> values(const Array& array) {
   std::vector<double> all(array.items.size());
@@ -90,13 +89,13 @@ TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
        }) {
     ASSERT_EQ(refusal(text), "accepted") << text;
     const Array array = parse_array_text(text);
-    EXPECT_EQ(array.shape, (Shape{2, 3})) << text;
+    EXPECT_EQ(array.shape, (Axes{2, 3})) << text;
     EXPECT_EQ(values(array), (std::vector<double>{1, -2.5, 3, 4, 5, 6})) << text;
   }
 }
 
 TEST(ArrayText, KeepsBatchesPatternsAndSpecialValues) {
-  EXPECT_EQ(parse_array_text("[[[1 2]]\n\n [[3 4]]]").shape, (Shape{2, 1, 2}));
+  EXPECT_EQ(parse_array_text("[[[1 2]]\n\n [[3 4]]]").shape, (Axes{2, 1, 2}));
   EXPECT_EQ(parse_array_text("0xFFFFFFFFFFFFFFFF 0"), (Array{Array::Kind::unsigned_integer, 8, {1, 2}, {~0ULL, 0}}));
   EXPECT_EQ(values(parse_array_text("1.125;2\n100.000;0.500")), (std::vector<double>{1.125, 2, 100, 0.5}));
   const std::vector<double> special = values(parse_array_text("-nan -inf Infinity -0"));
@@ -110,8 +109,8 @@ TEST(ArrayText, TellsLabelsFromDataByTheExpectedShape) {
   EXPECT_EQ(values(parse_array_text("0 1 2\n3 4 5\n6 7 8", {2, 3})), (std::vector<double>{3, 4, 5, 6, 7, 8}));
   EXPECT_EQ(values(parse_array_text("1 7 8\n0 5 6", {2, 2})), (std::vector<double>{5, 6, 7, 8}));
   EXPECT_EQ(values(parse_array_text("0 1 6\n0 0 5", {1, 2})), (std::vector<double>{5, 6}));
-  EXPECT_EQ(parse_array_text("0 1 2\n3 4 5\n6 7 8").shape, (Shape{3, 3}));
-  EXPECT_EQ(parse_array_text("0 1 2\n0.5 1.5 2.5", {2, 3}).shape, (Shape{2, 3}));
+  EXPECT_EQ(parse_array_text("0 1 2\n3 4 5\n6 7 8").shape, (Axes{3, 3}));
+  EXPECT_EQ(parse_array_text("0 1 2\n0.5 1.5 2.5", {2, 3}).shape, (Axes{2, 3}));
 }
 
 TEST(ArrayText, TakesTheSideThatIsAskedFor) {

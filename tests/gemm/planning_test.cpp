@@ -58,9 +58,9 @@ TEST(Schedule, NoPartIsEmptyAndEverySlotHasRoom) {
     if (rest == 0) continue;
     EXPECT_LE(streamed.parts, std::min(rest * steps, streamed.clusters));
     EXPECT_GE(streamed.parts, rest) << "or a share would send two parts";
-    const EvenSplit split(rest * steps, streamed.parts);
+    const EvenSplit parts(rest * steps, streamed.parts);
     for (int part = 0; part < streamed.parts; ++part) {
-      const bool sends = split.begin(part + 1) % steps != 0;
+      const bool sends = parts.begin(part + 1) % steps != 0;
       EXPECT_GE(streamed.partial_bytes, sends ? (slot_bytes + 4 * relay_flag_bytes) * (part + 1) : 0);
     }
   }
