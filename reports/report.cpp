@@ -14,7 +14,6 @@
 #include <lanewise/reports/headlines.hpp>
 #include <lanewise/reports/measurements.hpp>
 #include <lanewise/support/json.hpp>
-#include <lanewise/support/json_cells.hpp>
 #include <lanewise/validators/result/numerics.hpp>
 #include <lanewise/validators/result/validation.hpp>
 
@@ -113,7 +112,7 @@ Json verdict_of(const Witness& witness) {
 
 Json validation_parts(const Json& result) {
   Json discovered = Json::array();
-  for (const Json& row : support::detail::field(result, "/numerics/rows")) {
+  for (const Json& row : result.value("numerics", Json::object()).value("rows", Json::array())) {
     Json& shown = discovered.emplace_back(row);
     const auto finding = row.get<validators::NumericsFinding>();
     for (const validators::FoundParameter& parameter : finding.parameters)
