@@ -51,7 +51,9 @@ if(can_build_libraries)
   endif()
   # Users of the GEMM convert their numbers with reference/.
   lanewise_layer(gemm lanewise_runtime lanewise_reference)
-  set_source_files_properties(gemm/c_api.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  # liblanewise.so takes the first as an object, and tests replace functions of the others at link time.
+  set_source_files_properties(gemm/c_api.cpp runtime/driver.cpp runtime/compiler/compiler.cpp
+                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
   lanewise_embed(lanewise_runtime device_headers ptx_atoms/*.cuh fragments/*.cuh gemm/*.cuh validators/*.cuh
                  microbench/*.cuh)
