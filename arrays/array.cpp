@@ -80,7 +80,7 @@ ArrayFile read_array_file(const std::filesystem::path& path, const ExpectedShape
   const bool names_member = colon != std::string::npos && !std::filesystem::exists(path, unreadable) &&
                             std::filesystem::exists(path.native().substr(0, colon), unreadable);
   const std::filesystem::path file = names_member ? path.native().substr(0, colon) : path.native();
-  const bool is_binary = is_one_of<std::string>(file.extension(), ".npy", ".npz", ".safetensors");
+  const bool is_binary = is_one_of<std::string_view>(file.extension().native(), ".npy", ".npz", ".safetensors");
   const std::string bytes =
       support::read_file(file, is_binary ? support::default_size_limit : support::limits::text_bytes);
   try {

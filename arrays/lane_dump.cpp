@@ -132,7 +132,8 @@ std::vector<Line> joined_under_headings(std::string_view text, int per_lane) {
     const std::string_view each = support::trimmed(support::take_line(text));
     std::string word(each.substr(0, each.find_first_of(" \t=:0123456789")));
     std::ranges::transform(word, word.begin(), [](unsigned char c) { return std::tolower(c); });
-    if (Line heading = numbers_in(each); is_one_of(word, "lane", "thread", "tid", "t") && !heading.empty()) {
+    if (Line heading = numbers_in(each);
+        is_one_of<std::string_view>(word, "lane", "thread", "tid", "t") && !heading.empty()) {
       // A line with values of its own is no heading, but CuTe's has a layout after the colon.
       const bool has_values = heading.size() > 1 && !support::contains(each, " o ");
       if (has_values) return {};

@@ -37,8 +37,8 @@ bool are_indices(std::span<const Number> numbers) {
   std::vector<double> sorted;
   for (const Number& number : numbers) sorted.push_back(number.kind == Array::Kind::signed_integer ? number.value : -1);
   std::ranges::sort(sorted);
-  double next = sorted[0];
-  return is_one_of(next, 0, 1) && std::ranges::all_of(sorted, [&](double index) { return index == next++; });
+  const auto skips = [](double index, double next) { return next != index + 1; };
+  return is_one_of(sorted[0], 0, 1) && std::ranges::adjacent_find(sorted, skips) == sorted.end();
 }
 
 /// Whole numbers that count can be told from data if none of the data is written as a whole number.

@@ -41,8 +41,8 @@ bool is_page_or_source(const fs::path& path, std::string_view start) {
   };
   const std::string opening = lower(std::string(support::trimmed(start)));
   return std::ranges::count(pages_and_sources, lower(path.extension())) != 0 ||
-         is_one_of(lower(path.filename()), "makefile", "cmakelists.txt", "dockerfile", "readme", "readme.txt",
-                   "license") ||
+         is_one_of<std::string_view>(lower(path.filename()), "makefile", "cmakelists.txt", "dockerfile", "readme",
+                                     "readme.txt", "license") ||
          opening.starts_with("#!") || opening.starts_with("#include") || opening.starts_with("<!doctype html") ||
          opening.starts_with("<html");
 }

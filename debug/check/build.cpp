@@ -52,7 +52,8 @@ std::set<int> guarded_archs(std::string_view source) {
     if (!std::regex_search(text, found, test, std::regex_constants::match_continuous)) continue;
     const int sm = std::stoi(found[found[3].matched ? 3 : 2]);
     // An upper limit beyond Hopper mostly keeps wgmma from the GPUs that lack it.
-    if (sm <= 90 || !found[1].str().starts_with('<')) archs.insert(is_one_of(found[1].str(), ">", "<=") ? sm + 1 : sm);
+    if (sm <= 90 || !found[1].str().starts_with('<'))
+      archs.insert(is_one_of<std::string_view>(found[1].str(), ">", "<=") ? sm + 1 : sm);
   }
   return archs;
 }

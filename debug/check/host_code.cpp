@@ -321,7 +321,8 @@ class Evaluation {
   /// Whether a name is one of a list that follows `dim3`.
   [[nodiscard]] bool starts_as_dim3(std::size_t at) const {
     if (!is_one_of(code_[at - 1], "dim3", ",")) return false;
-    while (at-- > 0 && !is_one_of(code_[at], ";", "dim3") && code_.partner(at) <= at) at = code_.partner(at);
+    for (--at; at < code_.size() && !is_one_of(code_[at], ";", "dim3") && code_.partner(at) <= at; --at)
+      at = code_.partner(at);
     return code_[at] == "dim3" && code_.is_name(at + 1);
   }
 

@@ -15,7 +15,7 @@ bool is_count(double value) { return value >= 0 && value <= std::numeric_limits<
 
 /// The bracket that a token lies within, or 0.
 std::size_t enclosing(const HostCode& code, std::size_t at) {
-  while (at-- > 0 && code.partner(at) <= at) at = code.partner(at);
+  for (--at; at < code.size() && code.partner(at) <= at; --at) at = code.partner(at);
   return at < code.size() ? at : 0;
 }
 

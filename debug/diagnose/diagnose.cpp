@@ -118,6 +118,25 @@ Finding unexplained(const UserNumbers& numbers, const std::vector<std::size_t>& 
           numbers.a ? "`lanewise check` can look inside the kernel." : "With --a and --b, more can be tried.")};
 }
 
+/// Adds the errors that many elements share, which rounding never explains. Returns whether there is one.
+bool add_systematic_errors(const UserNumbers& numbers, const Judge& judge, std::vector<Explanation>& explanations) {
+  // Small enough values vanish under several causes, none of which is as likely as a missing store.
+  if (std::ranges::all_of(numbers.actual.values, [](double value) { return value == 0; })) explanations.clear();
+  const std::optional<double> factor = judge.stray_factor();
+  if (factor) {
+    explanations.push_back(
+        {FindingKind::wrong_result, "d",
+         fmt::format("D is {:.5g} times what it should be. Look for a stray or missing scale.", *factor),
+         [&numbers, factor](int row, int col) { return *factor * numbers.expected(row, col); }});
+  }
+  bool is_systematic = factor.has_value();
+  for (const std::optional<Explanation>& stray : {judge.stray_offset(), judge.stray_line()}) {
+    if (stray) explanations.push_back(*stray);
+    is_systematic = is_systematic || stray;
+  }
+  return is_systematic;
+}
+
 /// `may_excuse` lets the cause be one that is no error.
 std::optional<Finding> find_cause(const UserNumbers& numbers, const Judge& judge,
                                   std::span<const Explanation> explanations, const std::vector<std::size_t>& wrong,
@@ -136,20 +155,7 @@ Diagnosis explain(UserNumbers numbers) {
   const std::optional<InputRounding> inputs = is_derived ? settle_input_rounding(numbers) : std::nullopt;
   Judge judge(numbers);
   std::vector<Explanation> explanations = value_explanations(numbers);
-  // Small enough values vanish under several causes, none of which is as likely as a missing store.
-  if (std::ranges::all_of(numbers.actual.values, [](double value) { return value == 0; })) explanations.clear();
-  const std::optional<double> factor = judge.stray_factor();
-  if (factor) {
-    explanations.push_back(
-        {FindingKind::wrong_result, "d",
-         fmt::format("D is {:.5g} times what it should be. Look for a stray or missing scale.", *factor),
-         [&](int row, int col) { return *factor * numbers.expected(row, col); }});
-  }
-  bool is_systematic = factor.has_value();
-  for (const std::optional<Explanation>& stray : {judge.stray_offset(), judge.stray_line()}) {
-    if (stray) explanations.push_back(*stray);
-    is_systematic = is_systematic || stray;
-  }
+  const bool is_systematic = add_systematic_errors(numbers, judge, explanations);
   Diagnosis diagnosis;
   std::vector<std::size_t> wrong;
   std::optional<Finding> found;

@@ -120,6 +120,20 @@ NumberComparison::Measure NumberComparison::measure(std::size_t at, std::size_t 
   return found;
 }
 
+/// How far the expected value may be from a right shadow: by its own arithmetic, and by its rounding to the buffer's
+/// type.
+std::pair<double, double> NumberComparison::expected_slack(const Shadow& own, bool is_computed, double want) const {
+  if (!expected_.is_from_file) return {own_slack_share * own.slack, 0};
+  const double size = std::abs(want);
+  const bool all_f64 = own.coarsest == Type::f64 && expected_.file_type == Type::f64;
+  double slack = file_error(want) + own.slack + std::min(own.narrow_slack, most_narrow_share * (size + typical_));
+  // The other program may have summed one term after another, where the kernel sums a tree.
+  if (own.slack > 0) slack += 4 * slack_share(all_f64 ? Type::f64 : Type::f32) * size;
+  // An expected value that fits the buffer's type has been rounded to it: if that has 16 bits, perhaps twice.
+  const bool was_rounded = is_computed && std::abs(nearest(type_, want) - want) <= file_error(want);
+  return {slack, was_rounded ? unit_in_last_place(type_, want) * (is_half(type_) && own.slack > 0 ? 1 : 0.5) : 0};
+}
+
 NumberComparison::Measure NumberComparison::measure_float(std::size_t at, std::size_t from) const {
   const double got = value(at);
   const double want = expected_.values[from];
@@ -137,17 +151,7 @@ NumberComparison::Measure NumberComparison::measure_float(std::size_t at, std::s
   const bool is_only_converted =
       is_computed && !own.lost && own.slack == 0 && own.narrow_slack == 0 && is_one_of(own.coarsest, Type::none, type_);
   if (is_only_converted && is_file_rounded_ && std::isfinite(got)) return measure_conversion(got, own.exact, want);
-  double slack = own_slack_share * own.slack;
-  double last_place = 0;
-  if (expected_.is_from_file) {
-    const bool all_f64 = own.coarsest == Type::f64 && expected_.file_type == Type::f64;
-    slack = file_error(want) + own.slack + std::min(own.narrow_slack, most_narrow_share * (size + typical_));
-    // The other program may have summed one term after another, where the kernel sums a tree.
-    if (own.slack > 0) slack += 4 * slack_share(all_f64 ? Type::f64 : Type::f32) * size;
-    // An expected value that fits the buffer's type has been rounded to it: if that has 16 bits, perhaps twice.
-    if (is_computed && std::abs(rounded - want) <= file_error(want))
-      last_place = unit_in_last_place(type_, want) * (is_half(type_) && own.slack > 0 ? 1 : 0.5);
-  }
+  const auto [slack, last_place] = expected_slack(own, is_computed, want);
   const double store = is_computed ? unit_in_last_place(type_, want) / 2 : 0;
   const double drift = std::abs(got - own.exact);
   const double most_drift = swamping_share * std::max(size, typical_) + own.slack + own.narrow_slack + 2 * store;

@@ -70,6 +70,8 @@ class NumberComparison {
   [[nodiscard]] emulator::Shadow shadow(std::size_t at) const;
   /// Of the buffer's element `at` against the expected one `from`.
   [[nodiscard]] Measure measure(std::size_t at, std::size_t from) const;
+  [[nodiscard]] std::pair<double, double> expected_slack(const emulator::Shadow& own, bool is_computed,
+                                                         double want) const;
   [[nodiscard]] Measure measure_float(std::size_t at, std::size_t from) const;
   [[nodiscard]] Measure measure_integer(std::size_t at, std::size_t from) const;
   [[nodiscard]] Measure measure_conversion(double got, double exact, double want) const;

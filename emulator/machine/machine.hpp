@@ -184,6 +184,7 @@ class Machine {
   void start_cluster(std::uint32_t id);
   void collect_stores();
 
+  void run_from(std::list<RunningCluster>::iterator one);
   void run_grid();
   bool run_cluster(RunningCluster& running);
   bool run_warp(Warp& running);

@@ -4,23 +4,31 @@
 #include <lanewise/emulator/machine/machine.hpp>
 
 namespace lw::emulator {
+namespace {
+
+/// Gives the lanes that never set the register a value that is a fault once it is used.
+void fill_unset(Machine& m, const Arg& arg, Register& source) {
+  for (const int lane : Lanes{m.active & ~source.written}) {
+    Origin value = 0;
+    if (Fault* found = m.latent_fault(FindingKind::uninitialized, lane, fault_key::general, value)) {
+      found->detail = Fault::Detail::thread_private;
+      found->message = fmt::format(
+          "{} reads a variable (register {}) that nothing has set. Give it a value first; "
+          "an accumulator starts from zero.",
+          m.who(lane), m.program.register_names[arg.index]);
+    }
+    Origins bytes{};
+    origin::spread(value, bytes.data(), std::min(8, (arg.bits + 7) / 8));
+    source.set(lane, 0, bytes);
+  }
+}
+
+}  // namespace
 
 const Register& Machine::read(const Arg& arg, bool is_move) {
   if (arg.kind == Arg::Kind::reg) {
     Register& source = warp->registers[arg.index];
-    for (const int lane : Lanes{active & ~source.written}) {
-      Origin value = 0;
-      if (Fault* found = latent_fault(FindingKind::uninitialized, lane, fault_key::general, value)) {
-        found->detail = Fault::Detail::thread_private;
-        found->message = fmt::format(
-            "{} reads a variable (register {}) that nothing has set. Give it a value first; "
-            "an accumulator starts from zero.",
-            who(lane), program.register_names[arg.index]);
-      }
-      Origins bytes{};
-      origin::spread(value, bytes.data(), std::min(8, (arg.bits + 7) / 8));
-      source.set(lane, 0, bytes);
-    }
+    if ((active & ~source.written) != 0) fill_unset(*this, arg, source);
     if (is_move) source.is_only_copy = false;
     if (!is_move && source.group > warp->wgmma_finished) {
       if (Fault* found = fault(FindingKind::missing_wait, first_lane(active), fault_key::unwaited_register)) {

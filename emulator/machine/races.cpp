@@ -156,6 +156,31 @@ std::string race_text(const Machine& m, const Agent& by, const Warp* owner, cons
   return fmt::format("{} {} {} between them.", clash, overwrite ? "Give each its own place, or put" : "Put", barrier);
 }
 
+std::string unwaited_text(const Machine& m, const Agent& by, const Stamp& other, bool other_wrote, bool source_only) {
+  const Instruction& async = m.program.code[other.site];
+  std::string advice = has_heard(by, other, Gap::no_release) || only_others_know(m, by, other) ? gap_text(m, by, other)
+                                                                                               : advice_for(async);
+  if (source_only)
+    advice = "cp.async.bulk.wait_group.read waits only until shared memory has been read: wait without .read.";
+  return fmt::format(" while the {} of {} may still be {} it. {}", async.opcode->name, m.line_text(other.site),
+                     other_wrote ? "writing" : "reading", advice);
+}
+
+/// A compare-and-swap loop starts from a plain read, whose value is only a guess.
+bool is_guess_for_swap(const Instruction& writer, const Stamp& own, const Stamp& other) {
+  const bool has_plain_read = !both_strong(own, other) || own.has_warp_scope() || other.has_warp_scope();
+  return has_plain_read && writer.has("cas") && writer.use == Use::tested;
+}
+
+/// The stamp that a store leaves where `write` had already put the same value.
+Stamp repeated_store(const Agent& by, const Stamp& write, bool unordered) {
+  Stamp stamp = by.stamp;
+  if (unordered) stamp.flags |= same_actor(write, stamp) ? Stamp::whole_warp : Stamp::repeated;
+  const bool was_visible = !unordered && !stamp.is(Stamp::in_flight) && !stamp.is(Stamp::engine);
+  if (was_visible && Machine::follows({by.stamp, by.clock}, write)) stamp.flags |= Stamp::repeated;
+  return stamp;
+}
+
 void explain_in_flight(const Machine& m, Fault& found, const Warp& owner, const Stamp& copy) {
   const Site wait = owner.threads[copy.lane].copy_wait;
   found.message += fmt::format(" at {} while the cp.async of {} may still be writing it. ", m.line_text(m.site),
@@ -217,10 +242,7 @@ void Machine::trace_suspects(const MemoryPlace& from, std::size_t count, Origin*
 
 void Machine::report_conflict(const MemoryPlace& place, const Agent& by, bool writes, const Stamp& other,
                               bool other_wrote) {
-  // A compare-and-swap loop starts from a plain read, whose value is only a guess.
-  const Instruction& writer = program.code[writes ? pc : other.site];
-  const bool is_guess = !both_strong(by.stamp, other) || by.stamp.has_warp_scope() || other.has_warp_scope();
-  if (writes != other_wrote && is_guess && writer.has("cas") && writer.use == Use::tested) return;
+  if (writes != other_wrote && is_guess_for_swap(program.code[writes ? pc : other.site], by.stamp, other)) return;
   if (rerun_.traced != nullptr) return;
   note_suspect(place, by, writes, other, other_wrote);
   const bool near = other.cluster == cluster().id;
@@ -247,14 +269,7 @@ void Machine::report_conflict(const MemoryPlace& place, const Agent& by, bool wr
                               own.empty() ? ~0U : own.front().group});
     }
   } else if (waits) {
-    const Instruction& async = program.code[other.site];
-    std::string advice = has_heard(by, other, Gap::no_release) || only_others_know(*this, by, other)
-                             ? gap_text(*this, by, other)
-                             : advice_for(async);
-    if (source_only)
-      advice = "cp.async.bulk.wait_group.read waits only until shared memory has been read: wait without .read.";
-    found->message += fmt::format(" while the {} of {} may still be {} it. {}", async.opcode->name,
-                                  line_text(other.site), other_wrote ? "writing" : "reading", advice);
+    found->message += unwaited_text(*this, by, other, other_wrote, source_only);
   } else {
     const bool overwrite = writes && other_wrote;
     if (narrow) found->detail = Fault::Detail::within_warp;
@@ -391,10 +406,7 @@ void Machine::check_write(const MemoryPlace& place, std::size_t count, const Age
     // Storing what is already there harms nobody, though with other data an atomic would have changed it.
     if (!changes && !by.is_blind && (plain || (write && strong))) {
       if (strong) return;
-      if (unordered) stamp.flags |= same_actor(write, stamp) ? Stamp::whole_warp : Stamp::repeated;
-      const bool was_visible = !unordered && !stamp.is(Stamp::in_flight) && !stamp.is(Stamp::engine);
-      if (was_visible && follows({by.stamp, by.clock}, write)) stamp.flags |= Stamp::repeated;
-      write = stamp;
+      write = repeated_store(by, write, unordered);
       return;
     }
     if (unordered) report_conflict(at, by, true, write, true);

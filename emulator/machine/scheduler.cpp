@@ -51,6 +51,19 @@ std::size_t Machine::most_resident_clusters() const {
   return std::max(1LL, blocks) * h100_sms / volume(launch.cluster);
 }
 
+/// Gives this cluster and the later ones a turn, and drops those that end.
+void Machine::run_from(std::list<RunningCluster>::iterator one) {
+  while (one != clusters_.end()) {
+    if (!run_cluster(*one)) {
+      ++one;
+      continue;
+    }
+    settle_blame(*one);
+    silent_clusters_[one->id] = !one->has_published;
+    one = clusters_.erase(one);
+  }
+}
+
 void Machine::run_grid() {
   const auto count =
       static_cast<std::uint32_t>(launch.first_cluster_only ? 1 : volume(launch.grid) / volume(launch.cluster));
@@ -65,17 +78,6 @@ void Machine::run_grid() {
     while (lowest < count && started[lowest]) ++lowest;
     if (sampled != launch.sample.end() && clusters_.empty()) return *sampled;
     return launch.sample.empty() || !clusters_.empty() ? lowest : count;
-  };
-  const auto run_from = [&](std::list<RunningCluster>::iterator one) {
-    while (one != clusters_.end()) {
-      if (!run_cluster(*one)) {
-        ++one;
-        continue;
-      }
-      settle_blame(*one);
-      silent_clusters_[one->id] = !one->has_published;
-      one = clusters_.erase(one);
-    }
   };
   for (int idle_rounds = 0; next_cluster() < count || !clusters_.empty();) {
     const std::uint64_t before = events;

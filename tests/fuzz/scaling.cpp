@@ -16,7 +16,7 @@
 
 namespace {
 
-using namespace lw::formats;
+using namespace lw;
 using Make = std::function<std::string(std::size_t bytes)>;
 using Parse = void (*)(std::string_view);
 

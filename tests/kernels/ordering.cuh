@@ -3,11 +3,12 @@
 #define KERNEL(name) extern "C" __global__ void name(int* data, int* flag, int* out, int v)
 #define PAIR(name) extern "C" __global__ void __cluster_dims__(2) name(int* data, int* flag, int* out, int v)
 #define PTX(...) asm volatile(__VA_ARGS__ : "memory")
+// NOLINTBEGIN(misc-unused-parameters): every kernel takes the same buffers.
 #define T threadIdx.x
 #define B blockIdx.x
-typedef unsigned u32;
+using u32 = unsigned;
 
-__device__ u32 at(const volatile void* p) { return __cvta_generic_to_shared((const void*)p); }
+__device__ u32 at(const volatile void* p) { return __cvta_generic_to_shared(const_cast<const void*>(p)); }
 __device__ u32 peer(const void* p) { u32 a; asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(a) : "r"(at(p)), "r"(B ^ 1)); return a; }
 __device__ void meet() { PTX("barrier.cluster.arrive; barrier.cluster.wait;" ::); }
 __device__ void meet_relaxed() { PTX("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::); }
@@ -292,3 +293,4 @@ KERNEL(fence_after_scaling) {
   out[T] = d[0] + d[3];
 }
 #endif
+// NOLINTEND(misc-unused-parameters)

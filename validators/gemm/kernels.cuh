@@ -104,7 +104,7 @@ LW_DEVICE void store(Type type, void* data, long long index, double value) {
   if (type == Type::e4m3) put(static_cast<unsigned char>((word >> 24 & 0x80) | (narrow_f16(single / 256) >> 7 & 0x7f)));
   if (type == Type::s8) put(static_cast<signed char>(max(-128, min(127, __double2int_rn(value)))));
   if (type == Type::s32) put(__double2int_rn(value));
-  if (type == Type::tf32) put(word | ((word & 0x1fff) == 0x1000));
+  if (type == Type::tf32) put((word & 0x1fff) == 0x1000 ? word + 1 : word);
   if (type == Type::f32) put(single);
   if (type == Type::f64) put(value);
 }

@@ -55,7 +55,7 @@ double seconds_since(Clock::time_point start) { return std::chrono::duration<dou
 /// stays unknown leaves `forms`. Empty if a kernel faulted or hung on the way.
 std::optional<Models> fitted_models(int gpu, Arch arch, const SuiteOptions& suite, std::vector<Form>& forms,
                                     const support::Send& send) {
-  const Models models = suite.models(arch);
+  Models models = suite.models(arch);
   const bool known = reference::is_known(arch);
   std::vector<Form> doubted = forms;
   if (known) std::erase_if(doubted, [&](const Form& form) { return doubt_about(form, arch).empty(); });
