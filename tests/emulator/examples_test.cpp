@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <set>
 
@@ -21,7 +22,10 @@
 namespace lw::inspect {
 namespace {
 
-constexpr int shards = 32;
+/// Without $LANEWISE_ALL_EXAMPLES, only one multiply in this many is taken. A prime meets every type and width.
+constexpr std::size_t sample_stride = 19;
+bool takes_all() { return std::getenv("LANEWISE_ALL_EXAMPLES") != nullptr; }
+int shards() { return takes_all() ? 32 : 2; }
 /// nvcc spends most of a small example's time on headers, so many share a source file.
 constexpr std::size_t batch_size = 160;
 
@@ -59,6 +63,9 @@ std::vector<std::pair<Form, bool>> chosen_forms() {
     chosen.emplace_back(form, false);
     if (form.family == Family::wgmma) chosen.emplace_back(form, true);
   }
+  std::size_t multiplies = 0;
+  const auto is_left_out = [&](const auto& one) { return is_multiply(one.first) && multiplies++ % sample_stride != 0; };
+  if (!takes_all()) std::erase_if(chosen, is_left_out);
   std::ranges::stable_sort(chosen, {}, [](const auto& one) { return first_arch(one.first).sm; });
   return chosen;
 }
@@ -67,7 +74,7 @@ std::vector<std::pair<Form, bool>> chosen_forms() {
 std::map<std::vector<std::string>, std::vector<Item>> examples_of(std::size_t shard) {
   const auto forms = chosen_forms();
   std::map<std::vector<std::string>, std::vector<Item>> by_flags;
-  for (std::size_t i = shard * forms.size() / shards; i < (shard + 1) * forms.size() / shards; ++i) {
+  for (std::size_t i = shard * forms.size() / shards(); i < (shard + 1) * forms.size() / shards(); ++i) {
     const auto& [form, shared_a] = forms[i];
     const Example example = make_example(form, {.shared_a = shared_a});
     by_flags[example.nvcc_flags].push_back({spelling(form) + (shared_a ? " --shared-a" : ""), example});
@@ -202,7 +209,7 @@ TEST_P(Examples, RunCleanAndPassTheirOwnCheck) {
   EXPECT_GT(ran, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(Shard, Examples, ::testing::Range(0, shards));
+INSTANTIATE_TEST_SUITE_P(Shard, Examples, ::testing::Range(0, shards()));
 
 TEST(ExamplesCheck, FailsOnAWrongIndex) {
   if (!runtime::find_tool("nvcc")) GTEST_SKIP() << "there is no nvcc";
