@@ -110,7 +110,8 @@ bool is_text(std::string_view bytes) {
     const std::string start = utf8_text(bytes.substr(0, 4096));
     // Raw numbers that pass for Latin-1 or UTF-16 give control characters, or little but characters beyond ASCII.
     const auto is_odd = [](unsigned char c) { return c >= 0x7f || (c < ' ' && std::isspace(c) == 0 && c != 0x1b); };
-    const bool is_one_word = start.size() > 64 && start.find_first_of(" \t\n,;") == std::string::npos;
+    const bool is_one_word =
+        start.size() > 64 && !start.starts_with("[[") && start.find_first_of(" \t\n,;") == std::string::npos;
     return !is_one_word && 5 * std::ranges::count_if(start, is_odd) <= 2 * std::ssize(start);
   } catch (const BadInput&) {
     return false;

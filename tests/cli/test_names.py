@@ -35,7 +35,7 @@ def cells_with_the_name(path):
 def test_in_html_and_svg(lanewise, root, tmp_path):
     gemm = json.loads((root / "recordings/h100-gemm.json").read_text())
     gemm["machine"]["gpu"] = "GPU " + NAME
-    gemm["results"][0].update(kernel="kernel " + NAME, dtype="type " + NAME, pipeline="pipeline " + NAME)
+    gemm["results"][0].update(kernel="kernel " + NAME, pipeline="pipeline " + NAME)
     (tmp_path / NAME).write_text(json.dumps(gemm))
     assert lanewise("report", NAME, "--out", "out", cwd=tmp_path).returncode == 0
     page = Page(tmp_path / "out/index.html")
@@ -45,6 +45,16 @@ def test_in_html_and_svg(lanewise, root, tmp_path):
     assert len(drawings) > 1
     for drawing in drawings:
         assert not any(element.tag.endswith("script") for element in ElementTree.parse(drawing).iter())
+
+
+def test_as_a_type_it_is_refused_and_no_page_is_written(lanewise, root, tmp_path):
+    gemm = json.loads((root / "recordings/h100-gemm.json").read_text())
+    gemm["results"][0]["dtype"] = NAME
+    (tmp_path / "gemm.json").write_text(json.dumps(gemm))
+    result = lanewise("report", "gemm.json", "--out", "out", cwd=tmp_path)
+    assert result.returncode == 2
+    assert "unknown type" in result.stderr
+    assert not (tmp_path / "out/index.html").exists()
 
 
 def test_in_csv(lanewise, root, tmp_path):
