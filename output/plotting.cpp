@@ -42,7 +42,7 @@ support::ProcessResult run_python(std::vector<std::string> command) {
 /// In a folder without a report, only a page that lanewise has sealed can be its own.
 void require_free(const std::filesystem::path& file) {
   std::error_code ignored;
-  if (is_one_of<std::filesystem::path>(file.extension(), ".html", ".svg")) return require_replaceable(file);
+  if (file.extension() == ".html" || file.extension() == ".svg") return require_replaceable(file);
   if (!std::filesystem::exists(file, ignored)) return;
   throw BadInput(fmt::format(
       "the report would replace '{}', which is no part of an earlier one; give --out another folder.", file.string()));

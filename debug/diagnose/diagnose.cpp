@@ -148,6 +148,13 @@ std::optional<Finding> find_cause(const UserNumbers& numbers, const Judge& judge
   return find_misplacement(numbers, judge, wrong.size());
 }
 
+/// What to say of numbers that are right within `precision`; empty if no rounding was needed to excuse them.
+std::string rounding_message(const std::optional<InputRounding>& inputs, const Precision& precision, bool is_finest) {
+  if (inputs && !inputs->message.empty()) return inputs->message;
+  if (is_finest) return {};
+  return fmt::format("The numbers differ by no more than ordinary rounding to {} does.", name(precision.type));
+}
+
 }  // namespace
 
 Diagnosis explain(UserNumbers numbers) {
@@ -166,9 +173,7 @@ Diagnosis explain(UserNumbers numbers) {
     std::vector<std::size_t> still_wrong = wrong_elements(numbers, judge);
     if (may_excuse) diagnosis.worst_error = worst_error(numbers, judge);
     if (still_wrong.empty() && may_excuse) {
-      std::string message = inputs ? inputs->message : "";
-      if (message.empty() && !is_finest)
-        message = fmt::format("The numbers differ by no more than ordinary rounding to {} does.", name(precision.type));
+      const std::string message = rounding_message(inputs, precision, is_finest);
       if (!message.empty()) diagnosis.findings.push_back({.kind = FindingKind::rounding, .message = message});
       return diagnosis;
     }

@@ -22,6 +22,14 @@ std::uint32_t mirrored(std::uint32_t id, std::uint32_t count) {
   return end - std::min(end, stretch) + (end - 1 - id);
 }
 
+std::uint32_t clusters_to_run(const Launch& launch) {
+  return static_cast<std::uint32_t>(launch.first_cluster_only ? 1 : volume(launch.grid) / volume(launch.cluster));
+}
+
+bool has_idled_too_long(int idle_rounds, int waiting) {
+  return waiting > 0 && idle_rounds > std::max(2, most_idle_turns / waiting);
+}
+
 /// Barriers without `.aligned` let a warp's lanes arrive at different instructions.
 bool gathers_anywhere(const Instruction& in) {
   return in.text.starts_with("bar.warp") || (in.text.starts_with("barrier") && !in.has("aligned"));
@@ -65,16 +73,16 @@ void Machine::run_from(std::list<RunningCluster>::iterator one) {
 }
 
 void Machine::run_grid() {
-  const auto count =
-      static_cast<std::uint32_t>(launch.first_cluster_only ? 1 : volume(launch.grid) / volume(launch.cluster));
+  const std::uint32_t count = clusters_to_run(launch);
   const std::size_t room = most_resident_clusters();
   std::vector<bool> started(count);
   silent_clusters_.resize(count);
   auto sampled = launch.sample.begin();
   std::uint32_t lowest = 0;
+  const auto is_due = [&](std::uint32_t id) { return id < count && !started[id]; };
   // Clusters outside a sample start only while others are waiting.
   const auto next_cluster = [&] {
-    while (sampled != launch.sample.end() && (*sampled >= count || started[*sampled])) ++sampled;
+    sampled = std::find_if(sampled, launch.sample.end(), is_due);
     while (lowest < count && started[lowest]) ++lowest;
     if (sampled != launch.sample.end() && clusters_.empty()) return *sampled;
     return launch.sample.empty() || !clusters_.empty() ? lowest : count;
@@ -94,8 +102,7 @@ void Machine::run_grid() {
     }
     run_from(clusters_.begin());
     idle_rounds = events == before ? idle_rounds + 1 : 0;
-    const auto waiting = static_cast<int>(clusters_.size());
-    if (waiting > 0 && idle_rounds > std::max(2, most_idle_turns / waiting)) report_endless(clusters_.front(), true);
+    if (has_idled_too_long(idle_rounds, static_cast<int>(clusters_.size()))) report_endless(clusters_.front(), true);
   }
 }
 

@@ -82,8 +82,12 @@ TEST(ArrayText, ReadsOneMatrixHoweverItIsPrinted) {
            "D(1,1)=1\nD(2,1)=4\nD(1,2)=-2.5\nD(2,2)=5\nD(1,3)=3\nD(2,3)=6",
            "col=0 row=1 v=4\ncol=0 row=0 v=1\ncol=1 row=1 v=5\ncol=1 row=0 v=-2.5\ncol=2 row=1 v=6\ncol=2 row=0 v=3",
            "j,i,value\n0,0,1\n0,1,4\n1,0,-2.5\n1,1,5\n2,0,3\n2,1,6",
-           ("pid (0, 0, 0) idx (0, 0) d: 1\npid (0, 0, 0) idx (1, 0) d: 4\npid (0, 0, 0) idx (0, 1) d: -2.5\n"
-            "pid (0, 0, 0) idx (1, 1) d: 5\npid (0, 0, 0) idx (0, 2) d: 3\npid (0, 0, 0) idx (1, 2) d: 6"),
+           R"(pid (0, 0, 0) idx (0, 0) d: 1
+pid (0, 0, 0) idx (1, 0) d: 4
+pid (0, 0, 0) idx (0, 1) d: -2.5
+pid (0, 0, 0) idx (1, 1) d: 5
+pid (0, 0, 0) idx (0, 2) d: 3
+pid (0, 0, 0) idx (1, 2) d: 6)",
            "Columns 1 to 2\n1 -2.5\n4 5\n\nColumn 3\n3\n6\n[ CUDAFloatType{2,3} ]",
            "1.0e+02 *\n0.01 -0.025 0.03\n0.04 0.05 0.06",
        }) {
