@@ -26,6 +26,8 @@ function(lanewise_batch_sources target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   # A batch includes its sources, and g++ then takes their file-local types for a header's.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  # With its usual heap, g++ spends a tenth of a batch collecting garbage.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=786432>)
 endfunction()
 
 # include/lanewise/ links to the public folders. This lets the build reach a private one as <lanewise/NAME/...> too.

@@ -231,6 +231,8 @@ def test_the_main_job(lanewise, has_gpu, tmp_path):
     assert ("This machine has no GPU" in process.stdout) != has_gpu
     for name in ("validate", "bench", "gemm"):
         assert json.loads((tmp_path / f"{name}.json").read_text())["source"] == ("gpu" if has_gpu else "recording")
+    checked = json.loads((tmp_path / "validate.json").read_text())
+    assert has_gpu or checked["passed"] == len(checked["checks"]) > 350
     assert {"index.html", "map.svg", "map.html", "gemm.png"} <= {path.name for path in tmp_path.iterdir()}
 
 

@@ -15,12 +15,13 @@ def test_junit_on_stdout_is_all_that_goes_there(lanewise):
     assert (process.returncode, process.stdout[:5]) == (0, "<?xml")
 
 
-def test_the_model_agrees_with_the_h100_recording(lanewise, recording):
-    result = lanewise.json("validate", "--replay", recording)
+def test_the_model_agrees_with_the_h100_recording(lanewise, recording, has_gpu):
+    # Without a GPU, test_the_main_job replays all of it.
+    result = lanewise.json("validate", *([] if has_gpu else ["m16n8k8"]), "--replay", recording)
     assert result["source"] == "recording"
     assert "H100" in result["machine"]["gpu"]
     assert (result["failed"], result["skipped"]) == (0, 0)
-    assert result["passed"] == len(result["checks"]) > 350
+    assert result["passed"] == len(result["checks"]) > (350 if has_gpu else 3)
 
 
 @pytest.mark.parametrize("pattern", ["m64n40k64.f16.e5m2.e4m3", "m64n208k32.satfinite.s32.u8.s8", "stmatrix"])
