@@ -101,10 +101,12 @@ if(can_build_program)
   target_link_libraries(lanewise PRIVATE lanewise_debug lanewise_reports CLI11::CLI11)
 
   # These wait for a GPU or print a page, and light optimisation takes a third off their build time.
-  foreach(target lanewise lanewise_reports lanewise_inspect lanewise_microbench lanewise_output)
+  foreach(target lanewise lanewise_reports lanewise_microbench lanewise_output)
     target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
   endforeach()
-  target_compile_options(lanewise_validators PRIVATE $<$<CONFIG:Release>:-O1>)
+  foreach(target lanewise_inspect lanewise_validators)
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
 
   if(LANEWISE_PYTHON_MODULE)
     include(cmake/PythonModule.cmake)

@@ -12,18 +12,12 @@ function(lanewise_compile_options target)
   endif()
 endfunction()
 
-# Compiles the target's sources in one batch for each folder. Parsing the same headers again is most of a build.
+# Compiles the target's sources in one batch. Parsing the same headers again is most of a build.
 function(lanewise_batch_sources target)
   if(NOT LANEWISE_UNITY)
     return()
   endif()
-  get_target_property(sources ${target} SOURCES)
-  foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME batch)
-    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${batch})
-  endforeach()
-  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   # A batch includes its sources, and g++ then takes their file-local types for a header's.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
   # With its usual heap, g++ spends a tenth of a batch collecting garbage.

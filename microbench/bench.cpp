@@ -31,7 +31,7 @@ struct Outcome {
   [[nodiscard]] const Translation* known_translation() const { return translation ? &*translation : nullptr; }
 };
 
-bool matches(const Probe& probe, const std::string& pattern, const std::optional<Form>& named) {
+bool is_named_by(const Probe& probe, const std::string& pattern, const std::optional<Form>& named) {
   if (named && probe.form == named) return true;
   return matches_pattern(probe.id().c_str(), pattern) || matches_pattern(probe.name.c_str(), pattern);
 }
@@ -47,7 +47,7 @@ Probes chosen_probes(const BenchOptions& options, Arch arch) {
   for (const ProbeSet set : {options.set, ProbeSet::all}) {
     Probes chosen;
     std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Probe& probe) {
-      return probe.set <= set && matches(probe, options.pattern, named);
+      return probe.set <= set && is_named_by(probe, options.pattern, named);
     });
     if (!chosen.empty()) return chosen;
   }

@@ -28,7 +28,7 @@ Json element_json(Type type, Bits bits) {
 }
 
 const char* name(Step::Operation operation) {
-  return detail::pick(operation, "aligned_sum", "fma", "add", "convert", "integer_sum");
+  return lw::detail::pick(operation, "aligned_sum", "fma", "add", "convert", "integer_sum");
 }
 
 std::string label(const Trace& trace, const Term& term) {

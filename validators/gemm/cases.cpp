@@ -32,14 +32,14 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-struct Kind {
+struct TypedPipeline {
   PipelineKind pipeline;
   Type type;
 };
 
 /// Each pair that runs on `arch`. Pipelines with few types come up more than once.
-std::vector<Kind> kinds_for(Arch arch) {
-  std::vector<Kind> kinds;
+std::vector<TypedPipeline> kinds_for(Arch arch) {
+  std::vector<TypedPipeline> kinds;
   for (const PipelineKind pipeline : gemm::pipeline_kinds) {
     for (const Type type : gemm::input_types) {
       if (!gemm::takes(pipeline, type)) continue;
@@ -75,7 +75,7 @@ gemm::Fusion draw_fusion(Dice& dice, PipelineKind pipeline) {
 }
 
 /// The part of a problem that is compiled into its kernel.
-Problem draw_family(Dice& dice, Kind kind) {
+Problem draw_family(Dice& dice, TypedPipeline kind) {
   Problem problem{.type = kind.type};
   problem.a_order = dice.among({Order::row, Order::col});
   problem.b_order = dice.among({Order::row, Order::col});
@@ -88,7 +88,7 @@ Problem draw_family(Dice& dice, Kind kind) {
   return problem;
 }
 
-gemm::Choice draw_choice(Dice& dice, Kind kind) {
+gemm::Choice draw_choice(Dice& dice, TypedPipeline kind) {
   gemm::Choice choice{.pipeline = kind.pipeline};
   const int slab = gemm::widest_slab_bytes / gemm::bytes(kind.type);
   if (gemm::uses_wgmma(kind.pipeline)) {
@@ -163,7 +163,7 @@ GemmCase draw_case(Dice& dice, const GemmCase& family) {
   }
 }
 
-GemmCase draw_kernel(Dice& dice, const runtime::Device& device, Kind kind, gemm::PartitionKind partition) {
+GemmCase draw_kernel(Dice& dice, const runtime::Device& device, TypedPipeline kind, gemm::PartitionKind partition) {
   for (;;) {
     GemmCase family{.problem = draw_family(dice, kind)};
     gemm::Choice choice = draw_choice(dice, kind);
@@ -184,7 +184,7 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
     }
   }
   Dice dice(seed);
-  const std::vector<Kind> kinds = kinds_for(device.arch);
+  const std::vector<TypedPipeline> kinds = kinds_for(device.arch);
   const int small = count - static_cast<int>(huge.size());
   const int kernels = std::min(ceil_div(small, 10), most_fuzzed_kernels - static_cast<int>(huge.size()));
   const std::span partitions(gemm::partition_kinds);
@@ -201,10 +201,10 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
 
 std::vector<gemm::Config> gemm_configs(Arch arch, int count, std::uint64_t seed) {
   Dice dice(seed);
-  const std::vector<Kind> kinds = kinds_for(arch);
+  const std::vector<TypedPipeline> kinds = kinds_for(arch);
   std::vector<gemm::Config> configs;
   while (std::cmp_less(configs.size(), count)) {
-    const Kind kind = kinds[configs.size() % kinds.size()];
+    const TypedPipeline kind = kinds[configs.size() % kinds.size()];
     Problem problem{.type = kind.type};
     problem.a_order = dice.among({Order::row, Order::col});
     problem.b_order = dice.among({Order::row, Order::col});

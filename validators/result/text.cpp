@@ -31,7 +31,7 @@ std::string folded_name(const std::string& group) {
   return a_type.empty() ? family : family + ' ' + a_type;
 }
 
-std::vector<Row> rows_of(const Validation& validation) {
+std::vector<Row> table_rows(const Validation& validation) {
   const bool fold = validation.checks.size() > most_unfolded;
   std::vector<Row> rows;
   for (const Check& check : validation.checks) {
@@ -56,7 +56,7 @@ std::string table_text(const Validation& validation, bool colour) {
                        {"skipped", output::Align::right},
                        {"elements", output::Align::right},
                        {""}});
-  for (Row& row : rows_of(validation)) {
+  for (Row& row : table_rows(validation)) {
     const auto count = [&](Status status, output::Tone tone) {
       return row.counts[status] == 0 ? std::string("-")
                                      : output::paint(std::to_string(row.counts[status]), tone, colour);
