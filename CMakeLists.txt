@@ -7,7 +7,7 @@ option(LANEWISE_INSTALL "Add the rules for installing and packaging" ${PROJECT_I
 option(LANEWISE_PYTHON_MODULE "Build the Python module, which needs nanobind" OFF)
 option(LANEWISE_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(LANEWISE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(LANEWISE_UNITY "Compile each folder as one batch. Without it, a cold build is slower and an edit quicker" ON)
+option(LANEWISE_UNITY "Compile each top-level folder as one batch. Without it, a cold build is slower and an edit quicker" ON)
 option(LANEWISE_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)

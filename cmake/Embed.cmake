@@ -11,6 +11,7 @@ function(lanewise_embed target table)
     string(APPEND rows "      {\"${name}\", {${symbol}, ${symbol}_end}},\n")
   endforeach()
   configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${PROJECT_BINARY_DIR}/${table}.cpp @ONLY)
-  set_source_files_properties(${PROJECT_BINARY_DIR}/${table}.cpp PROPERTIES OBJECT_DEPENDS "${paths}")
+  set_source_files_properties(${PROJECT_BINARY_DIR}/${table}.cpp PROPERTIES OBJECT_DEPENDS "${paths}"
+                                                                            SKIP_UNITY_BUILD_INCLUSION ON)
   target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/${table}.cpp)
 endfunction()
