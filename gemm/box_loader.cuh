@@ -15,7 +15,7 @@ class BoxLoader {
   static constexpr int tile_lines = tile.lines();
   static constexpr int line_bytes = tile.line_bytes();
   static constexpr int blocks = sharers(C.tile, Which);
-  static constexpr bool alone = C.tile.cluster.size() == 1;
+  static constexpr bool alone = C.tile.cluster.tiles() == 1;
   static constexpr int lines = box_lines(C, Which);
 
  public:

@@ -13,7 +13,7 @@ LW_DEVICE bool is_aligned_for(const GlobalMatrix& d) {
 }
 
 /// Finishes the sums that start at `at`, whose column is a multiple of `Count`, and writes those inside D.
-template <Type Out, class Finisher, class Sum, int Count>
+template <Type Out, Operands Roles, class Finisher, class Sum, int Count>
 LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const Vector<Sum, Count>& sums, int batch,
                          Coord at, bool aligned) {
   Vector<Stored<Out>, Count> run;
@@ -30,13 +30,16 @@ LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const V
 #pragma unroll
     for (int i = 0; i < Count; ++i) run.element[i] = rounded<Out>(finished(i));
   }
-  char* line = static_cast<char*>(params.d.data) + batch * params.d.batch_bytes + at.row * params.d.pitch_bytes;
-  auto* to = reinterpret_cast<Stored<Out>*>(line) + at.col;
-  const bool whole = aligned && at.col + Count <= params.n;
-  if (whole && at.row < params.m) *reinterpret_cast<decltype(run)*>(to) = run;
+  const Coord in_d = oriented(Roles, at);
+  char* first = static_cast<char*>(params.d.data) + batch * params.d.batch_bytes + in_d.row * params.d.pitch_bytes +
+                in_d.col * sizeof(Stored<Out>);
+  const long long step = Roles == Operands::given ? sizeof(Stored<Out>) : params.d.pitch_bytes;
+  const bool whole = Roles == Operands::given && aligned && at.col + Count <= params.n;
+  if (whole && at.row < params.m) *reinterpret_cast<decltype(run)*>(first) = run;
 #pragma unroll
   for (int i = 0; i < Count; ++i) {
-    if (!whole && at.row < params.m && at.col + i < params.n) to[i] = run.element[i];
+    auto* to = reinterpret_cast<Stored<Out>*>(first + i * step);
+    if (!whole && at.row < params.m && at.col + i < params.n) *to = run.element[i];
   }
 }
 
@@ -49,17 +52,18 @@ class DirectStore {
 
   LW_DEVICE DirectStore(const Params& params, char* /*shared*/, int /*warp*/) : params_(params) {}
 
-  template <class Sums>
-  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
+  template <class Sums, class Owns = EverySum>
+  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine, Owns owns = {}) {
     const Finisher finisher(params_, work.batch);
     const bool aligned = is_aligned_for<checked.out, Sums::run>(params_.d);
     const Coord first = work.origin + mine + Sums::lane_offset();
 #pragma unroll
     for (int i = 0; i < Sums::size; i += Sums::run) {
+      if (!owns(i)) continue;
       Vector<typename Finisher::Sum, Sums::run> run;
 #pragma unroll
       for (int j = 0; j < Sums::run; ++j) run.element[j] = sums.at(i + j);
-      write_run<checked.out>(params_, finisher, run, work.batch, first + Sums::offset(i), aligned);
+      write_run<checked.out, checked.operands>(params_, finisher, run, work.batch, first + Sums::offset(i), aligned);
     }
   }
 

@@ -27,9 +27,10 @@ class Finish {
     }
   }
 
-  /// `at` may lie outside D. Nothing outside a tensor is read.
-  LW_DEVICE auto operator()(Sum sum, Coord at) const {
+  /// `in_kernel` may lie outside D. Nothing outside a tensor is read.
+  LW_DEVICE auto operator()(Sum sum, Coord in_kernel) const {
     if constexpr (changes_sums) {
+      const Coord at = oriented(checked.operands, in_kernel);
       Value x = factor_ * static_cast<Value>(sum);
       if constexpr (checked.adds_c) x += static_cast<Value>(params_.beta) * read<InputKind{checked.out}>(params_.c, at);
       return apply(at, x);
@@ -57,13 +58,14 @@ class Finish {
       const char* line = static_cast<const char*>(input.data) + batch_ * input.batch_bytes + row * input.pitch_bytes;
       return __ldg(reinterpret_cast<const Stored<Kind.type>*>(line) + col);
     };
+    const Coord end = oriented(checked.operands, {params_.m, params_.n});
     Stored<Kind.type> element{};
     if constexpr (Kind.spread == Spread::matrix) {
-      if (at.row < params_.m && at.col < params_.n) element = element_at(at.row, at.col);
+      if (at.row < end.row && at.col < end.col) element = element_at(at.row, at.col);
     } else {
       // Clamping needs no branch, so the compiler can start a vector's reads together.
-      element = element_at(Kind.spread == Spread::per_row ? min(at.row, params_.m - 1) : 0,
-                           Kind.spread == Spread::per_column ? min(at.col, params_.n - 1) : 0);
+      element = element_at(Kind.spread == Spread::per_row ? min(at.row, end.row - 1) : 0,
+                           Kind.spread == Spread::per_column ? min(at.col, end.col - 1) : 0);
     }
     return static_cast<Value>(value_of<Kind.type>(element));
   }

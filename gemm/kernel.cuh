@@ -19,6 +19,7 @@ concept Partitioner = requires(const Params& params, void (*visit)(Work)) { P::f
 /// Each multiplying warp has its own. `store` takes the warp's sums, which start at `mine` in the work's tile. It may
 /// hold some back until `flush`, which a pipeline calls before the next `store`. `finish` ends the kernel.
 /// If it has `trickle`, a pipeline may call that after each stage first, to let a little of what is held go.
+/// Where a cluster splits k, `store` gets a fourth argument, which says of each sum's index whether to store it.
 template <class E, class Sums>
 concept Epilogue =
     requires(E epilogue, const Params& params, char* shared, int warp, Sums& sums, Work work, Coord mine) {
@@ -27,6 +28,11 @@ concept Epilogue =
       epilogue.flush();
       epilogue.finish();
     };
+
+/// That argument, for a block that finishes its whole tile.
+struct EverySum {
+  LW_DEVICE bool operator()(int /*index*/) const { return true; }
+};
 
 /// Sums that lie outside D are zeros, unless the epilogue says that they may be anything.
 template <class E>

@@ -51,10 +51,13 @@ void describe_boxes(const Config& config, Operand operand, const GlobalMatrix& m
 
 }  // namespace
 
-Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d,
-                   int batches) {
+Params make_params(const Config& config, const GlobalMatrix& given_a, const GlobalMatrix& given_b,
+                   const GlobalMatrix& d, int batches) {
+  const GlobalMatrix& a = config.exchanged() ? given_b : given_a;
+  const GlobalMatrix& b = config.exchanged() ? given_a : given_b;
+  const Coord extents = oriented(config.operands, {d.lines, d.line_elements});
   const int k = config.a_order == Order::row ? a.line_elements : a.lines;
-  Params params{.a = a, .b = b, .d = d, .m = d.lines, .n = d.line_elements, .k = k, .batches = batches};
+  Params params{.a = a, .b = b, .d = d, .m = extents.row, .n = extents.col, .k = k, .batches = batches};
   if (uses_wgmma(config.pipeline)) {
     const bool deep = k >= 1024;
     describe_boxes(config, Operand::a, a, batches, deep && is_read_once(config, Operand::a, params.m, params.n),
@@ -66,7 +69,7 @@ Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatr
     params.a_batch_lines = batch_lines(a);
     params.b_batch_lines = batch_lines(b);
   }
-  if (config.epilogue == EpilogueKind::tma) params.d_map = map_of(d, 1, strip_tile(config), strip_tile(config).rows, 0);
+  if (config.epilogue == EpilogueKind::tma) params.d_map = map_of(d, 1, box_tile(config), box_tile(config).lines(), 0);
   return params;
 }
 
@@ -190,7 +193,7 @@ void Plan::plan_repacking() {
     const auto& repacking = repackings_.at(static_cast<std::size_t>(operand)) =
         repacking_of(config(), problem_, operand);
     if (!repacking) continue;
-    const Factor factor = factor_of(config(), operand);
+    const Factor factor = problem_.factor(operand);
     blocks += repack_blocks(repacking->to, factor.element_bytes(), repacking->transposes) * repacking->batches *
               factor.tensors;
     workspace_bytes_ += repacking->bytes() * factor.tensors;
@@ -260,8 +263,9 @@ Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle 
 void Plan::describe_epilogue(Params& params, const Arguments& arguments) const {
   params.d = matrix_of(problem_, Operand::d, arguments.d);
   params.c = matrix_of(problem_, Operand::c, arguments.c);
-  params.m = problem_.m;
-  params.n = problem_.n;
+  const Coord extents = oriented(config().operands, {problem_.m, problem_.n});
+  params.m = extents.row;
+  params.n = extents.col;
   params.k = problem_.k;
   params.batches = problem_.batches;
   params.whole_tiles = schedule_.whole_tiles;

@@ -17,8 +17,8 @@
 namespace lw::gemm {
 
 /// The kernel's parameter, for launching a kernel built with nvcc. A and B are aligned, and so is D for TMA.
-Params make_params(const Config& config, const GlobalMatrix& a, const GlobalMatrix& b, const GlobalMatrix& d,
-                   int batches = 1);
+Params make_params(const Config& config, const GlobalMatrix& given_a, const GlobalMatrix& given_b,
+                   const GlobalMatrix& d, int batches = 1);
 
 /// One compiled kernel, loaded on a GPU. Of alpha and beta it fixes only whether they are 1 and 0. Copies are cheap.
 class Kernel {

@@ -101,7 +101,7 @@ LW_DEVICE void finish_tiles(const Params& params) {
   using Sum = Register<sum_type(config.type)>;
   using Run = Vector<Sum, finish_run>;
   constexpr Tile tile = config.tile;
-  constexpr Word blocks = tile.cluster.size();
+  constexpr Word blocks = tile.cluster.tiles();
   constexpr Word runs = slot_sums(tile) / finish_run;
   constexpr Word blocks_per_tile = finish_blocks(tile);
   const Word run = blockIdx.x % blocks_per_tile * finish_threads + threadIdx.x;
@@ -124,8 +124,8 @@ LW_DEVICE void finish_tiles(const Params& params) {
       for (int i = 0; i < finish_run; ++i) sums.element[i] += part.element[i];
     }
   }
-  write_run<config.out>(params, Finish(params, work.batch), sums, work.batch, at,
-                        is_aligned_for<config.out, finish_run>(params.d));
+  write_run<config.out, config.operands>(params, Finish(params, work.batch), sums, work.batch, at,
+                                         is_aligned_for<config.out, finish_run>(params.d));
 }
 
 }  // namespace lw::gemm

@@ -14,15 +14,16 @@ template <Config C>
 class StageRing {
   static constexpr int stages = C.tile.stages;
   static constexpr int stage_size = stage_bytes(C);
-  static constexpr int blocks = C.tile.cluster.size();
+  static constexpr int blocks = C.tile.cluster.tiles();  ///< That share their loads.
+  static constexpr int inbox_barriers = C.tile.cluster.k > 1 ? consumer_warps(C) : 0;
   static constexpr int team_count = teams(C);
   static constexpr int team_warps = warps_per_team(C);
   static constexpr int note_bytes = 32;
   static constexpr int readers = team_warps + team_warps / warpgroup_warps * (blocks - 1);
   /// The tail starts with two barriers for each stage, and for each of the two teams a barrier for its turn and
-  /// a slot in which the other team leaves its pipeline state.
+  /// a slot in which the other team leaves its pipeline state. Any barriers of the inbox follow.
   static constexpr int notes_start = ring_tail_bytes / 2;
-  static_assert((2 * stages + 4) * Barrier::bytes <= notes_start &&
+  static_assert((2 * stages + 4 + inbox_barriers) * Barrier::bytes <= notes_start &&
                 notes_start + stages * note_bytes <= ring_tail_bytes);
   static_assert(sizeof(Work) == sizeof(Coord) + 5 * sizeof(int),
                 "announce and next_work must carry every field of a Work.");
@@ -49,12 +50,14 @@ class StageRing {
       turn(1).init(team_warps);
       write(state_slot(0), 0);
     }
+#pragma unroll
+    for (int warp = 0; warp < inbox_barriers; ++warp) inbox_barrier(warp).init(1);
     fence_barrier_init();
   }
 
   /// Then every warp of the cluster calls this once, before it uses the ring. They may do so from different places.
   static LW_DEVICE void join() {
-    if constexpr (blocks > 1) cluster_meet();
+    if constexpr (C.tile.cluster.size() > 1) cluster_meet();
     asm volatile("barrier.sync 0;" ::: "memory");
   }
 
@@ -76,6 +79,10 @@ class StageRing {
 
   /// Where two teams alternate: the other team's warps arrive here once they have started all of a work's stages.
   [[nodiscard]] LW_DEVICE Barrier turn(int team) const { return full(2 * stages + team); }
+
+  /// Where a cluster splits k: the room for other blocks' sums, and the barrier that counts a warp's share of them.
+  [[nodiscard]] LW_DEVICE SharedAddress inbox() const { return full(0).address + ring_tail_bytes; }
+  [[nodiscard]] LW_DEVICE Barrier inbox_barrier(int warp) const { return turn(4 + warp); }
 
   /// Waits for this team's `count`th turn, and goes on from where the other team stopped.
   LW_DEVICE void take_turn(int team, Word count) {
@@ -159,7 +166,9 @@ class StageRing {
     if (lane == 0) empty(stage).arrive();
     if constexpr (blocks > 1) {
       const Word ahead = 1 + threadIdx.x / warp_lanes % warpgroup_warps + lane * warpgroup_warps;
-      if (ahead < blocks) empty(stage).arrive_in(static_cast<int>((blockIdx.x + ahead) % blocks));
+      constexpr Word parts = C.tile.cluster.k;
+      const Word first = blockIdx.x / blocks % parts * blocks;
+      if (ahead < blocks) empty(stage).arrive_in(static_cast<int>(first + (blockIdx.x + ahead) % blocks));
     }
   }
 

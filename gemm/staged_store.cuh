@@ -23,13 +23,15 @@ class StagedStore {
   LW_DEVICE StagedStore(const Params& params, char* shared, int warp)
       : params_(params), d_(params.d), strip_(shared + warp * strip_bytes) {}
 
-  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
+  template <class Owns = EverySum>
+  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine, Owns owns = {}) {
     const Finisher finisher(params_, work.batch);
     const Coord origin = work.origin + mine;
     char* d = static_cast<char*>(d_.data) + work.batch * d_.batch_bytes;
     const bool aligned = (reinterpret_cast<DoubleWord>(d) | d_.pitch_bytes) % chunk_bytes == 0;
 #pragma unroll
     for (int strip = 0; strip < Sums::strips; ++strip) {
+      if (!owns(strip * 2 * Strip::size)) continue;
       const Coord at = origin + Sums::strip_offset(strip);
       stage(sums.narrow(strip, finisher, origin));
       __syncwarp();

@@ -38,6 +38,11 @@ struct WarpSums {
     part[which / cols][which % cols].reg[index % Accumulator::size] += more;
   }
 
+  LW_DEVICE void set(int index, Register<form.d> sum) {
+    const int which = index / Accumulator::size;
+    part[which / cols][which % cols].reg[index % Accumulator::size] = sum;
+  }
+
   /// Where a sum lies, from the lane's first.
   static LW_DEVICE Coord offset(int index) {
     constexpr Layout layout = layout_of(Accumulator::geometry);

@@ -1,5 +1,6 @@
 // The epilogue for sm_90 and one 16-bit D with a 16-byte pitch: stmatrix into swizzled strips, which TMA writes out and
-// clips at D's edges. Each warp has strips of its own, so warps never wait for one another.
+// clips at D's edges. Each warp has strips of its own, so warps never wait for one another, except that with exchanged
+// operands a warpgroup transposes its strips into one box.
 #pragma once
 
 #include <lanewise/fragments/load_store.cuh>
@@ -19,7 +20,8 @@ class TmaStore {
   using Strip = typename Sums::Strip;
   using Copy = Instruction<box_copy_form(Direction::store)>;
   static constexpr int buffers = strips_per_warp(checked);
-  static constexpr int strip_bytes = strip_tile(checked).bytes();
+  static constexpr int box_warps = warps_per_box(checked);
+  static constexpr int box_bytes = box_tile(checked).bytes();
 
   /// Strips go in groups of half the buffers, which share one fence while TMA reads the other half.
   static constexpr int group = buffers / 2;
@@ -33,7 +35,8 @@ class TmaStore {
       register_budget(checked) - accumulator_registers(checked) - (holds_sums ? 72 : 36);
   static constexpr int spare_groups =
       spare_registers > 0 ? spare_registers / (group * Strip::size * (holds_sums ? 2 : 1)) : 0;
-  static constexpr bool may_hold = teams(checked) == 1 && !promotes(checked) && Sums::size >= 64;
+  static constexpr bool may_hold =
+      teams(checked) == 1 && checked.tile.cluster.k == 1 && !promotes(checked) && Sums::size >= 64;
   static constexpr int held = !may_hold ? 0 : groups < spare_groups ? groups : spare_groups;
   static constexpr int prompt = groups - held;
   static constexpr int first_held_strip = prompt * group;
@@ -44,17 +47,19 @@ class TmaStore {
 
   LW_DEVICE TmaStore(const Params& params, char* shared, int warp)
       : params_(params),
-        buffers_(shared_address(shared) + warp * buffers * strip_bytes),
+        warp_(warp),
+        buffers_(shared_address(shared) + warp / box_warps * buffers * box_bytes),
         first_rest_(holds_sums ? 1 + warp / warpgroup_warps * 2 : 0) {
     if (warp == 0 && elect_one()) prefetch(params.d_map);
   }
 
-  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine) {
+  template <class Owns = EverySum>
+  LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine, Owns owns = {}) {
     const Finisher finisher(params_, work.batch);
     const Coord origin = work.origin + mine;
     const auto narrowed = [&](int strip) { return sums.narrow(strip, finisher, origin); };
 #pragma unroll
-    for (int index = 0; index < prompt; ++index) send(index, origin, narrowed);
+    for (int index = 0; index < prompt; ++index) send(index, origin, narrowed, owns);
     if constexpr (held > 0) {
       if constexpr (holds_sums) {
 #pragma unroll
@@ -106,35 +111,51 @@ class TmaStore {
     --waiting_;
   }
 
+  LW_DEVICE void sync_box_warps() const {
+    if constexpr (box_warps == 1) {
+      __syncwarp();
+    } else {
+      asm volatile("bar.sync %0, %1;" ::"r"(1 + warp_ / box_warps), "n"(box_warps * warp_lanes) : "memory");
+    }
+  }
+
   /// `index` counts groups, and must be known at compile time.
-  template <class Strips>
-  LW_DEVICE void send(int index, Coord origin, Strips&& strips) {
+  template <class Strips, class Owns = EverySum>
+  LW_DEVICE void send(int index, Coord origin, Strips&& strips, Owns owns = {}) {
     const int first = index * group;
-    const SharedAddress buffer = buffers_ + next_ * (group * strip_bytes);
+    const auto is_sent = [&](int i) { return first + i < Sums::strips && owns((first + i) * 2 * Strip::size); };
+    if (group == 1 && !is_sent(0)) return;
+    const SharedAddress buffer = buffers_ + next_ * (group * box_bytes);
     next_ ^= 1;
     Strip ready[group];
 #pragma unroll
-    for (int i = 0; i < group && first + i < Sums::strips; ++i) ready[i] = strips(first + i);
+    for (int i = 0; i < group; ++i) {
+      if (is_sent(i)) ready[i] = strips(first + i);
+    }
     bulk_wait_for_reads<1>();  // Only the elected lane has stores to wait for.
-    __syncwarp();
+    sync_box_warps();
+    const Coord in_box = row(warp_ % box_warps * strip_rows);
 #pragma unroll
-    for (int i = 0; i < group && first + i < Sums::strips; ++i) {
-      lw::store(SharedView<strip_tile(checked)>{buffer + i * strip_bytes}, ready[i]);
+    for (int i = 0; i < group; ++i) {
+      if (is_sent(i)) lw::store(SharedView<box_tile(checked)>{buffer + i * box_bytes, in_box}, ready[i]);
     }
     fence_async_proxy();
-    __syncwarp();
-    if (elect_one()) {
+    sync_box_warps();
+    if (warp_ % box_warps == 0 && elect_one()) {
 #pragma unroll
-      for (int i = 0; i < group && first + i < Sums::strips; ++i) {
+      for (int i = 0; i < group; ++i) {
         const Coord at = origin + Sums::strip_offset(first + i);
-        if (at.row >= params_.m || at.col >= params_.n) continue;  // TMA would take its time to write nothing.
-        Copy::run(params_.d_map, BoxOrigin{at.col, at.row}, buffer + i * strip_bytes);
+        // TMA would take its time to write nothing.
+        if (!is_sent(i) || at.row >= params_.m || at.col >= params_.n) continue;
+        const Coord in_d = oriented(checked.operands, at);
+        Copy::run(params_.d_map, BoxOrigin{in_d.col, in_d.row}, buffer + i * box_bytes);
       }
       bulk_commit();
     }
   }
 
   const Params& params_;
+  int warp_;
   SharedAddress buffers_;
   int first_rest_;  ///< It differs between warpgroups, so that one can multiply while another finishes sums.
   Word next_ = 0;

@@ -4,6 +4,7 @@
 
 #include <lanewise/fragments/descriptor.cuh>
 #include <lanewise/gemm/box_loader.cuh>
+#include <lanewise/gemm/cluster_sums.cuh>
 #include <lanewise/gemm/kernel.cuh>
 #include <lanewise/gemm/stage_ring.cuh>
 #include <lanewise/gemm/sums.cuh>
@@ -47,12 +48,14 @@ class WgmmaPipeline {
   static constexpr SharedTile b_tile = stage_tile(checked, Operand::b);
   static constexpr int b_start = b_start_in_stage<checked>;
   static constexpr int depth = checked.tile.block.k;
+  static constexpr bool splits_k = checked.tile.cluster.k > 1;
   static constexpr bool trades = trades_registers(checked);
 
   template <class Partitioner, bool SkipsOutside>
   static LW_DEVICE void produce(const Params& params, Ring& ring) {
     bool joined = false;
-    Partitioner::for_each(params, [&](const Work& work) {
+    Partitioner::for_each(params, [&](Work work) {
+      if constexpr (splits_k) work = ClusterSums<checked>::my_part(work);
       const BoxLoader<checked, Operand::a> a(params, work, SkipsOutside);
       const BoxLoader<checked, Operand::b> b(params, work, SkipsOutside);
       if (!joined) {  // Only now, so that finding the first tile overlaps the setting up of the ring.
@@ -163,10 +166,33 @@ class WgmmaPipeline {
     all_started();
   }
 
+  /// For a warpgroup whose part lies outside D: multiplying would only draw power, and take turns from the others.
+  static LW_DEVICE void pass_over(Ring& ring, const Work& work) {
+#pragma unroll 1
+    for (int k = work.k_begin; k < work.k_end; k += depth, ring.advance()) {
+      ring.wait_until_full();
+      __syncwarp();
+      ring.release(ring.stage());
+    }
+  }
+
+  template <class Epilogue>
+  static LW_DEVICE void store(const Params& params, const Ring& ring, Epilogue& epilogue, Sums& sums, const Work& work,
+                              Coord mine, int warp) {
+    if constexpr (splits_k) {
+      const ClusterSums<checked> share(ring.inbox(), ring.inbox_barrier(warp), warp);
+      if (work.origin.row + mine.row < params.m && work.origin.col + mine.col < params.n) share.exchange(sums);
+      epilogue.store(sums, work, mine, share);
+    } else {
+      epilogue.store(sums, work, mine);
+    }
+  }
+
   template <class Epilogue>
   static LW_DEVICE void consume(const Params& params, Ring& ring, char* epilogue_shared, int warp) {
     constexpr Tile tile = checked.tile;
     constexpr bool alternates = teams(checked) == 2;
+    constexpr bool may_pass = ignores_outside<Epilogue> && !alternates && consumers(tile) > 1;
     const int group = warp / warpgroup_warps;
     const Coord mine = consumer_origin(tile, alternates ? 0 : group);
     Epilogue epilogue(params, epilogue_shared, warp);
@@ -182,12 +208,17 @@ class WgmmaPipeline {
     wait_for_earlier_kernels();
     // Finding a tile takes several divisions, during which the tensor cores would idle. The producer has done them.
     for (Work work = next_work(); work.k_end > 0; work = next_work()) {
+      if (may_pass && (work.origin.row + mine.row >= params.m || work.origin.col + mine.col >= params.n)) {
+        epilogue.flush();
+        pass_over(ring, work);
+        continue;
+      }
       if constexpr (promotes(checked)) {
         sum_promoting(sums, ring, work, mine, epilogue, pass_turn);
       } else {
         sum(sums, ring, work, mine, epilogue, pass_turn);
       }
-      epilogue.store(sums, work, mine + Sums::warp_offset(warp));
+      store(params, ring, epilogue, sums, work, mine + Sums::warp_offset(warp), warp);
     }
     pass_turn();
     epilogue.finish();

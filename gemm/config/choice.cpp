@@ -65,7 +65,7 @@ std::vector<Shape> warp_tiles(const Config& config, const Choice& choice) {
     case PipelineKind::pingpong:
       return {block};
     case PipelineKind::wgmma:
-      return parts_of(block, {wgmma_rows, 16}, {std::max(block.m / 2, wgmma_rows), block.n}, block.k);
+      return parts_of(block, {wgmma_rows, width_step(config)}, {std::max(block.m / 2, wgmma_rows), block.n}, block.k);
     case PipelineKind::simt:
       return parts_of(block, thread,
                       {std::min(thread.m, largest_block_side) * 4, std::min(thread.n, largest_block_side) * 8},
@@ -83,34 +83,47 @@ int most_useful_stages(const Config& config) {
   return 1LL * config.tile.block.k * bytes(config.type) < widest_slab_bytes ? 4 : 3;
 }
 
-EpilogueKind usual_store(const Problem& problem, PipelineKind pipeline, PartitionKind partition) {
+EpilogueKind usual_store(const Problem& problem, PipelineKind pipeline, PartitionKind partition, Operands operands) {
   // Split-K's main kernel stores nothing of D, so it gets the store that takes no shared memory.
   if (!is_half(problem.output()) || pipeline == PipelineKind::simt || splits_every_tile(partition)) {
     return EpilogueKind::direct;
   }
-  const bool boxes = uses_wgmma(pipeline) && suits_tma_store(problem);
-  return boxes ? EpilogueKind::tma : EpilogueKind::staged;
+  if (uses_wgmma(pipeline) && suits_tma_store(problem)) return EpilogueKind::tma;
+  return operands == Operands::given ? EpilogueKind::staged : EpilogueKind::direct;
 }
 
 /// Vectors along k put both factors of half the multiply-adds in one register bank, which costs a fifth of the rate.
 /// So a large f32 problem repays transposing its operands.
-std::pair<Order, Order> usual_orders(const Problem& problem, PipelineKind pipeline) {
+std::pair<Order, Order> usual_orders(const Problem& problem, PipelineKind pipeline, Operands operands) {
   if (needs_k_contiguous(problem.type)) return {Order::row, Order::col};
   const bool large = 1.0 * problem.m * problem.n > 512 * (1.0 * problem.m + problem.n);
   if (pipeline == PipelineKind::simt && large) return {Order::col, Order::row};
-  return {problem.a_order, problem.b_order};
+  if (operands == Operands::given) return {problem.a_order, problem.b_order};
+  const auto transposed = [](Order order) { return order == Order::row ? Order::col : Order::row; };
+  return {transposed(problem.b_order), transposed(problem.a_order)};
 }
 
-/// All but the tiles within the block and the size of a copy.
+/// Drops stages until they fit, if the caller left them open. Returns the rule that is still broken.
+TileRule fit_stages(Config& config, const Choice& choice) {
+  const TileRule broken = first_violation(config).rule;
+  if (broken != TileRule::shared || choice.stages) return broken;
+  config = with_stages_within(config, limits_of(config.arch).shared_bytes_per_block);
+  return first_violation(config).rule;
+}
+
+}  // namespace
+
 Config outline(Arch arch, const Problem& problem, const Choice& choice) {
   const PipelineKind pipeline = choice.pipeline.value_or(PipelineKind::mma);
-  const PartitionKind unsplit = uses_wgmma(pipeline) ? PartitionKind::persistent : PartitionKind::grouped;
-  const PartitionKind partition = choice.partition.value_or(choice.splits ? PartitionKind::split_k : unsplit);
   const Cluster cluster = choice.cluster.value_or(Cluster{});
-  const auto [a_order, b_order] = usual_orders(problem, pipeline);
+  const Operands operands = choice.operands.value_or(Operands::given);
+  const bool persists = uses_wgmma(pipeline) && cluster.k == 1;
+  const PartitionKind unsplit = persists ? PartitionKind::persistent : PartitionKind::grouped;
+  const PartitionKind partition = choice.partition.value_or(choice.splits ? PartitionKind::split_k : unsplit);
+  const auto [a_order, b_order] = usual_orders(problem, pipeline, operands);
   Config config{
       .pipeline = pipeline,
-      .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition)),
+      .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition, operands)),
       .tile = {.block = choice.block.value_or(Shape{}),
                .cluster = cluster,
                .band = choice.band.value_or(round_up(Tile{}.band, std::clamp(cluster.m, 1, largest_cluster_side)))},
@@ -123,20 +136,11 @@ Config outline(Arch arch, const Problem& problem, const Choice& choice) {
       .scales = problem.scales(),
       .adds_c = problem.adds_c(),
       .a_count = problem.fusion.a_count,
-      .b_count = problem.fusion.b_count};
+      .b_count = problem.fusion.b_count,
+      .operands = operands};
   config.tile.stages = choice.stages.value_or(most_useful_stages(config));
   return config;
 }
-
-/// Drops stages until they fit, if the caller left them open. Returns the rule that is still broken.
-TileRule fit_stages(Config& config, const Choice& choice) {
-  const TileRule broken = first_violation(config).rule;
-  if (broken != TileRule::shared || choice.stages) return broken;
-  config = with_stages_within(config, limits_of(config.arch).shared_bytes_per_block);
-  return first_violation(config).rule;
-}
-
-}  // namespace
 
 bool suits(PipelineKind pipeline, const Problem& problem) {
   return takes(pipeline, problem.type) && (pipeline == PipelineKind::registers) == problem.fusion.combines();
@@ -188,6 +192,7 @@ Choice choice_of(const Config& config, std::optional<int> splits) {
   choice.partition = config.partition;
   if (splits_every_tile(config.partition)) choice.splits = splits;
   choice.store = config.epilogue;
+  if (config.exchanged()) choice.operands = config.operands;
   return choice;
 }
 

@@ -30,9 +30,13 @@ struct Choice {
   std::optional<PartitionKind> partition;
   std::optional<int> splits;  ///< Parts of k for split-K. A problem with fewer stages gets one part a stage.
   std::optional<EpilogueKind> store;
+  std::optional<Operands> operands;  ///< A block or warp tile without this is for the operands as given.
 
   bool operator==(const Choice&) const = default;
 };
+
+/// All of `complete` but the tiles within the block, the size of a copy and the stages that fit.
+Config outline(Arch arch, const Problem& problem, const Choice& choice);
 
 /// `choice` names a pipeline and a block. Its other gaps get the most usual values that make a legal kernel, or if
 /// none do, those that keep the most rules.

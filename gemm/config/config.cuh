@@ -47,13 +47,16 @@ LW_HD constexpr bool gives(Type type, Type out) {
 /// ldmatrix and wgmma transpose 16-bit elements only, and f32 and f64 are read without them.
 LW_HD constexpr bool needs_k_contiguous(Type type) { return bits(type) == 8 || type == Type::tf32; }
 
-/// Blocks that run together and share their loads: those along m share B, and those along n share A.
+/// Blocks that run together. Those along m share their loads of B, those along n share A, and those along k each sum a
+/// part of one tile.
 struct Cluster {
   int m = 1;
   int n = 1;
+  int k = 1;
 
   constexpr bool operator==(const Cluster&) const = default;
-  [[nodiscard]] LW_HD constexpr int size() const { return m * n; }
+  [[nodiscard]] LW_HD constexpr int tiles() const { return m * n; }
+  [[nodiscard]] LW_HD constexpr int size() const { return tiles() * k; }
 };
 
 struct Tile {
@@ -71,6 +74,8 @@ struct Tile {
 enum class PipelineKind : unsigned char { mma, wgmma, pingpong, simt, registers };
 enum class EpilogueKind : unsigned char { staged, tma, direct };
 enum class PartitionKind : unsigned char { plain, grouped, persistent, split_k, split_k_atomic, stream_k };
+/// An exchanged kernel computes Dᵀ = BᵀAᵀ, so the problem's m lies along wgmma's n, which comes in steps of 8.
+enum class Operands : unsigned char { given, exchanged };
 
 inline constexpr PipelineKind pipeline_kinds[] = {PipelineKind::wgmma, PipelineKind::pingpong, PipelineKind::mma,
                                                   PipelineKind::registers, PipelineKind::simt};
@@ -78,7 +83,9 @@ inline constexpr EpilogueKind epilogue_kinds[] = {EpilogueKind::tma, EpilogueKin
 inline constexpr PartitionKind partition_kinds[] = {PartitionKind::plain,          PartitionKind::grouped,
                                                     PartitionKind::persistent,     PartitionKind::split_k,
                                                     PartitionKind::split_k_atomic, PartitionKind::stream_k};
+inline constexpr Operands operand_roles[] = {Operands::given, Operands::exchanged};
 
+/// The tile and the orders are the kernel's own: if it is exchanged, its A is the problem's Bᵀ, and its m their n.
 struct Config {
   PipelineKind pipeline = PipelineKind::mma;
   EpilogueKind epilogue = EpilogueKind::staged;
@@ -93,8 +100,10 @@ struct Config {
   bool adds_c = false;  ///< Whether beta times C is added.
   int a_count = 1;      ///< Tensors that are combined into A as they are loaded.
   int b_count = 1;
+  Operands operands = Operands::given;
 
   constexpr bool operator==(const Config&) const = default;
+  [[nodiscard]] LW_HD constexpr bool exchanged() const { return operands == Operands::exchanged; }
 };
 
 LW_HD constexpr const char* name(PipelineKind kind) {
@@ -141,6 +150,18 @@ LW_HD constexpr const char* name(PartitionKind kind) {
       return "stream_k";
   }
   return "";
+}
+
+LW_HD constexpr const char* name(Operands operands) { return operands == Operands::given ? "given" : "exchanged"; }
+
+/// From the problem's rows and columns to the kernel's, or back.
+LW_HD constexpr Coord oriented(Operands operands, Coord at) {
+  return operands == Operands::given ? at : Coord{at.col, at.row};
+}
+
+/// The same for A and B.
+LW_HD constexpr Operand oriented(Operands operands, Operand operand) {
+  return (operands == Operands::given) == (operand == Operand::a) ? Operand::a : Operand::b;
 }
 
 LW_HD constexpr bool uses_wgmma(PipelineKind kind) {

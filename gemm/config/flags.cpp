@@ -1,6 +1,7 @@
 #include <lanewise/gemm/config/flags.hpp>
 
 #include <fmt/core.h>
+#include <algorithm>
 #include <sstream>
 #include <type_traits>
 #include <utility>
@@ -22,16 +23,18 @@ void for_each_setting(const Visit& visit) {
   visit("thread", &Choice::thread, "A thread's tile, for f32");
   visit("stages", &Choice::stages, "Stages in shared memory");
   visit("copy-bytes", &Choice::copy_bytes, "Of each cp.async: " + copy_sizes_text());
-  visit("cluster", &Choice::cluster, "Blocks that share their loads, for wgmma");
+  visit("cluster", &Choice::cluster, "For wgmma: blocks that share their loads along m and n, and that split k");
   visit("band", &Choice::band, "Tile rows that are visited together");
   visit("partition", &Choice::partition, "How blocks share the work");
   visit("splits", &Choice::splits, "Parts of k, for split-K");
   visit("store", &Choice::store, "How sums reach D");
+  visit("operands", &Choice::operands, "For wgmma: if exchanged, a tile's M counts columns of D, and its N rows");
 }
 
 const auto& all_of_kind(PipelineKind /*unused*/) { return pipeline_kinds; }
 const auto& all_of_kind(PartitionKind /*unused*/) { return partition_kinds; }
 const auto& all_of_kind(EpilogueKind /*unused*/) { return epilogue_kinds; }
+const auto& all_of_kind(Operands /*unused*/) { return operand_roles; }
 
 /// How a value of one type is written and read. This one is for the kinds.
 template <class Value>
@@ -50,11 +53,12 @@ struct Syntax<int> {
 
 template <>
 struct Syntax<Cluster> {
-  static constexpr const char* pattern = "MxN";
-  static std::string text(Cluster cluster) { return fmt::format("{}x{}", cluster.m, cluster.n); }
+  static constexpr const char* pattern = "MxN[xK]";
+  static std::string text(Cluster cluster) { return cluster_name(cluster); }
   static Cluster parse(std::string_view text, const std::string& flag) {
-    const std::vector<int> sides = support::parse_extents(text, 2, flag);
-    return {sides[0], sides[1]};
+    const bool splits = std::ranges::count(text, 'x') + std::ranges::count(text, 'X') > 1;
+    const std::vector<int> sides = support::parse_extents(text, splits ? 3 : 2, flag);
+    return {sides[0], sides[1], splits ? sides[2] : 1};
   }
 };
 
@@ -72,6 +76,10 @@ template <class Value>
 using Member = std::optional<Value> Choice::*;
 
 }  // namespace
+
+std::string cluster_name(const Cluster& cluster) {
+  return fmt::format("{}x{}", cluster.m, cluster.n) + (cluster.k == 1 ? "" : fmt::format("x{}", cluster.k));
+}
 
 std::vector<Setting> settings() {
   std::vector<Setting> all;

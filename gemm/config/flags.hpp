@@ -9,6 +9,10 @@
 namespace lw::gemm {
 
 struct Choice;
+struct Cluster;
+
+/// Such as "2x1", or "1x1x4" for one that splits k.
+std::string cluster_name(const Cluster& cluster);
 
 /// Such as "--block 128x128x64 --stages 3".
 std::string flags_of(const Choice& choice);

@@ -62,13 +62,37 @@ LW_HD constexpr int stage_bytes(const Config& config) {
 /// After wgmma's stages come their barriers and notes, in a size that keeps the epilogue's strips aligned.
 inline constexpr int ring_tail_bytes = shared_alignment;
 
-LW_HD constexpr int pipeline_bytes(const Config& config) {
-  return config.tile.stages * stage_bytes(config) + (uses_wgmma(config.pipeline) ? ring_tail_bytes : 0);
-}
-
 /// A strip is the piece of a 16-bit D that a warp passes through shared memory at a time.
 inline constexpr int strip_rows = 16;
 inline constexpr int widest_strip_cols = widest_slab_bytes / bytes(Type::bf16);
+
+LW_HD constexpr int strip_cols_within(const Tile& tile, int most) {
+  while (tile.warp.n % most != 0) most /= 2;
+  return most;
+}
+
+/// Warps whose strips TMA stores as one box. An exchanged strip is a quarter of a cache line in each of D's rows.
+LW_HD constexpr int warps_per_box(const Config& config) { return config.exchanged() ? warpgroup_warps : 1; }
+
+/// A cluster that splits k deals out a tile's boxes, so they are as small as whole cache lines of D allow.
+LW_HD constexpr int dealt_strip_cols(const Config& config) {
+  return strip_cols_within(config.tile, widest_strip_cols / warps_per_box(config));
+}
+
+/// Where a block receives the others' parts of the boxes that it is dealt.
+LW_HD constexpr int inbox_bytes(const Config& config) {
+  const int parts = config.tile.cluster.k;
+  if (parts == 1) return 0;
+  const int box_sums = warps_per_box(config) * strip_rows * dealt_strip_cols(config);
+  const int boxes = config.tile.block.m * config.tile.block.n / box_sums;
+  return round_up(ceil_div(boxes, parts) * (parts - 1) * box_sums * bytes(sum_type(config.type)), shared_alignment);
+}
+
+LW_HD constexpr int ring_bytes(const Config& config) {
+  return config.tile.stages * stage_bytes(config) + (uses_wgmma(config.pipeline) ? ring_tail_bytes : 0);
+}
+
+LW_HD constexpr int pipeline_bytes(const Config& config) { return ring_bytes(config) + inbox_bytes(config); }
 
 /// TMA reads one strip while the warp writes the next.
 LW_HD constexpr int strips_per_warp(EpilogueKind kind) {
@@ -78,6 +102,7 @@ LW_HD constexpr int strips_per_warp(EpilogueKind kind) {
 
 /// The widest, or for the tma store half that where it makes room for a stage that a short ring needs.
 LW_HD constexpr int strip_room_cols(const Config& config) {
+  if (config.tile.cluster.k > 1) return config.exchanged() ? widest_strip_cols / 2 : widest_strip_cols;
   constexpr int usual_bytes = strips_per_warp(EpilogueKind::tma) * strip_rows * widest_slab_bytes;
   const int room = limits_of(config.arch).shared_bytes_per_block - pipeline_bytes(config);
   const bool cramped = config.tile.stages <= 4 && consumer_warps(config) * usual_bytes > room;
@@ -91,10 +116,18 @@ LW_HD constexpr int tma_strip_bytes(Config config) {
 }
 
 LW_HD constexpr SharedTile strip_tile(const Config& config) {
-  int cols = strip_room_cols(config);
-  while (config.tile.warp.n % cols != 0) cols /= 2;
+  const bool dealt = config.tile.cluster.k > 1;
+  const int cols = dealt ? dealt_strip_cols(config) : strip_cols_within(config.tile, strip_room_cols(config));
   const SharedTile dense = shared_tile(strip_rows, cols, config.out == Type::f16 ? Type::f16 : Type::bf16);
   return dense.swizzled(dense.line_bytes());
+}
+
+/// What one TMA store writes. Its lines are D's rows.
+LW_HD constexpr SharedTile box_tile(const Config& config) {
+  const SharedTile strip = strip_tile(config);
+  if (!config.exchanged()) return strip;
+  return shared_tile(warps_per_box(config) * strip.rows, strip.cols, strip.type, Order::col)
+      .swizzled(widest_slab_bytes);
 }
 
 LW_HD constexpr Geometry strip_geometry(const Config& config) {

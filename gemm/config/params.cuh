@@ -47,6 +47,7 @@ struct InputKind {
 };
 
 /// Pass it as a `const __grid_constant__` parameter. Only the parts that use TMA read the maps.
+/// A, B, m and n are the kernel's own, exchanged if it is. C, D and the inputs are always the problem's.
 struct Params {
   TensorMap a_map;
   TensorMap b_map;

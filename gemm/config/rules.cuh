@@ -11,6 +11,7 @@ inline constexpr int largest_block_side = 512;
 inline constexpr int least_stages = 2;
 inline constexpr int most_stages = 16;
 inline constexpr int largest_cluster_side = 4;
+inline constexpr int largest_cluster = 8;
 
 LW_HD constexpr bool takes(PipelineKind pipeline, Type type) {
   if (pipeline == PipelineKind::simt) return type == Type::f32;
@@ -27,6 +28,11 @@ LW_HD constexpr int oldest_sm(Type type) {
 
 LW_HD constexpr bool runs_on(Arch arch, PipelineKind pipeline, Type type) {
   return uses_wgmma(pipeline) ? supports(arch, {.family = Family::wgmma}) : arch.sm >= oldest_sm(type);
+}
+
+/// Warp tiles on tensor cores are multiples of this wide.
+LW_HD constexpr int width_step(const Config& config) {
+  return uses_wgmma(config.pipeline) && is_float(config.type) ? 8 : 16;
 }
 
 /// Registers that a multiplying thread cannot do without: its sums, its operands and some for addresses.
@@ -67,8 +73,8 @@ LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
 }  // namespace detail
 
 static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 16 && largest_cluster_side == 4 &&
-                  most_combined == 4 && most_block_threads == 1024 && largest_box_side == 256 && wgmma_rows == 64 &&
-                  widest_wgmma_n == 256 && slice_bytes == 32 && widest_slab_bytes == 128,
+                  largest_cluster == 8 && most_combined == 4 && most_block_threads == 1024 && largest_box_side == 256 &&
+                  wgmma_rows == 64 && widest_wgmma_n == 256 && slice_bytes == 32 && widest_slab_bytes == 128,
               "Reword the rules below.");
 
 // RULE(name, holds, the rule, how this configuration breaks it, up to three numbers for that).
@@ -87,6 +93,8 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
        "Only the registers pipeline combines tensors, up to 4 for A and 4 for B", "there are {} and {}", config.a_count, config.b_count) \
   RULE(store, config.epilogue == EpilogueKind::direct || (is_half(config.out) && !simt && (config.epilogue != EpilogueKind::tma || wgmma)), \
        "The staged store needs tensor cores and a 16-bit D, and the tma store needs wgmma too", "", 0) \
+  RULE(exchange, !config.exchanged() || (wgmma && config.epilogue != EpilogueKind::staged), \
+       "Exchanged operands need wgmma, and the tma or direct store", "", 0) \
   RULE(size, detail::within(block.m, 4, largest_block_side) && detail::within(block.n, 4, largest_block_side) && detail::within(block.k, 4, 256) && (block.m | block.n | block.k) % 4 == 0, \
        "A block's sides must be multiples of 4, with m and n up to 512 and k up to 256", "it is {}x{}x{}", block.m, block.n, block.k) \
   RULE(stages, detail::within(tile.stages, least_stages, staged ? least_stages : most_stages), \
@@ -103,8 +111,8 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
        "The warp tile's m and n must divide the block's, and its k must equal the block's", "it is {}x{}x{}", warp.m, warp.n, warp.k) \
   RULE(warp_lanes, !simt || (detail::divides(thread.m, warp.m) && detail::divides(thread.n, warp.n) && detail::simt_threads(tile, warp) == warp_lanes), \
        "A warp tile must be exactly 32 thread tiles", "{}x{} is not", warp.m, warp.n) \
-  RULE(warp_shape, simt || (detail::divides(16, warp.m) && detail::divides(16, warp.n)), \
-       "On tensor cores a warp tile's m and n must be multiples of 16", "it is {}x{}", warp.m, warp.n) \
+  RULE(warp_shape, simt || (detail::divides(16, warp.m) && detail::divides(width_step(config), warp.n)), \
+       "On tensor cores a warp tile's m and n must be multiples of 16, or n of 8 for wgmma on floats", "it is {}x{}", warp.m, warp.n) \
   RULE(warpgroup_shape, !wgmma || (detail::divides(wgmma_rows, warp.m) && warp.n <= widest_wgmma_n), \
        "For wgmma the warp tile is a warpgroup's, so its m must be a multiple of 64 and its n at most 256", "it is {}x{}", warp.m, warp.n) \
   RULE(threads, wgmma || threads(config) <= most_block_threads, \
@@ -131,8 +139,10 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
        "Each thread must copy the same number of whole pieces of B", "its stage is {} bytes over {} threads in {}-byte pieces", detail::dense_bytes(b()), threads(config), tile.copy_bytes) \
   RULE(copy_lines, wgmma || (detail::copies_whole_lines(config, a()) && detail::copies_whole_lines(config, b())), \
        "One copy by every thread must cover an equal share of a stage's lines, in eights on tensor cores", "it covers {} bytes, with lines of {} in A and {} in B", detail::pass_bytes(config), a().slab_bytes, b().slab_bytes) \
-  RULE(cluster, detail::within(tile.cluster.m, 1, largest_cluster_side) && detail::within(tile.cluster.n, 1, largest_cluster_side) && tile.cluster.size() <= (wgmma ? 8 : 1), \
-       "A cluster needs wgmma, and holds at most 4 blocks a side and 8 in all", "it is {}x{}", tile.cluster.m, tile.cluster.n) \
+  RULE(cluster, detail::within(tile.cluster.m, 1, largest_cluster_side) && detail::within(tile.cluster.n, 1, largest_cluster_side) && detail::within(tile.cluster.k, 1, largest_cluster) && tile.cluster.size() <= (wgmma ? largest_cluster : 1), \
+       "A cluster needs wgmma, and holds at most 4 blocks along m or n, and 8 in all", "it is {}x{}x{}", tile.cluster.m, tile.cluster.n, tile.cluster.k) \
+  RULE(cluster_split, tile.cluster.k == 1 || one_tile_each(config.partition), \
+       "A cluster that splits k sums one tile, so it needs the plain or grouped partitioner", "", 0) \
   RULE(boxes, !wgmma || (detail::makes_boxes(config, Operand::a) && detail::makes_boxes(config, Operand::b)), \
        "TMA needs each block's share of a stage to be a multiple of 8 lines, and at most 256", "A's is {} and B's {}", box_lines(config, Operand::a), box_lines(config, Operand::b)) \
   RULE(band, detail::divides(tile.cluster.m, tile.band) && tile.band <= 1024, \

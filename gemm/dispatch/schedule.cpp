@@ -18,7 +18,7 @@ bool batches_stack(const Config& config, const Problem& problem, Operand operand
   if (matrix.batch_bytes == 0) return true;
   return matrix.batch_bytes % matrix.pitch_bytes == 0 &&
          bytes_of(matrix, problem.batches) / matrix.pitch_bytes <= largest_extent &&
-         (k_is_contiguous(config, operand) || problem.k % config.tile.block.k == 0);
+         (k_is_contiguous(config, oriented(config.operands, operand)) || problem.k % config.tile.block.k == 0);
 }
 
 }  // namespace
@@ -26,7 +26,9 @@ bool batches_stack(const Config& config, const Problem& problem, Operand operand
 std::optional<Repacking> repacking_of(const Config& config, const Problem& problem, Operand operand) {
   if (problem.flops() == 0) return std::nullopt;
   const bool wgmma = uses_wgmma(config.pipeline);
-  const bool transposes = factor_of(config, operand).order != problem.factor(operand).order;
+  const bool along_k = k_is_contiguous(config, oriented(config.operands, operand));
+  const bool transposes =
+      along_k != (problem.factor(operand).order == (operand == Operand::a ? Order::row : Order::col));
   const bool readable = wgmma ? lines_start_aligned(problem, operand) && batches_stack(config, problem, operand)
                               : is_aligned(problem, operand, config.tile.copy_bytes);
   if (readable && !transposes) return std::nullopt;
@@ -34,7 +36,7 @@ std::optional<Repacking> repacking_of(const Config& config, const Problem& probl
   GlobalMatrix to = matrix_of(problem, operand);
   const int batches = to.batch_bytes == 0 ? 1 : problem.batches;
   if (transposes) std::swap(to.lines, to.line_elements);
-  if (wgmma && batches > 1 && !k_is_contiguous(config, operand)) to.lines = round_up(to.lines, config.tile.block.k);
+  if (wgmma && batches > 1 && !along_k) to.lines = round_up(to.lines, config.tile.block.k);
   if (wgmma && 1LL * to.lines * batches > largest_extent) {
     throw BadInput("This GEMM's batches have more lines than one tensor map holds, so split it.");
   }
@@ -104,15 +106,19 @@ int split_last_wave(Schedule& schedule, int steps, int resident) {
 Schedule schedule_of(const Config& config, const Problem& problem, int resident, std::optional<int> splits) {
   if (!problem.has_output()) return {};
   const Tile& tile = config.tile;
-  const TileOrder order(tile, problem.m, problem.n, problem.batches);
+  const TileOrder order = tile_order(config, problem);
   const double blocks = 1.0 * order.rows() * order.cols() * tile.cluster.size() * problem.batches;
   require_countable(problem.k == 0 || splits_every_tile(config.partition) ? blocks * finish_blocks(tile) : blocks);
   const int tiles = order.count();
-  const auto finishing = [&] { return tiles * tile.cluster.size() * finish_blocks(tile); };
+  const auto finishing = [&] { return tiles * tile.cluster.tiles() * finish_blocks(tile); };
   if (problem.k == 0) return {.tiles = tiles, .finish_blocks = finishing()};
 
   Schedule schedule{.tiles = tiles, .clusters = tiles, .whole_tiles = tiles};
   const int steps = ceil_div(problem.k, tile.block.k);
+  if (steps < tile.cluster.k) {
+    throw BadInput(fmt::format("A cluster of {} along k needs a stage for each block, so k must be more than {}.",
+                               tile.cluster.k, (tile.cluster.k - 1) * tile.block.k));
+  }
   std::size_t slots = 0;
   if (config.partition == PartitionKind::persistent) schedule.clusters = even_waves(tiles, resident);
   if (splits_every_tile(config.partition)) slots = split_every_tile(schedule, config, steps, resident, splits);

@@ -6,6 +6,7 @@
 #include <string>
 
 #include <lanewise/gemm/config/problem.hpp>
+#include <lanewise/gemm/config/tile_order.cuh>
 #include <lanewise/runtime/compiler/compiler.hpp>
 
 namespace lw::gemm {
@@ -18,11 +19,17 @@ struct Repacking {
   [[nodiscard]] std::size_t bytes() const { return bytes_of(to, batches); }
 };
 
+/// `operand` is the problem's A or B.
 std::optional<Repacking> repacking_of(const Config& config, const Problem& problem, Operand operand);
 
 /// The kernels that repack operands. `repack_kernel_name` picks one.
 runtime::Source repack_source(Arch target);
 std::string repack_kernel_name(int element_bytes);
+
+inline TileOrder tile_order(const Config& config, const Problem& problem) {
+  const Coord extents = oriented(config.operands, {problem.m, problem.n});
+  return {config.tile, extents.row, extents.col, problem.batches};
+}
 
 struct Schedule {
   int tiles = 0;        ///< Cluster-sized, over all batches.
@@ -34,7 +41,7 @@ struct Schedule {
 };
 
 /// `resident` clusters fit on the GPU at once. Split-K fills them unless `splits` is given. Throws BadInput for more
-/// tiles than a grid holds.
+/// tiles than a grid holds, or fewer stages than the blocks that split k.
 Schedule schedule_of(const Config& config, const Problem& problem, int resident, std::optional<int> splits = {});
 
 }  // namespace lw::gemm

@@ -51,7 +51,7 @@ constexpr double split_sector_store = 1.44;
 
 // L2 and memory
 constexpr double traffic_sharpness = 2.64;
-constexpr double l2_line = 0.00679;
+constexpr double l2_line = 0.009;
 constexpr std::array<double, 3> l2_factor{1, 1.47, 1.55};
 constexpr double merged_a = 0.75;
 constexpr double stream_k_l2 = 1.04;
@@ -122,24 +122,24 @@ class Model {
   /// read the same B only where tiles come in pairs.
   [[nodiscard]] bool paired() const {
     const bool drifts = config_.partition == PartitionKind::stream_k || (teams(config_) == 2 && slow_epilogue() > 0);
-    return cluster_.size() == 1 && blocks_down_ % 2 == 0 && !drifts && b_misalignment_ < 2;
+    return cluster_.tiles() == 1 && blocks_down_ % 2 == 0 && !drifts && b_misalignment_ < 2;
   }
 
   [[nodiscard]] double line_time(std::size_t misalignment) const {
     double time = sent_line.at(misalignment) * std::lerp(empty_gpu, 1.0, busy_);
-    if (cluster_.size() == 1 && misalignment == 0 && !paired()) time *= unpaired;
-    if (cluster_.size() == 1 && misalignment == 1) time *= unicast_straddling;
+    if (cluster_.tiles() == 1 && misalignment == 0 && !paired()) time *= unpaired;
+    if (cluster_.tiles() == 1 && misalignment == 1) time *= unicast_straddling;
     return time;
   }
 
   /// Over a long k, blocks that no cluster holds in step drift apart, and their reads are merged less often.
   [[nodiscard]] double landing_time(std::size_t misalignment) const {
-    const bool drifts = cluster_.size() == 1 && misalignment == 0;
+    const bool drifts = cluster_.tiles() == 1 && misalignment == 0;
     return landed_line.at(misalignment) * (drifts ? 1 + unicast_drift * std::min(steps_ / 96, 1.0) : 1);
   }
 
   [[nodiscard]] double stage() const {
-    const bool clustered = cluster_.size() > 1;
+    const bool clustered = cluster_.tiles() > 1;
     const double lone_cost = promotes(config_) ? lone_promotion_factor : 1 + lone_warpgroup;
     const double sent = std::min(1.0 * tile_.block.m / cluster_.n, m_) * line_time(a_misalignment_) +
                         std::min(1.0 * tile_.block.n / cluster_.m, n_) * line_time(b_misalignment_);
@@ -147,7 +147,7 @@ class Model {
                           std::lerp(empty_gpu_landing, 1.0, busy_);
     const double team_cost = teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + short_pingpong : 1;
     return soft_max(stage_sharpness, {depth_ * multiplies_ * multiply * (lone_ ? lone_cost : team_cost),
-                                      stage_issue + issue_for_each_block * cluster_.size() + depth_ * sent,
+                                      stage_issue + issue_for_each_block * cluster_.tiles() + depth_ * sent,
                                       depth_ * landed, depth_ * (lines_read_ + rows_ + cols_) * shared_line,
                                       latency * (clustered ? 1 + cluster_latency : 1) / (tile_.stages - 1)}) *
            (clustered ? 1 + cluster_stage : 1);
@@ -174,8 +174,9 @@ class Model {
     const bool split = splits_every_tile(config_.partition);
     const int whole = ceil_div(split ? schedule_.tiles * schedule_.parts : schedule_.whole_tiles,
                                std::min(schedule_.clusters, std::max(sms_ / cluster_.size(), 1)));
-    const double stages = split ? whole * std::ceil(steps_ / schedule_.parts)
-                                : whole * steps_ + std::ceil(shared_tiles_ * steps_ / schedule_.parts);
+    const double stages =
+        split ? whole * std::ceil(steps_ / schedule_.parts)
+              : whole * std::ceil(steps_ / cluster_.k) + std::ceil(shared_tiles_ * steps_ / schedule_.parts);
     const int changes = whole + (shared_tiles_ > 0 ? 1 : 0) - 1;
     const bool hidden = teams(config_) == 2;
     const double storing =
@@ -227,6 +228,7 @@ class Model {
     }
     const double last_tile =
         stored() * last_element + last_strip * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols_ + slow_epilogue();
+    if (cluster_.k > 1) return last_tile / cluster_.k + 100 + 0.09 * elements * (cluster_.k - 1) / cluster_.k;
     if (shared_tiles_ == 0) return last_tile;
     return last_tile + relay +
            elements * (relay_element + relay_part_element * std::ceil(schedule_.parts / shared_tiles_));
@@ -238,24 +240,26 @@ class Model {
   int sms_;
   Tile tile_ = config_.tile;
   Cluster cluster_ = tile_.cluster;
-  double m_ = problem_.m;
-  double n_ = problem_.n;
+  Coord extents_ = oriented(config_.operands, {problem_.m, problem_.n});
+  double m_ = extents_.row;
+  double n_ = extents_.col;
   double line_bytes_ = 1.0 * problem_.k * bytes(problem_.type);
   double steps_ = ceil_div(problem_.k, tile_.block.k);
   double depth_ = 1.0 * tile_.block.k * bytes(problem_.type) / widest_slab_bytes;
-  double rows_ = std::min(tile_.block.m, problem_.m);
-  double cols_ = std::min(tile_.block.n, problem_.n);
+  double rows_ = std::min(tile_.block.m, extents_.row);
+  double cols_ = std::min(tile_.block.n, extents_.col);
   double busy_ = std::min(1.0, 1.0 * schedule_.clusters * cluster_.size() / sms_);
   bool lone_ = teams(config_) * consumers(tile_) == 1;
-  int strip_cols_ = config_.epilogue == EpilogueKind::direct ? widest_strip_cols : strip_tile(config_).cols;
-  TileOrder order_{tile_, problem_.m, problem_.n};
+  int strip_cols_ =
+      config_.epilogue == EpilogueKind::direct || config_.exchanged() ? widest_strip_cols : strip_tile(config_).cols;
+  TileOrder order_{tile_, extents_.row, extents_.col};
   int blocks_down_ = order_.rows() * cluster_.m;
   double blocks_across_ = order_.cols() * cluster_.n;
   double multiplies_ = tile_.block.m * tile_.block.n / 32.0;  ///< Cycles of the tensor cores, for one line's depth.
   double lines_read_ = 1.0 * tile_.block.m / wgmma_rows * tile_.block.n / tile_.warp.n * (wgmma_rows + tile_.warp.n);
   double shared_tiles_ = config_.partition == PartitionKind::stream_k ? schedule_.tiles - schedule_.whole_tiles : 0;
-  std::size_t a_misalignment_ = misalignment_of(Operand::a);
-  std::size_t b_misalignment_ = misalignment_of(Operand::b);
+  std::size_t a_misalignment_ = misalignment_of(oriented(config_.operands, Operand::a));
+  std::size_t b_misalignment_ = misalignment_of(oriented(config_.operands, Operand::b));
   bool splits_sectors_ = misalignment(matrix_of(problem_, Operand::d).pitch_bytes) == 2;
 };
 

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include <lanewise/fragments/matrix_move_for.cuh>
+#include <lanewise/gemm/config/flags.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/spelling.cuh>
 #include <lanewise/support/cache.hpp>
@@ -35,14 +36,15 @@ std::vector<Form> atoms_of(const Config& config) {
   if (config.pipeline != PipelineKind::simt) forms.push_back(multiply_form(config));
   for (const Operand operand : {Operand::a, Operand::b}) add_loads(forms, config, operand);
   if (uses_wgmma(config.pipeline)) {
-    const BarrierOp release = config.tile.cluster.size() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;
+    const BarrierOp release = config.tile.cluster.tiles() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;
     for (const BarrierOp op :
          {BarrierOp::init, BarrierOp::arrive_expect_tx, BarrierOp::try_wait_parity, BarrierOp::arrive, release}) {
       add_once(forms, {.family = Family::mbarrier, .barrier_op = op});
     }
   }
   if (config.epilogue == EpilogueKind::tma) {
-    add_once(forms, matrix_move_for(Family::stmatrix, strip_geometry(config), strip_tile(config), registers_per_move));
+    add_once(forms, matrix_move_for(Family::stmatrix, strip_geometry(config), box_tile(config),
+                                    std::min(registers_per_move, strip_tile(config).cols / 4)));
     add_once(forms, box_copy_form(Direction::store));
   }
   return forms;
@@ -151,20 +153,21 @@ std::string initialiser(Shape shape) { return fmt::format("{{.m = {}, .n = {}, .
 std::string initialiser(const Tile& tile) {
   const auto& [block, warp, stages, cluster, band, thread, copy_bytes] = tile;
   return fmt::format(
-      "{{.block = {}, .warp = {}, .stages = {}, .cluster = {{.m = {}, .n = {}}}, .band = {}, .thread = {}, "
+      "{{.block = {}, .warp = {}, .stages = {}, .cluster = {{.m = {}, .n = {}, .k = {}}}, .band = {}, .thread = {}, "
       ".copy_bytes = {}}}",
-      initialiser(block), initialiser(warp), stages, cluster.m, cluster.n, band, initialiser(thread), copy_bytes);
+      initialiser(block), initialiser(warp), stages, cluster.m, cluster.n, cluster.k, band, initialiser(thread),
+      copy_bytes);
 }
 
 std::string initialiser(const Config& config) {
-  const auto& [pipeline, epilogue, tile, type, a_order, b_order, out, partition, arch, scales, adds_c, a_count,
-               b_count] = config;
+  const auto& [pipeline, epilogue, tile, type, a_order, b_order, out, partition, arch, scales, adds_c, a_count, b_count,
+               operands] = config;
   return fmt::format(
       "{{.pipeline = PipelineKind::{}, .epilogue = EpilogueKind::{}, .tile = {}, .type = lw::Type::{}, "
       ".a_order = lw::Order::{}, .b_order = lw::Order::{}, .out = lw::Type::{}, .partition = PartitionKind::{}, "
-      ".arch = {{{}}}, .scales = {}, .adds_c = {}, .a_count = {}, .b_count = {}}}",
+      ".arch = {{{}}}, .scales = {}, .adds_c = {}, .a_count = {}, .b_count = {}, .operands = Operands::{}}}",
       name(pipeline), name(epilogue), initialiser(tile), lw::name(type), lw::name(a_order), lw::name(b_order),
-      lw::name(out), name(partition), arch.sm, scales, adds_c, a_count, b_count);
+      lw::name(out), name(partition), arch.sm, scales, adds_c, a_count, b_count, name(operands));
 }
 
 /// The functor and the inputs, as `Finish` takes them.
@@ -237,8 +240,8 @@ std::string kernel_name(const Config& config, const Fusion& fusion) {
                       tile.block.k, tile.warp.m, tile.warp.n);
   if (tile.thread != Shape{}) text += fmt::format("_t{}x{}x{}", tile.thread.m, tile.thread.n, tile.thread.k);
   if (tile.copy_bytes != chunk_bytes) text += fmt::format("_copy{}", tile.copy_bytes);
-  text +=
-      fmt::format("_s{}_c{}x{}_b{}_{}", tile.stages, tile.cluster.m, tile.cluster.n, tile.band, name(config.epilogue));
+  text += fmt::format("_s{}_c{}_b{}_{}", tile.stages, cluster_name(tile.cluster), tile.band, name(config.epilogue));
+  if (config.exchanged()) text += "_exchanged";
   if (config.partition != PartitionKind::persistent) text += fmt::format("_{}", name(config.partition));
   return text + fusion_suffix(config, fusion);
 }

@@ -57,6 +57,16 @@ std::vector<Case> cases() {
       {"alpha_beta", "--pipeline wgmma --store tma", {.m = 72, .n = 72, .k = 72, .ldd = 80, .alpha = 0.5, .beta = -2}},
       {"bias_gelu_tanh_residual", "--pipeline pingpong", {.m = 136, .n = 72, .k = 72, .fusion = {.bias = true, .activation = Activation::gelu_tanh, .residual = true}}},
       {"own_functor", "--pipeline mma", {.m = 40, .n = 40, .k = 40, .fusion = sample}},
+      {"exchanged", "--pipeline wgmma --block 128x40x64 --operands exchanged --partition persistent", {75, 136, 104}},
+      {"exchanged_held_strips", "--pipeline wgmma --block 128x136x64 --cluster 1x2 --operands exchanged --partition persistent", {.m = 150, .n = 264, .k = 136, .b_order = row}},
+      {"exchanged_fused", "--pipeline pingpong --block 64x32x64 --operands exchanged", {.m = 70, .n = 136, .k = 72, .beta = 1, .fusion = sample}},
+      {"exchanged_direct", "--pipeline wgmma --block 64x24x32 --operands exchanged --partition stream_k", {.m = 29, .n = 67, .k = 168, .type = tf32, .a_order = col}, 2},
+      {"exchanged_split_k", "--pipeline wgmma --block 64x16x64 --operands exchanged --splits 2", {.m = 13, .n = 72, .k = 200, .batches = 2, .fusion = {.bias = true}}, 2},
+      {"split_in_a_cluster", "--pipeline wgmma --block 128x128x64 --cluster 1x1x2", {136, 104, 200}},
+      {"split_in_three_exchanged", "--pipeline wgmma --block 64x56x64 --cluster 1x1x3 --operands exchanged", {.m = 50, .n = 88, .k = 264, .fusion = {.bias = true, .activation = Activation::relu}}, 1, 90, 3},
+      {"split_beside_multicast", "--pipeline wgmma --block 64x32x128 --cluster 2x1x2 --stages 2 --store direct", {72, 40, 656, s8}, 1, 90, 4},
+      {"split_fp8_staged", "--pipeline wgmma --block 64x48x128 --cluster 1x1x4 --store staged", {20, 45, 400, e4m3}, 1, 90, 4},
+      {"split_empty_k", "--pipeline wgmma --block 64x32x64 --cluster 1x1x2 --operands exchanged", {.m = 40, .n = 72, .k = 0, .beta = 1}},
       {"empty_k", "", {.m = 40, .n = 40, .k = 0, .beta = 1, .fusion = {.activation = Activation::silu}}},
   };
   // clang-format on

@@ -36,7 +36,7 @@ TEST(GemmErrorBound, IsWellBelowWhatSixteenProductsAdd) {
   EXPECT_LT(share_of_a_slice(Type::bf16, 65536), 0.6);
 }
 
-TEST(GemmCases, SpanEveryFeatureOnAtMost200Kernels) {
+TEST(GemmCases, SpanEveryFeatureOnAtMost250Kernels) {
   const runtime::Device hopper{
       .arch = {90}, .compile_target = {90}, .sm_count = 132, .shared_bytes_per_block = 227 << 10};
   const std::vector<GemmCase> cases = gemm_cases(hopper, 2000, 1);
@@ -47,14 +47,35 @@ TEST(GemmCases, SpanEveryFeatureOnAtMost200Kernels) {
     EXPECT_NO_THROW(gemm::validate(one.problem));
     kernels.insert(gemm::kernel_name(one.config, one.problem.fusion));
     pairs.emplace(one.config.pipeline, one.config.partition);
-    all += " " + gemm::describe(one.problem);
+    all += " " + gemm::describe(one.problem) + " " + gemm::kernel_name(one.config);
   }
   EXPECT_EQ(cases.size(), 2000);
-  EXPECT_LE(kernels.size(), 200);
+  EXPECT_LE(kernels.size(), 250);
   EXPECT_EQ(pairs.size(), 5 * 6 - 2);  // Ping-pong needs several tiles a block.
-  for (const char* feature :
-       {" 0x", "x0x", "x0 ", "e5m2 nt", "f64 tt", "-> s32", "0 batches", "stride_a 0", "ldc", "alignment 1", "scaled",
-        "gelu_tanh", "silu", "residual", "of 3 inputs", "A = SquareFirst of 4", "B = sum of 3"}) {
+  for (const char* feature : {" 0x",
+                              "x0x",
+                              "x0 ",
+                              "e5m2 nt",
+                              "f64 tt",
+                              "-> s32",
+                              "0 batches",
+                              "stride_a 0",
+                              "ldc",
+                              "alignment 1",
+                              "scaled",
+                              "gelu_tanh",
+                              "silu",
+                              "residual",
+                              "of 3 inputs",
+                              "A = SquareFirst of 4",
+                              "B = sum of 3",
+                              "tma_exchanged",
+                              "direct_exchanged",
+                              "exchanged_stream_k",
+                              "exchanged_split_k",
+                              "_c1x1x3",
+                              "_c2x1x2",
+                              "x120x"}) {
     EXPECT_NE(all.find(feature), std::string::npos) << feature;
   }
   EXPECT_GT(1LL * cases.back().problem.m * cases.back().problem.n, 1LL << 31);

@@ -173,6 +173,29 @@ GemmCase draw_kernel(Dice& dice, const runtime::Device& device, TypedPipeline ki
   }
 }
 
+/// `family`'s kernel with its operands exchanged, a width in eights or k split in its cluster, where that is legal.
+gemm::Config draw_policies(Dice& dice, const runtime::Device& device, const GemmCase& family) {
+  if (!gemm::uses_wgmma(family.config.pipeline) || dice.one_in(4)) return family.config;
+  for (int attempt = 0; attempt < 20; ++attempt) {
+    const gemm::Tile& tile = family.config.tile;
+    gemm::Choice choice = gemm::choice_of(family.config);
+    choice.warp.reset();
+    choice.stages.reset();
+    if (!dice.one_in(3)) choice.operands = gemm::Operands::exchanged;
+    if (dice.one_in(2)) choice.block = {tile.block.m, tile.block.n - 8, tile.block.k};
+    if (gemm::one_tile_each(family.config.partition) || dice.one_in(4)) {
+      choice.cluster = dice.among<gemm::Cluster>({{1, 1, 2}, {1, 1, 3}, {1, 1, 4}, {1, 1, 8}, {2, 1, 2}, {1, 2, 2}});
+      choice.partition = gemm::PartitionKind::grouped;
+    } else if (dice.one_in(8)) {
+      choice.cluster = {1, 3};
+    }
+    if (choice.operands && choice.store == gemm::EpilogueKind::staged) choice.store = gemm::EpilogueKind::direct;
+    const gemm::Config config = gemm::complete(device.arch, family.problem, choice);
+    if (is_legal(config) && shared_bytes(config) <= device.shared_bytes_per_block) return config;
+  }
+  return family.config;
+}
+
 }  // namespace
 
 std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::uint64_t seed) {
@@ -184,6 +207,7 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
     }
   }
   Dice dice(seed);
+  Dice policy_dice(~seed);  // Its own, so that a seed's problems do not change with the policies.
   const std::vector<TypedPipeline> kinds = kinds_for(device.arch);
   const int small = count - static_cast<int>(huge.size());
   const int kernels = std::min(ceil_div(small, 10), most_fuzzed_kernels - static_cast<int>(huge.size()));
@@ -193,7 +217,13 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
     const std::size_t kind = i % kinds.size();
     const GemmCase family =
         draw_kernel(dice, device, kinds[kind], partitions[(kind + i / kinds.size()) % partitions.size()]);
-    while (cases.size() < (i + 1) * small / kernels) cases.push_back(draw_case(dice, family));
+    const gemm::Config varied = draw_policies(policy_dice, device, family);
+    while (cases.size() < (i + 1) * small / kernels) {
+      GemmCase& drawn = cases.emplace_back(draw_case(dice, family));
+      const int stages = ceil_div(drawn.problem.k, varied.tile.block.k);
+      if (stages == 0 || stages >= varied.tile.cluster.k) drawn.config = varied;
+      if (!gemm::splits_every_tile(drawn.config.partition)) drawn.splits.reset();
+    }
   }
   cases.insert(cases.end(), huge.begin(), huge.end());
   return cases;

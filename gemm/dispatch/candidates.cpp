@@ -1,0 +1,181 @@
+#include <lanewise/gemm/dispatch/candidates.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/ptx_atoms/h100.cuh>
+
+namespace lw::gemm {
+namespace {
+
+std::vector<Shape> blocks_of(const std::vector<std::pair<int, std::vector<int>>>& widths_by_height, int k) {
+  std::vector<Shape> blocks;
+  for (const auto& [m, widths] : widths_by_height) {
+    for (const int n : widths) blocks.push_back({m, n, k});
+  }
+  return blocks;
+}
+
+/// Blocks that suit a pipeline. Those that the type makes illegal drop out later.
+std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
+  const int k = usual_depth(type);
+  switch (pipeline) {
+    case PipelineKind::wgmma:
+      // Many widths, so that some count of tiles just fills the GPU's last wave.
+      return blocks_of({{128, {256, 224, 192, 160, 144, 128, 112, 96, 80, 64, 48, 32}},
+                        {256, {192, 160, 144, 128, 96}},
+                        {192, {192, 160, 144, 128, 96, 64}},
+                        {64, {256, 192, 160, 128, 112, 96, 80, 64, 48, 32, 16}}},
+                       k);
+    case PipelineKind::pingpong:
+      return blocks_of({{128, {128, 192, 208}}, {192, {128}}, {64, {128}}}, k);
+    case PipelineKind::simt:
+      return {{128, 128, 16}, {64, 128, 16}, {64, 64, 16}, {32, 32, 16}};
+    case PipelineKind::registers:
+      return {{128, 128, k / 2}, {64, 64, k / 2}};
+    case PipelineKind::mma:
+      break;
+  }
+  std::vector<Shape> blocks;
+  if (type == Type::f64) blocks.push_back({128, 128, 2 * k});
+  for (const int depth : {k, k / 2}) {  // The shallow ones are for GPUs with less shared memory.
+    for (const auto& [m, n] : {std::pair{128, 256}, {128, 128}, {64, 128}, {64, 64}, {32, 64}}) {
+      if (type != Type::f64 || n < 256) blocks.push_back({m, n, depth});
+    }
+  }
+  return blocks;
+}
+
+std::vector<Shape> exchanged_blocks(PipelineKind pipeline, Type type) {
+  const int k = usual_depth(type);
+  if (pipeline == PipelineKind::pingpong) return blocks_of({{128, {104, 128, 160, 200}}}, k);
+  return blocks_of({{64, {8, 16, 24, 32, 40, 48, 64, 80, 96, 128}},
+                    {128, {8,   16,  32,  48,  64,  72,  80,  88,  96,  104, 112, 120, 136,
+                           144, 152, 160, 168, 176, 184, 192, 200, 208, 224, 240, 256}},
+                    {192, {48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208}},
+                    {256, {32, 64, 80, 96, 104, 112, 128, 136, 144, 160, 176, 200}}},
+                   k);
+}
+
+/// Each block and the operands that it is for.
+std::vector<Choice> blocks_and_operands(const Problem& problem, const Choice& choice) {
+  const PipelineKind pipeline = choice.pipeline.value_or(PipelineKind::mma);
+  const bool open = !choice.block && !choice.warp && uses_wgmma(pipeline);
+  std::vector<Choice> found;
+  const auto add = [&](const std::vector<Shape>& blocks, std::optional<Operands> operands) {
+    for (const Shape block : blocks) {
+      found.emplace_back(choice).block = block;
+      found.back().operands = operands;
+      // A small tile's stage is over so soon that its barriers count, so it is tried twice as deep.
+      if (!open || block.m + block.n > 144) continue;
+      found.push_back(found.back());
+      found.back().block = {block.m, block.n, 2 * block.k};
+    }
+  };
+  const bool only_exchanged = open && choice.operands == Operands::exchanged;
+  if (!only_exchanged) add(blocks_to_try(pipeline, problem.type, choice), choice.operands);
+  // Without TMA, a transposed store of 16-bit elements fills only half of each sector.
+  const bool stores_well = !is_half(problem.output()) || suits_tma_store(problem);
+  if (only_exchanged || (open && !choice.operands && stores_well))
+    add(exchanged_blocks(pipeline, problem.type), Operands::exchanged);
+  return found;
+}
+
+std::vector<std::optional<Cluster>> clusters_to_try(const Choice& choice) {
+  const PipelineKind pipeline = choice.pipeline.value_or(PipelineKind::mma);
+  if (choice.cluster || !uses_wgmma(pipeline)) return {choice.cluster};
+  const Shape block = choice.block.value_or(Shape{});
+  const bool exchanged = choice.operands == Operands::exchanged;
+  std::vector<std::optional<Cluster>> clusters{Cluster{}, Cluster{2, 1}, Cluster{1, 2}};
+  if (choice.splits || splits_tiles(choice.partition.value_or(PartitionKind::plain))) return clusters;
+  if (block.n > 32) clusters.emplace_back(Cluster{2, 2});
+  if (pipeline == PipelineKind::pingpong) return clusters;
+  if (block.n > 32 && exchanged) clusters.insert(clusters.end(), {Cluster{1, 3}, Cluster{1, 4}});
+  if (block.n > 32 && block.n <= 192 && block.m <= 192 && !exchanged)
+    clusters.insert(clusters.end(), {Cluster{2, 4}, Cluster{4, 2}});
+  if (!one_tile_each(choice.partition.value_or(PartitionKind::plain))) return clusters;
+  for (const int parts : {2, 3, 4, 8}) {
+    if (block.m * block.n <= (parts == 2 ? 128 * 208 : parts == 8 ? 64 * 64 : 128 * 128))
+      clusters.emplace_back(Cluster{1, 1, parts});
+  }
+  if (block.m * block.n <= 128 * 128 && block.n > 32)
+    clusters.insert(clusters.end(), {Cluster{2, 1, 2}, Cluster{1, 2, 2}});
+  return clusters;
+}
+
+std::vector<std::optional<PartitionKind>> partitions_to_try(const Choice& choice) {
+  const bool fixed = choice.partition || choice.splits || choice.cluster.value_or(Cluster{}).k > 1;
+  if (fixed || choice.pipeline == PipelineKind::pingpong) return {choice.partition};
+  if (choice.operands == Operands::exchanged) return {std::nullopt, PartitionKind::stream_k};
+  return {std::nullopt, PartitionKind::split_k, PartitionKind::stream_k};
+}
+
+constexpr int flat_band = 2;
+
+bool may_be_flat(PipelineKind pipeline, Cluster cluster) {
+  return uses_wgmma(pipeline) && cluster.size() == cluster.m && cluster.m <= flat_band;
+}
+
+/// While B stays in L2, a flat band costs no more reads of memory, and gives neighbouring SMs the same lines of A.
+bool has_usual_band(const runtime::Device& device, const Problem& problem, const Config& config, Coord extents) {
+  const Tile& tile = config.tile;
+  const bool several_waves = 1.0 * problem.m * problem.n > 1.0 * device.sm_count * tile.block.m * tile.block.n;
+  const bool b_stays = 4.0 * extents.col * problem.k * bytes(problem.type) <= device.l2_bytes;
+  const bool flat = may_be_flat(config.pipeline, tile.cluster) && !config.exchanged() && several_waves && b_stays;
+  return flat == (tile.band == flat_band);
+}
+
+/// Clusters of more than 2 leave SMs idle, and how many of them fit is known only for a whole H100.
+bool has_usual_cluster(const runtime::Device& device, const Problem& problem, const Tile& tile, Coord extents) {
+  const Cluster cluster = tile.cluster;
+  if (device.sm_count < (cluster.size() > 2 ? h100_sms : cluster.size())) return false;
+  const double tiles = 1.0 * problem.m * problem.n * problem.batches / (tile.block.m * tile.block.n);
+  if (cluster.k > 1 && (problem.k < 2 * cluster.k * tile.block.k || tiles * cluster.k > device.sm_count)) return false;
+  return (cluster.m == 1 || extents.row > 1LL * tile.block.m * (cluster.m / 2)) &&
+         (cluster.n == 1 || extents.col > 1LL * tile.block.n * (cluster.n / 2));
+}
+
+}  // namespace
+
+std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice) {
+  if (choice.block) return {*choice.block};
+  std::vector<Shape> blocks = usual_blocks(pipeline, type);
+  if (!choice.warp) return blocks;
+  const Shape warp{std::min(choice.warp->m, largest_block_side), std::min(choice.warp->n, largest_block_side),
+                   choice.warp->k};
+  for (Shape& block : blocks) block.k = warp.k;
+  blocks.insert(blocks.end(), {{2 * warp.m, 2 * warp.n, warp.k}, {2 * warp.m, warp.n, warp.k}, warp});
+  return blocks;
+}
+
+std::vector<Choice> variants_of(const Problem& problem, const Choice& choice) {
+  std::vector<Choice> variants;
+  for (Choice variant : blocks_and_operands(problem, choice)) {
+    for (const std::optional<PartitionKind> partition : partitions_to_try(variant)) {
+      variant.partition = partition;
+      variant.cluster = choice.cluster;
+      for (const std::optional<Cluster> cluster : clusters_to_try(variant)) {
+        variant.cluster = cluster;
+        variants.push_back(variant);
+        if (choice.band || !may_be_flat(choice.pipeline.value_or(PipelineKind::mma), cluster.value_or(Cluster{})))
+          continue;
+        variants.emplace_back(variant).band = flat_band;
+      }
+    }
+  }
+  return variants;
+}
+
+bool is_worth_trying(const runtime::Device& device, const Problem& problem, const Choice& choice,
+                     const Config& config) {
+  const Tile& tile = config.tile;
+  const Coord extents = oriented(config.operands, {problem.m, problem.n});
+  const bool few_tiles =
+      1.0 * problem.m * problem.n * problem.batches < 1.0 * device.sm_count * tile.block.m * tile.block.n;
+  if (!choice.partition && !choice.splits && config.partition == PartitionKind::split_k && !few_tiles) return false;
+  return (choice.band || has_usual_band(device, problem, config, extents)) &&
+         (choice.cluster || has_usual_cluster(device, problem, tile, extents));
+}
+
+}  // namespace lw::gemm

@@ -1,0 +1,246 @@
+#include <lanewise/microbench/gemm/fit_timings.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <random>
+#include <set>
+#include <thread>
+
+#include <lanewise/gemm/plan.hpp>
+#include <lanewise/microbench/gemm/suites.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/runtime/buffer.hpp>
+#include <lanewise/support/parallel.hpp>
+#include <lanewise/validators/gemm/verifier.hpp>
+#include <lanewise/validators/harness/executor.hpp>
+
+namespace lw::microbench {
+namespace {
+
+constexpr int largest_fit_side = 1 << 15;
+constexpr double most_fit_flops = 6e11;
+constexpr double most_fit_elements = 2.5e8;  ///< Of A, B and D together.
+
+Shape draw_fit_shape(std::mt19937_64& engine, int kind) {
+  const auto side = [&](double least, double most, int step) {
+    const double unit = std::ldexp(static_cast<double>(engine() >> 11), -53);
+    return step * std::max(static_cast<int>(std::lround(least * std::pow(most / least, unit) / step)), 1);
+  };
+  if (kind < 2) return {side(1, 100, 1), side(512, largest_fit_side, 128), side(512, 20000, 128)};
+  if (kind < 5) return {side(90, 6000, kind == 2 ? 32 : 1), side(768, largest_fit_side, 128), side(768, 20000, 128)};
+  if (kind < 6) return {side(128, 3000, 64), side(128, 3000, 64), side(256, largest_fit_side, 64)};
+  if (kind < 7) return {side(96, 2500, 8), side(96, 2500, 8), side(400, 12000, 8)};
+  if (kind < 9) return {side(64, 16384, 8), side(64, 16384, 8), side(64, 16384, 8)};
+  return {side(1500, 16384, 8), side(1500, 16384, 8), side(500, 16384, 8)};
+}
+
+gemm::Problem fit_problem(Shape shape) { return {shape.m, shape.n, shape.k}; }
+
+/// Times a kernel in about a millisecond, where `GemmTimer` takes a third of a second. Calls still run in a graph, on
+/// normal data from a cold L2.
+class QuickTimer {
+ public:
+  QuickTimer(const runtime::Device& device, const validators::GemmVerifier& data)
+      : l2_bytes_(device.l2_bytes), flush_(device, {64, flush_side(device), flush_side(device)}) {
+    const validators::GemmTensors tensors(filled_, 0, inputs_.data());
+    data.fill(tensors, 1);
+    runtime::wait();
+  }
+
+  [[nodiscard]] bool has_room(const gemm::Plan& plan) const { return plan.workspace_bytes() <= workspace_.size(); }
+
+  /// Of one call. Kernels that are to be compared get the same number of `calls`.
+  [[nodiscard]] double seconds(const gemm::Plan& plan, Shape shape, int calls) const {
+    const auto size = [](std::size_t rows, std::size_t cols) { return round_up<std::size_t>(2 * rows * cols, 1024); };
+    const std::size_t a_bytes = size(shape.m, shape.k);
+    const std::size_t read = a_bytes + size(shape.n, shape.k);
+    const std::size_t written = size(shape.m, shape.n);
+    const std::size_t sets = std::max<std::size_t>(ceil_div(3 * l2_bytes_, read + written), 2);
+    const runtime::Graph graph(stream_, [&] {
+      for (int i = 0; i < calls; ++i) {
+        const std::byte* a = inputs_.data() + i % sets * read;
+        plan.run({a, a + a_bytes, outputs_.data() + i % sets * written, workspace_.data()}, stream_);
+      }
+    });
+    runtime::Event start;
+    runtime::Event stop;
+    graph.launch(stream_);
+    const std::byte* far = inputs_.data() + arena_bytes;
+    flush_.run({far, far, outputs_.data(), workspace_.data()}, stream_);
+    start.record(stream_);
+    graph.launch(stream_);
+    stop.record(stream_);
+    const double all = stop.seconds_since(start);
+    // Without a rest the GPU would reach its power limit, and slow every later kernel.
+    if (all > 4e-4) std::this_thread::sleep_for(std::chrono::duration<double>(3 * (all - 3e-4)));
+    return all / calls;
+  }
+
+ private:
+  static constexpr std::size_t arena_bytes = std::size_t{1} << 30;
+  /// Of a B that fills L2 more than twice.
+  static int flush_side(const runtime::Device& device) {
+    return round_up(static_cast<int>(std::sqrt(1.25 * device.l2_bytes)), 1024);
+  }
+
+  std::size_t l2_bytes_;
+  gemm::Plan flush_;
+  gemm::Problem filled_{3 << 13, 8, 1 << 15};
+  runtime::Buffer<> inputs_{validators::GemmTensors(filled_, 0).bytes()};
+  runtime::Buffer<> outputs_{arena_bytes};
+  runtime::Buffer<> workspace_{arena_bytes / 2};
+  runtime::Stream stream_;
+};
+
+class FitSweeper {
+ public:
+  FitSweeper(const runtime::Device& device, const FitSweep& sweep)
+      : device_(device), sweep_(sweep), shapes_(fit_shapes(sweep.shapes, sweep.seed)), verifier_(device) {}
+
+  FitTimings run() {
+    FitTimings result{.machine = validators::describe_machine(device_), .l2_bytes = device_.l2_bytes};
+    const std::vector<gemm::Config> configs = likely_kernels();
+    sweep_.progress(fmt::format("compiling {} kernels", configs.size()));
+    load(configs, result);
+    const QuickTimer timer(device_, verifier_);
+    const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(sweep_.seconds);
+    for (std::size_t i = 0; i < shapes_.size() && std::chrono::steady_clock::now() < end; ++i) {
+      sweep_.progress(fmt::format("timed {} of {} shapes", i, shapes_.size()));
+      result.shapes.push_back(time(timer, shapes_[i]));
+    }
+    return result;
+  }
+
+ private:
+  /// Those that today's model most often puts near the top.
+  [[nodiscard]] std::vector<gemm::Config> likely_kernels() const {
+    std::map<std::string, std::pair<double, gemm::Config>> votes;
+    for (const Shape shape : shapes_) {
+      const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device_, fit_problem(shape));
+      for (std::size_t place = 0; place < std::min<std::size_t>(ranked.size(), 60); ++place) {
+        auto& [count, config] = votes[gemm::flags_of(gemm::choice_of(ranked[place].config))];
+        count += 1.0 / static_cast<double>(place + 2);
+        config = ranked[place].config;
+      }
+    }
+    std::multimap<double, gemm::Config, std::greater<>> by_votes;
+    for (const auto& [flags, vote] : votes) by_votes.insert(vote);
+    std::vector<gemm::Config> configs;
+    for (const auto& [count, config] : by_votes) {
+      if (std::ssize(configs) < sweep_.kernels) configs.push_back(config);
+    }
+    return configs;
+  }
+
+  /// Compiles them, and verifies each on one ragged problem that is deep enough for any cluster.
+  void load(std::span<const gemm::Config> configs, FitTimings& result) {
+    const gemm::Problem problem{777, 1096, 2120};
+    std::vector<std::optional<gemm::Kernel>> built(configs.size());
+    std::vector<std::string> failures(configs.size());
+    support::parallel_for(configs.size(), [&](std::size_t i) {
+      try {
+        built[i].emplace(device_, configs[i]);
+      } catch (const runtime::CompileError& error) {
+        failures[i] = error.what();
+      }
+    });
+    std::vector<validators::GemmCandidate> candidates;
+    for (const std::optional<gemm::Kernel>& kernel : built) {
+      if (kernel) candidates.push_back(validators::candidate_of({*kernel, problem}));
+    }
+    const std::vector<validators::GemmVerdict> verdicts = verifier_.verify(problem, candidates);
+    for (std::size_t i = 0, next = 0; i < configs.size(); ++i) {
+      const std::string flags = gemm::flags_of(gemm::choice_of(configs[i]));
+      const std::optional<gemm::Kernel>& kernel = built[i];
+      if (kernel) failures[i] = verdicts[next++].failure;
+      if (!kernel || !failures[i].empty()) {
+        result.failures.push_back(flags + ": " + failures[i]);
+        continue;
+      }
+      indices_.emplace(flags, kernels_.size());
+      kernels_.push_back(*kernel);
+      result.kernels.push_back(flags);
+    }
+  }
+
+  ShapeTimings time(const QuickTimer& timer, Shape shape) {
+    const gemm::Problem problem = fit_problem(shape);
+    const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device_, problem);
+    const double expected = ranked.front().cycles / 1.8e9;
+    const int calls = std::clamp(static_cast<int>(2e-4 / expected), 2, 24);
+    const auto wanted = static_cast<std::size_t>(std::clamp(0.015 / expected, 36.0, 120.0));
+    std::vector<gemm::Plan> plans;
+    ShapeTimings timed{shape};
+    const auto nanoseconds = [&](const gemm::Plan& plan) {
+      return static_cast<int>(1e9 * timer.seconds(plan, shape, calls));
+    };
+    for (const gemm::Selection& one : ranked) {
+      const auto found = indices_.find(gemm::flags_of(gemm::choice_of(one.config)));
+      if (found == indices_.end()) continue;
+      const gemm::Plan plan(kernels_[found->second], problem, one.splits);
+      if (!timer.has_room(plan)) continue;
+      timed.timings.push_back({found->second, nanoseconds(plans.emplace_back(plan))});
+      if (plans.size() == wanted) break;
+    }
+    if (plans.empty()) return timed;
+    // The leaders decide the fit, so they are timed again.
+    const int best = std::ranges::min(timed.timings, {}, &KernelTiming::nanoseconds).nanoseconds;
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      int& time = timed.timings[i].nanoseconds;
+      if (time < 1.03 * best) time = (time + nanoseconds(plans[i])) / 2;
+    }
+    return timed;
+  }
+
+  const runtime::Device& device_;
+  const FitSweep& sweep_;
+  std::vector<Shape> shapes_;
+  validators::GemmVerifier verifier_;
+  std::vector<gemm::Kernel> kernels_;
+  std::map<std::string, int> indices_;
+};
+
+}  // namespace
+
+std::vector<Shape> fit_shapes(int count, std::uint64_t seed) {
+  std::set<std::pair<int, int>> reported;
+  for (const std::string& suite : gemm_suite_names()) {
+    for (const Shape shape : gemm_suite(suite)) reported.emplace(shape.n, shape.k);
+  }
+  std::mt19937_64 engine(~seed);
+  std::vector<Shape> shapes;
+  while (std::ssize(shapes) < count) {
+    const auto [m, n, k] = draw_fit_shape(engine, static_cast<int>(shapes.size() % 10));
+    const bool is_quick = 2.0 * m * n * k <= most_fit_flops && 1.0 * (m + n) * k + 1.0 * m * n <= most_fit_elements;
+    if (is_quick && !reported.contains({n, k})) shapes.push_back({m, n, k});
+  }
+  return shapes;
+}
+
+FitTimings time_for_fit(const runtime::Device& device, const FitSweep& sweep) {
+  device.make_current();
+  return FitSweeper(device, sweep).run();
+}
+
+// A shape's timings are one line of text, since there are tens of thousands.
+support::Json to_json(const FitTimings& timings) {
+  support::Json json = output::make_result("fit", output::Source::gpu, timings.machine);
+  json.update({{"l2_bytes", timings.l2_bytes},
+               {"kernels", timings.kernels},
+               {"failures", timings.failures},
+               {"shapes", support::Json::array()}});
+  for (const auto& [shape, times] : timings.shapes) {
+    support::Json& row = json["shapes"].emplace_back(support::Json{{"m", shape.m}, {"n", shape.n}, {"k", shape.k}});
+    for (const KernelTiming& one : times) {
+      row["kernels"].push_back(one.kernel);
+      row["nanoseconds"].push_back(one.nanoseconds);
+    }
+  }
+  return json;
+}
+
+}  // namespace lw::microbench
