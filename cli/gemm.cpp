@@ -20,6 +20,7 @@ struct GemmFlags {
   std::optional<int> only;
   bool verify_only = false;
   bool no_sustained = false;
+  bool no_overlapped = false;
   int rounds = microbench::GemmJob{}.rounds;
   std::uint64_t seed = microbench::GemmJob{}.seed;
   int gpu = 0;
@@ -48,6 +49,7 @@ Exit run_gemm(const GemmFlags& options) {
                                 .all_pipelines = options.choices.all_pipelines(),
                                 .timed = !options.verify_only,
                                 .sustained = !options.no_sustained,
+                                .overlapped = !options.no_overlapped,
                                 .rounds = options.rounds,
                                 .seed = options.seed,
                                 .progress = progress.callback(),
@@ -64,6 +66,7 @@ Action declare_gemm(Arguments& arguments) {
   options->choices.add_to(arguments, true);
   arguments.flag("--verify-only", options->verify_only, "Check the answers, and time nothing");
   arguments.flag("--no-sustained", options->no_sustained, "Skip the long runs at the power limit");
+  arguments.flag("--no-overlapped", options->no_overlapped, "Skip the runs in which short calls overlap");
   arguments.add("--rounds", options->rounds, "Bursts to take the median of").between(1, 1000);
   arguments.add("--fuzz", options->fuzz, "Instead, verify this many random problems on random kernels")
       .between(1, 100000);
@@ -73,6 +76,7 @@ Action declare_gemm(Arguments& arguments) {
   options->output.add_to(arguments);
   arguments.examples({"lanewise gemm --m 4096 --n 4096 --k 4096 --dtype bf16 --pipeline all",
                       "lanewise gemm --suite large --no-sustained --out large.json",
+                      "lanewise gemm --suite layers --suite odd --no-overlapped",
                       "lanewise gemm --dtype e4m3 --bias --activation gelu_tanh",
                       "lanewise gemm --block 128x256x64 --block 256x128x64 --cluster 1x1 --cluster 2x1",
                       "lanewise gemm --fuzz 2000 --seed 7"});

@@ -36,7 +36,8 @@ void ProblemOptions::add_to(Arguments& arguments) {
   arguments.add("--n", n, "Columns of B and D");
   arguments.add("--k", k, "Columns of A and rows of B");
   arguments.add("--shapes", shapes, "A table with columns m, n and k").value_name("FILE");
-  arguments.add("--suite", suite, "A built-in list of problems").one_of(microbench::gemm_suite_names());
+  arguments.add("--suite", suites, "A built-in list of problems; repeat it for several")
+      .one_of(microbench::gemm_suite_names());
   operands.add_to(arguments);
   arguments.add("--batches", batches, "Products of that shape, one after another in memory");
   arguments.add("--alpha", alpha, "D = activation(alpha*A*B + beta*C + bias) + residual");
@@ -67,7 +68,7 @@ std::vector<microbench::SuiteCase> ProblemOptions::cases(std::uint64_t seed) con
   problem.alpha = alpha;
   problem.beta = beta;
   problem.fusion = {.bias = bias, .activation = named(gemm::activations, activation), .residual = residual};
-  return microbench::gemm_cases(listed, suite, problem, seed);
+  return microbench::gemm_cases(listed, suites, problem, seed);
 }
 
 void ChoiceOptions::add_to(Arguments& arguments, bool offers_all_pipelines) {

@@ -28,7 +28,7 @@ struct ProblemOptions {
   std::optional<int> n;
   std::optional<int> k;
   std::string shapes;
-  std::string suite;
+  std::vector<std::string> suites;
   OperandOptions operands;
   int batches = gemm::Problem{}.batches;
   double alpha = gemm::Problem{}.alpha;

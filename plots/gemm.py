@@ -34,8 +34,34 @@ def _technique_plots(steps: list[Record]) -> Iterator[Plot]:
     )
 
 
+def _token_plots(gemms: list[Record]) -> Iterator[Plot]:
+    """Where several kernels ran on one token count, the first is drawn."""
+    if not gemms:
+        return
+    by_tokens = {gemm["m"]: gemm for gemm in reversed(gemms)}
+    tokens = sorted(by_tokens)
+    rows = [by_tokens[m] for m in tokens]
+    figure, (axes,) = new_figure(3.6)
+    axes.axhline(1, color="black", linewidth=1)
+    axes.plot(tokens, [row["ratio"] for row in rows], color=BLUE, marker="o", label="lanewise", zorder=3)
+    caption = "Above 1, lanewise is the faster."
+    if all(row["floor_seconds"] for row in rows):
+        at_floor = [row["ratio"] * row["seconds"] / row["floor_seconds"] for row in rows]
+        axes.plot(tokens, at_floor, color=GREY, linestyle="--", label="a kernel at the floor")
+        caption += " The floor is an estimate of the least time that any kernel needs."
+    log_axis(axes, "x")
+    axes.set_xticks(tokens, [str(m) for m in tokens])
+    axes.set_xticks([], minor=True)
+    axes.set_xlabel(f"tokens (M), with N = {rows[0]['n']} and K = {rows[0]['k']}, in {rows[0]['dtype']}")
+    axes.set_ylabel("burst rate over cuBLASLt's")
+    axes.grid()
+    figure.legend(loc="outside upper right", ncols=2)
+    yield Plot("gemm-tokens", "One layer at each token count", caption, figure)
+
+
 def gemm_plots(gemms: list[Record]) -> Iterator[Plot]:
     yield from _technique_plots([gemm for gemm in gemms if gemm["is_step"] and gemm["ratio"]])
+    yield from _token_plots([gemm for gemm in gemms if gemm["suite"] == "tokens" and gemm["ratio"]])
     timed = [gemm for gemm in gemms if gemm["tflops"] and not gemm["is_step"]]
     if not timed:
         return

@@ -77,7 +77,7 @@ class Report:
             case "bench":
                 title, parts = "Probes", [*self._figures(probe_plots(run)), tables.probe_table(result)]
             case "gemm":
-                title, parts = "GEMM", [*self._figures(gemm_plots(run["gemms"])), tables.gemm_table(result)]
+                title, parts = "GEMM", [*self._figures(gemm_plots(run["gemms"])), tables.gemm_table(run["gemms"])]
             case "tune":
                 title, parts = "Tuning", self._figures(tune_plots(result))
             case command:

@@ -1,5 +1,7 @@
 """The page's tables."""
 
+from collections.abc import Callable
+
 from plots.markup import Html, table, tag
 from plots.style import Record, number, shape_of
 
@@ -74,18 +76,23 @@ def probe_table(result: Record) -> Html:
     )
 
 
-def gemm_table(result: Record) -> Html:
-    def row(g: Record) -> list[str]:
-        rates = [number(g[key]) if g[key] else "" for key in ("tflops", "cublas_tflops")]
-        return [
-            shape_of(g),
-            g["kernel"],
-            "yes" if g["verified"] else "NO",
-            *rates,
-            f"{g['ratio']:.3f}" if g["ratio"] else "",
-        ]
+def gemm_table(gemms: list[Record]) -> Html:
+    """A column of figures is shown if any row has one."""
+    figures: list[tuple[str, str, Callable[[float], str]]] = [
+        ("TFLOP/s", "tflops", number),
+        ("cuBLASLt", "cublas_tflops", number),
+        ("ratio", "ratio", "{:.3f}".format),
+        ("µs", "seconds", lambda seconds: number(seconds * 1e6)),
+        ("floor, µs", "floor_seconds", lambda seconds: number(seconds * 1e6)),
+        ("ratio to pad+copy", "pad_copy_ratio", "{:.3f}".format),
+    ]
+    shown = [(title, key, text) for title, key, text in figures if any(gemm[key] for gemm in gemms)]
 
-    return table(["M×N×K", "kernel", "verified", "TFLOP/s", "cuBLASLt", "ratio"], map(row, result["results"]))
+    def row(gemm: Record) -> list[str]:
+        cells = [text(gemm[key]) if gemm[key] else "" for _, key, text in shown]
+        return [shape_of(gemm), gemm["kernel"], "yes" if gemm["verified"] else "NO", *cells]
+
+    return table(["M×N×K", "kernel", "verified", *(title for title, _, _ in shown)], map(row, gemms))
 
 
 def numerics(run: Record) -> list[Html]:

@@ -132,10 +132,12 @@ Lines group_headlines(const std::string& suite, const std::vector<const GemmResu
   Lines lines;
   std::vector<double> ratios;
   std::vector<double> to_padded;
+  std::vector<double> to_pad_copy;
   for (const GemmResult* gemm : gemms) {
     ratios.push_back(gemm->burst.ratio.value_or(0));
     const double tflops = gemm->burst.tflops.value_or(0);
     if (gemm->cublas_padded_tflops) to_padded.push_back(tflops / *gemm->cublas_padded_tflops);
+    if (gemm->pad_copy_ratio) to_pad_copy.push_back(*gemm->pad_copy_ratio);
     lines.push_back(fmt::format("{} does {:.0f} TFLOP/s, {}.", gemm_name(*gemm), tflops, range_text({ratios.back()})));
   }
   if (!suite.empty()) {
@@ -148,10 +150,14 @@ Lines group_headlines(const std::string& suite, const std::vector<const GemmResu
         fmt::format(" cuBLASLt is slow on unaligned rows: against its speed on padded ones, the ratio is {:.2f}.",
                     microbench::geometric_mean(to_padded));
   }
+  if (!to_pad_copy.empty()) {
+    lines.back() += fmt::format(" Against padding, multiplying and copying back, it is {:.2f}.",
+                                microbench::geometric_mean(to_pad_copy));
+  }
   return lines;
 }
 
-/// No mean spans suites, or mixes in unaligned problems, whose ratios would lift it.
+/// No mean spans suites or their groups, or mixes in unaligned problems, whose ratios would lift it.
 Lines gemm_headlines(const microbench::GemmReport& report) {
   using Key = std::pair<std::string, bool>;
   Lines lines;
@@ -160,7 +166,7 @@ Lines gemm_headlines(const microbench::GemmReport& report) {
   for (const GemmResult& gemm : report.results) {
     if (!gemm.verified) lines.push_back(gemm_name(gemm) + " gave wrong results.");
     if (!gemm.verified || !gemm.burst.ratio || !gemm.burst.tflops || gemm.step) continue;
-    const Key key{gemm.suite.value_or(""), gemm.is_unaligned()};
+    const Key key{microbench::suite_label(gemm.suite.value_or(""), gemm.group), gemm.is_unaligned()};
     if (!groups.contains(key)) order.push_back(key);
     groups[key].push_back(&gemm);
   }

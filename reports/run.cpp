@@ -150,7 +150,7 @@ class Runner {
     report_.failed += probes.failures();
 
     const runtime::Device device = runtime::open_device(job_.gpu);
-    const gemm::Problem problem = microbench::gemm_cases({}, "", {}).front().problem;
+    const gemm::Problem problem = microbench::gemm_cases({}, {}, {}).front().problem;
     try {
       gemm::pipelines_for(device, problem);
     } catch (const Unavailable& reason) {

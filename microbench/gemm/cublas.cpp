@@ -13,7 +13,7 @@
 namespace lw::microbench {
 namespace {
 
-constexpr int most_heuristics = 8;
+constexpr int most_heuristics = 32;
 constexpr std::size_t workspace_bytes = std::size_t{64} << 20;
 
 struct Api {

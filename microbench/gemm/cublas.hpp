@@ -19,7 +19,7 @@ class CublasLt {
   /// Such as "13.1.0".
   static std::string version();
 
-  /// Up to 8 of its heuristics, in its own order, each allowed 64 MiB of workspace and summing as we do.
+  /// Up to 32 of its heuristics, in its own order, each allowed 64 MiB of workspace and summing as we do.
   /// There are none for what it cannot fuse.
   [[nodiscard]] std::vector<validators::GemmCandidate> candidates(const gemm::Problem& problem) const;
 

@@ -3,14 +3,19 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include <lanewise/gemm/dispatch/source.hpp>
 #include <lanewise/microbench/gemm/cublas.hpp>
+#include <lanewise/microbench/gemm/floor.hpp>
+#include <lanewise/microbench/gemm/pad_copy.hpp>
+#include <lanewise/microbench/gemm/rival.hpp>
 #include <lanewise/microbench/gemm/timing.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/h100.cuh>
 #include <lanewise/runtime/compiler/disassembly.hpp>
 #include <lanewise/support/cache.hpp>
+#include <lanewise/support/parallel.hpp>
 #include <lanewise/validators/gemm/atoms.hpp>
 #include <lanewise/validators/gemm/tensors.hpp>
 #include <lanewise/validators/harness/executor.hpp>
@@ -73,7 +78,7 @@ constexpr double overlap_flops = 1e11;
 std::vector<gemm::Config> precompile(const runtime::Device& device, const GemmJob& job,
                                      std::span<const KernelComparison> comparisons) {
   std::vector<runtime::Source> sources{validators::gemm_verifier_source(device.compile_target),
-                                       gemm::repack_source(device.compile_target)};
+                                       gemm::repack_source(device.compile_target), unpad_source(device.compile_target)};
   std::vector<gemm::Config> configs;
   for (const KernelComparison& comparison : comparisons) {
     for (const auto& [one, selection] : comparison) {
@@ -95,11 +100,11 @@ GemmCandidate overlapping(GemmCandidate candidate) {
   return candidate;
 }
 
-std::optional<std::string> tensor_instruction(const gemm::Plan& plan) {
+std::optional<std::string> tensor_instruction(const gemm::Kernel& kernel) {
   try {
-    const bool on_cores = plan.config().pipeline == gemm::PipelineKind::simt;
-    const runtime::Disassembly kernels = runtime::disassemble(plan.binary());
-    for (const runtime::Instruction& instruction : kernels.at(plan.name())) {
+    const bool on_cores = kernel.config().pipeline == gemm::PipelineKind::simt;
+    const runtime::Disassembly kernels = runtime::disassemble(kernel.binary());
+    for (const runtime::Instruction& instruction : kernels.at(kernel.name())) {
       if (on_cores ? instruction.opcode() == "FFMA" : instruction.is_multiply()) return instruction.mnemonic;
     }
     return "none";
@@ -108,10 +113,38 @@ std::optional<std::string> tensor_instruction(const gemm::Plan& plan) {
   }
 }
 
-bool is_aligned(const gemm::Problem& problem) {
-  return std::ranges::all_of(std::array{Operand::a, Operand::b, Operand::d},
-                             [&](Operand operand) { return gemm::is_aligned(problem, operand); });
-}
+/// Each kernel of a job, loaded and disassembled once, on every core.
+class JobKernels {
+ public:
+  struct Entry {
+    gemm::Config config;
+    gemm::Fusion fusion;
+    std::optional<gemm::Kernel> kernel;
+    std::optional<std::string> sass;
+  };
+
+  JobKernels(const runtime::Device& device, std::span<const KernelComparison> comparisons) {
+    for (const KernelComparison& comparison : comparisons) {
+      for (const SelectedKernel& one : comparison) {
+        if (find(one) == nullptr) entries_.push_back({one.selection.config, one.origin.problem.fusion});
+      }
+    }
+    support::parallel_for(entries_.size(), [&](std::size_t i) {
+      Entry& entry = entries_[i];
+      entry.sass = tensor_instruction(entry.kernel.emplace(device, entry.config, entry.fusion));
+    });
+  }
+
+  [[nodiscard]] const Entry* find(const SelectedKernel& one) const {
+    const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+      return entry.config == one.selection.config && entry.fusion == one.origin.problem.fusion;
+    });
+    return found == entries_.end() ? nullptr : &*found;
+  }
+
+ private:
+  std::vector<Entry> entries_;
+};
 
 gemm::Problem padded(gemm::Problem problem) {
   constexpr int multiple = 64;
@@ -144,29 +177,39 @@ GemmRates compared_rates(const gemm::Problem& problem, const std::optional<GemmT
   return rates;
 }
 
-/// cuBLASLt on one problem. Only heuristics that pass verification are timed.
+/// cuBLASLt's ways to compute one problem.
+struct Rivals {
+  Rival direct;
+  Rival pad_copy;  ///< Empty for an aligned problem.
+};
+
+/// cuBLASLt's times on one problem. Only heuristics that pass verification have any.
 struct Baseline {
-  int heuristics = 0;
-  int rejected = 0;
   std::optional<GemmTime> burst;  ///< This and `sustained` are of its fastest heuristic.
   std::optional<GemmTime> sustained;
   std::optional<GemmTime> first;
   std::optional<GemmTime> padded;
+  std::optional<GemmTime> pad_copy;
 };
 
-void record_baseline(GemmResult& result, const gemm::Problem& problem, const Baseline& baseline) {
+std::optional<GemmTime> fastest_time(std::span<const GemmTime> times) {
+  return times.empty() ? std::nullopt : std::optional(std::ranges::min(times, {}, &GemmTime::seconds));
+}
+
+void record_baseline(GemmResult& result, const gemm::Problem& problem, const Rivals& rivals, const Baseline& baseline) {
   result.burst = compared_rates(problem, std::nullopt, baseline.burst);
   if (baseline.first) result.cublas_first_tflops = tflops(problem, baseline.first->seconds);
   if (baseline.padded) result.cublas_padded_tflops = tflops(problem, baseline.padded->seconds);
-  result.cublas_heuristics = baseline.heuristics;
-  result.cublas_rejected = baseline.rejected;
+  if (baseline.pad_copy) result.pad_copy_tflops = tflops(problem, baseline.pad_copy->seconds);
+  result.cublas_heuristics = rivals.direct.size();
+  result.cublas_rejected = rivals.direct.rejected() + rivals.pad_copy.rejected();
 }
 
 class GemmRunner {
  public:
   GemmRunner(const runtime::Device& device, const GemmJob& job, const validators::AtomChecks& atoms,
-             const CublasLt* cublas)
-      : device_(device), job_(job), atoms_(atoms), cublas_(cublas), verifier_(device) {}
+             const JobKernels& kernels, const CublasLt* cublas)
+      : device_(device), job_(job), atoms_(atoms), kernels_(kernels), cublas_(cublas), verifier_(device) {}
 
   [[nodiscard]] std::vector<GemmResult> run(const KernelComparison& comparison) const {
     const gemm::Problem& problem = comparison.front().origin.problem;
@@ -174,26 +217,25 @@ class GemmRunner {
     bool sustains = false;
     std::vector<GemmResult> results;
     std::vector<GemmResult> refused;
-    std::vector<GemmCandidate> candidates;
-    for (const auto& [origin, selection] : comparison) {
-      const gemm::Plan plan({device_, selection.config, problem.fusion}, problem, selection.splits);
+    std::vector<GemmCandidate> ours;
+    for (const SelectedKernel& one : comparison) {
+      const JobKernels::Entry& loaded = *kernels_.find(one);
+      const gemm::Plan plan(*loaded.kernel, problem, one.selection.splits);
+      GemmResult result = planned_result(one.origin, plan);
+      result.sass = loaded.sass;
       if (const std::string failure = atoms_.failure(plan.config()); !failure.empty()) {
-        record_verdict(refused.emplace_back(planned_result(origin, plan)), {failure});
+        record_verdict(refused.emplace_back(result), {failure});
         continue;
       }
-      if (results.empty()) sustains = job_.sustained && origin.sustained;
-      results.push_back(planned_result(origin, plan));
-      candidates.push_back(validators::candidate_of(plan));
+      if (results.empty()) sustains = job_.sustained && one.origin.sustained;
+      results.push_back(result);
+      ours.push_back(validators::candidate_of(plan));
     }
     if (results.empty()) return refused;
-    if (timed && cublas_ != nullptr) std::ranges::move(cublas_->candidates(problem), std::back_inserter(candidates));
 
-    announce("verifying", problem);
-    auto verdicts = verifier_.verify(problem, candidates, job_.seed);
-    if (timed && times_overlap(problem))
-      verify_overlapping(problem, candidates, std::span(verdicts).first(results.size()));
-    for (std::size_t i = 0; i < results.size(); ++i) record_verdict(results[i], verdicts[i]);
-    if (timed) time(problem, candidates, verdicts, sustains, results);
+    Rivals rivals = timed && cublas_ != nullptr ? rivals_on(problem) : Rivals{};
+    const std::vector<GemmCandidate> passed = verify(problem, ours, timed && times_overlap(problem), rivals, results);
+    if (timed) time(problem, passed, rivals, sustains, results);
     std::ranges::move(refused, std::back_inserter(results));
     return results;
   }
@@ -203,49 +245,87 @@ class GemmRunner {
     job_.progress(fmt::format("{} {}x{}x{}", step, problem.m, problem.n, problem.k));
   }
 
-  static std::vector<GemmCandidate> passing(std::span<const GemmCandidate> candidates,
-                                            std::span<const validators::GemmVerdict> verdicts) {
+  [[nodiscard]] bool times_overlap(const gemm::Problem& problem) const {
+    return job_.overlapped && problem.flops() < overlap_flops && device_.can_overlap();
+  }
+
+  [[nodiscard]] Rival screened(const gemm::Problem& problem, std::span<const GemmCandidate> candidates) const {
+    return {candidates, GemmTimer::screen(device_, verifier_, problem, candidates)};
+  }
+
+  [[nodiscard]] Rivals rivals_on(const gemm::Problem& problem) const {
+    announce("screening cuBLASLt on", problem);
+    Rivals rivals{screened(problem, cublas_->candidates(problem))};
+    if (has_aligned_lines(problem)) return rivals;
+    std::vector<GemmCandidate> with_copies;
+    for (const Padding padding : {Padding::extents, Padding::pitches}) {
+      const PadCopy copies(device_, problem, padding);
+      for (const GemmCandidate& multiply : cublas_->candidates(copies.padded()))
+        with_copies.push_back(copies.around(multiply));
+    }
+    rivals.pad_copy = screened(problem, with_copies);
+    return rivals;
+  }
+
+  [[nodiscard]] Rival::Verify verifying(const gemm::Problem& problem) const {
+    return [this, &problem](std::span<const GemmCandidate> candidates) {
+      return verifier_.verify(problem, candidates, job_.seed);
+    };
+  }
+
+  /// Records the verdicts, and returns those of `ours` that pass. One that is wrong only with overlap fails too.
+  std::vector<GemmCandidate> verify(const gemm::Problem& problem, std::span<const GemmCandidate> ours, bool overlaps,
+                                    Rivals& rivals, std::span<GemmResult> results) const {
+    announce("verifying", problem);
+    std::vector<GemmCandidate> forms(ours.begin(), ours.end());
+    if (overlaps) std::ranges::transform(ours, std::back_inserter(forms), overlapping);
+    auto verdicts = Rival::verify_beside(forms, std::array{&rivals.direct, &rivals.pad_copy}, verifying(problem));
     std::vector<GemmCandidate> passed;
-    for (std::size_t i = 0; i < candidates.size(); ++i) {
-      if (verdicts[i].passed()) passed.push_back(candidates[i]);
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      if (overlaps && verdicts[i].passed() && !verdicts[ours.size() + i].passed())
+        verdicts[i] = {"With overlap: " + verdicts[ours.size() + i].failure};
+      record_verdict(results[i], verdicts[i]);
+      if (verdicts[i].passed()) passed.push_back(ours[i]);
     }
     return passed;
   }
 
-  /// `candidates` holds ours, in the order of `results`, and then cuBLASLt's.
-  void time(const gemm::Problem& problem, std::span<const GemmCandidate> candidates,
-            std::span<const validators::GemmVerdict> verdicts, bool sustains, std::span<GemmResult> results) const {
-    std::vector<GemmCandidate> timed = passing(candidates, verdicts);
+  /// `ours` are those of `results` that were verified, in their order.
+  void time(const gemm::Problem& problem, std::span<const GemmCandidate> ours, const Rivals& rivals, bool sustains,
+            std::span<GemmResult> results) const {
+    std::vector<GemmCandidate> timed(ours.begin(), ours.end());
+    if (times_overlap(problem)) std::ranges::transform(ours, std::back_inserter(timed), overlapping);
+    const std::size_t first_direct = timed.size();
+    std::ranges::move(rivals.direct.contenders(), std::back_inserter(timed));
+    const std::size_t first_pad_copy = timed.size();
+    std::ranges::move(rivals.pad_copy.contenders(), std::back_inserter(timed));
     if (timed.empty()) return;
-    const auto ours = std::ranges::count_if(results, &GemmResult::verified);
-    std::vector<GemmCandidate> overlapped(times_overlap(problem) ? ours : 0);
-    std::ranges::transform(std::span(timed).first(overlapped.size()), overlapped.begin(), overlapping);
-    timed.insert(timed.begin() + ours, overlapped.begin(), overlapped.end());
     announce("timing", problem);
-    Baseline baseline{.heuristics = static_cast<int>(candidates.size() - results.size())};
-    if (cublas_ != nullptr && !is_aligned(problem)) baseline.padded = fastest_heuristic(padded(problem));
+    Baseline baseline;
+    if (cublas_ != nullptr && !has_aligned_lines(problem)) baseline.padded = fastest_heuristic(padded(problem));
 
     const GemmTimer timer(device_, verifier_, problem, timed);
-    const std::size_t first_heuristic = ours + overlapped.size();
-    const std::vector<GemmTime> bursts = timer.bursts(job_.rounds, first_heuristic + 1);
-    const auto heuristics = std::span(bursts).subspan(first_heuristic);
-    baseline.rejected = baseline.heuristics - static_cast<int>(heuristics.size());
-    if (!heuristics.empty()) {
-      if (verdicts[results.size()].passed()) baseline.first = heuristics.front();
-      const auto best = std::ranges::min_element(heuristics, {}, &GemmTime::seconds);
-      baseline.burst = *best;
+    const std::vector<GemmTime> bursts = timer.bursts(job_.rounds, first_direct, first_pad_copy);
+    const auto direct = std::span(bursts).subspan(first_direct, first_pad_copy - first_direct);
+    baseline.burst = fastest_time(direct);
+    baseline.pad_copy = fastest_time(std::span(bursts).subspan(first_pad_copy));
+    if (rivals.direct.has_its_first()) baseline.first = direct.front();
+    if (sustains && baseline.burst) {
       // cuBLASLt's sustained run comes first, so that our kernels never have the advantage of a cooler GPU.
-      if (sustains) baseline.sustained = timer.sustained(first_heuristic + (best - heuristics.begin()));
+      const auto best = std::ranges::min_element(direct, {}, &GemmTime::seconds);
+      baseline.sustained = timer.sustained(first_direct + (best - direct.begin()));
     }
     std::size_t next = 0;
     for (GemmResult& result : results) {
-      record_baseline(result, problem, baseline);
+      record_baseline(result, problem, rivals, baseline);
       if (!result.verified) continue;
       const std::size_t index = next++;
       result.burst = compared_rates(problem, bursts[index], baseline.burst);
+      result.floor_seconds = floor_seconds(device_, problem);
+      result.pad_copy_ratio = compared_rates(problem, bursts[index], baseline.pad_copy).ratio;
       result.spread = bursts[index].spread;
       result.cold_l2 = timer.cold();
-      if (!overlapped.empty()) result.overlapped_tflops = tflops(problem, bursts[ours + index].seconds);
+      if (times_overlap(problem)) result.overlapped_tflops = tflops(problem, bursts[ours.size() + index].seconds);
       if (!sustains) continue;
       const GemmTime sustained = timer.sustained(index);
       result.sustained = SustainedRates{.rates = compared_rates(problem, sustained, baseline.sustained),
@@ -254,32 +334,18 @@ class GemmRunner {
     }
   }
 
-  [[nodiscard]] bool times_overlap(const gemm::Problem& problem) const {
-    return problem.flops() < overlap_flops && device_.can_overlap();
-  }
-
-  /// One of ours that is wrong only with `Arguments::overlap` fails too.
-  void verify_overlapping(const gemm::Problem& problem, std::span<const GemmCandidate> candidates,
-                          std::span<validators::GemmVerdict> ours) const {
-    std::vector<GemmCandidate> forms(ours.size());
-    std::ranges::transform(candidates.first(ours.size()), forms.begin(), overlapping);
-    const auto verdicts = verifier_.verify(problem, forms, job_.seed);
-    for (std::size_t i = 0; i < ours.size(); ++i) {
-      if (ours[i].passed() && !verdicts[i].passed()) ours[i] = {"With overlap: " + verdicts[i].failure};
-    }
-  }
-
   [[nodiscard]] std::optional<GemmTime> fastest_heuristic(const gemm::Problem& problem) const {
-    const std::vector<GemmCandidate> candidates = cublas_->candidates(problem);
-    const std::vector<GemmCandidate> timed = passing(candidates, verifier_.verify(problem, candidates, job_.seed));
+    Rival rival = screened(problem, cublas_->candidates(problem));
+    Rival::verify_beside({}, std::array{&rival}, verifying(problem));
+    const std::vector<GemmCandidate> timed = rival.contenders();
     if (timed.empty()) return std::nullopt;
-    return std::ranges::min(GemmTimer(device_, verifier_, problem, timed).bursts(job_.rounds, 0), {},
-                            &GemmTime::seconds);
+    return fastest_time(GemmTimer(device_, verifier_, problem, timed).bursts(job_.rounds, 0));
   }
 
   const runtime::Device& device_;
   const GemmJob& job_;
   const validators::AtomChecks& atoms_;
+  const JobKernels& kernels_;
   const CublasLt* cublas_;
   validators::GemmVerifier verifier_;
 };
@@ -290,9 +356,10 @@ std::vector<SuiteSummary> suite_summaries(std::span<const KernelComparison> comp
   for (const KernelComparison& comparison : comparisons) {
     // A comparison holds one case, and then only steps.
     const SuiteCase& origin = comparison.front().origin;
-    const bool summarized = !summaries.empty() && summaries.back().suite == origin.suite;
+    const bool summarized =
+        !summaries.empty() && summaries.back().suite == origin.suite && summaries.back().group == origin.group;
     if (origin.suite.empty() || !origin.step.empty() || summarized) continue;
-    summaries.push_back(summarize_suite(origin.suite, origin.target, results));
+    summaries.push_back(summarize_suite(origin, results));
   }
   return summaries;
 }
@@ -321,9 +388,9 @@ GemmResult planned_result(const SuiteCase& origin, const gemm::Plan& plan) {
                     .parts = plan.schedule().parts,
                     .pipeline = name(plan.config().pipeline),
                     .kernel = plan.name(),
-                    .sass = tensor_instruction(plan),
                     .atoms = gemm::atom_spellings(plan.config())};
   if (!origin.suite.empty()) result.suite = origin.suite;
+  result.group = origin.group;
   if (!origin.step.empty()) result.step = origin.step;
   if (const runtime::KernelResources* resources = plan.binary().resources(plan.name())) {
     result.registers = resources->registers;
@@ -343,6 +410,8 @@ GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   const std::vector<gemm::Config> configs = precompile(device, job, comparisons);
   job.progress("validating their atoms");
   const validators::AtomChecks atoms(device, configs);
+  job.progress("loading the kernels");
+  const JobKernels kernels(device, comparisons);
 
   GemmReport report{.machine = validators::describe_machine(device), .notes = atoms.notes()};
   std::optional<CublasLt> cublas;
@@ -354,7 +423,7 @@ GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
       report.notes.push_back(fmt::format("There is no rival to compare with: {}", reason.what()));
     }
   }
-  const GemmRunner runner(device, job, atoms, cublas ? &*cublas : nullptr);
+  const GemmRunner runner(device, job, atoms, kernels, cublas ? &*cublas : nullptr);
   for (const KernelComparison& comparison : comparisons)
     std::ranges::move(runner.run(comparison), std::back_inserter(report.results));
   report.suites = suite_summaries(comparisons, report.results);

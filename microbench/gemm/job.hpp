@@ -18,13 +18,14 @@ struct GemmJob {
   bool all_pipelines = false;  ///< A choice that names no pipeline runs with all that the GPU has.
   bool timed = true;
   bool sustained = true;
+  bool overlapped = true;  ///< Short calls are also verified and timed with `Arguments::overlap`.
   int rounds = 7;
   std::uint64_t seed = 1;
   std::function<void(std::string_view)> progress = [](std::string_view) {};
   std::vector<SuiteCase> cases;  ///< These run after `problems`.
 };
 
-/// All that is known of `plan` on the case's problem before it is verified or timed.
+/// All that is known of `plan` on the case's problem before it is disassembled, verified or timed.
 GemmResult planned_result(const SuiteCase& origin, const gemm::Plan& plan);
 
 GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job);

@@ -50,6 +50,7 @@ void fields(RecordOf<GemmResult> auto& g, auto visit) {
   visit("batches", g.batches);
   visit("problem", g.problem);
   visit("suite", g.suite);
+  visit("group", g.group);
   visit("step", g.step);
   visit("partition", g.partition);
   visit("parts", g.parts);
@@ -59,11 +60,14 @@ void fields(RecordOf<GemmResult> auto& g, auto visit) {
   visit("failure", g.failure);
   visit("worst_error", g.worst_error);
   fields(g.burst, visit);
+  visit("floor_seconds", g.floor_seconds);
   visit("spread", g.spread, Presence::required);
   visit("overlapped_tflops", g.overlapped_tflops);
   visit("cold_l2", g.cold_l2);
   visit("cublas_first_tflops", g.cublas_first_tflops);
   visit("cublas_padded_tflops", g.cublas_padded_tflops);
+  visit("pad_copy_tflops", g.pad_copy_tflops);
+  visit("pad_copy_ratio", g.pad_copy_ratio);
   visit("cublas_heuristics", g.cublas_heuristics);
   visit("cublas_rejected", g.cublas_rejected);
   visit("sustained", g.sustained, Presence::required);
@@ -79,9 +83,11 @@ void fields(RecordOf<GemmResult> auto& g, auto visit) {
 
 void fields(RecordOf<SuiteSummary> auto& s, auto visit) {
   visit("suite", s.suite);
+  visit("group", s.group);
   visit("results", s.results);
   visit("mean_ratio", s.mean_ratio);
   visit("least_ratio", s.least_ratio);
+  visit("mean_pad_copy_ratio", s.mean_pad_copy_ratio);
   visit("target_mean", s.target.mean);
   visit("target_least", s.target.least);
   visit("met", s.met);
@@ -182,6 +188,9 @@ constexpr Figure figures[] = {
     {output::unit::tflops, [](const GemmResult& g) { return g.burst.tflops; }, 1},
     {"cuBLASLt", [](const GemmResult& g) { return g.burst.cublas_tflops; }, 1},
     {"ratio", [](const GemmResult& g) { return g.burst.ratio; }, 3},
+    {"floor µs", [](const GemmResult& g) { return g.floor_seconds; }, 1, 1e6},
+    {"pad+copy", [](const GemmResult& g) { return g.pad_copy_tflops; }, 1},
+    {"ratio", [](const GemmResult& g) { return g.pad_copy_ratio; }, 3},
     {"its first", [](const GemmResult& g) { return g.cublas_first_tflops; }, 1},
     {"it padded", [](const GemmResult& g) { return g.cublas_padded_tflops; }, 1},
     {"overlapped", [](const GemmResult& g) { return g.overlapped_tflops; }, 1},
@@ -253,31 +262,41 @@ std::string mean_ratios(std::span<const GemmResult> gemms) {
   std::set<std::string> shapes;
   std::vector<double> aligned;
   std::vector<double> unaligned;
+  std::vector<double> to_pad_copy;
   for (const GemmResult& gemm : gemms) {
     if (!gemm.burst.ratio || !shapes.insert(shape_of(gemm)).second) return {};
     (gemm.is_unaligned() ? unaligned : aligned).push_back(*gemm.burst.ratio);
+    if (gemm.pad_copy_ratio) to_pad_copy.push_back(*gemm.pad_copy_ratio);
   }
   const auto line = [](const std::vector<double>& ratios, const char* which) {
     if (ratios.size() < 2) return std::string();
     return fmt::format("Geometric mean of {} ratios{}: {:.3f}\n", ratios.size(), which, geometric_mean(ratios));
   };
-  return line(aligned, unaligned.empty() ? "" : " of aligned problems") + line(unaligned, " of unaligned problems");
+  return line(aligned, unaligned.empty() ? "" : " of aligned problems") + line(unaligned, " of unaligned problems") +
+         line(to_pad_copy, " to pad+copy");
 }
 
 std::string suite_table(std::span<const SuiteSummary> suites, bool colour) {
-  output::Table table({{"suite"},
-                       {"results", output::Align::right},
-                       {"mean ratio", output::Align::right},
-                       {"target", output::Align::right},
-                       {"least ratio", output::Align::right},
-                       {"target", output::Align::right},
-                       {"met"}});
+  const bool pads =
+      std::ranges::any_of(suites, [](const SuiteSummary& one) { return one.mean_pad_copy_ratio.has_value(); });
+  std::vector<output::Column> columns{{"suite"}};
+  for (const char* title : {"results", "mean ratio", "target", "least ratio", "target"})
+    columns.push_back({title, output::Align::right});
+  columns.push_back({"met"});
+  if (pads) columns.push_back({"mean ratio to pad+copy", output::Align::right});
+  output::Table table(columns);
   for (const SuiteSummary& one : suites) {
-    table.add(
-        {one.suite, std::to_string(one.results), figure_cell(one.mean_ratio, 3), figure_cell(one.target.mean, 2),
-         figure_cell(one.least_ratio, 3), figure_cell(one.target.least, 2),
-         one.met ? output::paint(*one.met ? "yes" : "no", *one.met ? output::Tone::good : output::Tone::warning, colour)
-                 : "-"});
+    std::vector<std::string> cells{
+        suite_label(one.suite, one.group),
+        std::to_string(one.results),
+        figure_cell(one.mean_ratio, 3),
+        figure_cell(one.target.mean, 3),
+        figure_cell(one.least_ratio, 3),
+        figure_cell(one.target.least, 3),
+        one.met ? output::paint(*one.met ? "yes" : "no", *one.met ? output::Tone::good : output::Tone::warning, colour)
+                : "-"};
+    if (pads) cells.push_back(figure_cell(one.mean_pad_copy_ratio, 3));
+    table.add(cells);
   }
   return "\n" + table.text() + "Means are geometric, and targets are those set for an H100.\n";
 }
@@ -295,8 +314,8 @@ std::string remarks(const GemmReport& report, bool colour) {
     }
     if (!gemm.cold_l2.value_or(true)) remark(shape + " is too small to rotate out of L2, so it ran warm.");
     if (gemm.cublas_rejected != 0) {
-      remark(fmt::format("{}: {} of cuBLASLt's heuristics failed verification and were not timed.", shape,
-                         gemm.cublas_rejected));
+      remark(fmt::format("{}: {} of cuBLASLt's heuristics refused to run or failed verification, and were left out.",
+                         shape, gemm.cublas_rejected));
     }
   }
   for (const std::string& note : report.notes) remark(note);
@@ -313,14 +332,23 @@ double geometric_mean(std::span<const double> ratios) {
   return std::exp(logarithms / static_cast<double>(ratios.size()));
 }
 
-SuiteSummary summarize_suite(const std::string& suite, const SuiteTarget& target, std::span<const GemmResult> results) {
-  SuiteSummary summary{.suite = suite, .target = target};
+std::string suite_label(const std::string& suite, const std::optional<std::string>& group) {
+  return group ? suite + ", " + *group : suite;
+}
+
+SuiteSummary summarize_suite(const SuiteCase& member, std::span<const GemmResult> results) {
+  const SuiteTarget& target = member.target;
+  SuiteSummary summary{.suite = member.suite, .group = member.group, .target = target};
   std::vector<double> ratios;
+  std::vector<double> to_pad_copy;
   for (const GemmResult& gemm : results) {
-    if (gemm.suite != suite) continue;
+    if (gemm.suite != member.suite || gemm.group != member.group) continue;
     ++summary.results;
     if (gemm.burst.ratio) ratios.push_back(*gemm.burst.ratio);
+    if (gemm.pad_copy_ratio) to_pad_copy.push_back(*gemm.pad_copy_ratio);
   }
+  if (!to_pad_copy.empty() && std::ssize(to_pad_copy) == summary.results)
+    summary.mean_pad_copy_ratio = geometric_mean(to_pad_copy);
   if (ratios.empty() || std::ssize(ratios) != summary.results) return summary;
   const double mean = geometric_mean(ratios);
   const double least = std::ranges::min(ratios);

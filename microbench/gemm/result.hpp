@@ -40,6 +40,7 @@ struct GemmResult {
   std::string problem;  ///< From `gemm::describe`.
   std::string details;  ///< The part of `problem` after the layout, such as " -> f32, 8 batches, bias".
   std::optional<std::string> suite;
+  std::optional<std::string> group;  ///< See `SuiteCase`.
   /// The technique that this row adds to the one before. Its kernel is slowed on purpose, so summaries leave it out.
   std::optional<std::string> step;
 
@@ -53,13 +54,16 @@ struct GemmResult {
   std::optional<double> worst_error;  ///< As a fraction of its bound.
 
   GemmRates burst;
+  std::optional<double> floor_seconds;      ///< See floor.hpp.
   std::optional<double> spread;             ///< The range of the bursts' times, over their median.
   std::optional<double> overlapped_tflops;  ///< Of a short call with `Arguments::overlap`, which cuBLASLt does not use.
   std::optional<bool> cold_l2;
   std::optional<double> cublas_first_tflops;   ///< Of the heuristic that cuBLASLt ranks first.
   std::optional<double> cublas_padded_tflops;  ///< For an unaligned problem, with extents rounded up to 64.
+  std::optional<double> pad_copy_tflops;       ///< For an unaligned problem: pad, multiply by cuBLASLt and copy back.
+  std::optional<double> pad_copy_ratio;        ///< Our speed over that.
   int cublas_heuristics = 0;
-  int cublas_rejected = 0;  ///< Heuristics that failed verification.
+  int cublas_rejected = 0;  ///< Heuristics that refused to run or failed verification, padded or not.
   std::optional<SustainedRates> sustained;
 
   std::optional<std::string> sass;  ///< The multiply instruction, if the kernel could be disassembled.
@@ -77,9 +81,11 @@ struct GemmResult {
 
 struct SuiteSummary {
   std::string suite;
+  std::optional<std::string> group;
   int results = 0;
   std::optional<double> mean_ratio;  ///< Geometric. The ratios are set only if every result has one.
   std::optional<double> least_ratio;
+  std::optional<double> mean_pad_copy_ratio;
   SuiteTarget target;
   std::optional<bool> met;  ///< Unset without ratios or without a target.
 };
@@ -97,8 +103,11 @@ struct GemmReport {
 /// Of one or more ratios.
 double geometric_mean(std::span<const double> ratios);
 
-/// Of those `results` that belong to `suite`.
-SuiteSummary summarize_suite(const std::string& suite, const SuiteTarget& target, std::span<const GemmResult> results);
+/// Such as "layers, M up to 80".
+std::string suite_label(const std::string& suite, const std::optional<std::string>& group);
+
+/// Of those `results` that are in the suite and group of `member`, against its target.
+SuiteSummary summarize_suite(const SuiteCase& member, std::span<const GemmResult> results);
 
 void to_json(support::Json& json, const GemmResult& gemm);
 

@@ -24,6 +24,8 @@ struct Suite {
   SuiteTarget target;
   std::vector<Row> rows;
   enum { whole, bursts, none } in_all = whole;  ///< Sustained runs would say nothing new for some.
+  bool bursts_only = false;
+  const char* group = nullptr;  ///< Suites of one name differ in this.
 };
 
 constexpr Shape cube{4096, 4096, 4096};
@@ -66,6 +68,62 @@ std::vector<Row> random_shapes(std::uint64_t seed) {
   return rows;
 }
 
+/// A transformer's sizes. Each function gives the shape of one linear layer on `m` tokens.
+struct Transformer {
+  int hidden;
+  int heads;
+  int key_value_heads;
+  int head_size;
+  int intermediate;
+
+  [[nodiscard]] Shape qkv(int m) const { return {m, (heads + 2 * key_value_heads) * head_size, hidden}; }
+  [[nodiscard]] Shape output(int m) const { return {m, hidden, heads * head_size}; }
+  [[nodiscard]] Shape gate_up(int m) const { return {m, 2 * intermediate, hidden}; }
+  [[nodiscard]] Shape down(int m) const { return {m, hidden, intermediate}; }
+};
+
+constexpr Transformer llama_3_8b{4096, 32, 8, 128, 14336};
+constexpr Transformer llama_3_70b{8192, 64, 8, 128, 28672};
+constexpr Transformer llama_3_2_1b{2048, 32, 8, 64, 8192};
+constexpr Transformer qwen_2_5_7b{3584, 28, 4, 128, 18944};
+constexpr Transformer gemma_2_9b{3584, 16, 8, 256, 14336};
+constexpr Transformer phi_3_mini{3072, 32, 32, 96, 8192};
+
+// clang-format off
+std::vector<Row> layers_of_few_tokens() {
+  return plain({llama_3_8b.qkv(1), llama_3_8b.output(8), llama_3_8b.gate_up(32), llama_3_8b.down(50),
+                llama_3_70b.qkv(16), llama_3_70b.output(72), llama_3_70b.down(4),
+                llama_3_2_1b.qkv(24), llama_3_2_1b.gate_up(3),
+                qwen_2_5_7b.qkv(64), qwen_2_5_7b.output(13), qwen_2_5_7b.gate_up(7), qwen_2_5_7b.down(2),
+                gemma_2_9b.output(37), gemma_2_9b.gate_up(80),
+                phi_3_mini.qkv(48), phi_3_mini.gate_up(1), phi_3_mini.down(21)});
+}
+
+std::vector<Row> layers_of_many_tokens() {
+  return plain({llama_3_8b.qkv(777), llama_3_8b.output(2048), llama_3_8b.gate_up(300), llama_3_8b.down(1024),
+                llama_3_70b.qkv(144), llama_3_70b.output(1333), llama_3_70b.down(512),
+                llama_3_2_1b.qkv(5000), llama_3_2_1b.gate_up(1100),
+                qwen_2_5_7b.qkv(777), qwen_2_5_7b.output(4096), qwen_2_5_7b.gate_up(100), qwen_2_5_7b.down(2500),
+                gemma_2_9b.output(450), gemma_2_9b.gate_up(256),
+                phi_3_mini.qkv(3001), phi_3_mini.gate_up(1536), phi_3_mini.down(197)});
+}
+
+/// Their lines are aligned, but few fit the tiles or fill the GPU evenly.
+std::vector<Row> odd_shapes() {
+  return plain({{1500, 512, 2816}, {384, 384, 32768}, {720, 664, 5488}, {1536, 1536, 1536},
+                {584, 184, 1752}, {200, 1000, 3000}, {333, 2048, 1024}, {1111, 1112, 1112},
+                {96, 2560, 2560}, {2500, 328, 1800}, {3000, 1200, 520}, {640, 640, 8200},
+                {168, 264, 12000}, {4100, 136, 2056}, {900, 3400, 904}, {1792, 1280, 3336}});
+}
+// clang-format on
+
+std::vector<Row> token_counts() {
+  std::vector<Row> rows;
+  for (const int m : {1, 4, 16, 40, 64, 100, 160, 256, 400, 777, 1024, 1500, 2500, 4096})
+    rows.push_back({llama_3_8b.qkv(m)});
+  return rows;
+}
+
 /// Each shape is one on which its techniques matter.
 std::vector<Row> techniques() {
   constexpr Shape short_k{8192, 8192, 512};
@@ -99,8 +157,8 @@ std::vector<Suite> suites(std::uint64_t seed) {
   };
   // clang-format off
   return {
-      {"large", {1.00, 0.95}, plain({{2048, 2048, 2048}, cube, large_cube, {16384, 16384, 16384}, {4096, 14336, 4096},
-                                     {4096, 4096, 14336}, {8192, 6144, 4096}, {8192, 8192, 512}, {3000, 5000, 2000}})},
+      {"large", {1.015, 0.95}, plain({{2048, 2048, 2048}, cube, large_cube, {16384, 16384, 16384}, {4096, 14336, 4096},
+                                      {4096, 4096, 14336}, {8192, 6144, 4096}, {8192, 8192, 512}, {3000, 5000, 2000}})},
       {"small", {1.00, 0.90}, plain({{512, 512, 512}, {1024, 1024, 1024}, {256, 256, 65536}}), Suite::bursts},
       {"skinny", {1.00, 0.95}, plain({{1, 8192, 8192}, {16, 14336, 4096}, {64, 4096, 14336}, {128, 8192, 8192}}), Suite::bursts},
       {"unaligned", {4.0, {}}, plain({{4095, 4097, 4099}, {2048, 50257, 768}, {8191, 8191, 8191}, {5000, 3001, 1023}})},
@@ -108,8 +166,12 @@ std::vector<Suite> suites(std::uint64_t seed) {
       {"types", {{}, 0.95}, other_types()},
       {"f32", {{}, 0.90}, {typed(cube, Type::f32)}},
       {"fused", {{}, 1.00}, {{cube, fuse}}},
-      {"mma", {{}, 0.60}, {{cube, {}, "--pipeline mma"}}},
-      {"random", {0.97, 0.80}, random_shapes(seed), Suite::none},
+      {"mma", {{}, 0.72}, {{cube, {}, "--pipeline mma"}}},
+      {"layers", {1.15, 0.95}, layers_of_few_tokens(), Suite::none, true, "M up to 80"},
+      {"layers", {1.02, 0.95}, layers_of_many_tokens(), Suite::none, true, "M from 100"},
+      {"odd", {1.07, 0.95}, odd_shapes(), Suite::none, true},
+      {"tokens", {}, token_counts(), Suite::none, true},
+      {"random", {1.03, 0.95}, random_shapes(seed), Suite::none},
       {"techniques", {}, techniques(), Suite::none},
   };
   // clang-format on
@@ -128,6 +190,7 @@ bool is_default(const Problem& base) {
 
 SuiteCase case_of(const Suite& suite, const Row& row, const Problem& base) {
   SuiteCase one{.problem = shaped(base, row.shape), .suite = suite.name, .step = row.step};
+  if (suite.group != nullptr) one.group = suite.group;
   if (row.change) row.change(one.problem);
   if (row.flags != nullptr) one.choice = gemm::parse_choice(row.flags);
   if (is_default(base)) one.target = suite.target;
@@ -138,7 +201,9 @@ SuiteCase case_of(const Suite& suite, const Row& row, const Problem& base) {
 
 std::vector<std::string> gemm_suite_names() {
   std::vector<std::string> names;
-  for (const Suite& suite : suites(1)) names.emplace_back(suite.name);
+  for (const Suite& suite : suites(1)) {
+    if (names.empty() || names.back() != suite.name) names.emplace_back(suite.name);
+  }
   names.emplace_back("all");
   return names;
 }
@@ -149,19 +214,23 @@ std::vector<SuiteCase> gemm_suite_cases(std::string_view name, const Problem& ba
     const bool only_shapes = !suite.rows.front().change && suite.rows.front().flags == nullptr;
     if (name != suite.name && (name != "all" || suite.in_all == Suite::none || (!only_shapes && !is_default(base))))
       continue;
-    for (const Row& row : suite.rows) {
-      cases.emplace_back(case_of(suite, row, base)).sustained = name != "all" || suite.in_all == Suite::whole;
-    }
+    const bool sustained = !suite.bursts_only && (name != "all" || suite.in_all == Suite::whole);
+    for (const Row& row : suite.rows) cases.emplace_back(case_of(suite, row, base)).sustained = sustained;
   }
   if (cases.empty()) throw BadInput("'" + std::string(name) + "' is not a suite; `lanewise gemm --help` lists them.");
   return cases;
 }
 
-std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::string_view suite, const Problem& base,
-                                  std::uint64_t seed) {
+std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::span<const std::string> suite_names,
+                                  const Problem& base, std::uint64_t seed) {
   std::vector<SuiteCase> cases;
   for (const Shape shape : shapes) cases.push_back({shaped(base, shape)});
-  if (!suite.empty()) std::ranges::move(gemm_suite_cases(suite, base, seed), std::back_inserter(cases));
+  for (const std::string& name : suite_names) {
+    std::vector<SuiteCase> more = gemm_suite_cases(name, base, seed);
+    std::erase_if(more,
+                  [&](const SuiteCase& one) { return std::ranges::count(cases, one.suite, &SuiteCase::suite) > 0; });
+    std::ranges::move(more, std::back_inserter(cases));
+  }
   if (cases.empty()) cases.push_back({shaped(base, cube)});
   for (const SuiteCase& one : cases) gemm::validate(one.problem);
   return cases;

@@ -19,11 +19,12 @@ struct SuiteTarget {
 
 struct SuiteCase {
   gemm::Problem problem;
-  std::string suite;  ///< Empty outside any.
+  std::string suite;                 ///< Empty outside any.
+  std::optional<std::string> group;  ///< The part of its suite, where parts have means and targets of their own.
   SuiteTarget target;
   std::optional<gemm::Choice> choice;  ///< In place of the job's.
   std::string step;                    ///< The technique that this choice adds to the one before.
-  bool sustained = true;               ///< False where "all" saves the time.
+  bool sustained = true;               ///< False in a suite of bursts only, and where "all" saves the time.
 };
 
 /// The last is "all".
@@ -33,10 +34,10 @@ std::vector<std::string> gemm_suite_names();
 /// the suites that set nothing but shapes. `seed` is for "random". Throws BadInput for an unknown name.
 std::vector<SuiteCase> gemm_suite_cases(std::string_view name, const gemm::Problem& base = {}, std::uint64_t seed = 1);
 
-/// `base` at each of `shapes`, and then `suite`'s cases unless it is empty. With neither, one large cube. Throws
-/// BadInput.
-std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::string_view suite, const gemm::Problem& base,
-                                  std::uint64_t seed = 1);
+/// `base` at each of `shapes`, and then the cases of each suite, once however often it is named. With neither, one
+/// large cube. Throws BadInput.
+std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::span<const std::string> suite_names,
+                                  const gemm::Problem& base, std::uint64_t seed = 1);
 
 /// The problems of those that leave the kernel open. Throws BadInput if there are none.
 std::vector<gemm::Problem> open_problems(std::span<const SuiteCase> cases);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <thread>
 
@@ -14,6 +15,12 @@ using namespace std::chrono_literals;
 
 constexpr auto rest = 40ms;
 constexpr double batch_seconds = 3e-3;
+constexpr double screening_seconds = 0.5e-3;
+/// Resting this many times as long as it worked keeps the GPU well under its power limit.
+constexpr double screening_rest = 4;
+/// Noise only ever adds time, so a candidate that misses the margin gets more tries, unless it is this far behind.
+constexpr double screening_hopeless = 1.5;
+constexpr int screening_retries = 2;
 constexpr double sustained_seconds = 2;
 constexpr std::size_t most_sets = 1024;
 /// What calls rotate through would fill L2 this many times.
@@ -52,21 +59,36 @@ GemmTime median_of(std::vector<GemmTime> rounds) {
           .clock_mhz = rounds[rounds.size() / 2].clock_mhz};
 }
 
+/// Of the candidates from `first` up to `end`.
 void drop_the_slow(std::vector<std::size_t>& running, const std::vector<std::vector<GemmTime>>& samples,
-                   std::size_t first_optional) {
-  const auto best = [&](std::size_t i) { return std::ranges::min(samples[i], {}, &GemmTime::seconds).seconds; };
-  const double fastest = best(std::ranges::min(std::span(running).subspan(first_optional), {}, best));
-  std::erase_if(running, [&](std::size_t i) { return i >= first_optional && best(i) > 1.05 * fastest; });
+                   std::size_t first, std::size_t end) {
+  if (first >= end) return;
+  const auto fastest = [](const auto& times) { return std::ranges::min(times, {}, &GemmTime::seconds).seconds; };
+  const auto leader = std::ranges::min(std::span(samples).subspan(first, end - first), {}, fastest);
+  std::erase_if(running, [&](std::size_t i) { return i >= first && i < end && is_outrun(samples[i], leader); });
+}
+
+std::size_t largest_workspace(std::span<const validators::GemmCandidate> candidates) {
+  return std::ranges::max_element(candidates, {}, &validators::GemmCandidate::workspace_bytes)->workspace_bytes;
 }
 
 }  // namespace
 
+bool is_outrun(std::span<const GemmTime> own, std::span<const GemmTime> leader) {
+  const auto [fastest, slowest] = std::ranges::minmax(leader, {}, &GemmTime::seconds);
+  return std::ranges::min(own, {}, &GemmTime::seconds).seconds >
+         std::min(1.05 * fastest.seconds, 1.01 * slowest.seconds);
+}
+
+GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
+                     std::size_t workspace_bytes)
+    : sensors_(device), hold_(load_hold(device)), workspace_(workspace_bytes) {
+  allocate(device, data, problem);
+}
+
 GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
                      std::span<const validators::GemmCandidate> candidates)
-    : sensors_(device),
-      hold_(load_hold(device)),
-      workspace_(std::ranges::max(candidates, {}, &validators::GemmCandidate::workspace_bytes).workspace_bytes) {
-  allocate(device, data, problem);
+    : GemmTimer(device, data, problem, largest_workspace(candidates)) {
   const int sets = static_cast<int>(sets_.size());
   for (const validators::GemmCandidate& candidate : candidates) {
     candidate.run(sets_.front(), stream_);  // A library may load code on its first call, which a capture forbids.
@@ -111,13 +133,60 @@ GemmTime GemmTimer::time(const Batch& batch) const {
   return {.seconds = stop.seconds_since(start) / batch.calls, .clock_mhz = sensors_.sm_clock_mhz()};
 }
 
-std::vector<GemmTime> GemmTimer::bursts(int rounds, std::size_t first_optional) const {
+bool GemmTimer::runs(const validators::GemmCandidate& candidate) const {
+  try {
+    candidate.run(sets_.front(), stream_);
+    return true;
+  } catch (const runtime::DeviceError&) {
+    stream_.wait();  // A fault, unlike a refusal, throws again here.
+    return false;
+  }
+}
+
+double GemmTimer::time_and_rest(const Batch& batch) const {
+  using Seconds = std::chrono::duration<double>;
+  const double seconds = time(batch).seconds;
+  std::this_thread::sleep_for(std::min<Seconds>(Seconds(screening_rest * seconds * batch.calls), rest));
+  return seconds;
+}
+
+std::vector<double> GemmTimer::screen(const runtime::Device& device, const validators::GemmVerifier& data,
+                                      const gemm::Problem& problem,
+                                      std::span<const validators::GemmCandidate> candidates) {
+  if (candidates.empty()) return {};
+  const GemmTimer timer(device, data, problem, largest_workspace(candidates));
+  std::vector<double> seconds(candidates.size(), std::numeric_limits<double>::infinity());
+  std::vector<std::pair<std::size_t, Batch>> batches;
+  int calls = 0;  // The same for all, and whole turns through the sets, so that L2 is as cold as in a burst.
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (!timer.runs(candidates[i])) continue;
+    if (calls == 0) {
+      const double wanted = screening_seconds / timer.time_and_rest(timer.capture(candidates[i], 1));
+      calls =
+          round_up(static_cast<int>(std::clamp(wanted, 1.0, double{most_sets})), static_cast<int>(timer.sets_.size()));
+    }
+    seconds[i] = timer.time_and_rest(batches.emplace_back(i, timer.capture(candidates[i], calls)).second);
+  }
+  for (int retry = 0; retry < screening_retries; ++retry) {
+    for (const auto& [i, batch] : batches) {
+      const double behind = seconds[i] / std::ranges::min(seconds);
+      if (behind > screening_margin && behind < screening_hopeless)
+        seconds[i] = std::min(seconds[i], timer.time_and_rest(batch));
+    }
+  }
+  return seconds;
+}
+
+std::vector<GemmTime> GemmTimer::bursts(int rounds, std::size_t first_rival, std::size_t second_rival) const {
   const std::size_t count = batches_.size();
   std::vector<std::vector<GemmTime>> samples(count);
   std::vector<std::size_t> running(count);
   std::iota(running.begin(), running.end(), 0);
   for (int round = 0; round < rounds; ++round) {
-    if (round == 2 && first_optional < count) drop_the_slow(running, samples, first_optional);
+    if (round >= 2) {
+      drop_the_slow(running, samples, first_rival, std::min(second_rival, count));
+      drop_the_slow(running, samples, second_rival, count);
+    }
     for (std::size_t turn = 0; turn < running.size(); ++turn) {
       const std::size_t candidate = running[(round + turn) % running.size()];
       std::this_thread::sleep_for(rest);

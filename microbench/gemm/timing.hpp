@@ -21,15 +21,30 @@ struct GemmTime {
 
 inline double tflops(const gemm::Problem& problem, double seconds) { return problem.flops() / seconds * 1e-12; }
 
+/// A candidate that `GemmTimer::screen` finds this many times slower than another is not the fastest in bursts.
+inline constexpr double screening_margin = 1.1;
+
+/// Whether more bursts are wasted on a candidate, beside the one with the fastest burst so far: its own fastest is 5%
+/// behind that, or 1% behind even the leader's slowest.
+bool is_outrun(std::span<const GemmTime> own, std::span<const GemmTime> leader);
+
 class GemmTimer {
  public:
   /// The problem has work in it. Captures and warms up each candidate.
   GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
             std::span<const validators::GemmCandidate> candidates);
 
-  /// Each candidate's median over rounds of 40 ms of rest, then a batch of a few milliseconds. Only the fastest of
-  /// those from `first_optional` on matters, so after two rounds they drop out if their best is 5% behind.
-  [[nodiscard]] std::vector<GemmTime> bursts(int rounds, std::size_t first_optional = SIZE_MAX) const;
+  /// Rough seconds for a call of each candidate, at a small part of the cost of a burst. One that refuses to run gets
+  /// infinity.
+  [[nodiscard]] static std::vector<double> screen(const runtime::Device& device, const validators::GemmVerifier& data,
+                                                  const gemm::Problem& problem,
+                                                  std::span<const validators::GemmCandidate> candidates);
+
+  /// Each candidate's median over rounds of 40 ms of rest, then a batch of a few milliseconds. Those from `first_rival`
+  /// on form one group, and those from `second_rival` on another. Only the fastest of a group matters, so after two
+  /// rounds one that `is_outrun` drops out.
+  [[nodiscard]] std::vector<GemmTime> bursts(int rounds, std::size_t first_rival = SIZE_MAX,
+                                             std::size_t second_rival = SIZE_MAX) const;
   /// The second half of 2 s without rest.
   [[nodiscard]] GemmTime sustained(std::size_t candidate) const;
 
@@ -43,9 +58,16 @@ class GemmTimer {
     double seconds = 0;
   };
 
+  /// Has the matrices, but no batches.
+  GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
+            std::size_t workspace_bytes);
+
   void allocate(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem);
   [[nodiscard]] Batch capture(const validators::GemmCandidate& candidate, int calls) const;
   [[nodiscard]] GemmTime time(const Batch& batch) const;
+  [[nodiscard]] bool runs(const validators::GemmCandidate& candidate) const;
+  /// Seconds for one call. The rest that follows is in proportion to the batch.
+  [[nodiscard]] double time_and_rest(const Batch& batch) const;
 
   runtime::Sensors sensors_;
   runtime::Kernel hold_;

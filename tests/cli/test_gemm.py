@@ -24,6 +24,7 @@ def test_without_a_gpu_it_exits_3_with_one_sentence(lanewise: Lanewise) -> None:
         ("--dtype f64 --out-dtype f16", "use f64"),
         ("--fuzz 10 --only 10", "--only"),
         ("--layout xy", "--layout"),
+        ("--suite layers --suite huge", "huge"),
         ("--shapes no-such-file.csv", "no-such-file.csv"),
     ],
 )
@@ -61,6 +62,14 @@ def test_timing_gives_both_rates_and_their_ratio(lanewise: Lanewise) -> None:
     (result,) = lanewise.json(*arguments.split())["results"]
     assert result["cublas_rejected"] == 0
     assert result["ratio"] == pytest.approx(result["tflops"] / result["cublas_tflops"])
+
+
+@pytest.mark.usefixtures("gpu")
+def test_an_unaligned_problem_is_also_timed_with_padding_and_copies(lanewise: Lanewise) -> None:
+    arguments = "gemm --m 515 --n 259 --k 1027 --no-sustained --no-overlapped --rounds 1"
+    (result,) = lanewise.json(*arguments.split())["results"]
+    assert (result["cublas_rejected"], result["overlapped_tflops"]) == (0, None)
+    assert result["pad_copy_ratio"] == pytest.approx(result["tflops"] / result["pad_copy_tflops"])
 
 
 @pytest.mark.usefixtures("gpu")

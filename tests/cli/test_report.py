@@ -69,6 +69,25 @@ def test_no_mean_of_the_gemm_spans_suites(report, saved):
     assert re.search(r"suite unaligned[^<]*on padded ones, the ratio is \d", page)
 
 
+def test_the_page_has_groups_floors_padding_and_a_plot_of_token_counts(lanewise, saved, report, tmp_path):
+    def relabel(result):
+        first, second, *sweep, last = result["results"][:6]
+        first.update(suite="layers", group="few", ratio=1.25)
+        second.update(suite="layers", group="many", ratio=0.75)
+        for i, gemm in enumerate(sweep):
+            gemm.update(suite="tokens", m=10**i, floor_seconds=432e-6)
+        last.update(pad_copy_ratio=1.125)
+        result["results"] = [first, second, *sweep, last]
+
+    process = lanewise("report", edited(saved["gemm"], tmp_path, relabel), "--out", tmp_path)
+    assert process.returncode == 0, process.stderr
+    page = (tmp_path / "index.html").read_text()
+    for words in ("layers, few: 1.25", "layers, many: 0.75", "copying back, it is 1.1", "<td>432<", "<td>1.125<"):
+        assert words in page
+    assert "a kernel at the floor" in (tmp_path / "gemm-tokens.svg").read_text()
+    assert not (report / "gemm-tokens.svg").exists()
+
+
 @pytest.mark.parametrize(
     ("of_run", "of_check", "verdict"),
     [

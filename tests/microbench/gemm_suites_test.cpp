@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/microbench/gemm/pad_copy.hpp>
 #include <lanewise/microbench/gemm/suites.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 
@@ -12,7 +13,7 @@ bool has_target(const SuiteCase& one) { return one.target.mean || one.target.lea
 
 TEST(GemmSuites, EveryCaseGetsAKernelOnHopper) {
   const runtime::Device hopper = gemm::imagined_device({90}, 132);
-  for (const char* name : {"all", "techniques"}) {
+  for (const char* name : {"all", "layers", "odd", "tokens", "techniques"}) {
     for (const SuiteCase& one : gemm_suite_cases(name)) {
       EXPECT_TRUE(
           is_legal(gemm::rank_kernels(hopper, one.problem, one.choice.value_or(gemm::Choice{})).front().config));
@@ -29,6 +30,37 @@ TEST(GemmSuites, AnotherTypeKeepsItsTypeAndHasNoTargets) {
     EXPECT_EQ(one.problem.type, Type::s8);
     EXPECT_FALSE(has_target(one));
   }
+}
+
+TEST(GemmSuites, LayersHaveTwoHalvesWithTargetsOfTheirOwn) {
+  const std::vector<SuiteCase> cases = gemm_suite_cases("layers");
+  ASSERT_EQ(cases.size(), 36);
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const bool few = i < cases.size() / 2;
+    EXPECT_TRUE(few ? cases[i].problem.m <= 80 : cases[i].problem.m >= 100) << i;
+    EXPECT_EQ(cases[i].group, few ? "M up to 80" : "M from 100");
+    EXPECT_EQ(cases[i].target.mean, few ? 1.15 : 1.02);
+  }
+  for (const Shape shape : {Shape{777, 6144, 4096}, Shape{777, 4608, 3584}})
+    EXPECT_EQ(std::ranges::count(gemm_suite("layers"), shape), 1);
+}
+
+TEST(GemmSuites, LayersOddAndTokensAreAlignedBurstsOutsideAll) {
+  const std::vector<SuiteCase> all = gemm_suite_cases("all");
+  for (const std::string name : {"layers", "odd", "tokens"}) {
+    EXPECT_EQ(std::ranges::count(gemm_suite_names(), name), 1);
+    EXPECT_EQ(std::ranges::count(all, name, &SuiteCase::suite), 0);
+    EXPECT_EQ(gemm_suite(name).size(), gemm_suite_cases(name).size());
+    for (const SuiteCase& one : gemm_suite_cases(name))
+      EXPECT_TRUE(has_aligned_lines(one.problem) && !one.sustained) << describe(one.problem);
+  }
+}
+
+TEST(GemmSuites, SeveralRunInOrderAndEachOnce) {
+  const std::vector<std::string> names{"odd", "large", "all", "odd"};
+  const std::vector<SuiteCase> cases = gemm_cases({}, names, {});
+  EXPECT_EQ(cases.size(), gemm_suite_cases("odd").size() + gemm_suite_cases("all").size());
+  EXPECT_EQ(cases.front().suite, "odd");
 }
 
 TEST(GemmSuites, RandomShapesFollowTheSeedAndStayInRange) {
