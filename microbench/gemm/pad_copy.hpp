@@ -21,7 +21,8 @@ runtime::Source unpad_source(Arch target);
 
 class PadCopy {
  public:
-  /// The problem has work in it, and its fusion reads no tensor but a bias.
+  /// The problem has work in it. Of the tensors that a fusion reads only the bias is padded, as cuBLASLt takes no
+  /// other.
   PadCopy(const runtime::Device& device, const gemm::Problem& problem, Padding padding);
 
   /// What is multiplied between the copies.

@@ -119,7 +119,7 @@ std::vector<Row> odd_shapes() {
 
 std::vector<Row> token_counts() {
   std::vector<Row> rows;
-  for (const int m : {1, 4, 16, 40, 64, 100, 160, 256, 400, 777, 1024, 1500, 2500, 4096})
+  for (const int m : {1, 4, 8, 16, 40, 64, 100, 160, 256, 512, 777, 1300, 2048, 4096})
     rows.push_back({llama_3_8b.qkv(m)});
   return rows;
 }
