@@ -3,40 +3,54 @@
 
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
-#include <lanewise/microbench/gemm/fit_timings.hpp>
+#include <lanewise/gemm/dispatch/tuned.hpp>
+#include <lanewise/microbench/gemm/fit.hpp>
 
 namespace lw::cli {
 namespace {
 
 struct FitFlags {
   microbench::FitSweep sweep;
+  std::string timings;
+  bool dry_run = false;
   int gpu = 0;
   Output output;
 };
 
-Exit run_fit(const FitFlags& options) {
+microbench::FitTimings timings_for(const FitFlags& options) {
+  if (!options.timings.empty()) return microbench::read_fit_timings(options.timings);
   const Progress progress;
   microbench::FitSweep sweep = options.sweep;
   sweep.progress = progress.callback();
-  const microbench::FitTimings timings = microbench::time_for_fit(runtime::open_device(options.gpu), sweep);
+  microbench::FitTimings timings = microbench::time_for_fit(runtime::open_device(options.gpu), sweep);
   progress.clear();
-  options.output.emit(to_json(timings), std::to_string(timings.shapes.size()) + " shapes\n");
-  return Exit::ok;
+  return timings;
+}
+
+Exit run_fit(const FitFlags& options) {
+  microbench::FitResult fit = microbench::fit_model(timings_for(options));
+  fit.measured = options.timings.empty();
+  const bool sound = fit.timings.failures.empty();
+  if (sound && !options.dry_run && fit.held_out.mean < fit.before.mean) {
+    fit.file = gemm::save_coefficients(microbench::timed_device(fit.timings), fit.coefficients);
+  }
+  options.output.emit(to_result(fit), fit_text(fit));
+  return sound ? Exit::ok : Exit::check_failed;
 }
 
 Action declare_fit(Arguments& arguments) {
   const auto options = std::make_shared<FitFlags>();
-  arguments.add("--shapes", options->sweep.shapes, "Shapes to draw").between(10, 100000);
-  arguments.add("--kernels", options->sweep.kernels, "The most kernels to compile").between(10, 100000);
-  arguments.add("--seconds", options->sweep.seconds, "Stop timing after this long");
+  arguments.add("--timings", options->timings, "Fit to a saved result's timings, with no GPU").value_name("FILE");
+  arguments.add("--seconds", options->sweep.seconds, "How long to time kernels, once they are compiled").between(30, 86400);
   arguments.add("--seed", options->sweep.seed, "Of the shapes");
+  arguments.flag("--dry-run", options->dry_run, "Show the fit, but do not store it");
   arguments.add("--gpu", options->gpu, "Which GPU, from 0");
   options->output.add_to(arguments);
-  arguments.examples({"lanewise fit --out timings.json"});
+  arguments.examples({"lanewise fit --out timings.json", "lanewise fit --timings timings.json --dry-run"});
   return [options] { return run_fit(*options); };
 }
 
-const Command fit_command("fit", "Fit dispatch's cost model to this GPU", declare_fit);
+const Command fit_command("fit", "Fit the GEMM's dispatch to this sm_90 GPU, and store it if it is better", declare_fit);
 
 }  // namespace
 }  // namespace lw::cli

@@ -21,6 +21,8 @@
 namespace lw::microbench {
 namespace {
 
+constexpr double shapes_a_second = 5;  ///< More than can be timed.
+constexpr int most_fit_kernels = 850;
 constexpr int largest_fit_side = 1 << 15;
 constexpr double most_fit_flops = 6e11;
 constexpr double most_fit_elements = 2.5e8;  ///< Of A, B and D together.
@@ -99,7 +101,7 @@ class QuickTimer {
 class FitSweeper {
  public:
   FitSweeper(const runtime::Device& device, const FitSweep& sweep)
-      : device_(device), sweep_(sweep), shapes_(fit_shapes(sweep.shapes, sweep.seed)), verifier_(device) {}
+      : device_(device), sweep_(sweep), shapes_(fit_shapes(static_cast<int>(shapes_a_second * sweep.seconds), sweep.seed)), verifier_(device) {}
 
   FitTimings run() {
     FitTimings result{.machine = validators::describe_machine(device_), .l2_bytes = device_.l2_bytes};
@@ -131,7 +133,7 @@ class FitSweeper {
     for (const auto& [flags, vote] : votes) by_votes.insert(vote);
     std::vector<gemm::Config> configs;
     for (const auto& [count, config] : by_votes) {
-      if (std::ssize(configs) < sweep_.kernels) configs.push_back(config);
+      if (std::ssize(configs) < most_fit_kernels) configs.push_back(config);
     }
     return configs;
   }
@@ -222,25 +224,51 @@ std::vector<Shape> fit_shapes(int count, std::uint64_t seed) {
 }
 
 FitTimings time_for_fit(const runtime::Device& device, const FitSweep& sweep) {
+  if (!gemm::uses_wgmma(gemm::pipelines_for(device).front())) {
+    throw Unavailable(fmt::format("Only wgmma's cost model is fitted, and {} has no wgmma; use `lanewise tune`.", device.label()));
+  }
   device.make_current();
   return FitSweeper(device, sweep).run();
 }
 
-// A shape's timings are one line of text, since there are tens of thousands.
-support::Json to_json(const FitTimings& timings) {
-  support::Json json = output::make_result("fit", output::Source::gpu, timings.machine);
-  json.update({{"l2_bytes", timings.l2_bytes},
-               {"kernels", timings.kernels},
-               {"failures", timings.failures},
-               {"shapes", support::Json::array()}});
+support::Json timings_json(const FitTimings& timings) {
+  support::Json json{{"l2_bytes", timings.l2_bytes},
+                     {"kernels", timings.kernels},
+                     {"failures", timings.failures},
+                     {"shapes", support::Json::array()}};
   for (const auto& [shape, times] : timings.shapes) {
-    support::Json& row = json["shapes"].emplace_back(support::Json{{"m", shape.m}, {"n", shape.n}, {"k", shape.k}});
-    for (const KernelTiming& one : times) {
-      row["kernels"].push_back(one.kernel);
-      row["nanoseconds"].push_back(one.nanoseconds);
-    }
+    support::Json pairs = support::Json::array();
+    for (const auto [kernel, nanoseconds] : times) pairs.push_back({kernel, nanoseconds});
+    json["shapes"].push_back({{"m", shape.m}, {"n", shape.n}, {"k", shape.k}, {"timings", pairs}});
   }
   return json;
+}
+
+FitTimings read_fit_timings(const std::filesystem::path& path) {
+  const support::Json result = output::load_result(path, "fit");
+  const auto within = [&](const support::Json& json, int least, std::size_t end) {
+    const int value = support::integer_of<int>(json);
+    if (value < least || std::cmp_greater_equal(value, end)) throw std::out_of_range(json.dump() + " is out of range");
+    return value;
+  };
+  const auto positive = [&](const support::Json& json) { return within(json, 1, gemm::largest_extent); };
+  try {
+    FitTimings timings{.machine = result.at("machine"),
+                       .l2_bytes = positive(result.at("l2_bytes")),
+                       .kernels = result.at("kernels"),
+                       .failures = result.at("failures")};
+    positive(result.at("machine").at("sms"));
+    for (const std::string& flags : timings.kernels) gemm::parse_choice(flags);
+    for (const support::Json& row : result.at("shapes")) {
+      ShapeTimings timed{{positive(row.at("m")), positive(row.at("n")), positive(row.at("k"))}};
+      for (const support::Json& pair : row.at("timings"))
+        timed.timings.push_back({within(pair.at(0), 0, timings.kernels.size()), positive(pair.at(1))});
+      timings.shapes.push_back(std::move(timed));
+    }
+    return timings;
+  } catch (const std::exception& cause) {
+    support::detail::refuse_damaged(path.string(), cause);
+  }
 }
 
 }  // namespace lw::microbench

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <string>
 #include <vector>
@@ -35,17 +36,16 @@ struct FitTimings {
 std::vector<Shape> fit_shapes(int count, std::uint64_t seed);
 
 struct FitSweep {
-  int shapes = 500;
-  int kernels = 800;  ///< The most to compile.
   std::uint64_t seed = 1;
-  double seconds = 180;  ///< Shapes that are not reached by then are left out.
+  int seconds = 150;  ///< Of timing, once the kernels are compiled.
   std::function<void(const std::string&)> progress = [](const std::string&) {};
 };
 
 FitTimings time_for_fit(const runtime::Device& device, const FitSweep& sweep);
 
-support::Json to_json(const FitTimings& timings);
+/// Its fields of `fit`'s result.
+support::Json timings_json(const FitTimings& timings);
 /// Throws BadInput if it is damaged.
-FitTimings read_fit_timings(const support::Json& result);
+FitTimings read_fit_timings(const std::filesystem::path& path);
 
 }  // namespace lw::microbench

@@ -20,9 +20,9 @@ COMMANDS = {f"{page.name}:{command.number}": command for page in PAGES for comma
 def needs_gpu(command: Command) -> bool:
     """Decided here, and not by the exit status, so that a command that begins to want a GPU fails."""
     name, flags = command.arguments[0], set(command.arguments)
-    if flags & {"--help", "--replay", "--sass-only", "--benchmark_list_tests"}:
+    if flags & {"--help", "--replay", "--sass-only", "--benchmark_list_tests", "--timings"}:
         return False
-    return name in {"validate", "bench", "gemm", "tune"} or "--device" in flags
+    return name in {"validate", "bench", "gemm", "tune", "fit"} or "--device" in flags
 
 
 def narrowed(command: Command) -> str:

@@ -18,7 +18,8 @@ struct GemmCase {
 inline constexpr int most_fuzzed_kernels = 200;
 
 /// Ten problems a kernel until there are `most_fuzzed_kernels`, and then more for each. Kernels take the pipelines,
-/// types and partitioners in turn. From 1000 problems up, the last two have a tensor of more than 2^31 elements.
+/// types and partitioners in turn. One whose cluster splits k leaves its shallowest problems to a twin that does not.
+/// From 1000 problems up, the last two have a tensor of more than 2^31 elements.
 std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::uint64_t seed);
 
 /// Random settings for every pipeline and type. About half of them are legal for `arch`.

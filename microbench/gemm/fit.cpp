@@ -1,0 +1,202 @@
+#include <lanewise/microbench/gemm/fit.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include <lanewise/gemm/dispatch/cost.hpp>
+#include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/output/table.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/h100.cuh>
+#include <lanewise/support/parallel.hpp>
+
+namespace lw::microbench {
+namespace {
+
+using gemm::coefficient_names;
+using gemm::Coefficients;
+using Column = std::vector<double>;
+
+constexpr std::size_t held_out_stride = 7;
+constexpr std::size_t least_fit_shapes = 50;
+
+/// One shape's kernels.
+struct Contest {
+  std::vector<gemm::Workload> workloads;
+  Column measured;  ///< Logarithms of times, as is all that the fit compares.
+  Column weights;
+
+  [[nodiscard]] Column predicted(const Coefficients& model) const {
+    Column times;
+    for (const gemm::Workload& one : workloads) times.push_back(std::log(gemm::expected_nanoseconds(one, model)));
+    return times;
+  }
+};
+
+std::vector<Contest> contests_of(const FitTimings& timings) {
+  const runtime::Device device = timed_device(timings);
+  std::vector<gemm::Config> configs;
+  for (const std::string& flags : timings.kernels) {
+    configs.push_back(gemm::complete(device.arch, {8, 8, 8}, gemm::parse_choice(flags)));
+  }
+  std::vector<Contest> contests;
+  for (const auto& [shape, times] : timings.shapes) {
+    const gemm::Problem problem{shape.m, shape.n, shape.k};
+    const std::vector<gemm::Selection> considered = gemm::rank_kernels(device, problem);
+    Contest contest;
+    for (const auto [kernel, nanoseconds] : times) {
+      const gemm::Config& config = configs.at(kernel);
+      if (std::ranges::count(considered, config, &gemm::Selection::config) == 0) continue;
+      const gemm::Schedule schedule = schedule_of(config, problem, gemm::expected_resident(device, config));
+      contest.workloads.push_back(gemm::workload_of(device, config, problem, schedule));
+      contest.measured.push_back(std::log(nanoseconds));
+    }
+    if (contest.measured.size() > 1) contests.push_back(std::move(contest));
+  }
+  return contests;
+}
+
+Regret regret_of(std::span<const Contest> contests, const Coefficients& model) {
+  Regret regret{.shapes = static_cast<int>(contests.size())};
+  for (const Contest& contest : contests) {
+    const Column predicted = contest.predicted(model);
+    const double chosen = contest.measured[std::ranges::min_element(predicted) - predicted.begin()];
+    const double lost = std::expm1(chosen - std::ranges::min(contest.measured));
+    regret.mean += lost / regret.shapes;
+    regret.worst = std::max(regret.worst, lost);
+  }
+  return regret;
+}
+
+/// Only the order at the top matters, so a kernel counts if it is fast, or if the model thinks so.
+void weigh(Contest& contest, const Coefficients& model) {
+  const Column predicted = contest.predicted(model);
+  const double best = std::ranges::min(contest.measured);
+  const double favourite = std::ranges::min(predicted);
+  contest.weights.clear();
+  for (std::size_t i = 0; i < predicted.size(); ++i) {
+    contest.weights.push_back(std::exp((best - contest.measured[i]) / 0.05) + std::exp((favourite - predicted[i]) / 0.05));
+  }
+  const double total = std::reduce(contest.weights.begin(), contest.weights.end());
+  for (double& weight : contest.weights) weight /= total;
+}
+
+/// An error that all of a shape's kernels share changes no choice, so most of it is forgiven.
+Column residuals(std::span<const Contest> contests, const Coefficients& model) {
+  constexpr double forgiven = 0.8;
+  Column all;
+  for (const Contest& contest : contests) {
+    Column errors = contest.predicted(model);
+    for (std::size_t i = 0; i < errors.size(); ++i) errors[i] -= contest.measured[i];
+    const double shared = std::inner_product(errors.begin(), errors.end(), contest.weights.begin(), 0.0);
+    for (std::size_t i = 0; i < errors.size(); ++i)
+      all.push_back(std::sqrt(contest.weights[i]) * (errors[i] - forgiven * shared));
+  }
+  return all;
+}
+
+double dot(const Column& a, const Column& b) { return std::inner_product(a.begin(), a.end(), b.begin(), 0.0); }
+
+/// One damped Gauss-Newton step in the coefficients' logarithms, which keeps them positive.
+Coefficients improved(std::span<const Contest> contests, Coefficients model) {
+  constexpr std::size_t count = std::size(coefficient_names);
+  constexpr double nudge = 1e-4;
+  const double damping = 2e-5 * static_cast<double>(contests.size());
+  const Column errors = residuals(contests, model);
+  std::vector<Column> slopes(count);
+  support::parallel_for(count, [&](std::size_t i) {
+    Coefficients nudged = model;
+    nudged.*coefficient_names[i].member *= std::exp(nudge);
+    slopes[i] = residuals(contests, nudged);
+    for (std::size_t j = 0; j < errors.size(); ++j) slopes[i][j] = (slopes[i][j] - errors[j]) / nudge;
+  });
+  std::vector<Column> normal(count, Column(count));
+  Column wanted(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t j = 0; j <= i; ++j) normal[i][j] = normal[j][i] = dot(slopes[i], slopes[j]);
+    normal[i][i] += damping;
+    wanted[i] = -dot(slopes[i], errors);
+  }
+  // Gauss-Seidel converges, as the damped matrix is positive definite.
+  Column step(count);
+  for (std::size_t i = 0; i < 2000 * count; ++i) {
+    const std::size_t row = i % count;
+    step[row] += (wanted[row] - dot(normal[row], step)) / normal[row][row];
+  }
+  for (std::size_t i = 0; i < count; ++i) model.*coefficient_names[i].member *= std::exp(0.5 * std::clamp(step[i], -1.0, 1.0));
+  return model;
+}
+
+support::Json regret_json(const Regret& regret) {
+  return {{"shapes", regret.shapes}, {"mean", regret.mean}, {"worst", regret.worst}};
+}
+
+}  // namespace
+
+runtime::Device timed_device(const FitTimings& timings) {
+  runtime::Device device = gemm::imagined_device(h100_arch, timings.machine.sms);
+  device.name = timings.machine.gpu;
+  device.l2_bytes = timings.l2_bytes;
+  return device;
+}
+
+FitResult fit_model(FitTimings timings) {
+  std::vector<Contest> seen;
+  std::vector<Contest> held_out;
+  for (Contest& contest : contests_of(timings)) {
+    ((seen.size() + held_out.size()) % held_out_stride == 0 ? held_out : seen).push_back(std::move(contest));
+  }
+  if (seen.size() + held_out.size() < least_fit_shapes) {
+    throw BadInput(fmt::format("A fit needs timings of at least {} shapes, but has {}; give it more --seconds.",
+                               least_fit_shapes, seen.size() + held_out.size()));
+  }
+  Coefficients model;
+  for (int step = 0; step < 20; ++step) {
+    for (Contest& contest : seen) weigh(contest, model);
+    model = improved(seen, model);
+  }
+  return {.timings = std::move(timings),
+          .coefficients = model,
+          .before = regret_of(held_out, {}),
+          .fitted = regret_of(seen, model),
+          .held_out = regret_of(held_out, model)};
+}
+
+support::Json to_result(const FitResult& fit) {
+  support::Json json =
+      output::make_result("fit", fit.measured ? output::Source::gpu : output::Source::recording, fit.timings.machine);
+  for (const auto& [name, member] : coefficient_names) json["coefficients"][name] = fit.coefficients.*member;
+  json["regret"] = {
+      {"before", regret_json(fit.before)}, {"fitted", regret_json(fit.fitted)}, {"held_out", regret_json(fit.held_out)}};
+  json["file"] = fit.file ? support::Json(fit.file->string()) : support::Json();
+  json.update(timings_json(fit.timings));
+  return json;
+}
+
+std::string fit_text(const FitResult& fit) {
+  output::Table coefficients({{"coefficient"}, {"built in", output::Align::right}, {"fitted", output::Align::right}});
+  for (const auto& [name, member] : coefficient_names) {
+    coefficients.add({name, fmt::format("{:.3g}", Coefficients{}.*member), fmt::format("{:.3g}", fit.coefficients.*member)});
+  }
+  output::Table regrets({{"time lost by the first choice"},
+                         {"shapes", output::Align::right},
+                         {"mean", output::Align::right},
+                         {"worst", output::Align::right}});
+  for (const auto& [label, regret] : {std::pair{"built in, on held-out shapes", fit.before},
+                                      {"fitted, on held-out shapes", fit.held_out},
+                                      {"fitted, on its own shapes", fit.fitted}}) {
+    regrets.add({label, std::to_string(regret.shapes), fmt::format("{:.1f}%", 100 * regret.mean),
+                 fmt::format("{:.1f}%", 100 * regret.worst)});
+  }
+  std::string text = fmt::format("From {} timings on {}.\n\n{}\n{}\n", fit.measured ? "fresh" : "saved",
+                                 fit.timings.machine.gpu, coefficients.text(), regrets.text());
+  for (const std::string& failure : fit.timings.failures) text += fmt::format("Failed: {}\n", failure);
+  return text + (fit.file ? fmt::format("Dispatch on that kind of GPU now uses {}\n", fit.file->string())
+                          : "Nothing was stored, so dispatch is as it was.\n");
+}
+
+}  // namespace lw::microbench
