@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <climits>
 #include <cstdint>
-#include <deque>
 #include <mutex>
 #include <utility>
 
@@ -296,26 +295,6 @@ void Plan::run(const Arguments& arguments, runtime::StreamHandle stream) const {
     kernel_.loaded_->finish.launch(
         {.grid = {schedule_.finish_blocks}, .block = {finish_threads}, .stream = stream, .overlaps = overlaps}, params);
   }
-}
-
-Plan cached_plan(int gpu, const Problem& problem) {
-  struct Loaded {
-    int gpu;
-    Fusion fusion;
-    Kernel kernel;
-  };
-  // Never destroyed: at exit the driver may be gone before its kernels could be unloaded.
-  static auto& loaded = *new std::deque<Loaded>;  // NOLINT(cppcoreguidelines-owning-memory)
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
-  const runtime::Device device = runtime::open_device(gpu);
-  const Selection selection = select(device, problem);
-  for (const Loaded& one : loaded) {
-    const bool same = one.gpu == gpu && one.fusion == problem.fusion && one.kernel.config() == selection.config;
-    if (same) return {one.kernel, problem, selection.splits};
-  }
-  loaded.push_back({gpu, problem.fusion, Kernel(device, selection.config, problem.fusion)});
-  return {loaded.back().kernel, problem, selection.splits};
 }
 
 }  // namespace lw::gemm

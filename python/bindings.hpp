@@ -8,7 +8,6 @@ namespace lw::python {
 namespace nb = nanobind;
 
 void define_model(nb::module_& module);
-void define_dlpack(nb::module_& module);
 void define_gemm(nb::module_& module);
 
 }  // namespace lw::python

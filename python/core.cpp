@@ -16,7 +16,6 @@ void define(nb::module_& module) {
   module.attr("version") = LANEWISE_VERSION;
   module.def("use_python_path", runtime::use_python_path);
   define_model(module);
-  define_dlpack(module);
   define_gemm(module);
 }
 

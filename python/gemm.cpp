@@ -1,80 +1,116 @@
-// The GEMM's problems and plans, for lanewise/_gemm.py.
-#include <nanobind/stl/array.h>
+// The GEMM's problems, plans and kernel sources, for lanewise/_eager.py and lanewise/_ahead.py.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include <lanewise/gemm/config/problem.hpp>
-#include <lanewise/gemm/plan.hpp>
+#include <lanewise/gemm/cached_plan.hpp>
+#include <lanewise/runtime/compiler/nvrtc.hpp>
+#include <lanewise/support/cache.hpp>
+#include <lanewise/support/parallel.hpp>
 
 #include "bindings.hpp"
+#include "strides.hpp"
 
 namespace lw::python {
 namespace {
 
-/// `sizes` are m, n, k and the batches. `lds` and `strides` are those of A, B, C and D.
-gemm::Problem make_problem(std::array<std::int64_t, 4> sizes, const std::string& type, const std::string& out,
-                           const std::string& layout, std::array<std::int64_t, 4> lds,
-                           std::array<std::int64_t, 4> strides, int alignment, double alpha, double beta, bool bias,
-                           const std::string& activation) {
-  gemm::Problem problem{.m = gemm::checked_extent(sizes[0]),
-                        .n = gemm::checked_extent(sizes[1]),
-                        .k = gemm::checked_extent(sizes[2]),
-                        .type = named(gemm::input_types, type),
-                        .lda = lds[0],
-                        .ldb = lds[1],
-                        .ldd = lds[3],
-                        .ldc = lds[2],
+using Unlocked = nb::call_guard<nb::gil_scoped_release>;
+
+std::variant<gemm::Problem, std::string> make_problem(View a, View b, std::optional<View> c, View d,
+                                                      const std::string& type, const std::string& out, int alignment,
+                                                      bool scales, bool bias, const std::string& activation) {
+  // A run brings the real alpha and beta.
+  gemm::Problem problem{.type = named(gemm::input_types, type),
                         .alignment = alignment,
                         .out = named(gemm::output_types, out),
-                        .alpha = alpha,
-                        .beta = beta,
-                        .batches = gemm::checked_extent(sizes[3]),
-                        .stride_a = strides[0],
-                        .stride_b = strides[1],
-                        .stride_c = strides[2],
-                        .stride_d = strides[3],
+                        .alpha = scales ? 2.0 : 1.0,
+                        .beta = c ? 1.0 : 0.0,
                         .fusion = {.bias = bias, .activation = named(gemm::activations, activation)}};
-  gemm::set_layout(problem, layout);
+  if (const auto misfit = place(problem, {std::move(a), std::move(b), std::move(c), std::move(d)})) {
+    return std::string(name(*misfit));
+  }
   gemm::validate(problem);
   return problem;
 }
 
 void* pointer(std::uintptr_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
 
-void run(const gemm::Plan& plan, std::uintptr_t a, std::uintptr_t b, std::uintptr_t c, std::uintptr_t d,
-         std::uintptr_t bias, std::uintptr_t workspace, std::uintptr_t stream, double alpha, double beta) {
-  plan.with_factors(alpha, beta)
-      .run({pointer(a), pointer(b), pointer(d), pointer(workspace), pointer(c), pointer(bias)},
-           static_cast<runtime::StreamHandle>(pointer(stream)));
+/// A plan, and the factors that it was made with.
+struct FactoredPlan {
+  gemm::Plan plan;
+  std::pair<double, double> factors;
+
+  void run(std::uintptr_t a, std::uintptr_t b, std::uintptr_t c, std::uintptr_t d, std::uintptr_t bias,
+           std::uintptr_t workspace, std::uintptr_t stream, double alpha, double beta) const {
+    const gemm::Arguments arguments{pointer(a), pointer(b), pointer(d), pointer(workspace), pointer(c), pointer(bias)};
+    auto* const handle = static_cast<runtime::StreamHandle>(pointer(stream));
+    if (factors == std::pair(alpha, beta)) return plan.run(arguments, handle);
+    plan.with_factors(alpha, beta).run(arguments, handle);
+  }
+};
+
+FactoredPlan make_plan(int gpu, const gemm::Problem& problem, const nb::callable& before_loading) {
+  const nb::gil_scoped_release unlocked;
+  const auto call_back = [&](const runtime::Device& device, const runtime::Source& source) {
+    const nb::gil_scoped_acquire locked;
+    before_loading(runtime::Device(device), gemm::Problem(problem), runtime::Source(source));
+  };
+  return {gemm::cached_plan(gpu, problem, call_back), {problem.alpha, problem.beta}};
+}
+
+void define_problems(nb::module_& module) {
+  using gemm::Problem;
+  module.attr("CHUNK_BYTES") = chunk_bytes;
+  module.def("input_types", [] { return names_of(gemm::input_types); });
+  module.def("held_type",
+             [](const std::string& type) { return name(gemm::held_type(named(gemm::input_types, type))); });
+  module.def("output_types", [] { return names_of(gemm::output_types); });
+  module.def("usual_output",
+             [](const std::string& type) { return name(gemm::usual_output(named(gemm::input_types, type))); });
+  nb::class_<Problem>(module, "Problem")
+      .def("__str__", [](const Problem& problem) { return gemm::describe(problem); })
+      .def("without_m", [](Problem problem) {
+        problem.m = 0;
+        return problem;
+      });
+  module.def("make_problem", make_problem, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg());
+  nb::class_<FactoredPlan>(module, "Plan")
+      .def_prop_ro("workspace_bytes", [](const FactoredPlan& self) { return self.plan.workspace_bytes(); })
+      .def("run", &FactoredPlan::run, Unlocked());
+  module.def("make_plan", make_plan);
+}
+
+void define_sources(nb::module_& module) {
+  using runtime::Source;
+  const nb::class_<runtime::Device> device(module, "Device");
+  module.def("imagined_device", [](int sm, int sm_count) { return gemm::imagined_device({sm}, sm_count); });
+  nb::class_<Source>(module, "Source")
+      .def("words",
+           [](const Source& source) {
+             std::vector<std::string> words{source.name, std::to_string(source.target.sm), source.text};
+             words.insert(words.end(), source.options.begin(), source.options.end());
+             return words;
+           })
+      .def("is_cached", runtime::is_cached, Unlocked());
+  module.def("compile_words", [](const std::vector<std::string>& words) {
+    Source source{.text = words.at(2), .target = {std::stoi(words.at(1))}, .name = words.at(0)};
+    source.options.assign(words.begin() + 3, words.end());
+    runtime::compile(source);
+  });
+  module.def("sources_for_other_m", gemm::sources_for_other_m, Unlocked());
+  module.def("compiler_path", runtime::detail::nvrtc_path);
+  module.def("has_cache", [] { return support::cache_folder().has_value(); });
+  module.def("usable_cores", support::usable_cores);
 }
 
 }  // namespace
 
 void define_gemm(nb::module_& module) {
-  module.attr("CHUNK_BYTES") = chunk_bytes;
-  module.attr("PACKED") = gemm::packed;
-  module.def("layout_name", [](bool a_by_rows, bool b_by_rows) {
-    return gemm::layout_name(a_by_rows ? Order::row : Order::col, b_by_rows ? Order::row : Order::col);
-  });
-  module.def("input_types", [] { return names_of(gemm::input_types); });
-  module.def("held_type",
-             [](const std::string& type) { return name(gemm::held_type(named(gemm::input_types, type))); });
-  module.def("output_types", [] { return names_of(gemm::output_types); });
-  module.def("batches_are_apart", gemm::batches_are_apart);
-  module.def("usual_output",
-             [](const std::string& type) { return name(gemm::usual_output(named(gemm::input_types, type))); });
-
-  using Unlocked = nb::call_guard<nb::gil_scoped_release>;
-  nb::class_<gemm::Problem>(module, "Problem").def("__str__", [](const gemm::Problem& problem) {
-    return gemm::describe(problem);
-  });
-  nb::class_<gemm::Plan>(module, "Plan")
-      .def_prop_ro("workspace_bytes", &gemm::Plan::workspace_bytes)
-      .def("run", run, Unlocked());
-  module.def("make_problem", make_problem, nb::arg("sizes"), nb::arg("dtype"), nb::arg("out"), nb::arg("layout"),
-             nb::arg("lds"), nb::arg("strides"), nb::arg("alignment"), nb::arg("alpha"), nb::arg("beta"),
-             nb::arg("bias"), nb::arg("activation"));
-  module.def("make_plan", gemm::cached_plan, Unlocked());
+  define_problems(module);
+  define_sources(module);
   // Cached plans may outlive the interpreter's last collection.
   nb::set_leak_warnings(false);
 }

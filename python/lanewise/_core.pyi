@@ -1,4 +1,5 @@
-from typing import TypedDict
+from collections.abc import Callable
+from typing import TypeAlias, TypedDict
 
 class _Layout(TypedDict):
     form: str
@@ -13,19 +14,20 @@ class _Layout(TypedDict):
     row: bytes
     col: bytes
 
-class _TensorFields(TypedDict):
-    address: int
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
-    dtype: str
-    item_bytes: int
-    gpu: int
-
 version: str
 
 class BadInput(ValueError): ...  # noqa: N818
 class Unavailable(RuntimeError): ...  # noqa: N818
-class Problem: ...
+class Device: ...
+
+class Problem:
+    def without_m(self) -> Problem: ...
+
+class Source:
+    def words(self) -> list[str]:
+        """For `compile_words` in another process."""
+
+    def is_cached(self) -> bool: ...
 
 class Plan:
     @property
@@ -42,28 +44,32 @@ def evaluate(
 ) -> tuple[bytes, list[str]]:
     """The operands and the result are .npy files. The sentences name values that were out of range."""
 
-def read_dlpack(capsule: object, /) -> _TensorFields: ...
-
 CHUNK_BYTES: int
-PACKED: int
+_View: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]  # A shape, and its strides in elements.
 
-def layout_name(a_by_rows: bool, b_by_rows: bool, /) -> str: ...
 def input_types() -> list[str]: ...
 def held_type(dtype: str, /) -> str: ...
 def output_types() -> list[str]: ...
-def batches_are_apart(batches: int, stride: int, rows: int, cols: int, ld: int, /) -> bool: ...
 def usual_output(dtype: str, /) -> str: ...
 def make_problem(
-    sizes: tuple[int, ...],
+    a: _View,
+    b: _View,
+    c: _View | None,
+    d: _View,
     dtype: str,
     out: str,
-    layout: str,
-    lds: tuple[int, ...],
-    strides: tuple[int, ...],
     alignment: int,
-    alpha: float,
-    beta: float,
+    scales: bool,
     bias: bool,
     activation: str,
-) -> Problem: ...
-def make_plan(gpu: int, problem: Problem, /) -> Plan: ...
+    /,
+) -> Problem | str:
+    """The problem, or the name of a view that the kernels cannot use where it lies."""
+
+def make_plan(gpu: int, problem: Problem, before_loading: Callable[[Device, Problem, Source], None], /) -> Plan: ...
+def imagined_device(sm: int, sm_count: int, /) -> Device: ...
+def sources_for_other_m(device: Device, problem: Problem, /) -> list[Source]: ...
+def compile_words(words: list[str], /) -> None: ...
+def compiler_path() -> str: ...
+def has_cache() -> bool: ...
+def usable_cores() -> int: ...

@@ -125,6 +125,10 @@ Binary compile(const Source& source) {
   return binary;
 }
 
+bool is_cached(const Source& source) {
+  return support::read_cache(cache_key(source, options_for(source), detail::Includes(source).headers())).has_value();
+}
+
 std::vector<Binary> compile_all(std::span<const Source> sources) {
   std::vector<Binary> binaries(sources.size());
   support::parallel_for(sources.size(), [&](std::size_t i) { binaries[i] = compile(sources[i]); });

@@ -44,6 +44,8 @@ struct Binary {
 /// Throws CompileError, also where ptxas serialises wgmma or ignores setmaxnreg, and Unavailable without NVRTC or
 /// for a target that it has dropped. Results are cached on disk: see cache.hpp. Safe to call from several threads.
 Binary compile(const Source& source);
+/// Whether `compile` would find it in the cache.
+bool is_cached(const Source& source);
 /// On all usable cores.
 std::vector<Binary> compile_all(std::span<const Source> sources);
 

@@ -2,14 +2,26 @@
 
 import contextlib
 import ctypes
+import math
+import re
+import sys
 
 import numpy as np
-from lanewise import _core, _frameworks, _gemm
+from lanewise import _core, _eager, _frameworks
 
 DTYPES = {"f16": np.float16, "f32": np.float32, "tf32": np.float32, "f64": np.float64, "s8": np.int8, "s32": np.int32}
+ACTIVATIONS = {
+    "relu": lambda x: np.maximum(x, 0),
+    "gelu": lambda x: x / 2 * (1 + np.vectorize(math.erf)(x / math.sqrt(2))),
+    "gelu_tanh": lambda x: x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))),
+    "silu": lambda x: x / (1 + np.exp(-x)),
+}
 
 
 class OnHost:
+    def current_gpu(self):
+        return 0
+
     def on_gpu(self, gpu):
         return contextlib.nullcontext()
 
@@ -18,51 +30,84 @@ class OnHost:
 
 
 class Numpy(OnHost, _frameworks.Cupy):
-    def export(self, array):
-        return array.__dlpack__()
+    def __init__(self, gpu=0):
+        super().__init__(np)
+        self.gpu = gpu
 
+    def look(self, array):
+        strides = tuple(stride // array.itemsize for stride in array.strides)
+        return array.shape, strides, array.dtype, self.gpu, self.address(array) % _core.CHUNK_BYTES
 
-class CpuTorch(OnHost, _frameworks.Torch):
-    def empty(self, shape, dtype, gpu):
-        return self.torch.empty(shape, dtype=dtype)
+    def address(self, array):
+        return array.ctypes.data
 
 
 class HostPlan:
-    """Computes a problem from raw addresses, as gemm/problem.hpp defines its fields."""
+    """Computes a problem from its description and raw addresses, as gemm/config/problem.hpp defines its fields."""
 
     workspace_bytes = 32
 
-    def __init__(self, gpu, problem):
-        _core.make_problem(**problem._asdict())
-        self.problem = problem
+    def __init__(self, gpu, problem, before_loading):
+        head, *details = str(problem).split(", ")
+        *sizes, self.dtype, self.layout, out = re.fullmatch(
+            r"(\d+)x(\d+)x(\d+) (\w+) (\w+)(?: -> )?(\w*)", head
+        ).groups()
+        self.sizes, self.out = [int(size) for size in sizes], out or self.dtype
+        self.details = dict(re.sub(r"(\d+) batches", r"batches \1", text).partition(" ")[::2] for text in details)
 
-    def view(self, address, index, dtype, rows, cols, order="t"):
+    def view(self, address, name, dtype, rows, cols, order="t"):
         lines, length = (rows, cols) if order == "t" else (cols, rows)
-        pitch, stride, batches = self.problem.lds[index] or length, self.problem.strides[index], self.problem.sizes[3]
-        steps = np.array([lines * pitch if stride == -1 else stride, pitch, 1]) * np.dtype(DTYPES[dtype]).itemsize
+        pitch = int(self.details.get(f"ld{name}", length))
+        stride = 0 if name == "bias" else int(self.details.get(f"stride_{name}", lines * pitch))
+        steps = np.array([stride, pitch, 1]) * np.dtype(DTYPES[dtype]).itemsize
         first = np.frombuffer((ctypes.c_char * int(steps[2])).from_address(address or id(self)), DTYPES[dtype])
-        matrices = np.lib.stride_tricks.as_strided(first, (batches, lines, length), steps)
+        matrices = np.lib.stride_tricks.as_strided(first, (int(self.details.get("batches", 1)), lines, length), steps)
         return matrices if order == "t" else matrices.swapaxes(1, 2)
 
     def run(self, a, b, c, d, bias, workspace, stream, alpha, beta):
-        p = self.problem
-        assert (alpha == 1, beta == 0) == (p.alpha == 1, p.beta == 0)
-        m, n, k, _ = p.sizes
+        assert (alpha != 1, beta != 0) == ("alpha" in self.details, "beta" in self.details)
         assert workspace
-        assert a % p.alignment == b % p.alignment == d % p.alignment == 0
-        left, right = self.view(a, 0, p.dtype, m, k, p.layout[0]), self.view(b, 1, p.dtype, k, n, p.layout[1])
+        assert (a | b | d) % int(self.details.get("alignment", _core.CHUNK_BYTES)) == 0
+        m, n, k = self.sizes
+        left = self.view(a, "a", self.dtype, m, k, self.layout[0])
+        right = self.view(b, "b", self.dtype, k, n, self.layout[1])
+        result = self.view(d, "d", self.out, m, n)
         # Row by row, so that an output which overlaps an input does harm, as it would on a GPU.
         for row in range(m):
             x = alpha * (left[:, row : row + 1].astype(np.float64) @ right.astype(np.float64))[:, 0]
-            if p.beta:
-                x += beta * self.view(c, 2, p.out, m, n)[:, row]
-            if p.bias:
-                x += self.view(bias, 3, p.out, 1, n)[0]
-            self.view(d, 3, p.out, m, n)[:, row] = {"none": x, "relu": np.maximum(x, 0)}[p.activation]
+            if beta:
+                x += beta * self.view(c, "c", self.out, m, n)[:, row]
+            if "bias" in self.details:
+                x += self.view(bias, "bias", self.out, 1, n)[0]
+            for name in ACTIVATIONS.keys() & self.details.keys():
+                x = ACTIVATIONS[name](x)
+            result[:, row] = x
 
 
-def stand_in(monkeypatch, framework):
-    read_dlpack = _core.read_dlpack
-    monkeypatch.setattr(_core, "read_dlpack", lambda capsule: read_dlpack(capsule) | {"gpu": 0})
-    monkeypatch.setattr(_gemm, "framework_of", lambda array: framework)
-    monkeypatch.setattr(_gemm, "_plan", HostPlan)
+def numpy_stands_in(monkeypatch):
+    """For CuPy."""
+    framework = Numpy()
+    monkeypatch.setitem(sys.modules, "cupy", np)
+    monkeypatch.setattr(_frameworks, "_cupy_framework", lambda cupy: framework)
+    plan_on_host(monkeypatch)
+    return framework
+
+
+def torch_stands_in(monkeypatch):
+    """Its tensors on the CPU, for those on a GPU."""
+    import torch
+    from lanewise import _torch
+
+    class CpuTorch(OnHost, _torch.Torch):
+        def look(self, array):
+            shape, strides, dtype, _, offset = super().look(array)
+            return shape, strides, dtype, 0, offset
+
+    monkeypatch.setattr(_torch, "framework", CpuTorch())
+    monkeypatch.setattr(_torch, "_device", lambda gpu: torch.device("cpu"))
+    plan_on_host(monkeypatch)
+
+
+def plan_on_host(monkeypatch):
+    monkeypatch.setattr(_core, "make_plan", HostPlan)
+    _eager.call_for.cache_clear()

@@ -1,14 +1,17 @@
 """lanewise.gemm. Inputs are small whole numbers, so every result is exact."""
 
 import contextlib
+import subprocess
+import sys
+import weakref
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
 import lanewise as lw
 import numpy as np
 import pytest
-from lanewise import _core, _frameworks, _gemm
-from stand_ins import CpuTorch, Numpy, stand_in
+from lanewise import _ahead, _core, _eager, _frameworks
+from stand_ins import HostPlan, Numpy, numpy_stands_in, torch_stands_in
 
 M, N, K = 72, 40, 56
 
@@ -35,12 +38,12 @@ def backend(request, monkeypatch):
         request.getfixturevalue("gpu")
     package = pytest.importorskip(request.param.split("-")[1])
     if request.param == "host-numpy":
-        stand_in(monkeypatch, Numpy(np))
+        numpy_stands_in(monkeypatch)
         return Backend(np.array, np.array)
     if request.param == "gpu-cupy":
         return Backend(package.asarray, package.asnumpy)
     if request.param == "host-torch":
-        stand_in(monkeypatch, CpuTorch(package))
+        torch_stands_in(monkeypatch)
     device = "cuda" if request.param == "gpu-torch" else "cpu"
     return Backend(lambda array: package.tensor(array, device=device), lambda tensor: tensor.cpu().numpy().copy())
 
@@ -59,6 +62,13 @@ OPERANDS = {
     "shared weight": lambda draw: (draw(3, M, K), draw(N, K).T),
     "shared a": lambda draw: (draw(1, M, K), draw(3, N, K).swapaxes(1, 2)),
     "interleaved heads": lambda draw: (draw(M, 3, K).swapaxes(0, 1), draw(N, 3, K).swapaxes(0, 1).swapaxes(1, 2)),
+    "two batch axes": lambda draw: (draw(2, 3, M, K), draw(2, 3, K, N)),
+    "heads within sequences": lambda draw: (draw(2, M, 3, K).swapaxes(1, 2), draw(2, K, 3, N).swapaxes(1, 2)),
+    "grouped queries": lambda draw: (draw(2, 2, 3, 8, K), draw(2, 2, 1, K, N)),
+    "each shares an axis": lambda draw: (draw(2, 1, 8, K), draw(3, K, N)),
+    "a weight for each head": lambda draw: (draw(2, 3, 8, K), draw(3, K, N)),
+    "sliced sequences": lambda draw: (draw(2, 3, 9, K)[:, :, :5], draw(N, K).T),
+    "no batches": lambda draw: (draw(0, 3, M, K), draw(1, K, N)),
 }
 
 
@@ -68,6 +78,57 @@ def test_strides_are_honoured(backend, case):
     d = lw.gemm(a, b)
     assert (type(d), d.dtype) == (type(a), a.dtype)
     np.testing.assert_array_equal(backend.exact(d), backend.exact(a) @ backend.exact(b), strict=True)
+
+
+def scrambled(random, shape):
+    """An array of that shape whose axes may be permuted, stepped, reversed, padded or repeated."""
+    if random.random() < 0.3:
+        return random.integers(-3, 4, shape).astype(np.float32)
+    order = random.permutation(len(shape)) if random.random() < 0.5 else np.arange(len(shape))
+    steps = random.choice([1, 1, 1, 1, 1, 1, 2, -1], len(shape))
+    room = np.multiply(shape, abs(steps)) + (random.random(len(shape)) < 0.2)
+    whole = random.integers(-3, 4, room[order]).astype(np.float32).transpose(np.argsort(order))
+    return whole[tuple(slice(None, None, step) for step in steps)][tuple(map(slice, shape))]
+
+
+def test_any_batch_axes_and_strides_match_matmul(monkeypatch):
+    numpy_stands_in(monkeypatch)
+    random = np.random.default_rng(0)
+
+    def operand(batch, *matrix):
+        kept = [size if random.random() < 0.6 else 1 for size in batch[random.integers(len(batch) + 1) // 2 :]]
+        array = scrambled(random, (*kept, *matrix))
+        return np.broadcast_to(array, (*batch, *matrix)) if random.random() < 0.15 else array
+
+    for _ in range(1500):
+        batch, (m, n, k) = random.integers(1, 4, random.integers(4)), random.integers(1, 5, 3)
+        m = 256 if random.random() < 0.03 else m
+        a, b = operand(batch, m, k), operand(batch, k, n)
+        expected = a @ b
+        c = operand(expected.shape[:-2], m, n) if random.random() < 0.5 else None
+        out = scrambled(random, expected.shape) if random.random() < 0.5 else None
+        np.testing.assert_array_equal(lw.gemm(a, b, c, out=out), expected if c is None else expected + c, strict=True)
+
+
+PROBLEMS = {
+    "a shared weight": (lambda new: (new(4, 3, 16, K), new(N, K).T), "192x40x56 f16 tn", 0),
+    "an expanded weight": (lambda new: (new(3, 8, K), np.broadcast_to(new(K, N), (3, K, N))), "24x40x56 f16 tt", 0),
+    "last tokens": (lambda new: (new(3, 16, K)[:, -1:], new(N, K).T), "3x40x56 f16 tn, lda 896", 0),
+    "grouped queries": (lambda new: (new(2, 2, 3, 8, K), new(2, 2, 1, K, N)), "24x40x56 f16 tt, 4 batches", 0),
+    "short slices": (lambda new: (new(3, 16, K)[:, :8], new(N, K).T), "24x40x56 f16 tn", 1),
+    "tall slices": (lambda new: (new(3, 300, K)[:, :256], new(N, K).T), "256x40x56 f16 tn, 3 batches, stride_a", 0),
+}
+
+
+@pytest.mark.parametrize("case", PROBLEMS)
+def test_batches_that_share_b_are_folded_into_m(monkeypatch, case):
+    operands, problem, copies = PROBLEMS[case]
+    numpy_stands_in(monkeypatch)
+    planned, copied, packed = [], [], _eager._packed
+    monkeypatch.setattr(_core, "make_plan", lambda *given: planned.append(str(given[1])) or HostPlan(*given))
+    monkeypatch.setattr(_eager, "_packed", lambda *given: copied.append(given[1]) or packed(*given))
+    lw.gemm(*operands(lambda *shape: np.ones(shape, np.float16)))
+    assert ([text[: len(problem)] for text in planned], len(copied)) == ([problem], copies)
 
 
 @pytest.mark.parametrize(
@@ -110,20 +171,37 @@ def test_out_may_be_an_input(backend):
     np.testing.assert_array_equal(backend.exact(lw.gemm(a[:K], b, out=b.T)), expected)
 
 
-def test_every_alpha_and_beta_share_one_plan(backend, monkeypatch):
-    problems, plan = set(), _gemm._plan
-    monkeypatch.setattr(_gemm, "_plan", lambda gpu, problem: problems.add(problem) or plan(gpu, problem))
+def test_every_alpha_and_beta_share_one_plan(backend):
+    _eager.call_for.cache_clear()
     a, b, c = backend.draw(M, K), backend.draw(N, K).T, backend.draw(M, N)
     for alpha, beta in [(0.5, 1), (2, -3), (0, 0.25), (-1, 2)]:
         expected = alpha * backend.exact(a) @ backend.exact(b) + beta * backend.exact(c)
         np.testing.assert_array_equal(backend.exact(lw.gemm(a, b, c, alpha=alpha, beta=beta)), expected)
-    assert len(problems) == 1
+    assert _eager.call_for.cache_info().misses == 1
+
+
+def test_a_repeated_call_notices_other_addresses(backend):
+    whole, b = backend.draw(2 * M * K + 8), backend.draw(K, K).T
+    out = whole[M * K + 8 :].reshape(M, K)
+    for start in (0, 1, 8, M * K - 40):  # Aligned, not aligned, aligned again, and overlapping out.
+        a = whole[start : start + M * K].reshape(M, K)
+        out[...] = 1
+        expected = backend.exact(a) @ backend.exact(b)
+        np.testing.assert_array_equal(backend.exact(lw.gemm(a, b, out=out)), expected)
+
+
+def test_only_the_latest_plans_are_kept(monkeypatch):
+    numpy_stands_in(monkeypatch)
+    alive, whole = weakref.WeakSet(), np.ones((2, 5000))
+    monkeypatch.setattr(HostPlan, "run", lambda plan, *arguments: alive.add(plan))
+    for k in range(1, 4200):
+        lw.gemm(whole[:, :k], whole[:, :k].T)
+    assert len(alive) == 4096
 
 
 def test_a_write_to_out_is_announced(monkeypatch):
-    framework, written = Numpy(np), []
-    monkeypatch.setattr(framework, "note_write", written.append)
-    stand_in(monkeypatch, framework)
+    written = []
+    monkeypatch.setattr(numpy_stands_in(monkeypatch), "note_write", written.append)
     a, out = np.ones((8, 8)), np.zeros((8, 8))
     lw.gemm(a, a, out=out)
     assert [id(array) for array in written] == [id(out)]
@@ -138,17 +216,6 @@ def test_autograd_notices_that_out_was_overwritten(backend, window):
     lw.gemm(backend.draw(out.shape[0], 16), backend.draw(16, out.shape[1]), out=out)
     with pytest.raises(RuntimeError, match="modified by an inplace operation"):
         loss.backward()
-
-
-@pytest.mark.parametrize(
-    ("name", "expected"), [("float8_e4m3fn", "e4m3"), ("float8_e5m2", "e5m2"), ("float8_e5m2fnuz", ""), ("uint8", "")]
-)
-def test_fp8_is_exported_as_bytes_and_named_apart(monkeypatch, name, expected):
-    torch = pytest.importorskip("torch")
-    exported, export = [], torch.utils.dlpack.to_dlpack
-    monkeypatch.setattr(torch.utils.dlpack, "to_dlpack", lambda array: exported.append(array.dtype) or export(array))
-    tensor = _gemm._read(CpuTorch(torch), "a", torch.zeros(4, 6).to(getattr(torch, name)).T)
-    assert (exported, tensor.dtype, tensor.strides) == ([torch.uint8], expected, (1, 6))
 
 
 MISTAKES = {
@@ -175,7 +242,7 @@ def test_a_mistake_is_named(backend, sentence):
 
 def test_the_packages_lists_are_the_librarys(monkeypatch):
     assert set(_core.output_types()) <= _frameworks.DTYPE_NAMES.keys()
-    stand_in(monkeypatch, Numpy(np))
+    numpy_stands_in(monkeypatch)
     activations = get_args(get_args(lw.gemm.__annotations__["activation"])[0])
     with pytest.raises(lw.BadInput, match=f"one of none, {', '.join(activations)}[.]"):
         lw.gemm(np.ones((8, 8)), np.ones((8, 8)), activation="swish")
@@ -185,26 +252,24 @@ def test_host_arrays_are_refused(monkeypatch):
     a = np.ones((8, 8), np.float16)
     with pytest.raises(TypeError, match=r"PyTorch or CuPy.*numpy\.ndarray"):
         lw.gemm(a, a)
-    monkeypatch.setattr(_gemm, "framework_of", lambda array: Numpy(np))
-    with pytest.raises(lw.BadInput, match="a is not on an NVIDIA GPU"):
-        lw.gemm(a, a)
+    monkeypatch.setitem(sys.modules, "cupy", np)
     with pytest.raises(TypeError, match="b is a list"):
         lw.gemm(a, [[1]])
-
-
-def test_pytorchs_own_mistakes_are_named():
-    torch = pytest.importorskip("torch")
-    a = torch.ones(8, 8, dtype=torch.bfloat16)
+    monkeypatch.setattr(_frameworks, "_cupy_framework", lambda cupy: Numpy(gpu=-1))
     with pytest.raises(lw.BadInput, match="a is not on an NVIDIA GPU"):
         lw.gemm(a, a)
-    with pytest.raises(lw.BadInput, match="no_grad"):
-        lw.gemm(a, a.clone().requires_grad_())
+
+
+def test_neither_package_is_imported():
+    script = "import lanewise, sys; print('torch' in sys.modules, 'cupy' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=60) == "False False\n"
 
 
 def test_planning_without_a_gpu_says_so(has_gpu):
-    problem = _gemm.Problem((8, 8, 8, 1), "f16", "f16", "tn", (0,) * 4, (-1,) * 4, 16, 1.0, 0.0, False, "none")
+    view = ((8, 8), (8, 1))
+    problem = _core.make_problem(view, view, None, view, "f16", "f16", 16, False, False, "none")
     with contextlib.nullcontext() if has_gpu else pytest.raises(lw.Unavailable, match="NVIDIA GPU"):
-        assert _gemm._plan(0, problem) is _gemm._plan(0, problem)
+        assert isinstance(_core.make_plan(0, problem, _ahead.before_loading), _core.Plan)
 
 
 def whole_numbers(torch, *shape, dtype=None):
@@ -231,14 +296,14 @@ def test_fp8_gives_bfloat16(torch, name):
 def test_a_graph_captures_it_from_the_current_stream_with_the_cached_plan(torch):
     a, b = whole_numbers(torch, M, 61), whole_numbers(torch, N, 61).T
     lw.gemm(a, b)
-    plans = _gemm._plan.cache_info().misses
+    plans = _eager.call_for.cache_info().misses
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         d = lw.gemm(a, b)
     a.neg_()
     graph.replay()
     assert torch.equal(d.double(), a.double() @ b.double())
-    assert _gemm._plan.cache_info().misses == plans
+    assert _eager.call_for.cache_info().misses == plans
 
 
 def test_a_graph_outlives_its_plan(torch):
@@ -247,7 +312,7 @@ def test_a_graph_outlives_its_plan(torch):
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
         d = lw.gemm(a, b, alpha=0.5)
-    _gemm._plan.cache_clear()
+    _eager.call_for.cache_clear()
     graph.replay()
     assert torch.equal(d.double(), a.double() @ b.double() / 2)
 
