@@ -4,6 +4,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
+#include <memory>
 
 #include <lanewise/gemm/cached_plan.hpp>
 #include <lanewise/runtime/compiler/nvrtc.hpp>
@@ -37,17 +38,21 @@ std::variant<gemm::Problem, std::string> make_problem(View a, View b, std::optio
 
 void* pointer(std::uintptr_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
 
-/// A plan, and the factors that it was made with.
+/// A plan with the alpha and beta of its last run. Python's lock guards both members.
 struct FactoredPlan {
-  gemm::Plan plan;
+  std::shared_ptr<const gemm::Plan> plan;
   std::pair<double, double> factors;
 
   void run(std::uintptr_t a, std::uintptr_t b, std::uintptr_t c, std::uintptr_t d, std::uintptr_t bias,
-           std::uintptr_t workspace, std::uintptr_t stream, double alpha, double beta) const {
-    const gemm::Arguments arguments{pointer(a), pointer(b), pointer(d), pointer(workspace), pointer(c), pointer(bias)};
-    auto* const handle = static_cast<runtime::StreamHandle>(pointer(stream));
-    if (factors == std::pair(alpha, beta)) return plan.run(arguments, handle);
-    plan.with_factors(alpha, beta).run(arguments, handle);
+           std::uintptr_t workspace, std::uintptr_t stream, double alpha, double beta) {
+    if (factors != std::pair(alpha, beta)) {
+      plan = std::make_shared<const gemm::Plan>(plan->with_factors(alpha, beta));
+      factors = {alpha, beta};
+    }
+    const std::shared_ptr<const gemm::Plan> mine = plan;
+    const nb::gil_scoped_release unlocked;  // A launch waits if the GPU's queue is full.
+    mine->run({pointer(a), pointer(b), pointer(d), pointer(workspace), pointer(c), pointer(bias)},
+              static_cast<runtime::StreamHandle>(pointer(stream)));
   }
 };
 
@@ -57,7 +62,8 @@ FactoredPlan make_plan(int gpu, const gemm::Problem& problem, const nb::callable
     const nb::gil_scoped_acquire locked;
     before_loading(runtime::Device(device), gemm::Problem(problem), runtime::Source(source));
   };
-  return {gemm::cached_plan(gpu, problem, call_back), {problem.alpha, problem.beta}};
+  return {std::make_shared<const gemm::Plan>(gemm::cached_plan(gpu, problem, call_back)),
+          {problem.alpha, problem.beta}};
 }
 
 void define_problems(nb::module_& module) {
@@ -78,8 +84,8 @@ void define_problems(nb::module_& module) {
   module.def("make_problem", make_problem, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
              nb::arg(), nb::arg(), nb::arg(), nb::arg());
   nb::class_<FactoredPlan>(module, "Plan")
-      .def_prop_ro("workspace_bytes", [](const FactoredPlan& self) { return self.plan.workspace_bytes(); })
-      .def("run", &FactoredPlan::run, Unlocked());
+      .def_prop_ro("workspace_bytes", [](const FactoredPlan& self) { return self.plan->workspace_bytes(); })
+      .def("run", &FactoredPlan::run);
   module.def("make_plan", make_plan);
 }
 

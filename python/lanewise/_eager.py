@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from . import _ahead, _core
 from ._core import CHUNK_BYTES, BadInput
-from ._frameworks import Framework, Look
-from ._product import Shape, require_fit, shape_of_product, types_of
+from ._frameworks import Framework, Look, Shape
+from ._product import packed_strides, require_fit, shape_of_product, types_of
 
 
 class Call(NamedTuple):
@@ -15,6 +15,7 @@ class Call(NamedTuple):
 
     gpu: int
     shape: Shape
+    strides: Shape  # Of a new result.
     dtype: Any
     plan: _core.Plan | None = None
     workspace_bytes: int = 0
@@ -37,7 +38,7 @@ def compute(
     tf32: bool,
 ) -> Any:
     look, address = framework.look, framework.address
-    gpu, shape, dtype, plan, workspace_bytes, misfit, spans = call_for(
+    gpu, shape, strides, dtype, plan, workspace_bytes, misfit, spans = call_for(
         framework,
         look(a),
         look(b),
@@ -62,10 +63,10 @@ def compute(
         a, b, c, bias = inputs.values()
         return compute(framework, a, b, c, bias, out, alpha, beta, activation, out_dtype, tf32)
 
-    d = framework.empty(shape, dtype, gpu) if out is None else out
+    d = framework.empty(shape, strides, dtype) if out is None else out
     if plan is None:
         return d
-    workspace = framework.empty((workspace_bytes,), framework.byte, gpu) if workspace_bytes else None
+    workspace = framework.empty((workspace_bytes,), (1,), framework.byte) if workspace_bytes else None
     plan.run(
         address(a),
         address(b),
@@ -108,16 +109,17 @@ def call_for(
             raise BadInput(f"a is on GPU {gpu} but {name} is on GPU {look[3]}; move one.")
         if name not in ("a", "b"):
             require_fit(name, look[0], look[2], shape, dtype)
+    strides = packed_strides(shape)
     if 0 in shape:
-        return Call(gpu, shape, dtype)
+        return Call(gpu, shape, strides, dtype)
     if bias and shape[-1] > 1 and bias[1] != (1,):
-        return Call(gpu, shape, dtype, misfit="bias")
+        return Call(gpu, shape, strides, dtype, misfit="bias")
 
     problem = _core.make_problem(
         a[:2],
         b[:2],
         c[:2] if c and adds_c else None,
-        out[:2] if out else (shape, _packed_strides(shape)),
+        out[:2] if out else (shape, strides),
         inputs,
         result,
         math.gcd(CHUNK_BYTES, a[4], b[4], out[4] if out else 0),
@@ -126,21 +128,14 @@ def call_for(
         activation,
     )
     if isinstance(problem, str):
-        return Call(gpu, shape, dtype, misfit=problem)
+        return Call(gpu, shape, strides, dtype, misfit=problem)
     if gpu == framework.current_gpu():
         plan = _core.make_plan(gpu, problem, _ahead.before_loading)
     else:
         with framework.on_gpu(gpu):
             plan = _core.make_plan(gpu, problem, _ahead.before_loading)
     spans = tuple(_span(look) if look else None for look in (a, b, c, bias, out)) if out else ()
-    return Call(gpu, shape, dtype, plan, plan.workspace_bytes, "", spans)
-
-
-def _packed_strides(shape: Shape) -> Shape:
-    strides = [1]
-    for size in shape[:0:-1]:
-        strides.append(strides[-1] * size)
-    return tuple(strides[::-1])
+    return Call(gpu, shape, strides, dtype, plan, plan.workspace_bytes, "", spans)
 
 
 def _span(look: Look) -> range:
@@ -167,15 +162,15 @@ def _overwrites_an_input(
 
 def _packed(framework: Framework, name: str, array: Any, result: Shape) -> Any:
     """A copy without gaps. If it had none, its batch axes are at fault, and the copy repeats what they share."""
-    shape, strides, dtype, gpu, _ = framework.look(array)
+    shape, strides, dtype, _, _ = framework.look(array)
     shape = tuple(shape)
-    if strides == _packed_strides(shape):
+    if strides == packed_strides(shape):
         batch = result[:-2]
         if name == "b":
             # The last axes that share B are folded into m, so they need no repeats.
             folded = next(count for count, size in enumerate(shape[-3::-1]) if size > 1)
             batch = (*batch[: len(batch) - folded], *[1] * folded)
         shape = (*batch, *shape[-2:])
-    copy = framework.empty(shape, dtype, gpu)
+    copy = framework.empty(shape, packed_strides(shape), dtype)
     copy[...] = array
     return copy

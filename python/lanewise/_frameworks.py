@@ -22,9 +22,10 @@ DTYPE_NAMES = {
     "s32": "int32",
 }
 
+Shape = tuple[int, ...]
 # All of a tensor that decides a plan: its shape, strides in elements, dtype, GPU (-1 for none), and address modulo
 # CHUNK_BYTES. Every call builds these, and a plain tuple is several times quicker to build than a named one.
-Look = tuple[tuple[int, ...], tuple[int, ...], Any, int, int]
+Look = tuple[Shape, Shape, Any, int, int]
 
 
 class Framework(Hashable, Protocol):
@@ -37,7 +38,7 @@ class Framework(Hashable, Protocol):
     def dtype(self, dtype: Any) -> Any:
         """The package's own object for a dtype or its name."""
 
-    def empty(self, shape: tuple[int, ...], dtype: Any, gpu: int) -> Any:
+    def empty(self, shape: Shape, packed_strides: Shape, dtype: Any, /) -> Any:
         """Memory on the current GPU that is not reused before the current stream's work on it is done."""
 
     def note_write(self, array: Any) -> None:
@@ -47,7 +48,7 @@ class Framework(Hashable, Protocol):
 
     def on_gpu(self, gpu: int) -> AbstractContextManager[object]: ...
 
-    def stream(self, gpu: int) -> int: ...
+    def stream(self, gpu: int, /) -> int: ...
 
 
 class Cupy:
@@ -66,7 +67,7 @@ class Cupy:
     def dtype(self, dtype: Any) -> Any:
         return np.dtype(dtype)
 
-    def empty(self, shape: tuple[int, ...], dtype: Any, gpu: int) -> Any:
+    def empty(self, shape: Shape, packed_strides: Shape, dtype: Any) -> Any:
         return self.cupy.empty(shape, dtype=dtype)
 
     def note_write(self, array: Any) -> None:

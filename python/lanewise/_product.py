@@ -6,9 +6,7 @@ from typing import Any
 
 from . import _core
 from ._core import BadInput
-from ._frameworks import DTYPE_NAMES, Framework
-
-Shape = tuple[int, ...]
+from ._frameworks import DTYPE_NAMES, Framework, Shape
 
 _PTX_NAMES = {held: name for name, held in DTYPE_NAMES.items()}
 _INPUTS = [name for name in _core.input_types() if _core.held_type(name) == name]
@@ -56,6 +54,13 @@ def shape_of_product(a: Shape, b: Shape) -> Shape:
             )
         batch.append(right if left == 1 else left)
     return (*reversed(batch), a[-2], b[-1])
+
+
+def packed_strides(shape: Shape) -> Shape:
+    strides = [1]
+    for size in shape[:0:-1]:
+        strides.append(strides[-1] * (size or 1))
+    return tuple(strides[::-1])
 
 
 def require_fit(name: str, shape: Shape, dtype: Any, result_shape: Shape, result_dtype: Any) -> None:

@@ -15,10 +15,11 @@ _C = torch._C
 
 
 class Torch:
-    """The public calls for the current device and stream take microseconds, so this uses those that Inductor does."""
+    """The public calls that allocate and give the stream take microseconds, so this uses those of Inductor's code."""
 
     byte = torch.uint8
     address = staticmethod(torch.Tensor.data_ptr)
+    empty = staticmethod(_C._dynamo.guards._empty_strided_cuda)
 
     def look(self, array: Any) -> Look:
         gpu = array.get_device() if array.is_cuda else -1
@@ -26,9 +27,6 @@ class Torch:
 
     def dtype(self, dtype: Any) -> Any:
         return getattr(torch, dtype, dtype) if isinstance(dtype, str) else dtype
-
-    def empty(self, shape: tuple[int, ...], dtype: Any, gpu: int) -> Any:
-        return torch.empty(*shape, dtype=dtype, device=_device(gpu))
 
     def note_write(self, array: Any) -> None:
         # Autograd then refuses a backward pass that needs the old values.
@@ -47,7 +45,6 @@ class Torch:
         return stream
 
 
-_device = functools.cache(functools.partial(torch.device, "cuda"))
 framework = Torch()
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 

@@ -99,12 +99,13 @@ def torch_stands_in(monkeypatch):
     from lanewise import _torch
 
     class CpuTorch(OnHost, _torch.Torch):
+        empty = staticmethod(torch._C._dynamo.guards._empty_strided_cpu)
+
         def look(self, array):
             shape, strides, dtype, _, offset = super().look(array)
             return shape, strides, dtype, 0, offset
 
     monkeypatch.setattr(_torch, "framework", CpuTorch())
-    monkeypatch.setattr(_torch, "_device", lambda gpu: torch.device("cpu"))
     plan_on_host(monkeypatch)
 
 

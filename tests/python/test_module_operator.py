@@ -181,3 +181,10 @@ def test_a_side_stream_and_float8_have_gradients():
         a, weight = (torch.ones(rows, 64, device="cuda").to(torch.float8_e4m3fn).requires_grad_() for rows in (16, 32))
         gradients = torch.autograd.grad(lw.gemm(a, weight.T).sum(), (a, weight))
         assert [gradient.float().unique().tolist() for gradient in gradients] == [[32], [16]]
+
+
+@pytest.mark.usefixtures("gpu")
+def test_the_example_learns_with_pytorchs_gradients(root):
+    assert (
+        subprocess.run([sys.executable, root / "examples" / "torch_mlp.py"], check=False, timeout=600).returncode == 0
+    )
