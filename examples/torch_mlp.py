@@ -22,7 +22,7 @@ def main(device: str = "cuda") -> int:
 
     optimizer = torch.optim.Adam(parameters, lr=0.01)
     losses, worst = [], 0.0
-    for _ in range(100):
+    for _ in range(40):
         optimizer.zero_grad()
         loss = loss_of(x)
         loss.backward()
