@@ -5,7 +5,6 @@
 
 #include <lanewise/fragments/wavefronts.cuh>
 #include <lanewise/gemm/config/rules.cuh>
-#include <lanewise/gemm/dispatch/sm90_cost.hpp>
 
 namespace lw::gemm {
 
@@ -81,11 +80,11 @@ std::pair<double, double> longest_share(const Config& config, const Schedule& sc
 }  // namespace
 
 double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
-                       const Schedule& schedule) {
+                       const Schedule& schedule, const Coefficients& fitted) {
   if (schedule.clusters == 0) return 0;
   const int sms = std::max(device.sm_count, 1);
   if (uses_wgmma(config.pipeline))
-    return cycles_a_nanosecond * detail::wgmma_nanoseconds(config, problem, schedule, sms);
+    return cycles_a_nanosecond * expected_nanoseconds(device, config, problem, schedule, fitted);
   const Tile& tile = config.tile;
   const int together = std::min(occupancy_of(config).blocks(), ceil_div(schedule.clusters, sms));
   const auto [stages, works] = longest_share(config, schedule, ceil_div(problem.k, tile.block.k), sms);

@@ -5,6 +5,7 @@
 
 #include <lanewise/gemm/config/memory.cuh>
 #include <lanewise/gemm/dispatch/schedule.hpp>
+#include <lanewise/gemm/dispatch/wgmma_cost.hpp>
 #include <lanewise/runtime/device.hpp>
 
 namespace lw::gemm {
@@ -25,6 +26,6 @@ int expected_resident(const runtime::Device& device, const Config& config);
 
 /// In SM cycles, without repacking.
 double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
-                       const Schedule& schedule);
+                       const Schedule& schedule, const Coefficients& fitted = {});
 
 }  // namespace lw::gemm

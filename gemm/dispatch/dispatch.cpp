@@ -84,6 +84,7 @@ void collect(const runtime::Device& device, const Problem& problem, const Choice
   const UsableKernels& usable =
       usual ? usual_kernels(device, problem, choice.pipeline.value_or(PipelineKind::mma)) : narrowed;
   if (first_refusal.empty()) first_refusal = usable.refusal;
+  const Coefficients& fitted = load_coefficients(device);
   for (const Config& config : usable.configs) {
     if (!is_worth_trying(device, problem, choice, config)) continue;
     try {
@@ -91,7 +92,7 @@ void collect(const runtime::Device& device, const Problem& problem, const Choice
       const bool in_vain = splits_tiles(config.partition) && (schedule.parts == 1 || schedule.partial_bytes == 0);
       if (in_vain && !choice.partition && !choice.splits) continue;
       found.push_back({config, splits_every_tile(config.partition) ? std::optional(schedule.parts) : std::nullopt,
-                       expected_cycles(device, config, problem, schedule)});
+                       expected_cycles(device, config, problem, schedule, fitted)});
     } catch (const BadInput& unsuited) {
       first_refusal = unsuited.what();
     }

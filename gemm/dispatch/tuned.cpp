@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <cctype>
+#include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include <lanewise/ptx_atoms/archs.hpp>
@@ -67,7 +69,54 @@ std::string folder_of(const runtime::Device& device) {
   return folder;
 }
 
+constexpr const char* model_format_name = "lanewise-cost-model";
+
+std::optional<std::filesystem::path> model_path(const runtime::Device& device) {
+  const auto cache = support::cache_folder();
+  if (!cache) return std::nullopt;
+  return *cache / "tuned" / folder_of(device) / "cost-model.json";
+}
+
+/// Coefficients make sense only together, so a file that is damaged or lacks one gives the built-in ones.
+Coefficients read_coefficients(const std::filesystem::path& path) {
+  std::error_code unreadable;
+  if (!std::filesystem::is_regular_file(path, unreadable)) return {};
+  try {
+    const support::Json json = support::parse_json(support::read_file(path));
+    if (json.at("format") != model_format_name || json.at("version") != format_version) return {};
+    Coefficients model;
+    for (const auto& [name, member] : coefficient_names) {
+      model.*member = json.at("coefficients").at(name);
+      if (model.*member < 1e-12 || model.*member > 1e12) return {};
+    }
+    return model;
+  } catch (const support::Json::exception&) {
+    return {};
+  } catch (const BadInput&) {
+    return {};
+  }
+}
+
 }  // namespace
+
+const Coefficients& load_coefficients(const runtime::Device& device) {
+  // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): other threads may still plan as the process exits.
+  static auto& known = *new std::map<std::string, Coefficients>;
+  static std::mutex mutex;
+  const std::filesystem::path path = model_path(device).value_or("");
+  const std::scoped_lock lock(mutex);
+  const auto [entry, is_new] = known.try_emplace(path.string());
+  if (is_new) entry->second = read_coefficients(path);
+  return entry->second;
+}
+
+std::optional<std::filesystem::path> save_coefficients(const runtime::Device& device, const Coefficients& model) {
+  support::Json json{{"format", model_format_name}, {"version", format_version}, {"gpu", device.name}};
+  for (const auto& [name, member] : coefficient_names) json["coefficients"][name] = model.*member;
+  std::optional<std::filesystem::path> path = model_path(device);
+  if (path) support::write_file_atomically(*path, support::to_text(json));
+  return path;
+}
 
 std::optional<std::filesystem::path> tuning_path(const runtime::Device& device, const Problem& problem) {
   const auto cache = support::cache_folder();

@@ -1,4 +1,5 @@
-// What `tune` has measured, in the cache's folder: one file for each kind of GPU and each problem.
+// What `tune` and `fit` have measured, in the cache's folder: for each kind of GPU, a file for each problem and one for
+// the cost model.
 #pragma once
 
 #include <filesystem>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include <lanewise/gemm/config/choice.hpp>
+#include <lanewise/gemm/dispatch/wgmma_cost.hpp>
 #include <lanewise/runtime/device.hpp>
 
 namespace lw::gemm {
@@ -30,5 +32,10 @@ std::optional<std::filesystem::path> tuning_path(const runtime::Device& device, 
 /// A missing or damaged file, or one of another version, is the same as an empty one.
 Tuning load_tuning(const runtime::Device& device, const Problem& problem);
 void save_tuning(const runtime::Device& device, const Problem& problem, const Tuning& tuning);
+
+/// Those that `fit` stored, or else the built-in ones. The file is read once in a process.
+const Coefficients& load_coefficients(const runtime::Device& device);
+/// Returns the file, or none if the cache is off.
+std::optional<std::filesystem::path> save_coefficients(const runtime::Device& device, const Coefficients& model);
 
 }  // namespace lw::gemm

@@ -1,4 +1,4 @@
-#include <lanewise/gemm/dispatch/sm90_cost.hpp>
+#include <lanewise/gemm/dispatch/wgmma_cost.hpp>
 
 #include <algorithm>
 #include <array>
@@ -7,77 +7,8 @@
 
 #include <lanewise/gemm/config/tile_order.cuh>
 
-namespace lw::gemm::detail {
+namespace lw::gemm {
 namespace {
-
-// Nanoseconds, or plain factors. They were fitted so that the model's first choice is as fast as it can be over timings
-// of many kernels on bf16 shapes, nearly all random, so each is only roughly what its name says. docs/tiles.md has the
-// method. A line is 128 bytes of a stage. Arrays go by whether a pitch is a multiple of 128 bytes, of 32, or only
-// of 16.
-
-// A launch
-constexpr double launch = 2500;
-constexpr double cluster_launch = 51.8;
-constexpr double second_warpgroup_launch = 60.3;
-
-// One stage
-constexpr double multiply = 0.555;
-constexpr double lone_warpgroup = 0.361;
-constexpr double stage_issue = 1.47;
-constexpr double issue_for_each_block = 8.3;
-constexpr double unicast_straddling = 1.55;
-constexpr double unpaired = 1.22;
-constexpr double empty_gpu = 0.34;
-constexpr double unicast_drift = 0.984;
-constexpr double empty_gpu_landing = 0.633;
-constexpr double short_pingpong = 0.193;
-constexpr std::array<double, 3> sent_line{0.467, 0.87, 2.24};
-constexpr std::array<double, 3> landed_line{0.307, 1.24, 1.14};
-constexpr double shared_line = 0.297;
-constexpr double latency = 825;
-constexpr double cluster_latency = 0.538;
-constexpr double cluster_stage = 0.0127;
-constexpr double stage_sharpness = 13.5;
-
-// Storing a tile
-constexpr double tile_change = 70.8;
-constexpr double changed_element = 0.00759;
-constexpr double paced_element = 0.0428;
-constexpr double last_element = 0.0471;
-constexpr double last_strip = 21.2;
-constexpr double narrow_strips = 0.395;
-constexpr double narrow_pingpong = 1.31;
-constexpr double split_sector_store = 1.44;
-
-// L2 and memory
-constexpr double traffic_sharpness = 2.64;
-constexpr double l2_line = 0.009;
-constexpr std::array<double, 3> l2_factor{1, 1.47, 1.55};
-constexpr double merged_a = 0.75;
-constexpr double stream_k_l2 = 1.04;
-constexpr double memory_byte = 0.000303;
-constexpr double reread = 1.45;
-constexpr double write = 1.12;
-constexpr double split_sector_write = 1.47;
-constexpr double split_sector_pingpong = 0.04;
-constexpr double split_sector_narrow = 0.0459;
-
-// Power
-constexpr double multiply_energy = 0.411;
-constexpr double shared_energy = 0.106;
-constexpr double l2_energy = 0.0615;
-constexpr double memory_energy = 7.77e-06;
-constexpr double idle_energy = 0.144;
-constexpr double power_sharpness = 8.16;
-
-// Stream-K and split-K
-constexpr double relay = 2260;
-constexpr double relay_element = 0.0885;
-constexpr double relay_part_element = 0.0455;
-constexpr double finish_launch = 1130;
-constexpr double slot_element = 0.169;
-constexpr double finish_part = 76.2;
-constexpr double finish_byte = 0.000494;
 
 // For what the fit did not cover, from single timings: each element of a tile, where the tensor cores wait for it.
 constexpr double direct_element = 0.07;
@@ -102,15 +33,15 @@ std::size_t misalignment(long long pitch_bytes) {
 
 class Model {
  public:
-  Model(const Config& config, const Problem& problem, const Schedule& schedule, int sm_count)
-      : config_(config), problem_(problem), schedule_(schedule), sms_(sm_count) {}
+  Model(const Config& config, const Problem& problem, const Schedule& schedule, int sm_count, const Coefficients& model)
+      : c_(model), config_(config), problem_(problem), schedule_(schedule), sms_(sm_count) {}
 
   [[nodiscard]] double total() const {
     const double share = longest_share();
     const double unthrottled =
-        soft_max(traffic_sharpness, {share, memory_bytes() * memory_byte, lines_from_l2() * l2_line});
-    return launch + cluster_launch * std::log2(cluster_.size()) + (lone_ ? 0 : second_warpgroup_launch) +
-           soft_max(power_sharpness, {unthrottled, energy() + idle_energy * share}) + ending();
+        soft_max(c_.traffic_sharpness, {share, memory_bytes() * c_.memory_byte, lines_from_l2() * c_.l2_line});
+    return c_.launch + c_.cluster_launch * std::log2(cluster_.size()) + (lone_ ? 0 : c_.second_warpgroup_launch) +
+           soft_max(c_.power_sharpness, {unthrottled, energy() + c_.idle_energy * share}) + ending();
   }
 
  private:
@@ -126,31 +57,33 @@ class Model {
   }
 
   [[nodiscard]] double line_time(std::size_t misalignment) const {
-    double time = sent_line.at(misalignment) * std::lerp(empty_gpu, 1.0, busy_);
-    if (cluster_.tiles() == 1 && misalignment == 0 && !paired()) time *= unpaired;
-    if (cluster_.tiles() == 1 && misalignment == 1) time *= unicast_straddling;
+    double time = std::array{c_.sent_line, c_.sent_line_32, c_.sent_line_16}.at(misalignment) *
+                  std::lerp(c_.empty_gpu, 1.0, busy_);
+    if (cluster_.tiles() == 1 && misalignment == 0 && !paired()) time *= c_.unpaired;
+    if (cluster_.tiles() == 1 && misalignment == 1) time *= c_.unicast_straddling;
     return time;
   }
 
   /// Over a long k, blocks that no cluster holds in step drift apart, and their reads are merged less often.
   [[nodiscard]] double landing_time(std::size_t misalignment) const {
     const bool drifts = cluster_.tiles() == 1 && misalignment == 0;
-    return landed_line.at(misalignment) * (drifts ? 1 + unicast_drift * std::min(steps_ / 96, 1.0) : 1);
+    return std::array{c_.landed_line, c_.landed_line_32, c_.landed_line_16}.at(misalignment) *
+           (drifts ? 1 + c_.unicast_drift * std::min(steps_ / 96, 1.0) : 1);
   }
 
   [[nodiscard]] double stage() const {
     const bool clustered = cluster_.tiles() > 1;
-    const double lone_cost = promotes(config_) ? lone_promotion_factor : 1 + lone_warpgroup;
+    const double lone_cost = promotes(config_) ? lone_promotion_factor : 1 + c_.lone_warpgroup;
     const double sent = std::min(1.0 * tile_.block.m / cluster_.n, m_) * line_time(a_misalignment_) +
                         std::min(1.0 * tile_.block.n / cluster_.m, n_) * line_time(b_misalignment_);
     const double landed = (rows_ * landing_time(a_misalignment_) + cols_ * landing_time(b_misalignment_)) *
-                          std::lerp(empty_gpu_landing, 1.0, busy_);
-    const double team_cost = teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + short_pingpong : 1;
-    return soft_max(stage_sharpness, {depth_ * multiplies_ * multiply * (lone_ ? lone_cost : team_cost),
-                                      stage_issue + issue_for_each_block * cluster_.tiles() + depth_ * sent,
-                                      depth_ * landed, depth_ * (lines_read_ + rows_ + cols_) * shared_line,
-                                      latency * (clustered ? 1 + cluster_latency : 1) / (tile_.stages - 1)}) *
-           (clustered ? 1 + cluster_stage : 1);
+                          std::lerp(c_.empty_gpu_landing, 1.0, busy_);
+    const double team_cost = teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + c_.short_pingpong : 1;
+    return soft_max(c_.stage_sharpness, {depth_ * multiplies_ * c_.multiply * (lone_ ? lone_cost : team_cost),
+                                         c_.stage_issue + c_.issue_for_each_block * cluster_.tiles() + depth_ * sent,
+                                         depth_ * landed, depth_ * (lines_read_ + rows_ + cols_) * c_.shared_line,
+                                         c_.latency * (clustered ? 1 + c_.cluster_latency : 1) / (tile_.stages - 1)}) *
+           (clustered ? 1 + c_.cluster_stage : 1);
   }
 
   /// From 0 to 1.
@@ -158,7 +91,7 @@ class Model {
 
   /// A tile's elements, weighted by how awkward they are to store by TMA.
   [[nodiscard]] double stored() const {
-    return rows_ * cols_ * (1 + narrow_strips * narrowness()) * (splits_sectors_ ? split_sector_store : 1);
+    return rows_ * cols_ * (1 + c_.narrow_strips * narrowness()) * (splits_sectors_ ? c_.split_sector_store : 1);
   }
 
   /// What an epilogue takes beyond a plain store by TMA.
@@ -180,18 +113,20 @@ class Model {
     const int changes = whole + (shared_tiles_ > 0 ? 1 : 0) - 1;
     const bool hidden = teams(config_) == 2;
     const double storing =
-        changes * (hidden ? stored() * paced_element * (1 + narrow_pingpong * narrowness()) + slow_epilogue()
-                          : stored() * paced_element);
-    return soft_max(stage_sharpness, {stages * stage(), storing}) +
-           (hidden ? 0 : changes * (tile_change + stored() * changed_element + slow_epilogue()));
+        changes * (hidden ? stored() * c_.paced_element * (1 + c_.narrow_pingpong * narrowness()) + slow_epilogue()
+                          : stored() * c_.paced_element);
+    return soft_max(c_.stage_sharpness, {stages * stage(), storing}) +
+           (hidden ? 0 : changes * (c_.tile_change + stored() * c_.changed_element + slow_epilogue()));
   }
 
   [[nodiscard]] double lines_from_l2() const {
-    const double a_merged = tile_.band <= 2 && cluster_.n == 1 ? merged_a : 1;
+    const double a_merged = tile_.band <= 2 && cluster_.n == 1 ? c_.merged_a : 1;
     const double b_merged = paired() ? 0.5 : 1;
-    return problem_.batches * steps_ * depth_ * (config_.partition == PartitionKind::stream_k ? stream_k_l2 : 1) *
-           (m_ * blocks_across_ / cluster_.n * a_merged * l2_factor.at(a_misalignment_) +
-            n_ * blocks_down_ / cluster_.m * b_merged * l2_factor.at(b_misalignment_));
+    return problem_.batches * steps_ * depth_ * (config_.partition == PartitionKind::stream_k ? c_.stream_k_l2 : 1) *
+           (m_ * blocks_across_ / cluster_.n * a_merged *
+                std::array{1.0, c_.l2_factor_32, c_.l2_factor_16}.at(a_misalignment_) +
+            n_ * blocks_down_ / cluster_.m * b_merged *
+                std::array{1.0, c_.l2_factor_32, c_.l2_factor_16}.at(b_misalignment_));
   }
 
   /// Bytes of A and B that waves read again because L2 could not keep them.
@@ -207,33 +142,37 @@ class Model {
 
   [[nodiscard]] double memory_bytes() const {
     const double awkward =
-        1 + split_sector_pingpong * (teams(config_) - 1) + split_sector_narrow * (256 - tile_.block.n) / 128;
-    const double written = m_ * n_ * bytes(config_.out) * (splits_sectors_ ? split_sector_write * awkward : write);
-    return problem_.batches * (line_bytes_ * (m_ + n_) + written) + reread * reread_bytes();
+        1 + c_.split_sector_pingpong * (teams(config_) - 1) + c_.split_sector_narrow * (256 - tile_.block.n) / 128;
+    const double written =
+        m_ * n_ * bytes(config_.out) * (splits_sectors_ ? c_.split_sector_write * awkward : c_.write);
+    return problem_.batches * (line_bytes_ * (m_ + n_) + written) + c_.reread * reread_bytes();
   }
 
   /// A large GEMM runs at the power limit, so its time follows its work, however that is spread over SMs.
   [[nodiscard]] double energy() const {
     const double stages = problem_.batches * steps_ * depth_ * blocks_down_ * blocks_across_;
-    return (stages * (multiplies_ * multiply_energy + lines_read_ * shared_energy) + lines_from_l2() * l2_energy) /
+    return (stages * (multiplies_ * c_.multiply_energy + lines_read_ * c_.shared_energy) +
+            lines_from_l2() * c_.l2_energy) /
                sms_ +
-           (problem_.batches * line_bytes_ * (m_ + n_) + reread_bytes()) * memory_energy;
+           (problem_.batches * line_bytes_ * (m_ + n_) + reread_bytes()) * c_.memory_energy;
   }
 
   [[nodiscard]] double ending() const {
     const double elements = rows_ * cols_;
     if (splits_every_tile(config_.partition)) {
-      return finish_launch + elements * slot_element +
-             schedule_.parts * (finish_part + 4 * m_ * n_ * problem_.batches * finish_byte);
+      return c_.finish_launch + elements * c_.slot_element +
+             schedule_.parts * (c_.finish_part + 4 * m_ * n_ * problem_.batches * c_.finish_byte);
     }
-    const double last_tile =
-        stored() * last_element + last_strip * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols_ + slow_epilogue();
-    if (cluster_.k > 1) return last_tile / cluster_.k + 100 + 0.09 * elements * (cluster_.k - 1) / cluster_.k;
+    const double last_tile = stored() * c_.last_element +
+                             c_.last_strip * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols_ + slow_epilogue();
+    if (cluster_.k > 1)
+      return last_tile / cluster_.k + c_.exchange + c_.exchanged_element * elements * (cluster_.k - 1) / cluster_.k;
     if (shared_tiles_ == 0) return last_tile;
-    return last_tile + relay +
-           elements * (relay_element + relay_part_element * std::ceil(schedule_.parts / shared_tiles_));
+    return last_tile + c_.relay +
+           elements * (c_.relay_element + c_.relay_part_element * std::ceil(schedule_.parts / shared_tiles_));
   }
 
+  const Coefficients& c_;
   const Config& config_;
   const Problem& problem_;
   const Schedule& schedule_;
@@ -265,8 +204,9 @@ class Model {
 
 }  // namespace
 
-double wgmma_nanoseconds(const Config& config, const Problem& problem, const Schedule& schedule, int sm_count) {
-  return Model(config, problem, schedule, sm_count).total();
+double expected_nanoseconds(const runtime::Device& device, const Config& config, const Problem& problem,
+                            const Schedule& schedule, const Coefficients& model) {
+  return Model(config, problem, schedule, std::max(device.sm_count, 1), model).total();
 }
 
-}  // namespace lw::gemm::detail
+}  // namespace lw::gemm

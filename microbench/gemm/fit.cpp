@@ -26,13 +26,16 @@ constexpr std::size_t least_fit_shapes = 50;
 
 /// One shape's kernels.
 struct Contest {
-  std::vector<gemm::Workload> workloads;
+  runtime::Device device;
+  gemm::Problem problem;
+  std::vector<std::pair<gemm::Config, gemm::Schedule>> kernels;
   Column measured;  ///< Logarithms of times, as is all that the fit compares.
   Column weights;
 
   [[nodiscard]] Column predicted(const Coefficients& model) const {
     Column times;
-    for (const gemm::Workload& one : workloads) times.push_back(std::log(gemm::expected_nanoseconds(one, model)));
+    for (const auto& [config, schedule] : kernels)
+      times.push_back(std::log(expected_nanoseconds(device, config, problem, schedule, model)));
     return times;
   }
 };
@@ -47,12 +50,12 @@ std::vector<Contest> contests_of(const FitTimings& timings) {
   for (const auto& [shape, times] : timings.shapes) {
     const gemm::Problem problem{shape.m, shape.n, shape.k};
     const std::vector<gemm::Selection> considered = gemm::rank_kernels(device, problem);
-    Contest contest;
+    Contest contest{device, problem};
     for (const auto [kernel, nanoseconds] : times) {
       const gemm::Config& config = configs.at(kernel);
       if (std::ranges::count(considered, config, &gemm::Selection::config) == 0) continue;
       const gemm::Schedule schedule = schedule_of(config, problem, gemm::expected_resident(device, config));
-      contest.workloads.push_back(gemm::workload_of(device, config, problem, schedule));
+      contest.kernels.emplace_back(config, schedule);
       contest.measured.push_back(std::log(nanoseconds));
     }
     if (contest.measured.size() > 1) contests.push_back(std::move(contest));
@@ -79,7 +82,8 @@ void weigh(Contest& contest, const Coefficients& model) {
   const double favourite = std::ranges::min(predicted);
   contest.weights.clear();
   for (std::size_t i = 0; i < predicted.size(); ++i) {
-    contest.weights.push_back(std::exp((best - contest.measured[i]) / 0.05) + std::exp((favourite - predicted[i]) / 0.05));
+    contest.weights.push_back(std::exp((best - contest.measured[i]) / 0.05) +
+                              std::exp((favourite - predicted[i]) / 0.05));
   }
   const double total = std::reduce(contest.weights.begin(), contest.weights.end());
   for (double& weight : contest.weights) weight /= total;
@@ -127,7 +131,8 @@ Coefficients improved(std::span<const Contest> contests, Coefficients model) {
     const std::size_t row = i % count;
     step[row] += (wanted[row] - dot(normal[row], step)) / normal[row][row];
   }
-  for (std::size_t i = 0; i < count; ++i) model.*coefficient_names[i].member *= std::exp(0.5 * std::clamp(step[i], -1.0, 1.0));
+  for (std::size_t i = 0; i < count; ++i)
+    model.*coefficient_names[i].member *= std::exp(0.5 * std::clamp(step[i], -1.0, 1.0));
   return model;
 }
 
@@ -170,8 +175,9 @@ support::Json to_result(const FitResult& fit) {
   support::Json json =
       output::make_result("fit", fit.measured ? output::Source::gpu : output::Source::recording, fit.timings.machine);
   for (const auto& [name, member] : coefficient_names) json["coefficients"][name] = fit.coefficients.*member;
-  json["regret"] = {
-      {"before", regret_json(fit.before)}, {"fitted", regret_json(fit.fitted)}, {"held_out", regret_json(fit.held_out)}};
+  json["regret"] = {{"before", regret_json(fit.before)},
+                    {"fitted", regret_json(fit.fitted)},
+                    {"held_out", regret_json(fit.held_out)}};
   json["file"] = fit.file ? support::Json(fit.file->string()) : support::Json();
   json.update(timings_json(fit.timings));
   return json;
@@ -180,7 +186,8 @@ support::Json to_result(const FitResult& fit) {
 std::string fit_text(const FitResult& fit) {
   output::Table coefficients({{"coefficient"}, {"built in", output::Align::right}, {"fitted", output::Align::right}});
   for (const auto& [name, member] : coefficient_names) {
-    coefficients.add({name, fmt::format("{:.3g}", Coefficients{}.*member), fmt::format("{:.3g}", fit.coefficients.*member)});
+    coefficients.add(
+        {name, fmt::format("{:.3g}", Coefficients{}.*member), fmt::format("{:.3g}", fit.coefficients.*member)});
   }
   output::Table regrets({{"time lost by the first choice"},
                          {"shapes", output::Align::right},

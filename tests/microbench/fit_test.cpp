@@ -1,0 +1,65 @@
+// The fitter, on timings made by the model itself for a GPU whose coefficients are known.
+#include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include <lanewise/gemm/dispatch/cost.hpp>
+#include <lanewise/gemm/dispatch/dispatch.hpp>
+#include <lanewise/microbench/gemm/fit.hpp>
+#include <lanewise/microbench/gemm/suites.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/process.hpp>
+
+namespace lw::microbench {
+namespace {
+
+FitTimings modelled_timings(const gemm::Coefficients& truth, int shapes) {
+  FitTimings timings{.machine = {.gpu = "A GPU", .arch = "sm_90", .sms = 132}, .l2_bytes = 50 << 20};
+  const runtime::Device device = timed_device(timings);
+  for (const Shape shape : fit_shapes(shapes, 1)) {
+    const gemm::Problem problem{shape.m, shape.n, shape.k};
+    ShapeTimings& timed = timings.shapes.emplace_back(ShapeTimings{shape});
+    const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device, problem);
+    for (std::size_t i = 0; i < std::min<std::size_t>(ranked.size(), 24); i += 3) {
+      const gemm::Config& config = ranked[i].config;
+      const gemm::Schedule schedule = schedule_of(config, problem, gemm::expected_resident(device, config));
+      timed.timings.push_back({static_cast<int>(timings.kernels.size()),
+                               static_cast<int>(expected_nanoseconds(device, config, problem, schedule, truth))});
+      timings.kernels.push_back(gemm::flags_of(gemm::choice_of(config)));
+    }
+  }
+  return timings;
+}
+
+TEST(Fit, FindsTheChoicesOfAGpuWithSlowerMultiplies) {
+  gemm::Coefficients truth;
+  truth.multiply *= 3;
+  const FitResult fit = fit_model(modelled_timings(truth, 56));
+  EXPECT_NEAR(fit.coefficients.multiply / truth.multiply, 1, 0.1);
+  EXPECT_GT(fit.before.mean, 0.01);
+  EXPECT_LT(fit.held_out.mean, fit.before.mean / 4);
+}
+
+TEST(Fit, ReadsItsTimingsBackAndRefusesDamagedOnes) {
+  const support::ScratchFolder folder;
+  const std::filesystem::path path = folder.path() / "fit.json";
+  const FitTimings timings = modelled_timings({}, 3);
+  support::Json result = to_result(FitResult{timings});
+  output::save_result(path, result);
+  EXPECT_EQ(timings_json(read_fit_timings(path)), timings_json(timings));
+  EXPECT_THROW(fit_model(timings), BadInput) << "too few shapes";
+  result["shapes"][0]["timings"][0][0] = timings.kernels.size();
+  output::save_result(path, result);
+  EXPECT_THROW(read_fit_timings(path), BadInput);
+}
+
+TEST(Fit, DrawsNoWeightThatASuiteReportsOn) {
+  std::set<std::pair<int, int>> drawn;
+  for (const Shape shape : fit_shapes(3000, 1)) drawn.emplace(shape.n, shape.k);
+  for (const char* suite : {"layers", "odd", "random", "large"}) {
+    for (const Shape shape : gemm_suite(suite)) EXPECT_FALSE(drawn.contains({shape.n, shape.k})) << suite;
+  }
+}
+
+}  // namespace
+}  // namespace lw::microbench
