@@ -1,6 +1,7 @@
 #include <lanewise/gemm/dispatch/candidates.hpp>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include <lanewise/gemm/dispatch/dispatch.hpp>
@@ -165,6 +166,22 @@ std::vector<Choice> variants_of(const Problem& problem, const Choice& choice) {
     }
   }
   return variants;
+}
+
+double rough_time(const runtime::Device& device, const Problem& problem, const Config& config) {
+  const Shape block = config.tile.block;
+  const Coord extents = oriented(config.operands, {problem.m, problem.n});
+  const double tiles = 1.0 * ceil_div(extents.row, block.m) * ceil_div(extents.col, block.n) * problem.batches;
+  const double waves = tiles / std::max(device.sm_count, 1);
+  // In cycles: an SM takes in a line in about one, and multiplies 32 sums a line deep in another.
+  const double sums = block.m * block.n;
+  const bool straddles = 1LL * problem.k * bytes(problem.type) % widest_slab_bytes != 0;
+  const double lines = (std::min(block.m, extents.row) + std::min(block.n, extents.col)) * (straddles ? 2 : 1);
+  const double depth = 1.0 * problem.k * bytes(problem.type) / widest_slab_bytes;
+  const double tile = depth * (std::max(sums / 32, lines) + 0.4 * lines);
+  const double store = 0.08 * sums;
+  const double split = std::max(waves, 1.0 / largest_cluster) * tile * 1.2 + 4 * store + 1500;
+  return std::min(std::ceil(waves) * tile + store, split);
 }
 
 bool is_worth_trying(const runtime::Device& device, const Problem& problem, const Choice& choice,

@@ -46,7 +46,11 @@ std::optional<std::string> why_unusable(const runtime::Device& device, const Pro
 
 /// The usable kernels among a choice's variants, and the first reason against one. Neither depends on the shape.
 struct UsableKernels {
-  std::vector<Config> configs;
+  struct Entry {
+    Config config;
+    int resident = 0;
+  };
+  std::vector<std::vector<Entry>> by_block;
   std::string refusal;
 };
 
@@ -55,8 +59,12 @@ UsableKernels usable_among(const runtime::Device& device, const Problem& problem
   for (const Choice& variant : variants_of(problem, choice)) {
     const Config config = configure(device, problem, variant);
     const std::optional<std::string> refusal = why_unusable(device, problem, config);
-    if (!refusal) usable.configs.push_back(config);
     if (refusal && usable.refusal.empty()) usable.refusal = *refusal;
+    if (refusal) continue;
+    const Config* last = usable.by_block.empty() ? nullptr : &usable.by_block.back().back().config;
+    if (last == nullptr || last->tile.block != config.tile.block || last->operands != config.operands)
+      usable.by_block.emplace_back();
+    usable.by_block.back().push_back({config, expected_resident(device, config)});
   }
   return usable;
 }
@@ -65,7 +73,7 @@ UsableKernels usable_among(const runtime::Device& device, const Problem& problem
 const UsableKernels& usual_kernels(const runtime::Device& device, const Problem& problem, PipelineKind pipeline) {
   // Whatever a problem decides of its kernels shows in any one of them.
   const Config sample = outline(arch_for(device), problem, {.pipeline = pipeline});
-  const std::tuple key{sample, device.shared_bytes_per_block, problem.fusion.combines()};
+  const std::tuple key{sample, device.shared_bytes_per_block, device.sm_count, problem.fusion.combines()};
   static auto& known =
       *new std::deque<std::pair<decltype(key), UsableKernels>>;  // NOLINT(cppcoreguidelines-owning-memory)
   static std::mutex mutex;
@@ -74,6 +82,24 @@ const UsableKernels& usual_kernels(const runtime::Device& device, const Problem&
     if (other == key) return usable;
   }
   return known.emplace_back(key, usable_among(device, problem, {.pipeline = pipeline})).second;
+}
+
+/// The kernels of the likeliest blocks.
+std::vector<const UsableKernels::Entry*> shortlist(const runtime::Device& device, const Problem& problem,
+                                                   const UsableKernels& usable, std::size_t most_blocks) {
+  std::vector<std::pair<double, std::size_t>> blocks;
+  blocks.reserve(usable.by_block.size());
+  for (const auto& kernels : usable.by_block)
+    blocks.emplace_back(rough_time(device, problem, kernels.front().config), blocks.size());
+  if (blocks.size() > most_blocks) {
+    std::ranges::partial_sort(blocks, blocks.begin() + static_cast<std::ptrdiff_t>(most_blocks));
+    blocks.resize(most_blocks);
+  }
+  std::vector<const UsableKernels::Entry*> entries;
+  for (const auto& [time, index] : blocks) {
+    for (const UsableKernels::Entry& entry : usable.by_block[index]) entries.push_back(&entry);
+  }
+  return entries;
 }
 
 /// Adds each usable variant of a choice that names its pipeline, and keeps the first reason against one.
@@ -85,10 +111,12 @@ void collect(const runtime::Device& device, const Problem& problem, const Choice
       usual ? usual_kernels(device, problem, choice.pipeline.value_or(PipelineKind::mma)) : narrowed;
   if (first_refusal.empty()) first_refusal = usable.refusal;
   const Coefficients& fitted = load_coefficients(device);
-  for (const Config& config : usable.configs) {
+  const std::size_t most_blocks = !usual ? SIZE_MAX : choice.pipeline == PipelineKind::pingpong ? 4 : 20;
+  for (const UsableKernels::Entry* entry : shortlist(device, problem, usable, most_blocks)) {
+    const auto& [config, resident] = *entry;
     if (!is_worth_trying(device, problem, choice, config)) continue;
     try {
-      const Schedule schedule = schedule_of(config, problem, expected_resident(device, config), choice.splits);
+      const Schedule schedule = schedule_of(config, problem, resident, choice.splits);
       const bool in_vain = splits_tiles(config.partition) && (schedule.parts == 1 || schedule.partial_bytes == 0);
       if (in_vain && !choice.partition && !choice.splits) continue;
       found.push_back({config, splits_every_tile(config.partition) ? std::optional(schedule.parts) : std::nullopt,
@@ -139,7 +167,9 @@ std::vector<Selection> usable_kernels(const runtime::Device& device, const Probl
   return found;
 }
 
-std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {
+namespace {
+
+std::vector<Selection> unranked_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {
   validate(problem);
   const std::vector<PipelineKind> available = pipelines_for(device, problem);
   if (choice.pipeline && !runs_on(device, *choice.pipeline, problem.type)) {
@@ -150,6 +180,7 @@ std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem
     throw BadInput("Splits count from 1, and need the split_k or split_k_atomic partitioner.");
   }
   std::vector<Selection> ranked;
+  ranked.reserve(256);
   std::string refusal;
   Choice wanted = choice;
   for (const PipelineKind pipeline : choice.pipeline ? std::vector{*choice.pipeline} : available) {
@@ -163,6 +194,13 @@ std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem
   };
   if (!choice.pipeline && !std::ranges::all_of(ranked, has_one_turn)) std::erase_if(ranked, has_one_turn);
   if (ranked.empty()) throw BadInput(refusal + " `lanewise tiles` lists the nearest legal choices.");
+  return ranked;
+}
+
+}  // namespace
+
+std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {
+  std::vector<Selection> ranked = unranked_kernels(device, problem, choice);
   std::ranges::stable_sort(ranked, {}, &Selection::cycles);
   return ranked;
 }
@@ -170,7 +208,7 @@ std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem
 Selection select(const runtime::Device& device, const Problem& problem, const Choice& choice) {
   validate(problem);
   const std::optional<Selection> tuned = choice == Choice{} ? tuned_selection(device, problem) : std::nullopt;
-  return tuned ? *tuned : rank_kernels(device, problem, choice).front();
+  return tuned ? *tuned : std::ranges::min(unranked_kernels(device, problem, choice), {}, &Selection::cycles);
 }
 
 Config choose(const runtime::Device& device, const Problem& problem, const Choice& choice) {

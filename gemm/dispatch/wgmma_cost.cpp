@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <initializer_list>
 
@@ -19,12 +20,19 @@ constexpr double lone_promotion_factor = 1.5;
 constexpr double reread_scale = 50e6;
 
 /// The largest, and a little more where others come close, since limits never overlap perfectly.
-double soft_max(double sharpness, std::initializer_list<double> limits) {
-  const double largest = std::max(limits);
+template <int Squarings>
+double soft_max(std::initializer_list<double> limits) {
   double sum = 0;
-  for (const double limit : limits) sum += std::pow(limit / largest, sharpness);
-  return largest * std::pow(sum, 1 / sharpness);
+  for (double limit : limits) {
+    for (int i = 0; i < Squarings; ++i) limit *= limit;
+    sum += limit;
+  }
+  for (int i = 0; i < Squarings; ++i) sum = std::sqrt(sum);
+  return sum;
 }
+
+/// Softer, for the limits that meet on the way to memory.
+double softest_max(double a, double b, double c) { return std::cbrt(a * a * a + b * b * b + c * c * c); }
 
 std::size_t misalignment(long long pitch_bytes) {
   if (pitch_bytes % widest_slab_bytes == 0) return 0;
@@ -34,64 +42,72 @@ std::size_t misalignment(long long pitch_bytes) {
 class Model {
  public:
   Model(const Config& config, const Problem& problem, const Schedule& schedule, int sm_count, const Coefficients& model)
-      : c_(model), config_(config), problem_(problem), schedule_(schedule), sms_(sm_count) {}
+      : cost_(model), config_(config), problem_(problem), schedule_(schedule), sms_(sm_count) {}
 
   [[nodiscard]] double total() const {
     const double share = longest_share();
-    const double unthrottled =
-        soft_max(c_.traffic_sharpness, {share, memory_bytes() * c_.memory_byte, lines_from_l2() * c_.l2_line});
-    return c_.launch + c_.cluster_launch * std::log2(cluster_.size()) + (lone_ ? 0 : c_.second_warpgroup_launch) +
-           soft_max(c_.power_sharpness, {unthrottled, energy() + c_.idle_energy * share}) + ending();
+    const double unthrottled = softest_max(share, memory_bytes() * cost_.memory_byte, lines_from_l2() * cost_.l2_line);
+    return beginning() + soft_max<3>({unthrottled, energy() + cost_.idle_energy * share}) + ending();
   }
 
  private:
+  [[nodiscard]] double beginning() const {
+    return cost_.launch + (cluster_.size() > 1 ? cost_.cluster_launch : 0) +
+           (cluster_.size() > 2 ? cost_.wide_cluster_launch : 0) + (lone_ ? 0 : cost_.second_warpgroup_launch) +
+           depth_ * (rows_ + cols_) * cost_.first_line;
+  }
+
   [[nodiscard]] std::size_t misalignment_of(Operand operand) const {
-    return repacking_of(config_, problem_, operand) ? 0 : misalignment(matrix_of(problem_, operand).pitch_bytes);
+    const std::size_t level = misalignment(matrix_of(problem_, operand).pitch_bytes);
+    return level > 0 && repacking_of(config_, problem_, operand) ? 0 : level;
   }
 
   /// Neighbouring SMs share a port, which merges their reads of one line as a multicast would. They keep in step and
   /// read the same B only where tiles come in pairs.
   [[nodiscard]] bool paired() const {
     const bool drifts = config_.partition == PartitionKind::stream_k || (teams(config_) == 2 && slow_epilogue() > 0);
-    return cluster_.tiles() == 1 && blocks_down_ % 2 == 0 && !drifts && b_misalignment_ < 2;
+    return cluster_.size() == 1 && blocks_down_ % 2 == 0 && !drifts && b_misalignment_ < 2;
   }
 
   [[nodiscard]] double line_time(std::size_t misalignment) const {
-    double time = std::array{c_.sent_line, c_.sent_line_32, c_.sent_line_16}.at(misalignment) *
-                  std::lerp(c_.empty_gpu, 1.0, busy_);
-    if (cluster_.tiles() == 1 && misalignment == 0 && !paired()) time *= c_.unpaired;
-    if (cluster_.tiles() == 1 && misalignment == 1) time *= c_.unicast_straddling;
+    double time = std::array{cost_.sent_line, cost_.sent_line_32, cost_.sent_line_16}.at(misalignment) *
+                  std::lerp(cost_.empty_gpu, 1.0, busy_);
+    if (cluster_.tiles() == 1 && misalignment == 0 && !paired()) time *= cost_.unpaired;
+    if (cluster_.tiles() == 1 && misalignment == 1) time *= cost_.unicast_straddling;
     return time;
   }
 
   /// Over a long k, blocks that no cluster holds in step drift apart, and their reads are merged less often.
   [[nodiscard]] double landing_time(std::size_t misalignment) const {
     const bool drifts = cluster_.tiles() == 1 && misalignment == 0;
-    return std::array{c_.landed_line, c_.landed_line_32, c_.landed_line_16}.at(misalignment) *
-           (drifts ? 1 + c_.unicast_drift * std::min(steps_ / 96, 1.0) : 1);
+    return std::array{cost_.landed_line, cost_.landed_line_32, cost_.landed_line_16}.at(misalignment) *
+           (drifts ? 1 + cost_.unicast_drift * std::min(steps_ / cluster_.k / 96, 1.0) : 1);
   }
 
   [[nodiscard]] double stage() const {
     const bool clustered = cluster_.tiles() > 1;
-    const double lone_cost = promotes(config_) ? lone_promotion_factor : 1 + c_.lone_warpgroup;
+    const double lone_cost = promotes(config_) ? lone_promotion_factor : 1 + cost_.lone_warpgroup;
     const double sent = std::min(1.0 * tile_.block.m / cluster_.n, m_) * line_time(a_misalignment_) +
                         std::min(1.0 * tile_.block.n / cluster_.m, n_) * line_time(b_misalignment_);
     const double landed = (rows_ * landing_time(a_misalignment_) + cols_ * landing_time(b_misalignment_)) *
-                          std::lerp(c_.empty_gpu_landing, 1.0, busy_);
-    const double team_cost = teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + c_.short_pingpong : 1;
-    return soft_max(c_.stage_sharpness, {depth_ * multiplies_ * c_.multiply * (lone_ ? lone_cost : team_cost),
-                                         c_.stage_issue + c_.issue_for_each_block * cluster_.tiles() + depth_ * sent,
-                                         depth_ * landed, depth_ * (lines_read_ + rows_ + cols_) * c_.shared_line,
-                                         c_.latency * (clustered ? 1 + c_.cluster_latency : 1) / (tile_.stages - 1)}) *
-           (clustered ? 1 + c_.cluster_stage : 1);
+                          std::lerp(cost_.empty_gpu_landing, 1.0, busy_);
+    const double team_cost = teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + cost_.short_pingpong : 1;
+    return soft_max<4>({depth_ * multiplies_ * cost_.multiply * (lone_ ? lone_cost : team_cost),
+                        cost_.issue_for_each_block * cluster_.tiles() + depth_ * sent, depth_ * landed,
+                        depth_ * (lines_read_ + rows_ + cols_) * cost_.shared_line,
+                        cost_.latency * (clustered ? 1 + cost_.cluster_latency : 1) / (tile_.stages - 1)}) +
+           (lone_ ? cost_.stage_turn : 0);
   }
 
   /// From 0 to 1.
-  [[nodiscard]] double narrowness() const { return std::log2(1.0 * widest_strip_cols / strip_cols_) / 2; }
+  [[nodiscard]] double narrowness() const {
+    return std::countr_zero(static_cast<unsigned>(widest_strip_cols / strip_cols_)) / 2.0;
+  }
 
   /// A tile's elements, weighted by how awkward they are to store by TMA.
   [[nodiscard]] double stored() const {
-    return rows_ * cols_ * (1 + c_.narrow_strips * narrowness()) * (splits_sectors_ ? c_.split_sector_store : 1);
+    return rows_ * cols_ * (1 + cost_.narrow_strips * narrowness()) * (splits_sectors_ ? cost_.split_sector_store : 1) *
+           (config_.exchanged() ? cost_.transposed_store : 1);
   }
 
   /// What an epilogue takes beyond a plain store by TMA.
@@ -113,20 +129,21 @@ class Model {
     const int changes = whole + (shared_tiles_ > 0 ? 1 : 0) - 1;
     const bool hidden = teams(config_) == 2;
     const double storing =
-        changes * (hidden ? stored() * c_.paced_element * (1 + c_.narrow_pingpong * narrowness()) + slow_epilogue()
-                          : stored() * c_.paced_element);
-    return soft_max(c_.stage_sharpness, {stages * stage(), storing}) +
-           (hidden ? 0 : changes * (c_.tile_change + stored() * c_.changed_element + slow_epilogue()));
+        changes * (hidden
+                       ? stored() * cost_.paced_element * (1 + cost_.narrow_pingpong * narrowness()) + slow_epilogue()
+                       : stored() * cost_.paced_element);
+    return soft_max<4>({stages * stage(), storing}) +
+           (hidden ? 0 : changes * (cost_.tile_change + stored() * cost_.changed_element + slow_epilogue()));
   }
 
   [[nodiscard]] double lines_from_l2() const {
-    const double a_merged = tile_.band <= 2 && cluster_.n == 1 ? c_.merged_a : 1;
+    const double a_merged = tile_.band <= 2 && cluster_.n == 1 ? cost_.merged_a : 1;
     const double b_merged = paired() ? 0.5 : 1;
-    return problem_.batches * steps_ * depth_ * (config_.partition == PartitionKind::stream_k ? c_.stream_k_l2 : 1) *
+    return problem_.batches * steps_ * depth_ * (config_.partition == PartitionKind::stream_k ? cost_.stream_k_l2 : 1) *
            (m_ * blocks_across_ / cluster_.n * a_merged *
-                std::array{1.0, c_.l2_factor_32, c_.l2_factor_16}.at(a_misalignment_) +
+                std::array{1.0, cost_.l2_factor_32, cost_.l2_factor_16}.at(a_misalignment_) +
             n_ * blocks_down_ / cluster_.m * b_merged *
-                std::array{1.0, c_.l2_factor_32, c_.l2_factor_16}.at(b_misalignment_));
+                std::array{1.0, cost_.l2_factor_32, cost_.l2_factor_16}.at(b_misalignment_));
   }
 
   /// Bytes of A and B that waves read again because L2 could not keep them.
@@ -141,38 +158,36 @@ class Model {
   }
 
   [[nodiscard]] double memory_bytes() const {
-    const double awkward =
-        1 + c_.split_sector_pingpong * (teams(config_) - 1) + c_.split_sector_narrow * (256 - tile_.block.n) / 128;
-    const double written =
-        m_ * n_ * bytes(config_.out) * (splits_sectors_ ? c_.split_sector_write * awkward : c_.write);
-    return problem_.batches * (line_bytes_ * (m_ + n_) + written) + c_.reread * reread_bytes();
+    const double written = m_ * n_ * bytes(config_.out) * (splits_sectors_ ? cost_.split_sector_write : cost_.write);
+    return problem_.batches * (line_bytes_ * (m_ + n_) + written) + cost_.reread * reread_bytes();
   }
 
   /// A large GEMM runs at the power limit, so its time follows its work, however that is spread over SMs.
   [[nodiscard]] double energy() const {
     const double stages = problem_.batches * steps_ * depth_ * blocks_down_ * blocks_across_;
-    return (stages * (multiplies_ * c_.multiply_energy + lines_read_ * c_.shared_energy) +
-            lines_from_l2() * c_.l2_energy) /
+    return (stages * (multiplies_ * cost_.multiply_energy + lines_read_ * cost_.shared_energy) +
+            lines_from_l2() * cost_.l2_energy) /
                sms_ +
-           (problem_.batches * line_bytes_ * (m_ + n_) + reread_bytes()) * c_.memory_energy;
+           (problem_.batches * line_bytes_ * (m_ + n_) + reread_bytes()) * cost_.memory_energy;
   }
 
   [[nodiscard]] double ending() const {
     const double elements = rows_ * cols_;
     if (splits_every_tile(config_.partition)) {
-      return c_.finish_launch + elements * c_.slot_element +
-             schedule_.parts * (c_.finish_part + 4 * m_ * n_ * problem_.batches * c_.finish_byte);
+      return cost_.finish_launch + elements * cost_.slot_element +
+             schedule_.parts * (cost_.finish_part + 4 * m_ * n_ * problem_.batches * cost_.finish_byte);
     }
-    const double last_tile = stored() * c_.last_element +
-                             c_.last_strip * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols_ + slow_epilogue();
+    const double last_tile = stored() * cost_.last_element +
+                             cost_.last_strip * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols_ +
+                             slow_epilogue();
     if (cluster_.k > 1)
-      return last_tile / cluster_.k + c_.exchange + c_.exchanged_element * elements * (cluster_.k - 1) / cluster_.k;
+      return last_tile / cluster_.k + cost_.inbox + cost_.inbox_element * elements * (cluster_.k - 1) / cluster_.k;
     if (shared_tiles_ == 0) return last_tile;
-    return last_tile + c_.relay +
-           elements * (c_.relay_element + c_.relay_part_element * std::ceil(schedule_.parts / shared_tiles_));
+    return last_tile + cost_.relay +
+           elements * (cost_.relay_element + cost_.relay_part_element * std::ceil(schedule_.parts / shared_tiles_));
   }
 
-  const Coefficients& c_;
+  const Coefficients& cost_;
   const Config& config_;
   const Problem& problem_;
   const Schedule& schedule_;

@@ -13,11 +13,12 @@ struct Coefficients {
   double launch = 2.5e+03;
   double cluster_launch = 51.8;
   double second_warpgroup_launch = 60.3;
+  double wide_cluster_launch = 60;
+  double first_line = 0.3;
 
   // One stage
   double multiply = 0.555;
   double lone_warpgroup = 0.361;
-  double stage_issue = 1.47;
   double issue_for_each_block = 8.3;
   double unicast_straddling = 1.55;
   double unpaired = 1.22;
@@ -34,8 +35,7 @@ struct Coefficients {
   double shared_line = 0.297;
   double latency = 825;
   double cluster_latency = 0.538;
-  double cluster_stage = 0.0127;
-  double stage_sharpness = 13.5;
+  double stage_turn = 8;
 
   // Storing a tile
   double tile_change = 70.8;
@@ -46,9 +46,9 @@ struct Coefficients {
   double narrow_strips = 0.395;
   double narrow_pingpong = 1.31;
   double split_sector_store = 1.44;
+  double transposed_store = 1.05;
 
   // L2 and memory
-  double traffic_sharpness = 2.64;
   double l2_line = 0.009;
   double l2_factor_32 = 1.47;
   double l2_factor_16 = 1.55;
@@ -58,8 +58,6 @@ struct Coefficients {
   double reread = 1.45;
   double write = 1.12;
   double split_sector_write = 1.47;
-  double split_sector_pingpong = 0.04;
-  double split_sector_narrow = 0.0459;
 
   // Power
   double multiply_energy = 0.411;
@@ -67,7 +65,6 @@ struct Coefficients {
   double l2_energy = 0.0615;
   double memory_energy = 7.77e-06;
   double idle_energy = 0.144;
-  double power_sharpness = 8.16;
 
   // Stream-K and split-K
   double relay = 2.26e+03;
@@ -77,8 +74,8 @@ struct Coefficients {
   double slot_element = 0.169;
   double finish_part = 76.2;
   double finish_byte = 0.000494;
-  double exchange = 100;
-  double exchanged_element = 0.09;
+  double inbox = 100;
+  double inbox_element = 0.09;
 };
 
 struct CoefficientName {
@@ -90,9 +87,10 @@ struct CoefficientName {
 inline constexpr CoefficientName coefficient_names[] = {LW_NAMED(launch),
                                                         LW_NAMED(cluster_launch),
                                                         LW_NAMED(second_warpgroup_launch),
+                                                        LW_NAMED(wide_cluster_launch),
+                                                        LW_NAMED(first_line),
                                                         LW_NAMED(multiply),
                                                         LW_NAMED(lone_warpgroup),
-                                                        LW_NAMED(stage_issue),
                                                         LW_NAMED(issue_for_each_block),
                                                         LW_NAMED(unicast_straddling),
                                                         LW_NAMED(unpaired),
@@ -109,8 +107,7 @@ inline constexpr CoefficientName coefficient_names[] = {LW_NAMED(launch),
                                                         LW_NAMED(shared_line),
                                                         LW_NAMED(latency),
                                                         LW_NAMED(cluster_latency),
-                                                        LW_NAMED(cluster_stage),
-                                                        LW_NAMED(stage_sharpness),
+                                                        LW_NAMED(stage_turn),
                                                         LW_NAMED(tile_change),
                                                         LW_NAMED(changed_element),
                                                         LW_NAMED(paced_element),
@@ -119,7 +116,7 @@ inline constexpr CoefficientName coefficient_names[] = {LW_NAMED(launch),
                                                         LW_NAMED(narrow_strips),
                                                         LW_NAMED(narrow_pingpong),
                                                         LW_NAMED(split_sector_store),
-                                                        LW_NAMED(traffic_sharpness),
+                                                        LW_NAMED(transposed_store),
                                                         LW_NAMED(l2_line),
                                                         LW_NAMED(l2_factor_32),
                                                         LW_NAMED(l2_factor_16),
@@ -129,14 +126,11 @@ inline constexpr CoefficientName coefficient_names[] = {LW_NAMED(launch),
                                                         LW_NAMED(reread),
                                                         LW_NAMED(write),
                                                         LW_NAMED(split_sector_write),
-                                                        LW_NAMED(split_sector_pingpong),
-                                                        LW_NAMED(split_sector_narrow),
                                                         LW_NAMED(multiply_energy),
                                                         LW_NAMED(shared_energy),
                                                         LW_NAMED(l2_energy),
                                                         LW_NAMED(memory_energy),
                                                         LW_NAMED(idle_energy),
-                                                        LW_NAMED(power_sharpness),
                                                         LW_NAMED(relay),
                                                         LW_NAMED(relay_element),
                                                         LW_NAMED(relay_part_element),
@@ -144,8 +138,8 @@ inline constexpr CoefficientName coefficient_names[] = {LW_NAMED(launch),
                                                         LW_NAMED(slot_element),
                                                         LW_NAMED(finish_part),
                                                         LW_NAMED(finish_byte),
-                                                        LW_NAMED(exchange),
-                                                        LW_NAMED(exchanged_element)};
+                                                        LW_NAMED(inbox),
+                                                        LW_NAMED(inbox_element)};
 #undef LW_NAMED
 static_assert(std::size(coefficient_names) * sizeof(double) == sizeof(Coefficients), "Name every coefficient.");
 

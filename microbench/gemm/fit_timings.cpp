@@ -22,7 +22,7 @@ namespace lw::microbench {
 namespace {
 
 constexpr double shapes_a_second = 5;  ///< More than can be timed.
-constexpr int most_fit_kernels = 850;
+constexpr int most_fit_kernels = 600;
 constexpr int largest_fit_side = 1 << 15;
 constexpr double most_fit_flops = 6e11;
 constexpr double most_fit_elements = 2.5e8;  ///< Of A, B and D together.
@@ -101,7 +101,10 @@ class QuickTimer {
 class FitSweeper {
  public:
   FitSweeper(const runtime::Device& device, const FitSweep& sweep)
-      : device_(device), sweep_(sweep), shapes_(fit_shapes(static_cast<int>(shapes_a_second * sweep.seconds), sweep.seed)), verifier_(device) {}
+      : device_(device),
+        sweep_(sweep),
+        shapes_(fit_shapes(static_cast<int>(shapes_a_second * sweep.seconds), sweep.seed)),
+        verifier_(device) {}
 
   FitTimings run() {
     FitTimings result{.machine = validators::describe_machine(device_), .l2_bytes = device_.l2_bytes};
@@ -174,7 +177,7 @@ class FitSweeper {
     const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device_, problem);
     const double expected = ranked.front().cycles / 1.8e9;
     const int calls = std::clamp(static_cast<int>(2e-4 / expected), 2, 24);
-    const auto wanted = static_cast<std::size_t>(std::clamp(0.015 / expected, 36.0, 120.0));
+    const auto wanted = static_cast<std::size_t>(std::clamp(0.015 / expected, 32.0, 90.0));
     std::vector<gemm::Plan> plans;
     ShapeTimings timed{shape};
     const auto nanoseconds = [&](const gemm::Plan& plan) {
@@ -225,7 +228,8 @@ std::vector<Shape> fit_shapes(int count, std::uint64_t seed) {
 
 FitTimings time_for_fit(const runtime::Device& device, const FitSweep& sweep) {
   if (!gemm::uses_wgmma(gemm::pipelines_for(device).front())) {
-    throw Unavailable(fmt::format("Only wgmma's cost model is fitted, and {} has no wgmma; use `lanewise tune`.", device.label()));
+    throw Unavailable(
+        fmt::format("Only wgmma's cost model is fitted, and {} has no wgmma; use `lanewise tune`.", device.label()));
   }
   device.make_current();
   return FitSweeper(device, sweep).run();
