@@ -71,7 +71,10 @@ std::vector<Shape> warp_tiles(const Config& config, const Choice& choice) {
                       {std::min(thread.m, largest_block_side) * 4, std::min(thread.n, largest_block_side) * 8},
                       block.k);
     default: {
-      const bool narrow = config.type == Type::f64 || config.pipeline == PipelineKind::registers;
+      // These need spare registers: see `may_spill`. Eight narrow warps have them, but sixteen would not.
+      const bool cramped = promotes(config) || (config.partition == PartitionKind::stream_k && config.arch.sm >= 100);
+      const bool narrow = config.type == Type::f64 || config.pipeline == PipelineKind::registers ||
+                          (cramped && block.m == 128 && block.n == 128);
       return parts_of(block, {16, 16}, {std::min(64, block.m / 2), std::min(narrow ? 32 : 64, block.n / 2)}, block.k);
     }
   }
