@@ -1,7 +1,7 @@
 // One thread's share of copying the operands into shared memory, stage after stage, by cp.async.
 #pragma once
 
-#include <lanewise/gemm/kernel.cuh>
+#include <lanewise/gemm/warp_loop.cuh>
 #include <lanewise/ptx_atoms/cp_async.cuh>
 
 namespace lw::gemm {
@@ -27,12 +27,13 @@ class ChunkLoader {
 
   LW_DEVICE ChunkLoader(const GlobalMatrix& matrix, const Work& work) : pitch_(matrix.pitch_bytes) {
     constexpr SharedTile stage = tile;
-    const int line = threadIdx.x / copies_across;
-    const int along = threadIdx.x % copies_across * (copy_bytes / element_bytes);
+    const Word thread = for_this_work(threadIdx.x);
+    const int line = thread / copies_across;
+    const int along = thread % copies_across * (copy_bytes / element_bytes);
     const int mn = Which == Operand::a ? work.origin.row : work.origin.col;
     const int first_line = line + (along_k ? mn : work.k_begin);
     const int first_along = along + (along_k ? work.k_begin : mn);
-    offset_ = stage.offset(stage.coord(line, along));
+    offset_ = kept_in_register(stage.offset(stage.coord(line, along)));
     source_ = static_cast<const char*>(matrix.data) + work.batch * matrix.batch_bytes + first_line * pitch_ +
               1LL * first_along * element_bytes;
     lines_left_ = (along_k ? matrix.lines : work.k_end) - first_line;

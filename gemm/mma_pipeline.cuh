@@ -33,13 +33,13 @@ class MmaPipeline {
     constexpr int depth = checked.tile.block.k;
     Loader loader(params, work);
     int writing = loader.fill_all_but_one(ring);
+    const Multiplier multiplier(ring, mine);
     int reading = 0;
     Loader::wait_for_next();
 
-    typename Multiplier::Slice operands[2];
-    Multiplier::read(operands[0], ring, mine, 0);
+    typename Multiplier::Slice operands = multiplier.read(reading, 0);
 #pragma unroll 1
-    for (int k = work.k_begin; k < work.k_end; k += depth) {
+    for (int left = __shfl_sync(~0U, work.k_end - work.k_begin, 0); left > 0; left -= depth) {
 #pragma unroll
       for (int slice = 0; slice < slices; ++slice) {
         const bool last = slice == slices - 1;
@@ -48,9 +48,8 @@ class MmaPipeline {
           writing = reading;
           reading = Loader::next(reading);
         }
-        Multiplier::read(operands[(slice + 1) % 2], ring + reading, mine, (slice + 1) % slices);
         if (!last) loader.copy(ring + writing, slice, slices - 1);
-        Multiplier::multiply(sums, operands[slice % 2]);
+        multiplier.multiply_and_read(sums, operands, reading, (slice + 1) % slices);
       }
     }
     Loader::drain();

@@ -91,18 +91,17 @@ class RegisterPipeline {
     CombiningLoader<checked, Operand::b, CombineB> b(params.b, params.more_b, work);
     a.fetch();
     b.fetch();
+    const Multiplier multiplier(shared_address(shared), mine);
 #pragma unroll 1
     for (int k = work.k_begin, stage = 0; k < work.k_end; k += depth, stage = stage_size - stage) {
       a.stash(shared + stage);
-      b.stash(shared + stage + Multiplier::b_start);
+      b.stash(shared + stage + b_start_in_stage<checked>);
       __syncthreads();
       a.fetch();
       b.fetch();
 #pragma unroll
       for (int index = 0; index < Multiplier::slices; ++index) {
-        typename Multiplier::Slice slice;
-        Multiplier::read(slice, shared_address(shared) + stage, mine, index);
-        Multiplier::multiply(sums, slice);
+        Multiplier::multiply(sums, multiplier.read(stage, index));
       }
     }
     __syncthreads();

@@ -42,10 +42,25 @@ constexpr double store_bytes = 32;
 constexpr double launch_cycles = 3000;
 constexpr double barrier_cycles = 60;
 constexpr double latency_cycles = 1200;  // Of a load from memory.
+constexpr double spill_penalty = 10;     // Not a measurement: it ranks such a kernel behind those that fit.
 
 double multiply_adds_per_cycle(const Config& config) {
   if (is_one_of(config.type, Type::f32, Type::f64)) return core_multiply_adds;
   return half_multiply_adds * 2 / bytes(config.type);
+}
+
+/// Whether mma's main loop has too few registers, so that ptxas may spill in it.
+bool may_spill(const Config& config) {
+  if (config.pipeline != PipelineKind::mma) return false;
+  const Tile& tile = config.tile;
+  const int sums = accumulator_registers(config);
+  const int products = promotes(config) ? sums / 2 : 0;  // On their way to the sums.
+  const int two_slices = 2 * (tile.warp.m + tile.warp.n) * slice_bytes / (warp_lanes * 4);
+  const int pointers = 2 * stage_bytes(config) / (threads(config) * tile.copy_bytes);
+  constexpr int shared_addresses = 12;
+  // Stream-K's place among the tiles. From sm_100 on, the compiler keeps far more of it in each thread's registers.
+  const int place = config.partition != PartitionKind::stream_k ? 0 : config.arch.sm < 100 ? 24 : 56;
+  return sums + products + two_slices + pointers + shared_addresses + place > register_budget(config);
 }
 
 /// One block's time for one stage, with an SM to itself: its multiplies, its reads of shared memory or its loads.
@@ -104,7 +119,7 @@ double expected_cycles(const runtime::Device& device, const Config& config, cons
   // The lesser limit still costs something, because the two never overlap perfectly.
   const double cycles = launch_cycles + std::max(on_sms, in_memory) + 0.1 * std::min(on_sms, in_memory) + finishing;
   // Blocks at different depths of k share fewer loads in L2.
-  return splits_tiles(config.partition) ? 1.03 * cycles : cycles;
+  return cycles * (splits_tiles(config.partition) ? 1.03 : 1) * (may_spill(config) ? spill_penalty : 1);
 }
 
 }  // namespace lw::gemm
