@@ -36,6 +36,8 @@ class ChunkLoader {
     offset_ = kept_in_register(stage.offset(stage.coord(line, along)));
     source_ = static_cast<const char*>(matrix.data) + work.batch * matrix.batch_bytes + first_line * pitch_ +
               1LL * first_along * element_bytes;
+    // With its origin hidden, each copy's address is this plus a uniform offset, and takes no multiply.
+    asm("" : "+l"(source_));
     lines_left_ = (along_k ? matrix.lines : work.k_end) - first_line;
     along_left_ = (along_k ? work.k_end : matrix.line_elements) - first_along;
   }
@@ -51,16 +53,12 @@ class ChunkLoader {
     }
   }
 
-  /// Issues part `part` of `parts` of the copies for the current stage.
-  LW_DEVICE void copy(SharedAddress stage, int part = 0, int parts = 1) const {
-#pragma unroll
-    for (int i = 0; i < copies; ++i) {
-      if (i * parts / copies != part) continue;
-      const Place at = place(i);
-      const bool inside = at.line < lines_left_ && at.byte / element_bytes < along_left_;
-      Instruction<chunk_copy_form(copy_bytes)>::template run<copy_bytes>(
-          stage + offset_ + at.offset, source_ + at.line * pitch_ + at.byte, IgnoreSource{!inside});
-    }
+  /// Issues one of the copies for the current stage.
+  LW_DEVICE void copy(SharedAddress stage, int index) const {
+    const Place at = place(index);
+    const bool inside = at.line < (at.byte / element_bytes < along_left_ ? lines_left_ : 0);
+    Instruction<chunk_copy_form(copy_bytes)>::template run<copy_bytes>(
+        stage + offset_ + at.offset, source_ + at.line * pitch_ + at.byte, IgnoreSource{!inside});
   }
 
   LW_DEVICE void advance() {
@@ -100,10 +98,19 @@ class StageLoader {
 
   LW_DEVICE StageLoader(const Params& params, const Work& work) : a_(params.a, work), b_(params.b, work) {}
 
-  /// The last part also closes the stage's group.
+  /// Issues part `part` of `parts` of a stage's copies. The last part also closes the stage's group.
   LW_DEVICE void copy(SharedAddress stage, int part = 0, int parts = 1) {
-    a_.copy(stage, part, parts);
-    b_.copy(stage + b_start, part, parts);
+    constexpr int of_a = decltype(a_)::copies;
+    constexpr int copies = of_a + decltype(b_)::copies;
+#pragma unroll
+    for (int i = 0; i < copies; ++i) {
+      if (i * parts / copies != part) continue;
+      if (i < of_a) {
+        a_.copy(stage, i);
+      } else {
+        b_.copy(stage + b_start, i - of_a);
+      }
+    }
     if (part != parts - 1) return;
     cp_async_commit();
     a_.advance();

@@ -37,7 +37,9 @@ class MmaPipeline {
     int reading = 0;
     Loader::wait_for_next();
 
-    typename Multiplier::Slice operands = multiplier.read(reading, 0);
+    typename Multiplier::Slice operands[2];
+    operands[0] = multiplier.read(reading, 0);
+    // The shuffle tells the compiler that all lanes agree, so that it counts in uniform registers.
 #pragma unroll 1
     for (int left = __shfl_sync(~0U, work.k_end - work.k_begin, 0); left > 0; left -= depth) {
 #pragma unroll
@@ -48,8 +50,9 @@ class MmaPipeline {
           writing = reading;
           reading = Loader::next(reading);
         }
+        operands[(slice + 1) % 2] = multiplier.read(reading, (slice + 1) % slices);
         if (!last) loader.copy(ring + writing, slice, slices - 1);
-        multiplier.multiply_and_read(sums, operands, reading, (slice + 1) % slices);
+        Multiplier::multiply(sums, operands[slice % 2]);
       }
     }
     Loader::drain();

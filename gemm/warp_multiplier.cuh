@@ -118,44 +118,23 @@ class WarpMultiplier {
 
   static LW_DEVICE void multiply(Sums& sums, const Slice& slice) {
 #pragma unroll
-    for (int j = 0; j < pairs; ++j) multiply_pair(sums, slice, j);
-  }
-
-  /// Multiplies `slice`, and meanwhile replaces it with slice `index` of `stage`. Each pair of B is read again as soon
-  /// as it is spent, so only A needs a second set of registers.
-  LW_DEVICE void multiply_and_read(Sums& sums, Slice& slice, int stage, int index) const {
-    Slice next;
-#pragma unroll
-    for (int j = 0; j < pairs; ++j) {
-#pragma unroll
-      for (int i = 0; i < Sums::rows; ++i) {
-        if (i * pairs / Sums::rows == j) a_.read(next.a[i], stage, {i * Mma::m, index * Mma::k});
-      }
-      multiply_pair(sums, slice, j);
-      b_.read(next.b[j], stage, {index * Mma::k, 2 * j * Mma::n});
-    }
-    slice = next;
-  }
-
- private:
-  static LW_DEVICE void multiply_pair(Sums& sums, const Slice& slice, int j) {
-#pragma unroll
-    for (int half = 0; half < 2; ++half) {
+    for (int j = 0; j < Sums::cols; ++j) {
 #pragma unroll
       for (int step = 0; step < Sums::rows; ++step) {
         // Turning at each end keeps one operand in the register reuse cache.
-        const int i = half == 0 ? step : Sums::rows - 1 - step;
+        const int i = j % 2 == 0 ? step : Sums::rows - 1 - step;
         if constexpr (promotes(C)) {
           typename Sums::Accumulator product{};
-          Mma::run(product, slice.a[i][0], slice.b[j][half]);
-          Sums::add(sums.part[i][2 * j + half], product);
+          Mma::run(product, slice.a[i][0], slice.b[j / 2][j % 2]);
+          Sums::add(sums.part[i][j], product);
         } else {
-          Mma::run(sums.part[i][2 * j + half], slice.a[i][0], slice.b[j][half]);
+          Mma::run(sums.part[i][j], slice.a[i][0], slice.b[j / 2][j % 2]);
         }
       }
     }
   }
 
+ private:
   FragmentReader<C, Operand::a> a_;
   FragmentReader<C, Operand::b> b_;
 };

@@ -54,7 +54,8 @@ bool may_spill(const Config& config) {
   if (config.pipeline != PipelineKind::mma) return false;
   const Tile& tile = config.tile;
   const int sums = accumulator_registers(config);
-  const int products = promotes(config) ? sums / 2 : 0;  // On their way to the sums.
+  // Products on their way to the sums. The deeper the stage, the further ahead ptxas starts them.
+  const int products = promotes(config) ? sums * (tile.block.k / multiply_form(config).shape.k) / 2 : 0;
   const int two_slices = 2 * (tile.warp.m + tile.warp.n) * slice_bytes / (warp_lanes * 4);
   const int pointers = 2 * stage_bytes(config) / (threads(config) * tile.copy_bytes);
   constexpr int shared_addresses = 12;
