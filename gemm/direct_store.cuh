@@ -30,16 +30,17 @@ LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const V
 #pragma unroll
     for (int i = 0; i < Count; ++i) run.element[i] = rounded<Out>(finished(i));
   }
-  const Coord in_d = oriented(Roles, at);
-  char* first = static_cast<char*>(params.d.data) + batch * params.d.batch_bytes + in_d.row * params.d.pitch_bytes +
-                in_d.col * sizeof(Stored<Out>);
-  const long long step = Roles == Operands::given ? sizeof(Stored<Out>) : params.d.pitch_bytes;
+  const auto place = [&](Coord in_d) {
+    char* line = static_cast<char*>(params.d.data) + batch * params.d.batch_bytes + in_d.row * params.d.pitch_bytes;
+    return reinterpret_cast<Stored<Out>*>(line) + in_d.col;
+  };
+  auto* to = place(oriented(Roles, at));
   const bool whole = Roles == Operands::given && aligned && at.col + Count <= params.n;
-  if (whole && at.row < params.m) *reinterpret_cast<decltype(run)*>(first) = run;
+  if (whole && at.row < params.m) *reinterpret_cast<decltype(run)*>(to) = run;
 #pragma unroll
   for (int i = 0; i < Count; ++i) {
-    auto* to = reinterpret_cast<Stored<Out>*>(first + i * step);
-    if (!whole && at.row < params.m && at.col + i < params.n) *to = run.element[i];
+    if (!whole && at.row < params.m && at.col + i < params.n)
+      *(Roles == Operands::given ? to + i : place(oriented(Roles, at + col(i)))) = run.element[i];
   }
 }
 

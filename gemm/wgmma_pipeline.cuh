@@ -192,7 +192,9 @@ class WgmmaPipeline {
   static LW_DEVICE void consume(const Params& params, Ring& ring, char* epilogue_shared, int warp) {
     constexpr Tile tile = checked.tile;
     constexpr bool alternates = teams(checked) == 2;
-    constexpr bool may_pass = ignores_outside<Epilogue> && !alternates && consumers(tile) > 1;
+    // Stream-K has no registers to spare for the test.
+    constexpr bool may_pass =
+        ignores_outside<Epilogue> && !alternates && consumers(tile) > 1 && checked.partition != PartitionKind::stream_k;
     const int group = warp / warpgroup_warps;
     const Coord mine = consumer_origin(tile, alternates ? 0 : group);
     Epilogue epilogue(params, epilogue_shared, warp);
