@@ -118,6 +118,8 @@ void collect(const runtime::Device& device, const Problem& problem, const Choice
     try {
       const Schedule schedule = schedule_of(config, problem, resident, choice.splits);
       const bool in_vain = splits_tiles(config.partition) && (schedule.parts == 1 || schedule.partial_bytes == 0);
+      // A cluster that splits k is not persistent, so one too many would double the time.
+      if (config.tile.cluster.k > 1 && schedule.clusters > resident && !choice.cluster) continue;
       if (in_vain && !choice.partition && !choice.splits) continue;
       found.push_back({config, splits_every_tile(config.partition) ? std::optional(schedule.parts) : std::nullopt,
                        expected_cycles(device, config, problem, schedule, fitted)});

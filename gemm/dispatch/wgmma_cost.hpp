@@ -10,72 +10,72 @@ namespace lw::gemm {
 /// first choice fast, so each is only roughly what its name says. A line is 128 bytes of a stage.
 struct Coefficients {
   // A launch
-  double launch = 2.5e+03;
-  double cluster_launch = 51.8;
-  double second_warpgroup_launch = 60.3;
-  double wide_cluster_launch = 60;
-  double first_line = 0.3;
+  double launch = 2788.4;
+  double cluster_launch = 255.1;
+  double second_warpgroup_launch = 139.46;
+  double wide_cluster_launch = 88.33;
+  double first_line = 0.10706;
 
   // One stage
-  double multiply = 0.555;
-  double lone_warpgroup = 0.361;
-  double issue_for_each_block = 8.3;
-  double unicast_straddling = 1.55;
-  double unpaired = 1.22;
-  double empty_gpu = 0.34;
-  double unicast_drift = 0.984;
-  double empty_gpu_landing = 0.633;
-  double short_pingpong = 0.193;
-  double sent_line = 0.467;
-  double sent_line_32 = 0.87;
-  double sent_line_16 = 2.24;
-  double landed_line = 0.307;
-  double landed_line_32 = 1.24;
-  double landed_line_16 = 1.14;
-  double shared_line = 0.297;
-  double latency = 825;
-  double cluster_latency = 0.538;
-  double stage_turn = 8;
+  double multiply = 0.44007;
+  double lone_warpgroup = 0.026107;
+  double issue_for_each_block = 4.4274;
+  double unicast_straddling = 0.90475;
+  double unpaired = 0.9755;
+  double empty_gpu = 0.062576;
+  double unicast_drift = 0.79531;
+  double empty_gpu_landing = 1.2596;
+  double short_pingpong = 0.38088;
+  double sent_line = 0.4018;
+  double sent_line_32 = 1.3665;
+  double sent_line_16 = 1.7198;
+  double landed_line = 0.19551;
+  double landed_line_32 = 0.51573;
+  double landed_line_16 = 0.83839;
+  double shared_line = 0.19835;
+  double latency = 772.58;
+  double cluster_latency = 0.18311;
+  double stage_turn = 9.5197;
 
   // Storing a tile
-  double tile_change = 70.8;
-  double changed_element = 0.00759;
-  double paced_element = 0.0428;
-  double last_element = 0.0471;
-  double last_strip = 21.2;
-  double narrow_strips = 0.395;
-  double narrow_pingpong = 1.31;
-  double split_sector_store = 1.44;
-  double transposed_store = 1.05;
+  double tile_change = 651.61;
+  double changed_element = 0.0022471;
+  double paced_element = 0.024929;
+  double last_element = 0.045027;
+  double last_strip = 4.6395;
+  double narrow_strips = 0.18727;
+  double narrow_pingpong = 3.5836;
+  double split_sector_store = 1.4579;
+  double transposed_store = 1.2011;
 
   // L2 and memory
-  double l2_line = 0.009;
-  double l2_factor_32 = 1.47;
-  double l2_factor_16 = 1.55;
-  double merged_a = 0.75;
-  double stream_k_l2 = 1.04;
-  double memory_byte = 0.000303;
-  double reread = 1.45;
-  double write = 1.12;
-  double split_sector_write = 1.47;
+  double l2_line = 0.0095704;
+  double l2_factor_32 = 1.1862;
+  double l2_factor_16 = 1.8289;
+  double merged_a = 0.89226;
+  double stream_k_l2 = 0.96828;
+  double memory_byte = 0.00034536;
+  double reread = 2.1176;
+  double write = 1.3551;
+  double split_sector_write = 1.4348;
 
   // Power
-  double multiply_energy = 0.411;
-  double shared_energy = 0.106;
-  double l2_energy = 0.0615;
-  double memory_energy = 7.77e-06;
-  double idle_energy = 0.144;
+  double multiply_energy = 0.20144;
+  double shared_energy = 0.2608;
+  double l2_energy = 0.032329;
+  double memory_energy = 7.5604e-06;
+  double idle_energy = 0.54114;
 
   // Stream-K and split-K
-  double relay = 2.26e+03;
-  double relay_element = 0.0885;
-  double relay_part_element = 0.0455;
-  double finish_launch = 1.13e+03;
-  double slot_element = 0.169;
-  double finish_part = 76.2;
-  double finish_byte = 0.000494;
-  double inbox = 100;
-  double inbox_element = 0.09;
+  double relay = 948.57;
+  double relay_element = 0.12102;
+  double relay_part_element = 0.034505;
+  double finish_launch = 873.39;
+  double slot_element = 0.12436;
+  double finish_part = 63.938;
+  double finish_byte = 0.00035415;
+  double inbox = 253.09;
+  double inbox_element = 0.21851;
 };
 
 struct CoefficientName {

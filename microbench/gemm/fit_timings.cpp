@@ -21,7 +21,7 @@
 namespace lw::microbench {
 namespace {
 
-constexpr double shapes_a_second = 5;  ///< More than can be timed.
+constexpr double shapes_a_second = 10;  ///< An H100 times about 15.
 constexpr int most_fit_kernels = 600;
 constexpr int largest_fit_side = 1 << 15;
 constexpr double most_fit_flops = 6e11;

@@ -89,6 +89,19 @@ TEST(Dispatch, FillsTheGpuOnSmallSkinnyAndDeepShapes) {
   }
 }
 
+TEST(Dispatch, SplitsKInClustersOnlyWhereTheyAllFitAtOnce) {
+  int splitting = 0;
+  for (const Problem& problem : {Problem{50, 4096, 14336}, Problem{256, 512, 8192}, Problem{100, 1000, 5000}}) {
+    for (const Selection& one : rank_kernels(named_hopper(), problem)) {
+      if (one.config.tile.cluster.k == 1) continue;
+      ++splitting;
+      EXPECT_LE(tile_order(one.config, problem).count(), expected_resident(named_hopper(), one.config));
+    }
+  }
+  EXPECT_GT(splitting, 0);
+  EXPECT_THROW(select(named_hopper(), {64, 64, 64}, parse_choice("--block 64x64x64 --cluster 1x1x2")), BadInput);
+}
+
 TEST(Dispatch, AKernelSaysWhyItRefusesAProblem) {
   const Config config = choose(named_hopper(), {4096, 4096, 4096});
   const auto reason = [&](const Problem& problem) { return why_unsupported(config, {}, problem).value_or(""); };
@@ -166,6 +179,19 @@ TEST_F(Tuned, DispatchUsesAWinnerOnlyOnItsGpuAndProblem) {
     support::write_file_atomically(tuning_path(named_hopper(), problem).value(), text);
     EXPECT_EQ(choose(named_hopper(), problem), untuned);
   }
+}
+
+TEST_F(Tuned, AStoredCostModelServesItsKindOfGpuAlone) {
+  const Problem problem{256, 512, 8192};
+  runtime::Device fitted = named_hopper();
+  fitted.name = "A fitted GPU";
+  save_coefficients(fitted, {.inbox = 1e6});
+  EXPECT_EQ(choose(fitted, problem).tile.cluster.k, 1);
+  EXPECT_GT(choose(named_hopper(), problem).tile.cluster.k, 1);
+
+  fitted.name = "A GPU whose file is damaged";
+  support::write_file_atomically(save_coefficients(fitted, {.inbox = 1e6}).value(), "{");
+  EXPECT_EQ(choose(fitted, problem), choose(named_hopper(), problem));
 }
 
 TEST_F(Tuned, FilesKeepTheNamesThatEarlierReleasesGaveThem) {
