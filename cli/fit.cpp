@@ -41,7 +41,8 @@ Exit run_fit(const FitFlags& options) {
 Action declare_fit(Arguments& arguments) {
   const auto options = std::make_shared<FitFlags>();
   arguments.add("--timings", options->timings, "Fit to a saved result's timings, with no GPU").value_name("FILE");
-  arguments.add("--seconds", options->sweep.seconds, "How long to time kernels, once they are compiled").between(30, 86400);
+  arguments.add("--seconds", options->sweep.seconds, "How long to time kernels, once they are compiled")
+      .between(30, 86400);
   arguments.add("--seed", options->sweep.seed, "Of the shapes");
   arguments.flag("--dry-run", options->dry_run, "Show the fit, but do not store it");
   arguments.add("--gpu", options->gpu, "Which GPU, from 0");
@@ -50,7 +51,8 @@ Action declare_fit(Arguments& arguments) {
   return [options] { return run_fit(*options); };
 }
 
-const Command fit_command("fit", "Fit the GEMM's dispatch to this sm_90 GPU, and store it if it is better", declare_fit);
+const Command fit_command("fit", "Fit the GEMM's dispatch to this sm_90 GPU, and store it if it is better",
+                          declare_fit);
 
 }  // namespace
 }  // namespace lw::cli

@@ -20,9 +20,9 @@ struct Regret {
 struct FitResult {
   FitTimings timings;
   gemm::Coefficients coefficients;
-  Regret before;    ///< Of the built-in coefficients, on the held-out shapes.
-  Regret fitted;    ///< Of the new ones, on the shapes that they were fitted to.
-  Regret held_out;  ///< Of the new ones, on every seventh shape, which the fit does not see.
+  Regret before;                              ///< Of the built-in coefficients, on the held-out shapes.
+  Regret fitted;                              ///< Of the new ones, on the shapes that they were fitted to.
+  Regret held_out;                            ///< Of the new ones, on every seventh shape, which the fit does not see.
   bool measured = false;                      ///< Whether the timings were made just now.
   std::optional<std::filesystem::path> file;  ///< Where dispatch will find the coefficients, if they were stored.
 };

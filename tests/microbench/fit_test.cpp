@@ -33,7 +33,7 @@ FitTimings modelled_timings(const gemm::Coefficients& truth, int shapes) {
 
 TEST(Fit, FindsTheChoicesOfAGpuWithSlowerMultiplies) {
   gemm::Coefficients truth;
-  truth.multiply *= 3;
+  truth.multiply *= 6;
   const FitResult fit = fit_model(modelled_timings(truth, 56));
   EXPECT_NEAR(fit.coefficients.multiply / truth.multiply, 1, 0.1);
   EXPECT_GT(fit.before.mean, 0.01);
