@@ -31,11 +31,11 @@ FitTimings modelled_timings(const gemm::Coefficients& truth, int shapes) {
   return timings;
 }
 
-TEST(Fit, FindsTheChoicesOfAGpuWithSlowerMultiplies) {
+TEST(Fit, FindsTheChoicesOfAGpuWhoseClustersStartSlowly) {
   gemm::Coefficients truth;
-  truth.multiply *= 6;
+  truth.cluster_launch *= 8;
   const FitResult fit = fit_model(modelled_timings(truth, 56));
-  EXPECT_NEAR(fit.coefficients.multiply / truth.multiply, 1, 0.1);
+  EXPECT_NEAR(fit.coefficients.cluster_launch / truth.cluster_launch, 1, 0.1);
   EXPECT_GT(fit.before.mean, 0.01);
   EXPECT_LT(fit.held_out.mean, fit.before.mean / 4);
 }
