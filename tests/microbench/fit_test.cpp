@@ -1,5 +1,6 @@
 // The fitter, on timings made by the model itself for a GPU whose coefficients are known.
 #include <gtest/gtest.h>
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -31,13 +32,19 @@ FitTimings modelled_timings(const gemm::Coefficients& truth, int shapes) {
   return timings;
 }
 
-TEST(Fit, FindsTheChoicesOfAGpuWhoseClustersStartSlowly) {
+TEST(Fit, FindsTheChoicesOfAGpuThatTransposesSlowly) {
   gemm::Coefficients truth;
-  truth.cluster_launch *= 8;
-  const FitResult fit = fit_model(modelled_timings(truth, 56));
-  EXPECT_NEAR(fit.coefficients.cluster_launch / truth.cluster_launch, 1, 0.1);
-  EXPECT_GT(fit.before.mean, 0.01);
-  EXPECT_LT(fit.held_out.mean, fit.before.mean / 4);
+  truth.transposed_store *= 6;
+  constexpr int shapes = 56;
+  const FitResult fit = fit_model(modelled_timings(truth, shapes));
+  EXPECT_NEAR(fit.coefficients.transposed_store / truth.transposed_store, 1, 0.1);
+  double built_in_regret = 0;  // Each shape's first kernel is the built-in model's choice.
+  for (const auto& [shape, times] : fit.timings.shapes) {
+    const int best = std::ranges::min(times, {}, &KernelTiming::nanoseconds).nanoseconds;
+    built_in_regret += (1.0 * times.front().nanoseconds / best - 1) / shapes;
+  }
+  EXPECT_GT(built_in_regret, 0.01);
+  EXPECT_LT(std::max(fit.fitted.mean, fit.held_out.mean), built_in_regret / 4);
 }
 
 TEST(Fit, ReadsItsTimingsBackAndRefusesDamagedOnes) {
