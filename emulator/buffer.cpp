@@ -44,8 +44,9 @@ std::uint64_t ElementType::encode_integer(__int128_t value) const {
 
 Element Buffer::element(int buffer, std::size_t index) const {
   if (is_inferred()) return {buffer, 0, static_cast<int>(index)};
-  const auto line = static_cast<int>(static_cast<std::uint32_t>(index) / pitch);
-  const auto along = static_cast<int>(static_cast<std::uint32_t>(index) % pitch);
+  // A narrow division is several times quicker.
+  const auto line = static_cast<int>(index >> 32 == 0 ? static_cast<std::uint32_t>(index) / pitch : index / pitch);
+  const auto along = static_cast<int>(index - std::size_t{1} * line * pitch);
   return order == Order::row ? Element{buffer, line, along} : Element{buffer, along, line};
 }
 

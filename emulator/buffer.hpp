@@ -6,9 +6,13 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/emulator/storage.hpp>
 #include <lanewise/ptx_atoms/form.cuh>
 
 namespace lw::emulator {
+
+/// As a kernel sees it.
+using Address = std::uint64_t;
 
 /// One of the catalogue's types, or another integer.
 struct ElementType {
@@ -38,16 +42,18 @@ struct Buffer {
   std::string name;
   ElementType type;
   int rows = 1;
-  int cols = 0;  ///< 0 if the size is unknown: the buffer then grows as the kernel uses it.
+  int cols = 0;  ///< 0 if the shape is unknown. Without an address, it then grows as the kernel uses it.
   Order order = Order::row;
   int pitch = 0;           ///< Elements from one line to the next.
   bool is_output = false;  ///< What it holds at first is no input, and so has no origin.
-  std::vector<std::uint8_t> bytes;
+  Storage bytes;
   bool is_uncleared = false;  ///< An output that nobody promised to clear, although it starts as zeros here.
   /// If it is not empty, the numbers that the elements were rounded from, which then serve as their shadows.
   std::vector<double> unrounded;
+  Address address = 0;  ///< Of a device's allocation. Any other buffer lies at `address_of` its number.
 
   [[nodiscard]] bool is_inferred() const { return cols == 0; }
+  [[nodiscard]] bool grows() const { return is_inferred() && address == 0; }
   [[nodiscard]] bool is_padding(Element one) const { return !is_inferred() && (one.row >= rows || one.col >= cols); }
   [[nodiscard]] int lines() const { return order == Order::row ? rows : cols; }
   [[nodiscard]] int line_elements() const { return order == Order::row ? cols : rows; }
@@ -65,7 +71,9 @@ struct Buffer {
   void grow(std::size_t size);
 };
 
-/// Each buffer starts in the middle of a range of addresses this wide, so that a stray pointer still names it.
+/// A pointer that misses a device's allocation by less than this still names it.
+inline constexpr Address stray_reach = Address{1} << 33;
+/// Any other buffer starts in the middle of a range of addresses this wide, so that a stray pointer still names it.
 inline constexpr int buffer_range_bits = 36;
 /// Where the kernel finds buffer number `buffer`.
 constexpr std::uint64_t address_of(std::size_t buffer) {

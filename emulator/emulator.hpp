@@ -8,6 +8,7 @@
 #include <lanewise/emulator/origin_text.hpp>
 #include <lanewise/emulator/provenance.hpp>
 #include <lanewise/emulator/tensor_description.hpp>
+#include <lanewise/ptx_atoms/h100.cuh>
 
 namespace lw::emulator {
 
@@ -19,6 +20,7 @@ struct Wording {
   std::string_view buffer_size = "a size";
   std::string_view buffer_contents = "the buffer's bytes";
   std::string_view tensor_map = "a TensorDescription";
+  std::string_view cleared_output = ", and say so with :zero";
 };
 
 struct Launch {
@@ -28,7 +30,7 @@ struct Launch {
   std::optional<int> shared_bytes;  ///< Dynamic. If it is unknown, the kernel may use all that a block can have.
   Arch arch;                        ///< Whose numerics. By default, the program's target.
   std::vector<Buffer> buffers;
-  std::vector<std::vector<std::uint8_t>> parameters;  ///< Pointers come from `address_of`.
+  std::vector<std::vector<std::uint8_t>> parameters;  ///< Pointers are the buffers' addresses.
   std::int64_t step_limit = default_step_limit;       ///< Warp instructions in one cluster, weighted by their cost.
   bool first_cluster_only = false;
   int dump_line = 0;
@@ -36,6 +38,13 @@ struct Launch {
   Wording wording;
   /// If it is not empty, only these clusters run, by their number in the grid, and any others that they wait for.
   std::vector<std::uint32_t> sample;
+  /// After so many steps a cluster is abandoned, which is no fault. What it has stored by then is kept.
+  std::optional<std::int64_t> step_budget;
+  /// Leaves a device's memory as it is. The run's buffers that were stored to then hold only what was stored.
+  bool is_trial = false;
+  int sm_count = h100_sms;
+  /// The module's variables that a device holds among the buffers, by name. Any others start afresh.
+  std::map<std::string, Address> variables;
 };
 
 /// One mistake, however many threads made it.
@@ -51,11 +60,37 @@ struct Fault {
   bool matters = true;  ///< False for a bad value that nothing has used.
 };
 
+/// For each byte of a buffer, its last store or `no_site`.
+class StoreSites {
+ public:
+  StoreSites() = default;
+  explicit StoreSites(std::size_t size) : inverted_(size) {}
+
+  [[nodiscard]] std::size_t size() const { return inverted_.size(); }
+  [[nodiscard]] bool empty() const { return inverted_.empty(); }
+  Site operator[](std::size_t at) const { return ~inverted_[at]; }
+  /// The one that comes first in the program.
+  [[nodiscard]] Site least() const { return least_; }
+  void set(std::size_t at, Site site) {
+    inverted_[at] = ~site;
+    least_ = std::min(least_, site);
+  }
+
+ private:
+  LazyArray<Site> inverted_;  ///< So that untouched zeros read as `no_site`.
+  Site least_ = no_site;
+};
+
 /// What the kernel stored in one buffer, byte by byte. All are empty if it stored nothing.
 struct Stores {
-  std::vector<Origin> origins;
-  std::vector<Site> sites;           ///< `no_site` where it stored nothing.
-  std::vector<std::uint8_t> before;  ///< What the buffer held at the start.
+  struct Range {
+    std::size_t start = 0;
+    std::size_t end = 0;
+  };
+  LazyArray<Origin> origins;
+  StoreSites sites;
+  Storage before;  ///< What the buffer held at the start. Of a device's memory, it keeps only what was stored over.
+  std::vector<Range> ranges;  ///< The bytes that were stored, in order.
 };
 
 struct Run {
@@ -72,8 +107,10 @@ struct Run {
   std::vector<Dump> dumps;
   std::int64_t instructions = 0;  ///< Counted once for each warp.
   std::int64_t blocks = 0;
-  int shared_bytes_used = 0;  ///< Dynamic.
-  bool inexact = false;       ///< Approximate instructions or floating-point atomics ran, so a GPU's bits may differ.
+  std::int64_t steps = 0;      ///< Of all clusters, as `Launch::step_limit` counts them.
+  std::int64_t abandoned = 0;  ///< Clusters that passed the step budget, or waited for one that did.
+  int shared_bytes_used = 0;   ///< Dynamic.
+  bool inexact = false;        ///< Approximate instructions or floating-point atomics ran, so a GPU's bits may differ.
   /// The count of its cluster's steps when a comparison last came closer than ever to changing its answer.
   std::int64_t last_progress = 0;
   std::string limit;  ///< The limit of ours that ended the run, as a sentence.

@@ -55,12 +55,22 @@ bool is_mistake(Type real, Type read) {
 
 }  // namespace
 
+Origin Segments::input(int buffer, std::size_t offset) {
+  const Place place{buffer, static_cast<std::uint32_t>(offset >> origin::segment_bits)};
+  const std::scoped_lock lock(mutex_);
+  const auto [known, is_new] = numbers_.try_emplace(std::bit_cast<std::uint64_t>(place), numbers_.size() + 1);
+  const Origin number = known->second;
+  if (number >= places_.size()) return origin::opaque;
+  if (is_new) places_[number] = place;
+  return number << origin::segment_bits | offset % (1U << origin::segment_bits);
+}
+
 Provenance::Provenance(std::span<const Buffer> buffers) {
   for (const Buffer& buffer : buffers) {
     // A pointer to floats or integers says little about what the kernel was really given.
     const bool trusted = !buffer.is_inferred() || (is_float(buffer.type.format) && buffer.type.bits <= 16);
     buffer_types_.push_back(trusted ? buffer.type.format : Type::none);
-    f32_bytes_.push_back(buffer_types_.back() == Type::f32 ? buffer.bytes : std::vector<std::uint8_t>());
+    f32_bytes_.push_back(buffer_types_.back() == Type::f32 ? buffer.bytes : Storage());
     unrounded_.push_back(buffer.type.bits >= 8 ? buffer.unrounded : std::vector<double>());
   }
 }
@@ -158,11 +168,11 @@ Shadow Provenance::shadow(const Origin* bytes, int count, std::uint64_t bits, Ty
   }
   const Type real = type_of(whole);
   if (!is_float(real)) return {value};
-  const std::vector<double>& unrounded = unrounded_[origin::buffer_of(whole)];
-  if (!unrounded.empty()) return {.exact = unrounded[origin::offset_of(whole) / size_of(real)], .coarsest = real};
+  const std::vector<double>& unrounded = unrounded_[buffer_of(whole)];
+  if (!unrounded.empty()) return {.exact = unrounded[offset_of(whole) / size_of(real)], .coarsest = real};
   if (real != Type::f32 || type != Type::bf16) return {value};
   float uncut = 0;
-  std::memcpy(&uncut, &f32_bytes_[origin::buffer_of(whole)][origin::offset_of(whole)], sizeof uncut);
+  std::memcpy(&uncut, &f32_bytes_[buffer_of(whole)][offset_of(whole)], sizeof uncut);
   return {uncut};
 }
 
@@ -194,7 +204,7 @@ Shadow Provenance::recovered(const Origin* bytes, int count, std::uint64_t bits,
 
 Type Provenance::type_of(Origin o) const {
   if (origin::is_computed(o)) return node(o).type;
-  return origin::is_input(o) ? buffer_types_[origin::buffer_of(o)] : Type::none;
+  return origin::is_input(o) ? buffer_types_[buffer_of(o)] : Type::none;
 }
 
 Origin Provenance::source_of(Origin o) const {
@@ -258,10 +268,10 @@ ValueReading Provenance::read_mixed(const Origin* bytes, int count, std::uint64_
 Element element_of(const Provenance& provenance, std::span<const Buffer> buffers, Origin value, int position) {
   value = provenance.source_of(value);
   if (!origin::is_input(value)) return {};
-  const Buffer& buffer = buffers[origin::buffer_of(value)];
+  const Buffer& buffer = buffers[provenance.buffer_of(value)];
   const int width = buffer.type.bits;
-  const std::size_t bit = origin::offset_of(value) * 8 + (width < 8 ? position * width % 8 : 0);
-  return buffer.element(origin::buffer_of(value), bit >> std::countr_zero(static_cast<unsigned>(width)));
+  const std::size_t bit = provenance.offset_of(value) * 8 + (width < 8 ? position * width % 8 : 0);
+  return buffer.element(provenance.buffer_of(value), bit >> std::countr_zero(static_cast<unsigned>(width)));
 }
 
 }  // namespace lw::emulator

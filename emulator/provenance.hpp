@@ -5,6 +5,7 @@
 #include <bit>
 #include <deque>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -29,25 +30,20 @@ inline constexpr Origin opaque = 3;     ///< Computed from data, in a way that i
 inline constexpr Origin constant = 4;   ///< A whole value that is plain and not zero.
 inline constexpr Origin computed_bit = 1U << 31;
 inline constexpr Origin faulty_bit = 1U << 30;
-inline constexpr int offset_bits = 25;
-inline constexpr std::size_t most_buffers = 31;
+/// An input's origin is a segment's number, from 1, and then these bits of its offset.
+inline constexpr int segment_bits = 12;
 
 /// A computed value's origins differ in these low bits, which number its bytes.
 inline constexpr int byte_bits = std::countr_zero(Origins{}.size());
 
 /// An input or a computed value, and so none of the constants above.
-constexpr bool is_tracked(Origin o) { return o >> offset_bits != 0; }
+constexpr bool is_tracked(Origin o) { return o >> segment_bits != 0; }
 /// The computed value that a byte belongs to.
 constexpr Origin value_start(Origin o) { return o >> byte_bits << byte_bits; }
 constexpr bool is_computed(Origin o) { return (o & computed_bit) != 0; }
 /// It depends on a fault, which is reported if the value is ever used.
 constexpr bool is_faulty(Origin o) { return (o & faulty_bit) != 0; }
 constexpr bool is_input(Origin o) { return !is_computed(o) && is_tracked(o); }
-constexpr int buffer_of(Origin o) { return static_cast<int>(o >> offset_bits) - 1; }
-constexpr std::size_t offset_of(Origin o) { return o & ((1U << offset_bits) - 1); }
-constexpr Origin input(std::size_t buffer, std::size_t offset) {
-  return buffer < most_buffers && offset >> offset_bits == 0 ? (buffer + 1) << offset_bits | offset : opaque;
-}
 /// Writes the origins of a value's `count` bytes.
 inline void spread(Origin value, Origin* bytes, int count) {
   const bool counts = is_tracked(value);
@@ -109,9 +105,35 @@ struct ValueReading {
   Type mistaken = Type::none;  ///< Their real type, if reading them so is a mistake. `value` is then one of them.
 };
 
+/// Numbers the stretches of buffers as they are first touched, so that origins can name any byte of any buffer.
+class Segments {
+ public:
+  struct Place {
+    int buffer = 0;
+    std::uint32_t index = 0;
+  };
+  /// `origin::opaque` once a launch has touched more than origins can name. Any thread may call it.
+  Origin input(int buffer, std::size_t offset);
+  [[nodiscard]] const Place& operator[](Origin input) const { return places_[input >> origin::segment_bits]; }
+
+ private:
+  LazyArray<Place> places_{origin::faulty_bit >> origin::segment_bits};
+  std::unordered_map<std::uint64_t, Origin> numbers_;
+  std::mutex mutex_;
+};
+
 class Provenance {
  public:
   explicit Provenance(std::span<const Buffer> buffers = {});
+
+  /// The origin of a buffer's byte. Those that follow within its aligned 4 KiB are consecutive.
+  [[nodiscard]] Origin input(int buffer, std::size_t offset) const { return segments_->input(buffer, offset); }
+  [[nodiscard]] int buffer_of(Origin input) const { return (*segments_)[input].buffer; }
+  [[nodiscard]] std::size_t offset_of(Origin input) const {
+    return std::size_t{(*segments_)[input].index} << origin::segment_bits | input % (1U << origin::segment_bits);
+  }
+  /// `none` if its declaration says little about what it holds.
+  [[nodiscard]] Type buffer_type(int buffer) const { return buffer_types_[buffer]; }
 
   [[nodiscard]] const Node& node(Origin o) const {
     return chunks_[index_of(o) / chunk_nodes][index_of(o) % chunk_nodes];
@@ -160,9 +182,10 @@ class Provenance {
   Origin append(const Node& node, bool faulty);
   [[nodiscard]] ValueReading read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
 
+  std::shared_ptr<Segments> segments_ = std::make_shared<Segments>();
   std::vector<Type> buffer_types_;
-  std::vector<std::vector<double>> unrounded_;        ///< Of each buffer.
-  std::vector<std::vector<std::uint8_t>> f32_bytes_;  ///< Of each buffer of f32, whose upper halves may serve as bf16.
+  std::vector<std::vector<double>> unrounded_;  ///< Of each buffer.
+  std::vector<Storage> f32_bytes_;              ///< Of each buffer of f32, whose upper halves may serve as bf16.
   std::vector<std::vector<Node>> chunks_;
   std::vector<std::vector<float>> narrow_slacks_;  ///< For each chunk that has any.
   std::size_t nodes_ = 0;

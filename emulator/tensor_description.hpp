@@ -26,4 +26,24 @@ struct TensorDescription {
 };
 static_assert(sizeof(TensorDescription) == sizeof(TensorMap));
 
+/// The arguments of cuTensorMapEncodeTiled, with its enumerations as numbers.
+struct TensorMapRequest {
+  int data_type = 0;
+  std::uint32_t rank = 0;
+  std::uint64_t base = 0;
+  const std::uint64_t* extents = nullptr;
+  const std::uint64_t* strides = nullptr;  ///< In bytes, from the second dimension on.
+  const std::uint32_t* box = nullptr;
+  const std::uint32_t* steps = nullptr;  ///< The element strides. Null means ones.
+  int interleave = 0;
+  int swizzle = 0;
+  int fill = 0;
+};
+
+// These throw BadInput, naming the rule, for what the driver refuses, and Unavailable for what the emulator lacks.
+TensorDescription encode_tensor_map(const TensorMapRequest& request);
+void set_element_type(TensorDescription& map, int data_type);
+void set_swizzle(TensorDescription& map, int swizzle);
+void check_rules(const TensorDescription& map);
+
 }  // namespace lw::emulator

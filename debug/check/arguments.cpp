@@ -19,7 +19,7 @@ namespace {
 using emulator::Buffer;
 using emulator::ElementType;
 using Bytes = std::vector<std::uint8_t>;
-constexpr std::size_t largest_buffer = std::size_t{1} << emulator::origin::offset_bits;
+constexpr std::size_t largest_buffer = std::size_t{1} << 28;
 
 void append(Bytes& bytes, const void* value, std::size_t size, std::size_t alignment) {
   bytes.resize(round_up(bytes.size(), alignment) + size);
@@ -200,7 +200,9 @@ void append_buffer(KernelSetup& setup, Bytes& bytes, std::string_view spec, std:
                          .pitch = sizeof description,
                          .is_output = true});
     }
-    append(binding.map_by_pointer ? buffers.back().bytes : bytes, &description, sizeof description, alignof(TensorMap));
+    Bytes own;
+    append(binding.map_by_pointer ? own : bytes, &description, sizeof description, alignof(TensorMap));
+    if (binding.map_by_pointer) buffers.back().bytes = std::move(own);
     if (!binding.map_by_pointer) size = sizeof description;
   }
   if (size == sizeof address) append(bytes, &address, size, size);

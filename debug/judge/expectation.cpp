@@ -196,7 +196,7 @@ NumberComparison::Measure NumberComparison::measure_integer(std::size_t at, std:
       static_cast<double>(integer_in(buffer_.type, bits) - integer_in(buffer_.type, expected_.integers[from])));
   if (error == 0) return {};
   // A float that lies on the boundary between two integers may be converted to either.
-  const std::vector<emulator::Origin>& origins = run_.stores[index_].origins;
+  const auto& origins = run_.stores[index_].origins;
   const emulator::Origin first =
       origins.empty() ? emulator::origin::plain : origins[index_of(at) * buffer_.type.bits / 8];
   if (error == 1 && run_.provenance.carries_float(first)) {

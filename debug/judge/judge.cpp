@@ -138,7 +138,7 @@ class Judge {
                             .related = {store},
                             .buffer = buffer};
       if (!p_.run.stores[p_.d].sites.empty() && fault.site == emulator::no_site)
-        fault.site = std::ranges::min(p_.run.stores[p_.d].sites);
+        fault.site = p_.run.stores[p_.d].sites.least();
       fault.message = fmt::format("{} {} ({} of {}'s {} elements.)", p_.text({p_.d, tally->row, tally->col}),
                                   tally->detail, tally->count, d_.name, size);
       judgement.verdicts.push_back({fault, numbers_.picture(tally->row, tally->col)});

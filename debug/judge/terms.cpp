@@ -44,11 +44,11 @@ emulator::ValueReading stored_value(const emulator::Run& run, int buffer, std::s
   if (holder.type.bits < 8) return {};
   const int size = holder.type.bits / 8;
   return run.provenance.read(&run.stores[buffer].origins[index * size], size, holder.get(index),
-                             run.provenance.type_of(origin::input(buffer, 0)));
+                             run.provenance.buffer_type(buffer));
 }
 
 Site store_site(const emulator::Run& run, int buffer, std::size_t index) {
-  const std::vector<Site>& sites = run.stores[buffer].sites;
+  const emulator::StoreSites& sites = run.stores[buffer].sites;
   return sites.empty() ? emulator::no_site : sites[index * run.buffers[buffer].type.bits / 8];
 }
 

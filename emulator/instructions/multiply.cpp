@@ -58,7 +58,7 @@ void mend_metadata(Machine& m, const Form& form, const MultiplyOperands& issue, 
     const Origin from = issue.images[operand].origins[byte];
     m.use(from, "is used as sparsity metadata");
     if (std::ranges::find(defined, metadata[i]) != defined.end()) continue;
-    const bool guessed = from != origin::plain && std::ranges::any_of(m.result.buffers, &Buffer::is_inferred);
+    const bool guessed = from != origin::plain && std::ranges::any_of(m.result.buffers, &Buffer::grows);
     if (Fault* found =
             guessed ? nullptr : m.fault(FindingKind::illegal_form, static_cast<int>(byte / 4 % warp_lanes))) {
       found->message = fmt::format(

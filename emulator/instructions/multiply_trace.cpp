@@ -22,7 +22,7 @@ void pass_faults_on(Machine& m, const Multiply& multiply, int which, std::vector
       if (!origin::is_faulty(factor) || cancelled) continue;
       causes[element] = factor;
       Fault& fault = m.result.faults[provenance.node(factor).fault];
-      if (fault.buffer < 0 && sound != factors.end()) fault.buffer = origin::buffer_of(provenance.source_of(*sound));
+      if (fault.buffer < 0 && sound != factors.end()) fault.buffer = provenance.buffer_of(provenance.source_of(*sound));
       if (fault.related.size() < 8 && std::ranges::find(fault.related, m.site) == fault.related.end())
         fault.related.push_back(m.site);
     }

@@ -50,4 +50,7 @@ constexpr std::uint64_t with_rank(std::uint64_t address, std::uint64_t rank) {
   return (address - within_window(address)) | (std::min(rank, highest_rank) + 1) << rank_shift | shared_offset(address);
 }
 
+/// Writes a variable's initial value. `addresses` are those of the variables declared before it.
+void initialise(std::span<std::uint8_t> bytes, const Variable& variable, std::span<const Address> addresses);
+
 }  // namespace lw::emulator

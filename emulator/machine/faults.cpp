@@ -51,7 +51,7 @@ void Machine::settle_blame(const RunningCluster& ending) {
       for (const std::size_t at : {start - distance, start + distance}) {
         if (at < variable->start || at >= variable->end) continue;
         const Origin held = result.provenance.source_of(origin::value_start(origin_at(*place.region, at)));
-        if (origin::is_input(held)) result.faults[index].buffer = origin::buffer_of(held);
+        if (origin::is_input(held)) result.faults[index].buffer = result.provenance.buffer_of(held);
         if (origin::is_tracked(held) && !origin::is_faulty(held)) return true;
       }
     }

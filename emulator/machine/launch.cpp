@@ -20,8 +20,13 @@ Machine::Machine(const Program& code, Launch how, Rerun rerun)
   result.buffers = std::move(launch.buffers);
   result.loads.resize(result.buffers.size());
   for (Buffer& buffer : result.buffers) {
-    regions_.push_back({.name = buffer.name, .buffer = static_cast<int>(regions_.size()), .bytes = buffer.bytes});
+    regions_.push_back({.name = buffer.name,
+                        .buffer = static_cast<int>(regions_.size()),
+                        .address = buffer.address != 0 ? buffer.address : address_of(numbered_.size()),
+                        .bytes = Storage::view_of(buffer.bytes)});
+    (buffer.address != 0 ? allocations_ : numbered_).push_back(&regions_.back());
   }
+  std::ranges::sort(allocations_, {}, &Region::address);
   fences_global_proxy_ = std::ranges::any_of(
       program.code, [](In in) { return in.text.starts_with("fence.proxy.async") && in.space != Space::shared; });
   place_variables();
@@ -33,19 +38,29 @@ void Machine::place_variables() {
   for (std::size_t i = 0; i < program.variables.size(); ++i) {
     const Variable& variable = program.variables[i];
     if (variable.space == Space::shared || !variable.used) continue;
-    const std::uint32_t short_address = has_short_addresses(variable.space) ? short_address_of(regions_.size()) : 0;
-    variable_addresses_[i] = address_of(regions_.size()) + short_address;
+    const auto held = variable.space == Space::param ? launch.variables.end() : launch.variables.find(variable.name);
+    if (held != launch.variables.end() && variable.space == Space::global) {
+      variable_addresses_[i] = held->second;
+      continue;
+    }
+    const std::uint32_t short_address = has_short_addresses(variable.space) ? short_address_of(numbered_.size()) : 0;
     Region& region = regions_.emplace_back(Region{plain_name(variable.name), variable.space});
-    region.short_address = short_address;
-    region.bytes = variable.initial;
+    variable_addresses_[i] = region.address = address_of(numbered_.size()) + short_address;
+    numbered_.push_back(&region);
     const auto parameter = std::ranges::find(program.parameters, static_cast<int>(i));
     if (parameter != program.parameters.end()) region.bytes = launch.parameters[parameter - program.parameters.begin()];
+    if (held != launch.variables.end()) region.bytes = region_near(held->second)->bytes;
     region.bytes.resize(variable.bytes);
-    for (const auto& [offset, target] : variable.pointers) {
-      const u64 address = target.value + (target.kind == Arg::Kind::function ? code_window + target.index
-                                                                             : variable_addresses_[target.index]);
-      if (offset + sizeof address <= region.bytes.size()) std::memcpy(&region.bytes[offset], &address, sizeof address);
-    }
+    if (held == launch.variables.end()) initialise(region.bytes, variable, variable_addresses_);
+  }
+}
+
+void initialise(std::span<std::uint8_t> bytes, const Variable& variable, std::span<const Address> addresses) {
+  std::ranges::copy(variable.initial, bytes.begin());
+  for (const auto& [offset, target] : variable.pointers) {
+    const u64 address =
+        target.value + (target.kind == Arg::Kind::function ? code_window + target.index : addresses[target.index]);
+    if (offset + sizeof address <= bytes.size()) std::memcpy(&bytes[offset], &address, sizeof address);
   }
 }
 

@@ -57,12 +57,26 @@ MemoryPlace Machine::locate_shared(u64 address, int lane, std::size_t bytes) {
   return place;
 }
 
+/// The one that holds an address, or else the one that it has most likely strayed from.
+Region* Machine::region_near(u64 address) {
+  const auto holds = [&](const Region* one) { return one != nullptr && address - one->address < one->bytes.size(); };
+  if (holds(last_region_)) return last_region_;
+  const auto next = std::ranges::upper_bound(allocations_, address, {}, &Region::address);
+  Region* const below = next == allocations_.begin() ? nullptr : *std::prev(next);
+  if (holds(below)) return last_region_ = below;
+  if (buffer_at(address) < numbered_.size()) return last_region_ = numbered_[buffer_at(address)];
+  const u64 past = below == nullptr ? stray_reach : address - below->address - below->bytes.size();
+  const u64 short_of = next == allocations_.end() ? stray_reach : (*next)->address - address;
+  if (std::min(past, short_of) >= stray_reach) return nullptr;
+  return past <= short_of ? below : *next;
+}
+
 MemoryPlace Machine::locate_global(u64 address, int lane, std::size_t bytes) {
-  const u64 index = buffer_at(address);
-  if (index >= regions_.size())
+  Region* const near = region_near(address);
+  if (near == nullptr)
     return out_of_bounds({}, lane, fmt::format(": {:#x} is in no buffer. Check the pointer.", address));
-  Region& region = regions_[index];
-  const MemoryPlace place{&region, address - address_of(index) - region.short_address};
+  Region& region = *near;
+  const MemoryPlace place{&region, address - region.address};
   const bool early = launch.starts_early && region.buffer >= 0 && warp->clock[Clock::previous_grid].seen == 0;
   if (Fault* found = early ? fault(FindingKind::missing_wait, lane, fault_key::early_grid) : nullptr) {
     found->message = fmt::format("{} reaches {} while the kernel before may still run. Put griddepcontrol.wait first.",
@@ -77,6 +91,11 @@ MemoryPlace Machine::locate_global(u64 address, int lane, std::size_t bytes) {
                          fmt::format(", but {} is {}x{} ({} bytes). Check the index and its stride, or guard the edge.",
                                      buffer.name, buffer.rows, buffer.cols, region.bytes.size()));
   }
+  if (!buffer.grows()) {
+    return out_of_bounds(place, lane,
+                         fmt::format(", but {} has {} bytes. Check the index and its stride, or guard the edge.",
+                                     buffer.name, region.bytes.size()));
+  }
   if (place.offset >= largest_likely_buffer || bytes >= largest_inferred_buffer) {
     return out_of_bounds(place, lane,
                          fmt::format(". Check the index; a buffer without {} is taken to be below {} GiB.",
@@ -87,7 +106,12 @@ MemoryPlace Machine::locate_global(u64 address, int lane, std::size_t bytes) {
                                   line_text(site), who(lane), place_text(place), largest_inferred_buffer >> 20));
   }
   buffer.grow(round_up(place.offset + bytes, Page::bytes));
-  region.bytes.insert(region.bytes.end(), buffer.bytes.begin() + std::ssize(region.bytes), buffer.bytes.end());
+  const std::size_t old_end = region.bytes.size();
+  region.bytes = Storage::view_of(buffer.bytes);
+  if (const Page* last = region.pages.at(old_end).get(); last != nullptr && last->copy) {
+    const std::size_t within = old_end % Page::bytes;
+    std::copy_n(&region.bytes[old_end], Page::bytes - within, last->copy->begin() + within);
+  }
   return place;
 }
 

@@ -56,6 +56,7 @@ class Machine {
   const Program& program;
   Launch launch;
   Run result;
+  std::deque<StoredPage> stored;  ///< Once it has run. `keep_stores` puts them into the buffers.
 
   // The instruction that is running.
   Warp* warp = nullptr;
@@ -102,7 +103,13 @@ class Machine {
   void load(const MemoryPlace& from, std::size_t count, std::uint8_t* bytes, Origin* origins, const Agent& by);
   void store(const MemoryPlace& to, std::size_t count, const std::uint8_t* bytes, const Origin* origins,
              const Agent& by);
-  Page& page(Region& region, std::size_t offset);
+  /// Reads with no effect and no check.
+  void peek(const MemoryPlace& from, std::size_t count, std::uint8_t* bytes);
+  Page& page(Region& region, std::size_t offset) {
+    std::unique_ptr<Page>& held = region.pages.at(offset);
+    if (!held) held = fresh_page(region, offset);
+    return *held;
+  }
   Origin& origin_at(Region& region, std::size_t offset) { return page(region, offset).origin_at(offset); }
 
   // banks.cpp
@@ -183,6 +190,7 @@ class Machine {
   [[nodiscard]] std::size_t most_resident_clusters() const;
   void start_cluster(std::uint32_t id);
   void collect_stores();
+  [[nodiscard]] std::unique_ptr<Page> fresh_page(const Region& region, std::size_t offset) const;
 
   void run_from(std::list<RunningCluster>::iterator one);
   void run_grid();
@@ -197,6 +205,7 @@ class Machine {
   u64 special(const std::string& name, int lane);
   [[nodiscard]] const SharedVariable* nearest_shared(std::size_t offset) const;
   MemoryPlace locate_shared(u64 address, int lane, std::size_t bytes);
+  Region* region_near(u64 address);
   MemoryPlace locate_global(u64 address, int lane, std::size_t bytes);
   MemoryPlace out_of_bounds(const MemoryPlace& near, int lane, const std::string& what);
   void report_conflict(const MemoryPlace& place, const Agent& by, bool writes, const Stamp& other, bool other_wrote);
@@ -236,7 +245,10 @@ class Machine {
     bool is_accumulator = false;
   };
   std::vector<Overwrite> overwrites_;
-  std::deque<Region> regions_;  ///< The buffers, and then the variables.
+  std::deque<Region> regions_;        ///< The buffers, and then the variables.
+  std::vector<Region*> allocations_;  ///< A device's buffers, by address.
+  std::vector<Region*> numbered_;     ///< The other regions, by the number that `address_of` takes.
+  Region* last_region_ = nullptr;
   std::vector<u64> variable_addresses_;
   std::list<RunningCluster> clusters_;
   std::vector<bool> silent_clusters_;  ///< They ended without publishing, so nothing can come after their accesses.
@@ -254,6 +266,9 @@ class Machine {
   std::optional<std::pair<std::uint32_t, std::uint16_t>> dump_warp_;
   std::set<Site> dumped_;
 };
+
+// stores.cpp
+void keep_stores(Run& run, const std::deque<StoredPage>& pages, bool is_trial);
 
 // barriers.cpp and mbarriers.cpp
 /// Opens the barriers that were waiting only for a warp that has now exited.

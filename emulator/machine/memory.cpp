@@ -20,18 +20,20 @@ void each_page(Machine& m, const MemoryPlace& place, std::size_t count, Visit vi
 
 }  // namespace
 
-Page& Machine::page(Region& region, std::size_t offset) {
-  const std::size_t index = offset / Page::bytes;
-  if (index >= region.pages.size()) region.pages.resize(index + 1);
-  if (region.pages[index]) return *region.pages[index];
-  Page& made = *(region.pages[index] = std::make_unique<Page>());
-  if (is_one_of(region.space, Space::shared, Space::local)) made.origins.fill(origin::unwritten);
-  if (region.buffer >= 0 && (!result.buffers[region.buffer].is_output || result.buffers[region.buffer].is_uncleared)) {
-    for (std::size_t i = 0; i < Page::bytes; ++i)
-      made.origins[i] = origin::input(region.buffer, index * Page::bytes + i);
-  }
-  if (region.space != Space::local) made.cells.resize(Page::bytes >> made.cell_shift);
+std::unique_ptr<Page> Machine::fresh_page(const Region& region, std::size_t offset) const {
+  auto made = std::make_unique<Page>();
+  if (is_one_of(region.space, Space::shared, Space::local)) made->origins.fill(origin::unwritten);
+  if (region.buffer >= 0 && (!result.buffers[region.buffer].is_output || result.buffers[region.buffer].is_uncleared))
+    origin::spread(result.provenance.input(region.buffer, offset - offset % Page::bytes), made->origins.data(),
+                   Page::bytes);
+  if (region.space != Space::local) made->cells.resize(Page::bytes >> made->cell_shift);
   return made;
+}
+
+void Machine::peek(const MemoryPlace& from, std::size_t count, std::uint8_t* bytes) {
+  each_page(*this, from, count, [&](const Page& holder, std::size_t within, std::size_t done, std::size_t now) {
+    std::memcpy(bytes + done, holder.copy ? &(*holder.copy)[within] : &from.region->bytes[from.offset + done], now);
+  });
 }
 
 Agent Machine::agent(int lane, std::uint8_t flags) const {
@@ -48,10 +50,10 @@ void Machine::load(const MemoryPlace& from, std::size_t count, std::uint8_t* byt
     return;
   }
   Region& region = *from.region;
-  std::memcpy(bytes, region.bytes.data() + from.offset, count);
   if (is_one_of(region.space, Space::global, Space::shared)) check_read(from, count, by);
   bool unwritten = false;
   each_page(*this, from, count, [&](const Page& holder, std::size_t within, std::size_t done, std::size_t now) {
+    std::memcpy(bytes + done, holder.copy ? &(*holder.copy)[within] : &region.bytes[from.offset + done], now);
     for (std::size_t i = 0; i < now; ++i)
       unwritten |= (origins[done + i] = holder.origins[within + i]) == origin::unwritten;
   });
@@ -87,20 +89,27 @@ void Machine::store(const MemoryPlace& to, std::size_t count, const std::uint8_t
   if (rerun_.traced != nullptr && region.space == Space::global &&
       std::any_of(origins, origins + count, origin::is_faulty))
     throw Halt{};
-  bool changes = std::memcmp(region.bytes.data() + to.offset, bytes, count) != 0;
-  if (changes && region.space != Space::local) ++events;
-  std::memcpy(region.bytes.data() + to.offset, bytes, count);
+  bool changes_bytes = false;
+  bool changes = false;
   each_page(*this, to, count, [&](Page& holder, std::size_t within, std::size_t done, std::size_t now) {
+    const std::size_t start = to.offset + done - within;
+    if (!std::exchange(holder.is_stored, true) && region.buffer >= 0) {
+      holder.copy = std::make_unique<std::array<std::uint8_t, Page::bytes>>();
+      std::copy_n(&region.bytes[start], std::min(Page::bytes, region.bytes.size() - start), holder.copy->begin());
+    }
+    std::uint8_t* const held = holder.copy ? &(*holder.copy)[within] : &region.bytes[start + within];
+    changes_bytes |= std::memcmp(held, bytes + done, now) != 0;
+    std::memcpy(held, bytes + done, now);
     for (std::size_t i = 0; i < now; ++i) {
       const Origin before = std::exchange(holder.origins[within + i], origins[done + i]);
       // Two threads that compute the same thing give it different origins.
       changes |= before != origins[done + i] && !origin::is_computed(before & origins[done + i]);
     }
   });
-  region.stored = true;
   if (region.space == Space::local) return;
+  if (changes_bytes) ++events;
   if (by.stamp.flags == 0) warp->threads[by.stamp.lane].wrote = by.stamp.time;
-  check_write(to, count, by, changes);
+  check_write(to, count, by, changes || changes_bytes);
 }
 
 }  // namespace lw::emulator

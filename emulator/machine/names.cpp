@@ -18,7 +18,7 @@ std::string Machine::place_text(const MemoryPlace& place) const {
   if (const SharedVariable* variable = region.space == Space::shared ? nearest_shared(place.offset) : nullptr) {
     return fmt::format("byte {} of shared {}", offset - static_cast<s64>(variable->start), variable->name);
   }
-  if (region.buffer < 0 || place.offset >> 28 != 0) return fmt::format("byte {} of {}", offset, region.name);
+  if (region.buffer < 0 || place.offset >> 31 != 0) return fmt::format("byte {} of {}", offset, region.name);
   const Buffer& buffer = result.buffers[region.buffer];
   const Element element = buffer.element(region.buffer, place.offset * 8 / buffer.type.bits);
   return element_text(result.buffers, element, element);

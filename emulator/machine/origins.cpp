@@ -18,8 +18,9 @@ void warn_of_uncleared(Machine& m, Origin value, int lane) {
   found->buffer = element.buffer;
   found->message = fmt::format(
       "{} uses {} before anything has written it. It starts as zeros here, but memory from cudaMalloc does not. "
-      "Start the sum from zero; or clear {} before each launch, and say so with :zero.",
-      m.who(lane), element_text(m.result.buffers, element, element), m.result.buffers[element.buffer].name);
+      "Start the sum from zero; or clear {} before each launch{}.",
+      m.who(lane), element_text(m.result.buffers, element, element), m.result.buffers[element.buffer].name,
+      m.launch.wording.cleared_output);
 }
 
 }  // namespace
@@ -27,7 +28,7 @@ void warn_of_uncleared(Machine& m, Origin value, int lane) {
 Origin Machine::value_of(const Origin* bytes, int count, u64 bits, Type type, int lane) {
   const Provenance& provenance = result.provenance;
   const ValueReading reading = provenance.read(bytes, count, bits, type);
-  if (origin::is_input(reading.value) && result.buffers[origin::buffer_of(reading.value)].is_uncleared)
+  if (origin::is_input(reading.value) && result.buffers[provenance.buffer_of(reading.value)].is_uncleared)
     warn_of_uncleared(*this, reading.value, lane);
   if (reading.mistaken == Type::none) return reading.value;
   const Element element = element_of(provenance, result.buffers, reading.value);

@@ -430,7 +430,8 @@ void Machine::finish_source(const AsyncCopy& copy, Stamp as) {
   const Region* region = copy.from.region;
   if (region == nullptr || region->space != Space::global) return;
   const auto source = std::span(copy.source).first(copy.source_bytes);
-  const auto now = std::span(region->bytes).subspan(copy.from.offset, source.size());
+  auto now = copy.source;
+  peek(copy.from, source.size(), now.data());
   const auto same = static_cast<std::size_t>(std::ranges::mismatch(source, now).in1 - source.begin());
   if (same < source.size() && rerun_.traced == nullptr) {
     const MemoryPlace changed = copy.from + same;

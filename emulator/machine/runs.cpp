@@ -14,11 +14,17 @@ bool is_any_used(const Program& program, const Launch& launch, Rerun rerun) {
   return !traced.finished || traced.provenance.is_full() || std::ranges::any_of(traced.faults, is_error);
 }
 
-/// Runs a launch in one order, and says whether any order came from flags.
-std::pair<Run, bool> run_once(const Program& program, const Launch& launch, bool is_reversed) {
+struct Outcome {
+  Run run;
+  std::deque<StoredPage> stored;
+  bool has_used_flags = false;
+};
+
+Outcome run_once(const Program& program, const Launch& launch, bool is_reversed) {
   std::optional<Machine> machine(std::in_place, program, launch, Rerun{.is_reversed = is_reversed});
   Run result = machine->run();
   const bool has_used_flags = machine->has_used_flags;
+  std::deque<StoredPage> stored = std::move(machine->stored);
   const std::vector<std::size_t> suspects = std::move(machine->suspect_faults);
   const SuspectReads reads = std::move(machine->suspect_reads);
   const bool in_doubt = result.finished && !machine->has_certain_race && !suspects.empty() &&
@@ -27,26 +33,31 @@ std::pair<Run, bool> run_once(const Program& program, const Launch& launch, bool
   if (in_doubt && !is_any_used(program, launch, {&reads, is_reversed})) {
     for (const std::size_t fault : suspects) result.faults[fault].matters = false;
   }
-  return {std::move(result), has_used_flags};
+  return {std::move(result), std::move(stored), has_used_flags};
 }
-
-}  // namespace
 
 // A flag orders accesses only by the value that was read from it. A wait that asks for too little then passes if the
 // waiter happens to run last, so it is tried in the opposite order too. A hang there counts for nothing, since a kernel
 // may rely on GPUs starting blocks in order.
-Run run(const Program& program, Launch launch) {
-  auto [result, has_used_flags] = run_once(program, launch, false);
-  const bool is_whole = launch.sample.empty() && !launch.first_cluster_only;
-  if (!has_used_flags || !is_whole || !result.finished || std::ranges::any_of(result.faults, is_error))
-    return std::move(result);
+void add_reversed_races(const Program& program, Launch launch, Run& result) {
   launch.dump_line = 0;
-  Run reversed = run_once(program, launch, true).first;
+  Run reversed = run_once(program, launch, true).run;
   for (Fault& fault : reversed.faults) {
     if (!fault.matters || !is_one_of(fault.kind, FindingKind::race, FindingKind::missing_wait)) continue;
     fault.message += " This happens when later blocks and warps run first, so check what the flag's reader waits for.";
     result.faults.push_back(std::move(fault));
   }
+}
+
+}  // namespace
+
+Run run(const Program& program, Launch launch) {
+  auto [result, stored, has_used_flags] = run_once(program, launch, false);
+  const bool is_whole = launch.sample.empty() && !launch.first_cluster_only && result.abandoned == 0;
+  const bool is_trial = launch.is_trial;
+  if (has_used_flags && is_whole && result.finished && std::ranges::none_of(result.faults, is_error))
+    add_reversed_races(program, std::move(launch), result);
+  keep_stores(result, stored, is_trial);
   return std::move(result);
 }
 

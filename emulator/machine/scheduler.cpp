@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include <lanewise/emulator/machine/machine.hpp>
-#include <lanewise/ptx_atoms/h100.cuh>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
@@ -56,7 +55,7 @@ std::size_t Machine::most_resident_clusters() const {
   const auto blocks =
       std::min<long long>({limits.blocks, limits.threads / round_up<long long>(volume(launch.block), warp_lanes),
                            (limits.shared_bytes_per_block + SmLimits::reserved_shared_bytes) / shared});
-  return std::max(1LL, blocks) * h100_sms / volume(launch.cluster);
+  return std::max(1LL, std::max(1LL, blocks) * launch.sm_count / volume(launch.cluster));
 }
 
 /// Gives this cluster and the later ones a turn, and drops those that end.
@@ -67,6 +66,7 @@ void Machine::run_from(std::list<RunningCluster>::iterator one) {
       continue;
     }
     settle_blame(*one);
+    result.steps += one->steps;
     silent_clusters_[one->id] = !one->has_published;
     one = clusters_.erase(one);
   }
@@ -134,8 +134,13 @@ bool Machine::run_cluster(RunningCluster& running) {
       living = living || one->living != 0;
     }
     if (!living) return true;
+    const bool is_spinning = idle_polls_ > cluster_patience && events == events_at_poll_;
+    if (launch.step_budget && (running.steps > *launch.step_budget || (is_spinning && result.abandoned > 0))) {
+      ++result.abandoned;
+      return true;
+    }
     if (running.steps > launch.step_limit) report_endless(running, false);
-    if (idle_polls_ > cluster_patience && events == events_at_poll_) return false;
+    if (is_spinning) return false;
     if (ran) continue;
     // Nothing else can happen, so waits on mbarriers give up, in case the kernel has something else to do.
     time_outs = events == events_at_stall ? time_outs + 1 : 0;

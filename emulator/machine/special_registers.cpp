@@ -1,6 +1,5 @@
 // The values of %tid and its kin.
 #include <lanewise/emulator/machine/machine.hpp>
-#include <lanewise/ptx_atoms/h100.cuh>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
@@ -47,7 +46,7 @@ u64 Machine::special(const std::string& name, int lane) {
   if (name == "%nsmid" || name == "%smid") {
     result.inexact = true;
     // Blocks are dealt to SMs in turn, which is one of the ways that a GPU may place them.
-    return name == "%nsmid" ? h100_sms : (cluster().id * volume(group) + block().rank) % h100_sms;
+    return name == "%nsmid" ? launch.sm_count : (cluster().id * volume(group) + block().rank) % launch.sm_count;
   }
   if (name == "%clock" || name == "%clock64" || name == "%globaltimer" || name == "%globaltimer_lo") {
     result.inexact = true;

@@ -106,10 +106,49 @@ struct Page {
   int cell_shift = 2;
   std::vector<MemoryCell> cells;
   std::vector<History> histories;
+  bool is_stored = false;
+  /// A buffer's bytes, once any is stored. The buffer itself changes only when the launch is over.
+  std::unique_ptr<std::array<std::uint8_t, bytes>> copy;
 
   // These take an offset in the page's region.
   Origin& origin_at(std::size_t offset) { return origins[offset % bytes]; }
   MemoryCell& cell_at(std::size_t offset) { return cells[offset % bytes >> cell_shift]; }
+};
+
+/// The pages of a region that have been touched.
+class Pages {
+ public:
+  /// Null until the caller makes it.
+  std::unique_ptr<Page>& at(std::size_t offset) {
+    const std::size_t index = offset / Page::bytes;
+    if (index / leaf_pages >= leaves_.size()) leaves_.resize(index / leaf_pages + 1);
+    auto& leaf = leaves_[index / leaf_pages];
+    if (index % leaf_pages >= leaf.size()) leaf.resize(index % leaf_pages + 1);
+    return leaf[index % leaf_pages];
+  }
+  /// Calls `visit(first offset, page)` in order.
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
+      for (std::size_t i = 0; i < leaves_[leaf].size(); ++i) {
+        if (leaves_[leaf][i]) visit((leaf * leaf_pages + i) * Page::bytes, *leaves_[leaf][i]);
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t leaf_pages = 1024;
+  std::vector<std::vector<std::unique_ptr<Page>>> leaves_;
+};
+
+/// What a launch left in one page of a buffer.
+struct StoredPage {
+  int buffer = 0;
+  std::size_t start = 0;
+  std::size_t size = 0;
+  std::array<std::uint8_t, Page::bytes> bytes{};
+  std::array<Origin, Page::bytes> origins{};
+  std::array<Site, Page::bytes> sites{};
 };
 
 struct Block;
@@ -120,10 +159,9 @@ struct Region {
   Space space = Space::global;
   int buffer = -1;
   Block* block = nullptr;
-  std::uint32_t short_address = 0;  ///< Of a parameter or a constant. It is the low word of the generic one too.
-  std::vector<std::uint8_t> bytes;
-  std::vector<std::unique_ptr<Page>> pages;
-  bool stored = false;
+  Address address = 0;  ///< Of a buffer or a variable. The low word of a parameter's or a constant's is its short one.
+  Storage bytes;        ///< Of a buffer, as the launch found them.
+  Pages pages;
   Site last_load = no_site;
   std::unordered_map<std::size_t, Published> flags;  ///< What atomics and volatile stores have left with each word.
 };

@@ -4,22 +4,42 @@
 namespace lw::emulator {
 
 void Machine::collect_stores() {
-  result.stores.resize(result.buffers.size());
   for (Region& region : regions_) {
-    if (!region.stored) continue;
-    Stores stores{std::vector<Origin>(region.bytes.size()), std::vector<Site>(region.bytes.size(), no_site)};
-    for (std::size_t offset = 0; offset < region.bytes.size(); ++offset) {
-      if (offset / Page::bytes >= region.pages.size() || !region.pages[offset / Page::bytes]) continue;
-      Page& holder = *region.pages[offset / Page::bytes];
-      const Origin held = stores.origins[offset] = holder.origin_at(offset);
-      site = stores.sites[offset] = holder.cell_at(offset).write.site;
-      if (origin::is_faulty(held) && !result.faults[result.provenance.node(held).fault].matters) {
-        use(held, "reaches " + place_text({&region, offset}), region.buffer);
+    region.pages.for_each([&](std::size_t start, Page& holder) {
+      if (!holder.is_stored) return;
+      StoredPage kept{region.buffer, start, std::min(Page::bytes, region.bytes.size() - start)};
+      for (std::size_t i = 0; i < kept.size; ++i) {
+        const Origin held = kept.origins[i] = holder.origins[i];
+        site = kept.sites[i] = holder.cell_at(i).write.site;
+        if (origin::is_faulty(held) && !result.faults[result.provenance.node(held).fault].matters)
+          use(held, "reaches " + place_text({&region, start + i}), region.buffer);
       }
+      if (region.buffer < 0) return;
+      kept.bytes = *holder.copy;
+      stored.push_back(kept);
+    });
+  }
+}
+
+void keep_stores(Run& run, const std::deque<StoredPage>& pages, bool is_trial) {
+  run.stores.resize(run.buffers.size());
+  for (const StoredPage& page : pages) {
+    Storage& bytes = run.buffers[page.buffer].bytes;
+    Stores& stores = run.stores[page.buffer];
+    if (stores.sites.empty()) {
+      stores = {LazyArray<Origin>(bytes.size()), StoreSites(bytes.size()),
+                bytes.is_view() ? Storage::lazy(bytes.size()) : bytes};
+      if (is_trial && bytes.is_view()) std::swap(bytes, stores.before);
     }
-    if (region.buffer < 0) continue;
-    stores.before = std::exchange(result.buffers[region.buffer].bytes, std::move(region.bytes));
-    result.stores[region.buffer] = std::move(stores);
+    if (!is_trial) std::copy_n(&bytes[page.start], page.size, &stores.before[page.start]);
+    std::copy_n(page.bytes.begin(), page.size, &bytes[page.start]);
+    std::copy_n(page.origins.begin(), page.size, &stores.origins[page.start]);
+    for (std::size_t i = 0, at = page.start; i < page.size; ++i, ++at) {
+      if (page.sites[i] == no_site) continue;
+      stores.sites.set(at, page.sites[i]);
+      if (stores.ranges.empty() || stores.ranges.back().end != at) stores.ranges.push_back({at, at});
+      ++stores.ranges.back().end;
+    }
   }
 }
 

@@ -58,6 +58,8 @@ class Loader {
 
   std::vector<std::string> kernels;
 
+  std::vector<Variable> variables() && { return std::move(program_.variables); }
+
   Program load(std::string_view kernel) {
     if (std::ranges::find(kernels, kernel) == kernels.end())
       throw BadInput(fmt::format("no kernel is named {}.", kernel));
@@ -411,6 +413,8 @@ std::optional<Arch> target_of(std::string_view ptx) {
 }
 
 std::vector<std::string> kernel_names(std::string_view ptx) { return Loader(ptx, {}).kernels; }
+
+std::vector<Variable> module_variables(std::string_view ptx) { return Loader(ptx, {}).variables(); }
 
 Program load_program(std::string_view ptx, std::string_view kernel, std::string_view source_file) {
   Program program = Loader(ptx, source_file).load(kernel);

@@ -118,6 +118,9 @@ std::optional<Arch> target_of(std::string_view ptx);
 /// The names of a module's kernels, as PTX spells them.
 std::vector<std::string> kernel_names(std::string_view ptx);
 
+/// Those that a module declares outside its functions.
+std::vector<Variable> module_variables(std::string_view ptx);
+
 /// Lines are those of `source_file` if the PTX was compiled from one, and otherwise the PTX's own. Throws
 /// UnreadablePtx, and BadInput if there is no such kernel.
 Program load_program(std::string_view ptx, std::string_view kernel, std::string_view source_file = {});

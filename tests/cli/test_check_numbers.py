@@ -188,7 +188,7 @@ def test_our_limits_are_not_the_users_errors(check):
     arguments = "long_product", "A=bf16:4x1024", "B=bf16:1024x8:col", "D=bf16:4x8", "s32:1024", "s32:1024", "f32:1"
     result = check(*arguments, options=["--steps", 2000], status=3)
     assert (result["judged"], result["findings"]) == (False, [])
-    assert "32 MiB" in check("keys", "x=s64:4096x4096", "out=s64:1x32", "s64:0", "u64:0", status=3, text=True)
+    assert "256 MiB" in check("keys", "x=s64:8192x8192", "out=s64:1x32", "s64:0", "u64:0", status=3, text=True)
 
 
 def test_mixed_precision_arithmetic_reads_its_narrow_operands(lanewise, tmp_path):

@@ -109,7 +109,8 @@ std::string outputs_of(const Case& one, const Contents& contents) {
 
 Contents emulated_contents(const Case& one) {
   Contents contents;
-  for (const emulator::Buffer& buffer : one.run.buffers) contents.push_back(buffer.bytes);
+  for (const emulator::Buffer& buffer : one.run.buffers)
+    contents.emplace_back(buffer.bytes.begin(), buffer.bytes.end());
   return contents;
 }
 

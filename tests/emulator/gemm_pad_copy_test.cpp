@@ -61,7 +61,7 @@ class WrappingGemm {
   std::uint8_t* at(const gemm::GlobalMatrix& matrix, int batch, int line) {
     emulator::Buffer& buffer = gpu_.at(matrix.data);
     const auto start = std::bit_cast<std::uint64_t>(matrix.data) - emulator::address_of(&buffer - gpu_.memory.data());
-    return &buffer.bytes.at(start + batch * matrix.batch_bytes + line * matrix.pitch_bytes);
+    return &buffer.bytes[start + batch * matrix.batch_bytes + line * matrix.pitch_bytes];
   }
 
   std::uint64_t read(const gemm::GlobalMatrix& matrix, Type type, int batch, Coord where, Order order = Order::row) {
