@@ -6,8 +6,10 @@
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/ptx_atoms/tcgen05/spelling.cuh>
 #include <lanewise/reference/numbers.hpp>
 #include <lanewise/reference/sparsity.hpp>
+#include <lanewise/reference/tcgen05.hpp>
 
 namespace lw::arrays {
 namespace {
@@ -36,15 +38,16 @@ std::string shape_hint(const Axes& shape, std::size_t rows, std::size_t cols) {
   return "";
 }
 
-void require_operands(const Form& form, const std::map<Operand, Array>& arrays, View view, OptionSpelling spell) {
+void require_operands(const Form& form, const std::string& form_name, const std::map<Operand, Array>& arrays, View view,
+                      OptionSpelling spell) {
   for (const Operand operand : reference::input_operands) {
     const bool taken = reference::extent(form, operand).size() != 0;
     if (!taken && arrays.contains(operand)) {
-      throw BadInput(fmt::format("{} has no operand {}.", spelling(form), name(operand)));
+      throw BadInput(fmt::format("{} has no operand {}.", form_name, name(operand)));
     }
     const bool optional = operand == Operand::c || (operand == Operand::metadata && view == View::matrices);
     if (taken && !optional && !arrays.contains(operand)) {
-      throw BadInput(fmt::format("{} needs {}.", spelling(form), spell(name(operand))));
+      throw BadInput(fmt::format("{} needs {}.", form_name, spell(name(operand))));
     }
   }
 }
@@ -69,8 +72,25 @@ std::span<const Bits> Evaluation::Input::member(std::size_t index) const {
 
 Evaluation::Evaluation(reference::Evaluator evaluator, const std::map<Operand, Array>& arrays, View view,
                        OptionSpelling spell)
-    : evaluator_(std::move(evaluator)), view_(view), spell_(spell) {
-  require_operands(form(), arrays, view, spell);
+    : form_(evaluator.model().form),
+      name_(spelling(form_)),
+      numerics_(evaluator.model().numerics),
+      evaluator_(std::move(evaluator)),
+      view_(view),
+      spell_(spell) {
+  add_all(arrays);
+}
+
+Evaluation::Evaluation(const tcgen05::Form& mma, const std::map<Operand, Array>& arrays, OptionSpelling spell)
+    : form_(reference::logical_form(mma)),
+      name_(spell_with_product(mma).chars),
+      numerics_(reference::numerics_for(mma)),
+      spell_(spell) {
+  add_all(arrays);
+}
+
+void Evaluation::add_all(const std::map<Operand, Array>& arrays) {
+  require_operands(form(), name_, arrays, view_, spell_);
   const bool compresses = is_sparse(form()) && !arrays.contains(Operand::metadata);
   for (const auto& [operand, array] : arrays) {
     try {
@@ -82,7 +102,9 @@ Evaluation::Evaluation(reference::Evaluator evaluator, const std::map<Operand, A
   if (compresses) compress_a();
 }
 
-bool Evaluation::is_image(Operand operand) const { return view_ == View::registers && !evaluator_.in_shared(operand); }
+bool Evaluation::is_image(Operand operand) const {
+  return view_ == View::registers && evaluator_ && !evaluator_->in_shared(operand);
+}
 
 // The four products of an f16 m8n8k4 are independent, so that as matrices they are simply members of the batch.
 std::size_t Evaluation::members_per_instruction() const { return view_ == View::matrices ? matrices(form()) : 1; }
@@ -99,8 +121,8 @@ void Evaluation::add(Operand operand, const Array& array, bool is_dense_a) {
       hint = fmt::format(" Give a dense {0}x{1} A alone, or its stored {0}x{2} elements with {3}.", rows,
                          form().shape.k, size.cols, spell_(name(Operand::metadata)));
     }
-    throw BadInput(fmt::format("it is {}, but {} takes {}x{}, or a batch of those.{}", shape_text(array.shape),
-                               spelling(form()), rows, cols, hint));
+    throw BadInput(fmt::format("it is {}, but {} takes {}x{}, or a batch of those.{}", shape_text(array.shape), name_,
+                               rows, cols, hint));
   }
   if (array.items.empty()) throw BadInput("its batch is empty.");
   join_batch(*axes);
@@ -146,22 +168,28 @@ void Evaluation::compress_a() {
   }
 }
 
-RawOperands Evaluation::instruction(std::size_t index) const {
+reference::Matrices Evaluation::matrices_of(std::size_t index) const {
   reference::Matrices operands = reference::zero_matrices(form());
   for (const auto& [operand, input] : inputs_) {
     for (std::size_t i = 0; i < members_per_instruction() && !is_image(operand); ++i) {
       std::ranges::copy(input.member(index * members_per_instruction() + i), &operands[operand][i * input.member_size]);
     }
   }
-  RawOperands raw = evaluator_.pack(operands);
+  if (is_sparse(form())) reference::require_defined_metadata(form(), operands.metadata);
+  return operands;
+}
+
+RawOperands Evaluation::instruction(std::size_t index) const {
+  const reference::Evaluator& evaluator = evaluator_.value();
+  RawOperands raw = evaluator.pack(matrices_of(index));
   for (const auto& [operand, input] : inputs_) {
     if (!is_image(operand)) continue;
     const int width = register_bits(geometry(form(), operand));
     const std::span<const Bits> values = input.member(index);
     for (std::size_t i = 0; i < values.size(); ++i) reference::set_bits(raw[operand], i * width, width, values[i]);
   }
-  if (is_sparse(form())) {
-    reference::require_defined_metadata(form(), evaluator_.placement(Operand::metadata).unpack(raw.metadata));
+  if (is_sparse(form()) && is_image(Operand::metadata)) {
+    reference::require_defined_metadata(form(), evaluator.placement(Operand::metadata).unpack(raw.metadata));
   }
   return raw;
 }
@@ -171,12 +199,14 @@ Array Evaluation::run(const Executor& execute) const {
   const std::size_t instructions = ceil_div(members_, members_per_instruction());
   const int width = register_bits(geometry(form(), Operand::d));
   std::vector<Bits> d;
-  for (std::size_t first = 0; first < instructions; first += batch_size) {
+  for (std::size_t i = 0; !evaluator_ && i < instructions; ++i)
+    std::ranges::copy(reference::multiply(form(), numerics_, matrices_of(i)), std::back_inserter(d));
+  for (std::size_t first = 0; evaluator_ && first < instructions; first += batch_size) {
     std::vector<RawOperands> batch;
     for (std::size_t i = first; i < std::min(first + batch_size, instructions); ++i) batch.push_back(instruction(i));
-    for (const Image& image : execute(evaluator_, batch)) {
+    for (const Image& image : execute(*evaluator_, batch)) {
       if (view_ == View::matrices) {
-        std::ranges::copy(evaluator_.unpack_d(image), std::back_inserter(d));
+        std::ranges::copy(evaluator_->unpack_d(image), std::back_inserter(d));
       } else {
         for (std::size_t bit = 0; bit < image.size() * reference::word_bits; bit += width)
           d.push_back(reference::get_bits(image, bit, width));
@@ -199,10 +229,12 @@ reference::Trace Evaluation::trace(Coord element) const {
   if (element.matrix < 0 || static_cast<std::size_t>(element.matrix) >= count) {
     throw BadInput(fmt::format("there is no matrix {}: the batch runs from 0 to {}.", element.matrix, count - 1));
   }
-  const reference::Matrices operands = evaluator_.unpack(instruction(element.matrix / per_instruction));
+  const std::size_t index = element.matrix / per_instruction;
+  const reference::Matrices operands = evaluator_ ? evaluator_->unpack(instruction(index)) : matrices_of(index);
   element.matrix %= per_instruction;
-  return reference::trace(form(), evaluator_.model().numerics,
-                          reference::dot_product(form(), operands, element, evaluator_.issue().immediates));
+  return reference::trace(
+      form(), numerics_,
+      reference::dot_product(form(), operands, element, evaluator_ ? evaluator_->issue().immediates : Immediates{}));
 }
 
 Evaluation evaluation_of(const Form& form, Arch arch, const std::map<Operand, Array>& arrays, View view, int selector,

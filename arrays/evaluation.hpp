@@ -3,9 +3,12 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <span>
+#include <string>
 
 #include <lanewise/arrays/array.hpp>
+#include <lanewise/ptx_atoms/tcgen05/form.cuh>
 #include <lanewise/reference/evaluator.hpp>
 #include <lanewise/reference/trace.hpp>
 
@@ -35,6 +38,9 @@ class Evaluation {
   Evaluation(reference::Evaluator evaluator, const std::map<Operand, Array>& arrays, View view,
              OptionSpelling spell = as_flag);
 
+  /// The same for a tcgen05.mma, whose operands are only ever matrices, and which only the host runs.
+  Evaluation(const tcgen05::Form& mma, const std::map<Operand, Array>& arrays, OptionSpelling spell = as_flag);
+
   /// D, with the batch's axes.
   [[nodiscard]] Array run(const Executor& execute = execute_on_host) const;
 
@@ -52,16 +58,21 @@ class Evaluation {
     [[nodiscard]] std::span<const reference::Bits> member(std::size_t index) const;
   };
 
-  [[nodiscard]] const Form& form() const { return evaluator_.model().form; }
+  [[nodiscard]] const Form& form() const { return form_; }
+  void add_all(const std::map<Operand, Array>& arrays);
   [[nodiscard]] bool is_image(Operand operand) const;
   [[nodiscard]] std::size_t members_per_instruction() const;
   void add(Operand operand, const Array& array, bool is_dense_a);
   void join_batch(std::span<const std::size_t> axes);
   void compress_a();
+  [[nodiscard]] reference::Matrices matrices_of(std::size_t index) const;
   [[nodiscard]] reference::RawOperands instruction(std::size_t index) const;
 
-  reference::Evaluator evaluator_;
-  View view_;
+  Form form_;
+  std::string name_;
+  reference::Numerics numerics_;
+  std::optional<reference::Evaluator> evaluator_;  ///< Unset where no operand is in registers.
+  View view_ = View::matrices;
   OptionSpelling spell_;
   std::map<Operand, Input> inputs_;
   InputChanges changes_;

@@ -4,6 +4,7 @@
 #include <lanewise/cli/output.hpp>
 #include <lanewise/inspect/emit/example.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/support/files.hpp>
 
 namespace lw::cli {
@@ -17,6 +18,7 @@ struct EmitOptions {
 };
 
 Exit emit(EmitOptions& options) {
+  tcgen05::refuse(options.form, "lanewise has no example program of it");
   const Form form = parse_form(options.form);
   if (!options.arch.empty()) options.example.arch = parse_arch(options.arch);
   const inspect::Example example = inspect::make_example(form, options.example);

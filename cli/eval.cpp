@@ -8,6 +8,7 @@
 #include <lanewise/cli/output.hpp>
 #include <lanewise/inspect/forms/eval.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/support/text.hpp>
 
 namespace lw::cli {
@@ -33,7 +34,12 @@ Coord parse_element(const std::string& text) {
 }
 
 inspect::EvalRequest request_of(const EvalFlags& options) {
-  inspect::EvalRequest request{.form = parse_form(options.form), .paths = options.paths, .selector = options.selector};
+  inspect::EvalRequest request{.paths = options.paths, .selector = options.selector};
+  if (tcgen05::is_meant(options.form)) {
+    request.tcgen05_mma = tcgen05::parse_multiply(options.form);
+  } else {
+    request.form = parse_form(options.form);
+  }
   if (!options.arch.empty()) request.arch = parse_arch(options.arch);
   if (options.registers) request.view = arrays::View::registers;
   if (options.device) request.gpu = options.gpu;
@@ -60,7 +66,7 @@ Action declare_eval(Arguments& arguments) {
   const auto file = [&](const char* flag, Operand operand, const char* help) {
     return arguments.add(flag, options->paths[operand], help).value_name("FILE");
   };
-  arguments.add("form", options->form, "An mma or wgmma form, such as m16n8k16.bf16").required();
+  arguments.add("form", options->form, "A multiply, such as m16n8k16.bf16 or tcgen05.mma.m128n8k16.bf16").required();
   arguments.add("--arch", options->arch,
                 "Whose arithmetic; " + arch_name(h100_arch) + " if it takes the form, else the first that does");
   file("--a", Operand::a, "A, MxK, as .npy or text. An unsigned array holds a float type's bit patterns").required();

@@ -4,7 +4,9 @@
 #include <lanewise/cli/document_output.hpp>
 #include <lanewise/inspect/forms/layout.hpp>
 #include <lanewise/inspect/forms/layout_map.hpp>
+#include <lanewise/inspect/forms/tcgen05_layout.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/support/text.hpp>
 #include <lanewise/validators/discovery/layouts.hpp>
 
@@ -49,7 +51,33 @@ Exit discover(const LayoutOptions& options, const reference::LayoutQuery& query)
   return finding.differences.empty() ? Exit::ok : Exit::check_failed;
 }
 
+/// Tensor memory has no thread to select, so the flag may leave that out.
+int scale_byte(const std::string& text, const char* flag) {
+  const std::vector<int> numbers = support::parse_integers(text, ',', 0, flag);
+  if (numbers.size() == 1 || (numbers.size() == 2 && numbers[1] == 0)) return numbers[0];
+  throw BadInput(std::string(flag) + " takes only a byte for tcgen05, from 0 to 3.");
+}
+
+Exit tensor_memory_layout(const LayoutOptions& options) {
+  inspect::TensorQuery query{.form = tcgen05::parse_form(options.form),
+                             .options = {.selector = options.query.immediates.selector,
+                                         .scale_a_byte = scale_byte(options.scale_a, "--scale-a"),
+                                         .scale_b_byte = scale_byte(options.scale_b, "--scale-b")},
+                             .lane = options.query.lane};
+  if (query.form.op == tcgen05::Op::mma) query.form = tcgen05::parse_multiply(options.form);
+  if (!options.arch.empty()) require_support(query.form, parse_arch(options.arch));
+  if (options.query.matrix) throw BadInput("a tcgen05 form has one matrix; leave out --matrix.");
+  if (options.device) throw Unavailable("lanewise cannot yet discover tcgen05's layouts; leave out --device.");
+  if (!options.operand.empty()) query.operand = reference::parse_operand(options.operand);
+  if (!options.element.empty()) query.element = parse_pair<Coord>(options.element, "--element");
+  const inspect::TensorAnswer answer = inspect::answer(query);
+  options.output.emit({[&](bool interactive) { return inspect::to_document(answer, interactive); },
+                       [&] { return inspect::to_json_text(answer); }, [&] { return inspect::to_csv(answer); }});
+  return Exit::ok;
+}
+
 Exit layout(const LayoutOptions& options) {
+  if (tcgen05::is_meant(options.form)) return tensor_memory_layout(options);
   const reference::LayoutAnswer answer = reference::answer(query_of(options));
   if (options.device) return discover(options, answer.query);
   options.output.emit({[&](bool interactive) { return inspect::to_document(answer, interactive); },
@@ -61,7 +89,7 @@ Action declare_layout(Arguments& arguments) {
   const auto options = std::make_shared<LayoutOptions>();
   arguments.add("form", options->form, "A PTX opcode, or a short form such as m16n8k16.bf16").required();
   arguments.add("--operand", options->operand, "Only a, b, c, d, meta, scale_a or scale_b");
-  arguments.add("--lane", options->query.lane, "What this lane holds; 0-127 for wgmma");
+  arguments.add("--lane", options->query.lane, "What this lane holds; 0-127 for wgmma and tcgen05.mma");
   arguments.add("--element", options->element, "Who holds this element and, for D, what feeds it").value_name("R,C");
   arguments.add("--matrix", options->query.matrix, "Only this matrix, where a form has several");
   arguments.add("--selector", options->query.immediates.selector, "The sparsity selector");
@@ -73,7 +101,8 @@ Action declare_layout(Arguments& arguments) {
   options->output.add_to(arguments, true);
   arguments.examples({"lanewise layout m16n8k16.bf16", "lanewise layout m16n8k16.f16 --operand a --element 9,3",
                       "lanewise layout ldmatrix.m8n8.x4.trans.b16 --lane 5",
-                      "lanewise layout m16n8k32.s8 --out map.html", "lanewise layout m16n8k16.f16 --device"});
+                      "lanewise layout m16n8k32.s8 --out map.html", "lanewise layout m16n8k16.f16 --device",
+                      "lanewise layout tcgen05.mma.m64n32k16.bf16", "lanewise layout tcgen05.ld.16x256b.x2"});
   return [options] { return layout(*options); };
 }
 

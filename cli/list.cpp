@@ -28,11 +28,11 @@ Action declare_list(Arguments& arguments) {
   const auto options = std::make_shared<ListOptions>();
   arguments.add("pattern", options->query.pattern, "A substring, a glob or a form");
   arguments.add("--arch", options->arch, "Only the forms that this target takes, such as sm_90a");
-  arguments.flag("--all", options->query.all, "Include bulk copies, TMA and mbarrier");
+  arguments.flag("--all", options->query.all, "Include bulk copies, TMA, mbarrier and tcgen05");
   arguments.flag("--sass", options->sass, "With --arch: what each form compiles to, and whether it is native");
   options->output.add_to(arguments);
   arguments.examples({"lanewise list --arch sm_80", "lanewise list bf16", "lanewise list 'wgmma*n128*e4m3*'",
-                      "lanewise list m16n8k32 --sass --arch sm_90a"});
+                      "lanewise list m16n8k32 --sass --arch sm_90a", "lanewise list tcgen05.mma --arch sm_100a"});
   return [options] { return list(*options); };
 }
 

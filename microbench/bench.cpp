@@ -8,6 +8,7 @@
 #include <lanewise/microbench/google_benchmark.hpp>
 #include <lanewise/microbench/probe.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/validators/harness/executor.hpp>
 
 namespace lw::microbench {
@@ -37,6 +38,7 @@ bool is_named_by(const Probe& probe, const std::string& pattern, const std::opti
 }
 
 Probes chosen_probes(const BenchOptions& options, Arch arch) {
+  tcgen05::refuse(options.pattern, "was not timed, as `bench` has no probe for it");
   Probes all;
   for (const auto add : {add_multiply_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes}) {
     add(all, arch);

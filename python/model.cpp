@@ -7,6 +7,7 @@
 
 #include <lanewise/arrays/evaluation.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/reference/layout_query.hpp>
 
 #include "bindings.hpp"
@@ -19,12 +20,17 @@ std::vector<std::string> forms(const std::string& pattern, const std::optional<s
   for (const Form& form : matching_forms(pattern, arch ? std::optional(parse_arch(*arch)) : std::nullopt)) {
     spellings.push_back(spelling(form));
   }
+  if (!spellings.empty()) return spellings;
+  for (const tcgen05::Form& form : tcgen05::matching_forms(pattern)) {
+    if (!arch || supports(parse_arch(*arch), form)) spellings.push_back(full_name(form));
+  }
   return spellings;
 }
 
 nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 
 nb::dict layout(const std::string& form_text, const std::string& operand_text, int selector) {
+  if (tcgen05::is_meant(form_text)) throw Unavailable("only the command `lanewise layout --json` maps tensor memory.");
   const Form form = parse_form(form_text);
   const Operand operand = reference::parse_operand(operand_text);
   const reference::LayoutAnswer answer =
@@ -52,14 +58,27 @@ nb::dict layout(const std::string& form_text, const std::string& operand_text, i
 
 std::string as_keyword(std::string_view option) { return "the argument " + std::string(option); }
 
+arrays::Evaluation evaluation_named(const std::string& form_text, const std::optional<std::string>& arch_text,
+                                    const std::map<Operand, arrays::Array>& arrays, int selector, bool registers) {
+  if (tcgen05::is_meant(form_text)) {
+    const tcgen05::Form mma = tcgen05::parse_multiply(form_text);
+    if (arch_text) require_support(mma, parse_arch(*arch_text));
+    if (registers || selector != 0)
+      throw BadInput("tcgen05.mma has no operand in registers, so it takes only matrices.");
+    return {mma, arrays, as_keyword};
+  }
+  const Form form = parse_form(form_text);
+  const Arch arch = arch_text ? parse_arch(*arch_text) : default_arch(form);
+  require_support(form, arch);
+  const arrays::View view = registers ? arrays::View::registers : arrays::View::matrices;
+  return arrays::evaluation_of(form, arch, arrays, view, selector, as_keyword);
+}
+
 /// D as a .npy file, and a sentence for each operand that had values beyond its type's range.
 std::pair<nb::bytes, std::vector<std::string>> evaluate(const std::string& form_text,
                                                         const std::optional<std::string>& arch_text,
                                                         const std::map<std::string, nb::bytes>& files, int selector,
                                                         bool registers) {
-  const Form form = parse_form(form_text);
-  const Arch arch = arch_text ? parse_arch(*arch_text) : default_arch(form);
-  require_support(form, arch);
   std::map<Operand, arrays::Array> arrays;
   for (const auto& [operand, npy] : files) {
     arrays[reference::parse_operand(operand)] = arrays::parse_npy({npy.c_str(), npy.size()});
@@ -68,8 +87,7 @@ std::pair<nb::bytes, std::vector<std::string>> evaluate(const std::string& form_
   const std::string d = [&] {
     using enum arrays::InputChange::Kind;
     const nb::gil_scoped_release unlocked;
-    const arrays::View view = registers ? arrays::View::registers : arrays::View::matrices;
-    const arrays::Evaluation evaluation = arrays::evaluation_of(form, arch, arrays, view, selector, as_keyword);
+    const arrays::Evaluation evaluation = evaluation_named(form_text, arch_text, arrays, selector, registers);
     for (const auto& [operand, change] : evaluation.changes()) {
       if (is_one_of(change.kind, saturated, overflowed))
         warnings.push_back(name(operand) + (": " + change_text(change)));

@@ -6,6 +6,8 @@
 #include <lanewise/inspect/forms/explanation.hpp>
 #include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
+#include <lanewise/reference/tcgen05.hpp>
 #include <lanewise/validators/harness/executor.hpp>
 #include <lanewise/validators/harness/trials.hpp>
 
@@ -29,24 +31,49 @@ Arch checked_arch(const validators::Executor& gpu, const EvalRequest& request) {
   return arch;
 }
 
-}  // namespace
-
-EvalAnswer evaluate(const EvalRequest& request) {
-  const auto gpu = request.gpu ? validators::gpu_executor(*request.gpu) : nullptr;
-  const Arch arch = gpu ? checked_arch(*gpu, request) : modelled_arch(request);
+std::map<Operand, arrays::Array> read_operands(const Form& form, const EvalRequest& request) {
   std::map<Operand, arrays::Array> arrays;
   for (const auto& [operand, path] : request.paths) {
     if (path.empty()) continue;
-    const reference::Extent size = reference::extent(request.form, operand);
+    const reference::Extent size = reference::extent(form, operand);
     const arrays::ExpectedShape expected{static_cast<std::size_t>(size.rows), static_cast<std::size_t>(size.cols)};
     arrays[operand] = arrays::read_array_file(path, expected).array;
   }
+  return arrays;
+}
+
+EvalAnswer evaluate_tcgen05(const tcgen05::Form& mma, const EvalRequest& request) {
+  if (request.gpu) throw Unavailable("lanewise cannot yet run your matrices through tcgen05; leave out --device.");
+  if (request.view == arrays::View::registers || request.selector != 0)
+    throw BadInput("tcgen05.mma has no operand in registers; leave out --registers and --selector.");
+  const Arch arch = request.arch.value_or(default_arch(mma));
+  require_support(mma, arch);
+  EvalAnswer answer{reference::logical_form(mma), full_name(mma), arch, reference::numerics_for(mma),
+                    reference::basis_for(mma, arch)};
+  const arrays::Evaluation evaluation(mma, read_operands(answer.form, request));
+  answer.d = evaluation.run();
+  answer.changes = evaluation.changes();
+  if (request.explain) answer.explained = {*request.explain, evaluation.trace(*request.explain)};
+  return answer;
+}
+
+}  // namespace
+
+EvalAnswer evaluate(const EvalRequest& request) {
+  if (request.tcgen05_mma) return evaluate_tcgen05(*request.tcgen05_mma, request);
+  const auto gpu = request.gpu ? validators::gpu_executor(*request.gpu) : nullptr;
+  const Arch arch = gpu ? checked_arch(*gpu, request) : modelled_arch(request);
   const arrays::Evaluation evaluation =
-      arrays::evaluation_of(request.form, arch, arrays, request.view, request.selector);
+      arrays::evaluation_of(request.form, arch, read_operands(request.form, request), request.view, request.selector);
   const auto on_gpu = [&](const reference::Evaluator& evaluator, std::span<const reference::RawOperands> batch) {
     return validators::run_raw(*gpu, validators::MultiplyHarness(evaluator.model(), evaluator.issue()), batch);
   };
-  EvalAnswer answer{request.form, arch, gpu ? evaluation.run(on_gpu) : evaluation.run()};
+  EvalAnswer answer{request.form,
+                    spelling(request.form),
+                    arch,
+                    reference::numerics_for(request.form, arch),
+                    reference::basis_for(request.form, arch),
+                    gpu ? evaluation.run(on_gpu) : evaluation.run()};
   answer.changes = evaluation.changes();
   if (gpu) answer.gpu = gpu->machine();
   if (request.explain) answer.explained = {*request.explain, evaluation.trace(*request.explain)};
@@ -66,9 +93,9 @@ std::string origin_of(const EvalAnswer& answer) {
 support::Json to_json(const EvalAnswer& answer, bool with_d) {
   support::Json result = answer.gpu ? output::make_result("eval", output::Source::gpu, *answer.gpu)
                                     : output::make_result("eval", output::Source::model);
-  result.update({{"form", spelling(answer.form)},
+  result.update({{"form", answer.form_name},
                  {"arch", target_name(answer.arch)},
-                 {"numerics", numerics_json(answer.form, answer.arch)},
+                 {"numerics", numerics_json(answer.numerics, answer.basis, answer.arch)},
                  {"type", name(answer.form.d)},
                  {"shape", answer.d.shape}});
   support::Json& changes = result["changed_inputs"] = support::Json::array();
@@ -86,13 +113,12 @@ support::Json to_json(const EvalAnswer& answer, bool with_d) {
 }
 
 std::string to_text(const EvalAnswer& answer, bool with_d) {
-  std::string text = fmt::format("# {}, from {}\n", spelling(answer.form), origin_of(answer));
+  std::string text = fmt::format("# {}, from {}\n", answer.form_name, origin_of(answer));
   for (const auto& [operand, change] : answer.changes)
     text += fmt::format("# Operand {}: {}\n", name(operand), change_text(change));
   if (const auto& explained = answer.explained) {
-    text += fmt::format("# {}\n\n{}", numerics_text(answer.form, answer.arch),
-                        explanation_text(answer.form, reference::numerics_for(answer.form, answer.arch),
-                                         explained->element, explained->trace));
+    text += fmt::format("# {}\n\n{}", numerics_text(answer.numerics, answer.basis, answer.arch),
+                        explanation_text(answer.form, answer.numerics, explained->element, explained->trace));
   }
   return with_d ? text + arrays::to_array_text(answer.d) : text;
 }

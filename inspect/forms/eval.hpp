@@ -19,7 +19,10 @@ struct EvalAnswer {
   };
 
   Form form;
+  std::string form_name;
   Arch arch;
+  reference::Numerics numerics;
+  reference::Basis basis = reference::Basis::inferred;
   arrays::Array d;
   std::optional<output::Machine> gpu;  ///< Unset if D is the model's.
   std::optional<Explained> explained;
@@ -28,8 +31,9 @@ struct EvalAnswer {
 
 struct EvalRequest {
   Form form;
-  std::optional<Arch> arch;              ///< By default the GPU's; else the form's `default_arch`.
-  std::map<Operand, std::string> paths;  ///< An empty one is left out.
+  std::optional<tcgen05::Form> tcgen05_mma;  ///< In place of `form`.
+  std::optional<Arch> arch;                  ///< By default the GPU's; else the form's `default_arch`.
+  std::map<Operand, std::string> paths;      ///< An empty one is left out.
   int selector = 0;
   arrays::View view = arrays::View::matrices;
   std::optional<int> gpu;  ///< Unset for the model.

@@ -9,6 +9,7 @@
 #include <lanewise/output/table.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 
 namespace lw::inspect {
 namespace {
@@ -21,29 +22,27 @@ std::optional<validators::Witness> find_witness(const validators::VerifiedForms&
   return std::nullopt;
 }
 
-/// The nearest forms would only mislead someone who asks for a whole family that has none.
-void refuse_uncovered_family(std::string_view pattern) {
-  for (const std::string_view family : {"tcgen05", "wmma"}) {
-    if (pattern.starts_with(family))
-      throw BadInput(fmt::format("lanewise has no {} forms; `lanewise list` shows those that it has.", family));
-  }
-}
-
 }  // namespace
 
 FormList list_forms(const ListQuery& query, const validators::VerifiedForms& verified) {
-  refuse_uncovered_family(query.pattern);
-  const std::vector<Form> forms = matching_forms(query.pattern, query.arch);
+  // The nearest forms would only mislead someone who asks for a whole family that has none.
+  if (query.pattern.starts_with("wmma"))
+    throw BadInput("lanewise has no wmma forms; `lanewise list` shows those that it has.");
+  std::vector<Form> forms = matching_forms(query.pattern);
+  std::vector<tcgen05::Form> blackwell = tcgen05::matching_forms(query.pattern);
   // A pattern that matches nothing is no form either, so parsing it throws the broken rule and the nearest forms.
-  if (forms.empty() && matching_forms(query.pattern).empty() && !is_glob(query.pattern)) {
-    parse_form(query.pattern);
+  if (forms.empty() && blackwell.empty() && !is_glob(query.pattern)) parse_form(query.pattern);
+  if (query.arch) {
+    std::erase_if(forms, [&](const Form& form) { return !supports(*query.arch, form); });
+    std::erase_if(blackwell, [&](const tcgen05::Form& form) { return !supports(*query.arch, form); });
   }
   const bool all = query.all || std::ranges::all_of(forms, is_copy_engine);
   FormList list{.arch = query.arch};
   for (const Form& form : forms) {
     if (all || !is_copy_engine(form)) list.forms.push_back({form, find_witness(verified, form, query.arch)});
   }
-  list.left_out = static_cast<int>(forms.size() - list.forms.size());
+  list.left_out = static_cast<int>(forms.size() - list.forms.size() + (all ? 0 : blackwell.size()));
+  if (all) list.tcgen05_forms = std::move(blackwell);
   return list;
 }
 
@@ -88,10 +87,14 @@ std::string to_text(const FormList& list) {
     table.add(std::move(cells));
     verified += witness ? 1 : 0;
   }
+  for (const tcgen05::Form& form : list.tcgen05_forms)
+    table.add({full_name(form), fmt::format("{}", fmt::join(tcgen05::target_names(form), ",")), "modelled"});
+  const std::size_t count = list.forms.size() + list.tcgen05_forms.size();
   std::string text = table.empty() ? "" : table.text() + '\n';
-  text += fmt::format("{} form{}{}, {} verified on hardware.\n", list.forms.size(), list.forms.size() == 1 ? "" : "s",
+  text += fmt::format("{} form{}{}, {} verified on hardware.\n", count, count == 1 ? "" : "s",
                       list.arch ? " on " + target_name(*list.arch) : "", verified);
-  if (list.left_out > 0) text += fmt::format("--all adds {} bulk-copy, TMA and mbarrier forms.\n", list.left_out);
+  if (list.left_out > 0)
+    text += fmt::format("--all adds {} bulk-copy, TMA, mbarrier and tcgen05 forms.\n", list.left_out);
   if (const std::string note = target_note(list.arch); !note.empty()) text += note + '\n';
   return text;
 }
@@ -111,11 +114,21 @@ support::Json to_json(const FormList& list) {
     if (witness) entry["verified_on"] = {{"gpu", witness->gpu}, {"arch", target_name(witness->arch)}};
     if (!implementation.empty()) entry.update({{"implementation", implementation}, {"sass", sass}});
   }
+  for (const tcgen05::Form& form : list.tcgen05_forms) {
+    const std::string_view instruction = name(form.op);
+    forms.push_back({{"form", full_name(form)},
+                     {"family", form.op == tcgen05::Op::tensor_copy ? name(Family::bulk_copy)
+                                                                    : instruction.substr(0, instruction.find('.'))},
+                     {"targets", tcgen05::target_names(form)},
+                     {"evidence", "modelled"}});
+  }
   return json;
 }
 
 void add_sass(FormList& list) {
   if (!list.arch) throw BadInput("machine code belongs to one target; add --arch, such as --arch sm_90a.");
+  if (list.forms.empty() && !list.tcgen05_forms.empty())
+    throw Unavailable("lanewise cannot yet show the machine code of tcgen05 forms; leave out --sass.");
   std::vector<Form> forms(list.forms.size());
   std::ranges::transform(list.forms, forms.begin(), &ListedForm::form);
   const auto translations = microbench::translate(forms, *list.arch);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include <lanewise/output/result.hpp>
+#include <lanewise/ptx_atoms/tcgen05/form.cuh>
 #include <lanewise/validators/result/recording.hpp>
 
 namespace lw::inspect {
@@ -13,7 +14,7 @@ namespace lw::inspect {
 struct ListQuery {
   std::string pattern;
   std::optional<Arch> arch;
-  bool all = false;  ///< Includes bulk copies, TMA and mbarrier even where other forms match.
+  bool all = false;  ///< Includes bulk copies, TMA, mbarrier and tcgen05 even where other forms match.
 };
 
 struct ListedForm {
@@ -27,7 +28,8 @@ struct ListedForm {
 struct FormList {
   std::optional<Arch> arch;
   std::vector<ListedForm> forms;
-  int left_out = 0;  ///< Bulk copies, TMA and mbarrier forms that match but are not listed.
+  std::vector<tcgen05::Form> tcgen05_forms;  ///< All are modelled.
+  int left_out = 0;  ///< Bulk copies, TMA, mbarrier and tcgen05 forms that match but are not listed.
 };
 
 /// Throws BadInput, with the nearest forms, if the pattern matches nothing on any target.

@@ -141,16 +141,14 @@ std::string architecture_text(Arch arch) {
                      reference::architecture_name(arch));
 }
 
-std::string numerics_text(const Form& form, Arch arch) {
-  return fmt::format("{}: {}. This rests on {}.", architecture_text(arch),
-                     describe(reference::numerics_for(form, arch)), name(reference::basis_for(form, arch)));
+std::string numerics_text(const reference::Numerics& numerics, reference::Basis basis, Arch arch) {
+  return fmt::format("{}: {}. This rests on {}.", architecture_text(arch), describe(numerics), name(basis));
 }
 
-Json numerics_json(const Form& form, Arch arch) {
-  const reference::Numerics numerics = reference::numerics_for(form, arch);
+Json numerics_json(const reference::Numerics& numerics, reference::Basis basis, Arch arch) {
   Json json{{"architecture", reference::architecture_name(arch)},
             {"known", reference::is_known(arch)},
-            {"basis", name(reference::basis_for(form, arch))},
+            {"basis", name(basis)},
             {"description", describe(numerics)}};
   for (const reference::Parameter& parameter : parameters(numerics))
     json["parameters"][parameter.name] = parameter.value;

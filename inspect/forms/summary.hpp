@@ -9,6 +9,7 @@
 #include <lanewise/output/result.hpp>
 #include <lanewise/ptx_atoms/registers.cuh>
 #include <lanewise/ptx_atoms/targets.cuh>
+#include <lanewise/reference/architectures.hpp>
 #include <lanewise/reference/layout_query.hpp>
 
 namespace lw::inspect {
@@ -33,7 +34,7 @@ std::vector<std::string> declarations(const std::vector<Formula>& formulas);
 std::string architecture_text(Arch arch);
 
 /// The architecture, its accumulation in words, and what that rests on, as a sentence.
-std::string numerics_text(const Form& form, Arch arch);
-support::Json numerics_json(const Form& form, Arch arch);
+std::string numerics_text(const reference::Numerics& numerics, reference::Basis basis, Arch arch);
+support::Json numerics_json(const reference::Numerics& numerics, reference::Basis basis, Arch arch);
 
 }  // namespace lw::inspect

@@ -12,12 +12,36 @@
 #include <lanewise/inspect/shared_memory/swizzle_names.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/rules.cuh>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/ptx_atoms/tensor_map.cuh>
 #include <lanewise/reference/moves.hpp>
 #include <lanewise/reference/multiply.hpp>
+#include <lanewise/reference/tcgen05.hpp>
 
 namespace lw::inspect {
 namespace {
+
+const char* reader_name(const DescriptorQuery& query) { return query.tcgen05_mma ? "tcgen05.mma" : "wgmma"; }
+
+std::string reader_spelling(const DescriptorQuery& query) {
+  return query.tcgen05_mma ? full_name(*query.tcgen05_mma) : spelling(query.form);
+}
+
+bool has_wide_atoms(const DescriptorQuery& query) { return query.form.a == Type::tf32 && query.major == Major::mn; }
+
+/// Its addresses serve wgmma too.
+tcgen05::SharedDescriptor for_tcgen05(const DescriptorQuery& query, const Descriptor& descriptor) {
+  const bool is_absolute = query.word && tcgen05::SharedDescriptor::from_word(*query.word).absolute_leading;
+  return {descriptor, has_wide_atoms(query), is_absolute};
+}
+
+DoubleWord encoded(const DescriptorQuery& query, const Descriptor& descriptor) {
+  return query.tcgen05_mma ? for_tcgen05(query, descriptor).word() : descriptor.encode();
+}
+
+std::string hex(const DescriptorQuery& query, const Descriptor& descriptor) {
+  return fmt::format("{:#018x}", encoded(query, descriptor));
+}
 
 /// The operand as lines, each contiguous in shared memory.
 struct Lines {
@@ -37,7 +61,8 @@ SharedTile tile_of(const DescriptorAnswer& answer, int lines, int slab_bytes) {
   // Twice as long as the operand or a slab, since a descriptor may start partway along a line.
   const Lines operand = lines_of(answer);
   const int length = 2 * std::max(operand.elements, slab_bytes * 8 / operand.element_bits);
-  return shared_tile(lines, length, answer.query.form.a).swizzled(slab_bytes);
+  // Padded fp6 and fp4 take a byte each.
+  return shared_tile(lines, length, operand.element_bits == 8 ? Type::b8 : answer.query.form.a).swizzled(slab_bytes);
 }
 
 Descriptor describe(const DescriptorAnswer& answer, const SharedTile& tile, int start) {
@@ -52,10 +77,16 @@ void require_bytes(int value, int multiple, const char* what) {
 }
 
 void require_operand(const DescriptorQuery& query) {
-  if (!reads_b_from_shared(query.form))
-    throw BadInput("only wgmma takes descriptors; give a form such as m64n64k16.f16.");
+  if (!query.tcgen05_mma && !reads_b_from_shared(query.form))
+    throw BadInput("only wgmma and tcgen05.mma take descriptors; give a form such as m64n64k16.f16.");
   if (!is_one_of(query.operand, Operand::a, Operand::b)) throw BadInput("descriptors are for operands a and b.");
-  if (query.major == Major::mn && !can_transpose(query.form)) {
+  if (query.tcgen05_mma) {
+    tcgen05::Options options;
+    (query.operand == Operand::a ? options.a_major : options.b_major) = query.major;
+    require_options(*query.tcgen05_mma, options);
+    if (query.box && has_wide_atoms(query))
+      throw Unavailable("lanewise does not model TMA's 128B swizzle in 32B atoms; leave out --tma-box.");
+  } else if (query.major == Major::mn && !can_transpose(query.form)) {
     throw BadInput(fmt::format("wgmma reads {} only K-major; MN-major is for f16 and bf16.", name(query.form.a)));
   }
 }
@@ -86,20 +117,35 @@ Descriptor build(const DescriptorAnswer& answer) {
   }
   const int swizzle_bytes = query.swizzle_bytes.value_or(query.box ? query.box->swizzle_bytes : widest_swizzle_bytes);
   Descriptor descriptor = describe(answer, tile_of(answer, lines_in_boxes(answer), swizzle_bytes), query.start);
+  if (has_wide_atoms(query)) {
+    if (swizzle_bytes != widest_swizzle_bytes) throw BadInput("MN-major tf32 has only the 128B swizzle.");
+    descriptor.stride_offset /= 2;  // The pattern is four lines high, not eight.
+  }
   descriptor.leading_offset = query.leading_offset.value_or(descriptor.leading_offset);
   descriptor.stride_offset = query.stride_offset.value_or(descriptor.stride_offset);
   descriptor.base_offset = query.base_offset;
   return descriptor;
 }
 
+Descriptor decoded(const DescriptorQuery& query, DoubleWord word) {
+  if (!query.tcgen05_mma) return Descriptor::decode(word);
+  const auto descriptor = tcgen05::SharedDescriptor::from_word(word);
+  const char* fault = tcgen05::descriptor_fault(word);
+  if (fault == nullptr) fault = descriptor_fault(descriptor, query.form.a, query.major);
+  if (fault != nullptr)
+    throw BadInput(fmt::format("{} cannot read {:#018x}: {}.", reader_spelling(query), word, fault));
+  return static_cast<const Descriptor&>(descriptor);
+}
+
 std::vector<Chunk> chunks_of(const DescriptorAnswer& answer, const Descriptor& descriptor) {
   const Lines lines = lines_of(answer);
   const Major major = answer.query.major;
+  const tcgen05::SharedDescriptor addresses = for_tcgen05(answer.query, descriptor);
   std::vector<Chunk> chunks;
   for (int line = 0; line < lines.count; ++line) {
     for (int along = 0; along < lines.elements; along += 8 * chunk_bytes / lines.element_bits) {
       Chunk chunk = major == Major::k ? Chunk{line, along} : Chunk{along, line};
-      chunk.address = descriptor.bit_address(major, lines.element_bits, chunk.mn, chunk.k) / 8;
+      chunk.address = addresses.address(major, line, along * lines.element_bits / 8);
       chunks.push_back(chunk);
     }
   }
@@ -109,9 +155,11 @@ std::vector<Chunk> chunks_of(const DescriptorAnswer& answer, const Descriptor& d
 std::vector<std::string> warnings_of(const DescriptorAnswer& answer) {
   const Descriptor& descriptor = answer.descriptor;
   std::vector<std::string> warnings;
-  if (const DoubleWord stray = answer.query.word.value_or(0) & ~descriptor.encode(); stray != 0) {
+  if (const DoubleWord stray = answer.query.word.value_or(0) & ~encoded(answer.query, descriptor); stray != 0) {
     warnings.push_back(fmt::format("bits {:#018x} belong to no field", stray));
   }
+  if (answer.query.tcgen05_mma && for_tcgen05(answer.query, descriptor).absolute_leading)
+    warnings.emplace_back("LBO is an absolute address, which only sm_103a takes and the picture does not follow");
   std::set<int> addresses;
   for (const Chunk& chunk : answer.chunks) addresses.insert(chunk.address);
   if (addresses.size() < answer.chunks.size())
@@ -150,7 +198,7 @@ std::optional<std::string> mismatch(const DescriptorAnswer& answer, const Descri
     const Coord at = answer.query.major == Major::k ? Coord{chunk.mn, chunk.k} : Coord{chunk.k, chunk.mn};
     const int written = swizzle(base + tile.unswizzled_offset(origin + at));
     if (written == chunk.address) continue;
-    return fmt::format("wgmma reads {} = {}, k = {} from byte {}, but TMA writes it to byte {}",
+    return fmt::format("{} reads {} = {}, k = {} from byte {}, but TMA writes it to byte {}", reader_name(answer.query),
                        answer.query.operand == Operand::a ? 'm' : 'n', chunk.mn, chunk.k, chunk.address, written);
   }
   return std::nullopt;
@@ -159,7 +207,7 @@ std::optional<std::string> mismatch(const DescriptorAnswer& answer, const Descri
 TmaVerdict judge(const DescriptorAnswer& answer) {
   const TmaBox& given = *answer.query.box;
   const std::optional<std::string> reason = mismatch(answer, answer.descriptor, given);
-  if (!reason) return {true, "TMA writes every element where wgmma reads it"};
+  if (!reason) return {true, fmt::format("TMA writes every element where {} reads it", reader_name(answer.query))};
   TmaVerdict verdict{false, *reason};
   const auto box_for = [&](int span) {
     return TmaBox{span * 8 / lines_of(answer).element_bits, given.outer, span, given.address};
@@ -181,8 +229,8 @@ TmaVerdict judge(const DescriptorAnswer& answer) {
     if (same_box) verdict.matching_descriptor = descriptor;
     verdict.fixes.push_back(fmt::format("{} the descriptor {}: start {}, LBO {}, SBO {}, swizzle {}",
                                         same_box ? "keep the box, and use" : "use " + words(box) + ", and",
-                                        hex(descriptor), start, descriptor.leading_offset, descriptor.stride_offset,
-                                        swizzle_name(box.swizzle_bytes)));
+                                        hex(answer.query, descriptor), start, descriptor.leading_offset,
+                                        descriptor.stride_offset, swizzle_name(box.swizzle_bytes)));
     break;
   }
   return verdict;
@@ -190,16 +238,21 @@ TmaVerdict judge(const DescriptorAnswer& answer) {
 
 }  // namespace
 
-std::string hex(const Descriptor& descriptor) { return fmt::format("{:#018x}", descriptor.encode()); }
-
-DescriptorAnswer answer(const DescriptorQuery& query) {
+DescriptorAnswer answer(const DescriptorQuery& asked) {
+  DescriptorQuery query = asked;
+  if (query.tcgen05_mma) {
+    // Each block of a pair has half of A's rows and half of B's columns.
+    query.form = reference::logical_form(*query.tcgen05_mma);
+    query.form.shape.m /= query.tcgen05_mma->cta_group;
+    query.form.shape.n /= query.tcgen05_mma->cta_group;
+  }
   require_operand(query);
   if (query.box) require_box(*query.box, container_bits(query.form));
   const bool is_a = query.operand == Operand::a;
   const reference::Extent size = reference::extent(query.form, query.operand);
   DescriptorAnswer result{
       .query = query, .mn_extent = is_a ? size.rows : size.cols, .k_extent = is_a ? size.cols : size.rows};
-  result.descriptor = query.word ? Descriptor::decode(*query.word) : build(result);
+  result.descriptor = query.word ? decoded(query, *query.word) : build(result);
   result.chunks = chunks_of(result, result.descriptor);
   result.warnings = warnings_of(result);
   if (query.box) result.tma = judge(result);
@@ -249,7 +302,8 @@ std::string offset_fact(const DescriptorAnswer& answer, bool leading) {
   const bool k_major = answer.query.major == Major::k;
   const char* mn = answer.query.operand == Operand::a ? "m" : "n";
   const bool over_lines = leading == Descriptor::exchanges_offsets(answer.query.major, descriptor.swizzle_bytes);
-  const int step = over_lines ? 8 : 8 * descriptor.swizzle_bytes / container_bits(answer.query.form);
+  const int step = over_lines ? (has_wide_atoms(answer.query) ? 4 : 8)
+                              : 8 * descriptor.swizzle_bytes / container_bits(answer.query.form);
   const bool along_k = over_lines != k_major;
   const bool used = step < (along_k ? answer.k_extent : answer.mn_extent);
   return fmt::format("{} bytes (field {}): {}", bytes, descriptor_field(bytes),
@@ -262,15 +316,20 @@ output::Document to_document(const DescriptorAnswer& answer) {
   const DescriptorQuery& query = answer.query;
   const Descriptor& descriptor = answer.descriptor;
   output::Document document{
-      "Descriptor " + hex(descriptor),
-      {{"operand", fmt::format("{} of {}, {}-major", reference::title(query.operand), spelling(query.form),
+      "Descriptor " + hex(query, descriptor),
+      {{"operand", fmt::format("{} of {}, {}-major", reference::title(query.operand), reader_spelling(query),
                                query.major == Major::k ? "K" : "MN")},
        {"start", fmt::format("byte {} (field {})", descriptor.start, descriptor_field(descriptor.start))},
        {"LBO", offset_fact(answer, true)},
        {"SBO", offset_fact(answer, false)},
        {"base offset", std::to_string(descriptor.base_offset)},
-       {"swizzle", fmt::format("{} (field {})", swizzle_name(descriptor.swizzle_bytes), descriptor.mode())}},
+       {"swizzle",
+        fmt::format("{}{} (field {})", swizzle_name(descriptor.swizzle_bytes),
+                    has_wide_atoms(query) ? " in 32B atoms" : "",
+                    query.tcgen05_mma ? for_tcgen05(query, descriptor).swizzle_field() : descriptor.mode())}},
       {picture(answer)}};
+  if (query.tcgen05_mma && query.tcgen05_mma->cta_group == 2)
+    document.facts.emplace_back("pair", "this is block 0's half; block 1 has the other at the same addresses");
   for (const std::string& warning : answer.warnings) document.facts.emplace_back("warning", warning);
   if (!answer.tma) return document;
   output::Section& verdict = document.sections.emplace_back();
@@ -284,10 +343,10 @@ output::Document to_document(const DescriptorAnswer& answer) {
 support::Json to_json(const DescriptorAnswer& answer) {
   const Descriptor& descriptor = answer.descriptor;
   support::Json json = output::make_result("descriptor", output::Source::model);
-  json.update({{"form", spelling(answer.query.form)},
+  json.update({{"form", reader_spelling(answer.query)},
                {"operand", name(answer.query.operand)},
                {"major", name(answer.query.major)},
-               {"descriptor", hex(descriptor)},
+               {"descriptor", hex(answer.query, descriptor)},
                {"start", descriptor.start},
                {"leading_offset", descriptor.leading_offset},
                {"stride_offset", descriptor.stride_offset},
@@ -296,7 +355,7 @@ support::Json to_json(const DescriptorAnswer& answer) {
                {"warnings", answer.warnings}});
   if (const auto& tma = answer.tma) {
     json["tma"] = {{"agrees", tma->agrees}, {"reason", tma->reason}, {"fixes", tma->fixes}};
-    if (tma->matching_descriptor) json["tma"]["matching_descriptor"] = hex(*tma->matching_descriptor);
+    if (tma->matching_descriptor) json["tma"]["matching_descriptor"] = hex(answer.query, *tma->matching_descriptor);
   }
   for (const auto [mn, k, address] : answer.chunks)
     json["chunks"].push_back({{"mn", mn}, {"k", k}, {"address", address}});

@@ -1,11 +1,11 @@
-// `descriptor`: building and decoding wgmma's matrix descriptors.
+// `descriptor`: building and decoding the shared-memory descriptors of wgmma and tcgen05.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <lanewise/fragments/descriptor.cuh>
+#include <lanewise/fragments/tcgen05_descriptor.cuh>
 #include <lanewise/output/document.hpp>
 #include <lanewise/output/result.hpp>
 
@@ -19,7 +19,8 @@ struct TmaBox {
 };
 
 struct DescriptorQuery {
-  Form form;  ///< The wgmma that reads the operand.
+  Form form;                                 ///< The wgmma that reads the operand.
+  std::optional<tcgen05::Form> tcgen05_mma;  ///< Or this, in its place.
   Operand operand = Operand::b;
   Major major = Major::k;
   std::optional<DoubleWord> word;  ///< To decode. Otherwise one is built from the fields below.
@@ -57,9 +58,6 @@ struct DescriptorAnswer {
 
 /// Throws BadInput for what no descriptor or tensor map can say.
 DescriptorAnswer answer(const DescriptorQuery& query);
-
-/// "0x4000004000010000".
-std::string hex(const Descriptor& descriptor);
 
 /// The descriptor's fields, the verdict on the box, and a picture of the shared memory that it reads.
 output::Document to_document(const DescriptorAnswer& answer);

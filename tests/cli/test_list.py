@@ -56,6 +56,6 @@ def test_a_target_newer_than_any_known_says_whose_forms_it_shows(lanewise):
 
 
 def test_a_family_that_is_not_covered_says_so(lanewise):
-    process = lanewise("list", "tcgen05.mma")
+    process = lanewise("list", "wmma.mma")
     assert process.returncode == 2
-    assert "has no tcgen05 forms" in process.stderr
+    assert "has no wmma forms" in process.stderr

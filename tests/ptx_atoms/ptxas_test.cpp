@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <map>
-#include <set>
-#include <sstream>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/ptx_atoms/registers.cuh>
 #include <lanewise/runtime/compiler/compiler.hpp>
 #include <lanewise/runtime/toolkit/toolkit.hpp>
-#include <lanewise/support/files.hpp>
-#include <lanewise/support/process.hpp>
+
+#include "ptxas.hpp"
 
 namespace lw {
 namespace {
@@ -110,54 +108,10 @@ bool is_undocumented(const Form& form) {
   return ignored_bit_op || ignored_kind || sparse_fp8_to_f16;
 }
 
-class Ptxas {
- public:
-  Ptxas(std::filesystem::path program, Arch arch) : program_(std::move(program)), arch_(arch) {}
-
-  /// Drops what ptxas refuses by line. Some forms pass that and fail later with no line: halving finds those.
-  std::vector<Form> taken(std::vector<Form> forms) {
-    while (!forms.empty()) {
-      const support::ProcessResult result = assemble(forms);
-      if (result.status == 0) break;
-      std::set<std::size_t, std::greater<>> refused;
-      std::istringstream log(result.err);
-      for (std::string line; std::getline(log, line);) {
-        const std::size_t at = line.find(", line ");
-        if (at == std::string::npos || line.find("; error") == std::string::npos) continue;
-        refused.insert(std::stoul(line.substr(at + 7)) - 2);
-      }
-      if (refused.empty()) return taken_by_halves(forms);
-      for (const std::size_t index : refused) forms.erase(forms.begin() + static_cast<std::ptrdiff_t>(index));
-    }
-    return forms;
-  }
-
- private:
-  std::vector<Form> taken_by_halves(const std::vector<Form>& forms) {
-    if (forms.size() == 1) return {};
-    const auto middle = forms.begin() + std::ssize(forms) / 2;
-    std::vector<Form> kept = taken({forms.begin(), middle});
-    std::ranges::copy(taken({middle, forms.end()}), std::back_inserter(kept));
-    return kept;
-  }
-
-  support::ProcessResult assemble(const std::vector<Form>& forms) {
-    const int version = runtime::compiler_ptx_version();
-    std::string ptx =
-        fmt::format(".version {}.{} .target {} .address_size 64\n", version / 10, version % 10, target_name(arch_));
-    for (std::size_t i = 0; i < forms.size(); ++i) {
-      ptx += fmt::format(".entry k{}() {{ .reg .b32 r<{}>; .reg .b64 x<32>; {} {}; }}\n", i,
-                         std::max(32, registers(forms[i], Operand::d)), spelling(forms[i]), operands_of(forms[i]));
-    }
-    support::write_file_atomically(folder_.path() / "forms.ptx", ptx);
-    return support::run_process(
-        {program_, "-arch=" + target_name(arch_), folder_.path() / "forms.ptx", "-o", folder_.path() / "forms.cubin"});
-  }
-
-  std::filesystem::path program_;
-  Arch arch_;
-  support::ScratchFolder folder_;
-};
+std::string kernel_body(const Form& form) {
+  return fmt::format(".reg .b32 r<{}>; .reg .b64 x<32>; {} {};", std::max(32, registers(form, Operand::d)),
+                     spelling(form), operands_of(form));
+}
 
 class AgainstPtxas : public ::testing::TestWithParam<int> {};
 
@@ -179,7 +133,7 @@ TEST_P(AgainstPtxas, TheCatalogueIsWhatItTakes) {
   ASSERT_EQ(std::ssize(listed), std::ranges::count_if(catalogue(), [&](auto& form) {
               return supports(arch, form) && !is_copy_engine(form);
             }));
-  Ptxas ptxas(*program, arch);
+  testing::Ptxas<Form> ptxas(*program, arch, kernel_body);
   const std::vector<Form> taken = ptxas.taken(listed);
   for (const Form& form : listed) EXPECT_EQ(std::ranges::count(taken, form), 1) << "refused: " << spelling(form);
   for (const Form& form : ptxas.taken(others)) ADD_FAILURE() << "taken, but not listed: " << spelling(form);

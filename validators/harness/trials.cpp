@@ -6,6 +6,7 @@
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/reference/architectures.hpp>
 #include <lanewise/reference/numbers.hpp>
 
@@ -34,6 +35,7 @@ std::vector<Form> thinned(const std::vector<Form>& forms) {
 }  // namespace
 
 std::vector<Form> forms_matching(std::string_view pattern) {
+  tcgen05::refuse(pattern, "was not checked, as `validate` has no harness for it");
   std::vector<Form> forms;
   for (Form form : matching_forms(pattern)) {
     forms.push_back(form);
