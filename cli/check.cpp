@@ -60,12 +60,15 @@ Action declare_check(Arguments& arguments) {
   arguments
       .add("--arg", request.arguments,
            "One for each parameter. " + debug::argument_syntax() +
-               ". The names A, B, C and D declare_check D = A x B + C, scalars named alpha and beta scale its terms, "
+               ". The names A, B, C and D declare D = A x B + C, scalars named alpha and beta scale its terms, "
                "and "
                "without D the output is C")
       .value_name("SPEC");
   arguments.add("-I", request.include_folders, "A folder of headers").value_name("DIR");
   arguments.add("-D", request.defines, "A macro").value_name("NAME=VALUE");
+  arguments.add("--nvcc", request.nvcc_options, "One more option for nvcc, as in --nvcc=--use_fast_math")
+      .value_name("OPTION");
+  arguments.add("--sms", request.sms, "The number of SMs").between(1, 1024).value_name("N");
   arguments.add("--expect", request.expectations, "What a buffer should hold at the end").value_name("NAME=FILE");
   arguments
       .add("--rtol", request.tolerance.rtol, "Allow this share of each expected value, in place of its own roundings")

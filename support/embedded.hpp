@@ -11,9 +11,10 @@ struct EmbeddedFile {
   std::string_view contents;  ///< Followed by a NUL, as is `path`.
 };
 
-// Each is linked into the one library that reads it: runtime/, validators/ and output/.
+// Each is linked into the one library that reads it: runtime/, validators/, output/ and debug/.
 std::span<const EmbeddedFile> device_headers();
 std::span<const EmbeddedFile> own_recordings();
 std::span<const EmbeddedFile> plot_scripts();
+std::span<const EmbeddedFile> stand_ins();
 
 }  // namespace lw::support

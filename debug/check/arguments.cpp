@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <charconv>
+#include <climits>
 #include <cstring>
 
 #include <lanewise/arrays/array.hpp>
@@ -11,6 +12,7 @@
 #include <lanewise/debug/judge/terms.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/numbers.hpp>
+#include <lanewise/support/files.hpp>
 #include <lanewise/support/text.hpp>
 
 namespace lw::debug {
@@ -19,6 +21,7 @@ namespace {
 using emulator::Buffer;
 using emulator::ElementType;
 using Bytes = std::vector<std::uint8_t>;
+constexpr std::size_t most_dimensions = 5;
 constexpr std::size_t largest_buffer = std::size_t{1} << 28;
 
 void append(Bytes& bytes, const void* value, std::size_t size, std::size_t alignment) {
@@ -85,9 +88,9 @@ Type storage_type(const ElementType& type) {
 }
 
 /// Reads what follows a buffer's shape. Returns the tensor map that it asks for, if any.
-std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const std::string_view> options) {
+std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const std::string_view> options,
+                                                 std::vector<int>& box) {
   runtime::TensorMap2d map;
-  std::vector<int> box;
   for (const std::string_view option : options) {
     const auto numbers = [&](std::size_t count) {
       return support::parse_integers(option.substr(option.find('=') + 1), 'x', count, option);
@@ -99,9 +102,10 @@ std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const
     else if (option == "nan")
       map.fill_nan = true;
     else if (option.starts_with("ld="))
-      buffer.pitch = numbers(1)[0];
+      buffer.pitch =
+          static_cast<int>(std::min<std::uint64_t>(support::parse_unsigned(option.substr(3), "ld"), INT_MAX));
     else if (option.starts_with("box="))
-      box = numbers(2);
+      box = numbers(0);
     else if (option.starts_with("swizzle="))
       map.swizzle_bytes = numbers(1)[0];
     else
@@ -120,26 +124,39 @@ std::optional<runtime::TensorMap2d> read_options(Buffer& buffer, std::span<const
   map.rows = buffer.lines();
   map.cols = buffer.line_elements();
   map.pitch_bytes = std::size_t{1} * buffer.pitch * bits / 8;
-  map.box_rows = box[buffer.order == Order::row ? 0 : 1];
-  map.box_cols = box[buffer.order == Order::row ? 1 : 0];
+  map.box_rows = box.size() == 1 ? 1 : box[box.size() - 2];
+  map.box_cols = box.back();
+  if (buffer.order == Order::col) std::swap(map.box_rows, map.box_cols);
   runtime::check_rules(map);
   return map;
 }
 
 /// Returns the file's numbers, as they lie in the buffer, if any had to be rounded.
 std::vector<double> fill(Buffer& buffer, const std::string& file) {
-  if (buffer.size_bytes() > largest_buffer) {
+  const std::size_t dense_bytes = std::size_t{1} * buffer.rows * buffer.cols * buffer.type.bits / 8;
+  if (dense_bytes > largest_buffer || std::size_t{1} * buffer.lines() * buffer.pitch > UINT32_MAX) {
     throw Unavailable(
-        fmt::format("{} has {} MiB, and the emulator takes buffers of up to {} MiB; try a smaller problem.",
+        fmt::format("{} has {} MiB, and --arg makes buffers of up to {} MiB, or 2^32 elements with their padding; try "
+                    "a smaller problem.",
                     buffer.name, ceil_div<std::size_t>(buffer.size_bytes(), 1 << 20), largest_buffer >> 20));
   }
   buffer.is_uncleared = file.empty() && !buffer.is_output && operand_name(buffer) == "d";
   buffer.is_output = file.empty() && (buffer.is_output || buffer.is_uncleared);
-  buffer.grow(buffer.size_bytes());
+  if (buffer.size_bytes() <= largest_buffer) {
+    buffer.grow(buffer.size_bytes());
+  } else {
+    // Padding this wide costs nothing while it is untouched.
+    Buffer dense = buffer;
+    dense.grow(dense_bytes + 1);
+    buffer.bytes = emulator::Storage::lazy(buffer.size_bytes());
+    for (int i = 0; i < buffer.rows * buffer.cols; ++i)
+      buffer.set(buffer.index(i / buffer.cols, i % buffer.cols), dense.get(i));
+  }
   if (file.empty()) return {};
   const arrays::Array array = read_for(buffer, file).array;
   const std::vector<std::uint64_t> elements = elements_of(buffer, array, file);
-  const bool may_round = is_float(buffer.type.format) && !arrays::holds_bit_patterns(array, buffer.type.format);
+  const bool may_round =
+      is_float(buffer.type.format) && !buffer.bytes.is_view() && !arrays::holds_bit_patterns(array, buffer.type.format);
   std::vector<double> numbers(may_round ? std::size_t{1} * buffer.lines() * buffer.pitch : 0);
   bool is_rounded = false;
   for (int i = 0; i < std::ssize(elements); ++i) {
@@ -153,17 +170,29 @@ std::vector<double> fill(Buffer& buffer, const std::string& file) {
 }
 
 /// What the emulator takes in place of a CUtensorMap.
-emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint64_t base) {
-  const auto side = [](auto value) { return static_cast<std::uint32_t>(value); };
-  return {.base = base,
-          .strides = {side(bits(map.type) / 8), map.pitch_bytes},
-          .extents = {side(map.cols), side(map.rows), 1, 1, 1},
-          .box = {side(map.box_cols), side(map.box_rows), 1, 1, 1},
-          .swizzle_bytes = side(map.swizzle_bytes),
-          .type = map.type,
-          .fill_nan = map.fill_nan,
-          .is_integer = map.is_integer,
-          .is_signed = map.is_signed};
+emulator::TensorDescription describe(const runtime::TensorMap2d& map, std::uint64_t base, std::vector<int> shape,
+                                     std::vector<int> box, Order order) {
+  if (shape.size() == 1 && box.size() == 2) shape.insert(shape.begin(), 1);
+  if (box.size() != shape.size())
+    throw BadInput(fmt::format("the box needs {} dimensions, as the buffer has.", shape.size()));
+  for (std::vector<int>* sides : {&shape, &box}) {
+    if (order == Order::row) std::ranges::reverse(*sides);
+  }
+  emulator::TensorDescription made{.base = base,
+                                   .strides = {static_cast<std::uint64_t>(bits(map.type) / 8), map.pitch_bytes},
+                                   .rank = static_cast<std::uint32_t>(shape.size()),
+                                   .swizzle_bytes = static_cast<std::uint32_t>(map.swizzle_bytes),
+                                   .type = map.type,
+                                   .fill_nan = map.fill_nan,
+                                   .is_integer = map.is_integer,
+                                   .is_signed = map.is_signed};
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    made.extents[i] = shape[i];
+    made.box[i] = box[i];
+    if (i > 1) made.strides[i] = made.strides[i - 1] * shape[i - 1];
+  }
+  if (shape.size() > 2) emulator::check_rules(made);
+  return made;
 }
 
 void append_buffer(KernelSetup& setup, Bytes& bytes, std::string_view spec, std::size_t parameter_bytes) {
@@ -173,10 +202,20 @@ void append_buffer(KernelSetup& setup, Bytes& bytes, std::string_view spec, std:
   const auto parts = support::words_of(spec.substr(0, at).substr(std::min(equals + 1, at)), ':');
   if (parts.size() < 2 || equals == 0) throw BadInput(fmt::format("a buffer is {}.", buffer_syntax));
   const std::vector<int> shape = support::parse_integers(parts[1], 'x', 0, "a shape");
-  if (shape.empty() || shape.size() > 2 || std::ranges::min(shape) < 1)
-    throw BadInput("a shape is ROWSxCOLS, each at least 1.");
-  Buffer buffer{std::string(spec.substr(0, equals)), type_of(parts[0]), shape.size() == 2 ? shape[0] : 1, shape.back()};
-  Binding binding{setup.launch.parameters.size(), 0, buffers.size(), read_options(buffer, std::span(parts).subspan(2))};
+  if (shape.empty() || shape.size() > most_dimensions || std::ranges::min(shape) < 1)
+    throw BadInput("a shape is ROWSxCOLS, or up to five such numbers, each at least 1.");
+  // The outer dimensions together count as rows.
+  double rows = 1;
+  for (std::size_t i = 0; i + 1 < shape.size(); ++i) rows *= shape[i];
+  Buffer buffer{std::string(spec.substr(0, equals)), type_of(parts[0]),
+                static_cast<int>(std::min<double>(rows, INT_MAX)), shape.back()};
+  std::vector<int> box;
+  Binding binding{setup.launch.parameters.size(), 0, buffers.size(),
+                  read_options(buffer, std::span(parts).subspan(2), box)};
+  binding.map_rank = static_cast<int>(box.size());
+  const Order order = buffer.order;
+  if (shape.size() > 2 && order == Order::col)
+    throw BadInput(":col is for two dimensions; list the contiguous one last.");
   // A name that comes again is the same buffer, as where a kernel gets both a pointer and a tensor map.
   if (const int earlier = buffer_named(buffers, buffer.name); earlier >= 0) {
     const Buffer& same = buffers[binding.buffer = earlier];
@@ -186,12 +225,14 @@ void append_buffer(KernelSetup& setup, Bytes& bytes, std::string_view spec, std:
     std::vector<double> numbers = fill(buffer, std::string(spec.substr(std::min(at + 1, spec.size()))));
     if (!numbers.empty()) setup.unrounded[buffers.size()] = std::move(numbers);
     if (at < spec.size()) setup.filled.push_back(buffers.size());
+    setup.shapes.resize(buffers.size());
+    setup.shapes.push_back(shape);
     buffers.push_back(std::move(buffer));
   }
   std::uint64_t address = emulator::address_of(binding.buffer);
   std::size_t size = sizeof address;
   if (const auto& map = binding.map) {
-    const emulator::TensorDescription description = describe(*map, address);
+    const emulator::TensorDescription description = describe(*map, address, shape, box, order);
     binding.map_by_pointer = parameter_bytes == sizeof address;
     if (binding.map_by_pointer) {
       address = emulator::address_of(buffers.size());
@@ -210,40 +251,90 @@ void append_buffer(KernelSetup& setup, Bytes& bytes, std::string_view spec, std:
   setup.bindings.push_back(binding);
 }
 
+bool is_struct(const std::string& spec) { return spec.starts_with('{') && spec.ends_with('}'); }
+
+/// `parameter` is null where there is none to fit.
+void append_argument(KernelSetup& setup, const std::string& spec, bool is_pointer,
+                     const emulator::Variable* parameter) {
+  Bytes bytes;
+  try {
+    for (std::string_view field : is_struct(spec)
+                                      ? support::words_of(std::string_view(spec).substr(1, spec.size() - 2), ';')
+                                      : std::vector<std::string_view>{spec}) {
+      field = support::trimmed(field);
+      if (is_scalar(field, is_struct(spec) ? std::nullopt : std::optional(is_pointer))) {
+        append_scalar(setup, bytes, field);
+      } else {
+        append_buffer(setup, bytes, field, parameter == nullptr ? 0 : parameter->bytes);
+      }
+    }
+    if (parameter != nullptr &&
+        round_up(bytes.size(), is_struct(spec) ? parameter->alignment : 1) != parameter->bytes) {
+      throw BadInput(fmt::format("it has {} bytes, but parameter {} has {}.", bytes.size(),
+                                 setup.launch.parameters.size() + 1, parameter->bytes));
+    }
+  } catch (const BadInput& error) {
+    throw BadInput(fmt::format("--arg {}: {}", spec, error.what()));
+  }
+  if (parameter != nullptr) bytes.resize(parameter->bytes);
+  setup.launch.parameters.push_back(std::move(bytes));
+}
+
 }  // namespace
 
-void bind_arguments(KernelSetup& setup, const emulator::Program& program, const std::vector<std::string>& specs) {
-  if (specs.size() != program.parameters.size()) {
-    throw BadInput(fmt::format("the kernel has {} parameters, but {} --arg were given; give one for each, in order.",
-                               program.parameters.size(), specs.size()));
-  }
-  const std::vector<KernelParameter> declared = parameters_of({}, program);
-  for (const std::string& spec : specs) {
-    const bool is_pointer = declared[setup.launch.parameters.size()].is_pointer;
-    const emulator::Variable& parameter = program.variables[program.parameters[setup.launch.parameters.size()]];
-    const bool is_struct = spec.starts_with('{') && spec.ends_with('}');
-    Bytes bytes;
-    try {
-      for (std::string_view field : is_struct
-                                        ? support::words_of(std::string_view(spec).substr(1, spec.size() - 2), ';')
-                                        : std::vector<std::string_view>{spec}) {
-        field = support::trimmed(field);
-        if (is_scalar(field, is_struct ? std::nullopt : std::optional(is_pointer))) {
-          append_scalar(setup, bytes, field);
-        } else {
-          append_buffer(setup, bytes, field, parameter.bytes);
-        }
-      }
-      if (round_up(bytes.size(), is_struct ? parameter.alignment : 1) != parameter.bytes) {
-        throw BadInput(fmt::format("it has {} bytes, but parameter {} has {}.", bytes.size(),
-                                   setup.launch.parameters.size() + 1, parameter.bytes));
-      }
-    } catch (const BadInput& error) {
-      throw BadInput(fmt::format("--arg {}: {}", spec, error.what()));
+void bind_arguments(KernelSetup& setup, const emulator::Program& program, std::span<const KernelParameter> declared,
+                    const std::vector<std::string>& specs) {
+  const auto parameter = [&](std::size_t i) { return &program.variables[program.parameters[i]]; };
+  if (specs.size() != declared.size()) {
+    std::string list;
+    for (std::size_t i = 0; i < declared.size(); ++i) {
+      const KernelParameter& one = declared[i];
+      list += fmt::format("\n  {}: {}", one.name,
+                          one.is_pointer     ? "a pointer" + (one.type.empty() ? "" : " to " + one.type)
+                          : one.type.empty() ? fmt::format("{} bytes", parameter(i)->bytes)
+                                             : one.type);
     }
-    bytes.resize(parameter.bytes);
-    setup.launch.parameters.push_back(std::move(bytes));
+    throw BadInput(fmt::format("the kernel has {} parameters, but {} --arg were given; give one for each, in order.{}",
+                               declared.size(), specs.size(), list));
   }
+  for (std::size_t i = 0; i < specs.size(); ++i) append_argument(setup, specs[i], declared[i].is_pointer, parameter(i));
+}
+
+void check_arguments(const KernelRequest& request) {
+  KernelSetup setup;
+  // Only the kernel tells `n=s32:8` from a buffer of eight, and a pipe can be read only once.
+  std::vector<std::string> undecided;
+  for (const std::string& spec : request.arguments) {
+    const std::string file = spec.substr(std::min(spec.find('@'), spec.size() - 1) + 1);
+    std::error_code ignored;
+    const bool is_of_pipe = file == "-" || std::filesystem::is_other(file, ignored);
+    if (is_of_pipe || (!is_struct(spec) && is_scalar(spec, true) != is_scalar(spec, false))) {
+      undecided.push_back(spec.substr(0, spec.find('=')));
+    } else {
+      append_argument(setup, spec, true, nullptr);
+    }
+  }
+  for (const std::string& expectation : request.expectations) {
+    const std::size_t equals = expectation.find('=');
+    const std::string name = expectation.substr(0, equals);
+    const int buffer = buffer_named(setup.launch.buffers, name);
+    if (equals == std::string::npos || (buffer < 0 && std::ranges::count(undecided, name) == 0))
+      throw BadInput(fmt::format("--expect {} must be NAME=FILE, where an --arg declares NAME.", expectation));
+    const std::string file = expectation.substr(equals + 1);
+    if (std::error_code ignored; file != "-" && !std::filesystem::exists(file, ignored)) support::read_file(file);
+  }
+}
+
+KernelSetup declare_arguments(const std::vector<std::string>& specs) {
+  KernelSetup setup;
+  for (const std::string& spec : specs) {
+    const std::string name = lower_case(spec.substr(0, spec.find('=')));
+    if (is_struct(spec) || !support::contains(spec, "=") || support::contains(spec, ":box="))
+      throw BadInput(fmt::format(
+          "--arg {}: --call takes buffers and scalars that have names; the launcher makes the rest.", spec));
+    append_argument(setup, spec, name != "alpha" && name != "beta" && !support::contains(spec, ":0x"), nullptr);
+  }
+  return setup;
 }
 
 }  // namespace lw::debug

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include <lanewise/debug/check/signature.hpp>
 #include <lanewise/emulator/emulator.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
 
@@ -18,11 +19,13 @@ struct Binding {
   std::size_t buffer = 0;
   std::optional<runtime::TensorMap2d> map;
   bool map_by_pointer = false;
+  int map_rank = 2;  ///< `map` has only the innermost two dimensions.
 };
 
 struct KernelSetup {
   emulator::Launch launch;
   std::vector<Binding> bindings;
+  std::vector<std::vector<int>> shapes;   ///< Of each buffer that `--arg` declares, outermost first.
   std::map<std::string, double> scalars;  ///< Those that have names, which are in lower case here.
   /// For each buffer whose file held numbers that its type does not, those numbers.
   std::map<std::size_t, std::vector<double>> unrounded;
@@ -33,7 +36,14 @@ struct KernelSetup {
 };
 
 /// Fills in the buffers and the parameters. Throws BadInput.
-void bind_arguments(KernelSetup& setup, const emulator::Program& program, const std::vector<std::string>& specs);
+void bind_arguments(KernelSetup& setup, const emulator::Program& program, std::span<const KernelParameter> declared,
+                    const std::vector<std::string>& specs);
+
+/// Throws BadInput for what is wrong with `--arg` and `--expect` whatever the kernel is, before time goes into a build.
+void check_arguments(const KernelRequest& request);
+
+/// The buffers and named scalars of a call, which has no list of parameters to follow. Throws BadInput.
+KernelSetup declare_arguments(const std::vector<std::string>& specs);
 
 inline constexpr const char* buffer_syntax = "NAME=TYPE:ROWSxCOLS[:col][:ld=N][:zero][@FILE]";
 /// What a buffer adds to be passed as a tensor map.
@@ -44,7 +54,8 @@ inline constexpr const char* struct_syntax = "{FIELD;FIELD}";
 /// All of it, in two sentences without the last full stop.
 inline std::string argument_syntax() {
   return std::string("A buffer is ") + buffer_syntax + ", and with " + map_syntax +
-         " a CUtensorMap of it. A scalar is " + scalar_syntax + ", and a struct " + struct_syntax;
+         " a CUtensorMap of it; both may have up to five dimensions, outermost first. A scalar is " + scalar_syntax +
+         ", and a struct " + struct_syntax;
 }
 
 }  // namespace lw::debug

@@ -5,8 +5,11 @@
 #include <regex>
 #include <set>
 
+#include <lanewise/debug/check/headers.hpp>
+#include <lanewise/debug/check/nvcc.hpp>
 #include <lanewise/debug/check/signature.hpp>
 #include <lanewise/debug/check/source_scan.hpp>
+#include <lanewise/emulator/ptx/line_table.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
 #include <lanewise/runtime/compiler/compiler.hpp>
@@ -58,8 +61,10 @@ std::set<int> guarded_archs(std::string_view source) {
   return archs;
 }
 
-/// Kernels often hide newer instructions behind __CUDA_ARCH__, where an older target would compile them away.
-std::vector<Arch> candidate_archs(std::string_view source) {
+}  // namespace
+
+// Kernels often hide newer instructions behind __CUDA_ARCH__, where an older target would compile them away.
+std::vector<Arch> candidate_archs(std::string_view source, Arch usual) {
   std::vector<Arch> archs(std::ranges::find(known_archs, oldest_assumed), known_archs.end());
   // The newest guarded code goes first, but the emulator knows Hopper's better than Blackwell's.
   const std::set<int> guards = guarded_archs(source);
@@ -67,6 +72,12 @@ std::vector<Arch> candidate_archs(std::string_view source) {
   for (const int sm : guards) newest = sm <= 90 || (newest < 90 && !contains(source, "tcgen05")) ? sm : newest;
   if (is_one_of(newest, 86, 87)) archs.insert(archs.begin(), Arch{newest});
   std::ranges::stable_partition(archs, [newest](Arch arch) { return arch.sm >= newest; });
+  std::ranges::stable_partition(archs, [usual](Arch arch) { return arch.sm >= usual.sm; });
+  // CUTLASS hides its instructions in headers, but names the architecture in each atom.
+  for (const int sm : {90, 100, 120}) {
+    if (contains(source, fmt::format("SM{}_", sm)) || contains(source, fmt::format("arch::Sm{}", sm)))
+      std::ranges::stable_partition(archs, [sm](Arch arch) { return arch.sm == sm; });
+  }
   for (const Sign& sign : signs) {
     if (!contains(source, sign.text) || (!sign.always && !contains(source, "__CUDA_ARCH"))) continue;
     const Arch first = first_arch(parse_form(sign.form));
@@ -75,8 +86,6 @@ std::vector<Arch> candidate_archs(std::string_view source) {
   if (!guards.empty() && *guards.begin() <= oldest_assumed.sm) archs.push_back(oldest_assembled);
   return archs;
 }
-
-}  // namespace
 
 bool does_nothing(const emulator::Program& program) {
   const bool stops = program.uses("trap") || program.uses("brkpt") ||
@@ -90,32 +99,35 @@ bool does_nothing(const emulator::Program& program) {
   });
 }
 
-namespace {
-
 bool wants_other_target(const std::vector<runtime::PtxasError>& refusals) {
   return std::ranges::any_of(refusals, [](const runtime::PtxasError& one) {
     return contains(one.message, ".target") || contains(one.message, "sm_");
   });
 }
 
-const char* line_option(bool debug) { return debug ? "-G" : "-lineinfo"; }
+namespace {
 
-/// A kernel template is compiled only if something names it.
+/// A kernel template is compiled only if something names it. The variable then shows which symbol the name means.
 std::string instantiation(const KernelRequest& request) {
-  return contains(request.kernel, "<") ? fmt::format("\nvoid* lanewise_kernel = (void*)&{};\n", request.kernel) : "";
+  return contains(request.kernel, "<")
+             ? fmt::format("\nvoid* lanewise_instance = (void*)&{0};\n__device__ void* {1} = (void*)&{0};\n",
+                           request.kernel, named_kernel)
+             : "";
 }
 
 /// NVRTC is quicker, and has a cache, but it knows neither host code nor host headers.
 bool suits_nvrtc(const KernelRequest& request, std::string_view source) {
   const auto lines = support::split_lines(source);
   return !contains(source, "<<<") && !contains(source, "main") && !contains(source, "cudaLaunch") &&
-         instantiation(request).empty() && std::ranges::none_of(lines, [](std::string_view line) {
+         instantiation(request).empty() && request.nvcc_options.empty() &&
+         flags_of(std::filesystem::absolute(request.file)).from.empty() &&
+         std::ranges::none_of(lines, [](std::string_view line) {
            return contains(line, "include") && contains(line, "<") && !contains(line, "<lanewise/");
          });
 }
 
 std::vector<std::string> options_of(const KernelRequest& request, bool debug) {
-  std::vector<std::string> options{line_option(debug)};
+  std::vector<std::string> options{debug ? "-G" : "-lineinfo"};
   for (const std::string& folder : request.include_folders) options.push_back("-I" + folder);
   for (const std::string& define : request.defines) options.push_back("-D" + define);
   return options;
@@ -154,17 +166,14 @@ void compile(const KernelRequest& request, Build& built, bool debug) {
         throw Unavailable("NVRTC cannot compile this file, and nvcc, which may, is not on PATH:\n" + error.log());
     }
   }
-  std::string preprocessed;
-  built.ptx = runtime::ptx_by_nvcc(*nvcc,
-                                   {.file = built.source_file,
-                                    .target = built.arch,
-                                    .options = {line_option(debug)},
-                                    .include_folders = request.include_folders,
-                                    .defines = request.defines,
-                                    .appendix = instantiation(request),
-                                    .uses_lanewise = contains(built.source, "lanewise/")},
-                                   debug ? nullptr : &preprocessed);
-  built.own_code = detail::without_libraries(preprocessed);
+  Compiled made = compile_by_nvcc(*nvcc, request,
+                                  {.file = built.source_file,
+                                   .arch = built.arch,
+                                   .output = debug ? NvccJob::Output::debug_ptx : NvccJob::Output::ptx,
+                                   .appendix = instantiation(request)});
+  built.ptx = std::move(made.output);
+  built.own_code = std::move(made.own_code);
+  built.notes = std::move(made.notes);
 }
 
 void assemble(Build& built) {
@@ -214,18 +223,21 @@ bool is_compiled_away(const KernelRequest& request, const Build& built) {
 
 }  // namespace
 
+std::string read_source(const std::filesystem::path& file) {
+  const std::string text = support::read_file(file, support::limits::text_bytes);
+  if (text.find('\0') != std::string::npos)
+    throw BadInput(file.string() + " is UTF-16 or binary, which compilers do not read; save it as UTF-8.");
+  return detail::without_comments(source_text(text));
+}
+
 Build build(const KernelRequest& request) {
-  const std::string text = support::read_file(request.file, support::limits::text_bytes);
   if (is_one_of<std::string_view>(request.file.extension().native(), ".ptx", ".PTX"))
-    return build_ptx(request, support::plain_text(text));
-  if (text.find('\0') != std::string::npos) {
-    throw BadInput(request.file.string() + " is UTF-16 or binary, which compilers do not read; save it as UTF-8.");
-  }
-  Build blank{.source = detail::without_comments(source_text(text)),
+    return build_ptx(request, support::plain_text(support::read_file(request.file, support::limits::text_bytes)));
+  Build blank{.source = read_source(request.file),
               .source_file = std::filesystem::absolute(request.file).lexically_normal()};
   std::optional<Build> first;
   std::string first_error;
-  for (const Arch arch : request.arch ? std::vector{*request.arch} : candidate_archs(blank.source)) {
+  for (const Arch arch : request.arch ? std::vector{*request.arch} : candidate_archs(blank.source, oldest_assumed)) {
     blank.arch = arch;
     try {
       Build built = build_source(request, blank);
@@ -233,7 +245,8 @@ Build build(const KernelRequest& request) {
       if (!first) first = std::move(built);
     } catch (const runtime::CompileError& error) {
       if (first_error.empty()) first_error = error.log();
-      // What does not compile even for Hopper is no matter of the target.
+      // A missing header is no matter of the target, nor is what does not compile even for Hopper.
+      if (!first && !missing_header(error.log()).empty()) break;
       if (arch.sm == 90 && !first && !contains(error.log(), "static assertion")) break;
     }
   }
@@ -241,9 +254,27 @@ Build build(const KernelRequest& request) {
   return *first;
 }
 
+std::string kernel_file(std::string_view ptx, const std::string& symbol) {
+  const std::size_t entry = ptx.find(".entry " + symbol + "(");
+  if (entry == std::string_view::npos) return {};
+  const std::size_t place = std::min(ptx.find(".loc\t", entry), ptx.find(".loc ", entry));
+  if (place == std::string_view::npos) return {};
+  const auto number_after = [](std::string_view text) {
+    const auto words = detail::words_in(text.substr(0, 32));
+    return words.size() > 1 ? words[1] : "";
+  };
+  for (std::size_t at = ptx.find(".file"); at != std::string_view::npos; at = ptx.find(".file", at + 1)) {
+    const std::string_view line = ptx.substr(at, ptx.find('\n', at) - at);
+    if (contains(line, "\"") && number_after(line) == number_after(ptx.substr(place)))
+      return emulator::unescaped(support::detail::between(line, "\"", "\""));
+  }
+  return {};
+}
+
 emulator::Program load_kernel(const Build& built, const std::string& ptx, const std::string& symbol) {
   const std::map<int, int> first_lines = detail::asm_first_lines(built.source);
-  emulator::Program program = emulator::load_program(ptx, symbol, built.source_file);
+  emulator::Program program =
+      emulator::load_program(ptx, symbol, built.source_file.empty() ? kernel_file(ptx, symbol) : built.source_file);
   for (emulator::Location& place : program.locations) {
     if (place.file.empty() && first_lines.contains(place.line)) place.line = first_lines.at(place.line);
   }

@@ -12,6 +12,7 @@
 #include <lanewise/emulator/ptx/errors.hpp>
 #include <lanewise/ptx_atoms/copy_sizes.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::debug {
 namespace {
@@ -76,19 +77,28 @@ bool is_unset_variable(const emulator::Fault& fault) {
   return fault.matters && fault.detail == emulator::Fault::Detail::thread_private;
 }
 
-/// The optimiser is free to give an unset variable any value, and so leaves no trace of it.
-std::vector<Ranked> unset_variables(const Build& built, const std::string& symbol, emulator::Launch launch,
-                                    const std::string& file, std::vector<std::string>& notes,
-                                    std::vector<std::string>& caveats) {
-  launch.first_cluster_only = true;
+}  // namespace
+
+std::vector<Ranked> hidden_faults(const emulator::Run& optimised, emulator::Launch launch, const std::string& file,
+                                  const DebugRun& run_unoptimised, KernelReport& said) {
+  if (!optimised.finished || std::ranges::any_of(optimised.faults, is_unset_variable)) return {};
+  const bool has_strayed = std::ranges::count(optimised.faults, FindingKind::out_of_bounds, &emulator::Fault::kind) > 0;
+  std::vector<std::string>& notes = said.covered;
+  std::vector<std::string>& caveats = said.caveats;
+  launch.first_cluster_only = launch.is_trial = true;
   launch.step_limit = std::min(launch.step_limit, debug_step_limit);
   try {
-    if (built.debug_ptx.empty()) throw Unavailable("there is no -G build.");
-    const emulator::Program program = load_kernel(built, built.debug_ptx, symbol);
-    const emulator::Run run = emulator::run(program, std::move(launch));
+    emulator::Program program;
+    const emulator::Run run = run_unoptimised(program, std::move(launch));
     std::vector<BlamedFault> verdicts;
     for (const emulator::Fault& fault : run.faults) {
       if (is_unset_variable(fault)) verdicts.push_back({fault});
+      if (has_strayed || fault.kind != FindingKind::out_of_bounds || fault.buffer < 0 ||
+          !program.code[fault.site].text.starts_with("st."))
+        continue;
+      verdicts.push_back({fault});
+      verdicts.back().fault.message +=
+          " Only the -G build does so: look for an int that overflows, and use a 64-bit index.";
     }
     notes.push_back(fmt::format("Looked for unset variables in a -G build, through {} first block.",
                                 run.finished ? "the" : "part of the"));
@@ -101,12 +111,16 @@ std::vector<Ranked> unset_variables(const Build& built, const std::string& symbo
   }
 }
 
+namespace {
+
 void compare_with_device(const Build& built, const emulator::Program& program, KernelSetup setup,
                          const emulator::Run& run, const std::string& file, KernelReport& report) {
   if (!run.finished) {
     report.covered.emplace_back("Did not run it on the GPU, where it might hang.");
     return;
   }
+  if (std::ranges::any_of(setup.bindings, [](const Binding& one) { return one.map && one.map_rank != 2; }))
+    throw Unavailable("--device takes tensor maps of two dimensions only.");
   for (std::size_t i = 0; i < run.buffers.size(); ++i) setup.launch.buffers[i].grow(run.buffers[i].bytes.size());
   if (!setup.launch.shared_bytes) setup.launch.shared_bytes = run.shared_bytes_used;
   const DeviceRun real = run_in_child(built.ptx, program.functions[program.kernel].name, setup);
@@ -131,13 +145,23 @@ std::vector<std::string> caveats_of(const KernelRequest& request, const Build& b
   return caveats;
 }
 
+}  // namespace
+
 Intent intent_of(const KernelRequest& request, const KernelSetup& setup) {
   const auto scalar = [&](const char* name) {
     const auto found = setup.scalars.find(name);
     return found == setup.scalars.end() ? std::nullopt : std::optional(found->second);
   };
-  return {request.expectations, request.tolerance, scalar("alpha"), scalar("beta")};
+  // A grid that was guessed need not cover the result.
+  return {.expectations = request.expectations,
+          .tolerance = request.tolerance,
+          .alpha = scalar("alpha"),
+          .beta = scalar("beta"),
+          .is_partial = request.arguments.empty() && (!setup.launch.sample.empty() || !request.grid || !request.block),
+          .words = parameter_words(setup.launch.parameters)};
 }
+
+namespace {
 
 /// Expected values may have been computed from the inputs before those were rounded to their buffers' types. Then it
 /// is a run whose shadows start from those numbers that agrees with them.
@@ -156,11 +180,14 @@ std::optional<emulator::Run> run_from_unrounded(const emulator::Program& program
 }  // namespace
 
 KernelReport check_kernel(const KernelRequest& request) {
+  check_arguments(request);
   const Build built = build(request);
-  const std::string file = request.file.string();
+  std::string file = request.file.string();
   emulator::Program program;
   try {
-    program = load_kernel(built, built.ptx, choose_kernel(built.ptx, request.kernel));
+    const std::string symbol = choose_kernel(built.ptx, request.kernel);
+    program = load_kernel(built, built.ptx, symbol);
+    if (const std::string own = kernel_file(built.ptx, symbol); built.source_file.empty() && !own.empty()) file = own;
   } catch (const emulator::UnreadablePtx& error) {
     // ptxas has read what the emulator could not, so the gap is the emulator's.
     if (built.refusals.empty() && built.assembled) throw Unavailable(error.what());
@@ -175,13 +202,14 @@ KernelReport check_kernel(const KernelRequest& request) {
             {"Did not run the kernel, since it does not assemble."}};
   }
   std::vector<std::string> notes;
+  for (const std::string_view note : support::words_of(built.notes, '\n')) notes.emplace_back(note);
   if (!built.assembled) notes.emplace_back("No ptxas here takes this PTX, so its legality was not checked.");
   KernelSetup setup = prepare(request, built, program, notes);
   emulator::Launch launch = setup.launch;
   if (request.dump_line != 0) launch.dump_line = line_with_code(program, request.dump_line);
-  const Intent intent = intent_of(request, setup);
   emulator::Run run = emulator::run(program, launch);
   guess_again(request, built, program, setup, launch, run, notes);
+  const Intent intent = intent_of(request, setup);
   if (auto better = run_from_unrounded(program, setup, std::move(launch), run, intent)) {
     run = std::move(*better);
     notes.emplace_back("Allowed for the rounding of the input files to their buffers' types.");
@@ -192,15 +220,21 @@ KernelReport check_kernel(const KernelRequest& request) {
   }
   if (request.dump_line != 0 && run.dumps.empty())
     notes.push_back(fmt::format("Line {} never ran, or touched no data.", request.dump_line));
-  std::vector<std::string> caveats = caveats_of(request, built, program, setup, run);
-  std::vector<Ranked> unset;
-  const bool found_unset = std::ranges::any_of(run.faults, is_unset_variable);
-  if (request.debug_build && !built.source_file.empty() && run.finished && !found_unset) {
-    unset = unset_variables(built, program.functions[program.kernel].name, setup.launch, file, notes, caveats);
-  }
-  KernelReport report = make_report(program, run, file, intent, std::move(unset));
-  report.caveats.insert(report.caveats.end(), caveats.begin(), caveats.end());
-  report.covered.insert(report.covered.end(), notes.begin(), notes.end());
+  KernelReport said{.covered = std::move(notes), .caveats = caveats_of(request, built, program, setup, run)};
+  const auto run_unoptimised = [&](emulator::Program& loaded, emulator::Launch how) {
+    if (built.debug_ptx.empty()) throw Unavailable("there is no -G build.");
+    loaded = load_kernel(built, built.debug_ptx, twin_in(built.debug_ptx, program.functions[program.kernel].name));
+    return emulator::run(loaded, std::move(how));
+  };
+  std::vector<Ranked> hidden;
+  if (request.debug_build && !built.source_file.empty())
+    hidden = hidden_faults(run, setup.launch, file, run_unoptimised, said);
+  KernelReport report = make_report(program, run, file, intent, std::move(hidden));
+  if (!report.judged && run.finished && report.limit.empty())
+    report.covered.emplace_back(
+        "To have them judged, declare the buffers with --arg, and name them A, B and D or give --expect.");
+  report.caveats.insert(report.caveats.end(), said.caveats.begin(), said.caveats.end());
+  report.covered.insert(report.covered.end(), said.covered.begin(), said.covered.end());
   if (request.on_device) compare_with_device(built, program, setup, run, file, report);
   return report;
 }

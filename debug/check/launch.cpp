@@ -89,6 +89,7 @@ class Guess {
     if (!launches.empty()) written_ = source_ = sized != launches.end() ? *sized : launches[0];
     setup.launch.arch = built.arch;
     setup.launch.step_limit = request.step_limit;
+    setup.launch.sm_count = request.sms.value_or(setup.launch.sm_count);
     setup.launch.wording = {.step_limit = "--steps",
                             .buffer_size = "an --arg",
                             .buffer_contents = "@FILE",
@@ -96,7 +97,7 @@ class Guess {
     if (request.arguments.empty()) {
       infer_arguments();
     } else {
-      bind_arguments(setup, program, request.arguments);
+      bind_arguments(setup, program, parameters_, request.arguments);
       follow_arguments();
     }
     choose_sizes();

@@ -22,6 +22,10 @@ support::Json to_json(const KernelReport& report) {
   json["wrong_values"] = report.wrong_values;
   json["finished"] = report.finished;
   json["judged"] = report.judged;
+  json["products"] = support::Json::array();
+  for (const Product& product : report.products) {
+    if (report.doubts.empty()) json["products"].push_back(to_text(product));
+  }
   json["caveats"] = report.caveats;
   json["limit"] = report.limit.empty() ? support::Json() : support::Json(report.limit);
   json["worst_errors"] = support::Json::array();
@@ -91,7 +95,9 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
                       .judged = !judgement.worst_errors.empty() && judgement.limit.empty(),
                       .worst_errors = judgement.worst_errors,
                       .caveats = judgement.caveats,
-                      .limit = judgement.limit};
+                      .limit = judgement.limit,
+                      .products = judgement.products};
+  for (const Ranked& doubt : findings_of(program, run, judgement.doubts, file)) report.doubts.push_back(doubt.finding);
   for (const auto& [rank, finding] : ranked) {
     const FindingKind kind = finding.kind;
     const bool repeats = std::ranges::any_of(report.findings, [&, &one = finding](const Finding& earlier) {

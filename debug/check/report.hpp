@@ -25,6 +25,8 @@ struct KernelReport {
   std::vector<WorstError> worst_errors;  ///< One for each buffer that was compared.
   std::vector<std::string> caveats;      ///< What was skipped, sampled or assumed, in a few words each.
   std::string limit;                     ///< The limit of ours that cut the check short, as a sentence.
+  std::vector<Product> products;         ///< Only their shapes and addresses outlive the run.
+  std::vector<Finding> doubts;           ///< As in `Judgement`.
 };
 
 support::Json to_json(const KernelReport& report);

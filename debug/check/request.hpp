@@ -19,7 +19,9 @@ struct KernelRequest {
   std::vector<std::string> arguments;  ///< One for each parameter, as `--arg` spells them, or none.
   std::vector<std::string> include_folders;
   std::vector<std::string> defines;
+  std::vector<std::string> nvcc_options;
   std::vector<std::string> expectations;  ///< NAME=FILE.
+  std::optional<int> sms;
   Tolerance tolerance;
   std::int64_t step_limit = emulator::default_step_limit;
   int dump_line = 0;

@@ -7,6 +7,7 @@
 #include <lanewise/emulator/ptx/program.hpp>
 #include <lanewise/emulator/ptx/symbols.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
+#include <lanewise/support/text.hpp>
 
 namespace lw::debug {
 namespace {
@@ -52,10 +53,18 @@ std::string readable_name(const std::string& symbol) {
   return name.substr(0, parameters_at(name));
 }
 
+std::string twin_in(const std::string& ptx, const std::string& symbol) {
+  const std::vector<std::string> symbols = emulator::kernel_names(ptx);
+  const auto twin = std::ranges::find(symbols, full_name(symbol), full_name);
+  return twin == symbols.end() ? symbol : *twin;
+}
+
 std::string choose_kernel(const std::string& ptx, const std::string& wanted) {
   const std::vector<std::string> symbols = emulator::kernel_names(ptx);
   if (symbols.empty())
     throw BadInput("there is no kernel in this file. For a template, name an instance, as in --kernel 'gemm<64, 32>'.");
+  const std::string_view named = support::detail::between(ptx, fmt::format("{} = ", named_kernel), ";");
+  if (const auto found = std::ranges::find(symbols, named); found != symbols.end()) return *found;
   const auto squeezed = [](std::string text) {
     std::erase(text, ' ');
     return text;
@@ -86,6 +95,10 @@ std::string type_in(std::string_view declaration) {
   constexpr std::pair<std::string_view, const char*> known[] = {{"half", "f16"},
                                                                 {"__half", "f16"},
                                                                 {"half2", "f16"},
+                                                                {"half_t", "f16"},
+                                                                {"bfloat16_t", "bf16"},
+                                                                {"float_e4m3_t", "e4m3"},
+                                                                {"float_e5m2_t", "e5m2"},
                                                                 {"__half2", "f16"},
                                                                 {"__nv_bfloat16", "bf16"},
                                                                 {"nv_bfloat16", "bf16"},
@@ -109,7 +122,11 @@ std::string type_in(std::string_view declaration) {
                                                                 {"uint16_t", "u16"},
                                                                 {"int8_t", "s8"},
                                                                 {"uint8_t", "u8"}};
-  for (const std::string_view word : words_in(declaration.substr(0, declaration.find('<')))) {
+  // The stand-ins for PyTorch's narrow floats name CUDA's own in their template argument.
+  if (declaration.find("NarrowFloat<") == std::string_view::npos)
+    declaration = declaration.substr(0, declaration.find('<'));
+  if (support::contains(declaration, "signed char")) return support::contains(declaration, "unsigned") ? "u8" : "s8";
+  for (const std::string_view word : words_in(declaration)) {
     for (const auto& [spelling, type] : known) {
       if (word == spelling) return type;
     }

@@ -21,7 +21,13 @@ std::string bare_name(const std::string& symbol);
 /// "ns::gemm<16, float>", from its symbol.
 std::string readable_name(const std::string& symbol);
 
+/// A variable that, if the PTX has it, points to the kernel that is wanted.
+inline constexpr std::string_view named_kernel = "lanewise_kernel";
+
 /// The symbol of the one kernel that `wanted` names. Throws BadInput with the choices.
 std::string choose_kernel(const std::string& ptx, const std::string& wanted);
+
+/// The same kernel's symbol in another build, where an anonymous namespace has another name.
+std::string twin_in(const std::string& ptx, const std::string& symbol);
 
 }  // namespace lw::debug

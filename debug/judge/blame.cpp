@@ -28,7 +28,7 @@ Blame::Arrangement Blame::arrangement(const TracedTerm& term, int side) {
     const int line = operand == 0 ? i / width % height : i % width;
     const int k = operand == 0 ? i % width : i / width % height;
     TracedTerm one;
-    one.factor[side] = p_.element(multiply.factors[operand][i], k);
+    one.factor[side] = p_.element(multiply.factors[operand][i], k, side);
     if (!one.factor[side]) continue;
     known->second.is_grid &= agrees({0, matrix, line}, line_of(one, side)) && agrees({1, matrix, k}, k_of(one, side));
     known->second.lines_in_order &= agrees({2, matrix, 0}, line_of(one, side) - line);
@@ -62,7 +62,7 @@ void Blame::add_wrong(const Sum& sum, const TracedTerm& witness, int row, int co
     const bool of_a = moved[0] != moved[1] ? moved[0] : k_suspicion(sum, witness, 0) > k_suspicion(sum, witness, 1);
     mapping_[of_a ? 0 : 1].add(row, col, witness);
   } else {
-    const Element own_c{p_.c, line_of(witness, 0), line_of(witness, 1)};
+    const Element own_c = p_.addend_of(line_of(witness, 0), line_of(witness, 1));
     displaced_.push_back({row, col, witness, std::ranges::find(sum.addends, own_c) != sum.addends.end()});
   }
 }
@@ -70,16 +70,18 @@ void Blame::add_wrong(const Sum& sum, const TracedTerm& witness, int row, int co
 /// A whole dot product in the wrong place is the store's fault, unless an operand's lines are out of order, or the
 /// same product was computed twice.
 void Blame::settle_displaced() {
+  if (displaced_.empty()) return;
+  std::map<std::pair<int, int>, emulator::Origin> found(right_.begin(), right_.end());
   const auto overruns = [&](int buffer) {
     return std::ranges::any_of(p_.run.faults, [&](const emulator::Fault& one) {
-      return one.kind == FindingKind::out_of_bounds && one.buffer == buffer;
+      return one.kind == FindingKind::out_of_bounds && one.buffer == p_.holder(buffer);
     });
   };
   const bool overrun[] = {overruns(p_.a), overruns(p_.b)};
   for (const auto& [row, col, term, with_own_c] : displaced_) {
     const int side = line_of(term, 0) != row ? 0 : 1;
     const bool one_side = side == 1 || line_of(term, 1) == col;
-    const emulator::Origin twin = right_.try_emplace({line_of(term, 0), line_of(term, 1)}, term.node).first->second;
+    const emulator::Origin twin = found.try_emplace({line_of(term, 0), line_of(term, 1)}, term.node).first->second;
     const bool recomputed = twin != term.node;
     const bool of_operand =
         !with_own_c && one_side && (recomputed || overrun[side] || !arrangement(term, side).lines_in_order);
@@ -100,14 +102,19 @@ namespace lw::debug {
 
 // What can be said of the stored results without knowing which products they should hold.
 
-void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement) {
-  for (int index = 0; index < std::ssize(run.buffers); ++index) {
-    const emulator::Buffer& buffer = run.buffers[index];
-    for (std::size_t at = 0; at < run.stores[index].sites.size() * 8 / buffer.type.bits; ++at) {
-      const Site site = store_site(run, index, at);
-      if (site == emulator::no_site) continue;
+namespace {
+
+std::optional<BlamedFault> wrong_store(const emulator::Program& program, const emulator::Run& run, int index) {
+  const Matrix buffer = Matrix::whole(run, index);
+  const int width = buffer.type.bits;
+  for (const auto [start, end] : run.stores[index].ranges) {
+    for (std::size_t at = ceil_div<std::size_t>(start * 8, width); at < end * 8 / width; ++at) {
+      const Site site = buffer.store_site(run, at);
       const Element element = buffer.element(index, at);
-      const emulator::ValueReading reading = stored_value(run, index, at);
+      const emulator::ValueReading reading =
+          width < 8 ? emulator::ValueReading{}
+                    : run.provenance.read(buffer.stored_origins(run, at), width / 8, buffer.get(at),
+                                          run.provenance.buffer_type(index));
       const bool in_padding = buffer.is_padding(element);
       if (!in_padding && reading.mistaken == Type::none) continue;
       const std::string place = element_text(run.buffers, element, element);
@@ -122,9 +129,17 @@ void judge_stores(const emulator::Program& program, const emulator::Run& run, Ju
             "{} is {}, but line {} stores the bits of {} there. Convert the value first, or change the buffer's type.",
             place, buffer.type.name, program.line(site), name(reading.mistaken));
       }
-      judgement.verdicts.push_back({fault});
-      break;
+      return BlamedFault{fault};
     }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement) {
+  for (int index = 0; index < std::ssize(run.buffers); ++index) {
+    if (auto verdict = wrong_store(program, run, index)) judgement.verdicts.push_back(std::move(*verdict));
   }
 }
 

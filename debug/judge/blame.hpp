@@ -31,8 +31,8 @@ class Blame {
  public:
   explicit Blame(DeclaredProduct& product) : p_(product) {}
 
-  /// `sum` has terms, and each belongs in D[row][col].
-  void add_right(const Sum& sum, int row, int col) { right_[{row, col}] = sum.terms.back().node; }
+  /// Each term of D[row][col] belongs there, and `first` holds its first ones.
+  void add_right(emulator::Origin first, int row, int col) { right_.push_back({{row, col}, first}); }
   /// `witness` is a term of `sum` that does not belong in D[row][col].
   void add_wrong(const Sum& sum, const TracedTerm& witness, int row, int col);
   /// On the buffer that most of the wrong elements point to. Call it once, after the last element.
@@ -60,7 +60,7 @@ class Blame {
   DeclaredProduct& p_;
   int depth_ = p_.buffer(p_.a).cols;
   std::map<std::pair<int, int>, Arrangement> arrangements_;
-  std::map<std::pair<int, int>, emulator::Origin> right_;  ///< The first term of each dot product that was found.
+  std::vector<std::pair<std::pair<int, int>, emulator::Origin>> right_;
   std::vector<Displaced> displaced_;
   BlameTally mapping_[3];  ///< A, B and D.
 };

@@ -46,10 +46,10 @@ __int128_t integer_in(const emulator::ElementType& type, std::uint64_t bits) {
 
 }  // namespace
 
-NumberComparison::NumberComparison(const emulator::Run& run, int buffer, Expected expected, const Tolerance& tolerance)
+NumberComparison::NumberComparison(const emulator::Run& run, const Matrix& matrix, Expected expected,
+                                   const Tolerance& tolerance)
     : run_(run),
-      index_(buffer),
-      buffer_(run.buffers[buffer]),
+      buffer_(matrix),
       type_(buffer_.type.format == Type::tf32 ? Type::f32 : buffer_.type.format),
       expected_(std::move(expected)),
       tolerance_(tolerance),
@@ -70,8 +70,9 @@ NumberComparison::NumberComparison(const emulator::Run& run, int buffer, Expecte
     loose_count_ += one.is_loose && one.outcome == Outcome::right && !tolerance_.is_given() ? 1 : 0;
     if (badness(one, at) > badness(worst, worst_at)) std::tie(worst, worst_at) = std::pair(one, at);
   }
-  const Element element = buffer_.element(index_, index_of(worst_at));
-  worst_ = {element_text(run.buffers, element, element), expected_.values[worst_at], worst.error, worst.allowed};
+  if (outcomes_.empty()) return;
+  const Element element = buffer_.element(0, index_of(worst_at));
+  worst_ = {buffer_.text(element, element), expected_.values[worst_at], worst.error, worst.allowed};
   if (tolerance_.is_given()) {
     worst_.allowed_by = tolerance_.name();
   } else if (worst.allowed > 0) {
@@ -87,15 +88,8 @@ std::size_t NumberComparison::count(Outcome outcome) const { return std::ranges:
 std::size_t NumberComparison::wrong_count() const { return count(Outcome::wrong) + count(Outcome::swamped); }
 
 std::size_t NumberComparison::index_of(std::size_t at) const {
-  return buffer_.index(static_cast<int>(at / buffer_.cols), static_cast<int>(at % buffer_.cols));
-}
-
-Shadow NumberComparison::shadow(std::size_t at) const {
-  const std::size_t index = index_of(at);
-  if (run_.stores[index_].origins.empty() || buffer_.type.bits < 8) return {value(at)};
-  const int size = buffer_.type.bits / 8;
-  return run_.provenance.shadow(&run_.stores[index_].origins[index * size], size, buffer_.get(index), type_,
-                                stored_value(run_, index_, index).value);
+  const std::size_t place = expected_.places[at];
+  return buffer_.index(static_cast<int>(place / buffer_.cols), static_cast<int>(place % buffer_.cols));
 }
 
 double NumberComparison::file_error(double want) const {
@@ -196,9 +190,9 @@ NumberComparison::Measure NumberComparison::measure_integer(std::size_t at, std:
       static_cast<double>(integer_in(buffer_.type, bits) - integer_in(buffer_.type, expected_.integers[from])));
   if (error == 0) return {};
   // A float that lies on the boundary between two integers may be converted to either.
-  const auto& origins = run_.stores[index_].origins;
-  const emulator::Origin first =
-      origins.empty() ? emulator::origin::plain : origins[index_of(at) * buffer_.type.bits / 8];
+  const emulator::Origin first = run_.stores[buffer_.holder].origins.empty()
+                                     ? emulator::origin::plain
+                                     : *buffer_.stored_origins(run_, index_of(at));
   if (error == 1 && run_.provenance.carries_float(first)) {
     const auto [source, own] = run_.provenance.carried(first);
     const double reach = own.slack + std::abs(source - own.exact);
@@ -268,7 +262,14 @@ Comparison NumberComparison::picture(int row, int col) const {
   for (int r = row; r < std::min(row + 4, buffer_.rows); ++r) {
     comparison.row_names.push_back(fmt::format("row {}", r));
     for (int c = left; c < right; ++c) {
-      const std::size_t at = std::size_t{1} * r * buffer_.cols + c;
+      const auto found = std::ranges::equal_range(expected_.places, std::size_t{1} * r * buffer_.cols + c);
+      if (found.empty()) {
+        comparison.got.emplace_back();
+        comparison.expected.emplace_back();
+        comparison.wrong.push_back(false);
+        continue;
+      }
+      const std::size_t at = found.begin() - expected_.places.begin();
       comparison.got.push_back(are_integers ? fmt::format("{}", integer_in(buffer_.type, buffer_.get(index_of(at))))
                                             : fmt::format("{:.6g}", value(at)));
       comparison.expected.push_back(are_integers ? fmt::format("{}", integer_in(buffer_.type, expected_.integers[at]))
@@ -320,27 +321,24 @@ std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const arr
   return elements;
 }
 
-std::vector<double> values_of(const emulator::Buffer& buffer) {
-  std::vector<double> values(std::size_t{1} * buffer.rows * buffer.cols);
-  for (int i = 0; i < std::ssize(values); ++i) values[i] = buffer.value(i / buffer.cols, i % buffer.cols);
-  return values;
-}
-
 namespace {
 
 // A buffer against the numbers in an `--expect` file.
 
-Expected read_expected(const emulator::Buffer& buffer, const std::string& file) {
+Expected read_expected(const emulator::Run& run, const Matrix& buffer, const std::string& file, bool is_partial) {
   const arrays::ArrayFile read = read_for(buffer, file);
   const arrays::Array& array = read.array;
-  std::vector<std::uint64_t> elements = elements_of(buffer, array, file);
+  const std::vector<std::uint64_t> elements = elements_of(buffer, array, file);
   Expected expected{.is_from_file = true};
   const bool are_patterns = arrays::holds_bit_patterns(array, buffer.type.format);
-  for (std::size_t i = 0; i < elements.size(); ++i)
+  for (std::size_t i = 0; i < elements.size(); ++i) {
+    const std::size_t index = buffer.index(static_cast<int>(i / buffer.cols), static_cast<int>(i % buffer.cols));
+    if (is_partial && buffer.store_site(run, index) == emulator::no_site) continue;
+    expected.places.push_back(i);
     expected.values.push_back(are_patterns ? buffer.type.decode(elements[i]) : array.value(i));
-  if (!is_float(buffer.type.format)) {
-    expected.integers = std::move(elements);
-  } else if (array.kind == arrays::Array::Kind::floating) {
+    if (!is_float(buffer.type.format)) expected.integers.push_back(elements[i]);
+  }
+  if (is_float(buffer.type.format) && array.kind == arrays::Array::Kind::floating) {
     expected.file_type = array.float_type();
     if (read.printed) expected.printed = arrays::printed_precision(expected.values);
   }
@@ -351,16 +349,18 @@ Expected read_expected(const emulator::Buffer& buffer, const std::string& file) 
 
 void judge_expectation(const emulator::Run& run, int index, const std::string& file, const Intent& intent,
                        Judgement& judgement) {
-  const emulator::Buffer& buffer = run.buffers[index];
-  const NumberComparison numbers(run, index, read_expected(buffer, file), intent.tolerance);
-  judgement.add(numbers, fmt::format("Compared {} with {}.", buffer.name, file));
+  const Matrix buffer = Matrix::whole(run, index);
+  const NumberComparison numbers(run, buffer, read_expected(run, buffer, file, intent.is_partial), intent.tolerance);
+  if (numbers.expected().values.empty()) return;
+  judgement.add(numbers);
+  judgement.covered.push_back(fmt::format("Compared {} with {}. {}", buffer.name, file, to_text(numbers.worst())));
   if (numbers.wrong_count() == 0) return;
 
   int first = 0;
   while (!numbers.is_wrong(first)) ++first;
-  const int row = first / buffer.cols;
-  const int col = first % buffer.cols;
-  BlamedFault verdict{{.site = store_site(run, index, buffer.index(row, col)), .buffer = index},
+  const auto row = static_cast<int>(numbers.expected().places[first] / buffer.cols);
+  const auto col = static_cast<int>(numbers.expected().places[first] % buffer.cols);
+  BlamedFault verdict{{.site = buffer.store_site(run, buffer.index(row, col)), .buffer = index},
                       numbers.picture(row, col)};
   verdict.fault.message =
       fmt::format("{}[{}][{}] {}{}. {} of {} elements differ.", buffer.name, row, col,

@@ -8,13 +8,13 @@
 #include <lanewise/arrays/array.hpp>
 #include <lanewise/debug/findings/accuracy.hpp>
 #include <lanewise/debug/findings/findings.hpp>
-#include <lanewise/emulator/buffer.hpp>
-#include <lanewise/emulator/emulator.hpp>
+#include <lanewise/debug/judge/product.hpp>
 
 namespace lw::debug {
 
 /// What a buffer should hold, row-major, and how well that is known.
 struct Expected {
+  std::vector<std::size_t> places;  ///< The element that each value is for, as row x columns + column, in order.
   std::vector<double> values;
   std::vector<std::uint64_t> integers;  ///< For a buffer of integers, the bits, which a double may be too short for.
   bool is_from_file = false;            ///< Another program computed it, with roundings of its own.
@@ -33,7 +33,7 @@ class NumberComparison {
     wrong,
   };
 
-  NumberComparison(const emulator::Run& run, int buffer, Expected expected, const Tolerance& tolerance);
+  NumberComparison(const emulator::Run& run, const Matrix& matrix, Expected expected, const Tolerance& tolerance);
 
   [[nodiscard]] const Expected& expected() const { return expected_; }
   [[nodiscard]] Outcome outcome(std::size_t at) const { return outcomes_[at]; }
@@ -67,7 +67,7 @@ class NumberComparison {
 
   [[nodiscard]] std::size_t index_of(std::size_t at) const;
   [[nodiscard]] double value(std::size_t at) const { return buffer_.type.decode(buffer_.get(index_of(at))); }
-  [[nodiscard]] emulator::Shadow shadow(std::size_t at) const;
+  [[nodiscard]] emulator::Shadow shadow(std::size_t at) const { return buffer_.shadow(run_, index_of(at)); }
   /// Of the buffer's element `at` against the expected one `from`.
   [[nodiscard]] Measure measure(std::size_t at, std::size_t from) const;
   [[nodiscard]] std::pair<double, double> expected_slack(const emulator::Shadow& own, bool is_computed,
@@ -80,8 +80,7 @@ class NumberComparison {
   [[nodiscard]] bool file_fits(Type type) const;
 
   const emulator::Run& run_;
-  int index_;
-  const emulator::Buffer& buffer_;
+  Matrix buffer_;
   Type type_;
   Expected expected_;
   Tolerance tolerance_;
@@ -97,7 +96,5 @@ arrays::ArrayFile read_for(const emulator::Buffer& buffer, const std::string& fi
 /// `array`, which came from `file` and must have the buffer's shape, as bits of the buffer's type.
 std::vector<std::uint64_t> elements_of(const emulator::Buffer& buffer, const arrays::Array& array,
                                        const std::string& file);
-
-std::vector<double> values_of(const emulator::Buffer& buffer);
 
 }  // namespace lw::debug

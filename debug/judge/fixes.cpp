@@ -114,16 +114,17 @@ std::string suggest_fix(const Buffer& buffer, Elements all, char operand, std::s
   if (chunks_moved)
     return "16-byte chunks have traded places within their lines: the tile's writer and its reader must use the same "
            "swizzle and offsets";
+  const bool is_a = all[0].expected.buffer == DeclaredProduct::a;
   const auto same = [&](int Element::* index) {
     return every([&](Element held, Element expected) { return held.*index == expected.*index; });
   };
-  if (operand < 'c' && same(operand_name(buffer) == "a" ? &Element::row : &Element::col)) {
+  if (operand < 'c' && same(is_a ? &Element::row : &Element::col)) {
     return "only k is wrong: A and B must take the same k at each place, so compare how the two are indexed and "
            "advanced along k";
   }
-  if (operand < 'c' && same(operand_name(buffer) == "a" ? &Element::col : &Element::row)) {
+  if (operand < 'c' && same(is_a ? &Element::col : &Element::row)) {
     return fmt::format("k is right and the {} is not: check that index, and which tile's registers are passed",
-                       operand_name(buffer) == "a" ? "row" : "column");
+                       is_a ? "row" : "column");
   }
   return "check the index arithmetic, and the row pitch of any tile on the way, against `lanewise layout`";
 }

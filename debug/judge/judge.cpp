@@ -8,8 +8,9 @@
 #include <lanewise/debug/findings/findings.hpp>
 #include <lanewise/debug/judge/blame.hpp>
 #include <lanewise/debug/judge/expectation.hpp>
+#include <lanewise/debug/judge/inference.hpp>
+#include <lanewise/debug/judge/proof.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
-#include <lanewise/reference/numbers.hpp>
 #include <lanewise/support/text.hpp>
 
 namespace lw::debug {
@@ -29,87 +30,10 @@ std::string k_text(const std::vector<int>& counts, bool (*wanted)(int)) {
   return left_out == 0 ? text : text + ", ...";
 }
 
-/// C as it was before the kernel ran.
-emulator::Buffer initial_c(const DeclaredProduct& p) {
-  emulator::Buffer c = p.buffer(p.c);
-  if (!p.run.stores[p.c].before.empty()) c.bytes = p.run.stores[p.c].before;
-  return c;
-}
-
-/// An integer product wraps around, as the instructions do.
-std::vector<std::uint64_t> integer_product(const DeclaredProduct& p) {
-  const auto whole = [](const emulator::Buffer& of, int row, int col) -> std::uint64_t {
-    const std::uint64_t bits = of.get(of.index(row, col));
-    return of.type.is_signed ? reference::sign_extended(bits, of.type.bits) : bits;
-  };
-  const auto factor = [](std::optional<double> scale) {
-    return static_cast<std::uint64_t>(std::llround(scale.value_or(1)));
-  };
-  const emulator::Buffer& d = p.buffer(p.d);
-  const emulator::Buffer c = p.c < 0 ? emulator::Buffer{} : initial_c(p);
-  std::vector<std::uint64_t> sums;
-  for (int at = 0; at < d.rows * d.cols; ++at) {
-    std::uint64_t sum = 0;
-    for (int k = 0; k < p.buffer(p.a).cols; ++k)
-      sum += whole(p.buffer(p.a), at / d.cols, k) * whole(p.buffer(p.b), k, at % d.cols);
-    sum = factor(p.alpha) * sum + (p.c < 0 ? 0 : factor(p.beta) * whole(c, at / d.cols, at % d.cols));
-    sums.push_back(sum & reference::low_bits(d.type.bits));
-  }
-  return sums;
-}
-
-/// Where the sum is beyond D's range and the kernel saturates, the bound is as right as the wrapped value.
-void allow_saturation(const emulator::Buffer& d, Expected& expected) {
-  const std::uint64_t most = reference::low_bits(d.type.bits - (d.type.is_signed ? 1 : 0));
-  const std::uint64_t least = d.type.is_signed ? most + 1 : 0;
-  for (int at = 0; at < d.rows * d.cols; ++at) {
-    const std::uint64_t got = d.get(d.index(at / d.cols, at % d.cols));
-    const double want = expected.values[at];
-    if ((got == most && want > d.type.decode(most)) || (got == least && want < d.type.decode(least)))
-      expected.integers[at] = got;
-  }
-}
-
-Expected expected_product(const DeclaredProduct& p) {
-  const emulator::Buffer& d = p.buffer(p.d);
-  const std::vector<double> a = values_of(p.buffer(p.a));
-  const std::vector<double> b = values_of(p.buffer(p.b));
-  const std::vector<double> c = p.c < 0 ? std::vector<double>() : values_of(initial_c(p));
-  const std::size_t depth = p.buffer(p.a).cols;
-  const std::size_t cols = d.cols;
-  const double alpha = p.alpha.value_or(1);
-  const double beta = p.beta.value_or(1);
-  Expected expected{.values = std::vector<double>(d.rows * cols)};
-  std::vector<double> squares(expected.values.size());
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    const std::size_t first = i / depth * cols;
-    const double* line = &b[i % depth * cols];
-    for (std::size_t col = 0; col < cols; ++col) {
-      const double term = a[i] * line[col];
-      expected.values[first + col] += term;
-      squares[first + col] += term * term;
-    }
-  }
-  for (std::size_t at = 0; at < squares.size(); ++at) {
-    double& sum = expected.values[at];
-    const double added = c.empty() ? 0 : beta * c[at];
-    const double size = std::abs(alpha) * std::sqrt(squares[at] + sum * sum) + std::abs(added);
-    expected.sum_errors.push_back(emulator::slack_share(d.type.format) * std::sqrt(depth) * size);
-    sum = alpha * sum + added;
-  }
-  const auto holds_integers = [&](int buffer) { return buffer < 0 || !is_float(p.buffer(buffer).type.format); };
-  if (std::ranges::all_of(std::array{p.a, p.b, p.c, p.d}, holds_integers) && alpha == std::trunc(alpha) &&
-      beta == std::trunc(beta)) {
-    expected.integers = integer_product(p);
-    allow_saturation(d, expected);
-  }
-  return expected;
-}
-
-std::string formula_of(const DeclaredProduct& p) {
+std::string formula_of(const Product& p) {
   const auto times = [](std::optional<double> scale) { return scale ? fmt::format("{:.7g} x ", *scale) : ""; };
-  return fmt::format("{} = {}{} x {}{}", p.buffer(p.d).name, times(p.alpha), p.buffer(p.a).name, p.buffer(p.b).name,
-                     p.c < 0 ? "" : fmt::format(" + {}{}", times(p.beta), p.buffer(p.c).name));
+  return fmt::format("{} = {}{} x {}{}", p.d.name, times(p.alpha), p.a.name, p.b.name,
+                     p.c ? fmt::format(" + {}{}", times(p.beta), p.c->name) : "");
 }
 
 class Judge {
@@ -118,15 +42,18 @@ class Judge {
       : p_(product),
         d_(p_.buffer(p_.d)),
         depth_(p_.buffer(p_.a).cols),
-        a_(values_of(p_.buffer(p_.a))),
-        numbers_(p_.run, p_.d, expected_product(p_), tolerance) {
-    for (int row = 0; row < d_.rows; ++row) {
-      for (int col = 0; col < d_.cols; ++col) judge_element(row, col);
-    }
+        numbers_(std::in_place, p_.run, d_, expected_product(p_, p_.places()), tolerance) {
+    const std::vector<std::size_t> places = numbers_->expected().places;
+    for (; at_ < places.size(); ++at_)
+      judge_element(static_cast<int>(places[at_] / d_.cols), static_cast<int>(places[at_] % d_.cols));
+    if (left_out_.empty()) return;
+    std::vector<std::size_t> rest;
+    std::ranges::set_difference(places, left_out_, std::back_inserter(rest));
+    numbers_.emplace(p_.run, d_, expected_product(p_, std::move(rest)), tolerance);
   }
 
   void report(Judgement& judgement) {
-    const int size = d_.rows * d_.cols;
+    const std::size_t size = numbers_->expected().places.size();
     if (const auto verdict = blame_.verdict()) judgement.verdicts.push_back(*verdict);
     if (wrong_c_.count > 0)
       judgement.verdicts.push_back(explain_mapping(p_, p_.c, wrong_c_.row, wrong_c_.col, wrong_c_.term));
@@ -136,46 +63,58 @@ class Judge {
       const Site store = p_.stored_at(tally->row, tally->col);
       emulator::Fault fault{.site = tally->term.site != emulator::no_site ? tally->term.site : store,
                             .related = {store},
-                            .buffer = buffer};
-      if (!p_.run.stores[p_.d].sites.empty() && fault.site == emulator::no_site)
-        fault.site = p_.run.stores[p_.d].sites.least();
+                            .buffer = buffer < 0 ? -1 : p_.holder(buffer)};
+      if (fault.site == emulator::no_site) fault.site = p_.run.stores[p_.holder(p_.d)].sites.least();
       fault.message = fmt::format("{} {} ({} of {}'s {} elements.)", p_.text({p_.d, tally->row, tally->col}),
                                   tally->detail, tally->count, d_.name, size);
-      judgement.verdicts.push_back({fault, numbers_.picture(tally->row, tally->col)});
+      judgement.verdicts.push_back({fault, numbers_->picture(tally->row, tally->col)});
     }
-    if (by_value_ == 0) {
-      return judgement.add(
-          numbers_, fmt::format("Judged all {} elements against {}, by which products reach each, and by value.", size,
-                                formula_of(p_)));
-    }
-    judgement.add(numbers_,
-                  fmt::format("Judged {}, but {} of its {} elements by value alone, for these inputs: they pass "
-                              "through arithmetic that is not followed.",
-                              formula_of(p_), by_value_, size));
-    judgement.caveats.push_back(fmt::format("judged {} of {} elements by value alone", by_value_, size));
+    if (size > 0) judgement.add(*numbers_);
+    judgement.elements += size;
+    judgement.by_value += by_value_;
+    judgement.left_out += left_out_.size();
   }
 
  private:
+  void leave_out(int row, int col) { left_out_.push_back(std::size_t{1} * row * d_.cols + col); }
+
+  /// Whether blocks or steps that did not run would have added to an element.
+  [[nodiscard]] bool may_be_unfinished(int row, int col) const {
+    const Site store = p_.stored_at(row, col);
+    return p_.is_partial &&
+           ((p_.run.abandoned > 0 && !p_.run.loads[p_.holder(p_.d)].empty()) || starts_with(store, "atom") ||
+            starts_with(store, "red") || starts_with(store, "cp.reduce"));
+  }
+
   void judge_value(int row, int col, bool proven) {
-    const std::size_t at = std::size_t{1} * row * d_.cols + col;
-    if (!numbers_.is_wrong(at) || !unequal_.add(row, col)) return;
+    const std::size_t at = at_;
+    if (!numbers_->is_wrong(at) || !unequal_.add(row, col)) return;
     const char* advice =
         p_.alpha || p_.beta ? "Check where alpha and beta are applied, and look for a stray factor, sign or constant."
         : proven            ? "The right products reach it; look for a wrong sign extension or a saturation."
                  : "It passes through arithmetic other than sums of products; look for a stray factor, sign or "
                    "constant. If a scale is meant, name it, as in --arg alpha=f32:2.";
-    const bool is_swamped = numbers_.outcome(at) == NumberComparison::Outcome::swamped;
+    const bool is_swamped = numbers_->outcome(at) == NumberComparison::Outcome::swamped;
     unequal_.detail =
-        fmt::format("{}. {}", numbers_.difference_text(at), is_swamped ? numbers_.swamping_text(at) : advice);
+        fmt::format("{}. {}", numbers_->difference_text(at), is_swamped ? numbers_->swamping_text(at) : advice);
   }
 
   void judge_element(int row, int col) {
     if (p_.stored_at(row, col) == emulator::no_site) {
       if (unwritten_.add(row, col))
-        unwritten_.detail = "is never stored. Check the store's index and guard, and that --grid and --block cover it.";
+        unwritten_.detail =
+            "is never stored. Check the store's index and guard, and that the grid and the block cover it.";
       return;
     }
+    if (const auto first = prover_.prove(row, col)) {
+      blame_.add_right(*first, row, col);
+      return judge_value(row, col, true);
+    }
     const Sum& sum = p_.sum_at(row, col);
+    // Nothing says that an inferred product holds for results that are masked, clamped or filled in.
+    const bool is_other = p_.is_inferred && !sum.faulty &&
+                          (sum.followed ? sum.terms.empty() && sum.zeroed.empty() : !p_.run.provenance.is_full());
+    if (is_other || (std::ssize(sum.terms) < depth_ && may_be_unfinished(row, col))) return leave_out(row, col);
     if (!sum.followed) {
       ++by_value_;
       if (!sum.faulty) judge_value(row, col, false);
@@ -183,10 +122,10 @@ class Judge {
     }
     const auto wrong = std::ranges::find_if(sum.terms.rbegin(), sum.terms.rend(), [&](const TracedTerm& term) {
       return term.factor[0] != Element{p_.a, row, k_of(term, 1)} ||
-             term.factor[1] != Element{p_.b, k_of(term, 0), col} || k_of(term, 0) >= depth_;
+             term.factor[1] != Element{p_.b, k_of(term, 0), col} || k_of(term, 0) >= depth_ || k_of(term, 0) < 0;
     });
     if (wrong != sum.terms.rend()) return blame_.add_wrong(sum, *wrong, row, col);
-    if (!sum.terms.empty()) blame_.add_right(sum, row, col);
+    if (!sum.terms.empty()) blame_.add_right(sum.terms.back().node, row, col);
     const bool complete = judge_addends(sum, row, col) && !sum.faulty && judge_depth(sum, row, col);
     if (complete) judge_value(row, col, true);
   }
@@ -194,7 +133,7 @@ class Judge {
   bool judge_addends(const Sum& sum, int row, int col) {
     int count = 0;
     for (const Element addend : sum.addends) {
-      if (addend == Element{p_.c, row, col}) {
+      if (addend == p_.addend_of(row, col)) {
         ++count;
       } else if (addend.buffer == p_.c) {
         wrong_c_.add(row, col, sum.terms.empty() ? TracedTerm{} : sum.terms.back());
@@ -216,7 +155,7 @@ class Judge {
     counts_.assign(depth_, 0);
     for (const TracedTerm& term : sum.terms) ++counts_[k_of(term, 0)];
     for (int k = 0; sum.sparse && k < depth_; ++k)
-      counts_[k] += counts_[k] == 0 && a_[std::size_t{1} * row * depth_ + k] == 0 ? 1 : 0;
+      counts_[k] += counts_[k] == 0 && p_.buffer(p_.a).value(row, k) == 0 ? 1 : 0;
     if (std::ranges::all_of(counts_, [](int count) { return count == 1; })) return true;
     if (!incomplete_.add(row, col, sum.terms.empty() ? TracedTerm{} : sum.terms.back())) return false;
     const std::string missing = k_text(counts_, [](int count) { return count == 0; });
@@ -227,7 +166,7 @@ class Judge {
       detail += fmt::format("{}has those for k = {} more than once", missing.empty() ? "" : ", and ", repeated);
     for (const TracedTerm& term : sum.zeroed) {
       const int side = term.factor[0] ? 0 : 1;
-      if (k_of(term, side) >= depth_ || counts_[k_of(term, side)] != 0) continue;
+      if (k_of(term, side) >= depth_ || k_of(term, side) < 0 || counts_[k_of(term, side)] != 0) continue;
       blame_zero(term, side);
       return false;
     }
@@ -243,7 +182,7 @@ class Judge {
   /// `side`'s factor is there, so the fault lies with the load of the other.
   void blame_zero(const TracedTerm& term, int side) {
     incomplete_buffer_ = side == 0 ? p_.b : p_.a;
-    const std::vector<Site>& loads = p_.run.loads[incomplete_buffer_];
+    const std::vector<Site>& loads = p_.run.loads[p_.holder(incomplete_buffer_)];
     Site& site = incomplete_.term.site;
     if (!loads.empty()) site = loads.back();
     incomplete_.detail += fmt::format(
@@ -254,11 +193,13 @@ class Judge {
   }
 
   DeclaredProduct& p_;
-  const emulator::Buffer& d_;
+  const Matrix& d_;
   int depth_;
-  std::vector<double> a_;
-  NumberComparison numbers_;
+  std::optional<NumberComparison> numbers_;
+  std::size_t at_ = 0;  ///< Which of `numbers_` is being judged.
+  std::vector<std::size_t> left_out_;
   std::vector<int> counts_;
+  Prover prover_{p_};
   Blame blame_{p_};
   BlameTally wrong_c_, c_count_, incomplete_, unwritten_, unequal_;
   int incomplete_buffer_ = p_.d;
@@ -285,27 +226,58 @@ bool is_elementwise(DeclaredProduct& p) {
 }
 
 /// Without beta, an output named C may be overwritten or added to. The reading that most elements follow holds for all.
-void settle_in_place(DeclaredProduct& p, const Tolerance& tolerance, Judgement& judgement) {
+void settle_in_place(const emulator::Program& program, const emulator::Run& run, Product& product,
+                     const Tolerance& tolerance, Judgement& judgement) {
+  DeclaredProduct p(program, run, product);
   const auto wrong_with = [&](int c) {
     p.c = c;
-    return NumberComparison(p.run, p.d, expected_product(p), tolerance).wrong_count();
+    return NumberComparison(run, product.d, expected_product(p, p.places()), tolerance).wrong_count();
   };
-  const std::size_t if_overwritten = wrong_with(-1);
-  const std::size_t if_added = wrong_with(p.d);
-  const bool is_added = if_added == if_overwritten ? !p.run.loads[p.d].empty() : if_added < if_overwritten;
-  p.c = is_added ? p.d : -1;
-  if (is_added) judgement.caveats.push_back(fmt::format("assumed that {} is meant to be added to", p.buffer(p.d).name));
+  const bool is_read = !run.loads[product.d.holder].empty();
+  if (is_read && wrong_with(p.d) <= wrong_with(-1)) {
+    judgement.caveats.push_back(fmt::format("assumed that {} is meant to be added to", product.d.name));
+  } else {
+    product.c.reset();
+  }
 }
 
-}  // namespace
+void judge_product(const emulator::Program& program, const emulator::Run& run, const Product& product,
+                   const Tolerance& tolerance, Judgement& judgement) {
+  Judgement own;
+  for (int batch = 0; batch < product.batches && own.verdicts.empty(); ++batch) {
+    DeclaredProduct one(program, run, product.batch(batch));
+    Judge(one, tolerance).report(own);
+  }
+  if (own.worst_errors.empty()) return;
+  const auto share = [](const WorstError& one) { return one.error == 0 ? 0 : one.error / one.allowed; };
+  own.worst_errors = {std::ranges::max(own.worst_errors, {}, share)};
+  const std::size_t all = std::size_t{1} * product.batches * product.d.rows * product.d.cols;
+  const std::string what = product.is_inferred ? "it" : formula_of(product);
+  if (product.is_inferred) own.covered.push_back(fmt::format("Inferred {}.", to_text(product)));
+  own.covered.push_back(
+      own.by_value > 0
+          ? fmt::format("Judged {}, but {} of its {} elements by value alone, for these inputs: they pass through "
+                        "arithmetic that is not followed.",
+                        what, own.by_value, own.elements)
+          : fmt::format("Judged {} {} elements against {}, by which products reach each, and by value.",
+                        own.elements == all ? "all" : fmt::format("{} of the", own.elements), all, what));
+  own.covered.back() += " " + to_text(own.worst_errors[0]);
+  if (own.by_value > 0)
+    own.caveats.push_back(fmt::format("judged {} of {} elements by value alone", own.by_value, own.elements));
+  if (own.left_out > 0) own.caveats.push_back(fmt::format("left out {} elements of {}", own.left_out, product.d.name));
+  judgement.add(own);
+  judgement.products.push_back(product);
+}
 
-bool judge_product(DeclaredProduct& product, const Tolerance& tolerance, Judgement& judgement) {
-  const emulator::Buffer& a = product.buffer(product.a);
-  const emulator::Buffer& b = product.buffer(product.b);
-  const emulator::Buffer& d = product.buffer(product.d);
-  const emulator::Buffer& c = product.buffer(product.c < 0 ? product.d : product.c);
+/// False if the buffers cannot be judged as a product after all.
+bool judge_declared(const emulator::Program& program, const emulator::Run& run, Product product,
+                    const Tolerance& tolerance, Judgement& judgement) {
+  const Matrix& a = product.a;
+  const Matrix& b = product.b;
+  const Matrix& d = product.d;
+  const Matrix& c = product.c ? *product.c : d;
   if (2 * a.cols == b.rows &&
-      std::ranges::any_of(product.run.multiplies, [](const auto& one) { return is_sparse(one.second); })) {
+      std::ranges::any_of(run.multiplies, [](const auto& one) { return is_sparse(one.second); })) {
     judgement.covered.emplace_back("Did not judge D, since A is compressed: give the result with --expect.");
     return false;
   }
@@ -324,20 +296,57 @@ bool judge_product(DeclaredProduct& product, const Tolerance& tolerance, Judgeme
         "KxN:col.",
         a.rows, a.cols, b.rows, b.cols, misfit.name, misfit.rows, misfit.cols));
   }
-  if (may_be_other && is_elementwise(product)) {
+  if (DeclaredProduct traced(program, run, product); may_be_other && is_elementwise(traced)) {
     judgement.covered.push_back(
         fmt::format("{} and {} are combined element by element, so they declare no product.", a.name, b.name));
     return false;
   }
-  if (product.c == product.d && !product.beta) settle_in_place(product, tolerance, judgement);
-  Judge(product, tolerance).report(judgement);
+  if (product.is_in_place() && !product.beta) settle_in_place(program, run, product, tolerance, judgement);
+  judge_product(program, run, product, tolerance, judgement);
   return true;
 }
 
+/// False if no product is certain.
+bool judge_inferred(const emulator::Program& program, const emulator::Run& run, int buffer, const Intent& intent,
+                    Judgement& judgement) {
+  const std::optional<Inference> inferred = infer_product(program, run, buffer, intent);
+  if (!inferred) return false;
+  Judgement own{.caveats = inferred->caveats};
+  own.caveats.emplace_back("inferred the product");
+  judge_product(program, run, inferred->product, intent.tolerance, own);
+  if (own.worst_errors.empty()) return false;
+  for (BlamedFault& verdict : own.verdicts)
+    verdict.fault.message += fmt::format(" The product was inferred: {}.", to_text(inferred->product));
+  if (inferred->is_certain || own.verdicts.empty()) {
+    judgement.add(own);
+    return true;
+  }
+  judgement.doubts.insert(judgement.doubts.end(), own.verdicts.begin(), own.verdicts.end());
+  judgement.products.push_back(inferred->product);
+  judgement.covered.push_back(
+      fmt::format("The nearest product is {}, but the results depart from it so far that they may be meant to.",
+                  to_text(inferred->product)));
+  return false;
+}
+
+}  // namespace
+
 // Which judges a run gets.
 
-void Judgement::add(const NumberComparison& numbers, const std::string& what) {
-  covered.push_back(what + " " + to_text(numbers.worst()));
+void Judgement::add(const Judgement& other) {
+  const auto append = [](auto& to, const auto& from) { to.insert(to.end(), from.begin(), from.end()); };
+  append(verdicts, other.verdicts);
+  append(covered, other.covered);
+  append(worst_errors, other.worst_errors);
+  append(products, other.products);
+  for (const std::string& caveat : other.caveats) {
+    if (std::ranges::count(caveats, caveat) == 0) caveats.push_back(caveat);
+  }
+  wrong_values += other.wrong_values;
+  if (!other.limit.empty()) limit = other.limit;
+}
+
+void Judgement::add(const NumberComparison& numbers) {
   worst_errors.push_back(numbers.worst());
   wrong_values += numbers.wrong_count();
   if (numbers.loose_count() > 0)
@@ -367,13 +376,13 @@ Judgement judge_results(const emulator::Program& program, const emulator::Run& r
     judgement.covered.emplace_back("The kernel did not reach its end, so its results were not judged.");
     return judgement;
   }
-  if (const auto operands = declared_product(run, intent.beta.has_value()); operands && !is_judged[operands->d]) {
-    DeclaredProduct declared(program, run, *operands, intent);
-    is_judged[operands->d] = judge_product(declared, intent.tolerance, judgement);
-  }
+  if (!intent.is_judged) return judgement;
+  if (const auto product = declared_product(run, intent); product && !is_judged[product->d.holder])
+    is_judged[product->d.holder] = judge_declared(program, run, *product, intent.tolerance, judgement);
+  for (int i = 0; i < std::ssize(run.buffers); ++i)
+    is_judged[i] = is_judged[i] || judge_inferred(program, run, i, intent, judgement);
   if (judgement.worst_errors.empty()) {
-    judgement.covered.emplace_back(
-        "Did not judge the results: with --arg, name a matrix product's buffers A, B and C or D; or give --expect.");
+    judgement.covered.emplace_back("Did not judge the results, which are not plainly a product of two matrices.");
     return judgement;
   }
   std::vector<std::string> others;

@@ -20,20 +20,27 @@ struct Judgement {
   std::vector<WorstError> worst_errors;  ///< One for each buffer that was judged.
   std::size_t wrong_values = 0;
   std::string limit;
+  std::vector<Product> products;  ///< Declared or inferred. Their bytes end with the run.
+  /// What is wrong if an uncertain product is meant after all, as the program's own check may show.
+  std::vector<BlamedFault> doubts;
+  // Counts of a product's results.
+  std::size_t elements = 0;
+  std::size_t by_value = 0;
+  std::size_t left_out = 0;
 
-  /// `what` is a sentence that says what was compared.
-  void add(const NumberComparison& numbers, const std::string& what);
+  void add(const NumberComparison& numbers);
+  void add(const Judgement& other);
 };
 
-/// By each of the next three that applies.
+/// Against the expected files, a declared product, or else the products that can be inferred.
 Judgement judge_results(const emulator::Program& program, const emulator::Run& run, const Intent& intent);
 
 /// Values stored as the wrong type, and stores into the padding between lines.
 void judge_stores(const emulator::Program& program, const emulator::Run& run, Judgement& judgement);
-/// False if the buffers cannot be judged as a product after all.
-bool judge_product(DeclaredProduct& product, const Tolerance& tolerance, Judgement& judgement);
 void judge_expectation(const emulator::Run& run, int index, const std::string& file, const Intent& intent,
                        Judgement& judgement);
+
+Expected expected_product(const DeclaredProduct& product, std::vector<std::size_t> places);
 
 /// One element that a kernel uses, beside the one that it should.
 struct Misplaced {

@@ -28,7 +28,7 @@ Misplaced use_of(const DeclaredProduct& p, int buffer, const Sum& sum, const Tra
   if (buffer == p.b) return {b, {p.b, a.col, col}};
   if (buffer == p.d && !is_addend(p, sum, row, col)) return {{p.d, row, col}, {p.d, a.row, b.col}};
   const auto addend = std::ranges::find(sum.addends, p.c, &Element::buffer);
-  return {addend == sum.addends.end() ? Element{} : *addend, {p.c, row, col}};
+  return {addend == sum.addends.end() ? Element{} : *addend, p.addend_of(row, col)};
 }
 
 /// What one instruction held of one buffer, by place in its operand.
@@ -36,9 +36,10 @@ std::map<int, Misplaced> collect(DeclaredProduct& p, int buffer, const TracedTer
   std::map<int, Misplaced> found;
   const emulator::Buffer& d = p.buffer(p.d);
   const bool scalar = witness.multiply < 0;
-  for (int at = 0; at < d.rows * d.cols && !(scalar && found.size() >= most_scalar_elements); ++at) {
-    const int row = at / d.cols;
-    const int col = at % d.cols;
+  for (const std::size_t at : p.places()) {
+    if (scalar && found.size() >= most_scalar_elements) break;
+    const auto row = static_cast<int>(at / d.cols);
+    const auto col = static_cast<int>(at % d.cols);
     if (p.stored_at(row, col) == emulator::no_site) continue;
     const Sum& sum = p.sum_at(row, col);
     for (const TracedTerm& term : std::views::reverse(sum.terms)) {
@@ -83,7 +84,7 @@ std::string register_text(const DeclaredProduct& p, std::span<const Misplaced> a
   if (run.empty()) return "";
   const int rows = run.back().row - run[0].row;
   const int cols = run.back().col - run[0].col;
-  if (rows * cols == 0 && rows + cols + 1 == std::ssize(run)) return element_text(p.run.buffers, run[0], run.back());
+  if (rows * cols == 0 && rows + cols + 1 == std::ssize(run)) return p.buffer(run[0].buffer).text(run[0], run.back());
   return p.text(run[0]) + (run.size() > 2 ? ",..," : ",") + p.text(run.back());
 }
 
@@ -157,9 +158,9 @@ BlamedFault explain_mapping(DeclaredProduct& p, int buffer, int row, int col, co
   const auto first = std::ranges::find_if(elements, is_wrong);
 
   BlamedFault verdict{
-      {.kind = FindingKind::lane_mapping, .site = witness.site, .related = {witness.site}, .buffer = buffer}};
+      {.kind = FindingKind::lane_mapping, .site = witness.site, .related = {witness.site}, .buffer = p.holder(buffer)}};
   emulator::Fault& fault = verdict.fault;
-  const std::vector<Site>& loads = p.run.loads[buffer];
+  const std::vector<Site>& loads = p.run.loads[p.holder(buffer)];
   if (!loads.empty()) fault.site = loads[0];
   if (buffer == p.d) fault.site = p.stored_at(row, col);
   if (first == elements.end()) {

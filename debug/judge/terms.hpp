@@ -1,46 +1,9 @@
 // The products that reach each element of a result.
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
-#include <string_view>
-
-#include <lanewise/debug/findings/accuracy.hpp>
-#include <lanewise/emulator/emulator.hpp>
+#include <lanewise/debug/judge/product.hpp>
 
 namespace lw::debug {
-
-/// The buffers of D = A x B + C.
-struct Operands {
-  int a = -1;
-  int b = -1;
-  int c = -1;  ///< -1 if there is none, and `d` if the output is updated in place.
-  int d = -1;
-};
-
-/// Buffers named A, B, C and D, in either case, declare a product. Without D the output is C. Without C, `has_beta`
-/// means that D is updated in place.
-std::optional<Operands> declared_product(const emulator::Run& run, bool has_beta);
-
-/// -1 if there is none.
-int buffer_named(std::span<const emulator::Buffer> buffers, std::string_view name);
-
-std::string lower_case(std::string_view name);
-
-/// As a finding names it.
-inline std::string operand_name(const emulator::Buffer& buffer) { return lower_case(buffer.name); }
-
-using emulator::Element;
-using emulator::Site;
-
-/// What the user said of the results, beyond the names of the buffers.
-struct Intent {
-  std::vector<std::string> expectations;  ///< NAME=FILE.
-  Tolerance tolerance;
-  std::optional<double> alpha;
-  std::optional<double> beta;
-};
 
 /// A product of an element of A and one of B.
 struct TracedTerm {
@@ -61,39 +24,52 @@ struct Sum {
   bool followed = true;  ///< False if anything else went into it.
   bool faulty = false;
   bool sparse = false;
+  bool is_scaled = false;  ///< A constant multiplies some part of it.
 };
 
-/// The buffers of D = alpha x A x B + beta x C in one run.
+/// One product in one run. Its matrices have numbers, which are what an `Element` of it names.
 class DeclaredProduct {
  public:
-  DeclaredProduct(const emulator::Program& code, const emulator::Run& ended, const Operands& operands,
-                  const Intent& intent);
+  DeclaredProduct(const emulator::Program& code, const emulator::Run& ended, const Product& product);
 
   const emulator::Program& program;
   const emulator::Run& run;
-  int a, b, c, d;  ///< `c` may be -1, or `d`.
+  static constexpr int a = 0;
+  static constexpr int b = 1;
+  static constexpr int d = 2;
+  int c;  ///< -1 if there is none, and `d` if the output is updated in place.
   std::optional<double> alpha;
   std::optional<double> beta;
+  bool is_inferred;
+  bool is_partial;
 
-  [[nodiscard]] const emulator::Buffer& buffer(int index) const { return run.buffers[index]; }
+  /// After A, B, D and C come all the run's buffers, for the elements that are in none of those.
+  [[nodiscard]] const Matrix& buffer(int number) const { return matrices_[number]; }
+  /// The run's buffer in which a matrix lies.
+  [[nodiscard]] int holder(int number) const { return buffer(number).holder; }
   /// `no_site` if the element was never stored.
-  [[nodiscard]] Site stored_at(int row, int col) const;
+  [[nodiscard]] Site stored_at(int row, int col) const { return buffer(d).store_site(run, buffer(d).index(row, col)); }
+  /// The elements of D that are judged, each as row x columns + column, in order.
+  [[nodiscard]] std::vector<std::size_t> places() const;
+  /// The element of C that belongs to one of D.
+  [[nodiscard]] Element addend_of(int row, int col) const;
+  /// An element of C, as it was before the kernel ran.
+  [[nodiscard]] std::uint64_t initial_c(std::size_t index) const;
   /// Valid until the next call.
   const Sum& sum_at(int row, int col);
-  [[nodiscard]] Element element(emulator::Origin value, int position = 0) const;
-  [[nodiscard]] std::string text(Element element) const { return element_text(run.buffers, element, element); }
+  /// Of matrices that overlap, `preferred` is taken.
+  [[nodiscard]] Element element(emulator::Origin value, int position, int preferred) const;
+  [[nodiscard]] std::string text(Element one) const { return buffer(one.buffer).text(one.row, one.col); }
 
  private:
+  static constexpr int own_c = 3;
+
   void add_product(TracedTerm term, emulator::Origin x, emulator::Origin y, int x_position, int y_position);
 
+  std::vector<Matrix> matrices_;
+  Matrix overwritten_c_;
   Sum sum_;
   std::vector<emulator::Origin> open_;
 };
-
-/// The last store to one element of a buffer, or `no_site`.
-Site store_site(const emulator::Run& run, int buffer, std::size_t index);
-
-/// What the kernel left in one element of a buffer that it stored to.
-emulator::ValueReading stored_value(const emulator::Run& run, int buffer, std::size_t index);
 
 }  // namespace lw::debug

@@ -69,6 +69,7 @@ void arrive_on(Machine& m, In in) {
     const std::uint32_t phase = barrier.phase;
     if (Drops) barrier.expected -= arrivals;
     release_to(m, in, barrier, place.region->block != &m.block());
+    if (in.has("expect_tx")) barrier.announced = m.site;
     arrive(m, barrier, arrivals, in.has("expect_tx") ? count : 0);
     m.write(in.args[0]).set(lane, phase, {});
   }

@@ -41,8 +41,14 @@ MemoryPlace enter_polling(Machine& m, Warp& warp) {
       "Phase {} still lacks {} of its {} arrivals. Check the count that {} gives it, and the parity.",
       barrier.phase - barrier.first_phase, barrier.pending, barrier.expected, m.line_text(barrier.init.site));
   if (barrier.bytes != 0) {
-    why = fmt::format("Copies delivered {} bytes {} than expect_tx announced: make the two agree.",
-                      std::abs(barrier.bytes), barrier.bytes > 0 ? "fewer" : "more");
+    // The count of bytes is mostly an argument of a helper, so the line to edit is the helper's caller.
+    std::string place;
+    if (barrier.announced != no_site) {
+      const Location& at = m.program.location(barrier.announced);
+      place = " at " + (at.callers.empty() ? m.line_text(barrier.announced) : fmt::format("line {}", at.callers[0]));
+    }
+    why = fmt::format("Copies delivered {} bytes {} than expect_tx announced{}: make the two agree.",
+                      std::abs(barrier.bytes), barrier.bytes > 0 ? "fewer" : "more", place);
   }
   m.halt(FindingKind::divergence,
          fmt::format("deadlock: {} waits at {} for the mbarrier at {}, and no thread can go on. {}", m.who(lane),

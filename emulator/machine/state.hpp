@@ -302,6 +302,7 @@ struct Mbarrier {
   Stamp init;
   Stamp init_fence;  ///< The fence.mbarrier_init after it, which lets a relaxed barrier order it.
   Site invalidated = no_site;
+  Site announced = no_site;  ///< The last expect_tx.
   std::uint16_t actor = 0;
   int expected = 0;
   int pending = 0;

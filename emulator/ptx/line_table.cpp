@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t longest_path = 4096;
 constexpr std::ptrdiff_t most_callers = 64;
 
-/// The compiler writes each byte beyond ASCII in octal, and escapes the rest as C does.
+}  // namespace
+
 std::string unescaped(std::string_view text) {
   constexpr std::string_view letters = "abfnrtv";
   constexpr std::string_view controls = "\a\b\f\n\r\t\v";
@@ -34,8 +35,6 @@ std::string unescaped(std::string_view text) {
   }
   return plain;
 }
-
-}  // namespace
 
 void LineTable::read_file(Tokens& tokens) {
   const int index = read_small_number(tokens);

@@ -11,6 +11,9 @@
 
 namespace lw::emulator {
 
+/// A path as `.file` spells it, with each byte beyond ASCII in octal, and the rest escaped as in C.
+std::string unescaped(std::string_view text);
+
 /// Follows `.file` and `.loc`, to place each instruction in the user's own file.
 class LineTable {
  public:

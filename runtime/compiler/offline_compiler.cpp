@@ -5,7 +5,6 @@
 
 #include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/runtime/toolkit/errors.hpp>
-#include <lanewise/support/embedded.hpp>
 #include <lanewise/support/files.hpp>
 #include <lanewise/support/process.hpp>
 #include <lanewise/support/text.hpp>
@@ -14,17 +13,6 @@ namespace lw::runtime {
 namespace {
 
 using support::contains;
-
-/// "90a".
-std::string target_number(Arch arch) { return target_name(arch).substr(std::string_view("sm_").size()); }
-
-/// nvcc hands its arguments to a shell.
-void require_inert(const std::string& argument) {
-  if (argument.find_first_of("$`\"\\\n") != std::string::npos) {
-    throw BadInput(fmt::format("nvcc cannot be given {}: it has a character that a shell would expand.",
-                               support::excerpt(argument)));
-  }
-}
 
 support::ProcessResult run_ptxas(const std::filesystem::path& ptxas, const std::string& ptx, Arch arch,
                                  const char* option, std::string* cubin) {
@@ -37,47 +25,6 @@ support::ProcessResult run_ptxas(const std::filesystem::path& ptxas, const std::
 }
 
 }  // namespace
-
-std::string ptx_by_nvcc(const std::filesystem::path& nvcc, const OfflineSource& source, std::string* preprocessed) {
-  const support::ScratchFolder folder;
-  std::vector<std::string> command{nvcc,
-                                   "-ptx",
-                                   "-std=c++20",
-                                   "--expt-relaxed-constexpr",
-                                   "--extended-lambda",
-                                   "-w",
-                                   "-arch=compute_" + target_number(source.target),
-                                   "-o",
-                                   folder.path() / "kernel.ptx",
-                                   "-I" + folder.path().string(),
-                                   folder.path() / "wrapper.cu"};
-  for (const std::string& folder_name : source.include_folders) {
-    require_inert(folder_name);
-    command.push_back("-I" + folder_name);
-  }
-  command.insert(command.end(), source.options.begin(), source.options.end());
-  if (preprocessed != nullptr) command.insert(command.end(), {"--keep", "--keep-dir", folder.path()});
-  // Definitions go in a file, where commas and quotes need no escaping.
-  std::string wrapper;
-  for (std::string define : source.defines) {
-    const std::size_t equals = define.find('=');
-    wrapper += "#define " + (equals == std::string::npos ? define + " 1" : define.replace(equals, 1, " ")) + "\n";
-  }
-  if (source.file.find_first_of("\"\n") != std::string::npos) require_inert(source.file);
-  support::write_file_atomically(folder.path() / "wrapper.cu",
-                                 fmt::format("{}#include \"{}\"\n{}", wrapper, source.file, source.appendix));
-  for (const support::EmbeddedFile& file : support::device_headers()) {
-    if (source.uses_lanewise && file.path.ends_with(".cuh"))
-      support::write_file_atomically(folder.path() / "lanewise" / file.path, file.contents);
-  }
-  support::ProcessResult result = support::run_process(command);
-  if (result.status != 0) {
-    command[2] = "-std=c++17";
-    if (support::run_process(command).status != 0) throw CompileError("nvcc:", result.err + result.out);
-  }
-  if (preprocessed != nullptr) *preprocessed = support::read_file(folder.path() / "wrapper.cpp1.ii");
-  return support::read_file(folder.path() / "kernel.ptx");
-}
 
 std::optional<std::vector<PtxasError>> ptxas_refusals(const std::string& ptx, Arch arch) {
   const auto ptxas = find_tool("ptxas");

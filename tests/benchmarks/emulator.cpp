@@ -21,7 +21,7 @@ void check(benchmark::State& state, const char* file, const debug::KernelRequest
     const emulator::Program program = debug::load_kernel(built, built.ptx, debug::choose_kernel(built.ptx, ""));
     debug::KernelSetup setup{{.grid = request.grid.value_or(emulator::Dim3{1, 1, 1}),
                               .block = request.block.value_or(emulator::Dim3{32, 1, 1})}};
-    debug::bind_arguments(setup, program, request.arguments);
+    debug::bind_arguments(setup, program, debug::parameters_of(built, program), request.arguments);
     if (has_errors(judge_run(program, emulator::run(program, setup.launch), file).findings))
       state.SkipWithError("the kernel is wrong");
   }

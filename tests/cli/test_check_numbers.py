@@ -152,9 +152,9 @@ def test_names_declare_a_product(check, names, scalars, found):
 
 
 def test_a_verdict_says_what_was_not_judged(check):
-    arguments = "sgemm", "x=f32:4x16", "y=f32:16x8", "z=f32:4x8", "f32:1", "f32:0", "s32:8"
+    arguments = "add", "x=f32:8x8", "y=f32:8x8", "z=f32:8x8"
     assert not check(*arguments)["judged"]
-    assert "sgemm: results not judged" in check(*arguments, text=True)
+    assert "add: results not judged" in check(*arguments, text=True)
 
 
 @pytest.mark.parametrize("shape", ["8x8", "1x64"])

@@ -89,7 +89,7 @@ void emulate(Case& one, Arch gpu, bool assembles) {
     if (emulator::volume(program.cluster) > 0) launch.cluster = program.cluster;
     launch.shared_bytes = one.request.shared_bytes.value_or(0);
     launch.arch = gpu;
-    bind_arguments(one.setup, program, one.request.arguments);
+    bind_arguments(one.setup, program, parameters_of({}, program), one.request.arguments);
     one.run = emulator::run(program, launch);
     const KernelReport report = judge_run(program, one.run, one.request.file);
     if (has_errors(report.findings)) one.failure = to_text(report, false);

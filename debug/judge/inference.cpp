@@ -1,0 +1,282 @@
+#include <lanewise/debug/judge/inference.hpp>
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <cmath>
+
+#include <lanewise/debug/judge/strides.hpp>
+
+namespace lw::debug {
+namespace {
+
+using detail::Agreement;
+using detail::Dot;
+using detail::Strides;
+
+/// A mistake within a tile leaves at least this share of the terms right, and a layout that is packed on purpose fewer.
+constexpr double least_share_of_a_mistake = 1.0 / 32;
+constexpr double nearly_all = 0.9;
+/// Where fewer results than this have one count of terms, the sums are triangular or ragged on purpose.
+constexpr double least_share_of_one_depth = 0.6;
+
+Matrix shaped(const Matrix& flat, std::int64_t start, Dot::Pair shape, Order order, std::int64_t pitch) {
+  Matrix matrix = flat.advanced(start);
+  matrix.rows = static_cast<int>(shape[0]);
+  matrix.cols = static_cast<int>(shape[1]);
+  matrix.order = order;
+  matrix.pitch = static_cast<int>(pitch);
+  return matrix;
+}
+
+std::size_t elements_in(const Matrix& matrix) { return matrix.bytes.size() * 8 / matrix.type.bits; }
+
+bool fits(const Matrix& matrix) {
+  return matrix.start * matrix.type.bits % 8 == 0 && matrix.pitch >= matrix.line_elements() &&
+         matrix.index(matrix.rows - 1, matrix.cols - 1) < elements_in(matrix);
+}
+
+bool fits(const Product& product) {
+  const Product last = product.batch(product.batches - 1);
+  return fits(last.a) && fits(last.b) && fits(last.d) && (!last.c || fits(*last.c));
+}
+
+bool fills_its_buffer(const Matrix& matrix) {
+  return matrix.start == 0 && elements_in(matrix) == std::size_t{1} * matrix.rows * matrix.cols;
+}
+
+class Inferrer {
+ public:
+  Inferrer(const emulator::Program& program, const emulator::Run& run, const Product& flat, const Intent& intent)
+      : run_(run), flat_(flat), intent_(intent), all_(program, run, flat) {}
+
+  std::optional<Inference> infer() {
+    if (all_.size() == 0) return std::nullopt;
+    sample_ = all_.sample();
+    if (!has_one_depth()) return std::nullopt;
+    const auto strides = best_strides(all_, sample_, {flat_.a.cols, flat_.b.cols}, intent_.words);
+    if (!strides) return std::nullopt;
+    strides_ = *strides;
+    agreed_ = agreement(strides_, sample_);
+    if (agreed_.depth < 2) return std::nullopt;
+    measure();
+    shape_operands();
+    if (!shape_addend() || !fits(product_)) return std::nullopt;
+    all_.fit_scales(sample_, product_);
+    const bool is_certain = agreed_.whole == 1 ? addends_agree_ : addends_agree_ && is_mistake();
+    product_.is_partial = intent_.is_partial || has_holes_on_purpose();
+    if (!run_.buffers[flat_.d.holder].grows()) {
+      widen();
+    } else if (has_unexplained_padding()) {
+      return std::nullopt;
+    }
+    name_by_role();
+    return Inference{product_, is_certain, caveats_};
+  }
+
+ private:
+  /// A sum of squares is no product of two matrices either.
+  [[nodiscard]] bool has_one_depth() const {
+    std::vector<std::int64_t> depths;
+    for (const Dot& dot : sample_) depths.push_back(std::ssize(dot.terms));
+    const std::int64_t depth = detail::commonest(depths);
+    const auto is_of_squares = [](const Dot& dot) { return dot.least[0] == dot.least[1]; };
+    return depth > 1 && std::ranges::count(depths, depth) >= least_share_of_one_depth * std::ssize(depths) &&
+           !(flat_.a.holder == flat_.b.holder && std::ranges::all_of(sample_, is_of_squares));
+  }
+
+  /// The stored elements' bounds.
+  void measure() {
+    const std::int64_t period = strides_.batch_stride;
+    for (const auto& [first, last] : all_.runs()) {
+      for (std::int64_t at = first; at <= last;) {
+        const auto [batch, lines] = strides_.place_of(at);
+        std::int64_t end = std::min(last + 1, at + strides_.ld - lines[1 - strides_.row_operand]);
+        if (period > 0) end = std::min(end, strides_.start + (batch + 1) * period);
+        const Dot::Pair last_lines = strides_.place_of(end - 1).lines;
+        for (const int operand : {0, 1}) lines_[operand] = std::max(lines_[operand], last_lines[operand] + 1);
+        product_.batches = static_cast<int>(batch + 1);
+        at = end;
+      }
+    }
+  }
+
+  void shape_operands() {
+    const auto& [a, b] = strides_.operands;
+    const std::int64_t depth = agreed_.depth;
+    product_.a = shaped(flat_.a, a.start, {lines_[0], depth}, a.is_k_contiguous ? Order::row : Order::col, a.ld);
+    product_.b = shaped(flat_.b, b.start, {depth, lines_[1]}, b.is_k_contiguous ? Order::col : Order::row, b.ld);
+    product_.d =
+        shaped(flat_.d, strides_.start, lines_, strides_.row_operand == 0 ? Order::row : Order::col, strides_.ld);
+    product_.batch_strides = {static_cast<std::size_t>(a.batch_stride), static_cast<std::size_t>(b.batch_stride),
+                              static_cast<std::size_t>(strides_.batch_stride)};
+    product_.is_inferred = true;
+  }
+
+  /// C lies as D does, or is transposed, or is one row or column. False if more than one thing is added.
+  bool shape_addend() {
+    std::vector<const Dot*> adding;
+    for (const Dot& dot : sample_) {
+      if (dot.addends.size() > 1 || (dot.addends.size() == 1 && dot.addends[0] < 0)) return false;
+      if (!dot.addends.empty()) adding.push_back(&dot);
+    }
+    if (adding.empty() || (flat_.c->holder == flat_.d.holder && flat_.d.is_output)) return true;
+    const std::int64_t ld = strides_.ld;
+    std::vector<Dot::Pair> steps{strides_.row_operand == 0 ? Dot::Pair{ld, 1} : Dot::Pair{1, ld}, {0, 1}, {1, 0}};
+    std::vector<std::int64_t> lds{lines_[0], lines_[1]};
+    lds.insert(lds.end(), intent_.words.begin(), intent_.words.end());
+    for (const std::int64_t one : lds) steps.insert(steps.end(), {{one, 1}, {1, one}});
+    std::ptrdiff_t most = 0;
+    for (const auto& [row_step, col_step] : steps) {
+      for (const std::int64_t batch_step : {strides_.batch_stride, std::int64_t{0}, lines_[0], lines_[1]}) {
+        std::vector<std::int64_t> starts;
+        for (const Dot* dot : adding) {
+          const auto [batch, lines] = strides_.place_of(dot->place);
+          starts.push_back(dot->addends[0] - batch * batch_step - lines[0] * row_step - lines[1] * col_step);
+        }
+        const std::int64_t start = detail::commonest(starts);
+        const Dot::Pair shape{row_step == 0 ? 1 : lines_[0], col_step == 0 ? 1 : lines_[1]};
+        const bool by_rows = col_step == 1;
+        if (start < 0 || std::ranges::count(starts, start) <= most) continue;
+        const Matrix c = shaped(*flat_.c, start, shape, by_rows ? Order::row : Order::col,
+                                by_rows ? std::max(row_step, shape[1]) : std::max(col_step, shape[0]));
+        if (!fits(c)) continue;
+        most = std::ranges::count(starts, start);
+        product_.c = c;
+        product_.batch_strides[3] = batch_step;
+      }
+    }
+    addends_agree_ = most == std::ssize(sample_) || (!reads_other_buffers() && 2 * most >= std::ssize(adding));
+    return most > 0;
+  }
+
+  /// They may hold indices, which say where rows and tiles lie.
+  [[nodiscard]] bool reads_other_buffers() const {
+    for (int i = 0; i < std::ssize(run_.buffers); ++i) {
+      const bool is_operand =
+          is_one_of(i, flat_.a.holder, flat_.b.holder, flat_.d.holder, flat_.c ? flat_.c->holder : -1);
+      if (!is_operand && !run_.loads[i].empty() && run_.stores[i].ranges.empty()) return true;
+    }
+    return false;
+  }
+
+  /// Whether the terms that disagree look like a slip in one matrix's indices, and not like another design.
+  [[nodiscard]] bool is_mistake() const {
+    double inside = 0;
+    double count = 0;
+    bool are_strided = true;
+    for (const Dot& dot : sample_) {
+      const std::int64_t batch = strides_.place_of(dot.place).batch;
+      std::vector<Dot::Pair> terms = dot.terms;
+      std::ranges::sort(terms);
+      for (std::size_t i = 0; i < terms.size(); ++i, ++count) {
+        inside += std::ranges::all_of(std::array{0, 1}, [&](int operand) {
+          const auto [line, k] = strides_.operands[operand].place_of(terms[i][operand], batch);
+          if (i > 1) are_strided &= terms[i][operand] - terms[i - 1][operand] == terms[1][operand] - terms[0][operand];
+          return line >= 0 && line < lines_[operand] && k < agreed_.depth;
+        });
+      }
+    }
+    if (reads_other_buffers() || inside < nearly_all * count) return false;
+    const bool is_of_one_matrix = std::max({agreed_.lines[0], agreed_.lines[1], agreed_.pairs}) >= nearly_all;
+    const bool is_dense = fills_its_buffer(product_.a) && fills_its_buffer(product_.b) && fills_its_buffer(product_.d);
+    return 2 * agreed_.whole > 1 ||
+           (is_of_one_matrix && (agreed_.whole >= least_share_of_a_mistake || (are_strided && is_dense)));
+  }
+
+  /// As in a triangular result, or one whose tiles a list chooses.
+  bool has_holes_on_purpose() {
+    if (all_.size() == lines_[0] * lines_[1] * product_.batches) return false;
+    bool misses[2] = {};
+    const Product first = product_.batch(0);
+    for (int row = 0; row < first.d.rows; ++row) {
+      for (int col = 0; col < first.d.cols; ++col) {
+        if (row != col && first.d.store_site(run_, first.d.index(row, col)) == emulator::no_site)
+          misses[row < col ? 1 : 0] = true;
+      }
+    }
+    const bool is_triangular =
+        misses[0] != misses[1] && 4 * all_.size() <= 3 * lines_[0] * lines_[1] * product_.batches;
+    if (!is_triangular && !reads_other_buffers()) return false;
+    caveats_.push_back(fmt::format("only part of {} is stored", product_.d.name));
+    return true;
+  }
+
+  [[nodiscard]] bool is_told(std::int64_t size) const { return std::ranges::count(intent_.words, size) > 0; }
+
+  /// In a buffer without an end, a wrong stride would pass for a leading dimension.
+  [[nodiscard]] bool has_unexplained_padding() const {
+    return std::ranges::any_of(std::array{0, 1}, [&](int operand) {
+      const detail::OperandStrides& one = strides_.operands[operand];
+      return one.is_k_contiguous && lines_[operand] > 1 && one.ld > agreed_.depth && !is_told(one.ld);
+    });
+  }
+
+  /// A kernel that stops a tile short still computes a product. If the buffers hold a larger one, and the kernel was
+  /// told that size and not the smaller, then the larger is meant.
+  void widen() {
+    const auto whole = [&](const Matrix& part, const Matrix& flat) {
+      const std::int64_t lines = flat.cols % part.pitch == 0 ? flat.cols / part.pitch : 0;
+      return shaped(flat, 0, part.order == Order::row ? Dot::Pair{lines, part.pitch} : Dot::Pair{part.pitch, lines},
+                    part.order, part.pitch);
+    };
+    Product wide = product_;
+    wide.a = whole(product_.a, flat_.a);
+    wide.b = whole(product_.b, flat_.b);
+    wide.d = whole(product_.d, flat_.d);
+    if (product_.c) wide.c = whole(*product_.c, *flat_.c);
+    const Element a = wide.a.element(0, product_.a.start);
+    const Element b = wide.b.element(0, product_.b.start);
+    if (product_.batches > 1 || wide.a.cols != wide.b.rows || wide.a.rows != wide.d.rows ||
+        wide.b.cols != wide.d.cols || wide.d.rows * wide.d.cols == 0 || wide.a.cols == 0 || a.col != b.row ||
+        wide.d.index(a.row, b.col) != product_.d.start || !fits(wide) ||
+        (wide.c && wide.c->index(a.row % wide.c->rows, b.col % wide.c->cols) != product_.c->start))
+      return;
+    const auto is_meant = [&](int part, int start, int all) {
+      return part == all || (is_told(all) && !is_told(part) && !is_told(start) && !is_told(start + part));
+    };
+    const int depth = product_.a.cols;
+    // Launches that each take an equal share of k are told only the whole.
+    const bool depth_is_meant = depth == wide.a.cols || (!product_.is_partial && is_meant(depth, a.col, wide.a.cols) &&
+                                                         (wide.a.cols % depth != 0 || !product_.is_in_place()));
+    if (depth_is_meant && (product_.is_partial || (is_meant(product_.d.rows, a.row, wide.d.rows) &&
+                                                   is_meant(product_.d.cols, b.col, wide.d.cols)))) {
+      product_ = wide;
+    } else {
+      caveats_.push_back(
+          fmt::format("the buffers hold a larger product, {}×{}×{}", wide.d.rows, wide.d.cols, wide.a.cols));
+    }
+  }
+
+  /// For the buffers that have only the device's numbers for names.
+  void name_by_role() {
+    const auto rename = [&](Matrix& matrix, const char* role) {
+      if (matrix.name.starts_with("buffer") && buffer_named(run_.buffers, role) < 0) matrix.name = role;
+    };
+    rename(product_.a, "A");
+    rename(product_.b, "B");
+    rename(product_.d, "D");
+    if (product_.c) rename(*product_.c, product_.is_in_place() ? "D" : "C");
+  }
+
+  const emulator::Run& run_;
+  const Product& flat_;
+  const Intent& intent_;
+  detail::Dots all_;
+  std::vector<Dot> sample_;
+  Strides strides_;
+  Agreement agreed_;
+  Dot::Pair lines_{};  ///< M and N.
+  bool addends_agree_ = true;
+  Product product_;
+  std::vector<std::string> caveats_;
+};
+
+}  // namespace
+
+std::optional<Inference> infer_product(const emulator::Program& program, const emulator::Run& run, int buffer,
+                                       const Intent& intent) {
+  const std::optional<Product> flat = detail::Dots::flat_product(program, run, buffer);
+  return flat ? Inferrer(program, run, *flat, intent).infer() : std::nullopt;
+}
+
+}  // namespace lw::debug
