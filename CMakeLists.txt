@@ -51,9 +51,8 @@ if(can_build_libraries)
   endif()
   # Users of the GEMM convert their numbers with reference/.
   lanewise_layer(gemm lanewise_runtime lanewise_reference)
-  # liblanewise.so takes the first as an object, and tests replace functions of the others at link time.
-  set_source_files_properties(gemm/c_api.cpp runtime/driver.cpp runtime/compiler/compiler.cpp
-                              PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  # liblanewise.so takes this as an object.
+  set_source_files_properties(gemm/c_api.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
   lanewise_embed(lanewise_runtime device_headers ptx_atoms/*.cuh fragments/*.cuh gemm/*.cuh validators/*.cuh
                  microbench/*.cuh)
@@ -82,7 +81,9 @@ if(can_build_program)
   lanewise_embed(lanewise_output plot_scripts plots/*.py)
   lanewise_layer(emulator lanewise_support lanewise_reference)
   target_compile_options(lanewise_emulator PRIVATE $<$<CONFIG:Checked>:-O1>)
-  lanewise_layer(validators lanewise_gemm lanewise_output)
+  lanewise_layer(validators lanewise_emulator lanewise_gemm lanewise_output)
+  # Only this one includes the emulator, whose changes then leave the rest of the batch alone.
+  set_source_files_properties(validators/harness/emulated_gpu.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(lanewise_validators PRIVATE pugixml::pugixml)
   lanewise_embed(lanewise_validators own_recordings recordings/*.lwrec recordings/h100-bench.json
                  recordings/h100-gemm.json)

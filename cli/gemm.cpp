@@ -1,6 +1,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/cli/emulation.hpp>
 #include <lanewise/cli/gemm_options.hpp>
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
@@ -24,6 +25,7 @@ struct GemmFlags {
   int rounds = microbench::GemmJob{}.rounds;
   std::uint64_t seed = microbench::GemmJob{}.seed;
   int gpu = 0;
+  Emulation emulation;
   Output output;
 };
 
@@ -42,6 +44,7 @@ Exit run_fuzz(const GemmFlags& options, int count) {
 }
 
 Exit run_gemm(const GemmFlags& options) {
+  const auto emulated = options.emulation.start(options.output.path);
   if (options.fuzz) return run_fuzz(options, *options.fuzz);
   if (options.only) throw BadInput("--only picks a problem of a campaign, so it needs --fuzz.");
   const Progress progress;
@@ -72,7 +75,8 @@ Action declare_gemm(Arguments& arguments) {
       .between(1, 100000);
   arguments.add("--only", options->only, "Run just this one of them, counted from 0");
   arguments.add("--seed", options->seed, "For the inputs that are verified, for --fuzz and for --suite random");
-  arguments.add("--gpu", options->gpu, "Which GPU, from 0");
+  const auto gpu = arguments.add("--gpu", options->gpu, "Which GPU, from 0");
+  options->emulation.add_to(arguments).excludes(gpu);
   options->output.add_to(arguments);
   arguments.examples({"lanewise gemm --m 4096 --n 4096 --k 4096 --dtype bf16 --pipeline all",
                       "lanewise gemm --suite large --no-sustained --out large.json",

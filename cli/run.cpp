@@ -1,6 +1,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/cli/emulation.hpp>
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
 #include <lanewise/reports/run.hpp>
@@ -12,9 +13,11 @@ struct RunFlags {
   std::string folder = "results";
   int gpu = 0;
   bool json = false;
+  Emulation emulation;
 };
 
 Exit run_main(const RunFlags& options) {
+  const auto emulated = options.emulation.start();
   const Progress progress;
   const reports::MainReport report = reports::run_main_job({.folder = options.folder,
                                                             .gpu = options.gpu,
@@ -33,9 +36,10 @@ Exit run_main(const RunFlags& options) {
 Action declare_run(Arguments& arguments) {
   auto options = std::make_shared<RunFlags>();
   arguments.add("--out", options->folder, "The folder for the results and the report").value_name("DIR");
-  arguments.add("--gpu", options->gpu, "The GPU's number").value_name("N");
+  const auto gpu = arguments.add("--gpu", options->gpu, "The GPU's number").value_name("N");
+  options->emulation.add_to(arguments).excludes(gpu);
   arguments.flag("--json", options->json, "Print one JSON object");
-  arguments.examples({"lanewise run --out results"});
+  arguments.examples({"lanewise run --out results", "lanewise run --emulate sm_80 --out emulated"});
   return [options] { return run_main(*options); };
 }
 

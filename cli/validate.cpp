@@ -4,6 +4,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include <lanewise/cli/emulation.hpp>
 #include <lanewise/cli/output.hpp>
 #include <lanewise/cli/progress.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -26,6 +27,7 @@ struct ValidateFlags {
   std::string junit;
   std::string record;
   std::string replay;
+  Emulation emulation;
   Output output;
 };
 
@@ -50,6 +52,7 @@ validators::SuiteResult results_for(ValidateFlags options) {
     output::require_no_gpu_result(options.output.path);
     return {validators::replay(validators::load_recording(options.replay), suite)};
   }
+  const auto emulated = options.emulation.start(options.output.path);
   suite.settings.level = named(validators::levels, options.level);
   suite.gpus = gpus_named(options.gpu);
   if (options.soak.seconds > 0) return {validators::soak(suite, options.soak)};
@@ -109,6 +112,7 @@ Action declare_validate(Arguments& arguments) {
   arguments.add("--junit", options->junit, "Save the checks as JUnit XML").value_name("FILE");
   const auto record =
       arguments.add("--record", options->record, "Save what the GPU answered").value_name("FILE").excludes(soak);
+  const auto emulate = options->emulation.add_to(arguments).excludes(gpu).excludes(soak).excludes(record);
   arguments
       .add("--replay", options->replay,
            fmt::format("Hold the model to a recording, with no GPU: a file, {} or {}", validators::own_quick_recording,
@@ -117,11 +121,13 @@ Action declare_validate(Arguments& arguments) {
       .excludes(record)
       .excludes(soak)
       .excludes(gpu)
+      .excludes(emulate)
       .excludes(seed);
   options->output.other_paths = {&options->junit, &options->record};
   options->output.add_to(arguments);
   arguments.examples({"lanewise validate", "lanewise validate --level full --junit checks.xml --record gpu.lwrec",
                       "lanewise validate 'mma.sp*bf16*' --seed 7", "lanewise validate --soak 600 --gpu all",
+                      "lanewise validate 'm16n8k8*' --emulate sm_75",
                       fmt::format("lanewise validate --replay {}", validators::own_quick_recording)});
   return [options] { return validate(*options); };
 }

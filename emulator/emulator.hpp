@@ -42,6 +42,8 @@ struct Launch {
   std::optional<std::int64_t> step_budget;
   /// Leaves a device's memory as it is. The run's buffers that were stored to then hold only what was stored.
   bool is_trial = false;
+  /// Without this it is quicker, and finds the same faults, but its results cannot be judged.
+  bool follows_values = true;
   int sm_count = h100_sms;
   /// The module's variables that a device holds among the buffers, by name. Any others start afresh.
   std::map<std::string, Address> variables;

@@ -1,6 +1,7 @@
-// One thread's share of copying the operands into shared memory, stage after stage, by cp.async.
+// One thread's share of copying the operands into shared memory, stage after stage, by cp.async if there is one.
 #pragma once
 
+#include <lanewise/gemm/numbers.cuh>
 #include <lanewise/gemm/warp_loop.cuh>
 #include <lanewise/ptx_atoms/cp_async.cuh>
 
@@ -57,8 +58,16 @@ class ChunkLoader {
   LW_DEVICE void copy(SharedAddress stage, int index) const {
     const Place at = place(index);
     const bool inside = at.line < (at.byte / element_bytes < along_left_ ? lines_left_ : 0);
-    Instruction<chunk_copy_form(copy_bytes)>::template run<copy_bytes>(
-        stage + offset_ + at.offset, source_ + at.line * pitch_ + at.byte, IgnoreSource{!inside});
+    const SharedAddress to = stage + offset_ + at.offset;
+    const char* const from = source_ + at.line * pitch_ + at.byte;
+    if constexpr (copies_async(C)) {
+      Instruction<chunk_copy_form(copy_bytes)>::template run<copy_bytes>(to, from, IgnoreSource{!inside});
+    } else {
+      using Piece = Vector<Word, copy_bytes / sizeof(Word)>;
+      Piece piece{};
+      if (inside) piece = *reinterpret_cast<const Piece*>(from);
+      *static_cast<Piece*>(__cvta_shared_to_generic(to.value)) = piece;
+    }
   }
 
   LW_DEVICE void advance() {
@@ -112,7 +121,7 @@ class StageLoader {
       }
     }
     if (part != parts - 1) return;
-    cp_async_commit();
+    if constexpr (copies_async(C)) cp_async_commit();
     a_.advance();
     b_.advance();
   }
@@ -128,12 +137,12 @@ class StageLoader {
 
   /// Past this the next stage has arrived, and every warp has read all of the one before.
   static LW_DEVICE void wait_for_next() {
-    cp_async_wait<stages - 2>();
+    if constexpr (copies_async(C)) cp_async_wait<stages - 2>();
     __syncthreads();
   }
 
   static LW_DEVICE void drain() {
-    cp_async_wait();
+    if constexpr (copies_async(C)) cp_async_wait();
     __syncthreads();
   }
 

@@ -1,4 +1,5 @@
-// The pipeline for every GPU from sm_80 on: a ring of stages filled by cp.async, read by ldmatrix, summed by mma.sync.
+// The pipeline for every GPU from sm_75 on: a ring of stages filled by `StageLoader`, read by ldmatrix, summed by
+// mma.sync.
 #pragma once
 
 #include <lanewise/gemm/chunk_loader.cuh>

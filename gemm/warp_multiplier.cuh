@@ -127,6 +127,8 @@ class WarpMultiplier {
           typename Sums::Accumulator product{};
           Mma::run(product, slice.a[i][0], slice.b[j / 2][j % 2]);
           Sums::add(sums.part[i][j], product);
+        } else if constexpr (issued_form(C) != multiply_form(C)) {
+          multiply_in_pieces(sums.part[i][j], slice.a[i][0], slice.b[j / 2][j % 2]);
         } else {
           Mma::run(sums.part[i][j], slice.a[i][0], slice.b[j / 2][j % 2]);
         }
@@ -135,6 +137,23 @@ class WarpMultiplier {
   }
 
  private:
+  /// A fragment's registers are those of its pieces, first down the rows and then along k.
+  static LW_DEVICE void multiply_in_pieces(typename Sums::Accumulator& sum, const typename Mma::A& a,
+                                           const typename Mma::B& b) {
+    using Piece = Instruction<issued_form(C)>;
+    constexpr int down = Mma::m / Piece::m;
+#pragma unroll
+    for (int piece = 0; piece < down * Mma::k / Piece::k; ++piece) {
+      typename Piece::A a_piece;
+      typename Piece::D sum_piece;
+      auto* const sums = sum.reg + piece % down * Piece::D::size;
+      for (int r = 0; r < Piece::A::size; ++r) a_piece.reg[r] = a.reg[piece * Piece::A::size + r];
+      for (int r = 0; r < Piece::D::size; ++r) sum_piece.reg[r] = sums[r];
+      Piece::run(sum_piece, a_piece, typename Piece::B{{b.reg[piece / down]}});
+      for (int r = 0; r < Piece::D::size; ++r) sums[r] = sum_piece.reg[r];
+    }
+  }
+
   FragmentReader<C, Operand::a> a_;
   FragmentReader<C, Operand::b> b_;
 };

@@ -111,7 +111,7 @@ std::string origin_text(const support::Json& result) {
       fmt::format("{} ({}, driver {}, {})", machine.gpu, machine.arch, machine.driver, machine.compiler);
   if (result.value("source", support::Json()) == name(Source::gpu)) return "a run on " + gpu;
   if (result.value("source", support::Json()) == name(Source::recording)) return "a recording of " + gpu;
-  return "the host model";
+  return source_of(machine) == Source::model ? fmt::format("{}, as {}", machine.gpu, machine.arch) : "the host model";
 }
 
 }  // namespace lw::output

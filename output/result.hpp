@@ -30,6 +30,11 @@ struct Machine {
   bool operator==(const Machine&) const = default;
 };
 
+/// What `Machine::gpu` holds under --emulate.
+inline constexpr std::string_view emulator_name = "the emulator";
+/// Of what ran on that machine.
+inline Source source_of(const Machine& machine) { return machine.gpu == emulator_name ? Source::model : Source::gpu; }
+
 void to_json(support::Json& json, const Machine& machine);
 /// Throws BadInput if a field has the wrong type.
 void from_json(const support::Json& json, Machine& machine);

@@ -5,16 +5,27 @@
 
 namespace lw {
 
-/// Two values, rounded to nearest even, as the slots of one register. From sm_80 on.
+/// Two values, rounded to nearest even, as the slots of one register.
 template <Type T>
 LW_DEVICE Word pack(float low, float high) {
   static_assert(is_half(T), "pack makes pairs of f16 or bf16.");
   Word pair = 0;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+  const auto narrow = [](float value) -> Word {
+    const Word word = __float_as_uint(value);
+    if constexpr (T == Type::bf16) return isnan(value) ? 0x7fff : (word + 0x7fff + (word >> 16 & 1)) >> 16;
+    unsigned short bits = 0;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+    return bits;
+  };
+  pair = narrow(low) | narrow(high) << 16;
+#else
   if constexpr (T == Type::f16) {
     asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   } else {
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   }
+#endif
   return pair;
 }
 

@@ -41,7 +41,9 @@ class Runner {
   MainReport run() {
     const bool has_gpu = runtime::count_gpus() > 0;
     require_own_folder();
-    if (!has_gpu) {
+    if (is_emulated_) {
+      for (const char* name : result_names) output::require_no_gpu_result(job_.folder / name);
+    } else if (!has_gpu) {
       require_only_replays();
       job_.say(
           "This machine has no GPU, so nothing is measured here. lanewise holds its model to its own H100 recording, "
@@ -101,7 +103,8 @@ class Runner {
   void measure_and_draw(bool has_gpu) {
     draw_map();
     if (has_gpu) {
-      measure();
+      if (!is_emulated_) run_probes();
+      run_gemm();
     } else {
       show_recorded();
     }
@@ -126,6 +129,7 @@ class Runner {
                 : validators::SuiteResult{
                       validators::replay(validators::load_recording(validators::own_quick_recording), suite)};
     for (const auto& [gpu, recording] : result.recordings) {
+      if (is_emulated_) break;  // A recording is evidence of a GPU's bits.
       support::write_file_atomically(job_.folder / recording_name, validators::encode_recording(recording));
     }
     keep("validate.json", validators::to_result(result.validation));
@@ -142,15 +146,18 @@ class Runner {
                          job_.colour));
   }
 
-  void measure() {
+  void run_probes() {
     const microbench::BenchResult probes =
         microbench::run_bench({.set = microbench::ProbeSet::quick, .gpu = job_.gpu, .progress = job_.count});
     keep("bench.json", microbench::to_result(probes));
     show("Probes", microbench::probes_text(probes, job_.colour));
     report_.failed += probes.failures();
+  }
 
+  void run_gemm() {
     const runtime::Device device = runtime::open_device(job_.gpu);
-    const gemm::Problem problem = microbench::gemm_cases({}, {}, {}).front().problem;
+    gemm::Problem problem = microbench::gemm_cases({}, {}, {}).front().problem;
+    if (device.arch.sm < gemm::oldest_sm(problem.type)) problem.type = Type::f16;
     try {
       gemm::pipelines_for(device, problem);
     } catch (const Unavailable& reason) {
@@ -173,6 +180,7 @@ class Runner {
   }
 
   const MainJob& job_;
+  bool is_emulated_ = runtime::emulated_device() != nullptr;
   std::vector<std::pair<std::string, Json>> results_;
   MainReport report_;
 };

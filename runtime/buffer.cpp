@@ -32,11 +32,11 @@ void* allocate(cudaError_t (*allocator)(void**, std::size_t), const char* call, 
 
 namespace detail {
 
-void FreeDevice::operator()(void* memory) const { cudaFree(memory); }
+void FreeDevice::operator()(void* memory) const { runtime_calls().release(memory); }
 void FreePinned::operator()(void* memory) const { cudaFreeHost(memory); }
 
 void* allocate_device(std::size_t count, std::size_t element_bytes) {
-  return allocate(cudaMalloc, "cudaMalloc", "GPU", count, element_bytes);
+  return allocate(runtime_calls().allocate, "cudaMalloc", "GPU", count, element_bytes);
 }
 
 void* allocate_pinned(std::size_t count, std::size_t element_bytes) {
@@ -53,21 +53,23 @@ void require_range(std::size_t first, std::size_t count, std::size_t size) {
 
 void copy_bytes(void* to, const void* from, std::size_t bytes) {
   if (bytes == 0) return;
-  detail::check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "cudaMemcpy");
+  detail::check(detail::runtime_calls().copy(to, from, bytes, cudaMemcpyDefault), "cudaMemcpy");
   wait();  // A copy to the device may return while its last bytes are still on their way.
 }
 
 void copy_bytes_async(void* to, const void* from, std::size_t bytes, StreamHandle stream) {
-  if (bytes != 0) detail::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
+  if (bytes != 0)
+    detail::check(detail::runtime_calls().copy_async(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");
 }
 
 void fill_bytes(void* device_memory, unsigned char value, std::size_t bytes, StreamHandle stream) {
-  if (bytes != 0) detail::check(cudaMemsetAsync(device_memory, value, bytes, stream), "cudaMemsetAsync");
+  if (bytes != 0) detail::check(detail::runtime_calls().fill(device_memory, value, bytes, stream), "cudaMemsetAsync");
 }
 
 void fill_rows(void* device_memory, unsigned char value, std::size_t row_bytes, std::size_t rows,
                std::size_t pitch_bytes, StreamHandle stream) {
-  detail::check(cudaMemset2DAsync(device_memory, pitch_bytes, value, row_bytes, rows, stream), "cudaMemset2DAsync");
+  detail::check(detail::runtime_calls().fill_rows(device_memory, pitch_bytes, value, row_bytes, rows, stream),
+                "cudaMemset2DAsync");
 }
 
 }  // namespace lw::runtime

@@ -75,9 +75,12 @@ std::string Device::label() const {
                      arch_name(compile_target));
 }
 
-void Device::make_current() const { check(cudaSetDevice(ordinal), "cudaSetDevice"); }
+void Device::make_current() const { check(detail::runtime_calls().set_device(ordinal), "cudaSetDevice"); }
+
+const Device* emulated_device() { return detail::stand_in() == nullptr ? nullptr : &detail::stand_in()->device; }
 
 Device open_device(int ordinal) {
+  if (emulated_device() != nullptr) return *emulated_device();
   int count = 0;
   detail::check_start(cudaGetDeviceCount(&count));
   if (count == 0) check(cudaErrorNoDevice, "cudaGetDeviceCount");
@@ -151,6 +154,7 @@ int count_or_throw() {
 }  // namespace
 
 int count_gpus() {
+  if (emulated_device() != nullptr) return 1;
   int count = 0;
   const support::ChildrenEnd end =
       support::run_children({[](const support::Send& send) { send(count_or_throw()); }},

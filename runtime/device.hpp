@@ -31,6 +31,7 @@ struct Device {
   int memory_bus_bits = 0;
   std::size_t memory_bytes = 0;
   std::string driver_cuda_version;  ///< The newest CUDA that the driver supports, such as "13.0".
+  bool is_emulated = false;
 
   [[nodiscard]] bool overridden() const { return !real_name.empty(); }
   /// Whether a kernel may start before the one ahead of it ends: see `Launch::overlaps`.
@@ -40,6 +41,9 @@ struct Device {
   /// Buffers, streams and events belong to the calling thread's current device.
   void make_current() const;
 };
+
+/// The GPU that stands in for the machine's own, or null.
+const Device* emulated_device();
 
 /// Describes a GPU and makes it the calling thread's current device. Throws Unavailable if there is none.
 Device open_device(int ordinal = 0);

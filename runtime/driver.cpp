@@ -62,7 +62,18 @@ int driver_version() {
   return cudaDriverGetVersion(&version) == cudaSuccess ? version : 0;
 }
 
+const StandIn*& stand_in() {
+  static const StandIn* current = nullptr;
+  return current;
+}
+
+const RuntimeCalls& runtime_calls() {
+  static const RuntimeCalls own;
+  return stand_in() != nullptr ? stand_in()->calls : own;
+}
+
 const Driver& driver() {
+  if (stand_in() != nullptr) return stand_in()->driver;
   static const Driver table = load_driver();
   return table;
 }

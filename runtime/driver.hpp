@@ -1,9 +1,11 @@
-// Internal to this folder: the driver's entry points, and the calling thread's context.
+// Internal to this folder and its stand-in: the driver's entry points, and the calling thread's context.
 #pragma once
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <string_view>
+
+#include <lanewise/runtime/device.hpp>
 
 namespace lw::runtime::detail {
 
@@ -22,6 +24,31 @@ struct Driver {
   decltype(&cuCtxPushCurrent) push_context;
   decltype(&cuCtxPopCurrent) pop_context;
 };
+
+/// Those of the runtime's calls that a stand-in has to take too.
+struct RuntimeCalls {
+  decltype(&cudaSetDevice) set_device = cudaSetDevice;
+  decltype(&cudaFree) release = cudaFree;
+  cudaError_t (*allocate)(void**, std::size_t) = cudaMalloc;
+  decltype(&cudaMemcpy) copy = cudaMemcpy;
+  decltype(&cudaMemcpyAsync) copy_async = cudaMemcpyAsync;
+  decltype(&cudaMemsetAsync) fill = cudaMemsetAsync;
+  decltype(&cudaMemset2DAsync) fill_rows = cudaMemset2DAsync;
+  decltype(&cudaStreamSynchronize) wait = cudaStreamSynchronize;
+  decltype(&cudaStreamQuery) query = cudaStreamQuery;
+};
+
+/// Takes the place of the machine's GPUs. It loads PTX, and has only the default stream.
+struct StandIn {
+  Device device;
+  Driver driver;
+  RuntimeCalls calls;
+};
+
+/// Null while the GPUs are the machine's own. Change it only while no other thread uses this folder.
+const StandIn*& stand_in();
+
+const RuntimeCalls& runtime_calls();
 
 /// The newest CUDA that the driver supports, or 0 if there is none.
 int driver_version();
@@ -44,7 +71,7 @@ inline CUcontext current_context() {
 
 /// The driver's calls, unlike the runtime's, fail on a thread that has not used CUDA yet.
 inline void ensure_context(int ordinal) {
-  if (current_context() == nullptr) check(cudaSetDevice(ordinal), "cudaSetDevice");
+  if (current_context() == nullptr) check(runtime_calls().set_device(ordinal), "cudaSetDevice");
 }
 
 }  // namespace lw::runtime::detail

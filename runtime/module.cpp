@@ -118,7 +118,8 @@ Module::Module(const Device& device, const Binary& binary)
     : ordinal_(device.ordinal), shared_bytes_per_block_(device.shared_bytes_per_block) {
   device.make_current();
   CUmodule module = nullptr;
-  check(driver().load_module(&module, binary.cubin.empty() ? binary.ptx.c_str() : binary.cubin.data()),
+  check(driver().load_module(&module,
+                             binary.cubin.empty() || device.is_emulated ? binary.ptx.c_str() : binary.cubin.data()),
         "cuModuleLoadData");
   handle_.reset(module, [owner = current_context()](CUmodule loaded) { unload(loaded, owner); });
 }

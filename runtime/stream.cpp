@@ -36,12 +36,12 @@ void detail::Destroy::operator()(CUstream_st* stream) const { cudaStreamDestroy(
 void detail::Destroy::operator()(CUevent_st* event) const { cudaEventDestroy(event); }
 void detail::Destroy::operator()(CUgraphExec_st* graph) const { cudaGraphExecDestroy(graph); }
 
-void wait(StreamHandle stream) { check(cudaStreamSynchronize(stream), "cudaStreamSynchronize"); }
+void wait(StreamHandle stream) { check(detail::runtime_calls().wait(stream), "cudaStreamSynchronize"); }
 
 bool wait_for(StreamHandle stream, std::chrono::milliseconds timeout) {
   using namespace std::chrono_literals;
   const auto start = std::chrono::steady_clock::now();
-  while (!is_finished(cudaStreamQuery(stream), "cudaStreamQuery")) {
+  while (!is_finished(detail::runtime_calls().query(stream), "cudaStreamQuery")) {
     const auto waited = std::chrono::steady_clock::now() - start;
     if (waited >= timeout) return false;
     if (waited > 1ms) std::this_thread::sleep_for(100us);  // Most kernels end sooner than a sleep would.

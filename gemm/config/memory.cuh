@@ -14,6 +14,9 @@ LW_HD constexpr Form chunk_copy_form(int copy_bytes = chunk_bytes) {
       .family = Family::cp_async, .cache = copy_bytes == chunk_bytes ? Cache::cg : Cache::ca, .prefetch_bytes = 128};
 }
 
+/// Turing has no cp.async, so its copies pass through registers.
+LW_HD constexpr bool copies_async(const Config& config) { return supports(config.arch, chunk_copy_form()); }
+
 LW_HD constexpr Form box_copy_form(Direction direction, bool multicast = false) {
   return {.family = Family::bulk_copy, .direction = direction, .tensor_rank = 2, .multicast = multicast};
 }

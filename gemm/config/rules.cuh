@@ -19,11 +19,9 @@ LW_HD constexpr bool takes(PipelineKind pipeline, Type type) {
   return is_input(type) && type != Type::f32 && (type != Type::f64 || pipeline == PipelineKind::mma);
 }
 
-/// The first with both cp.async and an mma for `type`.
+/// The first with both ldmatrix and an mma for `type`. CUDA cores, for f32, start there too.
 LW_HD constexpr int oldest_sm(Type type) {
-  const int copies = first_arch(chunk_copy_form()).sm;
-  const int multiplies = first_arch({.shape = {8, 8}, .a = type}).sm;
-  return multiplies > copies ? multiplies : copies;
+  return is_one_of(type, Type::f16, Type::s8, Type::f32) ? 75 : is_fp8(type) ? 89 : 80;
 }
 
 LW_HD constexpr bool runs_on(Arch arch, PipelineKind pipeline, Type type) {
@@ -86,7 +84,7 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
   RULE(output, gives(config.type, config.out), \
        "D must be f64 where A and B are, and otherwise f32, f16, bf16 or, for s8, s32", "", 0) \
   RULE(arch, runs_on(config.arch, config.pipeline, config.type), \
-       "wgmma needs sm_90, fp8 sm_89 or later, and every kernel sm_80 or later", "the target is sm_{}", config.arch.sm) \
+       "wgmma needs sm_90, fp8 sm_89 or later, bf16, tf32 and f64 sm_80 or later, and every kernel sm_75 or later", "the target is sm_{}", config.arch.sm) \
   RULE(order, !needs_k_contiguous(config.type) || (k_is_contiguous(config, Operand::a) && k_is_contiguous(config, Operand::b)), \
        "A kernel for tf32, fp8 or s8 must read A and B with k contiguous", "", 0) \
   RULE(combined, detail::within(config.a_count, 1, staged ? most_combined : 1) && detail::within(config.b_count, 1, staged ? most_combined : 1), \

@@ -79,4 +79,11 @@ LW_HD constexpr Form multiply_form(const Config& config) {
           .c = sum_type(config.type)};
 }
 
+/// What a kernel issues. Turing makes each multiply of pieces that are half as deep, and for integers half as tall.
+LW_HD constexpr Form issued_form(const Config& config) {
+  Form form = multiply_form(config);
+  if (config.arch.sm < 80) form.shape = {is_float(config.type) ? form.shape.m : 8, form.shape.n, form.shape.k / 2};
+  return form;
+}
+
 }  // namespace lw::gemm

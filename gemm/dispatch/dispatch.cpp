@@ -157,8 +157,9 @@ std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Pro
     if (suits(pipeline, problem) && runs_on(device, pipeline, problem.type)) found.push_back(pipeline);
   }
   if (!found.empty()) return found;
-  throw Unavailable(fmt::format("A GEMM in {} needs sm_{} or later, but this GPU is {}.", name(problem.type),
-                                oldest_sm(problem.type), device.label()));
+  throw Unavailable(fmt::format("A GEMM in {} needs sm_{} or later, but this GPU is {}{}.", name(problem.type),
+                                oldest_sm(problem.type), device.label(),
+                                runs_on(device, PipelineKind::mma, Type::f16) ? ", so try f16" : ""));
 }
 
 std::vector<Selection> usable_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {

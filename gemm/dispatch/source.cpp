@@ -23,7 +23,8 @@ void add_loads(std::vector<Form>& forms, const Config& config, Operand operand) 
     add_once(forms, box_load_form(config.tile, operand));
     return;
   }
-  if (config.pipeline != PipelineKind::registers) add_once(forms, chunk_copy_form(config.tile.copy_bytes));
+  if (config.pipeline != PipelineKind::registers && copies_async(config))
+    add_once(forms, chunk_copy_form(config.tile.copy_bytes));
   if (config.pipeline == PipelineKind::simt || config.type == Type::f64) return;
   add_once(forms, matrix_move_for(Family::ldmatrix, geometry(multiply_form(config), operand),
                                   stage_tile(config, operand), registers_per_move));
@@ -33,7 +34,7 @@ void add_loads(std::vector<Form>& forms, const Config& config, Operand operand) 
 
 std::vector<Form> atoms_of(const Config& config) {
   std::vector<Form> forms;
-  if (config.pipeline != PipelineKind::simt) forms.push_back(multiply_form(config));
+  if (config.pipeline != PipelineKind::simt) forms.push_back(issued_form(config));
   for (const Operand operand : {Operand::a, Operand::b}) add_loads(forms, config, operand);
   if (uses_wgmma(config.pipeline)) {
     const BarrierOp release = config.tile.cluster.tiles() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;

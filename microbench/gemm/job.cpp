@@ -213,7 +213,7 @@ class GemmRunner {
 
   [[nodiscard]] std::vector<GemmResult> run(const KernelComparison& comparison) const {
     const gemm::Problem& problem = comparison.front().origin.problem;
-    const bool timed = job_.timed && problem.flops() > 0;
+    const bool timed = job_.timed && !device_.is_emulated && problem.flops() > 0;
     bool sustains = false;
     std::vector<GemmResult> results;
     std::vector<GemmResult> refused;
@@ -415,7 +415,7 @@ GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
 
   GemmReport report{.machine = validators::describe_machine(device), .notes = atoms.notes()};
   std::optional<CublasLt> cublas;
-  if (job.timed) {
+  if (job.timed && !device.is_emulated) {
     try {
       cublas.emplace();
       report.cublas_version = CublasLt::version();

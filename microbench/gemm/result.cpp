@@ -361,7 +361,7 @@ SuiteSummary summarize_suite(const SuiteCase& member, std::span<const GemmResult
 void to_json(Json& json, const GemmResult& gemm) { json = GemmWriter::write(gemm); }
 
 Json to_result(const GemmReport& report) {
-  Json json = output::make_result("gemm", output::Source::gpu, report.machine);
+  Json json = output::make_result("gemm", output::source_of(report.machine), report.machine);
   fields(report, GemmWriter{&json});
   return json;
 }

@@ -231,7 +231,8 @@ std::vector<SuiteCase> gemm_cases(std::span<const Shape> shapes, std::span<const
                   [&](const SuiteCase& one) { return std::ranges::count(cases, one.suite, &SuiteCase::suite) > 0; });
     std::ranges::move(more, std::back_inserter(cases));
   }
-  if (cases.empty()) cases.push_back({shaped(base, cube)});
+  if (cases.empty())
+    cases.push_back({shaped(base, runtime::emulated_device() != nullptr ? Shape{136, 200, 144} : cube)});
   for (const SuiteCase& one : cases) gemm::validate(one.problem);
   return cases;
 }

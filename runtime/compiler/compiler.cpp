@@ -84,9 +84,11 @@ bool reads_files(const std::string& option) {
   return option.starts_with("-include") || option.starts_with("--pre-include");
 }
 
+bool keeps_ptx(const Source& source) { return source.keep_ptx || every_binary_keeps_ptx(); }
+
 std::string cache_key(const Source& source, std::span<const std::string> options, std::span<const Header> headers) {
   std::vector<std::string_view> parts{detail::nvrtc_info().identity, source.name, source.text,
-                                      source.keep_ptx ? "ptx" : ""};
+                                      keeps_ptx(source) ? "ptx" : ""};
   parts.insert(parts.end(), options.begin(), options.end());
   for (const Header& header : headers) parts.insert(parts.end(), {header.name, header.text});
   return "kernels/" + support::fingerprint(parts);
@@ -104,12 +106,17 @@ Binary build(const Source& source) {
             .from_cache = true};
   }
   Binary binary = detail::run_nvrtc(source, options, includes.headers());
-  if (!source.keep_ptx && !binary.cubin.empty()) binary.ptx.clear();
+  if (!keeps_ptx(source) && !binary.cubin.empty()) binary.ptx.clear();
   if (cacheable) support::write_cache(key, {binary.cubin, binary.ptx, binary.log});
   return binary;
 }
 
 }  // namespace
+
+bool& every_binary_keeps_ptx() {
+  static bool keeps = false;
+  return keeps;
+}
 
 const KernelResources* Binary::resources(std::string_view kernel) const {
   const auto found = std::ranges::find(kernels, kernel, &KernelResources::name);

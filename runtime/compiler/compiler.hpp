@@ -41,6 +41,9 @@ struct Binary {
   [[nodiscard]] const KernelResources* resources(std::string_view kernel) const;
 };
 
+/// Set while kernels run in the emulator, which reads PTX.
+bool& every_binary_keeps_ptx();
+
 /// Throws CompileError, also where ptxas serialises wgmma or ignores setmaxnreg, and Unavailable without NVRTC or
 /// for a target that it has dropped. Results are cached on disk: see cache.hpp. Safe to call from several threads.
 Binary compile(const Source& source);

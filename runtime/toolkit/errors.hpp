@@ -11,6 +11,11 @@ struct DeviceError : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The emulator found a race or a missing wait. The launch ran to its end all the same.
+struct OrderingError : DeviceError {
+  using DeviceError::DeviceError;
+};
+
 /// The compiler refused a source, or built it in a way that defeats its purpose.
 class CompileError : public std::runtime_error {
  public:

@@ -60,7 +60,7 @@ class WrappingGemm {
  private:
   std::uint8_t* at(const gemm::GlobalMatrix& matrix, int batch, int line) {
     emulator::Buffer& buffer = gpu_.at(matrix.data);
-    const auto start = std::bit_cast<std::uint64_t>(matrix.data) - emulator::address_of(&buffer - gpu_.memory.data());
+    const auto start = std::bit_cast<std::uint64_t>(matrix.data) - buffer.address;
     return &buffer.bytes[start + batch * matrix.batch_bytes + line * matrix.pitch_bytes];
   }
 

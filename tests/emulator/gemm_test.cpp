@@ -39,6 +39,8 @@ std::vector<Case> cases() {
       {"simt", "--pipeline simt --partition plain", {72, 40, 36, f32}},
       {"registers", "--pipeline registers", {.m = 72, .n = 40, .k = 104, .fusion = {.a_count = 2, .b_count = 2}}},
       {"ampere_transposed", "--pipeline mma --partition grouped --store direct", {72, 136, 200, f16, col, row}, 1, 80},
+      {"turing", "", {72, 136, 104, f16, col, row}, 1, 75},
+      {"turing_int8_to_bf16", "", {.m = 40, .n = 72, .k = 160, .type = s8, .out = bf16}, 1, 75},
       {"cluster_whose_ring_wraps", "--pipeline wgmma --block 128x128x64 --stages 3 --cluster 2x1 --partition persistent", {264, 72, 200, f16, col, row}},
       {"split_k", "--pipeline wgmma --partition split_k --splits 3", {72, 72, 328}, 2},
       {"split_k_fused", "--pipeline mma --partition split_k --splits 2", {.m = 40, .n = 72, .k = 200, .fusion = {.bias = true, .activation = Activation::gelu}}, 2, 80},

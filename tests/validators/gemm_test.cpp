@@ -170,7 +170,7 @@ class GemmOnGpu : public testing::GpuTest {
  protected:
   void SetUp() override {
     GpuTest::SetUp();
-    if (!IsSkipped() && device.arch.sm < 80) GTEST_SKIP() << "the GEMM needs sm_80";
+    if (!IsSkipped() && device.arch.sm < 80) GTEST_SKIP() << "bf16 needs sm_80";
   }
 
   [[nodiscard]] std::string failure(const gemm::Problem& problem, const GemmCandidate& candidate) const {

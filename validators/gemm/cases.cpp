@@ -116,13 +116,13 @@ int draw_extent(Dice& dice, int side, int most) {
   return 1 + dice.below(most);
 }
 
-void draw_shape(Dice& dice, Problem& problem, Shape block) {
+void draw_shape(Dice& dice, Problem& problem, Shape block, int shrink) {
   // Many tiles make blocks loop and stream-K run whole waves; a long k makes rings wrap and splits uneven.
   const int style = dice.below(8);
-  const int side = style == 0 ? 3000 : 400;
+  const int side = (style == 0 ? 3000 : 400) / shrink;
   problem.m = draw_extent(dice, block.m, side);
   problem.n = draw_extent(dice, block.n, side);
-  problem.k = draw_extent(dice, block.k, style == 1 ? 5000 : 600);
+  problem.k = draw_extent(dice, block.k, (style == 1 ? 5000 : 600) / shrink);
   if (style > 1 && dice.one_in(3)) problem.batches = dice.one_in(20) ? 0 : 2 + dice.below(5);
 }
 
@@ -144,11 +144,11 @@ void draw_strides(Dice& dice, Problem& problem, int unit) {
   }
 }
 
-GemmCase draw_case(Dice& dice, const GemmCase& family) {
+GemmCase draw_case(Dice& dice, const GemmCase& family, int shrink) {
   for (;;) {
     GemmCase drawn = family;
     Problem& problem = drawn.problem;
-    draw_shape(dice, problem, family.config.tile.block);
+    draw_shape(dice, problem, family.config.tile.block, shrink);
     const int unit = dice.among({1, 16});
     if (unit > 1 && !dice.one_in(4)) {
       for (int* extent : {&problem.m, &problem.n, &problem.k}) *extent = round_up(*extent, unit);
@@ -199,9 +199,9 @@ gemm::Config draw_policies(Dice& dice, const runtime::Device& device, const Gemm
 }  // namespace
 
 std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::uint64_t seed) {
-  gemm::pipelines_for(device);
+  gemm::pipelines_for(device, {.type = Type::f16});
   std::vector<GemmCase> huge;
-  if (count >= 1000) {
+  if (count >= 1000 && !device.is_emulated) {
     for (const Problem& problem : {Problem{(1 << 21) + 8, 24, 1032}, Problem{46'400, 46'401, 24}}) {
       huge.push_back({gemm::choose(device, problem), problem});
     }
@@ -219,7 +219,7 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
         draw_kernel(dice, device, kinds[kind], partitions[(kind + i / kinds.size()) % partitions.size()]);
     const gemm::Config varied = draw_policies(policy_dice, device, family);
     while (cases.size() < (i + 1) * small / kernels) {
-      GemmCase& drawn = cases.emplace_back(draw_case(dice, family));
+      GemmCase& drawn = cases.emplace_back(draw_case(dice, family, device.is_emulated ? 4 : 1));
       const int stages = ceil_div(drawn.problem.k, varied.tile.block.k);
       if (stages == 0 || stages >= varied.tile.cluster.k) drawn.config = varied;
       if (!gemm::splits_every_tile(drawn.config.partition)) drawn.splits.reset();

@@ -50,8 +50,8 @@ class Campaign {
     result_.interrupted = end.interrupted;
     for (FuzzCase& one : result_.cases) {
       if (!one.outcome) one.outcome = FuzzOutcome{Status::skipped, why_not_run};
-      one.command = fmt::format("lanewise gemm --fuzz {} --seed {} --only {} --gpu {}", fuzz_.count, fuzz_.seed,
-                                one.index, fuzz_.gpu);
+      one.command = fmt::format("lanewise gemm --fuzz {} --seed {} --only {} {}", fuzz_.count, fuzz_.seed, one.index,
+                                gpu_option(fuzz_.gpu));
     }
     return result_;
   }
@@ -182,8 +182,10 @@ FuzzResult fuzz_gemm(const GemmFuzz& fuzz) {
   if (fuzz.count < 1 || fuzz.only.value_or(0) < 0 || fuzz.only.value_or(0) >= fuzz.count) {
     throw BadInput("A campaign needs at least one problem, and --only counts its problems from 0.");
   }
+  GemmFuzz patient = fuzz;
+  if (runtime::emulated_device() != nullptr) patient.time_limit = support::default_silence_limit;
   return detail::run_campaign(
-      fuzz, [&](const detail::Reporter& report) { prepare(fuzz, report); },
+      patient, [&](const detail::Reporter& report) { prepare(fuzz, report); },
       [&](const std::vector<int>& pending, const detail::Reporter& report) { run_cases(fuzz, pending, report); });
 }
 

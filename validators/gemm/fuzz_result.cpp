@@ -52,7 +52,7 @@ void from_json(const support::Json& json, FuzzCase& one) {
 }
 
 support::Json to_result(const FuzzResult& result) {
-  support::Json json = output::make_result("gemm-fuzz", output::Source::gpu, result.machine);
+  support::Json json = output::make_result("gemm-fuzz", output::source_of(result.machine), result.machine);
   json.update({{"seed", result.seed},
                {"kernels", result.kernels()},
                {"interrupted", result.interrupted},
@@ -63,6 +63,8 @@ support::Json to_result(const FuzzResult& result) {
 }
 
 std::string gemm_heading(const output::Machine& machine, const std::optional<std::string>& cublas_version) {
+  if (output::source_of(machine) == output::Source::model)
+    return fmt::format("GEMM in the emulator, as {}. No GPU was used, and nothing is timed.\n\n", machine.arch);
   return fmt::format("GEMM on the GPU: {} ({}){}\n\n", machine.gpu, machine.arch,
                      cublas_version ? ", beside cuBLASLt " + *cublas_version : "");
 }

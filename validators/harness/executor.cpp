@@ -48,6 +48,12 @@ std::vector<std::vector<reference::Bits>> run_logical(Executor& executor, const 
 }
 
 output::Machine describe_machine(const runtime::Device& device) {
+  if (device.is_emulated) {
+    return {.gpu = device.name,
+            .arch = arch_name(device.arch),
+            .sms = device.sm_count,
+            .compiler = runtime::compiler_version()};
+  }
   const std::string cuda = "CUDA " + device.driver_cuda_version;
   const auto release = runtime::driver_release();
   return {.gpu = device.overridden() ? fmt::format("{} (overridden; really {})", device.name, device.real_name)
@@ -57,6 +63,11 @@ output::Machine describe_machine(const runtime::Device& device) {
           .driver = release ? fmt::format("{} ({})", *release, cuda) : cuda,
           .compiler = runtime::compiler_version(),
           .clock_mhz = device.sm_clock_mhz};
+}
+
+std::string gpu_option(int gpu) {
+  const runtime::Device* const emulated = runtime::emulated_device();
+  return emulated != nullptr ? "--emulate " + arch_name(emulated->arch) : fmt::format("--gpu {}", gpu);
 }
 
 namespace {
@@ -86,7 +97,9 @@ class GpuExecutor final : public Executor {
     if (lost_) std::ignore = held_.release();
   }
 
-  [[nodiscard]] output::Source source() const override { return output::Source::gpu; }
+  [[nodiscard]] output::Source source() const override {
+    return device_.is_emulated ? output::Source::model : output::Source::gpu;
+  }
   [[nodiscard]] output::Machine machine() const override { return describe_machine(device_); }
   [[nodiscard]] Arch arch() const override { return device_.arch; }
 
@@ -123,6 +136,9 @@ class GpuExecutor final : public Executor {
     } catch (const runtime::DeviceError& error) {
       lost_ = true;
       throw KernelFault(error.what());
+    } catch (const Unavailable& lack) {
+      if (device_.is_emulated) throw CannotRun(lack.what());
+      throw;
     }
     lost_ = true;
     throw KernelFault(fmt::format("the kernel hung: it was still running after {} ms.", timeout_.count()));
@@ -166,12 +182,16 @@ class GpuExecutor final : public Executor {
     held_->inputs.upload(trials);
     runtime::fill_bytes(held_->outputs.data(), poison_byte, output_words * sizeof(Word));
     if (setup.tensor) upload_maps(setup, *setup.tensor, count);
-    kernel.launch({.grid = {count * setup.blocks},
-                   .block = {setup.threads},
-                   .shared_bytes = launch_shared_bytes(setup.shared_bytes),
-                   .cluster = {setup.blocks}},
-                  CheckLaunch{held_->inputs.data(), held_->outputs.data(), held_->sms.data(), held_->maps.data(),
-                              setup.input_words, setup.output_words, setup.choice});
+    try {
+      kernel.launch({.grid = {count * setup.blocks},
+                     .block = {setup.threads},
+                     .shared_bytes = launch_shared_bytes(setup.shared_bytes),
+                     .cluster = {setup.blocks}},
+                    CheckLaunch{held_->inputs.data(), held_->outputs.data(), held_->sms.data(), held_->maps.data(),
+                                setup.input_words, setup.output_words, setup.choice});
+    } catch (const runtime::OrderingError&) {
+      if (!setup.polls_a_copy) throw;
+    }
   }
 
   void upload_maps(const Setup& setup, TrialTensor tensor, int count) {

@@ -69,5 +69,7 @@ std::vector<std::vector<reference::Bits>> run_logical(Executor& executor, const 
 
 /// The GPU, driver and compiler, as results and recordings name them.
 output::Machine describe_machine(const runtime::Device& device);
+/// What picks that GPU in a command that repeats a check: "--gpu 0", or "--emulate sm_80".
+std::string gpu_option(int gpu);
 
 }  // namespace lw::validators

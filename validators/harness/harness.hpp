@@ -52,6 +52,7 @@ struct Setup {
   std::optional<TrialTensor> tensor;
 
   [[nodiscard]] std::size_t output_elements() const { return std::size_t{32} * output_words / output_element_bits; }
+  bool polls_a_copy = false;  ///< It races with that copy on purpose, which the emulator must not hold against it.
 };
 
 class Harness {

@@ -169,7 +169,8 @@ class BarrierHarness final : public Harness {
                  .output_words = step_words * barrier_steps,
                  .threads = 1,
                  .blocks = barrier_blocks,
-                 .shared_bytes = barrier_copy_bytes + sizeof(DoubleWord)}) {}
+                 .shared_bytes = barrier_copy_bytes + sizeof(DoubleWord),
+                 .polls_a_copy = true}) {}
 
   void generate(InputClass /*inputs*/, support::Random& random, std::span<Word> trial) const override {
     const BarrierOp own = setup().form.barrier_op;

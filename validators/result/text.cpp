@@ -73,7 +73,12 @@ std::string source_text(const Validation& validation) {
   for (const auto& [gpu, machine] : validation.machines) {
     const std::string what = fmt::format("{} ({}, {})", machine.gpu, machine.arch, machine.compiler);
     if (validation.source == output::Source::gpu) text += fmt::format("Run on GPU {}: {}.\n", gpu, what);
-    if (validation.source == output::Source::model) text += "No GPU was used: the host model played one.\n";
+    if (output::source_of(machine) == output::Source::model) {
+      text += fmt::format("No GPU was used: the kernels ran in the emulator, as {}, on the model's arithmetic.\n",
+                          machine.arch);
+    } else if (validation.source == output::Source::model) {
+      text += "No GPU was used: the host model played one.\n";
+    }
     if (validation.source == output::Source::recording) {
       text += fmt::format("No GPU was used: this holds the model to a recording of {}.\n", what);
     }

@@ -153,7 +153,9 @@ class Child {
     if (options_->settings.level != Level::full) return tasks;
     for (const Form& form : layout_representatives(forms_)) {
       tasks.push_back({blank_layout_check(form),
-                       fmt::format("lanewise layout {} --device --gpu {}", spelling(form), gpu_),
+                       runtime::emulated_device() != nullptr
+                           ? validate_command(form)
+                           : fmt::format("lanewise layout {} --device --gpu {}", spelling(form), gpu_),
                        [this, form] { return check_layouts(*executor_, models_(form)); }});
     }
     return tasks;

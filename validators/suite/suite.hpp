@@ -71,8 +71,8 @@ inline std::string shell_word(std::string_view text) {
 
 /// The command that repeats a check. `effort` is its --level or --soak, and `pattern` may be empty.
 inline std::string repeat_command(std::string_view pattern, std::string_view effort, std::uint64_t seed, int gpu) {
-  return fmt::format("lanewise validate {}{}{} --seed {} --gpu {}", shell_word(pattern), pattern.empty() ? "" : " ",
-                     effort, seed, gpu);
+  return fmt::format("lanewise validate {}{}{} --seed {} {}", shell_word(pattern), pattern.empty() ? "" : " ", effort,
+                     seed, gpu_option(gpu));
 }
 
 }  // namespace lw::validators::detail
