@@ -42,7 +42,7 @@ struct Launch {
   std::optional<std::int64_t> step_budget;
   /// Leaves a device's memory as it is. The run's buffers that were stored to then hold only what was stored.
   bool is_trial = false;
-  /// Without this it is quicker, and finds the same faults, but its results cannot be judged.
+  /// Without this it is quicker, but it misses values of the wrong type, and its results cannot be judged.
   bool follows_values = true;
   int sm_count = h100_sms;
   /// The module's variables that a device holds among the buffers, by name. Any others start afresh.
@@ -60,6 +60,8 @@ struct Fault {
   std::string message;
   Mask lanes = 0;
   bool matters = true;  ///< False for a bad value that nothing has used.
+
+  [[nodiscard]] bool is_error() const { return matters && severity_of(kind) == Severity::error; }
 };
 
 /// For each byte of a buffer, its last store or `no_site`.

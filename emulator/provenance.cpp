@@ -10,9 +10,6 @@ namespace {
 
 using namespace origin;
 
-/// The bits of a positive double that `Node::slack` lacks.
-constexpr int dropped_slack_bits = 63 - 26;
-
 int size_of(Type type) { return (bits(type) + 7) / 8; }
 
 int byte_in_value(Origin o, int size) { return static_cast<int>(o & (size - 1)); }
@@ -55,31 +52,14 @@ bool is_mistake(Type real, Type read) {
 
 }  // namespace
 
-Origin Segments::input(int buffer, std::size_t offset) {
-  const Place place{buffer, static_cast<std::uint32_t>(offset >> origin::segment_bits)};
-  const std::scoped_lock lock(mutex_);
-  const auto [known, is_new] = numbers_.try_emplace(std::bit_cast<std::uint64_t>(place), numbers_.size() + 1);
-  const Origin number = known->second;
-  if (number >= places_.size()) return origin::opaque;
-  if (is_new) places_[number] = place;
-  return number << origin::segment_bits | offset % (1U << origin::segment_bits);
-}
-
-Provenance::Provenance(std::span<const Buffer> buffers) {
+Provenance::Provenance(std::span<const Buffer> buffers) : numbers_(std::make_shared<Numbers>()) {
   for (const Buffer& buffer : buffers) {
     // A pointer to floats or integers says little about what the kernel was really given.
     const bool trusted = !buffer.is_inferred() || (is_float(buffer.type.format) && buffer.type.bits <= 16);
     buffer_types_.push_back(trusted ? buffer.type.format : Type::none);
-    f32_bytes_.push_back(buffer_types_.back() == Type::f32 ? buffer.bytes : Storage());
+    f32_bytes_.push_back(buffer_types_.back() == Type::f32 ? std::make_shared<Storage>(buffer.bytes) : nullptr);
     unrounded_.push_back(buffer.type.bits >= 8 ? buffer.unrounded : std::vector<double>());
   }
-}
-
-Origin Provenance::append(const Node& node, bool faulty) {
-  if (nodes_ % chunk_nodes == 0) chunks_.emplace_back().reserve(chunk_nodes);
-  chunks_.back().push_back(node);
-  ++weight_;
-  return origin::computed_bit | (faulty ? origin::faulty_bit : 0) | static_cast<Origin>(nodes_++ << origin::byte_bits);
 }
 
 Origin Provenance::add(Node node, Origin cause) {
@@ -93,42 +73,13 @@ Origin Provenance::add_shared(Node::Kind kind, Type type, Site site, Origin caus
   const std::uint64_t key = std::uint64_t{site} << 32 | std::uint64_t{fault} << 16 |
                             (origin::is_faulty(cause) ? 1U << 15 : 0) | static_cast<unsigned>(kind) << 8 |
                             static_cast<unsigned>(type);
-  Origin& known = shared_[key];
+  Origin& known = own_->shared[key];
   if (known == origin::plain) known = append({kind, type, fault, site}, origin::is_faulty(cause));
   return known;
 }
 
 Origin Provenance::add_fault(std::size_t fault, Site site) {
   return append({.fault = static_cast<std::uint16_t>(fault), .site = site}, true);
-}
-
-std::size_t Provenance::add(Multiply multiply) {
-  weight_ += (multiply.factors[0].size() + multiply.factors[1].size() + multiply.b_rows.size()) / 4;
-  multiplies_.push_back(std::move(multiply));
-  return multiplies_.size() - 1;
-}
-
-void Provenance::keep(Origin o, const Shadow& shadow) {
-  const std::size_t chunk = index_of(o) / chunk_nodes;
-  const std::size_t within = index_of(o) % chunk_nodes;
-  Node& made = chunks_[chunk][within];
-  made.has_shadow = 1;
-  made.exact = shadow.exact;
-  made.coarsest = static_cast<std::uint32_t>(shadow.coarsest);
-  made.slack = (std::bit_cast<std::uint64_t>(shadow.slack) + (1ULL << (dropped_slack_bits - 1))) >> dropped_slack_bits;
-  if (shadow.narrow_slack == 0) return;
-  narrow_slacks_.resize(chunks_.size());
-  narrow_slacks_[chunk].resize(chunk_nodes);
-  narrow_slacks_[chunk][within] = static_cast<float>(std::min(shadow.narrow_slack, 0x1p127));
-}
-
-Shadow Provenance::kept(Origin o, double value) const {
-  const Node& made = node(o);
-  if (made.has_shadow == 0) return {.exact = value, .lost = made.kind == Node::Kind::lost};
-  const std::size_t chunk = index_of(o) / chunk_nodes;
-  const bool has_narrow = chunk < narrow_slacks_.size() && !narrow_slacks_[chunk].empty();
-  return {made.exact, std::bit_cast<double>(std::uint64_t{made.slack} << dropped_slack_bits),
-          has_narrow ? narrow_slacks_[chunk][index_of(o) % chunk_nodes] : 0, static_cast<Type>(made.coarsest)};
 }
 
 Origin Provenance::shade(Origin made, const Shadow& shadow, double value, Type type, Site site) {
@@ -172,7 +123,7 @@ Shadow Provenance::shadow(const Origin* bytes, int count, std::uint64_t bits, Ty
   if (!unrounded.empty()) return {.exact = unrounded[offset_of(whole) / size_of(real)], .coarsest = real};
   if (real != Type::f32 || type != Type::bf16) return {value};
   float uncut = 0;
-  std::memcpy(&uncut, &f32_bytes_[buffer_of(whole)][offset_of(whole)], sizeof uncut);
+  std::memcpy(&uncut, &(*f32_bytes_[buffer_of(whole)])[offset_of(whole)], sizeof uncut);
   return {uncut};
 }
 
@@ -202,14 +153,9 @@ Shadow Provenance::recovered(const Origin* bytes, int count, std::uint64_t bits,
   return result;
 }
 
-Type Provenance::type_of(Origin o) const {
-  if (origin::is_computed(o)) return node(o).type;
-  return origin::is_input(o) ? buffer_types_[buffer_of(o)] : Type::none;
-}
-
 Origin Provenance::source_of(Origin o) const {
   while (origin::is_computed(o)) {
-    const Node& made = node(o);
+    const Node made = node(o);
     const bool adds_nothing = made.kind == Node::Kind::sum && (made.a == origin::plain || made.b == origin::plain);
     if (made.kind != Node::Kind::convert && !adds_nothing) break;
     o = made.a | made.b;

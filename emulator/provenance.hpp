@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <bit>
 #include <deque>
 #include <memory>
@@ -13,6 +14,7 @@
 #include <lanewise/emulator/buffer.hpp>
 #include <lanewise/emulator/ptx/program.hpp>
 #include <lanewise/emulator/shadow.hpp>
+#include <lanewise/emulator/shared_list.hpp>
 
 namespace lw::emulator {
 
@@ -71,23 +73,34 @@ struct Node {
   Origin a = 0;
   Origin b = 0;
   Origin c = 0;
-  // The shadow, packed, since there may be tens of millions of nodes.
-  std::uint32_t has_shadow : 1 = 0;
-  std::uint32_t coarsest : 5 = 0;
-  std::uint32_t slack : 26 = 0;  ///< A double's leading bits.
-  double exact = 0;
+};
+
+/// A shadow, packed, since there may be tens of millions.
+class KeptShadow {
+ public:
+  KeptShadow() = default;
+  explicit KeptShadow(const Shadow& shadow);
+  [[nodiscard]] bool is_set() const { return is_set_ != 0; }
+  [[nodiscard]] Shadow unpacked() const;
+
+ private:
+  double exact_ = 0;
+  float narrow_slack_ = 0;
+  std::uint32_t is_set_ : 1 = 0;
+  std::uint32_t coarsest_ : 5 = 0;
+  std::uint32_t slack_ : 26 = 0;  ///< A double's leading bits.
 };
 static_assert(type_count <= 32);
 
-/// What one mma, wgmma or wmma was given.
+/// What one mma, wgmma or wmma was given. In a provenance, equal lists have the same `data()`.
 struct Multiply {
   Form form;
   bool in_registers[2] = {};  ///< Whether A and B lie as `layout_of` says.
   int depth = 0;              ///< Columns of A, as stored.
   int first_thread = 0;
-  std::vector<Origin> factors[2];  ///< A and B, row-major.
-  std::vector<int> b_rows;         ///< If sparse: the row of B that each element of A meets.
-  std::vector<Site> loads[2];      ///< What last moved each register of A and B, or wrote their tile.
+  SharedList<Origin> factors[2];  ///< A and B, row-major.
+  SharedList<int> b_rows;         ///< If sparse: the row of B that each element of A meets.
+  SharedList<Site> loads[2];      ///< What last moved each register of A and B, or wrote their tile.
   bool is_wmma = false;
 
   /// The places in `factors` of product `k` of the result's `element`.
@@ -122,25 +135,44 @@ class Segments {
   std::mutex mutex_;
 };
 
+/// Copies share their values.
 class Provenance {
  public:
-  explicit Provenance(std::span<const Buffer> buffers = {});
+  /// It can hold no value.
+  Provenance() = default;
+  explicit Provenance(std::span<const Buffer> buffers);
 
   /// The origin of a buffer's byte. Those that follow within its aligned 4 KiB are consecutive.
-  [[nodiscard]] Origin input(int buffer, std::size_t offset) const { return segments_->input(buffer, offset); }
-  [[nodiscard]] int buffer_of(Origin input) const { return (*segments_)[input].buffer; }
+  [[nodiscard]] Origin input(int buffer, std::size_t offset) const { return numbers_->segments.input(buffer, offset); }
+  [[nodiscard]] int buffer_of(Origin input) const { return numbers_->segments[input].buffer; }
   [[nodiscard]] std::size_t offset_of(Origin input) const {
-    return std::size_t{(*segments_)[input].index} << origin::segment_bits | input % (1U << origin::segment_bits);
+    return std::size_t{numbers_->segments[input].index} << origin::segment_bits | input % (1U << origin::segment_bits);
   }
   /// `none` if its declaration says little about what it holds.
   [[nodiscard]] Type buffer_type(int buffer) const { return buffer_types_[buffer]; }
 
-  [[nodiscard]] const Node& node(Origin o) const {
-    return chunks_[index_of(o) / chunk_nodes][index_of(o) % chunk_nodes];
+  [[nodiscard]] Node node(Origin o) const {
+    const auto [nodes, record] = granule_of(o);
+    if (nodes != nullptr) return nodes->nodes[index_of(o) % granule_nodes];
+    const Origin element = index_of(o) - record->first_node;
+    return {Node::Kind::multiply,
+            record->multiply.form.d,
+            0,
+            record->site,
+            record->index,
+            element,
+            record->c.empty() ? record->first_c + element * record->c_step : record->c[element]};
   }
-  [[nodiscard]] const Multiply& multiply(std::size_t index) const { return multiplies_[index]; }
+  [[nodiscard]] const Multiply& multiply(std::size_t index) const { return numbers_->multiplies[index]->multiply; }
   /// Whether it has run out of room, so that newer values are lost.
-  [[nodiscard]] bool is_full() const { return weight_ >= most_nodes; }
+  [[nodiscard]] bool is_full() const { return own_->is_full || has_full_branch_; }
+  /// How much of its room it has used, from 0 to about 1.
+  [[nodiscard]] double fullness() const;
+
+  /// An empty one with that share of the room, for another thread. Its origins are valid here once it is absorbed.
+  [[nodiscard]] Provenance branch(double share) const;
+  /// `faults` has the new index of each of the branch's faults.
+  void absorb(const Provenance& branch, std::span<const std::size_t> faults);
 
   /// The value is faulty if `cause` is.
   Origin add(Node node, Origin cause = origin::plain);
@@ -148,6 +180,14 @@ class Provenance {
   Origin add_shared(Node::Kind kind, Type type, Site site, Origin cause = origin::plain);
   Origin add_fault(std::size_t fault, Site site);
   std::size_t add(Multiply multiply);
+  /// All `count` results of a multiply at once, if none is faulty or lost. `c` and `shadows` may be empty. Returns the
+  /// first result, which the others follow.
+  Origin add_results(std::size_t multiply, Site site, std::span<const Origin> c, std::span<const Shadow> shadows,
+                     std::size_t count);
+  /// Notes that a computed value has reached global memory.
+  void note_stored(Origin o) const;
+  /// For when the cluster that made a multiply has ended. Only what it stored can still be read.
+  void forget_shadows(std::size_t multiply);
 
   /// Gives `shadow` to the value that was just made, or to a copy of one that lanes share. `value` is its number.
   Origin shade(Origin made, const Shadow& shadow, double value, Type type, Site site);
@@ -166,15 +206,73 @@ class Provenance {
   /// Reads `count` bytes that hold `bits` as a `type`, or as any integer for `Type::none`.
   [[nodiscard]] ValueReading read(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
   /// The type of the value that a byte belongs to, if it is known.
-  [[nodiscard]] Type type_of(Origin o) const;
+  [[nodiscard]] Type type_of(Origin o) const {
+    if (!origin::is_computed(o)) return origin::is_input(o) ? buffer_types_[buffer_of(o)] : Type::none;
+    const auto [nodes, record] = granule_of(o);
+    return nodes != nullptr ? nodes->nodes[index_of(o) % granule_nodes].type : record->multiply.form.d;
+  }
+  /// The shadow of a multiply's result that is a `type`, if it was added with all the others. Otherwise null.
+  [[nodiscard]] const KeptShadow* result_shadow(Origin o, Type type) const {
+    const MultiplyRecord* const record = granule_of(o).record;
+    if (record == nullptr || record->multiply.form.d != type || record->shadows.empty()) return nullptr;
+    return &record->shadows[index_of(o) - record->first_node];
+  }
   /// Looks through conversions.
   [[nodiscard]] Origin source_of(Origin o) const;
 
  private:
-  static constexpr std::size_t chunk_nodes = 1 << 14;
-  static constexpr std::size_t most_nodes = 28'000'000;
+  static constexpr std::size_t granule_nodes = 64;
+  static constexpr std::size_t most_granules = (origin::faulty_bit >> origin::byte_bits) / granule_nodes;
+  static constexpr std::size_t most_bytes = 1'100'000'000;
 
-  static constexpr std::size_t index_of(Origin o) { return (o & (origin::faulty_bit - 1)) >> origin::byte_bits; }
+  struct NodeGranule {
+    std::array<Node, granule_nodes> nodes;
+    std::array<KeptShadow, granule_nodes> shadows;
+  };
+  /// A multiply's results take no nodes of their own, and those of a chain need not even list their C.
+  struct MultiplyRecord {
+    Multiply multiply;
+    Origin index = 0;
+    Site site = no_site;
+    Origin first_node = 0;
+    Origin first_c = origin::plain;
+    Origin c_step = 0;
+    bool is_stored = false;
+    std::vector<Origin> c;
+    std::vector<KeptShadow> shadows;
+  };
+  /// What a run of numbers stands for: one or the other.
+  struct Granule {
+    NodeGranule* nodes = nullptr;
+    MultiplyRecord* record = nullptr;
+  };
+  /// What all branches share. Which number a value gets depends on their timing, so nothing may depend on that.
+  struct Numbers {
+    Segments segments;
+    LazyArray<Granule> granules{most_granules};
+    LazyArray<MultiplyRecord*> multiplies{most_bytes / sizeof(Multiply)};
+    std::atomic<std::size_t> next_granule = 0;
+    std::atomic<std::size_t> next_multiply = 0;
+  };
+  /// What one branch has added.
+  struct Values {
+    std::deque<NodeGranule> granules;
+    std::deque<MultiplyRecord> multiplies;
+    std::size_t next_node = 0;
+    std::size_t numbered_granules = 0;
+    std::size_t bytes = 0;
+    bool is_full = false;
+    std::unordered_map<std::uint64_t, Origin> shared;
+    ListPool<Origin> origin_lists;
+    ListPool<int> row_lists;
+  };
+
+  static constexpr Origin index_of(Origin o) { return (o & (origin::faulty_bit - 1)) >> origin::byte_bits; }
+  static constexpr Origin origin_at(std::size_t index) { return origin::computed_bit | index << origin::byte_bits; }
+  [[nodiscard]] const Granule& granule_of(Origin o) const { return numbers_->granules[index_of(o) / granule_nodes]; }
+  std::size_t number_granules(std::size_t count);
+  /// Returns the bytes that the pools have gained.
+  std::size_t share_lists(Multiply& multiply);
 
   void keep(Origin o, const Shadow& shadow);
   [[nodiscard]] Shadow kept(Origin o, double value) const;
@@ -182,16 +280,15 @@ class Provenance {
   Origin append(const Node& node, bool faulty);
   [[nodiscard]] ValueReading read_mixed(const Origin* bytes, int count, std::uint64_t bits, Type type) const;
 
-  std::shared_ptr<Segments> segments_ = std::make_shared<Segments>();
+  std::shared_ptr<Numbers> numbers_;
+  std::shared_ptr<Values> own_ = std::make_shared<Values>();
+  std::vector<std::shared_ptr<const Values>> absorbed_;
+  double share_ = 1;
+  bool has_full_branch_ = false;
   std::vector<Type> buffer_types_;
   std::vector<std::vector<double>> unrounded_;  ///< Of each buffer.
-  std::vector<Storage> f32_bytes_;              ///< Of each buffer of f32, whose upper halves may serve as bf16.
-  std::vector<std::vector<Node>> chunks_;
-  std::vector<std::vector<float>> narrow_slacks_;  ///< For each chunk that has any.
-  std::size_t nodes_ = 0;
-  std::size_t weight_ = 0;
-  std::unordered_map<std::uint64_t, Origin> shared_;
-  std::deque<Multiply> multiplies_;
+  std::vector<std::shared_ptr<const Storage>>
+      f32_bytes_;  ///< Of each buffer of f32, whose upper halves may serve as bf16.
 };
 
 /// The element that a value is, perhaps converted. `position` counts elements in its row, to tell apart those that

@@ -9,6 +9,10 @@
 
 namespace lw::emulator {
 
+/// The slack that one operation adds, as a share of its result: 32 roundings, which covers a few approximate
+/// instructions, a constant that was itself rounded, and the tail of the errors of a long sum.
+constexpr double slack_share(Type type) { return type == Type::f64 ? 0x1p-48 : 0x1p-19; }
+
 /// A shadow against the expected value shows bugs, and a value against its shadow shows rounding. The two slacks say
 /// how far another right program may be from the shadow, since that is where expected values come from.
 struct Shadow {
@@ -37,6 +41,12 @@ struct Shadow {
   }
   /// Notes that something as large as `size` was rounded to `type`.
   void note_rounding(Type type, double size);
+  /// The same, given the square of that size.
+  void note_sum(Type type, double square) {
+    if (type == Type::f64 || !std::isfinite(square)) return note_rounding(type, std::sqrt(square));
+    note_type(type);
+    slack = std::sqrt(slack * slack + slack_share(type) * slack_share(type) * square);
+  }
   /// Notes that the kernel goes on with `value`, a `type`, in place of the exact one.
   void note_use(Type type, double value);
   /// Whether it says no more than `value` itself does.
@@ -44,10 +54,6 @@ struct Shadow {
     return !lost && slack == 0 && narrow_slack == 0 && (exact == value || (std::isnan(exact) && std::isnan(value)));
   }
 };
-
-/// The slack that one operation adds, as a share of its result: 32 roundings, which covers a few approximate
-/// instructions, a constant that was itself rounded, and the tail of the errors of a long sum.
-constexpr double slack_share(Type type) { return type == Type::f64 ? 0x1p-48 : 0x1p-19; }
 
 /// The distance between neighbouring values of `type`, at `value`.
 double unit_in_last_place(Type type, double value);

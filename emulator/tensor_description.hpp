@@ -22,7 +22,8 @@ struct TensorDescription {
   bool is_integer = false;  ///< `type` then gives only the width.
   bool is_signed = false;
   bool rounds_to_tf32 = false;  ///< A map of type TFLOAT32, whose loads round each f32.
-  std::uint8_t unused[19] = {};
+  bool is_edited = false;       ///< By tensormap.replace, which checks no rule.
+  std::uint8_t unused[18] = {};
 };
 static_assert(sizeof(TensorDescription) == sizeof(TensorMap));
 

@@ -36,6 +36,7 @@ class Placement {
   [[nodiscard]] std::size_t words() const { return words_; }
   /// Where the container of a logical element starts: bit `address % 32` of word `address / 32`.
   [[nodiscard]] std::uint32_t bit_address(std::size_t element) const { return addresses_[element]; }
+  [[nodiscard]] std::span<const std::uint32_t> bit_addresses() const { return addresses_; }
 
   [[nodiscard]] std::vector<Bits> unpack(std::span<const Word> image) const;
   /// Bits that hold no element are zero.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <lanewise/emulator/instructions/reduce.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/moves.hpp>
 
 namespace lw::emulator {
@@ -123,14 +124,34 @@ void copy_bulk(Machine& m, In in) {
   }
 }
 
+void check_edited(Machine& m, const TensorDescription& map, const MemoryPlace& place, int lane) {
+  try {
+    check_rules(map);
+  } catch (const BadInput& broken) {
+    m.halt(FindingKind::illegal_form, fmt::format("after tensormap.replace, {}", broken.what()));
+  }
+  const Stamp& write = m.page(*place.region, place.offset).cell_at(place.offset).write;
+  if (Fault* found = write && !m.cluster().has_acquired_maps
+                         ? m.fault(FindingKind::missing_wait, lane, fault_key::unfenced_proxy)
+                         : nullptr) {
+    found->related = {write.site};
+    found->message = fmt::format(
+        "this copy may see its tensor map as it was before {} changed it. Put "
+        "fence.proxy.tensormap::generic.acquire between them.",
+        m.line_text(write.site));
+  }
+}
+
 TensorDescription read_map(Machine& m, const Arg& arg, int lane) {
   Bytes bytes(sizeof(TensorDescription));
-  m.load(m.locate(Space::generic, value_at(m, arg, lane), lane, bytes.data.size(), alignof(TensorMap)),
-         bytes.data.size(), bytes.data.data(), bytes.origins.data(), m.agent(lane));
+  const MemoryPlace place =
+      m.locate(Space::generic, value_at(m, arg, lane), lane, bytes.data.size(), alignof(TensorMap));
+  m.load(place, bytes.data.size(), bytes.data.data(), bytes.origins.data(), m.agent(lane));
   TensorDescription map;
   std::memcpy(&map, bytes.data.data(), sizeof map);
   if (map.mark != TensorDescription::signature)
     m.refuse(fmt::format("a description of this CUtensorMap (give one with {})", m.launch.wording.tensor_map));
+  if (map.is_edited) check_edited(m, map, place, lane);
   if (map.rank != arg.items.size()) {
     m.halt(FindingKind::illegal_form, fmt::format("this copy has {} coordinates, but its tensor map has {} dimensions.",
                                                   arg.items.size(), map.rank));
@@ -184,7 +205,7 @@ void copy_tensor(Machine& m, In in) {
     if (swizzle.bits > 0 && map.box[0] * map.strides[0] != map.swizzle_bytes)
       m.refuse("swizzled boxes that are narrower than their swizzle");
     std::size_t size = map.strides[0];
-    for (const std::uint32_t side : map.box) size *= side;
+    for (const std::uint32_t side : std::span(map.box, map.rank)) size *= side;
     m.cluster().steps += static_cast<s64>(size) / 32;
     Bytes box(size);
     if (loads) {

@@ -70,7 +70,7 @@ Traced float_operand(Machine& m, const Origin* bytes, u64 bits, Type type, int l
 void each_lane(Machine& m, const Instruction& in, Compute compute, Trace trace, bool always) {
   Sources s{.count = std::min(4, static_cast<int>(in.args.size()) - 1)};
   std::array<const Register*, 4> sources{};
-  Mask traced = always ? all_lanes : 0;
+  Mask traced = always && m.launch.follows_values ? all_lanes : 0;
   Site load = no_site;
   for (int i = 0; i < s.count; ++i) {
     sources[i] = &m.read(in.args[i + 1]);

@@ -15,6 +15,7 @@ void fence_inits(Machine& m, In) {
 }
 
 void fence_proxy(Machine& m, In in) {
+  if (in.has("acquire") && in.text.starts_with("fence.proxy.tensormap")) m.cluster().has_acquired_maps = true;
   if (!in.has("async") || in.space == Space::global) return;
   ++m.warp->time;
   for (Clock* clock : {&m.warp->clock, &m.warp->older_clock}) {

@@ -2,11 +2,74 @@
 
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 
 #include <lanewise/ptx_atoms/parse.cuh>
 #include <lanewise/reference/numbers.hpp>
 
 namespace lw::emulator {
+
+namespace {
+
+template <std::size_t Size>
+void gather_lanes(const Register& source, Image& image, std::size_t at, std::size_t step) {
+  for (int lane = 0; lane < warp_lanes; ++lane, at += step) {
+    std::memcpy(image.bytes() + at, &source.value[lane], Size);
+    std::memcpy(&image.origins[at], source.origins(lane).data(), Size * sizeof(Origin));
+  }
+}
+
+template <std::size_t Size>
+void scatter_lanes(Register& target, const Image& image, std::size_t at, std::size_t step) {
+  target.traces.resize(warp_lanes);
+  Mask traced = 0;
+  for (int lane = 0; lane < warp_lanes; ++lane, at += step) {
+    u64 value = 0;
+    std::memcpy(&value, &image.words[at / 4], Size);
+    target.value[lane] = value;
+    Origins& origins = target.traces[lane] = {};
+    std::memcpy(origins.data(), &image.origins[at], Size * sizeof(Origin));
+    Origin any = 0;
+    for (std::size_t byte = 0; byte < Size; ++byte) any |= image.origins[at + byte];
+    traced |= Mask{any != 0} << lane;
+  }
+  target.traced = traced;
+}
+
+/// A table, for the types that have at most 16 bits.
+std::span<const float> values_of(Type type) {
+  static std::array<std::vector<float>, type_count> tables;
+  static std::array<std::once_flag, type_count> filled;
+  std::vector<float>& table = tables.at(static_cast<int>(type));
+  std::call_once(filled.at(static_cast<int>(type)), [&] {
+    for (u64 code = 0; bits(type) <= 16 && code <= low_bits(bits(type)); ++code)
+      table.push_back(static_cast<float>(reference::decode(type, code)));
+  });
+  return table;
+}
+
+/// Tells the inputs that are just what they seem, and remembers the last segment that held one.
+class PlainInputs {
+ public:
+  PlainInputs(const Run& run, Type type) : run_(run), type_(type == Type::tf32 ? Type::f32 : type) {}
+
+  bool has(Origin input) {
+    if (input >> origin::segment_bits == last_segment_) return true;
+    const int index = run_.provenance.buffer_of(input);
+    const Buffer& buffer = run_.buffers[index];
+    const Type held = run_.provenance.buffer_type(index);
+    if (!is_one_of(held, type_, Type::none) || buffer.is_uncleared || !buffer.unrounded.empty()) return false;
+    last_segment_ = input >> origin::segment_bits;
+    return true;
+  }
+
+ private:
+  const Run& run_;
+  Type type_;
+  Origin last_segment_ = 0;
+};
+
+}  // namespace
 
 void gather(Machine& m, const Arg& registers, int count, int register_bytes, Image& image, bool is_move) {
   if (static_cast<int>(registers.size()) != count) {
@@ -14,38 +77,41 @@ void gather(Machine& m, const Arg& registers, int count, int register_bytes, Ima
                                                   m.program.code[m.pc].text, registers.size(), count));
   }
   const std::size_t start = image.origins.size();
-  image.origins.resize(start + std::size_t{warp_lanes} * count * register_bytes);
+  const std::size_t size = register_bytes;
+  if (start == 0) image = Image(size * warp_lanes * count / sizeof(Word));
+  image.origins.resize(start + size * warp_lanes * count);
   image.words.resize(image.origins.size() / 4);
   image.loads.resize(count);
   for (int i = 0; i < count; ++i) {
     const Register& source = m.read(registers.item(i), is_move);
     image.loads[i] = source.load;
-    for (int lane = 0; lane < warp_lanes; ++lane) {
-      const std::size_t at = start + (std::size_t{1} * lane * count + i) * register_bytes;
-      std::memcpy(image.bytes() + at, &source.value[lane], register_bytes);
-      std::copy_n(source.origins(lane).begin(), register_bytes, &image.origins[at]);
-    }
+    (size == sizeof(Word) ? gather_lanes<4> : gather_lanes<8>)(source, image, start + i * size, count * size);
   }
 }
 
 void scatter(Machine& m, const Arg& registers, int register_bytes, const Image& image, std::size_t first) {
   const std::size_t count = registers.size();
-  const std::size_t end = 4 * first + warp_lanes * count * register_bytes;
+  const std::size_t size = register_bytes;
+  const std::size_t end = 4 * first + warp_lanes * count * size;
   if (end > image.origins.size() || count == 0 || image.origins.size() % (end - 4 * first) != 0) {
     m.halt(FindingKind::illegal_form, fmt::format("{} does not write {} registers.", m.program.code[m.pc].text, count));
   }
   for (std::size_t i = 0; i < count; ++i) {
     Register& target = m.write(registers.item(i));
     target.load = m.site;
-    for (int lane = 0; lane < warp_lanes; ++lane) {
-      const std::size_t at = 4 * first + (lane * count + i) * register_bytes;
-      u64 value = 0;
-      Origins origins{};
-      std::memcpy(&value, &image.words[at / 4], register_bytes);
-      std::copy_n(&image.origins[at], register_bytes, origins.begin());
-      target.set(lane, value, origins);
-    }
+    (size == sizeof(Word) ? scatter_lanes<4> : scatter_lanes<8>)(target, image, 4 * first + i * size, count * size);
   }
+}
+
+void put_results(Image& image, std::span<const std::uint32_t> places, Type type, std::span<const u64> values,
+                 std::span<const Origin> origins) {
+  const auto put = [&]<int Size>() {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      std::memcpy(image.bytes() + places[i] / 8, &values[i], Size);
+      origin::spread(origins[i], &image.origins[places[i] / 8], Size);
+    }
+  };
+  bits(type) == 16 ? put.operator()<2>() : bits(type) == 32 ? put.operator()<4>() : put.operator()<8>();
 }
 
 Form form_of(Machine& m, const Instruction& in) {
@@ -66,6 +132,40 @@ void Elements::add(Machine& m, const Image& image, std::size_t bit, Type type, i
   Shadow shadow = m.result.provenance.shadow(&image.origins[bit / 8], (container_bits + 7) / 8, element, type, from);
   shadow.note_use(type, reference::float_value(type, element));
   shadows.push_back(shadow);
+}
+
+// Nearly every element is a whole input, a whole result of an earlier multiply, or plain. Those skip `add`.
+void Elements::add_all(Machine& m, const Image& image, std::span<const std::uint32_t> places, Type type,
+                       int container_bits, std::size_t lane_bits, std::span<const u64> values) {
+  const Origin size = bits(type) == container_bits ? container_bits / 8 : 0;
+  const bool has_shadows = is_float(type);
+  const bool is_result = is_one_of(type, Type::f32, Type::f64);
+  const std::span<const float> table = has_shadows ? values_of(type) : std::span<const float>();
+  PlainInputs inputs(m.result, type);
+  origins.reserve(origins.size() + places.size());
+  shadows.reserve(has_shadows ? origins.capacity() : 0);
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    const Origin* const bytes = &image.origins[places[i] / 8];
+    const Origin first = bytes[0];
+    const Origin step = first == origin::plain ? 0 : 1;
+    bool is_whole = size != 0 && (first & (size - 1)) == 0 && !origin::is_faulty(first);
+    for (Origin byte = 1; byte < size; ++byte) is_whole &= bytes[byte] == first + byte * step;
+    const KeptShadow* const kept =
+        is_whole && is_result && origin::is_computed(first) ? m.result.provenance.result_shadow(first, type) : nullptr;
+    if (kept != nullptr) {
+      origins.push_back(first);
+      shadows.push_back(kept->unpacked());
+    } else if (is_whole && (first == origin::plain || (origin::is_input(first) && inputs.has(first)))) {
+      origins.push_back(first == origin::plain && values[i] != 0 ? origin::constant : first);
+      if (!has_shadows) continue;
+      Shadow& shadow = shadows.emplace_back();
+      shadow.exact =
+          table.empty() ? reference::float_value(type == Type::tf32 ? Type::f32 : type, values[i]) : table[values[i]];
+      if (type == Type::tf32) shadow.note_use(type, reference::float_value(type, values[i]));
+    } else {
+      add(m, image, places[i], type, container_bits, static_cast<int>(places[i] / lane_bits % warp_lanes), values[i]);
+    }
+  }
 }
 
 }  // namespace lw::emulator

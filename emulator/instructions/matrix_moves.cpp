@@ -1,5 +1,6 @@
 // ldmatrix, stmatrix and movmatrix.
 #include <algorithm>
+#include <cstring>
 
 #include <lanewise/emulator/instructions/images.hpp>
 #include <lanewise/reference/moves.hpp>
@@ -24,10 +25,11 @@ const MovePlan& plan_for(Machine& m, In in) {
 }
 
 void copy_element(Image& from, std::size_t from_byte, Image& to, std::size_t to_byte, int size) {
-  for (int i = 0; i < size; ++i) {
-    to.bytes()[to_byte + i] = from.bytes()[from_byte + i];
-    to.origins[to_byte + i] = from.origins[from_byte + i];
-  }
+  const auto copy = [&](std::size_t count) {
+    std::memcpy(to.bytes() + to_byte, from.bytes() + from_byte, count);
+    std::memcpy(&to.origins[to_byte], &from.origins[from_byte], count * sizeof(Origin));
+  };
+  size == 1 ? copy(1) : copy(2);
 }
 
 /// Moves the matrices' rows, one after another in `rows`, from or to the address that each lane supplies.

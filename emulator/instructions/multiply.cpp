@@ -20,12 +20,7 @@ Elements elements_of(Machine& m, const Form& form, MultiplyOperands& issue, cons
   const int container = operand == Operand::c ? bits(type) : container_bits(form);
   const std::size_t lane_bits = image.loads.empty() ? ~std::size_t{0} : image.words.size() * 32 / lanes(form);
   Elements elements;
-  elements.origins.reserve(placement->elements());
-  elements.shadows.reserve(placement->elements());
-  for (std::size_t i = 0; i < placement->elements(); ++i) {
-    const std::uint32_t bit = placement->bit_address(i);
-    elements.add(m, image, bit, type, container, static_cast<int>(bit / lane_bits % warp_lanes), values[operand][i]);
-  }
+  elements.add_all(m, image, placement->bit_addresses(), type, container, lane_bits, values[operand]);
   return elements;
 }
 
@@ -109,11 +104,12 @@ Image evaluate(Machine& m, const MultiplyPlan& plan, MultiplyOperands& issue, Mu
   record.depth = stored_k(form);
   if (is_sparse(form)) {
     mend_metadata(m, form, issue, operands.metadata);
-    record.b_rows.resize(operands.a.size());
+    std::vector<int> b_rows(operands.a.size());
     for (int row = 0; row < form.shape.m; ++row) {
       reference::dense_columns(form, operands.metadata, row,
-                               std::span(record.b_rows).subspan(std::size_t{1} * row * record.depth, record.depth));
+                               std::span(b_rows).subspan(std::size_t{1} * row * record.depth, record.depth));
     }
+    record.b_rows = std::move(b_rows);
   }
   Multiplied values{elements_of(m, form, issue, operands, Operand::a),
                     elements_of(m, form, issue, operands, Operand::b),
@@ -134,9 +130,7 @@ Image evaluate(Machine& m, const MultiplyPlan& plan, MultiplyOperands& issue, Mu
 
   const Placement& placement = plan.placements[static_cast<int>(Operand::d)];
   Image result(placement.words());
-  placement.pack(d, result.words);
-  for (std::size_t i = 0; i < d.size(); ++i)
-    origin::spread(origins[i], &result.origins[placement.bit_address(i) / 8], bits(form.d) / 8);
+  put_results(result, placement.bit_addresses(), form.d, d, origins);
   return result;
 }
 

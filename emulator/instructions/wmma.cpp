@@ -1,5 +1,6 @@
 // wmma. The ISA leaves its fragments' layouts open; here they are tiles of mma's, as on sm_80 and later.
 #include <algorithm>
+#include <cstring>
 #include <map>
 
 #include <lanewise/emulator/instructions/images.hpp>
@@ -20,7 +21,7 @@ struct Spelling {
   bool by_columns = false;
 };
 
-Spelling spelling_of(Machine& m, In in) {
+Spelling read_spelling(Machine& m, In in) {
   Spelling spelled{.by_columns = in.has("col")};
   for (const std::string_view word : support::words_of(in.text, '.')) {
     int numbers[3] = {};
@@ -73,19 +74,49 @@ struct Fragment {
   int register_bytes;
   int distinct;  ///< Registers that hold anything new. An f16 input repeats them, to fill eight.
   int registers;
-  std::vector<int> places;
+  std::vector<std::uint32_t> places;
 };
 
-/// Works out each of the running instruction's fragments once.
+/// What is worked out once for each instruction.
+struct WmmaPlan {
+  Spelling spelled;
+  std::map<Operand, Fragment> fragments;
+  std::optional<reference::Numerics> numerics;
+};
+
+WmmaPlan& wmma_plan(Machine& m) {
+  if (auto* known = std::any_cast<WmmaPlan>(&m.memo())) return *known;
+  return m.memo().emplace<WmmaPlan>(WmmaPlan{read_spelling(m, m.program.code[m.pc])});
+}
+
 const Fragment& fragment_for(Machine& m, Shape shape, Operand operand, Type type) {
-  using Known = std::map<Operand, Fragment>;
-  if (!m.memo().has_value()) m.memo().emplace<Known>();
-  return std::any_cast<Known&>(m.memo()).try_emplace(operand, m, shape, operand, type).first->second;
+  return wmma_plan(m).fragments.try_emplace(operand, m, shape, operand, type).first->second;
+}
+
+/// Between a fragment's registers and its tile, whose lines follow each other.
+template <int Size>
+void rearrange(const Fragment& fragment, bool by_columns, Image& registers, Image& tile, bool loads) {
+  const int step = 8 / std::min(bits(fragment.type), 8);
+  const int lines = by_columns ? fragment.cols : fragment.rows;
+  const int length = by_columns ? fragment.rows : fragment.cols;
+  const auto copy = [](Image& to, std::size_t to_byte, Image& from, std::size_t from_byte) {
+    std::memcpy(to.bytes() + to_byte, from.bytes() + from_byte, Size);
+    std::memcpy(&to.origins[to_byte], &from.origins[from_byte], Size * sizeof(Origin));
+  };
+  std::size_t at = 0;
+  for (int line = 0; line < lines; ++line) {
+    for (int along = 0; along < length; along += step, at += Size) {
+      const std::size_t byte = fragment.places[by_columns ? along * lines + line : line * length + along] / 8;
+      if (!loads) copy(tile, at, registers, byte);
+      for (int reg = 0; loads && reg < fragment.registers; reg += fragment.distinct)
+        copy(registers, byte + std::size_t{1} * reg * fragment.register_bytes, tile, at);
+    }
+  }
 }
 
 template <bool Loads>
 void move(Machine& m, In in) {
-  const Spelling spelled = spelling_of(m, in);
+  const Spelling& spelled = wmma_plan(m).spelled;
   const Operand operand = in.has("a") ? Operand::a : in.has("b") ? Operand::b : Operand::c;
   const Fragment& fragment = fragment_for(m, spelled.shape, operand, spelled.types[0]);
   const int width = bits(fragment.type);
@@ -105,24 +136,28 @@ void move(Machine& m, In in) {
   }
   Image image = Loads ? fragment.blank() : Image();
   if (!Loads) gather(m, in.args[1], fragment.registers, fragment.register_bytes, image);
-  const int size = (width + 7) / 8;
-  for (int i = 0; i < fragment.rows * fragment.cols; ++i) {
-    const int place = fragment.places[i];
-    if (place % 8 != 0) continue;
-    const u64 row = i / fragment.cols;
-    const u64 col = i % fragment.cols;
-    const int lane = place / fragment.lane_bits();
-    const MemoryPlace at = m.locate(
-        in.space, base + (spelled.by_columns ? col * stride + row : row * stride + col) * width / 8, lane, size, 1);
-    if (!Loads)
-      m.store(at, size, image.bytes() + place / 8, &image.origins[place / 8], m.agent(lane, Stamp::whole_warp));
-    for (int copy = 0; Loads && copy < fragment.registers; copy += fragment.distinct) {
-      const int byte = place / 8 + copy * fragment.register_bytes;
-      m.load(at, size, image.bytes() + byte, &image.origins[byte], m.agent(lane, Stamp::whole_warp));
-    }
+  const std::size_t size = (width + 7) / 8;
+  const std::size_t lines = spelled.by_columns ? fragment.cols : fragment.rows;
+  const std::size_t line_bytes = fragment.places.size() / lines * width / 8;
+  const std::size_t pitch = stride * width / 8;
+  Image tile(lines * line_bytes / sizeof(Word));
+  const auto arrange = size == 1 ? rearrange<1> : size == 2 ? rearrange<2> : size == 4 ? rearrange<4> : rearrange<8>;
+  if (!Loads) arrange(fragment, spelled.by_columns, image, tile, false);
+  // A tile that leaves its bounds moves element by element, so that the first one outside is named.
+  const std::size_t piece = m.has_room(start, (lines - 1) * pitch + line_bytes) ? line_bytes : size;
+  for (std::size_t at = 0; at < lines * line_bytes; at += piece) {
+    const std::size_t line = at / line_bytes;
+    const std::size_t along = at % line_bytes * 8 / width;
+    const std::size_t element = spelled.by_columns ? along * fragment.cols + line : line * fragment.cols + along;
+    const auto lane = static_cast<int>(fragment.places[element] / fragment.lane_bits());
+    const MemoryPlace place = m.locate(in.space, base + line * pitch + at % line_bytes, lane, piece, 1);
+    if (Loads) m.load(place, piece, tile.bytes() + at, &tile.origins[at], m.agent(lane, Stamp::whole_warp));
+    if (!Loads) m.store(place, piece, tile.bytes() + at, &tile.origins[at], m.agent(lane, Stamp::whole_warp));
   }
   m.cluster().steps += 64;
-  if (Loads) scatter(m, in.args[0], fragment.register_bytes, image);
+  if (!Loads) return;
+  arrange(fragment, spelled.by_columns, image, tile, true);
+  scatter(m, in.args[0], fragment.register_bytes, image);
 }
 
 struct Unpacked {
@@ -136,42 +171,44 @@ Unpacked unpack(Machine& m, const Fragment& fragment, const Arg& arg) {
   gather(m, arg, fragment.registers, fragment.register_bytes, image);
   Unpacked result{.loads = {image.loads[0]}};
   const int width = bits(fragment.type);
-  for (const int place : fragment.places) {
-    result.values.push_back(reference::get_bits(image.words, place, width));
-    result.elements.add(m, image, place, fragment.type, width, place / fragment.lane_bits(), result.values.back());
-  }
+  result.values.resize(fragment.places.size());
+  std::ranges::transform(fragment.places, result.values.begin(),
+                         [&](std::uint32_t place) { return reference::get_bits(image.words, place, width); });
+  result.elements.add_all(m, image, fragment.places, fragment.type, width, fragment.lane_bits(), result.values);
   return result;
 }
 
 /// Computes the product from tiles of the mma form that ptxas builds it from.
-std::vector<u64> product(const Machine& m, const Form& whole, const Unpacked& a, const Unpacked& b,
-                         std::vector<u64> d) {
+std::vector<u64> product(Machine& m, const Form& whole, const Unpacked& a, const Unpacked& b, std::vector<u64> d) {
   const auto [rows, cols, depth] = whole.shape;
   Form form = whole;
   form.c = form.d;
   form.shape = {bits(form.a) < 8 || form.a == Type::f64 ? 8 : 16, 8, form.a == Type::tf32 ? 4 : depth};
   const Shape tile = form.shape;
-  const reference::Numerics numerics = reference::numerics_for(form, m.launch.arch);
+  std::optional<reference::Numerics>& numerics = wmma_plan(m).numerics;
+  if (!numerics) numerics = reference::numerics_for(form, m.launch.arch);
+  reference::Matrices operands = reference::zero_matrices(form);
   for (int at = 0; at < ceil_div(rows, tile.m) * (cols / tile.n) * (depth / tile.k); ++at) {
     const int k0 = at % (depth / tile.k) * tile.k;
     const int col0 = at / (depth / tile.k) % (cols / tile.n) * tile.n;
     const int row0 = at / (depth / tile.k) / (cols / tile.n) * tile.m;
-    reference::Matrices operands;
-    for (int i = 0; i < tile.m * tile.k; ++i)
-      operands.a.push_back(a.values[(row0 + i / tile.k) % rows * depth + k0 + i % tile.k]);
-    for (int i = 0; i < tile.k * tile.n; ++i)
-      operands.b.push_back(b.values[(k0 + i / tile.n) * cols + col0 + i % tile.n]);
-    for (int i = 0; i < tile.m * tile.n; ++i)
-      operands.c.push_back(d[(row0 + i / tile.n) % rows * cols + col0 + i % tile.n]);
-    const std::vector<u64> part = reference::multiply(form, numerics, operands);
-    for (int i = 0; i < std::min(rows, tile.m) * tile.n; ++i)
-      d[(row0 + i / tile.n) * cols + col0 + i % tile.n] = part[i];
+    // A tile that is taller than the fragment repeats its rows.
+    for (int row = 0; row < tile.m; ++row) {
+      const int own = (row0 + row) % rows;
+      std::copy_n(&a.values[own * depth + k0], tile.k, &operands.a[std::size_t{1} * row * tile.k]);
+      std::copy_n(&d[own * cols + col0], tile.n, &operands.c[std::size_t{1} * row * tile.n]);
+    }
+    for (int k = 0; k < tile.k; ++k)
+      std::copy_n(&b.values[(k0 + k) * cols + col0], tile.n, &operands.b[std::size_t{1} * k * tile.n]);
+    const std::vector<u64> part = reference::multiply(form, *numerics, operands);
+    for (int row = 0; row < std::min(rows, tile.m); ++row)
+      std::copy_n(&part[std::size_t{1} * row * tile.n], tile.n, &d[(row0 + row) * cols + col0]);
   }
   return d;
 }
 
 void multiply(Machine& m, In in) {
-  const Spelling spelled = spelling_of(m, in);
+  const Spelling& spelled = wmma_plan(m).spelled;
   const std::vector<Type>& types = spelled.types;
   if (types.size() != 2 && types.size() != 4) m.refuse();
   const bool halves = types.size() == 2;
@@ -189,7 +226,7 @@ void multiply(Machine& m, In in) {
   Unpacked a = unpack(m, fragment_for(m, form.shape, Operand::a, form.a), in.args[1]);
   Unpacked b = unpack(m, fragment_for(m, form.shape, Operand::b, form.b), in.args[2]);
   const Fragment& sums = fragment_for(m, form.shape, Operand::c, form.c);
-  const Unpacked c = unpack(m, sums, in.args[3]);
+  Unpacked c = unpack(m, sums, in.args[3]);
   const std::vector<u64> d = product(m, form, a, b, c.values);
   Multiply record{.form = form,
                   .depth = form.shape.k,
@@ -199,12 +236,9 @@ void multiply(Machine& m, In in) {
                   .is_wmma = true};
   if (m.launch.dump_line != 0) m.dump_multiply(record, {a.values, b.values, d});
   const std::vector<Origin> origins =
-      trace_multiply(m, std::move(record), {std::move(a.elements), std::move(b.elements), c.elements, d});
+      trace_multiply(m, std::move(record), {std::move(a.elements), std::move(b.elements), std::move(c.elements), d});
   Image image = sums.blank();
-  for (std::size_t i = 0; i < d.size(); ++i) {
-    reference::set_bits(image.words, sums.places[i], bits(form.d), d[i]);
-    origin::spread(origins[i], &image.origins[sums.places[i] / 8], bits(form.d) / 8);
-  }
+  put_results(image, sums.places, form.d, d, origins);
   scatter(m, in.args[0], sums.register_bytes, image);
 }
 

@@ -23,6 +23,14 @@ Fault* Machine::latent_fault(FindingKind kind, int lane, int key, Origin& value)
   return found;
 }
 
+std::vector<FaultKey> Machine::fault_keys() const {
+  std::vector<FaultKey> keys(known_faults_.size());
+  for (const auto& [key, known] : known_faults_) {
+    if (known.fault < keys.size()) keys[known.fault] = key;
+  }
+  return keys;
+}
+
 void Machine::use(Origin value, const std::string& how, int buffer) {
   if (!origin::is_faulty(value)) return;
   Fault& found = result.faults[result.provenance.node(value).fault];

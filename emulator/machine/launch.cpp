@@ -11,12 +11,12 @@
 
 namespace lw::emulator {
 
-Machine::Machine(const Program& code, Launch how, Rerun rerun)
+Machine::Machine(const Program& code, Launch how, Rerun rerun, std::optional<Provenance> provenance)
     : program(code), launch(std::move(how)), rerun_(rerun), memos_(code.code.size()), bank_samples_(code.code.size()) {
   check_launch(program, launch);
   if (launch.arch.sm == 0) launch.arch = program.target;
   result.arch = launch.arch;
-  result.provenance = Provenance(launch.buffers);
+  result.provenance = provenance ? std::move(*provenance) : Provenance(launch.buffers);
   result.buffers = std::move(launch.buffers);
   result.loads.resize(result.buffers.size());
   for (Buffer& buffer : result.buffers) {

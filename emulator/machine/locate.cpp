@@ -105,6 +105,7 @@ MemoryPlace Machine::locate_global(u64 address, int lane, std::size_t bytes) {
     throw Unavailable(fmt::format("{}: {} reaches {}, but the emulator's buffers end at {} MiB; try a smaller problem.",
                                   line_text(site), who(lane), place_text(place), largest_inferred_buffer >> 20));
   }
+  require_whole_launch();
   buffer.grow(round_up(place.offset + bytes, Page::bytes));
   const std::size_t old_end = region.bytes.size();
   region.bytes = Storage::view_of(buffer.bytes);
@@ -113,6 +114,12 @@ MemoryPlace Machine::locate_global(u64 address, int lane, std::size_t bytes) {
     std::copy_n(&region.bytes[old_end], Page::bytes - within, last->copy->begin() + within);
   }
   return place;
+}
+
+bool Machine::has_room(const MemoryPlace& from, std::size_t bytes) const {
+  if (from.region == nullptr) return false;
+  const bool is_shared = from.region->space == Space::shared;
+  return from.offset + bytes <= (is_shared ? nearest_shared(from.offset)->end : from.region->bytes.size());
 }
 
 MemoryPlace Machine::locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment) {

@@ -42,21 +42,32 @@ inline Scope scope_of(In in, Scope unnamed = Scope::gpu) {
   return in.has("cta") ? Scope::block : in.has("cluster") ? Scope::cluster : unnamed;
 }
 
-/// How a second run of a launch differs from the first.
+/// How a run differs from the first run of a whole launch.
 struct Rerun {
   const SuspectReads* traced = nullptr;  ///< It reports no races, and treats what these reads give as faulty values.
   bool is_reversed = false;              ///< The last cluster, block and warp go first.
+  /// Set for a part of a launch. It becomes true, and all parts give up, once they may depend on each other.
+  std::atomic<bool>* is_entangled = nullptr;
 };
+
+/// Tells a fault from its repeats: its kind, its line and a `fault_key`.
+using FaultKey = std::tuple<FindingKind, int, int>;
+
+/// Adds an instruction to those that read a buffer.
+inline void note_load(std::vector<Site>& sites, Site site) {
+  if (sites.size() < 64 && std::ranges::find(sites, site) == sites.end()) sites.push_back(site);
+}
 
 class Machine {
  public:
-  Machine(const Program& code, Launch how, Rerun rerun = {});
+  Machine(const Program& code, Launch how, Rerun rerun = {}, std::optional<Provenance> provenance = {});
   Run run();
 
   const Program& program;
   Launch launch;
   Run result;
-  std::deque<StoredPage> stored;  ///< Once it has run. `keep_stores` puts them into the buffers.
+  std::deque<StoredPage> stored;     ///< Once it has run. `keep_stores` puts them into the buffers.
+  std::vector<TouchedPage> touched;  ///< The same, for a part of a launch.
 
   // The instruction that is running.
   Warp* warp = nullptr;
@@ -97,6 +108,8 @@ class Machine {
   static constexpr std::size_t least_shared_gap = 128;
   /// Reports an address that is out of bounds or misaligned.
   MemoryPlace locate(Space space, u64 address, int lane, std::size_t bytes, std::size_t alignment);
+  /// Whether so many bytes from a place lie within its buffer or variable.
+  [[nodiscard]] bool has_room(const MemoryPlace& from, std::size_t bytes) const;
 
   // memory.cpp
   [[nodiscard]] Agent agent(int lane, std::uint8_t flags = 0) const;
@@ -150,6 +163,8 @@ class Machine {
   Fault* fault(FindingKind kind, int lane, int key = fault_key::general);
   /// The same for a fault that matters only once `value` is used.
   Fault* latent_fault(FindingKind kind, int lane, int key, Origin& value);
+  /// Of each fault, in a run that has finished.
+  [[nodiscard]] std::vector<FaultKey> fault_keys() const;
   void use(Origin value, const std::string& how, int buffer = -1);
   /// Blames the buffer that `place` is, or whose data it comes to hold.
   void blame(Fault& fault, const MemoryPlace& place);
@@ -190,6 +205,9 @@ class Machine {
   [[nodiscard]] std::size_t most_resident_clusters() const;
   void start_cluster(std::uint32_t id);
   void collect_stores();
+  /// Ends the run if it is a part of a launch.
+  void require_whole_launch() const;
+  void note_global(Page& holder, std::size_t within, std::size_t count, const Agent& by) const;
   [[nodiscard]] std::unique_ptr<Page> fresh_page(const Region& region, std::size_t offset) const;
 
   void run_from(std::list<RunningCluster>::iterator one);
@@ -258,7 +276,7 @@ class Machine {
   std::size_t next_scratch_ = 0;
   std::vector<std::any> memos_;
   std::vector<std::uint8_t> bank_samples_;
-  std::map<std::tuple<FindingKind, int, int>, Known> known_faults_;
+  std::map<FaultKey, Known> known_faults_;
   std::vector<std::pair<std::size_t, MemoryPlace>> unblamed_;
   std::vector<EarlyRead> early_reads_;
   std::int64_t idle_polls_ = 0;

@@ -23,7 +23,8 @@ void each_page(Machine& m, const MemoryPlace& place, std::size_t count, Visit vi
 std::unique_ptr<Page> Machine::fresh_page(const Region& region, std::size_t offset) const {
   auto made = std::make_unique<Page>();
   if (is_one_of(region.space, Space::shared, Space::local)) made->origins.fill(origin::unwritten);
-  if (region.buffer >= 0 && (!result.buffers[region.buffer].is_output || result.buffers[region.buffer].is_uncleared))
+  if (region.buffer >= 0 && launch.follows_values &&
+      (!result.buffers[region.buffer].is_output || result.buffers[region.buffer].is_uncleared))
     origin::spread(result.provenance.input(region.buffer, offset - offset % Page::bytes), made->origins.data(),
                    Page::bytes);
   if (region.space != Space::local) made->cells.resize(Page::bytes >> made->cell_shift);
@@ -34,6 +35,13 @@ void Machine::peek(const MemoryPlace& from, std::size_t count, std::uint8_t* byt
   each_page(*this, from, count, [&](const Page& holder, std::size_t within, std::size_t done, std::size_t now) {
     std::memcpy(bytes + done, holder.copy ? &(*holder.copy)[within] : &from.region->bytes[from.offset + done], now);
   });
+}
+
+void Machine::note_global(Page& holder, std::size_t within, std::size_t count, const Agent& by) const {
+  if (rerun_.is_entangled == nullptr) return;
+  if (by.stamp.is(Stamp::strong)) require_whole_launch();
+  for (const std::size_t end = within + count; within < end; within += 8 - within % 8)
+    holder.touched[within / 8] |= low_bits(static_cast<int>(std::min<std::size_t>(end - within, 8))) << within % 8;
 }
 
 Agent Machine::agent(int lane, std::uint8_t flags) const {
@@ -52,16 +60,14 @@ void Machine::load(const MemoryPlace& from, std::size_t count, std::uint8_t* byt
   Region& region = *from.region;
   if (is_one_of(region.space, Space::global, Space::shared)) check_read(from, count, by);
   bool unwritten = false;
-  each_page(*this, from, count, [&](const Page& holder, std::size_t within, std::size_t done, std::size_t now) {
+  each_page(*this, from, count, [&](Page& holder, std::size_t within, std::size_t done, std::size_t now) {
+    if (region.space == Space::global) note_global(holder, within, now, by);
     std::memcpy(bytes + done, holder.copy ? &(*holder.copy)[within] : &region.bytes[from.offset + done], now);
     for (std::size_t i = 0; i < now; ++i)
       unwritten |= (origins[done + i] = holder.origins[within + i]) == origin::unwritten;
   });
   if (rerun_.traced != nullptr && region.space != Space::local) trace_suspects(from, count, origins, by);
-  if (region.buffer >= 0 && std::exchange(region.last_load, site) != site) {
-    std::vector<Site>& sites = result.loads[region.buffer];
-    if (sites.size() < 64 && std::ranges::find(sites, site) == sites.end()) sites.push_back(site);
-  }
+  if (region.buffer >= 0 && std::exchange(region.last_load, site) != site) note_load(result.loads[region.buffer], site);
   if (!unwritten) return;
   const bool local = region.space == Space::local;
   const MemoryPlace first = from + (std::find(origins, origins + count, origin::unwritten) - origins);
@@ -89,10 +95,15 @@ void Machine::store(const MemoryPlace& to, std::size_t count, const std::uint8_t
   if (rerun_.traced != nullptr && region.space == Space::global &&
       std::any_of(origins, origins + count, origin::is_faulty))
     throw Halt{};
+  for (std::size_t i = 0; region.space == Space::global && i < count; ++i) {
+    if (origin::is_computed(origins[i])) result.provenance.note_stored(origins[i]);
+  }
+  if (region.space == Space::global && region.buffer < 0) require_whole_launch();
   bool changes_bytes = false;
   bool changes = false;
   each_page(*this, to, count, [&](Page& holder, std::size_t within, std::size_t done, std::size_t now) {
     const std::size_t start = to.offset + done - within;
+    if (region.space == Space::global) note_global(holder, within, now, by);
     if (!std::exchange(holder.is_stored, true) && region.buffer >= 0) {
       holder.copy = std::make_unique<std::array<std::uint8_t, Page::bytes>>();
       std::copy_n(&region.bytes[start], std::min(Page::bytes, region.bytes.size() - start), holder.copy->begin());

@@ -26,7 +26,7 @@ void split_cells(Page& page, int shift) {
 
 template <class Visit>
 void each_cell(Machine& m, const MemoryPlace& place, std::size_t count, Visit visit) {
-  const int shift = std::countr_zero(place.offset | count | 4);
+  const int shift = std::countr_zero(place.offset | count | 16);
   for (std::size_t at = place.offset; at < place.offset + count;) {
     Page& page = m.page(*place.region, at);
     if (shift < page.cell_shift) split_cells(page, shift);
@@ -226,10 +226,13 @@ void Machine::note_suspect(const MemoryPlace& place, const Agent& by, bool write
   if (has_certain_race) return;
   // A read in the history stands for its warp's earlier ones too.
   const std::uint32_t first = writes ? std::min(read.time, (*by.clock)[read.actor].seen) : read.time;
-  auto& [from, to] =
-      suspect_reads.try_emplace({read.cluster, read.actor, place.offset / word_bytes}, first, read.time).first->second;
-  from = std::min(from, first);
-  to = std::max(to, read.time);
+  const std::size_t end = place.offset + (std::size_t{1} << page(*place.region, place.offset).cell_shift);
+  for (std::size_t at = place.offset; at < end; at += word_bytes) {
+    auto& [from, to] =
+        suspect_reads.try_emplace({read.cluster, read.actor, at / word_bytes}, first, read.time).first->second;
+    from = std::min(from, first);
+    to = std::max(to, read.time);
+  }
 }
 
 void Machine::trace_suspects(const MemoryPlace& from, std::size_t count, Origin* origins, const Agent& by) {

@@ -1,24 +1,16 @@
 // A launch runs once, and again where one run leaves its races in doubt.
 #include <algorithm>
 
-#include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/emulator/machine/parallel.hpp>
 
 namespace lw::emulator {
 namespace {
 
-bool is_error(const Fault& fault) { return fault.matters && severity_of(fault.kind) == Severity::error; }
-
 /// A look-ahead read may race and yet do no harm, so the values that such reads gave are followed to any use.
 bool is_any_used(const Program& program, const Launch& launch, Rerun rerun) {
   const Run traced = Machine(program, launch, rerun).run();
-  return !traced.finished || traced.provenance.is_full() || std::ranges::any_of(traced.faults, is_error);
+  return !traced.finished || traced.provenance.is_full() || std::ranges::any_of(traced.faults, &Fault::is_error);
 }
-
-struct Outcome {
-  Run run;
-  std::deque<StoredPage> stored;
-  bool has_used_flags = false;
-};
 
 Outcome run_once(const Program& program, const Launch& launch, bool is_reversed) {
   std::optional<Machine> machine(std::in_place, program, launch, Rerun{.is_reversed = is_reversed});
@@ -28,7 +20,7 @@ Outcome run_once(const Program& program, const Launch& launch, bool is_reversed)
   const std::vector<std::size_t> suspects = std::move(machine->suspect_faults);
   const SuspectReads reads = std::move(machine->suspect_reads);
   const bool in_doubt = result.finished && !machine->has_certain_race && !suspects.empty() &&
-                        std::ranges::count_if(result.faults, is_error) == std::ssize(suspects);
+                        std::ranges::count_if(result.faults, &Fault::is_error) == std::ssize(suspects);
   machine.reset();
   if (in_doubt && !is_any_used(program, launch, {&reads, is_reversed})) {
     for (const std::size_t fault : suspects) result.faults[fault].matters = false;
@@ -52,10 +44,11 @@ void add_reversed_races(const Program& program, Launch launch, Run& result) {
 }  // namespace
 
 Run run(const Program& program, Launch launch) {
-  auto [result, stored, has_used_flags] = run_once(program, launch, false);
+  std::optional<Outcome> in_parts = run_in_parts(program, launch);
+  auto [result, stored, has_used_flags] = in_parts ? std::move(*in_parts) : run_once(program, launch, false);
   const bool is_whole = launch.sample.empty() && !launch.first_cluster_only && result.abandoned == 0;
   const bool is_trial = launch.is_trial;
-  if (has_used_flags && is_whole && result.finished && std::ranges::none_of(result.faults, is_error))
+  if (has_used_flags && is_whole && result.finished && std::ranges::none_of(result.faults, &Fault::is_error))
     add_reversed_races(program, std::move(launch), result);
   keep_stores(result, stored, is_trial);
   return std::move(result);

@@ -1,5 +1,5 @@
 // Which lanes run next. Each has its own place in the program, and those furthest behind go first, so that they
-// converge again. Clusters run one after another, unless one spins on something that a later one may do.
+// converge again. A machine runs clusters one after another, unless one spins on something that a later one may do.
 #include <algorithm>
 
 #include <lanewise/emulator/machine/machine.hpp>
@@ -62,11 +62,13 @@ std::size_t Machine::most_resident_clusters() const {
 void Machine::run_from(std::list<RunningCluster>::iterator one) {
   while (one != clusters_.end()) {
     if (!run_cluster(*one)) {
+      require_whole_launch();
       ++one;
       continue;
     }
     settle_blame(*one);
     result.steps += one->steps;
+    for (const std::uint32_t multiply : one->multiplies) result.provenance.forget_shadows(multiply);
     silent_clusters_[one->id] = !one->has_published;
     one = clusters_.erase(one);
   }
@@ -106,6 +108,10 @@ void Machine::run_grid() {
   }
 }
 
+void Machine::require_whole_launch() const {
+  if (rerun_.is_entangled != nullptr) throw Halt{};
+}
+
 Run Machine::run() {
   try {
     run_grid();
@@ -133,6 +139,9 @@ bool Machine::run_cluster(RunningCluster& running) {
       ran = run_warp(*one) || ran;
       living = living || one->living != 0;
     }
+    if (rerun_.is_entangled != nullptr &&
+        (*rerun_.is_entangled || std::ranges::any_of(result.faults, &Fault::is_error)))
+      require_whole_launch();
     if (!living) return true;
     const bool is_spinning = idle_polls_ > cluster_patience && events == events_at_poll_;
     if (launch.step_budget && (running.steps > *launch.step_budget || (is_spinning && result.abandoned > 0))) {

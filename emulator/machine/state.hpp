@@ -1,6 +1,7 @@
 // The state of warps, blocks and memory.
 #pragma once
 
+#include <bitset>
 #include <deque>
 #include <map>
 #include <memory>
@@ -99,14 +100,15 @@ struct MemoryCell {
   std::uint32_t earlier = 0;  ///< One more than the index of the rest among the page's histories, or 0.
 };
 
-/// Origins and accesses for a stretch of memory. A cell covers a word until something narrower is written.
+/// Origins and accesses for a stretch of memory. A cell covers 16 bytes until something narrower is touched.
 struct Page {
   static constexpr std::size_t bytes = 512;
   std::array<Origin, bytes> origins{};
-  int cell_shift = 2;
+  int cell_shift = 4;
   std::vector<MemoryCell> cells;
   std::vector<History> histories;
   bool is_stored = false;
+  std::array<std::uint8_t, bytes / 8> touched{};  ///< A bit for each byte of a buffer, in a part of a launch.
   /// A buffer's bytes, once any is stored. The buffer itself changes only when the launch is over.
   std::unique_ptr<std::array<std::uint8_t, bytes>> copy;
 
@@ -149,6 +151,16 @@ struct StoredPage {
   std::array<std::uint8_t, Page::bytes> bytes{};
   std::array<Origin, Page::bytes> origins{};
   std::array<Site, Page::bytes> sites{};
+};
+
+using PageMask = std::bitset<Page::bytes>;
+
+/// The bytes of one page of a buffer that a part of a launch has used.
+struct TouchedPage {
+  int buffer = 0;
+  std::size_t start = 0;
+  PageMask touched;
+  PageMask stored;
 };
 
 struct Block;
@@ -337,12 +349,14 @@ struct RunningCluster {
   /// As `Region::flags`, for the warps of the block with that rank, or with `every_block` for all of its own.
   std::map<std::tuple<const Region*, std::size_t, int>, Clock> flags;
   static constexpr int every_block = -1;
+  bool has_acquired_maps = false;
   bool has_published = false;  ///< To other clusters.
   Clock open;                  ///< The cluster barrier's.
   Clock closed;
   int arrived = 0;
   std::uint32_t phase = 0;
   std::int64_t steps = 0;
+  std::vector<std::uint32_t> multiplies;  ///< Those whose shadows can be forgotten once it ends.
   Site widest_loop = no_site;
   Site widest_span = 0;
 

@@ -3,9 +3,20 @@
 
 namespace lw::emulator {
 
+namespace {
+
+TouchedPage use_of(const Region& region, std::size_t start, Page& page) {
+  TouchedPage use{region.buffer, start, std::bit_cast<PageMask>(page.touched)};
+  for (std::size_t i = 0; page.is_stored && i < Page::bytes; ++i) use.stored[i] = bool{page.cell_at(i).write};
+  return use;
+}
+
+}  // namespace
+
 void Machine::collect_stores() {
   for (Region& region : regions_) {
     region.pages.for_each([&](std::size_t start, Page& holder) {
+      if (region.buffer >= 0 && rerun_.is_entangled != nullptr) touched.push_back(use_of(region, start, holder));
       if (!holder.is_stored) return;
       StoredPage kept{region.buffer, start, std::min(Page::bytes, region.bytes.size() - start)};
       for (std::size_t i = 0; i < kept.size; ++i) {

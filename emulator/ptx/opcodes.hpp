@@ -39,6 +39,7 @@ std::span<const OpcodeRow> convert_opcodes();
 std::span<const OpcodeRow> memory_opcodes();
 std::span<const OpcodeRow> address_opcodes();
 std::span<const OpcodeRow> fence_opcodes();
+std::span<const OpcodeRow> tensor_map_opcodes();
 std::span<const OpcodeRow> control_opcodes();
 std::span<const OpcodeRow> call_opcodes();
 std::span<const OpcodeRow> warp_opcodes();

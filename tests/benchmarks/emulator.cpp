@@ -38,6 +38,12 @@ BENCHMARK_CAPTURE(check, tensor_cores_256, "examples/debugging/tiled_gemm.cu",
                    .block = {{128, 1, 1}},
                    .arguments = {"A=f16:256x256", "B=f16:256x256", "D=f32:256x256", "s32:256", "s32:256"}})
     ->Unit(benchmark::kSecond);
+BENCHMARK_CAPTURE(check, tensor_cores_1024, "examples/debugging/tiled_gemm.cu",
+                  {.grid = {{16, 16, 1}},
+                   .block = {{128, 1, 1}},
+                   .arguments = {"A=f16:1024x1024", "B=f16:1024x1024", "D=f32:1024x1024", "s32:1024", "s32:1024"}})
+    ->Unit(benchmark::kSecond)
+    ->MeasureProcessCPUTime();
 BENCHMARK_CAPTURE(check, cuda_cores_256, "tests/kernels/gemm_scalar.cu",
                   {.grid = {{16, 16, 1}},
                    .block = {{16, 16, 1}},
