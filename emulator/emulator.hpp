@@ -44,6 +44,7 @@ struct Launch {
   bool is_trial = false;
   /// Without this it is quicker, but it misses values of the wrong type, and its results cannot be judged.
   bool follows_values = true;
+  bool cp_async_is_fenced = false;  ///< Lets the async proxy read what cp.async wrote, with no fence.proxy.async.
   int sm_count = h100_sms;
   /// The module's variables that a device holds among the buffers, by name. Any others start afresh.
   std::map<std::string, Address> variables;

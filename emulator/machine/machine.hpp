@@ -33,9 +33,14 @@ inline constexpr std::string_view group_scratch_register = "%reserved_smem_offse
 /// Thrown after a fault that the kernel cannot outlive.
 struct Halt {};
 
-/// The reads that took part in races: for a cluster, an actor and a word's index, the first and the last time.
-using SuspectReads =
-    std::map<std::tuple<std::uint32_t, std::uint16_t, std::size_t>, std::pair<std::uint32_t, std::uint32_t>>;
+/// A warp's reads of one word that took part in races.
+struct SuspectRead {
+  std::uint32_t first = 0;  ///< These two are times.
+  std::uint32_t last = 0;
+  Mask lanes = 0;
+};
+/// By cluster, actor and word.
+using SuspectReads = std::map<std::tuple<std::uint32_t, std::uint16_t, Address>, SuspectRead>;
 
 /// The scope that an instruction names, or else `unnamed`.
 inline Scope scope_of(In in, Scope unnamed = Scope::gpu) {

@@ -37,6 +37,8 @@ void each_cell(Machine& m, const MemoryPlace& place, std::size_t count, Visit vi
   }
 }
 
+Address word_at(const MemoryPlace& place) { return (place.region->address + place.offset) / word_bytes; }
+
 bool same_actor(const Stamp& x, const Stamp& y) { return x.actor == y.actor && x.cluster == y.cluster; }
 bool is_widely_strong(const Stamp& x) { return x.is(Stamp::strong) && x.scope() == Scope::gpu; }
 bool both_strong(const Stamp& x, const Stamp& y) { return x.is(Stamp::strong) && y.is(Stamp::strong); }
@@ -226,19 +228,24 @@ void Machine::note_suspect(const MemoryPlace& place, const Agent& by, bool write
   if (has_certain_race) return;
   // A read in the history stands for its warp's earlier ones too.
   const std::uint32_t first = writes ? std::min(read.time, (*by.clock)[read.actor].seen) : read.time;
+  // A lane never races with its own read.
+  const Mask lanes = !writes ? lane_bit(read.lane) : same_actor(read, by.stamp) ? ~lane_bit(by.stamp.lane) : all_lanes;
   const std::size_t end = place.offset + (std::size_t{1} << page(*place.region, place.offset).cell_shift);
   for (std::size_t at = place.offset; at < end; at += word_bytes) {
-    auto& [from, to] =
-        suspect_reads.try_emplace({read.cluster, read.actor, at / word_bytes}, first, read.time).first->second;
-    from = std::min(from, first);
-    to = std::max(to, read.time);
+    SuspectRead& known =
+        suspect_reads.try_emplace({read.cluster, read.actor, word_at({place.region, at})}, SuspectRead{first})
+            .first->second;
+    known = {std::min(known.first, first), std::max(known.last, read.time), known.lanes | lanes};
   }
 }
 
 void Machine::trace_suspects(const MemoryPlace& from, std::size_t count, Origin* origins, const Agent& by) {
   for (std::size_t i = 0; i < count; ++i) {
-    const auto found = rerun_.traced->find({by.stamp.cluster, by.stamp.actor, (from.offset + i) / word_bytes});
-    if (found != rerun_.traced->end() && by.stamp.time >= found->second.first && by.stamp.time <= found->second.second)
+    const auto found = rerun_.traced->find({by.stamp.cluster, by.stamp.actor, word_at(from + i)});
+    if (found == rerun_.traced->end()) continue;
+    const auto [first, last, lanes] = found->second;
+    if (by.stamp.time >= first && by.stamp.time <= last &&
+        (has_lane(lanes, by.stamp.lane) || by.stamp.is(Stamp::whole_warp)))
       latent_fault(FindingKind::race, by.stamp.lane, fault_key::suspect_read, origins[i]);
   }
 }
@@ -359,6 +366,7 @@ void Machine::check_history(const Page& holder, const MemoryCell& cell, const Me
 }
 
 void Machine::check_proxy(const MemoryPlace& place, const Agent& by, const Stamp& write) {
+  if (launch.cp_async_is_fenced && is_cp_async(program.code[write.site])) return;
   const bool shared = place.region->space == Space::shared;
   if (shared ? write.time < (*by.clock)[write.actor].fenced : fences_global_proxy_) return;
   if (Fault* found = fault(FindingKind::missing_wait, by.stamp.lane, fault_key::unfenced_proxy)) {

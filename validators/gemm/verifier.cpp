@@ -172,7 +172,9 @@ runtime::Source gemm_verifier_source(Arch target) {
 }
 
 GemmVerifier::GemmVerifier(const runtime::Device& device)
-    : GemmVerifier({device, runtime::compile(gemm_verifier_source(device.compile_target))}, device.sm_count) {}
+    : GemmVerifier({device, runtime::compile(gemm_verifier_source(device.compile_target))},
+                   // Starting a block is what costs the emulator most, so it sweeps with few.
+                   device.is_emulated ? 1 : device.sm_count) {}
 
 GemmVerifier::GemmVerifier(const runtime::Module& module, int sm_count)
     : fill_(module.kernel("gemm_fill")),

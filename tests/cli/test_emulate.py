@@ -1,0 +1,54 @@
+"""validate, gemm and run with --emulate: every architecture's kernels and host paths, with no GPU."""
+
+import json
+
+import pytest
+
+SHAPE = ("--m", "40", "--n", "24", "--k", "72")
+
+
+@pytest.mark.parametrize(
+    ("arch", "form", "dtype", "atom"),
+    [
+        ("sm_75", "m8n8k32.row.col.s32.s4.s4", "s8", "m8n8k16"),
+        ("sm_80", "m8n8k128.row.col.s32.b1.b1.s32.and", "f64", "m8n8k4"),
+        ("sm_86", "cp.async.ca.shared.global.L2::64B", "tf32", "m16n8k8"),
+        ("sm_89", "movmatrix", "e4m3", "m16n8k32"),
+        ("sm_90", "stmatrix*x2.trans*", "bf16", "wgmma"),
+        ("sm_100", "ldmatrix*m16n16*x1*b6x16_p32", "f16", "mma"),
+        ("sm_120", "ldmatrix*m8n16*x1*b4x16_p64", "e5m2", "m16n8k32"),
+    ],
+)
+def test_a_sample_of_each_architecture(lanewise, arch, form, dtype, atom):
+    checks = lanewise.json("validate", form, "--emulate", arch)
+    assert (checks["source"], checks["machine"]["arch"], checks["failed"], checks["skipped"]) == ("model", arch, 0, 0)
+    assert checks["passed"] > 0
+    product = lanewise.json("gemm", *SHAPE, "--dtype", dtype, "--emulate", arch)
+    [result] = product["results"]
+    assert (product["source"], product["notes"], result["verified"], result["tflops"]) == ("model", [], True, None)
+    assert atom in result["atoms"][0]
+
+
+def test_a_gpus_result_is_never_replaced(lanewise, tmp_path):
+    saved = tmp_path / "gemm.json"
+    saved.write_text(json.dumps({"format": "lanewise-result", "version": 1, "command": "gemm", "source": "gpu"}))
+    before = saved.read_text()
+    for command, out in [("gemm", saved), ("validate", saved), ("run", tmp_path)]:
+        assert lanewise(command, "--emulate", "sm_80", "--out", out).returncode == 2
+    assert saved.read_text() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("gemm --emulate sm_75", 3, "try f16"),
+        ("gemm --emulate sm_80 --m 4096 --n 4096 --k 4096", 3, "give a smaller one"),
+        ("gemm --emulate hopper", 2, "not an architecture"),
+        ("validate --emulate sm_999", 3, "cannot be emulated"),
+        ("validate --emulate sm_80 --record x.lwrec", 2, "excludes"),
+    ],
+)
+def test_refusals(lanewise, arguments, status, message):
+    result = lanewise(*arguments.split())
+    assert result.returncode == status
+    assert message in result.stderr
