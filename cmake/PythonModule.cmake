@@ -17,7 +17,7 @@ endif()
 file(GLOB python_sources CONFIGURE_DEPENDS python/*.cpp)
 nanobind_add_module(lanewise_python STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS ${python_sources})
 lanewise_compile_options(lanewise_python)
-target_link_libraries(lanewise_python PRIVATE lanewise_arrays lanewise_gemm)
+target_link_libraries(lanewise_python PRIVATE lanewise_debug lanewise_gemm)
 # PyTorch and CuPy bring their own copies of fmt and of CUDA's runtime.
 target_link_options(lanewise_python PRIVATE LINKER:--exclude-libs,ALL)
 # A RUNPATH would hide the interpreter's own RPATH, through which conda's Python finds its newer libstdc++.

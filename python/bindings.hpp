@@ -9,5 +9,6 @@ namespace nb = nanobind;
 
 void define_model(nb::module_& module);
 void define_gemm(nb::module_& module);
+void define_emulation(nb::module_& module);
 
 }  // namespace lw::python

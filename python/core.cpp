@@ -17,6 +17,7 @@ void define(nb::module_& module) {
   module.def("use_python_path", runtime::use_python_path);
   define_model(module);
   define_gemm(module);
+  define_emulation(module);
 }
 
 }  // namespace

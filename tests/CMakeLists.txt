@@ -54,7 +54,8 @@ target_link_libraries(emulator_benchmark PRIVATE test_helpers lanewise_debug ben
 
 # The Python module's tests run under CTest, since a sanitized module loads only where the sanitizer is preloaded.
 if(TARGET lanewise_python)
-  add_test(NAME python.module COMMAND ${Python_EXECUTABLE} -m pytest tests/python WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  add_test(NAME python.module COMMAND ${Python_EXECUTABLE} -m pytest tests/python examples/triton
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set(environment PYTHONPATH=path_list_prepend:${PROJECT_BINARY_DIR}/python)
   if(LANEWISE_SANITIZE)
     foreach(library libasan.so libstdc++.so)

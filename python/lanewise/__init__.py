@@ -5,10 +5,22 @@ from pathlib import Path
 
 from . import _core
 from ._core import BadInput, Unavailable
+from ._emulate import KernelFault, emulate
 from ._gemm import gemm
 from ._model import Layout, evaluate, forms, layout
 
-__all__ = ["BadInput", "Layout", "Unavailable", "evaluate", "forms", "gemm", "include_dir", "layout"]
+__all__ = [
+    "BadInput",
+    "KernelFault",
+    "Layout",
+    "Unavailable",
+    "emulate",
+    "evaluate",
+    "forms",
+    "gemm",
+    "include_dir",
+    "layout",
+]
 __version__: str = _core.version
 
 _core.use_python_path([str(folder) for folder in sys.path])

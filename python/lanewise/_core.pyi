@@ -73,3 +73,36 @@ def compile_words(words: list[str], /) -> None: ...
 def compiler_path() -> str: ...
 def has_cache() -> bool: ...
 def usable_cores() -> int: ...
+
+class EmulatedModule: ...
+
+class EmulatedGpu:
+    sm: int
+    sm_count: int
+    shared_bytes: int
+    threads_per_sm: int
+    def __init__(self, arch: str, sm_count: int, /) -> None: ...
+    def reserve(self, size: int, /) -> int: ...
+    def adopt(
+        self, host: int, size: int, address: int, name: str, type: str, shape: tuple[int, ...], by_columns: bool, /
+    ) -> None:
+        """`shape` is rows, columns and pitch, or zeros where the memory is not one matrix."""
+
+    def release(self, address: int, /) -> bool: ...
+    def load(self, ptx: str, source_file: str, /) -> EmulatedModule: ...
+    def launch(
+        self,
+        module: EmulatedModule,
+        kernel: str,
+        file: str,
+        sizes: tuple[tuple[int, ...], ...],
+        shared_bytes: int,
+        parameters: list[bytes],
+        is_trial: bool,
+        /,
+    ) -> tuple[str, str]:
+        """`sizes` are the grid's, a block's and a cluster's. Gives the report as JSON and as text."""
+
+def tensor_map(
+    data_type: int, base: int, extents: list[int], strides: list[int], box: list[int], swizzle: int, fills_nan: bool, /
+) -> bytes: ...
