@@ -38,8 +38,8 @@ def fault(file: Path, header: str) -> str | None:
         other = rank(Path(*parts[1:]))
         if other is None or other > own:
             return "a folder includes only those before it"
-        if file.parts[0] == "python" and other > LAYERS.index(Path("gemm")):
-            return "the Python module binds only the layers up to gemm/"
+        if file.parts[0] == "python" and other > LAYERS.index(Path("emulator")) and parts[1] != "debug":
+            return "the Python module binds only the layers up to emulator/, and debug/"
     if parts[0].startswith(("cuda", "nvrtc", "cublas", "nvml")) and own < LAYERS.index(Path("runtime/toolkit")):
         return "the layers before runtime/ do not need CUDA"
     return None
