@@ -89,7 +89,7 @@ if(can_build_program)
                  recordings/h100-gemm.json)
   lanewise_layer(microbench lanewise_validators benchmark::benchmark)
   lanewise_layer(debug lanewise_arrays lanewise_emulator lanewise_output lanewise_runtime)
-  lanewise_embed(lanewise_debug stand_ins debug/*.h)
+  include(cmake/StandIn.cmake)
   lanewise_layer(inspect lanewise_arrays lanewise_microbench)
   lanewise_layer(reports lanewise_inspect)
 

@@ -91,6 +91,10 @@ Exit parse_and_run(int argc, char** argv) {
     CLI::App* subcommand = app.add_subcommand(name, registration.summary);
     Arguments arguments(*subcommand);
     actions[subcommand] = registration.declare(arguments);
+    if (arguments.rest == nullptr || argc < 2 || argv[1] != subcommand->get_name()) continue;
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    arguments.rest->assign(std::min(dashes + 1, argv + argc), argv + argc);
+    argc = static_cast<int>(dashes - argv);
   }
   try {
     app.parse(argc, argv);
@@ -130,6 +134,11 @@ Argument& Argument::between(double least, double most) {
 
 Argument& Argument::value_name(const std::string& name) {
   option_->type_name(name);
+  return *this;
+}
+
+Argument& Argument::one_at_a_time() {
+  option_->allow_extra_args(false);
   return *this;
 }
 

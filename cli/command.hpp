@@ -22,6 +22,8 @@ class Argument {
   Argument& one_of(const std::vector<std::string>& choices);
   Argument& between(double least, double most);
   Argument& value_name(const std::string& name);
+  /// For a list: each use takes one value, and leaves the next word alone.
+  Argument& one_at_a_time();
   Argument& excludes(const Argument& other);
 
  private:
@@ -40,6 +42,10 @@ class Arguments {
   void examples(const std::vector<std::string>& lines);
   /// Lets unknown arguments through, and returns a function that lists them once parsing is done.
   std::function<std::vector<std::string>()> pass_through();
+  /// Keeps whatever follows `--` from the parser, and gives it to `words`.
+  void take_rest(std::vector<std::string>& words) { rest = &words; }
+
+  std::vector<std::string>* rest = nullptr;
 
  private:
   CLI::App* app_;

@@ -1,7 +1,10 @@
 # Links the files that match the given globs into `target`, as the function `table` of support/embedded.hpp.
+# Files that the build makes follow BUILT.
 function(lanewise_embed target table)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE globs)
+  cmake_parse_arguments(arg "" "" BUILT ${ARGN})
+  list(TRANSFORM arg_UNPARSED_ARGUMENTS PREPEND ${PROJECT_SOURCE_DIR}/ OUTPUT_VARIABLE globs)
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS ${globs})
+  list(APPEND paths ${arg_BUILT})
   set(blobs "")
   set(rows "")
   foreach(path IN LISTS paths)

@@ -36,6 +36,8 @@ endfunction()
 # A static library of every source in the folder `name`, which passes the remaining arguments on to its users.
 function(lanewise_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${name}/*.cpp)
+  # These are a library of their own, for other programs to load.
+  list(FILTER sources EXCLUDE REGEX "/debug/program/stand_in/")
   add_library(lanewise_${name} STATIC ${sources})
   add_library(lanewise::${name} ALIAS lanewise_${name})
   lanewise_compile_options(lanewise_${name})

@@ -115,8 +115,7 @@ void Device::unload(const Module& module) {
   modules_.remove_if([&](const Module& one) { return &one == &module; });
 }
 
-Run Device::launch(Module& module, const std::string& kernel, Launch how) {
-  const Program& program = module.kernel(kernel);
+Run Device::launch(const Module& module, const Program& program, Launch how) {
   how.arch = arch_;
   how.sm_count = sm_count_;
   if (volume(program.cluster) > 0) how.cluster = program.cluster;

@@ -56,7 +56,11 @@ class Device {
   /// Runs a kernel on all the allocations, in the order of their addresses, and keeps what it stores. `how` needs no
   /// buffers, architecture or count of SMs, nor a cluster that the kernel declares. The run's buffers share the
   /// device's bytes, so judge it before they change. Throws as `run` does.
-  Run launch(Module& module, const std::string& kernel, Launch how);
+  Run launch(Module& module, const std::string& kernel, Launch how) {
+    return launch(module, module.kernel(kernel), std::move(how));
+  }
+  /// The same for a kernel that the caller has decoded.
+  Run launch(const Module& module, const Program& program, Launch how);
 
  private:
   Buffer& holder(Address address, std::size_t count);

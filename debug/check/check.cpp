@@ -35,10 +35,29 @@ std::string advice_on(const emulator::Instruction& in, Arch arch) {
   return {};
 }
 
-/// `program` is empty if the emulator could not read it either.
-std::vector<Finding> refusals_in(const Build& built, const emulator::Program& program, const std::string& file) {
+/// The kernel in which a line of the PTX lies. It is empty if the emulator cannot read it either.
+emulator::Program kernel_at(const Build& built, int ptx_line) {
+  std::string_view rest = built.ptx;
+  std::string_view symbol;
+  for (int line = 0; !rest.empty() && (line < ptx_line || symbol.empty()); ++line) {
+    const std::string_view entry = support::detail::between(support::take_line(rest), ".entry ", "(");
+    if (!entry.empty()) symbol = entry;
+  }
+  try {
+    return load_kernel(built, built.ptx, std::string(symbol));
+  } catch (const std::runtime_error&) {
+    return {};
+  }
+}
+
+}  // namespace
+
+std::vector<Finding> refusals_in(const Build& built, const std::string& file) {
+  constexpr std::size_t most_read = 20;
   std::vector<Finding> findings;
-  for (const runtime::PtxasError& refusal : built.refusals) {
+  for (const runtime::PtxasError& refusal :
+       std::span(built.refusals).first(std::min(built.refusals.size(), most_read))) {
+    const emulator::Program program = kernel_at(built, refusal.ptx_line);
     Finding finding{.kind = FindingKind::illegal_form,
                     .file = file,
                     .line = built.source_file.empty() ? refusal.ptx_line : 0,
@@ -58,6 +77,8 @@ std::vector<Finding> refusals_in(const Build& built, const emulator::Program& pr
   }
   return findings;
 }
+
+namespace {
 
 constexpr std::int64_t debug_step_limit = 4'000'000;
 
@@ -79,10 +100,8 @@ bool is_unset_variable(const emulator::Fault& fault) {
 
 }  // namespace
 
-std::vector<Ranked> hidden_faults(const emulator::Run& optimised, emulator::Launch launch, const std::string& file,
-                                  const DebugRun& run_unoptimised, KernelReport& said) {
-  if (!optimised.finished || std::ranges::any_of(optimised.faults, is_unset_variable)) return {};
-  const bool has_strayed = std::ranges::count(optimised.faults, FindingKind::out_of_bounds, &emulator::Fault::kind) > 0;
+std::vector<Ranked> hidden_faults(emulator::Launch launch, const std::string& file, const DebugRun& run_unoptimised,
+                                  KernelReport& said) {
   std::vector<std::string>& notes = said.covered;
   std::vector<std::string>& caveats = said.caveats;
   launch.first_cluster_only = launch.is_trial = true;
@@ -93,7 +112,7 @@ std::vector<Ranked> hidden_faults(const emulator::Run& optimised, emulator::Laun
     std::vector<BlamedFault> verdicts;
     for (const emulator::Fault& fault : run.faults) {
       if (is_unset_variable(fault)) verdicts.push_back({fault});
-      if (has_strayed || fault.kind != FindingKind::out_of_bounds || fault.buffer < 0 ||
+      if (fault.kind != FindingKind::out_of_bounds || fault.buffer < 0 ||
           !program.code[fault.site].text.starts_with("st."))
         continue;
       verdicts.push_back({fault});
@@ -198,7 +217,7 @@ KernelReport check_kernel(const KernelRequest& request) {
   if (!built.refusals.empty()) {
     return {program.functions.empty() ? request.kernel : readable_name(program.functions[program.kernel].name),
             built.arch,
-            refusals_in(built, program, file),
+            refusals_in(built, file),
             {"Did not run the kernel, since it does not assemble."}};
   }
   std::vector<std::string> notes;
@@ -227,8 +246,9 @@ KernelReport check_kernel(const KernelRequest& request) {
     return emulator::run(loaded, std::move(how));
   };
   std::vector<Ranked> hidden;
-  if (request.debug_build && !built.source_file.empty())
-    hidden = hidden_faults(run, setup.launch, file, run_unoptimised, said);
+  if (request.debug_build && !built.source_file.empty() && run.finished &&
+      std::ranges::none_of(run.faults, is_unset_variable))
+    hidden = hidden_faults(setup.launch, file, run_unoptimised, said);
   KernelReport report = make_report(program, run, file, intent, std::move(hidden));
   if (!report.judged && run.finished && report.limit.empty())
     report.covered.emplace_back(

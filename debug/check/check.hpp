@@ -20,6 +20,9 @@ KernelReport check_kernel(const KernelRequest& request);
 KernelReport judge_run(const emulator::Program& program, const emulator::Run& run, const std::string& file,
                        const Intent& intent = {});
 
+/// What ptxas has against a build, at the lines of its source. `file` is named where the build gives no other.
+std::vector<Finding> refusals_in(const Build& built, const std::string& file);
+
 /// What the options declare.
 Intent intent_of(const KernelRequest& request, const KernelSetup& setup);
 
@@ -28,7 +31,7 @@ using DebugRun = std::function<emulator::Run(emulator::Program&, emulator::Launc
 
 /// The optimiser is free to give an unset variable or an overflowing int any value, and so leaves no trace of them.
 /// This looks for them in a launch's first cluster, and adds to what is `said` how far it got.
-std::vector<Ranked> hidden_faults(const emulator::Run& optimised, emulator::Launch launch, const std::string& file,
-                                  const DebugRun& run_unoptimised, KernelReport& said);
+std::vector<Ranked> hidden_faults(emulator::Launch launch, const std::string& file, const DebugRun& run_unoptimised,
+                                  KernelReport& said);
 
 }  // namespace lw::debug

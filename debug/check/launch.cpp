@@ -39,7 +39,8 @@ constexpr std::int64_t trial_step_limit = 1'000'000;
 
 std::optional<Dim3> stated(const Dim3& size) { return volume(size) > 0 ? std::optional(size) : std::nullopt; }
 
-/// The first and the last cluster, the first's neighbours and the other corners, and then those that follow the first.
+}  // namespace
+
 std::vector<std::uint32_t> sample_of(const emulator::Launch& launch, long long count) {
   const long long x = launch.grid[0] / launch.cluster[0];
   const long long plane = x * (launch.grid[1] / launch.cluster[1]);
@@ -52,6 +53,8 @@ std::vector<std::uint32_t> sample_of(const emulator::Launch& launch, long long c
   }
   return {chosen.begin(), chosen.end()};
 }
+
+namespace {
 
 /// What a trial of a launch's ends shows.
 struct Trial {

@@ -6,6 +6,9 @@
 
 namespace lw::debug {
 
+/// The first and the last cluster, the first's neighbours and the other corners, and then those that follow the first.
+std::vector<std::uint32_t> sample_of(const emulator::Launch& launch, long long count);
+
 /// Takes what the request leaves out from the kernel's attributes, and then from the source. `notes` gains the guesses.
 KernelSetup prepare(const KernelRequest& request, const Build& built, const emulator::Program& program,
                     std::vector<std::string>& notes);

@@ -84,8 +84,8 @@ class Compilation {
     options_ = {"--expt-relaxed-constexpr", "--extended-lambda", "-w", "-arch=" + target,
                 job.output == NvccJob::Output::debug_ptx ? "-G" : "-lineinfo"};
     if (job.output == NvccJob::Output::object) {
-      options_.insert(options_.end(),
-                      {"-c", "-code=" + target, "--no-compress", "-O2", "-Xcompiler", "-fopenmp,-fno-strict-aliasing"});
+      options_.insert(options_.end(), {"-c", "-code=" + target, "--no-compress", "-O2", "-Xcompiler",
+                                       "-fopenmp,-fno-strict-aliasing,-ffunction-sections"});
     } else {
       options_.emplace_back("-ptx");
     }

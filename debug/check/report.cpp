@@ -13,8 +13,9 @@
 
 namespace lw::debug {
 
-support::Json to_json(const KernelReport& report) {
-  support::Json json = output::make_result("check", output::Source::model);
+namespace {
+
+support::Json with_report(support::Json json, const KernelReport& report) {
   json["kernel"] = report.kernel;
   json["arch"] = arch_name(report.arch);
   json["findings"] = to_json(report.findings);
@@ -41,10 +42,25 @@ support::Json to_json(const KernelReport& report) {
   return json;
 }
 
+}  // namespace
+
+support::Json to_json(const KernelReport& report) {
+  support::Json json = with_report(output::make_result("check", output::Source::model), report);
+  json["exit_status"] = report.exit_status ? support::Json(*report.exit_status) : support::Json();
+  json["launches"] = support::Json::array();
+  for (const KernelReport& launch : report.launches) {
+    support::Json& entry = json["launches"].emplace_back(with_report(support::Json::object(), launch));
+    entry["launch"] = launch.launch;
+    entry["count"] = launch.count;
+  }
+  return json;
+}
+
 namespace {
 
 using emulator::Fault;
 constexpr int most_of_a_kind = 5;
+constexpr std::size_t most_launches_shown = 30;
 
 /// Whether what was read may depend on the order in which warps ran.
 bool is_unordered(const Fault& fault) {
@@ -83,6 +99,11 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
   }
   std::ranges::copy(emulated_forms(program, run), std::back_inserter(verdicts));
   std::vector<Ranked> ranked = findings_of(program, run, verdicts, file);
+  // Another build shows the same mistake at another line.
+  std::erase_if(others, [&](const Ranked& other) {
+    return std::ranges::any_of(
+        ranked, [&](const Ranked& own) { return own.rank == other.rank && own.finding.kind == other.finding.kind; });
+  });
   ranked.insert(ranked.end(), others.begin(), others.end());
   std::ranges::stable_sort(ranked, {}, &Ranked::rank);
 
@@ -133,6 +154,20 @@ std::string verdict(const KernelReport& report, bool colour) {
          (report.limit.empty() ? "; the other checks found nothing" : ", because of a limit of lanewise");
 }
 
+/// The verdict's line, and the sentences below it.
+std::string summary(const KernelReport& report, std::string_view indent, bool colour) {
+  constexpr std::size_t longest_name = 72;
+  const std::size_t bracket = report.kernel.find('<');
+  const bool is_cut = report.kernel.size() > longest_name && bracket != std::string::npos;
+  std::string text = fmt::format(
+      "{}{}{}{}: {}", indent, is_cut ? report.kernel.substr(0, bracket) + "<…>" : report.kernel, report.launch,
+      report.count > 1 ? fmt::format(", {} times", report.count) : "", verdict(report, colour));
+  text += report.caveats.empty() ? "\n" : fmt::format(" ({})\n", fmt::join(report.caveats, "; "));
+  if (!report.limit.empty()) text += fmt::format("{}  {}\n", indent, report.limit);
+  for (const std::string& sentence : report.covered) text += fmt::format("{}  {}\n", indent, sentence);
+  return text;
+}
+
 }  // namespace
 
 std::string to_text(const KernelReport& report, bool colour) {
@@ -146,10 +181,10 @@ std::string to_text(const KernelReport& report, bool colour) {
     text += fmt::format("{}\n{}\n", output::paint(dump.title, output::Tone::strong, colour), table.text());
   }
   text += findings_text(report.findings, colour);
-  text += fmt::format("{}: {}", report.kernel, verdict(report, colour));
-  text += report.caveats.empty() ? "\n" : fmt::format(" ({})\n", fmt::join(report.caveats, "; "));
-  if (!report.limit.empty()) text += fmt::format("  {}\n", report.limit);
-  for (const std::string& sentence : report.covered) text += fmt::format("  {}\n", sentence);
+  text += summary(report, "", colour);
+  const std::size_t shown = std::min(report.launches.size(), most_launches_shown);
+  for (std::size_t i = 0; i < shown; ++i) text += summary(report.launches[i], "  ", colour);
+  if (shown < report.launches.size()) text += fmt::format("  --json lists {} more.\n", report.launches.size() - shown);
   return text;
 }
 

@@ -27,6 +27,11 @@ struct KernelReport {
   std::string limit;                     ///< The limit of ours that cut the check short, as a sentence.
   std::vector<Product> products;         ///< Only their shapes and addresses outlive the run.
   std::vector<Finding> doubts;           ///< As in `Judgement`.
+  // A whole program's report has one for each distinct launch.
+  std::optional<int> exit_status;
+  std::vector<KernelReport> launches;
+  std::string launch;  ///< "<<<(2,2), 128>>>".
+  std::int64_t count = 1;
 };
 
 support::Json to_json(const KernelReport& report);

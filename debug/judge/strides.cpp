@@ -113,14 +113,15 @@ class Search {
     result_lds_ = distinct_from(1, result_lds_);
   }
 
-  [[nodiscard]] std::optional<Strides> best(std::span<const Dot> dots) const {
+  /// The operands must have room for the results up to the place `last`.
+  [[nodiscard]] std::optional<Strides> best(std::span<const Dot> dots, std::int64_t last) const {
     std::optional<Strides> found;
     double most = -1;
     for (const bool from_zero : {false, true}) {
       for (const std::int64_t ld : result_lds_) {
         for (const int row_operand : {0, 1}) {
           Strides tried{.row_operand = row_operand, .start = from_zero ? 0 : first_, .ld = ld};
-          if (!choose(tried, 0, from_zero, dots) || !choose(tried, 1, from_zero, dots)) continue;
+          if (!choose(tried, 0, from_zero, dots, last) || !choose(tried, 1, from_zero, dots, last)) continue;
           const Agreement agreed = agreement(tried, dots);
           if (agreed.whole == 1) return tried;
           const double score = agreed.whole + (agreed.lines[0] + agreed.lines[1] + agreed.pairs) / 4;
@@ -133,10 +134,10 @@ class Search {
 
  private:
   /// Gives an operand the strides that put most of its factors on the right line. False if none fit its buffer.
-  bool choose(Strides& strides, int operand, bool from_zero, std::span<const Dot> dots) const {
+  bool choose(Strides& strides, int operand, bool from_zero, std::span<const Dot> dots, std::int64_t last) const {
     Numbers needed;
     for (const Dot& dot : dots) needed.push_back(strides.place_of(dot.place).lines[operand]);
-    const std::int64_t lines = std::ranges::max(needed) + 1;
+    const std::int64_t lines = std::max(std::ranges::max(needed), strides.place_of(last).lines[operand]) + 1;
     Numbers lds = lds_[operand];
     lds.insert(lds.end(), {strides.ld, lines});
     std::ptrdiff_t most = -1;
@@ -236,9 +237,10 @@ std::optional<Strides> best_strides(Dots& all, std::span<const Dot> sample, Dot:
   const std::vector<Dot> head = head_of(all);
   const std::vector<Dot> thin = thinned(sample);
   const Search search(all, head, sample, sizes, {words.begin(), words.end()});
-  const std::optional<Strides> single = search.best(thin);
+  const std::optional<Strides> single = search.best(thin, all.runs().back()[1]);
   const double agreed = single ? agreement(*single, thin).whole : 0;
-  const std::optional<Strides> first = agreed == 1 || head.empty() ? std::nullopt : search.best(thinned(head));
+  const std::optional<Strides> first =
+      agreed == 1 || head.empty() ? std::nullopt : search.best(thinned(head), head.back().place);
   if (!first || agreement(*first, head).whole < 1) return single;
   const std::optional<Strides> batched = with_batches(all, *first, agreement(*first, head).depth);
   return batched && agreement(*batched, thin).whole > agreed ? batched : single;

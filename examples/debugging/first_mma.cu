@@ -2,6 +2,8 @@
 // layout`.
 #include <cuda_bf16.h>
 
+#include <cstdio>
+
 // Two neighbouring elements fill a register, so A is row-major and B is column-major: k is contiguous in both.
 __global__ void first_mma(const __nv_bfloat16* A, const __nv_bfloat16* B, const float* C, float* D) {
   const int lane = threadIdx.x;
@@ -24,4 +26,18 @@ __global__ void first_mma(const __nv_bfloat16* A, const __nv_bfloat16* B, const 
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
       : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
   for (int reg = 0; reg < 4; ++reg) D[place(reg)] = sums[reg];
+}
+
+int main() {
+  __nv_bfloat16 *A, *B;
+  float *C, *D;
+  cudaMallocManaged(&A, 16 * 16 * sizeof *A);
+  cudaMallocManaged(&B, 16 * 8 * sizeof *B);
+  cudaMallocManaged(&C, 16 * 8 * sizeof *C);
+  cudaMallocManaged(&D, 16 * 8 * sizeof *D);
+  for (int i = 0; i < 16 * 16; ++i) A[i] = i % 7;
+  for (int i = 0; i < 16 * 8; ++i) B[i] = i % 5, C[i] = i;
+  first_mma<<<1, 32>>>(A, B, C, D);
+  if (cudaDeviceSynchronize() != cudaSuccess) return 1;
+  printf("D[0][0] = %g, D[15][7] = %g\n", D[0], D[15 * 8 + 7]);
 }

@@ -17,3 +17,14 @@ __global__ void quad_pairs(const half* A, const half* B, half* D) {
       : "r"(a.x), "r"(a.y), "r"(b.x), "r"(b.y), "r"(0));
   reinterpret_cast<uint4*>(D)[row] = d;
 }
+
+int main() {
+  half *A, *B, *D;
+  cudaMallocManaged(&A, 32 * 4 * sizeof *A);
+  cudaMallocManaged(&B, 4 * 8 * sizeof *B);
+  cudaMallocManaged(&D, 32 * 8 * sizeof *D);
+  for (int i = 0; i < 32 * 4; ++i) A[i] = i % 7;
+  for (int i = 0; i < 4 * 8; ++i) B[i] = i % 5;
+  quad_pairs<<<1, 32>>>(A, B, D);
+  return cudaDeviceSynchronize() == cudaSuccess ? 0 : 1;
+}

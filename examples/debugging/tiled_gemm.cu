@@ -2,6 +2,10 @@
 #include <cuda_fp16.h>
 #include <mma.h>
 
+#include <cstdio>
+#include <cstdlib>
+#include <vector>
+
 namespace wmma = nvcuda::wmma;
 constexpr int side = 64;
 constexpr int pitch = side + 8;
@@ -34,4 +38,28 @@ __global__ void tiled_gemm(const half* A, const half* B, float* D, int n, int k)
   for (int j = 0; j < 4; ++j) {
     wmma::store_matrix_sync(&D[(top + strip) * n + left + 16 * j], sums[j], n, wmma::mem_row_major);
   }
+}
+
+// The sizes are multiples of 64.
+void launch(const half* A, const half* B, float* D, int m, int n, int k) {
+  tiled_gemm<<<dim3(n / side, m / side), 128>>>(A, B, D, n, k);
+}
+
+// It takes M, N and K as its arguments.
+int main(int argc, char** argv) {
+  const int m = argc > 3 ? atoi(argv[1]) : 256, n = argc > 3 ? atoi(argv[2]) : 128, k = argc > 3 ? atoi(argv[3]) : 64;
+  std::vector<half> a(m * k), b(k * n);
+  for (size_t i = 0; i < a.size(); ++i) a[i] = i % 13 / 8.0f;
+  for (size_t i = 0; i < b.size(); ++i) b[i] = i % 11 / 4.0f - 1;
+  half *A, *B;
+  float* D;
+  cudaMalloc(&A, a.size() * sizeof *A);
+  cudaMalloc(&B, b.size() * sizeof *B);
+  cudaMalloc(&D, m * n * sizeof *D);
+  cudaMemcpy(A, a.data(), a.size() * sizeof *A, cudaMemcpyHostToDevice);
+  cudaMemcpy(B, b.data(), b.size() * sizeof *B, cudaMemcpyHostToDevice);
+  for (int repeat = 0; repeat < 100; ++repeat) launch(A, B, D, m, n, k);
+  float corner = 0;
+  if (cudaMemcpy(&corner, D, sizeof corner, cudaMemcpyDeviceToHost) != cudaSuccess) return 1;
+  printf("D[0][0] = %g\n", corner);
 }
