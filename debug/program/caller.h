@@ -21,6 +21,7 @@ struct AnyPointer {
 
 template <class Element>
 struct Buffer {
+  using Untyped = AnyPointer;
   const char* address;
   std::initializer_list<int64_t> sizes;
   std::initializer_list<int64_t> strides;
@@ -41,7 +42,7 @@ struct Buffer {
 template <class Probe, class Call, class... Elements>
 int make(Probe, Call call, const Buffer<Elements>&... buffers) try {
   constexpr bool takes_pointers = std::is_invocable_v<Probe, Elements*...>;
-  if constexpr (!takes_pointers && std::is_invocable_v<Probe, decltype(AnyPointer{buffers.pointer()})...>) {
+  if constexpr (!takes_pointers && std::is_invocable_v<Probe, typename Buffer<Elements>::Untyped...>) {
     call(AnyPointer{buffers.pointer()}...);
 #ifdef LANEWISE_HAS_TENSORS
   } else if constexpr (!takes_pointers) {

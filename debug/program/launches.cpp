@@ -18,18 +18,20 @@ using emulator::volume;
 // Work is counted, never timed, so that a program gets the same verdict on every machine.
 
 /// A launch of up to this much runs whole.
-constexpr std::int64_t whole_launch_work = 200'000'000;
+constexpr std::int64_t whole_launch_work = 130'000'000;
 /// What a larger one gets.
-constexpr std::int64_t sample_work = 60'000'000;
+constexpr std::int64_t sample_work = 12'000'000;
 /// After this much, a kernel's launches with still other arguments are skipped.
-constexpr std::int64_t most_kernel_work = 400'000'000;
+constexpr std::int64_t most_kernel_work = 150'000'000;
 /// For all launches that are repeated on changed memory.
-constexpr std::int64_t most_repeat_work = 100'000'000;
+constexpr std::int64_t most_repeat_work = 20'000'000;
 constexpr std::int64_t least_launch_work = 5'000;
 constexpr long long most_sampled_clusters = 256;
 
-/// A warp's instruction takes as long as several steps within a tensor-core one.
-std::int64_t work_of(const emulator::Run& run) { return least_launch_work + run.steps + 16 * run.instructions; }
+/// A warp's instruction takes as long as many steps within a tensor-core one, and longer still if it is arithmetic.
+std::int64_t work_of(const emulator::Run& run) {
+  return least_launch_work + run.steps + (run.multiplies.empty() ? 64 : 16) * run.instructions;
+}
 
 std::string size_text(const emulator::Dim3& size) {
   if (size[2] > 1) return fmt::format("({})", fmt::join(size, ","));
@@ -172,6 +174,7 @@ Launches::Record Launches::judge(LoadedKernel& kernel, const emulator::Launch& h
 Launches::Record& Launches::keep(Record record) {
   const auto texts = [](const KernelReport& report) {
     std::vector<std::string> all = report.caveats;
+    std::erase_if(all, [](const std::string& one) { return support::contains(one, "-G build"); });
     all.insert(all.end(), {report.kernel, report.launch});
     for (const Product& one : report.products)
       all.push_back(fmt::format("{} {} {}", to_text(one), one.a.address, one.b.address));
@@ -193,7 +196,7 @@ Launches::Record& Launches::keep(Record record) {
   return records.emplace_back(std::move(record));
 }
 
-void Launches::note_stores(const emulator::Launch& how, const emulator::Run& ended, Repeats& repeats) {
+void Launches::note_stores(const emulator::Launch& how, const emulator::Run& ended, Repeats& repeats, bool found_as_left) {
   std::vector<Address> touched;
   bool reads_own_results = false;
   bool is_incomplete = repeats.is_sampled;
@@ -211,7 +214,10 @@ void Launches::note_stores(const emulator::Launch& how, const emulator::Run& end
   }
   repeats.parameters = how.parameters;
   repeats.output = ended.output;
-  repeats.left = reads_own_results || repeats.is_sampled ? std::nullopt : std::optional(memory_.snapshot(touched));
+  if (repeats.is_sampled) return;
+  ProgramMemory::Snapshot left = memory_.snapshot(touched);
+  repeats.is_settled = !reads_own_results || (found_as_left && left == repeats.left);
+  repeats.left = std::move(left);
 }
 
 std::string Launches::launch(LoadedKernel& kernel, emulator::Launch how) {
@@ -227,12 +233,13 @@ std::string Launches::launch(LoadedKernel& kernel, emulator::Launch how) {
   Repeats& repeats = repeats_[key];
   const bool is_repeat = repeats.record != nullptr;
   if (is_repeat) ++repeats.record->report.count;
-  if (repeats.left && repeats.parameters == how.parameters && memory_.matches(*repeats.left)) return repeats.output;
+  const bool is_affordable = request_.is_whole || (is_repeat ? !repeats.is_sampled && spent_on_repeats_ + repeats.work <= most_repeat_work
+                                       : kernel.spent < most_kernel_work);
+  const bool found_as_left = (repeats.is_settled || is_affordable) && !repeats.is_sampled && is_repeat && repeats.parameters == how.parameters && memory_.matches(repeats.left);
+  if (found_as_left && repeats.is_settled) return repeats.output;
   const std::string& wanted = request_.options.kernel;
   const bool is_wanted = wanted.empty() || bare_name(symbol) == bare_name(wanted);
-  const bool is_affordable = is_repeat ? !repeats.is_sampled && spent_on_repeats_ + repeats.work <= most_repeat_work
-                                       : kernel.spent < most_kernel_work;
-  if (!is_wanted || (!is_affordable && !request_.is_whole)) {
+  if (!is_wanted || !is_affordable) {
     skipped += repeats.is_sampled ? 0 : 1;
     for (const emulator::Buffer* buffer : reached) {
       if (!is_repeat || repeats.record->outputs.contains(buffer->address) || repeats.parameters != how.parameters)
@@ -276,7 +283,7 @@ std::string Launches::launch(LoadedKernel& kernel, emulator::Launch how) {
     kept.covered.insert(kept.covered.end(), said.covered.begin(), said.covered.end());
     kept.caveats.insert(kept.caveats.end(), said.caveats.begin(), said.caveats.end());
   }
-  note_stores(how, ended, repeats);
+  note_stores(how, ended, repeats, found_as_left);
   return ended.output;
 }
 

@@ -47,9 +47,10 @@ class Launches {
     Record* record = nullptr;
     std::int64_t work = 0;
     bool is_sampled = false;
-    // The last that ran, which need not run again while the memory is as it left it, unless it reads its own results.
+    // The last that ran, and the memory as it left it.
     std::vector<std::vector<std::uint8_t>> parameters;
-    std::optional<ProgramMemory::Snapshot> left;
+    ProgramMemory::Snapshot left;
+    bool is_settled = false;  ///< Running it again on that memory would change nothing.
     std::string output;
   };
 
@@ -60,7 +61,7 @@ class Launches {
   Record judge(LoadedKernel& kernel, const emulator::Launch& how, const emulator::Run& ended, bool is_repeat,
                std::vector<Ranked> hidden);
   Record& keep(Record record);
-  void note_stores(const emulator::Launch& how, const emulator::Run& ended, Repeats& repeats);
+  void note_stores(const emulator::Launch& how, const emulator::Run& ended, Repeats& repeats, bool found_as_left);
 
   const ProgramRequest& request_;
   const Executable& executable_;
