@@ -178,8 +178,14 @@ class Compilation {
     } while (result.status != 0 && supply(missing_header(result.err), scratch));
     if (result.status == 0) return;
     const std::string missing = missing_header(result.err);
-    if (missing.empty() && !support::contains(result.err, "ptxas") && run_nvcc(scratch, "-std=c++17").status == 0)
-      return;
+    if (missing.empty() && !support::contains(result.err, "ptxas")) {
+      // A project that is only ever built for release may have assertions that no longer compile.
+      if (support::contains(result.err, "__assert_fail")) {
+        options_.emplace_back("-DNDEBUG");
+        notes_ += "Defined NDEBUG, since an assertion does not compile.\n";
+      }
+      if (run_nvcc(scratch, "-std=c++17").status == 0) return;
+    }
     throw runtime::CompileError(
         "nvcc:", result.err + result.out +
                      (!missing.empty() ? fmt::format("{} is not nearby either: give its folder with -I.", missing)

@@ -107,7 +107,10 @@ std::string to_text(const Product& p) {
     return scale && std::abs(*scale - 1) > 1e-7 ? fmt::format("{:.6g} · ", *scale) : "";
   };
   std::string text = fmt::format("{} = {}{} · {}", shape(p.d), times(p.alpha, "α"), shape(p.a), shape(p.b));
-  if (p.c) text += fmt::format(" + {}{}", times(p.beta, "β"), p.is_in_place() ? p.c->name : shape(*p.c));
+  if (p.c)
+    text += fmt::format(" {} {}{}", p.beta.value_or(1) < 0 && p.knows_scales ? "−" : "+",
+                        times(p.beta ? std::optional(std::abs(*p.beta)) : p.beta, "β"),
+                        p.is_in_place() ? p.c->name : shape(*p.c));
   text += ", " + p.a.type.name;
   if (p.b.type.name != p.a.type.name) text += " and " + p.b.type.name;
   if (p.d.type.name != p.a.type.name) text += " to " + p.d.type.name;

@@ -94,6 +94,9 @@ void gather(KernelReport& whole, const KernelReport& launch) {
   std::vector<std::string> caveats = launch.caveats;
   std::erase_if(caveats,
                 [](const std::string& one) { return one.starts_with("sampled") || one.starts_with("cut blocks"); });
+  for (std::string& caveat : caveats) {
+    if (caveat.ends_with("by value alone")) caveat = "judged some elements by value alone";
+  }
   if (!launch.judged)
     caveats.push_back("did not judge the results of " + launch.kernel.substr(0, launch.kernel.find('<')));
   for (const std::string& caveat : caveats) {

@@ -156,6 +156,8 @@ Session::Answer Session::answer(const protocol::Header& request, std::span<const
     case Call::allocate:
       return first > largest_allocation ? Answer{{out_of_memory}}
                                         : Answer{{.words = {gpu().memory.allocate(first, second != 0)}}};
+    case Call::holds:
+      return {{.words = {gpu().device.find(first) == nullptr ? 0U : 1U}}};
     case Call::release:
       gpu().memory.release(first);
       return {};

@@ -67,10 +67,10 @@ void transfer(Transfer move, Byte* bytes, std::size_t count) {
 cudaMemoryType type_of(const void* pointer) {
   const std::scoped_lock lock(connection().mutex);
   const auto& all = connection().allocations;
-  auto found = all.upper_bound(address_of(pointer));
-  if (found == all.begin()) return cudaMemoryTypeUnregistered;
-  --found;
-  return address_of(pointer) - found->first < found->second.bytes ? found->second.type : cudaMemoryTypeUnregistered;
+  const auto found = all.upper_bound(address_of(pointer));
+  if (found != all.begin() && address_of(pointer) - std::prev(found)->first < std::prev(found)->second.bytes)
+    return std::prev(found)->second.type;
+  return ask(Call::holds, {address_of(pointer)}).words[0] != 0 ? cudaMemoryTypeDevice : cudaMemoryTypeUnregistered;
 }
 
 }  // namespace
@@ -114,11 +114,6 @@ cudaError_t synchronize() {
   const std::string text = std::exchange(connection().held_output, {});
   std::fwrite(text.data(), 1, text.size(), stdout);
   return cudaSuccess;
-}
-
-void add_device_range(std::uint64_t address, std::size_t bytes) {
-  const std::scoped_lock lock(connection().mutex);
-  connection().allocations[address] = {bytes, cudaMemoryTypeDevice};
 }
 
 cudaError_t allocate(void** pointer, std::size_t bytes, cudaMemoryType type) {

@@ -57,8 +57,6 @@ cudaError_t allocate(void** pointer, std::size_t bytes, cudaMemoryType type);
 cudaError_t release(void* pointer);
 cudaError_t copy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind = cudaMemcpyDefault);
 cudaError_t fill(void* to, std::size_t bytes, std::string_view pattern);
-/// Makes a module's variable known as device memory.
-void add_device_range(std::uint64_t address, std::size_t bytes);
 
 /// By its number, which the runtime and the driver share.
 int device_attribute(int attribute);

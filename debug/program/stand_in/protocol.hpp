@@ -23,6 +23,7 @@ enum class Call : std::uint64_t {
   find_kernel,    ///< module, and its name -> the kernel, static shared bytes, most threads; each parameter's size.
   find_variable,  ///< module, and its name -> address, bytes.
   allocate,       ///< bytes, whether the host reaches it too -> address.
+  holds,          ///< address -> whether it is in an allocation.
   release,        ///< address.
   write,          ///< address, and the bytes.
   read,           ///< address, bytes -> the bytes.

@@ -49,9 +49,7 @@ Reply find_variable(const void* symbol) {
   const std::scoped_lock lock(registry().mutex);
   const auto found = registry().variables.find(symbol);
   if (found == registry().variables.end()) return {noted(cudaErrorInvalidSymbol)};
-  Reply reply = ask(Call::find_variable, {found->second.module}, found->second.name);
-  if (reply.status == cudaSuccess) add_device_range(reply.words[0], reply.words[1]);
-  return reply;
+  return ask(Call::find_variable, {found->second.module}, found->second.name);
 }
 
 /// Registers are not counted, since no machine code is made.
