@@ -79,11 +79,25 @@ struct Node {
 class KeptShadow {
  public:
   KeptShadow() = default;
-  explicit KeptShadow(const Shadow& shadow);
+  explicit KeptShadow(const Shadow& shadow)
+      : exact_(shadow.exact),
+        narrow_slack_(static_cast<float>(std::min(shadow.narrow_slack, 0x1p127))),
+        is_set_(1),
+        coarsest_(static_cast<std::uint32_t>(shadow.coarsest)),
+        slack_((std::bit_cast<std::uint64_t>(shadow.slack) + (1ULL << (dropped_slack_bits - 1))) >>
+               dropped_slack_bits) {}
   [[nodiscard]] bool is_set() const { return is_set_ != 0; }
-  [[nodiscard]] Shadow unpacked() const;
+  /// In place, since a copy of what has just been written field by field stalls the processor.
+  void unpack(Shadow& to) const {
+    to.exact = exact_;
+    to.slack = std::bit_cast<double>(std::uint64_t{slack_} << dropped_slack_bits);
+    to.narrow_slack = narrow_slack_;
+    to.coarsest = static_cast<Type>(coarsest_);
+  }
 
  private:
+  static constexpr int dropped_slack_bits = 63 - 26;
+
   double exact_ = 0;
   float narrow_slack_ = 0;
   std::uint32_t is_set_ : 1 = 0;

@@ -6,24 +6,10 @@
 namespace lw::emulator {
 namespace {
 
-/// The bits of a positive double that a kept slack lacks.
-constexpr int dropped_slack_bits = 63 - 26;
 /// Left for faults and shared nodes, which are added even to a provenance that is full.
 constexpr std::size_t spare_granules = 1 << 14;
 
 }  // namespace
-
-KeptShadow::KeptShadow(const Shadow& shadow)
-    : exact_(shadow.exact),
-      narrow_slack_(static_cast<float>(std::min(shadow.narrow_slack, 0x1p127))),
-      is_set_(1),
-      coarsest_(static_cast<std::uint32_t>(shadow.coarsest)),
-      slack_((std::bit_cast<std::uint64_t>(shadow.slack) + (1ULL << (dropped_slack_bits - 1))) >> dropped_slack_bits) {}
-
-Shadow KeptShadow::unpacked() const {
-  return {exact_, std::bit_cast<double>(std::uint64_t{slack_} << dropped_slack_bits), narrow_slack_,
-          static_cast<Type>(coarsest_)};
-}
 
 Origin Segments::input(int buffer, std::size_t offset) {
   const Place place{buffer, static_cast<std::uint32_t>(offset >> origin::segment_bits)};
@@ -128,11 +114,16 @@ void Provenance::keep(Origin o, const Shadow& shadow) {
 
 Shadow Provenance::kept(Origin o, double value) const {
   const auto [nodes, record] = granule_of(o);
-  if (record != nullptr)
-    return record->shadows.empty() ? Shadow{value} : record->shadows[index_of(o) - record->first_node].unpacked();
   const std::size_t within = index_of(o) % granule_nodes;
-  if (nodes->shadows[within].is_set()) return nodes->shadows[within].unpacked();
-  return {.exact = value, .lost = nodes->nodes[within].kind == Node::Kind::lost};
+  Shadow shadow{value};
+  if (record != nullptr) {
+    if (!record->shadows.empty()) record->shadows[index_of(o) - record->first_node].unpack(shadow);
+  } else if (nodes->shadows[within].is_set()) {
+    nodes->shadows[within].unpack(shadow);
+  } else {
+    shadow.lost = nodes->nodes[within].kind == Node::Kind::lost;
+  }
+  return shadow;
 }
 
 }  // namespace lw::emulator

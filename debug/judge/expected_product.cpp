@@ -1,10 +1,10 @@
 // The numbers that a product should give, computed on the host.
 #include <algorithm>
 #include <cmath>
-#include <map>
 
 #include <lanewise/debug/judge/judge.hpp>
 #include <lanewise/reference/numbers.hpp>
+#include <lanewise/support/parallel.hpp>
 
 namespace lw::debug {
 namespace {
@@ -71,7 +71,7 @@ Expected expected_product(const DeclaredProduct& p, std::vector<std::size_t> pla
                     .sum_errors = std::vector<double>(count)};
   // A strip of B's columns stays in the cache while the rows of A pass it.
   constexpr int strip = 64;
-  std::map<std::size_t, std::vector<std::size_t>> strips;
+  std::vector<std::vector<std::size_t>> strips(ceil_div(d.cols, strip));
   for (std::size_t at = 0; at < count; ++at) strips[expected.places[at] % d.cols / strip].push_back(at);
   std::vector<std::vector<double>> rows(d.rows);
   const auto decoded = [&](std::vector<double>& line, const auto& value_at) -> const std::vector<double>& {
@@ -80,21 +80,24 @@ Expected expected_product(const DeclaredProduct& p, std::vector<std::size_t> pla
     for (int k = 0; k < depth; ++k) line[k] = value_at(k);
     return line;
   };
-  for (const auto& [first, members] : strips) {
+  for (const std::size_t place : expected.places) {
+    const auto row = static_cast<int>(place / d.cols);
+    decoded(rows[row], [&](int k) { return p.buffer(p.a).value(row, k); });
+  }
+  support::parallel_for(strips.size(), [&](std::size_t own) {
     std::array<std::vector<double>, strip> columns;
-    for (const std::size_t at : members) {
+    for (const std::size_t at : strips[own]) {
       const auto row = static_cast<int>(expected.places[at] / d.cols);
       const auto col = static_cast<int>(expected.places[at] % d.cols);
       const auto [sum, squares] =
-          dot_product(decoded(rows[row], [&](int k) { return p.buffer(p.a).value(row, k); }),
-                      decoded(columns[col % strip], [&](int k) { return p.buffer(p.b).value(k, col); }));
+          dot_product(rows[row], decoded(columns[col % strip], [&](int k) { return p.buffer(p.b).value(k, col); }));
       const double added = p.c < 0 ? 0 : beta * p.buffer(p.c).type.decode(addend_bits(p, row, col));
       const double size = std::abs(alpha) * std::sqrt(squares + sum * sum) + std::abs(added);
       expected.sum_errors[at] = emulator::slack_share(d.type.format) * std::sqrt(depth) * size;
       expected.values[at] = alpha * sum + added;
       if (is_of_integers) expected.integers[at] = integer_product(p, row, col, expected.values[at]);
     }
-  }
+  });
   return expected;
 }
 

@@ -44,6 +44,7 @@ class Judge {
         depth_(p_.buffer(p_.a).cols),
         numbers_(std::in_place, p_.run, d_, expected_product(p_, p_.places()), tolerance) {
     const std::vector<std::size_t> places = numbers_->expected().places;
+    proofs_ = prove_all(p_, places);
     for (; at_ < places.size(); ++at_)
       judge_element(static_cast<int>(places[at_] / d_.cols), static_cast<int>(places[at_] % d_.cols));
     if (left_out_.empty()) return;
@@ -106,7 +107,7 @@ class Judge {
             "is never stored. Check the store's index and guard, and that the grid and the block cover it.";
       return;
     }
-    if (const auto first = prover_.prove(row, col)) {
+    if (const auto first = proofs_[at_]) {
       blame_.add_right(*first, row, col);
       return judge_value(row, col, true);
     }
@@ -199,7 +200,7 @@ class Judge {
   std::size_t at_ = 0;  ///< Which of `numbers_` is being judged.
   std::vector<std::size_t> left_out_;
   std::vector<int> counts_;
-  Prover prover_{p_};
+  std::vector<std::optional<emulator::Origin>> proofs_;
   Blame blame_{p_};
   BlameTally wrong_c_, c_count_, incomplete_, unwritten_, unequal_;
   int incomplete_buffer_ = p_.d;

@@ -1,6 +1,9 @@
 #include <lanewise/debug/judge/proof.hpp>
 
+#include <algorithm>
+
 #include <lanewise/ptx_atoms/split_mix.cuh>
+#include <lanewise/support/parallel.hpp>
 
 namespace lw::debug::detail {
 namespace {
@@ -98,6 +101,29 @@ std::optional<emulator::Origin> Prover::prove(int row, int col) {
     if (is_one_of(node.kind, Kind::multiply, Kind::product)) open_.push_back(node.c);
   }
   return sum == whole_sum_ && addends == (p_.c < 0 ? 0 : 1) ? first : std::nullopt;
+}
+
+std::vector<std::optional<emulator::Origin>> prove_all(const DeclaredProduct& product,
+                                                       std::span<const std::size_t> places) {
+  // The results of one tile share their instructions, which then stay in the cache.
+  constexpr std::size_t tile = 16;
+  constexpr std::size_t least_share = 1 << 14;
+  const std::size_t cols = product.buffer(product.d).cols;
+  std::vector<std::optional<emulator::Origin>> proofs(places.size());
+  const std::size_t shares = std::min<std::size_t>(support::usable_cores(), places.size() / least_share + 1);
+  support::parallel_for(shares, [&](std::size_t share) {
+    std::vector<std::pair<std::size_t, std::size_t>> by_tile;
+    for (std::size_t at = share * places.size() / shares; at < (share + 1) * places.size() / shares; ++at)
+      by_tile.emplace_back(places[at] / cols / tile * cols + places[at] % cols / tile, at);
+    std::ranges::sort(by_tile);
+    Prover prover(product);
+    for (const auto& [own_tile, at] : by_tile) {
+      const auto row = static_cast<int>(places[at] / cols);
+      const auto col = static_cast<int>(places[at] % cols);
+      if (product.stored_at(row, col) != emulator::no_site) proofs[at] = prover.prove(row, col);
+    }
+  });
+  return proofs;
 }
 
 }  // namespace lw::debug::detail

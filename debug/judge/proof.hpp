@@ -38,4 +38,8 @@ class Prover {
   std::vector<emulator::Origin> open_;
 };
 
+/// What `Prover::prove` gives for each of these row-major places in D, worked out on every core.
+std::vector<std::optional<emulator::Origin>> prove_all(const DeclaredProduct& product,
+                                                       std::span<const std::size_t> places);
+
 }  // namespace lw::debug::detail

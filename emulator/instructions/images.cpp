@@ -24,9 +24,7 @@ void scatter_lanes(Register& target, const Image& image, std::size_t at, std::si
   target.traces.resize(warp_lanes);
   Mask traced = 0;
   for (int lane = 0; lane < warp_lanes; ++lane, at += step) {
-    u64 value = 0;
-    std::memcpy(&value, &image.words[at / 4], Size);
-    target.value[lane] = value;
+    target.value[lane] = image.words[at / 4] | (Size > 4 ? u64{image.words[at / 4 + 1]} << 32 : 0);
     Origins& origins = target.traces[lane] = {};
     std::memcpy(origins.data(), &image.origins[at], Size * sizeof(Origin));
     Origin any = 0;
@@ -46,6 +44,23 @@ std::span<const float> values_of(Type type) {
       table.push_back(static_cast<float>(reference::decode(type, code)));
   });
   return table;
+}
+
+void set_input_shadow(Shadow& shadow, Type type, u64 bits, std::span<const float> table) {
+  shadow.exact = table.empty() ? reference::float_value(type == Type::tf32 ? Type::f32 : type, bits) : table[bits];
+  if (type == Type::tf32) shadow.note_use(type, reference::float_value(type, bits));
+}
+
+/// Whether so many bytes are all plain, or are one sound value from its start. None are no value.
+bool is_one_value(const Origin* bytes, Origin size) {
+  const Origin first = bytes[0];
+  const Origin step = first == origin::plain ? 0 : 1;
+  if (size == 0 || (first & (size - 1)) != 0 || origin::is_faulty(first)) return false;
+  if (size == 2) return bytes[1] == first + step;
+  for (Origin byte = 1; byte < size; ++byte) {
+    if (bytes[byte] != first + byte * step) return false;
+  }
+  return true;
 }
 
 /// Tells the inputs that are just what they seem, and remembers the last segment that held one.
@@ -142,28 +157,28 @@ void Elements::add_all(Machine& m, const Image& image, std::span<const std::uint
   const bool is_result = is_one_of(type, Type::f32, Type::f64);
   const std::span<const float> table = has_shadows ? values_of(type) : std::span<const float>();
   PlainInputs inputs(m.result, type);
-  origins.reserve(origins.size() + places.size());
-  shadows.reserve(has_shadows ? origins.capacity() : 0);
+  const std::size_t start = origins.size();
+  origins.resize(start + places.size(), origin::plain);
+  shadows.resize(has_shadows ? origins.size() : 0);
+  Elements single;
   for (std::size_t i = 0; i < places.size(); ++i) {
     const Origin* const bytes = &image.origins[places[i] / 8];
-    const Origin first = bytes[0];
-    const Origin step = first == origin::plain ? 0 : 1;
-    bool is_whole = size != 0 && (first & (size - 1)) == 0 && !origin::is_faulty(first);
-    for (Origin byte = 1; byte < size; ++byte) is_whole &= bytes[byte] == first + byte * step;
+    const Origin first = origins[start + i] = bytes[0];
+    const bool is_whole = is_one_value(bytes, size);
     const KeptShadow* const kept =
         is_whole && is_result && origin::is_computed(first) ? m.result.provenance.result_shadow(first, type) : nullptr;
     if (kept != nullptr) {
-      origins.push_back(first);
-      shadows.push_back(kept->unpacked());
+      kept->unpack(shadows[start + i]);
     } else if (is_whole && (first == origin::plain || (origin::is_input(first) && inputs.has(first)))) {
-      origins.push_back(first == origin::plain && values[i] != 0 ? origin::constant : first);
-      if (!has_shadows) continue;
-      Shadow& shadow = shadows.emplace_back();
-      shadow.exact =
-          table.empty() ? reference::float_value(type == Type::tf32 ? Type::f32 : type, values[i]) : table[values[i]];
-      if (type == Type::tf32) shadow.note_use(type, reference::float_value(type, values[i]));
+      if (first == origin::plain && values[i] != 0) origins[start + i] = origin::constant;
+      if (has_shadows) set_input_shadow(shadows[start + i], type, values[i], table);
     } else {
-      add(m, image, places[i], type, container_bits, static_cast<int>(places[i] / lane_bits % warp_lanes), values[i]);
+      single.origins.clear();
+      single.shadows.clear();
+      single.add(m, image, places[i], type, container_bits, static_cast<int>(places[i] / lane_bits % warp_lanes),
+                 values[i]);
+      origins[start + i] = single.origins[0];
+      if (has_shadows) shadows[start + i] = single.shadows[0];
     }
   }
 }

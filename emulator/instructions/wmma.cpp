@@ -82,6 +82,7 @@ struct WmmaPlan {
   Spelling spelled;
   std::map<Operand, Fragment> fragments;
   std::optional<reference::Numerics> numerics;
+  reference::Matrices tiles;  ///< Room for one mma's operands.
 };
 
 WmmaPlan& wmma_plan(Machine& m) {
@@ -186,8 +187,11 @@ std::vector<u64> product(Machine& m, const Form& whole, const Unpacked& a, const
   form.shape = {bits(form.a) < 8 || form.a == Type::f64 ? 8 : 16, 8, form.a == Type::tf32 ? 4 : depth};
   const Shape tile = form.shape;
   std::optional<reference::Numerics>& numerics = wmma_plan(m).numerics;
-  if (!numerics) numerics = reference::numerics_for(form, m.launch.arch);
-  reference::Matrices operands = reference::zero_matrices(form);
+  reference::Matrices& operands = wmma_plan(m).tiles;
+  if (!numerics) {
+    numerics = reference::numerics_for(form, m.launch.arch);
+    operands = reference::zero_matrices(form);
+  }
   for (int at = 0; at < ceil_div(rows, tile.m) * (cols / tile.n) * (depth / tile.k); ++at) {
     const int k0 = at % (depth / tile.k) * tile.k;
     const int col0 = at / (depth / tile.k) % (cols / tile.n) * tile.n;
