@@ -18,9 +18,11 @@ enum class FindingKind : unsigned char {
   race,
   divergence,
   illegal_form,
+  tensor_memory,  ///< It is allocated, reached or freed against the rules.
   wrong_result,
   bank_conflict,
   emulated_form,
+  missing_sync,      ///< The ISA asks for a fence or a barrier that kernels are known to work without.
   uncleared_output,  ///< The result is right only if the output starts as zeros.
   rounding,          ///< The numbers differ only as the types' precision allows.
 };
@@ -30,7 +32,8 @@ enum class Severity : unsigned char { error, warning, note };
 
 constexpr Severity severity_of(FindingKind kind) {
   if (kind == FindingKind::rounding) return Severity::note;
-  return is_one_of(kind, FindingKind::bank_conflict, FindingKind::emulated_form, FindingKind::uncleared_output)
+  return is_one_of(kind, FindingKind::bank_conflict, FindingKind::emulated_form, FindingKind::missing_sync,
+                   FindingKind::uncleared_output)
              ? Severity::warning
              : Severity::error;
 }

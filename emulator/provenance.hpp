@@ -116,6 +116,7 @@ struct Multiply {
   SharedList<int> b_rows;         ///< If sparse: the row of B that each element of A meets.
   SharedList<Site> loads[2];      ///< What last moved each register of A and B, or wrote their tile.
   bool is_wmma = false;
+  bool is_tcgen05 = false;
 
   /// The places in `factors` of product `k` of the result's `element`.
   [[nodiscard]] std::array<int, 2> places(int element, int k) const {

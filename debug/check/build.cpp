@@ -12,6 +12,7 @@
 #include <lanewise/emulator/ptx/line_table.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/rules.cuh>
 #include <lanewise/runtime/compiler/compiler.hpp>
 #include <lanewise/runtime/toolkit/toolkit.hpp>
 #include <lanewise/support/files.hpp>
@@ -23,6 +24,7 @@ namespace lw::debug {
 namespace {
 
 using support::contains;
+using tcgen05::has_tensor_memory;
 
 /// Text that shows that a source needs the architecture that brought some form.
 struct Sign {
@@ -83,6 +85,7 @@ std::vector<Arch> candidate_archs(std::string_view source, Arch usual) {
     const Arch first = first_arch(parse_form(sign.form));
     std::ranges::stable_partition(archs, [first](Arch arch) { return arch.sm >= first.sm; });
   }
+  if (contains(source, "tcgen05")) std::ranges::stable_partition(archs, has_tensor_memory);
   if (!guards.empty() && *guards.begin() <= oldest_assumed.sm) archs.push_back(oldest_assembled);
   return archs;
 }
@@ -237,14 +240,21 @@ Build build(const KernelRequest& request) {
               .source_file = std::filesystem::absolute(request.file).lexically_normal()};
   std::optional<Build> first;
   std::string first_error;
+  bool has_tcgen05 = false;  // Perhaps in a header.
   for (const Arch arch : request.arch ? std::vector{*request.arch} : candidate_archs(blank.source, oldest_assumed)) {
+    if (has_tcgen05 && !has_tensor_memory(arch)) continue;
     blank.arch = arch;
     try {
       Build built = build_source(request, blank);
+      has_tcgen05 = contains(built.ptx, "tcgen05.");
       if (!wants_other_target(built.refusals) && (request.arch || !is_compiled_away(request, built))) return built;
       if (!first) first = std::move(built);
     } catch (const runtime::CompileError& error) {
       if (first_error.empty()) first_error = error.log();
+      if (!has_tensor_memory(arch) && contains(error.log(), "'tcgen05.")) {
+        has_tcgen05 = true;
+        continue;
+      }
       // A missing header is no matter of the target, nor is what does not compile even for Hopper.
       if (!first && !missing_header(error.log()).empty()) break;
       if (arch.sm == 90 && !first && !contains(error.log(), "static assertion")) break;

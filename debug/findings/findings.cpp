@@ -12,9 +12,10 @@
 namespace lw::debug {
 
 std::string_view name(FindingKind kind) {
-  constexpr std::array names{"dtype-mismatch", "lane-mapping",  "out-of-bounds",    "misaligned",   "uninitialized",
-                             "missing-wait",   "race",          "divergence",       "illegal-form", "wrong-result",
-                             "bank-conflict",  "emulated-form", "uncleared-output", "rounding"};
+  constexpr std::array names{"dtype-mismatch", "lane-mapping",  "out-of-bounds", "misaligned",   "uninitialized",
+                             "missing-wait",   "race",          "divergence",    "illegal-form", "tensor-memory",
+                             "wrong-result",   "bank-conflict", "emulated-form", "missing-sync", "uncleared-output",
+                             "rounding"};
   return names.at(static_cast<std::size_t>(kind));
 }
 

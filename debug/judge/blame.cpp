@@ -146,7 +146,7 @@ void judge_stores(const emulator::Program& program, const emulator::Run& run, Ju
 std::vector<BlamedFault> emulated_forms(const emulator::Program& program, const emulator::Run& run) {
   std::vector<BlamedFault> verdicts;
   for (const auto& [site, form] : run.multiplies) {
-    if (!reference::is_emulated(form, run.arch)) continue;
+    if (program.code[site].text.starts_with("tcgen05") || !reference::is_emulated(form, run.arch)) continue;
     verdicts.push_back(
         {{.kind = FindingKind::emulated_form,
           .site = site,

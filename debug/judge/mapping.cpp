@@ -111,19 +111,21 @@ Comparison draw(const DeclaredProduct& p, std::span<const Misplaced> all, const 
 
 bool is_of_wmma(const emulator::Multiply* multiply) { return multiply != nullptr && multiply->is_wmma; }
 
+const char* instruction_name(const emulator::Multiply* multiply) {
+  if (multiply == nullptr) return "product";
+  return multiply->is_wmma ? "wmma" : multiply->is_tcgen05 ? "tcgen05.mma" : name(multiply->form.family);
+}
+
 std::string sentence(const DeclaredProduct& p, int buffer, const TracedTerm& witness,
                      std::span<const Misplaced> elements, const Misplaced& first, char letter) {
   const emulator::Multiply* multiply = witness.multiply < 0 ? nullptr : &p.run.provenance.multiply(witness.multiply);
   const bool has_lanes = multiply != nullptr && first.lane >= 0;
   const std::string held = register_text(p, elements, first, &Misplaced::held);
   const std::string expected = register_text(p, elements, first, &Misplaced::expected);
-  const std::string instruction = witness.site == emulator::no_site
-                                      ? "the sum"
-                                      : fmt::format("the {} at line {}",
-                                                    multiply == nullptr    ? "product"
-                                                    : is_of_wmma(multiply) ? "wmma"
-                                                                           : name(multiply->form.family),
-                                                    p.program.line(witness.site));
+  const std::string instruction =
+      witness.site == emulator::no_site
+          ? "the sum"
+          : fmt::format("the {} at line {}", instruction_name(multiply), p.program.line(witness.site));
   const std::string lane =
       has_lanes ? fmt::format("{} {}", multiply->first_thread == 0 && first.lane < warp_lanes ? "lane" : "thread",
                               multiply->first_thread + first.lane)
@@ -152,7 +154,8 @@ BlamedFault explain_mapping(DeclaredProduct& p, int buffer, int row, int col, co
   const char letter = operand < 2 ? "ab"[operand] : buffer == p.c ? 'c' : 'd';
   const emulator::Multiply* multiply = witness.multiply < 0 ? nullptr : &p.run.provenance.multiply(witness.multiply);
   const bool is_wmma = is_of_wmma(multiply);
-  const bool has_lanes = multiply != nullptr && (operand == 2 ? !is_wmma : multiply->in_registers[operand]);
+  const bool has_lanes =
+      multiply != nullptr && (operand == 2 ? !is_wmma && !multiply->is_tcgen05 : multiply->in_registers[operand]);
   const std::vector<Misplaced> elements = arrange(collect(p, buffer, witness, operand), multiply, operand, has_lanes);
   const auto is_wrong = [](const Misplaced& one) { return one.held != one.expected; };
   const auto first = std::ranges::find_if(elements, is_wrong);

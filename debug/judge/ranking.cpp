@@ -20,6 +20,7 @@ int rank_of(const Fault& fault) {
     case FindingKind::divergence:
       return fault.detail == Fault::Detail::stall ? 4 : 1;
     case FindingKind::misaligned:
+    case FindingKind::tensor_memory:
       return 1;
     case FindingKind::out_of_bounds:
       return 2;

@@ -27,10 +27,17 @@ void each_destination(Machine& m, In in, int lane, std::size_t barrier_arg, Visi
   const u64 to = value_at(m, in.args[0], lane);
   const u64 signal = value_at(m, in.args[barrier_arg], lane);
   const bool multicast = in.has("multicast::cluster") && barrier_arg + 1 < in.args.size();
+  // Under cta_group::2, the barrier's address says which block of each pair is told.
+  const std::size_t told = rank_in(signal, m.block().rank);
+  const std::size_t pair_bit = in.text.find("cta_group::2") != std::string::npos ? 1 : 0;
+  if (!multicast && ((told ^ rank_in(to, m.block().rank)) & ~pair_bit) != 0 && m.launch.arch.sm >= 100) {
+    m.halt(FindingKind::illegal_form,
+           "a copy's mbarrier must be in the block that it goes to, or with cta_group::2 in that block's peer.");
+  }
   for (const int rank :
        Lanes{multicast ? static_cast<Mask>(value_at(m, in.args[barrier_arg + 1], lane) & 0xffff) : 1}) {
-    const auto in_block = [&](u64 address) { return multicast ? with_rank(address, rank) : address; };
-    visit(in_block(to), mbarrier_at(m, locate_mbarrier(m, Space::shared, in_block(signal), lane), lane));
+    const u64 barrier = multicast ? with_rank(signal, (rank & ~pair_bit) | (told & pair_bit)) : signal;
+    visit(multicast ? with_rank(to, rank) : to, mbarrier_at(m, locate_mbarrier(m, Space::shared, barrier, lane), lane));
   }
 }
 
@@ -248,7 +255,7 @@ void wait_bulk(Machine& m, In in) {
 
 constexpr std::string_view bulk =
     "shared* global mbarrier::complete_tx::bytes bulk_group multicast::cluster L2::cache_hint 1d 2d 3d 4d 5d tile "
-    "add min max inc dec and or xor noftz int f16 bf16 f32 f64";
+    "cta_group::1 cta_group::2 add min max inc dec and or xor noftz int f16 bf16 f32 f64";
 
 constexpr OpcodeRow bulk_copy_table[] = {
     {"cp.async.bulk", copy_bulk, 3, bulk},          {"cp.reduce.async.bulk", copy_bulk, 3, bulk},

@@ -152,7 +152,7 @@ u64 classify(Machine&, In in, S s) {
   return holds ? 1 : 0;
 }
 
-constexpr std::string_view rounded = "f16 f16x2 bf16 bf16x2 f32 f64 rn rz rm rp ftz sat relu approx full";
+constexpr std::string_view rounded = "f16 f16x2 bf16 bf16x2 f32 f32x2 f64 rn rz rm rp ftz sat relu approx full";
 constexpr std::string_view ordered = "f16 f16x2 bf16 bf16x2 f32 f64 ftz NaN xorsign abs";
 
 constexpr OpcodeRow float_table[] = {

@@ -44,18 +44,16 @@ void scale_shadows(const MultiplyPlan& plan, const reference::Matrices& operands
   }
 }
 
-/// Entries that the ISA leaves undefined are a fault, unless they are the emulator's own filling of an unknown buffer.
-void mend_metadata(Machine& m, const Form& form, const MultiplyOperands& issue, std::vector<u64>& metadata) {
+}  // namespace
+
+void mend_metadata(Machine& m, const Form& form, std::vector<u64>& metadata, const MetadataSource& source) {
   const std::vector<u64> defined = reference::defined_metadata(form);
-  constexpr int operand = static_cast<int>(Operand::metadata);
   for (std::size_t i = 0; i < metadata.size(); ++i) {
-    const std::size_t byte = issue.placements[operand]->bit_address(i) / 8;
-    const Origin from = issue.images[operand].origins[byte];
+    const auto [from, lane] = source(i);
     m.use(from, "is used as sparsity metadata");
     if (std::ranges::find(defined, metadata[i]) != defined.end()) continue;
     const bool guessed = from != origin::plain && std::ranges::any_of(m.result.buffers, &Buffer::grows);
-    if (Fault* found =
-            guessed ? nullptr : m.fault(FindingKind::illegal_form, static_cast<int>(byte / 4 % warp_lanes))) {
+    if (Fault* found = guessed ? nullptr : m.fault(FindingKind::illegal_form, lane)) {
       found->message = fmt::format(
           "the metadata entry {:#06b} has no defined meaning in this form. Each holds two different "
           "2-bit column indices, the lower first; give real metadata with {}.",
@@ -64,8 +62,6 @@ void mend_metadata(Machine& m, const Form& form, const MultiplyOperands& issue, 
     metadata[i] = defined[0];
   }
 }
-
-}  // namespace
 
 const MultiplyPlan& plan_for(Machine& m, const Form& form, const Immediates& immediates) {
   const auto* known = std::any_cast<MultiplyPlan>(&m.memo());
@@ -103,7 +99,11 @@ Image evaluate(Machine& m, const MultiplyPlan& plan, MultiplyOperands& issue, Mu
   record.form = form;
   record.depth = stored_k(form);
   if (is_sparse(form)) {
-    mend_metadata(m, form, issue, operands.metadata);
+    constexpr int metadata = static_cast<int>(Operand::metadata);
+    mend_metadata(m, form, operands.metadata, [&](std::size_t i) {
+      const std::size_t byte = issue.placements[metadata]->bit_address(i) / 8;
+      return std::pair{issue.images[metadata].origins[byte], static_cast<int>(byte / 4 % warp_lanes)};
+    });
     std::vector<int> b_rows(operands.a.size());
     for (int row = 0; row < form.shape.m; ++row) {
       reference::dense_columns(form, operands.metadata, row,

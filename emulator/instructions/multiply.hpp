@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 
 #include <lanewise/emulator/instructions/images.hpp>
 
@@ -22,6 +23,11 @@ struct MultiplyOperands {
 
   Image& image(Operand operand) { return images[static_cast<int>(operand)]; }
 };
+
+/// The origin of a metadata entry, and the lane that gives it.
+using MetadataSource = std::function<std::pair<Origin, int>(std::size_t)>;
+/// Entries that the ISA leaves undefined are a fault, unless they are the emulator's own filling of an unknown buffer.
+void mend_metadata(Machine& m, const Form& form, std::vector<u64>& metadata, const MetadataSource& source);
 
 /// Halts unless the form takes those immediates.
 const MultiplyPlan& plan_for(Machine& m, const Form& form, const Immediates& immediates);

@@ -37,17 +37,21 @@ constexpr std::uint64_t lengthened(std::uint64_t address) {
   return address / short_window == 1 ? address_of((address - short_window) >> short_range_bits) + address : address;
 }
 
-/// The byte of a shared address from this bit up holds a block's rank plus one, or 0 for one's own.
+/// The byte of a shared address from this bit up holds a block's rank, and `rank_mark` to tell rank 0 from the 0 that
+/// stands for one's own. The rank lies where a GPU has it, since kernels clear its low bit to reach a pair's even
+/// block.
 inline constexpr int rank_shift = 24;
-inline constexpr std::uint64_t highest_rank = 0xfe;
+inline constexpr std::uint32_t rank_mark = 0x20;
+inline constexpr std::uint64_t highest_rank = rank_mark - 1;
 
 constexpr std::uint32_t shared_offset(std::uint64_t address) { return address & ((1U << rank_shift) - 1); }
 constexpr std::size_t rank_in(std::uint64_t address, std::size_t own_rank) {
   const std::uint32_t field = within_window(address) >> rank_shift;
-  return field == 0 ? own_rank : field - 1;
+  return field == 0 ? own_rank : field & ~rank_mark;
 }
 constexpr std::uint64_t with_rank(std::uint64_t address, std::uint64_t rank) {
-  return (address - within_window(address)) | (std::min(rank, highest_rank) + 1) << rank_shift | shared_offset(address);
+  return (address - within_window(address)) | (std::min(rank, highest_rank) | rank_mark) << rank_shift |
+         shared_offset(address);
 }
 
 /// Writes a variable's initial value. `addresses` are those of the variables declared before it.

@@ -30,6 +30,7 @@ const Register& Machine::read(const Arg& arg, bool is_move) {
     Register& source = warp->registers[arg.index];
     if ((active & ~source.written) != 0) fill_unset(*this, arg, source);
     if (is_move) source.is_only_copy = false;
+    if (source.tensor_load != 0) warp->clock.raise(warp->tensor_load_actor, {std::exchange(source.tensor_load, 0)});
     if (!is_move && source.group > warp->wgmma_finished) {
       if (Fault* found = fault(FindingKind::missing_wait, first_lane(active), fault_key::unwaited_register)) {
         found->related = {source.issued_by, warp->wgmma_wait};
@@ -59,6 +60,8 @@ const Register& Machine::read(const Arg& arg, bool is_move) {
       break;
     case Arg::Kind::variable:
       made.value.fill(variable_addresses_[arg.index] + arg.value);
+      if (block().rank != 0 && launch.arch.sm >= 100 && program.variables[arg.index].space == Space::shared)
+        made.value.fill(with_rank(made.value[0], block().rank));
       break;
     case Arg::Kind::function:
       made.value.fill(code_window + arg.index);

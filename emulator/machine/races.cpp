@@ -131,6 +131,7 @@ std::string gap_text(const Machine& m, const Agent& by, const Stamp& other) {
 
 std::string advice_for(const Instruction& async) {
   if (async.text.starts_with("wgmma")) return "Wait for it with wgmma.wait_group before the tile is handed back.";
+  if (async.text.starts_with("tcgen05")) return "Follow it with tcgen05.commit, and wait on that mbarrier first.";
   if (async.text.starts_with("cp.async.c")) return "Wait first on the mbarrier, or the pipeline, that it reports to.";
   if (async.has("multicast::cluster"))
     return "Wait first on its mbarrier in every block that it goes to, and then at a cluster barrier.";

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <lanewise/emulator/machine/machine.hpp>
+#include <lanewise/emulator/machine/tensor_memory.hpp>
 #include <lanewise/ptx_atoms/sm_limits.cuh>
 
 namespace lw::emulator {
@@ -289,6 +290,7 @@ void Machine::exit_lanes(Mask lanes) {
   if (warp->living != 0) return;
   warp->publish(block().exits);
   if (--block().living_warps == 0) check_visits();
+  if (block().living_warps == 0 && block().tensor_memory) check_freed(*this);
   recount_barriers(*this);
 }
 

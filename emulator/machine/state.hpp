@@ -31,7 +31,8 @@ struct Register {
   std::uint32_t read_group = 0;  ///< and how many groups must finish before it is free.
   Site replaced_by = no_site;    ///< What changed it before then.
   Site written_by = no_site;
-  std::uint32_t fences = 0;  ///< How many wgmma.fence the warp had run by then.
+  std::uint32_t fences = 0;       ///< How many wgmma.fence the warp had run by then.
+  std::uint32_t tensor_load = 0;  ///< How many of the warp's tcgen05.ld are over once it has been read.
   std::vector<Origins> traces;
 
   [[nodiscard]] const Origins& origins(int lane) const { return has_lane(traced, lane) ? traces[lane] : all_plain; }
@@ -250,6 +251,7 @@ struct Warp {
   std::uint32_t wgmma_committed = 0;
   std::uint32_t wgmma_finished = 0;
   Site wgmma_wait = no_site;
+  std::uint16_t tensor_load_actor = 0;
   int register_count = 0;     ///< For each thread, once setmaxnreg has changed it.
   int registers_lacking = 0;  ///< What a setmaxnreg.inc waits for.
 
@@ -326,6 +328,7 @@ struct Mbarrier {
 };
 
 struct RunningCluster;
+struct TensorMemory;
 
 struct Block {
   RunningCluster* cluster = nullptr;
@@ -340,6 +343,7 @@ struct Block {
   std::array<NamedBarrier, 16> barriers;
   std::map<std::size_t, Mbarrier> mbarriers;
   std::array<std::uint16_t, most_block_threads / warpgroup_lanes> warpgroup_actors{};
+  std::shared_ptr<TensorMemory> tensor_memory;  ///< Null until tcgen05 is used.
 };
 
 struct RunningCluster {

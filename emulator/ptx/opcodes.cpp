@@ -18,11 +18,30 @@ struct Entry {
 const std::unordered_map<std::string_view, std::vector<Entry>>& table() {
   static const auto entries = [] {
     std::unordered_map<std::string_view, std::vector<Entry>> all;
-    for (const auto family :
-         {integer_opcodes(),   bit_opcodes(),     float_opcodes(),   comparison_opcodes(),  convert_opcodes(),
-          memory_opcodes(),    address_opcodes(), fence_opcodes(),   tensor_map_opcodes(),  control_opcodes(),
-          call_opcodes(),      warp_opcodes(),    barrier_opcodes(), mbarrier_opcodes(),    cp_async_opcodes(),
-          bulk_copy_opcodes(), mma_opcodes(),     wgmma_opcodes(),   matrix_move_opcodes(), wmma_opcodes()}) {
+    for (const auto family : {integer_opcodes(),
+                              bit_opcodes(),
+                              float_opcodes(),
+                              comparison_opcodes(),
+                              convert_opcodes(),
+                              memory_opcodes(),
+                              address_opcodes(),
+                              fence_opcodes(),
+                              tensor_map_opcodes(),
+                              control_opcodes(),
+                              call_opcodes(),
+                              warp_opcodes(),
+                              barrier_opcodes(),
+                              mbarrier_opcodes(),
+                              cp_async_opcodes(),
+                              bulk_copy_opcodes(),
+                              mma_opcodes(),
+                              wgmma_opcodes(),
+                              matrix_move_opcodes(),
+                              wmma_opcodes(),
+                              tcgen05_opcodes(),
+                              tcgen05_move_opcodes(),
+                              tcgen05_multiply_opcodes(),
+                              launch_control_opcodes()}) {
       for (const OpcodeRow& opcode : family)
         all[opcode.name].push_back({&opcode, support::words_of(opcode.takes, ' ')});
     }

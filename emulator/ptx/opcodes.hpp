@@ -51,6 +51,10 @@ std::span<const OpcodeRow> mma_opcodes();
 std::span<const OpcodeRow> wgmma_opcodes();
 std::span<const OpcodeRow> matrix_move_opcodes();
 std::span<const OpcodeRow> wmma_opcodes();
+std::span<const OpcodeRow> tcgen05_opcodes();
+std::span<const OpcodeRow> tcgen05_move_opcodes();
+std::span<const OpcodeRow> tcgen05_multiply_opcodes();
+std::span<const OpcodeRow> launch_control_opcodes();
 
 /// Fills in all that follows from an instruction's text and operands.
 void decode(Instruction& instruction);
