@@ -18,7 +18,8 @@ struct EmitOptions {
 };
 
 Exit emit(EmitOptions& options) {
-  tcgen05::refuse(options.form, "lanewise has no example program of it");
+  if (tcgen05::is_meant(options.form))
+    throw Unavailable("lanewise has no example program of such a form yet; `lanewise layout` maps it.");
   const Form form = parse_form(options.form);
   if (!options.arch.empty()) options.example.arch = parse_arch(options.arch);
   const inspect::Example example = inspect::make_example(form, options.example);

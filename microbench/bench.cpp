@@ -38,9 +38,11 @@ bool is_named_by(const Probe& probe, const std::string& pattern, const std::opti
 }
 
 Probes chosen_probes(const BenchOptions& options, Arch arch) {
-  tcgen05::refuse(options.pattern, "was not timed, as `bench` has no probe for it");
+  // An mma may be named in short.
+  const std::string pattern = tcgen05::canonical_pattern(options.pattern);
   Probes all;
-  for (const auto add : {add_multiply_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes}) {
+  for (const auto add :
+       {add_multiply_probes, add_tcgen05_probes, add_shared_probes, add_bank_probes, add_copy_probes, add_mix_probes}) {
     add(all, arch);
   }
   std::ranges::stable_sort(all, {}, &Probe::draw);
@@ -48,9 +50,8 @@ Probes chosen_probes(const BenchOptions& options, Arch arch) {
   const std::optional<Form> named = forms.size() == 1 ? std::optional(forms.front()) : std::nullopt;
   for (const ProbeSet set : {options.set, ProbeSet::all}) {
     Probes chosen;
-    std::ranges::copy_if(all, std::back_inserter(chosen), [&](const Probe& probe) {
-      return probe.set <= set && is_named_by(probe, options.pattern, named);
-    });
+    std::ranges::copy_if(all, std::back_inserter(chosen),
+                         [&](const Probe& probe) { return probe.set <= set && is_named_by(probe, pattern, named); });
     if (!chosen.empty()) return chosen;
   }
   if (named && !supports(arch, *named)) {

@@ -85,6 +85,7 @@ using Probes = std::vector<Probe>;
 Measurement judge_wavefronts(int predicted, const support::Samples& cycles, double free_wavefront_cycles, Arch arch);
 
 void add_multiply_probes(Probes& probes, Arch arch);
+void add_tcgen05_probes(Probes& probes, Arch arch);
 void add_shared_probes(Probes& probes, Arch arch);
 void add_bank_probes(Probes& probes, Arch arch);
 void add_copy_probes(Probes& probes, Arch arch);

@@ -208,7 +208,7 @@ const ProbeResult* fastest(const BenchResult& result, std::string_view group, co
 std::vector<const ProbeResult*> fastest_of_each_kind(const BenchResult& result) {
   std::vector<const ProbeResult*> chosen;
   for (const ProbeResult& probe : result.probes) {
-    if ((probe.group != "mma" && probe.group != "wgmma") || probe.rate() <= 0) continue;
+    if (!is_one_of<std::string_view>(probe.group, "mma", "wgmma", "tcgen05.mma") || probe.rate() <= 0) continue;
     const ProbeResult* best =
         fastest(result, probe.group, parameters_named(probe, {"type", "sparse"}), probe.implementation);
     if (std::ranges::count(chosen, best) == 0) chosen.push_back(best);

@@ -13,10 +13,15 @@ namespace {
 using Group = std::vector<const ProbeResult*>;
 
 std::string title_of(const std::string& group) {
-  constexpr std::pair<const char*, const char*> titles[] = {
-      {"mma", "mma, one SM"},          {"wgmma", "wgmma, one SM"},    {"shared", "shared memory, one SM"},
-      {"banks", "bank conflicts"},     {"copy", "copies, whole GPU"}, {"mix", "main loops, one SM"},
-      {"gpu", "multiplies, whole GPU"}};
+  constexpr std::pair<const char*, const char*> titles[] = {{"mma", "mma, one SM"},
+                                                            {"wgmma", "wgmma, one SM"},
+                                                            {"shared", "shared memory, one SM"},
+                                                            {"banks", "bank conflicts"},
+                                                            {"copy", "copies, whole GPU"},
+                                                            {"mix", "main loops, one SM"},
+                                                            {"gpu", "multiplies, whole GPU"},
+                                                            {"tcgen05.mma", "tcgen05.mma, each SM"},
+                                                            {"tcgen05.ld", "tcgen05.ld, one SM"}};
   const auto* found = std::ranges::find(titles, group, [](const auto& entry) { return std::string(entry.first); });
   return found == std::end(titles) ? group : found->second;
 }

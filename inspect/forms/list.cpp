@@ -14,9 +14,9 @@
 namespace lw::inspect {
 namespace {
 
-std::optional<validators::Witness> find_witness(const validators::VerifiedForms& verified, const Form& form,
+std::optional<validators::Witness> find_witness(const validators::VerifiedForms& verified, const std::string& form,
                                                 std::optional<Arch> arch) {
-  for (auto [entry, end] = verified.equal_range(spelling(form)); entry != end; ++entry) {
+  for (auto [entry, end] = verified.equal_range(form); entry != end; ++entry) {
     if (!arch || entry->second.arch == *arch) return entry->second;
   }
   return std::nullopt;
@@ -39,10 +39,12 @@ FormList list_forms(const ListQuery& query, const validators::VerifiedForms& ver
   const bool all = query.all || std::ranges::all_of(forms, is_copy_engine);
   FormList list{.arch = query.arch};
   for (const Form& form : forms) {
-    if (all || !is_copy_engine(form)) list.forms.push_back({form, find_witness(verified, form, query.arch)});
+    if (all || !is_copy_engine(form)) list.forms.push_back({form, find_witness(verified, spelling(form), query.arch)});
   }
   list.left_out = static_cast<int>(forms.size() - list.forms.size() + (all ? 0 : blackwell.size()));
-  if (all) list.tcgen05_forms = std::move(blackwell);
+  for (const tcgen05::Form& form : blackwell) {
+    if (all) list.tcgen05_forms.push_back({form, find_witness(verified, full_name(form), query.arch)});
+  }
   return list;
 }
 
@@ -87,8 +89,11 @@ std::string to_text(const FormList& list) {
     table.add(std::move(cells));
     verified += witness ? 1 : 0;
   }
-  for (const tcgen05::Form& form : list.tcgen05_forms)
-    table.add({full_name(form), fmt::format("{}", fmt::join(tcgen05::target_names(form), ",")), "modelled"});
+  for (const auto& [form, witness] : list.tcgen05_forms) {
+    table.add({full_name(form), fmt::format("{}", fmt::join(tcgen05::target_names(form), ",")),
+               witness ? "verified on " + witness->gpu : "modelled"});
+    verified += witness ? 1 : 0;
+  }
   const std::size_t count = list.forms.size() + list.tcgen05_forms.size();
   std::string text = table.empty() ? "" : table.text() + '\n';
   text += fmt::format("{} form{}{}, {} verified on hardware.\n", count, count == 1 ? "" : "s",
@@ -114,13 +119,14 @@ support::Json to_json(const FormList& list) {
     if (witness) entry["verified_on"] = {{"gpu", witness->gpu}, {"arch", target_name(witness->arch)}};
     if (!implementation.empty()) entry.update({{"implementation", implementation}, {"sass", sass}});
   }
-  for (const tcgen05::Form& form : list.tcgen05_forms) {
+  for (const auto& [form, witness] : list.tcgen05_forms) {
     const std::string_view instruction = name(form.op);
     forms.push_back({{"form", full_name(form)},
                      {"family", form.op == tcgen05::Op::tensor_copy ? name(Family::bulk_copy)
                                                                     : instruction.substr(0, instruction.find('.'))},
                      {"targets", tcgen05::target_names(form)},
-                     {"evidence", "modelled"}});
+                     {"evidence", witness ? "verified" : "modelled"}});
+    if (witness) forms.back()["verified_on"] = {{"gpu", witness->gpu}, {"arch", target_name(witness->arch)}};
   }
   return json;
 }

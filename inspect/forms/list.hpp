@@ -25,10 +25,15 @@ struct ListedForm {
   std::string sass;
 };
 
+struct ListedTensorForm {
+  tcgen05::Form form;
+  std::optional<validators::Witness> witness;
+};
+
 struct FormList {
   std::optional<Arch> arch;
   std::vector<ListedForm> forms;
-  std::vector<tcgen05::Form> tcgen05_forms;  ///< All are modelled.
+  std::vector<ListedTensorForm> tcgen05_forms;
   int left_out = 0;  ///< Bulk copies, TMA, mbarrier and tcgen05 forms that match but are not listed.
 };
 

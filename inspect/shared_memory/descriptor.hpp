@@ -57,7 +57,7 @@ struct DescriptorAnswer {
 };
 
 /// Throws BadInput for what no descriptor or tensor map can say.
-DescriptorAnswer answer(const DescriptorQuery& query);
+DescriptorAnswer answer(const DescriptorQuery& asked);
 
 /// The descriptor's fields, the verdict on the box, and a picture of the shared memory that it reads.
 output::Document to_document(const DescriptorAnswer& answer);

@@ -118,14 +118,6 @@ inline bool is_meant(std::string_view text) {
          (text.starts_with(name(Op::tensor_copy)) && (has("cta_group") || has("gather4") || has("scatter4")));
 }
 
-/// For what takes only the forms of lw::catalogue: throws Unavailable, with the clause `why`, if `text` is meant for
-/// these.
-inline void refuse(std::string_view text, std::string_view why) {
-  if (!is_meant(text.substr(std::min(text.find_first_not_of('*'), text.size())))) return;
-  throw Unavailable("'" + std::string(text) + "' is only modelled so far, and " + std::string(why) +
-                    "; `list`, `layout`, `descriptor` and `eval` take it.");
-}
-
 /// The legal form that `text` names. Otherwise throws the broken rule.
 inline Form parse_form(std::string_view text) {
   if (text.size() > Text::capacity) throw BadInput("that is too long for a form; `lanewise list tcgen05` shows them.");
@@ -140,12 +132,19 @@ inline Form parse_form(std::string_view text) {
 
 /// The same for an mma that has its shape and types.
 inline Form parse_multiply(std::string_view text) {
-  const ParsedForm parsed =
-      try_parse(text.data(), static_cast<int>(std::min<std::size_t>(text.size(), Text::capacity)));
+  const std::string_view start = text.substr(0, Text::capacity);
+  const ParsedForm parsed = try_parse(start.data(), static_cast<int>(start.size()));
   const Product& product = parsed.form.product;
   if (parsed.broken == Rule::spelling || (product.shape != Shape{} && product.a != Type::none)) return parse_form(text);
   throw BadInput("'" + std::string(text) +
                  "' is not a tcgen05.mma with its shape and types; give one such as tcgen05.mma.m128n64k16.bf16.");
+}
+
+/// The `full_name` of the mma that `pattern` names with its shape and types, or else `pattern`.
+inline std::string canonical_pattern(std::string_view pattern) {
+  if (pattern.size() > Text::capacity) return std::string(pattern);
+  const ParsedForm parsed = try_parse(pattern.data(), static_cast<int>(pattern.size()));
+  return parsed.broken == Rule::none && has_product(parsed.form) ? full_name(parsed.form) : std::string(pattern);
 }
 
 /// Throws the rule that an mma breaks under these options, if any.

@@ -20,7 +20,7 @@ COMMANDS = {f"{page.name}:{command.number}": command for page in PAGES for comma
 def needs_gpu(command: Command) -> bool:
     """Decided here, and not by the exit status, so that a command that begins to want a GPU fails."""
     name, flags = command.arguments[0], set(command.arguments)
-    if flags & {"--help", "--replay", "--sass-only", "--benchmark_list_tests", "--timings"}:
+    if flags & {"--help", "--emulate", "--replay", "--sass-only", "--benchmark_list_tests", "--timings"}:
         return False
     return name in {"validate", "bench", "gemm", "tune", "fit"} or "--device" in flags
 

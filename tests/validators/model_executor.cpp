@@ -1,6 +1,7 @@
 #include "validators/model_executor.hpp"
 
 #include <lanewise/ptx_atoms/archs.hpp>
+#include <lanewise/validators/harness/tcgen05.hpp>
 
 namespace lw::validators {
 
@@ -10,7 +11,8 @@ output::Machine ModelExecutor::machine() const {
 
 Outputs ModelExecutor::run(const Harness& harness, std::span<const Word> trials) {
   const Setup& setup = harness.setup();
-  const reference::Model model = models_(setup.form);
+  const bool is_tcgen05 = dynamic_cast<const TensorHarness*>(&harness) != nullptr;
+  const reference::Model model = is_tcgen05 ? reference::Model{} : models_(setup.form);
   Outputs outputs;
   if (const auto* multiply = dynamic_cast<const MultiplyHarness*>(&harness)) {
     outputs.words = MultiplyHarness(model, multiply->evaluator().issue()).expect_all(trials);

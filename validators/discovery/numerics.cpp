@@ -81,13 +81,6 @@ std::string observation_text(const Observation& o, const Numerics& numerics) {
                      reference::hex(o.form.d, reference::accumulate(o.form, numerics, o.dot)));
 }
 
-void skip_as_unknown(Check& check, const std::string& reason) {
-  check.status = Status::skipped;
-  check.unknown = true;
-  check.reason = "not known to lanewise: " + reason;
-  check.failure.reset();
-}
-
 class Discovery {
  public:
   Discovery(Executor& executor, const RowKind& row, std::uint64_t seed)
@@ -318,6 +311,13 @@ class Discovery {
 };
 
 }  // namespace
+
+void skip_as_unknown(Check& check, const std::string& reason) {
+  check.status = Status::skipped;
+  check.unknown = true;
+  check.reason = "not known to lanewise: " + reason;
+  check.failure.reset();
+}
 
 Check blank_check(const RowKind& row) {
   return {.name = "numerics of " + name(row), .kind = check_kind::numerics, .group = check_kind::numerics};

@@ -42,6 +42,9 @@ FormCheck discover_numerics(Executor& executor, const RowKind& row, const Models
 /// Why the model of a form's arithmetic may be wrong for a healthy GPU, as a clause. Empty if it cannot be.
 std::string doubt_about(const Form& form, Arch arch);
 
+/// Turns a failure into a skip that blames the model and not the GPU. `reason` is a clause.
+void skip_as_unknown(Check& check, const std::string& reason);
+
 /// Turns the failure of a form that is in doubt into a skip, if every SM gives the same answers and exact sums are
 /// right.
 void excuse_unknown_arithmetic(Check& check, const Form& form, Arch arch);

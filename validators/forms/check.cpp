@@ -13,11 +13,11 @@ namespace {
 
 class LiveCheck {
  public:
-  LiveCheck(Executor& executor, const reference::Model& model, const CheckSettings& settings)
-      : executor_(&executor), harnesses_(harnesses_for(model)), settings_(settings), result_{blank_check(model.form)} {}
+  LiveCheck(Executor& executor, const Harnesses& harnesses, const CheckSettings& settings, const Check& blank)
+      : executor_(&executor), harnesses_(harnesses), settings_(settings), result_{blank} {}
 
-  FormCheck run() && {
-    for (const Run& run : runs_for(harnesses_, settings_.level)) {
+  FormCheck run(std::span<const Run> runs) && {
+    for (const Run& run : runs) {
       if (guarded(result_, [&] { execute(run); })) continue;
       if (auto& failure = result_.check.failure; failure && result_.check.status == Status::failed)
         locate(*failure, *harnesses_[run.variant], run);
@@ -69,7 +69,7 @@ class LiveCheck {
   }
 
   Executor* executor_;
-  Harnesses harnesses_;
+  std::span<const std::unique_ptr<Harness>> harnesses_;
   CheckSettings settings_;
   FormCheck result_;
 };
@@ -79,7 +79,13 @@ class LiveCheck {
 Check blank_check(const Form& form) { return {.name = spelling(form), .group = group_of(form)}; }
 
 FormCheck check_form(Executor& executor, const reference::Model& model, const CheckSettings& settings) {
-  return LiveCheck(executor, model, settings).run();
+  const Harnesses harnesses = harnesses_for(model);
+  return check_runs(executor, harnesses, runs_for(harnesses, settings.level), settings, blank_check(model.form));
+}
+
+FormCheck check_runs(Executor& executor, const Harnesses& harnesses, std::span<const Run> runs,
+                     const CheckSettings& settings, const Check& blank) {
+  return LiveCheck(executor, harnesses, settings, blank).run(runs);
 }
 
 }  // namespace lw::validators

@@ -19,4 +19,8 @@ Check blank_check(const Form& form);
 /// another thread's kernel has faulted.
 FormCheck check_form(Executor& executor, const reference::Model& model, const CheckSettings& settings);
 
+/// The same for any harnesses and runs. `blank` names the check.
+FormCheck check_runs(Executor& executor, const Harnesses& harnesses, std::span<const Run> runs,
+                     const CheckSettings& settings, const Check& blank);
+
 }  // namespace lw::validators

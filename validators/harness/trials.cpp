@@ -6,9 +6,9 @@
 
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/lookup.hpp>
-#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/reference/architectures.hpp>
 #include <lanewise/reference/numbers.hpp>
+#include <lanewise/validators/harness/tcgen05.hpp>
 
 namespace lw::validators {
 namespace {
@@ -35,7 +35,7 @@ std::vector<Form> thinned(const std::vector<Form>& forms) {
 }  // namespace
 
 std::vector<Form> forms_matching(std::string_view pattern) {
-  tcgen05::refuse(pattern, "was not checked, as `validate` has no harness for it");
+  if (matches_only_tcgen05(pattern)) return {};
   std::vector<Form> forms;
   for (Form form : matching_forms(pattern)) {
     forms.push_back(form);
@@ -56,9 +56,13 @@ std::vector<Form> forms_matching(std::string_view pattern) {
 
 std::vector<Form> forms_to_check(std::string_view pattern, Arch arch, Level level) {
   std::vector<Form> forms = forms_matching(pattern);
+  const bool has_tcgen05 = !tensor_forms_to_check(pattern, arch, level).empty();
+  if (forms.empty() && has_tcgen05) return forms;
+  if (forms.empty())
+    throw Unavailable(fmt::format("this GPU is {}, which has no form that matches '{}'.", target_name(arch), pattern));
   const Form first = forms.front();
   std::erase_if(forms, [&](const Form& form) { return !detail::worth_offering(arch, form); });
-  if (forms.empty()) detail::refuse_on_gpu(first, arch);
+  if (forms.empty() && !has_tcgen05) detail::refuse_on_gpu(first, arch);
   return level == Level::quick ? thinned(forms) : forms;
 }
 

@@ -24,7 +24,8 @@ constexpr const char* name(Level level) { return level == Level::quick ? "quick"
 /// matches runs on `arch`.
 std::vector<Form> forms_to_check(std::string_view pattern, Arch arch, Level level);
 
-/// The forms that match, and the f64 ones again with each directed rounding. Throws BadInput if there are none.
+/// The forms that match, and the f64 ones again with each directed rounding. Throws BadInput if there are none, not
+/// even of tcgen05.
 std::vector<Form> forms_matching(std::string_view pattern);
 
 /// The trials of one input class through one harness.

@@ -6,32 +6,31 @@
 #include <set>
 
 #include <lanewise/ptx_atoms/lookup.hpp>
+#include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/support/parallel.hpp>
 #include <lanewise/validators/discovery/numerics.hpp>
 #include <lanewise/validators/harness/outcome.hpp>
 #include <lanewise/validators/harness/trials.hpp>
+#include <lanewise/validators/suite/tcgen05.hpp>
 
 namespace lw::validators {
 namespace {
 
 /// A run of a recording, if this release has it and could have made it.
-Run known_run(const Harnesses& harnesses, const RecordedRun& recorded) {
+Run known_run(const Harnesses& harnesses, const RecordedRun& recorded, const std::string& form_name) {
   constexpr int most_trials = 1 << 20;
   const Form& form = harnesses.front()->setup().form;
   const Run run{recorded.variant, static_cast<InputClass>(recorded.inputs), recorded.trials};
   if (run.variant >= std::ssize(harnesses) || std::ranges::count(input_classes(form), run.inputs) == 0 ||
       run.trials > most_trials) {
-    throw BadInput(
-        fmt::format("the recording checks {} in a way that this lanewise lacks; upgrade it.", spelling(form)));
+    throw BadInput(fmt::format("the recording checks {} in a way that this lanewise lacks; upgrade it.", form_name));
   }
   return run;
 }
 
-Check replay_form(const reference::Model& model, const RecordedForm& recorded, std::uint64_t seed) {
-  Check check = blank_check(model.form);
-  const Harnesses harnesses = harnesses_for(model);
+Check replay_runs(Check check, const Harnesses& harnesses, const RecordedForm& recorded, std::uint64_t seed) {
   for (const RecordedRun& recorded_run : recorded.runs) {
-    const Run run = known_run(harnesses, recorded_run);
+    const Run run = known_run(harnesses, recorded_run, check.name);
     const Harness& harness = *harnesses[run.variant];
     count_run(check, harness, run);
     std::uint64_t digest = 0;
@@ -56,11 +55,23 @@ Check replay_form(const reference::Model& model, const RecordedForm& recorded, s
   return check;
 }
 
+Check replay_form(const Models& models, const RecordedForm& recorded, std::uint64_t seed) {
+  if (!tcgen05::is_meant(recorded.form)) {
+    const reference::Model model = models(parse_form(recorded.form));
+    return replay_runs(blank_check(model.form), harnesses_for(model), recorded, seed);
+  }
+  const tcgen05::Form form = tcgen05::parse_form(recorded.form);
+  if (!why_unchecked(form).empty())
+    throw BadInput(fmt::format("the recording checks {}, which this lanewise cannot; upgrade it.", recorded.form));
+  return replay_runs(blank_check(form), harnesses_for(form), recorded, seed);
+}
+
 }  // namespace
 
 Validation replay(const Recording& recording, const SuiteOptions& options) {
   std::set<std::string> wanted;
   for (const Form& form : forms_matching(options.pattern)) wanted.insert(spelling(form));
+  for (const tcgen05::Form& form : tcgen05::matching_forms(options.pattern)) wanted.insert(full_name(form));
   std::vector<const RecordedForm*> chosen;
   for (const RecordedForm& recorded : recording.forms) {
     if (options.pattern.empty() || wanted.contains(recorded.form)) chosen.push_back(&recorded);
@@ -80,7 +91,7 @@ Validation replay(const Recording& recording, const SuiteOptions& options) {
   std::mutex progress_mutex;
   std::size_t done = 0;
   support::parallel_for(chosen.size(), [&](std::size_t i) {
-    validation.checks[i] = replay_form(models(parse_form(chosen[i]->form)), *chosen[i], recording.seed);
+    validation.checks[i] = replay_form(models, *chosen[i], recording.seed);
     const std::scoped_lock lock(progress_mutex);
     options.progress(++done, chosen.size(), validation.checks[i].group);
   });

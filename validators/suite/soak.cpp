@@ -17,6 +17,7 @@
 #include <lanewise/validators/harness/trials.hpp>
 #include <lanewise/validators/suite/soak_load.hpp>
 #include <lanewise/validators/suite/suite.hpp>
+#include <lanewise/validators/suite/tcgen05.hpp>
 
 namespace lw::validators {
 
@@ -28,7 +29,11 @@ std::vector<Form> soak_forms(std::string_view pattern, Arch arch) {
   std::erase_if(forms, [&](const Form& form) {
     return !is_multiply(form) || form.c != form.d || (pattern.empty() && !supports(trusted, form));
   });
-  if (forms.empty()) throw BadInput("--soak runs mma and wgmma forms whose C and D have one type; none matches.");
+  if (forms.empty() && tensor_soak_forms(pattern, arch).empty()) {
+    throw BadInput(
+        "--soak runs mma and wgmma forms whose C and D have one type, and tcgen05.mma by kind or with its shape and "
+        "types; none matches.");
+  }
   if (!pattern.empty()) return forms;
 
   std::map<std::pair<Family, Type>, Form> widest;
@@ -87,7 +92,8 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
   send({{message_key::machine, describe_machine(device)}});
   std::vector<Form> forms = soak_forms(suite.pattern, device.arch);
   const std::optional<Models> models = fitted_models(gpu, device.arch, suite, forms, send);
-  if (!models || forms.empty()) return;
+  const std::vector<tcgen05::Form> tensor_forms = tensor_soak_forms(suite.pattern, device.arch);
+  if (!models || (forms.empty() && tensor_forms.empty())) return;
   std::vector<runtime::Source> sources;
   sources.reserve(forms.size());
   for (const Form& form : forms) sources.push_back({.text = soak_source(form), .target = device.compile_target});
@@ -97,25 +103,35 @@ void soak_gpu(int gpu, const SuiteOptions& suite, const SoakOptions& options, co
   for (std::size_t i = 0; i < forms.size(); ++i) {
     loads.emplace_back(device, (*models)(forms[i]), binaries[i], suite.settings.seed, options.plant_fault);
   }
+  const std::unique_ptr<Executor> executor = tensor_forms.empty() ? nullptr : suite.open(gpu);
+  std::list<TensorSoak> tensor_loads;
+  for (const tcgen05::Form& form : tensor_forms)
+    tensor_loads.emplace_back(*executor, form, suite.settings.seed, options.plant_fault);
 
   // A short soak goes on a little, so that a tensor core which a launch missed by chance is not blamed.
   int spare_rounds = 16;
-  const auto missed_some = [](const SoakLoad& load) { return load.check().status == Status::skipped; };
+  const auto missed_some = [](const auto& load) { return load.check().status == Status::skipped; };
   const Clock::time_point start = Clock::now();
-  do {
-    for (SoakLoad& load : loads) {
-      try {
-        const runtime::Reading reading = load.run(sensors);
-        const Conditions conditions{seconds_since(start), reading.sm_clock_mhz, reading.watts, reading.celsius,
-                                    reading.throttle_reasons};
-        send({{message_key::check, load.check()}, {message_key::conditions, conditions}});
-      } catch (const std::runtime_error& error) {
-        Check check = blank_soak_check(load.form());
-        fail(check, failure_kind::fault, fmt::format("after {:.0f} s: {}", seconds_since(start), error.what()));
-        return send({{message_key::check, check}});
-      }
+  const auto take_turn = [&](auto& load) {
+    try {
+      const runtime::Reading reading = load.run(sensors);
+      const Conditions conditions{seconds_since(start), reading.sm_clock_mhz, reading.watts, reading.celsius,
+                                  reading.throttle_reasons};
+      send({{message_key::check, load.check()}, {message_key::conditions, conditions}});
+      return true;
+    } catch (const std::runtime_error& error) {
+      Check check = blank_check(load.form());
+      check.kind = check_kind::soak;
+      fail(check, failure_kind::fault, fmt::format("after {:.0f} s: {}", seconds_since(start), error.what()));
+      send({{message_key::check, check}});
+      return false;
     }
-  } while (seconds_since(start) < options.seconds || (spare_rounds-- > 0 && std::ranges::any_of(loads, missed_some)));
+  };
+  do {
+    if (!std::ranges::all_of(loads, take_turn) || !std::ranges::all_of(tensor_loads, take_turn)) return;
+  } while (seconds_since(start) < options.seconds ||
+           (spare_rounds-- > 0 &&
+            (std::ranges::any_of(loads, missed_some) || std::ranges::any_of(tensor_loads, missed_some))));
 }
 
 /// Keeps a form's latest report. Its first failure stays, with the conditions under which it came.

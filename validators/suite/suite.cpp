@@ -16,6 +16,7 @@
 #include <lanewise/validators/discovery/layouts.hpp>
 #include <lanewise/validators/discovery/numerics.hpp>
 #include <lanewise/validators/suite/check_forms.hpp>
+#include <lanewise/validators/suite/tcgen05.hpp>
 
 namespace lw::validators {
 namespace {
@@ -81,7 +82,8 @@ class WatchedExecutor final : public Executor {
   std::jthread heartbeat_;
 };
 
-/// What one child does: numerics first, since an unknown GPU's forms are held to them; then forms; then layouts.
+/// What one child does: numerics first, since an unknown GPU's forms are held to them; then forms; then layouts;
+/// and last tcgen05, which is the least tried.
 class Child {
  public:
   /// `ended` is what earlier children have finished.
@@ -99,7 +101,7 @@ class Child {
   }
 
   void work(bool one_at_a_time) {
-    const std::array stages{numerics_tasks(), form_tasks(), layout_tasks()};
+    const std::array stages{numerics_tasks(), form_tasks(), layout_tasks(), tcgen05_tasks()};
     Json plan{{message_key::planned, Json::array()},
               {message_key::machine, executor_->machine()},
               {message_key::on_gpu, executor_->source() == output::Source::gpu},
@@ -117,12 +119,13 @@ class Child {
       check_forms(*executor_, models_, forms_, options_->settings, [&](const FormCheck& result) { report(result); });
     }
     run(stages[2], one_at_a_time);
+    run(stages[3], one_at_a_time);
   }
 
  private:
-  [[nodiscard]] std::string validate_command(const Form& form) const {
+  [[nodiscard]] std::string validate_command(std::string_view form) const {
     const CheckSettings& settings = options_->settings;
-    return detail::repeat_command(spelling(form), fmt::format("--level {}", name(settings.level)), settings.seed, gpu_);
+    return detail::repeat_command(form, fmt::format("--level {}", name(settings.level)), settings.seed, gpu_);
   }
 
   std::vector<Task> numerics_tasks() {
@@ -130,7 +133,7 @@ class Child {
     for (const RowKind& row : rows_of(forms_)) {
       const auto user =
           std::ranges::find_if(forms_, [&](const Form& f) { return is_multiply(f) && row_kind(f) == row; });
-      tasks.push_back({blank_check(row), validate_command(*user),
+      tasks.push_back({blank_check(row), validate_command(spelling(*user)),
                        [this, row] { return discover_numerics(*executor_, row, models_, options_->settings.seed); }});
     }
     return tasks;
@@ -139,7 +142,7 @@ class Child {
   std::vector<Task> form_tasks() {
     std::vector<Task> tasks;
     for (const Form& form : forms_) {
-      tasks.push_back({blank_check(form), validate_command(form), [this, form] {
+      tasks.push_back({blank_check(form), validate_command(spelling(form)), [this, form] {
                          FormCheck result = check_form(*executor_, models_(form), options_->settings);
                          excuse_unknown_arithmetic(result.check, form, executor_->arch());
                          return result;
@@ -154,9 +157,20 @@ class Child {
     for (const Form& form : layout_representatives(forms_)) {
       tasks.push_back({blank_layout_check(form),
                        runtime::emulated_device() != nullptr
-                           ? validate_command(form)
+                           ? validate_command(spelling(form))
                            : fmt::format("lanewise layout {} --device --gpu {}", spelling(form), gpu_),
                        [this, form] { return check_layouts(*executor_, models_(form)); }});
+    }
+    return tasks;
+  }
+
+  std::vector<Task> tcgen05_tasks() {
+    std::vector<Task> tasks;
+    for (const tcgen05::Form& form :
+         tensor_forms_to_check(options_->pattern, executor_->arch(), options_->settings.level)) {
+      const Check blank = blank_check(form);
+      tasks.push_back({blank, validate_command(blank.name),
+                       [this, form] { return check_form(*executor_, form, options_->settings); }});
     }
     return tasks;
   }
