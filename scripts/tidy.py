@@ -20,6 +20,12 @@ from requirements import ROOT
 
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lanewise-tidy"
 # Kernels need external linkage, branches that differ only inside asm look alike, and asm writes through pointers.
+# The stand-ins define functions whose declarations are CUDA's.
+NOT_FOR_STAND_INS = [
+    "readability-inconsistent-declaration-parameter-name",
+    "readability-non-const-parameter",
+    "bugprone-multi-level-implicit-pointer-conversion",
+]
 NOT_FOR_DEVICE_CODE = [
     "bugprone-branch-clone",
     "bugprone-sizeof-expression",
@@ -116,7 +122,8 @@ def tidy(unit: Unit) -> Verdict:
     options = ["--checks=-" + ",-".join(NOT_FOR_DEVICE_CODE)] if is_device_code else []
     if unit.is_batch:
         # A batch includes .cpp files, and its build folder may lie outside the reach of .clang-tidy.
-        options = ["--checks=-bugprone-suspicious-include", f"--config-file={ROOT / '.clang-tidy'}"]
+        left_out = ["bugprone-suspicious-include", *(NOT_FOR_STAND_INS if "stand_in" in str(unit.sources[0]) else [])]
+        options = ["--checks=-" + ",-".join(left_out), f"--config-file={ROOT / '.clang-tidy'}"]
     passed = pass_file(unit, options)
     if passed.exists():
         return Verdict.PASSED

@@ -35,7 +35,7 @@ class Probe {
     for (int visited = 0; !open.empty() && visited < most_probed_nodes; ++visited) {
       const auto [next, read_as] = open.back();
       open.pop_back();
-      if (!addend && (addend = input(next, read_as))) continue;
+      if (!addend) addend = input(next, read_as);
       if (!origin::is_computed(next)) continue;
       const Node node = run.provenance.node(next);
       if (node.kind == Node::Kind::multiply) take_multiply(node);

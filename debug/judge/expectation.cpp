@@ -46,10 +46,10 @@ __int128_t integer_in(const emulator::ElementType& type, std::uint64_t bits) {
 
 }  // namespace
 
-NumberComparison::NumberComparison(const emulator::Run& run, const Matrix& matrix, Expected expected,
+NumberComparison::NumberComparison(const emulator::Run& run, Matrix matrix, Expected expected,
                                    const Tolerance& tolerance)
     : run_(run),
-      buffer_(matrix),
+      buffer_(std::move(matrix)),
       type_(buffer_.type.format == Type::tf32 ? Type::f32 : buffer_.type.format),
       expected_(std::move(expected)),
       tolerance_(tolerance),

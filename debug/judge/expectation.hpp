@@ -33,7 +33,7 @@ class NumberComparison {
     wrong,
   };
 
-  NumberComparison(const emulator::Run& run, const Matrix& matrix, Expected expected, const Tolerance& tolerance);
+  NumberComparison(const emulator::Run& run, Matrix matrix, Expected expected, const Tolerance& tolerance);
 
   [[nodiscard]] const Expected& expected() const { return expected_; }
   [[nodiscard]] Outcome outcome(std::size_t at) const { return outcomes_[at]; }

@@ -114,7 +114,7 @@ std::string suggest_fix(const Buffer& buffer, Elements all, char operand, std::s
   if (chunks_moved)
     return "16-byte chunks have traded places within their lines: the tile's writer and its reader must use the same "
            "swizzle and offsets";
-  const bool is_a = all[0].expected.buffer == DeclaredProduct::a;
+  const bool is_a = all[0].expected.buffer == DeclaredProduct::number_of_a;
   const auto same = [&](int Element::* index) {
     return every([&](Element held, Element expected) { return held.*index == expected.*index; });
   };

@@ -112,6 +112,26 @@ class Inferrer {
     product_.is_inferred = true;
   }
 
+  /// Takes these steps for C's if more than `most` addends follow them.
+  void try_addend(const std::vector<const Dot*>& adding, Dot::Pair steps, std::int64_t batch_step,
+                  std::ptrdiff_t& most) {
+    const auto [row_step, col_step] = steps;
+    std::vector<std::int64_t> starts;
+    for (const Dot* dot : adding) {
+      const auto [batch, lines] = strides_.place_of(dot->place);
+      starts.push_back(dot->addends[0] - batch * batch_step - lines[0] * row_step - lines[1] * col_step);
+    }
+    const std::int64_t start = detail::commonest(starts);
+    if (start < 0 || std::ranges::count(starts, start) <= most) return;
+    const Dot::Pair shape{row_step == 0 ? 1 : lines_[0], col_step == 0 ? 1 : lines_[1]};
+    const Matrix c = col_step == 1 ? shaped(*flat_.c, start, shape, Order::row, std::max(row_step, shape[1]))
+                                   : shaped(*flat_.c, start, shape, Order::col, std::max(col_step, shape[0]));
+    if (!fits(c)) return;
+    most = std::ranges::count(starts, start);
+    product_.c = c;
+    product_.batch_strides[3] = batch_step;
+  }
+
   /// C lies as D does, or is transposed, or is one row or column. False if more than one thing is added.
   bool shape_addend() {
     std::vector<const Dot*> adding;
@@ -128,21 +148,7 @@ class Inferrer {
     std::ptrdiff_t most = 0;
     for (const auto& [row_step, col_step] : steps) {
       for (const std::int64_t batch_step : {strides_.batch_stride, std::int64_t{0}, lines_[0], lines_[1]}) {
-        std::vector<std::int64_t> starts;
-        for (const Dot* dot : adding) {
-          const auto [batch, lines] = strides_.place_of(dot->place);
-          starts.push_back(dot->addends[0] - batch * batch_step - lines[0] * row_step - lines[1] * col_step);
-        }
-        const std::int64_t start = detail::commonest(starts);
-        const Dot::Pair shape{row_step == 0 ? 1 : lines_[0], col_step == 0 ? 1 : lines_[1]};
-        const bool by_rows = col_step == 1;
-        if (start < 0 || std::ranges::count(starts, start) <= most) continue;
-        const Matrix c = shaped(*flat_.c, start, shape, by_rows ? Order::row : Order::col,
-                                by_rows ? std::max(row_step, shape[1]) : std::max(col_step, shape[0]));
-        if (!fits(c)) continue;
-        most = std::ranges::count(starts, start);
-        product_.c = c;
-        product_.batch_strides[3] = batch_step;
+        try_addend(adding, {row_step, col_step}, batch_step, most);
       }
     }
     addends_agree_ = most == std::ssize(sample_) || (!reads_other_buffers() && 2 * most >= std::ssize(adding));
@@ -169,11 +175,12 @@ class Inferrer {
       std::vector<Dot::Pair> terms = dot.terms;
       std::ranges::sort(terms);
       for (std::size_t i = 0; i < terms.size(); ++i, ++count) {
-        inside += std::ranges::all_of(std::array{0, 1}, [&](int operand) {
+        const bool is_inside = std::ranges::all_of(std::array{0, 1}, [&](int operand) {
           const auto [line, k] = strides_.operands[operand].place_of(terms[i][operand], batch);
           if (i > 1) are_strided &= terms[i][operand] - terms[i - 1][operand] == terms[1][operand] - terms[0][operand];
           return line >= 0 && line < lines_[operand] && k < agreed_.depth;
         });
+        inside += is_inside ? 1 : 0;
       }
     }
     if (reads_other_buffers() || inside < nearly_all * count) return false;

@@ -64,6 +64,17 @@ const Prover::Pair& Prover::pair(std::size_t multiply) {
   return made;
 }
 
+const Prover::Fragment* Prover::right_fragment(const emulator::Node& node, int row, int col) {
+  const auto& [a, b, n] = pair(node.a);
+  if (b == nullptr) return nullptr;
+  const auto [x, y] = a->matrix == p_.a ? std::pair(row, col) : std::pair(col, row);
+  return a->lines[node.b / n] == x && b->lines[node.b % n] == y ? a : nullptr;
+}
+
+bool Prover::is_scale(const emulator::Node& node) const {
+  return node.kind == emulator::Node::Kind::product && node.b == emulator::origin::constant && (p_.alpha || p_.beta);
+}
+
 std::optional<emulator::Origin> Prover::prove(int row, int col) {
   namespace origin = emulator::origin;
   using Kind = emulator::Node::Kind;
@@ -85,15 +96,13 @@ std::optional<emulator::Origin> Prover::prove(int row, int col) {
     if (budget < 0 || !origin::is_computed(value)) return std::nullopt;
     const emulator::Node& node = p_.run.provenance.node(value);
     if (node.kind == Kind::multiply) {
-      const auto& [a, b, n] = pair(node.a);
-      if (b == nullptr) return std::nullopt;
-      const auto [x, y] = a->matrix == p_.a ? std::pair(row, col) : std::pair(col, row);
-      if (a->lines[node.b / n] != x || b->lines[node.b % n] != y) return std::nullopt;
+      const Fragment* a = right_fragment(node, row, col);
+      if (a == nullptr) return std::nullopt;
       sum += a->sum;
       first = value;
-    } else if (is_one_of(node.kind, Kind::sum, Kind::convert) ||
-               (node.kind == Kind::product && node.b == origin::constant && (p_.alpha || p_.beta))) {
-      if (node.kind == Kind::sum) open_.push_back(node.b);
+    } else if (node.kind == Kind::sum) {
+      open_.insert(open_.end(), {node.b, node.a});
+    } else if (node.kind == Kind::convert || is_scale(node)) {
       open_.push_back(node.a);
     } else {
       return std::nullopt;

@@ -30,6 +30,9 @@ class Prover {
 
   const Fragment& fragment(const emulator::Multiply& multiply, int operand);
   const Pair& pair(std::size_t multiply);
+  /// The first operand of the instruction that made a node, if both give it the lines of D[row][col]; or null.
+  const Fragment* right_fragment(const emulator::Node& node, int row, int col);
+  [[nodiscard]] bool is_scale(const emulator::Node& node) const;
 
   const DeclaredProduct& p_;
   std::uint64_t whole_sum_ = 0;

@@ -34,9 +34,10 @@ class DeclaredProduct {
 
   const emulator::Program& program;
   const emulator::Run& run;
-  static constexpr int a = 0;
-  static constexpr int b = 1;
-  static constexpr int d = 2;
+  static constexpr int number_of_a = 0;
+  const int a = number_of_a;
+  const int b = 1;
+  const int d = 2;
   int c;  ///< -1 if there is none, and `d` if the output is updated in place.
   std::optional<double> alpha;
   std::optional<double> beta;

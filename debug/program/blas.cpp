@@ -94,6 +94,30 @@ Matrix matrix_of(const GemmOperand& operand, const char* name, std::int64_t rows
 
 }  // namespace
 
+/// A call that it `skips` is still checked.
+void HostBlas::compute_batch(const GemmRequest& r, std::int64_t batch, bool skips) {
+  BlasMatrix a(r.a, r.m, r.k, batch);
+  BlasMatrix b(r.b, r.k, r.n, batch);
+  BlasMatrix c(r.c, r.m, r.n, batch);
+  BlasMatrix d(r.d, r.m, r.n, batch);
+  std::optional<BlasMatrix> bias;
+  if (r.k > 0) a.open(device_);
+  if (r.k > 0) b.open(device_);
+  if (r.beta != 0) c.open(device_);
+  if (r.bias.address != 0) bias.emplace(r.bias, r.m, 1, 0).open(device_);
+  d.open_to_write(memory_);
+  const auto finish = [&](std::int64_t row, std::int64_t col, double sum) {
+    const double value = r.alpha * sum + (r.beta == 0 ? 0 : r.beta * c.get(row, col)) + (bias ? bias->get(row, 0) : 0);
+    d.set(row, col, r.relu ? std::max(value, 0.0) : value);
+  };
+  if (skips) return;
+  if (r.a.type == Type::f64 || !is_float(r.a.type)) {
+    multiply_on_host<double>(r, a, b, finish);
+  } else {
+    multiply_on_host<float>(r, a, b, finish);
+  }
+}
+
 void HostBlas::compute(const GemmRequest& r) {
   if (std::min({r.m, r.n, r.k, r.batches}) < 0) throw BadInput("a size is negative.");
   if (r.m == 0 || r.n == 0) return;
@@ -106,29 +130,7 @@ void HostBlas::compute(const GemmRequest& r) {
   if (!adds_to_itself && done_.contains(key) && memory_.matches(done_[key])) return;
   const double work = 1.0 * r.m * r.n * r.k * r.batches;
   const bool skips = !is_whole_ && (work > largest_host_gemm || spent_ + work > most_host_gemm_work);
-  for (std::int64_t batch = 0; batch < r.batches; ++batch) {
-    BlasMatrix a(r.a, r.m, r.k, batch);
-    BlasMatrix b(r.b, r.k, r.n, batch);
-    BlasMatrix c(r.c, r.m, r.n, batch);
-    BlasMatrix d(r.d, r.m, r.n, batch);
-    std::optional<BlasMatrix> bias;
-    if (r.k > 0) a.open(device_);
-    if (r.k > 0) b.open(device_);
-    if (r.beta != 0) c.open(device_);
-    if (r.bias.address != 0) bias.emplace(r.bias, r.m, 1, 0).open(device_);
-    d.open_to_write(memory_);
-    const auto finish = [&](std::int64_t row, std::int64_t col, double sum) {
-      const double value =
-          r.alpha * sum + (r.beta == 0 ? 0 : r.beta * c.get(row, col)) + (bias ? bias->get(row, 0) : 0);
-      d.set(row, col, r.relu ? std::max(value, 0.0) : value);
-    };
-    if (skips) continue;
-    if (r.a.type == Type::f64 || !is_float(r.a.type)) {
-      multiply_on_host<double>(r, a, b, finish);
-    } else {
-      multiply_on_host<float>(r, a, b, finish);
-    }
-  }
+  for (std::int64_t batch = 0; batch < r.batches; ++batch) compute_batch(r, batch, skips);
   if (skips) {
     ++skipped;
     memory_.incomplete.insert(device_.find(r.d.address)->address);

@@ -17,6 +17,8 @@ class HostBlas {
   std::int64_t skipped = 0;  ///< Calls that would have taken too long.
 
  private:
+  void compute_batch(const protocol::GemmRequest& r, std::int64_t batch, bool skips);
+
   emulator::Device& device_;
   ProgramMemory& memory_;
   bool is_whole_;

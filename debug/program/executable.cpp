@@ -46,7 +46,7 @@ bool is_for_linker(const fs::path& file) {
 
 void require_shared_runtime(const fs::path& file) {
   const std::string bytes = support::read_file(file);
-  const std::string_view version = support::detail::between(bytes, "libcudart.so.", {"", 1});
+  const std::string_view version = support::detail::between(bytes, "libcudart.so.", std::string(1, '\0'));
   if (!version.empty() && version != std::to_string(runtime::cuda_major())) {
     throw Unavailable(
         fmt::format("{} was built with CUDA {}, and lanewise with {}: build it again, or give its sources.",

@@ -26,6 +26,9 @@ constexpr std::int64_t most_kernel_work = 150'000'000;
 /// For all launches that are repeated on changed memory.
 constexpr std::int64_t most_repeat_work = 20'000'000;
 constexpr std::int64_t least_launch_work = 5'000;
+/// The steps of a sampled cluster. Most persistent kernels store a tile within the first, and the rest within the
+/// second.
+constexpr std::array<std::int64_t, 2> sampled_steps{8'000'000, 48'000'000};
 constexpr long long most_sampled_clusters = 256;
 
 /// A warp's instruction takes as long as many steps within a tensor-core one, and longer still if it is arithmetic.
@@ -42,6 +45,18 @@ std::string launch_text(const emulator::Launch& how) {
   return fmt::format("<<<{}, {}{}>>>{}", size_text(how.grid), size_text(how.block),
                      how.shared_bytes > 0 ? fmt::format(", {}", *how.shared_bytes) : "",
                      volume(how.cluster) > 1 ? " in clusters of " + size_text(how.cluster) : "");
+}
+
+/// For the buffer whose address is `at` some place in a parameter's `bytes`. True if a tensor map holds that address.
+bool give_type(emulator::Buffer& buffer, const KernelParameter& parameter, const std::vector<std::uint8_t>& bytes,
+               std::size_t at) {
+  emulator::TensorDescription map{.mark = 0};
+  const std::size_t start = at - offsetof(emulator::TensorDescription, base);
+  if (start < at && start + sizeof map <= bytes.size()) std::memcpy(&map, &bytes[start], sizeof map);
+  const bool is_mapped = map.mark == emulator::TensorDescription::signature;
+  const std::string type = is_mapped && !map.is_integer ? name(map.type) : parameter.is_pointer ? parameter.type : "";
+  buffer.type = emulator::ElementType::named(type).value_or(buffer.type);
+  return is_mapped;
 }
 
 bool holds_integers(const emulator::Buffer& buffer) { return buffer.type.bits >= 16 && !is_float(buffer.type.format); }
@@ -73,14 +88,7 @@ std::vector<emulator::Buffer*> Launches::name_buffers(const LoadedKernel& kernel
       if (number < reached.size()) continue;
       reached.push_back(buffer);
       if (declared.contains(buffer->address)) continue;
-      emulator::TensorDescription map{.mark = 0};
-      const std::size_t map_start = at - offsetof(emulator::TensorDescription, base);
-      if (map_start < at && map_start + sizeof map <= bytes.size()) std::memcpy(&map, &bytes[map_start], sizeof map);
-      const bool is_mapped = map.mark == emulator::TensorDescription::signature;
-      const auto type = emulator::ElementType::named(is_mapped && !map.is_integer ? name(map.type)
-                                                     : parameter.is_pointer       ? parameter.type
-                                                                                  : "");
-      if (type) buffer->type = *type;
+      const bool is_mapped = give_type(*buffer, parameter, bytes, at);
       const bool has_name = parameter.name != fmt::format("arg{}", i) && (parameter.is_pointer || is_mapped);
       if (has_name && std::ranges::count(reached, parameter.name, &emulator::Buffer::name) == 0)
         buffer->name = parameter.name;
@@ -92,10 +100,11 @@ std::vector<emulator::Buffer*> Launches::name_buffers(const LoadedKernel& kernel
 /// Tries the grid's two ends, without keeping their stores, to see what the whole would take.
 void Launches::choose_sample(LoadedKernel& kernel, emulator::Launch& how) {
   const long long clusters = volume(how.grid) / volume(how.cluster);
-  how.step_budget = how.step_limit - 1;
+  how.step_budget = how.step_limit++;
   if (clusters <= 2) return;
   emulator::Launch trial = how;
   trial.is_trial = true;
+  trial.follows_values = false;
   trial.sample = sample_of(how, 2);
   trial.step_budget = std::clamp<std::int64_t>(whole_launch_work / clusters, 100'000, *how.step_budget);
   const emulator::Run tried = device_.launch(*kernel.module, kernel.program, trial);
@@ -104,17 +113,33 @@ void Launches::choose_sample(LoadedKernel& kernel, emulator::Launch& how) {
       (work_of(tried) - least_launch_work) * volume(how.cluster) / std::max<std::int64_t>(tried.blocks, 1) + 1;
   if (tried.abandoned == 0 && each * clusters <= whole_launch_work) return;
   const long long count = tried.abandoned > 0 ? 2 : std::clamp<long long>(sample_work / each, 2, most_sampled_clusters);
-  if (count < clusters) how.sample = sample_of(how, count);
+  if (count >= clusters) return;
+  how.sample = sample_of(how, count);
+  if (how.step_budget == emulator::default_step_limit) how.step_budget = sampled_steps[0];
 }
 
-emulator::Run Launches::run(LoadedKernel& kernel, const emulator::Launch& how) {
+emulator::Run Launches::run(LoadedKernel& kernel, emulator::Launch& how) {
   emulator::Run ended = device_.launch(*kernel.module, kernel.program, how);
   kernel.spent += work_of(ended);
-  if (ended.abandoned == 0 || 2 * ended.last_progress > *how.step_budget) return ended;
+  const auto has_stored = [](const emulator::Stores& one) { return !one.ranges.empty(); };
+  if (ended.abandoned == 0) return ended;
+  const bool is_progressing = 2 * ended.last_progress > *how.step_budget;
+  if (how.step_budget == sampled_steps[0]) {
+    if (std::ranges::any_of(ended.stores, has_stored)) return ended;
+    if (is_progressing) {
+      how.sample.resize(1);
+      how.step_budget = sampled_steps[1];
+      how.step_limit = sampled_steps[1] + 1;
+      ended = {};
+      return run(kernel, how);
+    }
+  }
+  if (is_progressing || how.step_budget == sampled_steps[1]) return ended;
   // A cluster that was coming no nearer to its end may never reach it, which only a run without the budget reports.
   emulator::Launch again = how;
   again.step_budget.reset();
   again.is_trial = true;
+  again.follows_values = false;
   emulator::Run endless = device_.launch(*kernel.module, kernel.program, again);
   return endless.finished || !endless.limit.empty() ? std::move(ended) : std::move(endless);
 }
@@ -148,7 +173,7 @@ Launches::Record Launches::judge(LoadedKernel& kernel, const emulator::Launch& h
     report.launch = launch_text(how);
     if (!how.sample.empty())
       report.caveats.push_back(fmt::format("sampled {} of {} blocks", ended.blocks, volume(how.grid)));
-    if (ended.abandoned > 0) report.caveats.push_back(fmt::format("cut blocks short after {} steps", how.step_limit));
+    if (ended.abandoned > 0) report.caveats.push_back(fmt::format("cut blocks short after {} steps", *how.step_budget));
     if (reads_missing_indices && has_errors(report.findings)) {
       report = {.kernel = report.kernel, .arch = report.arch, .launch = report.launch};
       report.caveats.push_back(fmt::format("did not check {}, whose indices a sampled launch left incomplete",
@@ -196,7 +221,8 @@ Launches::Record& Launches::keep(Record record) {
   return records.emplace_back(std::move(record));
 }
 
-void Launches::note_stores(const emulator::Launch& how, const emulator::Run& ended, Repeats& repeats, bool found_as_left) {
+void Launches::note_stores(const emulator::Launch& how, const emulator::Run& ended, Repeats& repeats,
+                           bool found_as_left) {
   std::vector<Address> touched;
   bool reads_own_results = false;
   bool is_incomplete = repeats.is_sampled;
@@ -220,33 +246,9 @@ void Launches::note_stores(const emulator::Launch& how, const emulator::Run& end
   repeats.left = std::move(left);
 }
 
-std::string Launches::launch(LoadedKernel& kernel, emulator::Launch how) {
-  ++time;
-  if (volume(kernel.program.cluster) > 0) how.cluster = kernel.program.cluster;
-  how.step_limit = request_.options.step_limit;
-  how.wording = {.step_limit = "--steps", .tensor_map = "a map from cuTensorMapEncodeTiled", .cleared_output = ""};
-  how.sm_count = device_.sm_count();
-  emulator::check_launch(kernel.program, how);
-  const std::string& symbol = kernel.program.functions[kernel.program.kernel].name;
-  std::string key = fmt::format("{} {}", fmt::ptr(&kernel), launch_text(how));
-  const std::vector<emulator::Buffer*> reached = name_buffers(kernel, how, key);
-  Repeats& repeats = repeats_[key];
+emulator::Run Launches::run_and_judge(LoadedKernel& kernel, emulator::Launch& how, Repeats& repeats) {
   const bool is_repeat = repeats.record != nullptr;
-  if (is_repeat) ++repeats.record->report.count;
-  const bool is_affordable = request_.is_whole || (is_repeat ? !repeats.is_sampled && spent_on_repeats_ + repeats.work <= most_repeat_work
-                                       : kernel.spent < most_kernel_work);
-  const bool found_as_left = (repeats.is_settled || is_affordable) && !repeats.is_sampled && is_repeat && repeats.parameters == how.parameters && memory_.matches(repeats.left);
-  if (found_as_left && repeats.is_settled) return repeats.output;
-  const std::string& wanted = request_.options.kernel;
-  const bool is_wanted = wanted.empty() || bare_name(symbol) == bare_name(wanted);
-  if (!is_wanted || !is_affordable) {
-    skipped += repeats.is_sampled ? 0 : 1;
-    for (const emulator::Buffer* buffer : reached) {
-      if (!is_repeat || repeats.record->outputs.contains(buffer->address) || repeats.parameters != how.parameters)
-        memory_.incomplete.insert(buffer->address);
-    }
-    return {};
-  }
+  const std::string& symbol = kernel.program.functions[kernel.program.kernel].name;
   if (!request_.is_whole && !is_repeat) choose_sample(kernel, how);
   // The -G build goes first, while the memory is as the launch finds it.
   KernelReport said;
@@ -265,7 +267,7 @@ std::string Launches::launch(LoadedKernel& kernel, emulator::Launch how) {
     };
     hidden = hidden_faults(how, kernel.source.source_file, run_unoptimised, said);
   }
-  const emulator::Run ended = run(kernel, how);
+  emulator::Run ended = run(kernel, how);
   Record record = judge(kernel, how, ended, is_repeat, std::move(hidden));
   is_stuck = !ended.finished;
   if (is_repeat) {
@@ -283,6 +285,41 @@ std::string Launches::launch(LoadedKernel& kernel, emulator::Launch how) {
     kept.covered.insert(kept.covered.end(), said.covered.begin(), said.covered.end());
     kept.caveats.insert(kept.caveats.end(), said.caveats.begin(), said.caveats.end());
   }
+  return ended;
+}
+
+std::string Launches::launch(LoadedKernel& kernel, emulator::Launch how) {
+  ++time;
+  if (volume(kernel.program.cluster) > 0) how.cluster = kernel.program.cluster;
+  how.step_limit = request_.options.step_limit;
+  // A persistent kernel's block does the work of many.
+  if (request_.is_whole && how.step_limit == emulator::default_step_limit) how.step_limit *= 100;
+  how.wording = {.step_limit = "--steps", .tensor_map = "a map from cuTensorMapEncodeTiled", .cleared_output = ""};
+  how.sm_count = device_.sm_count();
+  emulator::check_launch(kernel.program, how);
+  const std::string& symbol = kernel.program.functions[kernel.program.kernel].name;
+  std::string key = fmt::format("{} {}", fmt::ptr(&kernel), launch_text(how));
+  const std::vector<emulator::Buffer*> reached = name_buffers(kernel, how, key);
+  Repeats& repeats = repeats_[key];
+  const bool is_repeat = repeats.record != nullptr;
+  if (is_repeat) ++repeats.record->report.count;
+  const bool is_affordable =
+      request_.is_whole || (is_repeat ? !repeats.is_sampled && spent_on_repeats_ + repeats.work <= most_repeat_work
+                                      : kernel.spent < most_kernel_work);
+  const bool found_as_left = (repeats.is_settled || is_affordable) && !repeats.is_sampled && is_repeat &&
+                             repeats.parameters == how.parameters && memory_.matches(repeats.left);
+  if (found_as_left && repeats.is_settled) return repeats.output;
+  const std::string& wanted = request_.options.kernel;
+  const bool is_wanted = wanted.empty() || bare_name(symbol) == bare_name(wanted);
+  if (!is_wanted || !is_affordable) {
+    skipped += repeats.is_sampled ? 0 : 1;
+    for (const emulator::Buffer* buffer : reached) {
+      if (!is_repeat || repeats.record->outputs.contains(buffer->address) || repeats.parameters != how.parameters)
+        memory_.incomplete.insert(buffer->address);
+    }
+    return {};
+  }
+  const emulator::Run ended = run_and_judge(kernel, how, repeats);
   note_stores(how, ended, repeats, found_as_left);
   return ended.output;
 }

@@ -57,9 +57,10 @@ class Launches {
   std::vector<emulator::Buffer*> name_buffers(const LoadedKernel& kernel, const emulator::Launch& how,
                                               std::string& key);
   void choose_sample(LoadedKernel& kernel, emulator::Launch& how);
-  emulator::Run run(LoadedKernel& kernel, const emulator::Launch& how);
+  emulator::Run run(LoadedKernel& kernel, emulator::Launch& how);
   Record judge(LoadedKernel& kernel, const emulator::Launch& how, const emulator::Run& ended, bool is_repeat,
                std::vector<Ranked> hidden);
+  emulator::Run run_and_judge(LoadedKernel& kernel, emulator::Launch& how, Repeats& repeats);
   Record& keep(Record record);
   void note_stores(const emulator::Launch& how, const emulator::Run& ended, Repeats& repeats, bool found_as_left);
 

@@ -6,6 +6,7 @@
 #include <lanewise/debug/check/build.hpp>
 #include <lanewise/debug/check/check.hpp>
 #include <lanewise/debug/check/signature.hpp>
+#include <lanewise/debug/program/program.hpp>
 
 #include "helpers/paths.hpp"
 
@@ -30,6 +31,18 @@ void check(benchmark::State& state, const char* file, const debug::KernelRequest
   state.counters["peak_MiB"] = static_cast<double>(usage.ru_maxrss) / 1024;
 }
 
+/// The first run fills the cache of builds.
+void program_4096(benchmark::State& state) {
+  ProgramRequest request{.files = {testing::source_path("examples/debugging/tiled_gemm.cu")}};
+  check_program(request);
+  request.arguments = {"4096", "4096", "4096"};
+  for ([[maybe_unused]] auto iteration : state) {
+    const KernelReport report = check_program(request);
+    if (has_errors(report.findings) || !report.judged) state.SkipWithError("the program is not judged right");
+  }
+}
+
+BENCHMARK(program_4096)->Unit(benchmark::kSecond)->MeasureProcessCPUTime()->Iterations(1);
 BENCHMARK_CAPTURE(check, one_warp, "examples/debugging/quad_pairs.cu",
                   {.arguments = {"A=f16:32x4", "B=f16:4x8:col", "D=f16:32x8"}, .defines = {"LDA=4"}})
     ->Unit(benchmark::kMillisecond);

@@ -78,7 +78,7 @@ cudaMemoryType type_of(const void* pointer) {
 Reply ask(Call call, std::array<std::uint64_t, 3> words, std::string_view data, void* into) {
   const std::scoped_lock lock(connection().mutex);
   protocol::Header header{static_cast<std::uint64_t>(call), words, data.size()};
-  transfer(write, bytes_of(header).data(), sizeof header);
+  transfer(write, reinterpret_cast<const char*>(&header), sizeof header);
   transfer(write, data.data(), data.size());
   transfer(read, reinterpret_cast<char*>(&header), sizeof header);
   Reply reply{noted(static_cast<cudaError_t>(header.code)), header.words};

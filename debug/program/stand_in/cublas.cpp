@@ -39,7 +39,7 @@ cudaDataType scale_type_of(cublasComputeType_t compute) {
 template <class Value>
 Value fetched(const void* pointer) {
   Value value{};
-  copy(&value, pointer, sizeof value);
+  copy(&value, pointer, sizeof(Value));
   return value;
 }
 

@@ -77,7 +77,7 @@ namespace lw::debug::stand_in {
 std::uint64_t add_module(const void* image) {
   const auto* bytes = static_cast<const char*>(image);
   const auto begins = [&](std::uint32_t magic) {
-    return std::strncmp(bytes, bytes_of(magic).data(), sizeof magic) == 0;
+    return std::strncmp(bytes, reinterpret_cast<const char*>(&magic), sizeof magic) == 0;
   };
   if (begins(FATBINC_MAGIC)) {
     const auto& wrapper = *static_cast<const __fatBinC_Wrapper_t*>(image);

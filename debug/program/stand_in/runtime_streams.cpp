@@ -60,8 +60,10 @@ const char* cudaGetErrorString(cudaError_t error) { return text_of(error).text; 
 
 cudaError_t cudaDeviceSynchronize() { return synchronize(); }
 cudaError_t cudaDeviceReset() { return synchronize(); }
+// NOLINTBEGIN(readability-identifier-naming): their header is not in every toolkit.
 cudaError_t cudaProfilerStart() { return cudaSuccess; }
 cudaError_t cudaProfilerStop() { return cudaSuccess; }
+// NOLINTEND(readability-identifier-naming)
 
 cudaError_t cudaStreamCreate(cudaStream_t* stream) {
   *stream = new_handle<cudaStream_t>();
