@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include <lanewise/debug/judge/strides.hpp>
 
@@ -44,6 +45,12 @@ bool fills_its_buffer(const Matrix& matrix) {
   return matrix.start == 0 && elements_in(matrix) == std::size_t{1} * matrix.rows * matrix.cols;
 }
 
+bool holds_tensor_map(const emulator::Buffer& buffer) {
+  std::uint64_t mark = 0;
+  if (buffer.bytes.size() >= sizeof(emulator::TensorDescription)) std::memcpy(&mark, buffer.bytes.data(), sizeof mark);
+  return mark == emulator::TensorDescription::signature;
+}
+
 class Inferrer {
  public:
   Inferrer(const emulator::Program& program, const emulator::Run& run, const Product& flat, const Intent& intent)
@@ -58,6 +65,11 @@ class Inferrer {
     strides_ = *strides;
     agreed_ = agreement(strides_, sample_);
     if (agreed_.depth < 2) return std::nullopt;
+    // Where one matrix's last ks are wrong, the other still shows how deep the product is.
+    for (const int operand : {0, 1}) {
+      if (agreed_.lines[operand] >= nearly_all && agreed_.reaches[operand] <= std::ssize(sample_[0].terms))
+        agreed_.depth = std::max(agreed_.depth, agreed_.reaches[operand]);
+    }
     measure();
     shape_operands();
     if (!shape_addend() || !fits(product_)) return std::nullopt;
@@ -160,7 +172,8 @@ class Inferrer {
     for (int i = 0; i < std::ssize(run_.buffers); ++i) {
       const bool is_operand =
           is_one_of(i, flat_.a.holder, flat_.b.holder, flat_.d.holder, flat_.c ? flat_.c->holder : -1);
-      if (!is_operand && !run_.loads[i].empty() && run_.stores[i].ranges.empty()) return true;
+      if (!is_operand && !holds_tensor_map(run_.buffers[i]) && !run_.loads[i].empty() && run_.stores[i].ranges.empty())
+        return true;
     }
     return false;
   }

@@ -221,6 +221,8 @@ Agreement agreement(const Strides& strides, std::span<const Dot> dots) {
       ++count;
       found.lines[0] += x_line == lines[0] ? 1 : 0;
       found.lines[1] += y_line == lines[1] ? 1 : 0;
+      if (x_line == lines[0]) found.reaches[0] = std::max(found.reaches[0], x_k + 1);
+      if (y_line == lines[1]) found.reaches[1] = std::max(found.reaches[1], y_k + 1);
       found.pairs += x_k == y_k && own == Dot::Pair{x_line, y_line} ? 1 : 0;
       if (x_k != y_k || lines != Dot::Pair{x_line, y_line}) continue;
       ++found.whole;

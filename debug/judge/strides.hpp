@@ -37,7 +37,8 @@ struct Agreement {
   double whole = 0;
   std::array<double, 2> lines{};  ///< Whose factor from that operand is on the right line.
   double pairs = 0;               ///< That are right for some one result, if perhaps another.
-  std::int64_t depth = 0;         ///< The k that the agreeing terms reach.
+  std::int64_t depth = 0;         ///< The k that the agreeing terms reach,
+  Dot::Pair reaches{};            ///< and that each operand's factors on the right line do.
 };
 
 Agreement agreement(const Strides& strides, std::span<const Dot> dots);

@@ -82,6 +82,7 @@ def test_what_is_no_plain_product_is_not_judged(scene, name):
         ("short_k", "wrong-result", "d", "lacks the products for k = 36..39 of 40"),
         ("short_grid", "wrong-result", "d", "D[21][0] is never stored"),
         ("swapped_k", "lane-mapping", "a", "A[1][1] where it needs A[1][0]"),
+        ("stuck_k", "lane-mapping", "b", "only k is wrong"),
         ("swapped_store", "lane-mapping", "d", "stores a result at"),
         ("wrong_stride", "lane-mapping", "a", "the row stride is 16 and should be 40"),
         ("transposed_b_cublas", "wrong-result", None, "cublasSgemm on the same inputs"),

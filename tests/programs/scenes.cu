@@ -11,6 +11,7 @@ enum Way {
   plain,
   short_k,
   swapped_k,
+  stuck_k,
   swapped_store,
   wrong_stride,
   transposed_b,
@@ -33,7 +34,10 @@ __global__ void product(const float* A, const float* B, float* D, const int* row
     const int a = How == window ? row + i
                                 : (How == gathered ? rows[row] : row) * (How == wrong_stride ? n : k) +
                                       (How == swapped_k ? i ^ (row & 1) : i);
-    const int b = How == transposed_b ? col * k + i : How == packed_b ? (i * n + col) * 37 % (k * n) : i * n + col;
+    const int b = How == stuck_k        ? (i & ~7) * n + col
+                  : How == transposed_b ? col * k + i
+                  : How == packed_b     ? (i * n + col) * 37 % (k * n)
+                                        : i * n + col;
     sum += A[a] * B[b];
   }
   D[row * n + (How == swapped_store ? col ^ (row & 1) : col)] = How == masked && col > row ? -1e30f : sum;
@@ -77,6 +81,7 @@ int main(int argc, char** argv) {
   if (is("large")) multiply(scene, 60000, 32, 16);
   if (is("short_k")) multiply<short_k>(scene);
   if (is("swapped_k")) multiply<swapped_k>(scene);
+  if (is("stuck_k")) multiply<stuck_k>(scene);
   if (is("swapped_store")) multiply<swapped_store>(scene);
   if (is("wrong_stride")) multiply<wrong_stride>(scene);
   if (is("transposed_b")) multiply<transposed_b>(scene);
