@@ -231,6 +231,22 @@ class Inferrer {
     });
   }
 
+  [[nodiscard]] bool means_whole(int part, int start, int all) const {
+    return part == all || (is_told(all) && !is_told(part) && !is_told(start) && !is_told(start + part));
+  }
+
+  [[nodiscard]] bool means_whole_depth(int start, int all) const {
+    const int depth = product_.a.cols;
+    if (depth == all) return true;
+    // Launches or blocks that each take an equal share of k are told only the whole.
+    if (all % depth == 0 && (product_.is_partial || product_.is_in_place())) return false;
+    // Sizes may be constants. Padding makes a size less round, and losing one of many tiles does the same to the part.
+    const int lost = all - depth;
+    const bool lacks_a_tile = lost % 8 == 0 && all % lost == 0 && all >= 8 * lost && std::has_single_bit(1U * lost) &&
+                              depth % (2 * lost) != 0 && !is_told(depth) && !is_told(start + depth) && !is_told(start);
+    return lacks_a_tile || (!product_.is_partial && means_whole(depth, start, all));
+  }
+
   /// A kernel that stops a tile short still computes a product. If the buffers hold a larger one, and the kernel was
   /// told that size and not the smaller, then the larger is meant.
   void widen() {
@@ -251,15 +267,9 @@ class Inferrer {
         wide.d.index(a.row, b.col) != product_.d.start || !fits(wide) ||
         (wide.c && wide.c->index(a.row % wide.c->rows, b.col % wide.c->cols) != product_.c->start))
       return;
-    const auto is_meant = [&](int part, int start, int all) {
-      return part == all || (is_told(all) && !is_told(part) && !is_told(start) && !is_told(start + part));
-    };
-    const int depth = product_.a.cols;
-    // Launches that each take an equal share of k are told only the whole.
-    const bool depth_is_meant = depth == wide.a.cols || (!product_.is_partial && is_meant(depth, a.col, wide.a.cols) &&
-                                                         (wide.a.cols % depth != 0 || !product_.is_in_place()));
-    if (depth_is_meant && (product_.is_partial || (is_meant(product_.d.rows, a.row, wide.d.rows) &&
-                                                   is_meant(product_.d.cols, b.col, wide.d.cols)))) {
+    const bool depth_is_meant = means_whole_depth(a.col, wide.a.cols);
+    if (depth_is_meant && (product_.is_partial || (means_whole(product_.d.rows, a.row, wide.d.rows) &&
+                                                   means_whole(product_.d.cols, b.col, wide.d.cols)))) {
       product_ = wide;
     } else {
       caveats_.push_back(
