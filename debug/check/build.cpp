@@ -212,6 +212,11 @@ Build build_source(const KernelRequest& request, Build built) {
   return built;
 }
 
+/// A missing header is no matter of the target, nor is what does not compile even for Hopper.
+bool fails_on_any_target(const std::string& log, Arch arch) {
+  return !missing_header(log).empty() || (arch.sm == 90 && !contains(log, "static assertion"));
+}
+
 /// Whether a guard in the source, or in a header of its own, may have removed the kernel's body.
 bool is_compiled_away(const KernelRequest& request, const Build& built) {
   if (!contains(built.source, "__CUDA_ARCH") && !contains(built.source, "include \"") &&
@@ -255,9 +260,7 @@ Build build(const KernelRequest& request) {
         has_tcgen05 = true;
         continue;
       }
-      // A missing header is no matter of the target, nor is what does not compile even for Hopper.
-      if (!first && !missing_header(error.log()).empty()) break;
-      if (arch.sm == 90 && !first && !contains(error.log(), "static assertion")) break;
+      if (!first && fails_on_any_target(error.log(), arch)) break;
     }
   }
   if (!first) throw BadInput(fmt::format("{} does not compile:\n{}", request.file.string(), first_error));
