@@ -23,6 +23,12 @@ void fill_unset(Machine& m, const Arg& arg, Register& source) {
   }
 }
 
+/// From sm_100 on, kernels count on the rank in their own shared addresses.
+u64 as_seen_by_block(const Machine& m, const Arg& variable, u64 address) {
+  const bool is_shared = m.program.variables[variable.index].space == Space::shared;
+  return is_shared && m.block().rank != 0 && m.launch.arch.sm >= 100 ? with_rank(address, m.block().rank) : address;
+}
+
 }  // namespace
 
 const Register& Machine::read(const Arg& arg, bool is_move) {
@@ -59,9 +65,7 @@ const Register& Machine::read(const Arg& arg, bool is_move) {
       for (const int lane : Lanes{active}) made.value[lane] = warp->threads[lane].frames.back().base + arg.value;
       break;
     case Arg::Kind::variable:
-      made.value.fill(variable_addresses_[arg.index] + arg.value);
-      if (block().rank != 0 && launch.arch.sm >= 100 && program.variables[arg.index].space == Space::shared)
-        made.value.fill(with_rank(made.value[0], block().rank));
+      made.value.fill(as_seen_by_block(*this, arg, variable_addresses_[arg.index] + arg.value));
       break;
     case Arg::Kind::function:
       made.value.fill(code_window + arg.index);
