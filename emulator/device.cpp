@@ -11,10 +11,8 @@
 namespace lw::emulator {
 namespace {
 
-// Linux leaves the first stretch unused, so a host that follows a device pointer crashes at that very address. The
-// second is beyond all that a host can map.
-constexpr Address first_device_address = Address{1} << 45;
 constexpr Address end_of_first_stretch = Address{1} << 46;
+/// Beyond all that a host can map.
 constexpr Address start_of_second_stretch = Address{1} << 48;
 
 /// Those of the V100, T4, A100, A10, L4, H100, B200 and RTX 5090.
@@ -34,7 +32,7 @@ const Program& Device::Module::kernel(const std::string& name) {
 }
 
 Device::Device(Arch arch, int sm_count)
-    : arch_(arch), sm_count_(sm_count > 0 ? sm_count : usual_sm_count(arch)), next_address_(first_device_address) {}
+    : arch_(arch), sm_count_(sm_count > 0 ? sm_count : usual_sm_count(arch)) {}
 
 Address Device::reserve(std::size_t bytes) {
   const Address span = round_up<Address>(std::min<Address>(bytes, code_window) + 2 * stray_reach, stray_reach);

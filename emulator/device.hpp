@@ -67,7 +67,8 @@ class Device {
 
   Arch arch_;
   int sm_count_;
-  Address next_address_;
+  /// Linux leaves this stretch unused, so a host that follows a device pointer crashes at that very address.
+  Address next_address_ = Address{1} << 45;
   std::size_t allocated_ = 0;
   std::map<Address, Buffer> memory_;
   std::list<Module> modules_;

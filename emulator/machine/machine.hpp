@@ -212,6 +212,8 @@ class Machine {
   void collect_stores();
   /// Ends the run if it is a part of a launch.
   void require_whole_launch() const;
+  void give_up_if_entangled() const;
+  bool abandons(const RunningCluster& running, bool is_spinning);
   void note_global(Page& holder, std::size_t within, std::size_t count, const Agent& by) const;
   [[nodiscard]] std::unique_ptr<Page> fresh_page(const Region& region, std::size_t offset) const;
 

@@ -113,6 +113,18 @@ void Machine::require_whole_launch() const {
   if (rerun_.is_entangled != nullptr) throw Halt{};
 }
 
+void Machine::give_up_if_entangled() const {
+  if (rerun_.is_entangled == nullptr) return;
+  if (*rerun_.is_entangled || std::ranges::any_of(result.faults, &Fault::is_error)) throw Halt{};
+}
+
+/// A cluster that spins may be waiting for one that was abandoned.
+bool Machine::abandons(const RunningCluster& running, bool is_spinning) {
+  if (!launch.step_budget || (running.steps <= *launch.step_budget && (!is_spinning || result.abandoned == 0))) return false;
+  ++result.abandoned;
+  return true;
+}
+
 Run Machine::run() {
   try {
     run_grid();
@@ -140,15 +152,10 @@ bool Machine::run_cluster(RunningCluster& running) {
       ran = run_warp(*one) || ran;
       living = living || one->living != 0;
     }
-    if (rerun_.is_entangled != nullptr &&
-        (*rerun_.is_entangled || std::ranges::any_of(result.faults, &Fault::is_error)))
-      require_whole_launch();
+    give_up_if_entangled();
     if (!living) return true;
     const bool is_spinning = idle_polls_ > cluster_patience && events == events_at_poll_;
-    if (launch.step_budget && (running.steps > *launch.step_budget || (is_spinning && result.abandoned > 0))) {
-      ++result.abandoned;
-      return true;
-    }
+    if (abandons(running, is_spinning)) return true;
     if (running.steps > launch.step_limit) report_endless(running, false);
     if (is_spinning) return false;
     if (ran) continue;

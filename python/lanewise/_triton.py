@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -68,6 +69,7 @@ class _Driver:
         self.utils = self
         self.modules: dict[str, _core.EmulatedModule] = {}
         self.is_trial = False
+        self.lock = threading.Lock()
 
     def get_current_target(self) -> Any:
         return GPUTarget("cuda", self.gpu.sm, WARP_LANES)
@@ -129,10 +131,10 @@ class _Driver:
             arguments.add(str(name), kind, value)
         arguments.add("Triton's scratch memory", "*i8", as_tensor(scratch))
         arguments.add("the profiler's scratch memory", "*i8", None)
-        module = self.module_of(source, metadata)
         file = source.fn.fn.__code__.co_filename if hasattr(source, "fn") else source.name
         sizes = (blocks, (metadata.num_warps * WARP_LANES, 1, 1), cluster)
-        with arguments.placed_on(self.gpu) as parameters:
+        with self.lock, arguments.placed_on(self.gpu) as parameters:
+            module = self.module_of(source, metadata)
             result, text = self.gpu.launch(
                 module, metadata.name, file, sizes, metadata.shared, parameters, self.is_trial
             )
