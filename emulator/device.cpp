@@ -31,8 +31,7 @@ const Program& Device::Module::kernel(const std::string& name) {
   return kernels_.emplace(name, load_program(ptx_, name, source_file_)).first->second;
 }
 
-Device::Device(Arch arch, int sm_count)
-    : arch_(arch), sm_count_(sm_count > 0 ? sm_count : usual_sm_count(arch)) {}
+Device::Device(Arch arch, int sm_count) : arch_(arch), sm_count_(sm_count > 0 ? sm_count : usual_sm_count(arch)) {}
 
 Address Device::reserve(std::size_t bytes) {
   const Address span = round_up<Address>(std::min<Address>(bytes, code_window) + 2 * stray_reach, stray_reach);

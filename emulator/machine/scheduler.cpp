@@ -120,7 +120,8 @@ void Machine::give_up_if_entangled() const {
 
 /// A cluster that spins may be waiting for one that was abandoned.
 bool Machine::abandons(const RunningCluster& running, bool is_spinning) {
-  if (!launch.step_budget || (running.steps <= *launch.step_budget && (!is_spinning || result.abandoned == 0))) return false;
+  if (!launch.step_budget || (running.steps <= *launch.step_budget && (!is_spinning || result.abandoned == 0)))
+    return false;
   ++result.abandoned;
   return true;
 }

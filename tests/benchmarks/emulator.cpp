@@ -50,7 +50,8 @@ BENCHMARK_CAPTURE(check, tensor_cores_256, "examples/debugging/tiled_gemm.cu",
                   {.grid = {{4, 4, 1}},
                    .block = {{128, 1, 1}},
                    .arguments = {"A=f16:256x256", "B=f16:256x256", "D=f32:256x256", "s32:256", "s32:256"}})
-    ->Unit(benchmark::kSecond);
+    ->Unit(benchmark::kSecond)
+    ->MeasureProcessCPUTime();
 BENCHMARK_CAPTURE(check, tensor_cores_1024, "examples/debugging/tiled_gemm.cu",
                   {.grid = {{16, 16, 1}},
                    .block = {{128, 1, 1}},
@@ -62,7 +63,8 @@ BENCHMARK_CAPTURE(check, cuda_cores_256, "tests/kernels/gemm_scalar.cu",
                    .block = {{16, 16, 1}},
                    .arguments = {"A=f32:256x256", "B=f32:256x256", "C=f32:256x256", "D=f32:256x256"},
                    .defines = {"TYPE=float", "SIZE_M=256", "SIZE_N=256", "SIZE_K=256"}})
-    ->Unit(benchmark::kSecond);
+    ->Unit(benchmark::kSecond)
+    ->MeasureProcessCPUTime();
 
 }  // namespace
 }  // namespace lw::debug
