@@ -16,8 +16,15 @@
 namespace lw::cli {
 
 void OperandOptions::add_to(Arguments& arguments) {
-  arguments.add("--dtype", dtype, "The type of A and B; f32 is true f32, on CUDA cores")
-      .one_of(names_of(gemm::input_types));
+  arguments.add("--dtype", dtype, "The type of A and B; f32 is true f32, and f32tc as accurate on tensor cores")
+      .one_of(gemm::dtype_names());
+  arguments.add("--b-dtype", b_dtype, "The type of B, if it is the other fp8")
+      .one_of({name(Type::e4m3), name(Type::e5m2)});
+  arguments
+      .add("--scales", scales,
+           "One scale a tensor; one for each row of A and column of B; or 1x128 of A and 128x128 of B")
+      .one_of(names_of(gemm::scalings));
+  arguments.flag("--sparse", sparse, "B is 2:4 sparse along k, and rates count its zeros");
   arguments.add("--out-dtype", out_dtype, "The type of D, if not the usual one for --dtype")
       .one_of(names_of(gemm::output_types));
   arguments.add("--layout", layout, "For A, t has k contiguous and n has m; for B, n has k and t has n")
@@ -25,7 +32,11 @@ void OperandOptions::add_to(Arguments& arguments) {
 }
 
 gemm::Problem OperandOptions::problem() const {
-  gemm::Problem problem{.type = named(gemm::input_types, dtype)};
+  gemm::Problem problem{.sparse = sparse};
+  gemm::set_dtype(problem, dtype);
+  if (!b_dtype.empty()) problem.b_type = named(gemm::input_types, b_dtype);
+  if (!scales.empty()) problem.scaling = named(gemm::scalings, scales);
+  problem.scaled = !scales.empty();
   if (!out_dtype.empty()) problem.out = named(gemm::output_types, out_dtype);
   gemm::set_layout(problem, layout);
   return problem;
@@ -45,6 +56,8 @@ void ProblemOptions::add_to(Arguments& arguments) {
   arguments.flag("--bias", bias, "Add a bias to each row");
   arguments.add("--activation", activation, "Applied once, to the whole sum").one_of(names_of(gemm::activations));
   arguments.flag("--residual", residual, "Add a matrix after the activation");
+  arguments.flag("--gated", gated, "N counts gate and up together, and D = activation(gate) * up has N/2 columns");
+  arguments.flag("--invariant", invariant, "A row's bits depend on nothing but that row, B and the architecture");
 }
 
 std::vector<microbench::SuiteCase> ProblemOptions::cases(std::uint64_t seed) const {
@@ -67,7 +80,9 @@ std::vector<microbench::SuiteCase> ProblemOptions::cases(std::uint64_t seed) con
   problem.batches = batches;
   problem.alpha = alpha;
   problem.beta = beta;
-  problem.fusion = {.bias = bias, .activation = named(gemm::activations, activation), .residual = residual};
+  problem.fusion = {
+      .bias = bias, .activation = named(gemm::activations, activation), .residual = residual, .gated = gated};
+  problem.invariant = invariant;
   return microbench::gemm_cases(listed, suites, problem, seed);
 }
 

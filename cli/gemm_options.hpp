@@ -13,10 +13,13 @@
 
 namespace lw::cli {
 
-/// Types and layout.
+/// Types, scales and layout.
 struct OperandOptions {
   std::string dtype = name(gemm::Problem{}.type);
+  std::string b_dtype;
   std::string out_dtype;
+  std::string scales;
+  bool sparse = false;
   std::string layout = gemm::layout_name(gemm::Problem{}.a_order, gemm::Problem{}.b_order);
 
   void add_to(Arguments& arguments);
@@ -36,6 +39,8 @@ struct ProblemOptions {
   bool bias = false;
   std::string activation = name(gemm::Fusion{}.activation);
   bool residual = false;
+  bool gated = false;
+  bool invariant = false;
 
   void add_to(Arguments& arguments);
   [[nodiscard]] std::vector<microbench::SuiteCase> cases(std::uint64_t seed = 1) const;

@@ -31,6 +31,8 @@ Exit run_tiles(const TilesFlags& options) {
   if (!options.shape.empty()) {
     const std::vector<int> sides = support::parse_extents(options.shape, 3, "--shape");
     std::tie(problem.m, problem.n, problem.k) = std::tuple(sides[0], sides[1], sides[2]);
+  } else if (problem.f32tc) {
+    problem.k = gemm::least_split_k;
   }
   const inspect::TileAdvice advice = options.shape.empty()
                                          ? inspect::advise(arch, problem, choices.front(), options.compile)

@@ -17,10 +17,10 @@ class BoxLoader {
   static constexpr int blocks = sharers(C.tile, Which);
   static constexpr bool alone = C.tile.cluster.tiles() == 1;
   static constexpr int lines = box_lines(C, Which);
+  static constexpr int boxes = boxes_down(C, Which);
 
  public:
-  static LW_DEVICE void prefetch_maps(const Params& params) {
-    prefetch(whole_map(params));
+  static LW_DEVICE void prefetch_edge_map(const Params& params) {
     if (along_k && edge_map_lines(params) != 0) prefetch(edge_map(params));
   }
 
@@ -29,7 +29,11 @@ class BoxLoader {
     const int origin = is_a ? work.origin.row : work.origin.col;
     const int first_line = work.batch * (is_a ? params.a_batch_lines : params.b_batch_lines) + share() * lines;
     first_ = along_k ? BoxOrigin{0, first_line + origin} : BoxOrigin{origin, first_line};
-    if (along_k && skips_outside && edge_map_fits(params)) {
+    if constexpr (C.gated && !is_a) {
+      up_ = params.n / 2;
+      first_.y += share() * lines < tile_lines / 2 ? -origin / 2 : up_ - (origin + tile_lines) / 2;
+    }
+    if (has_edge(C, Which) && skips_outside && edge_map_fits(params)) {
       const int left = extent(params) - origin;
       const int mine = left - share() * lines;
       stage_bytes_ = max(min(left, tile_lines), 0) * line_bytes;
@@ -45,10 +49,11 @@ class BoxLoader {
     constexpr SharedTile stage = tile;
     if (!loads_) return;
 #pragma unroll
-    for (int slab = 0; slab < stage.slabs(); ++slab) {
-      const int along = slab * slab_elements(stage);
-      const BoxOrigin box{first_.x + along + (along_k ? k : 0), first_.y + (along_k ? 0 : k)};
-      const SharedAddress place = to + stage.unswizzled_offset(stage.coord(share() * lines, along));
+    for (int i = 0; i < boxes * stage.slabs(); ++i) {
+      const int along = i / boxes * slab_elements(stage);
+      const int stored_k = C.sparse && is_a ? k / 2 : k;
+      const BoxOrigin box{first_.x + along + (along_k ? stored_k : 0), first_.y + (along_k ? i % boxes * up_ : k)};
+      const SharedAddress place = to + stage.unswizzled_offset(stage.coord((share() + i % boxes) * lines, along));
       const Delivery delivery{full, block_mask()};
       Instruction<box_load_form(C.tile, Which)>::run(place, *map_, box, delivery, policy_);
     }
@@ -84,7 +89,33 @@ class BoxLoader {
   CachePolicy policy_;
   BoxOrigin first_{};
   int stage_bytes_ = tile_lines * line_bytes;
+  int up_ = 0;  ///< Lines from a gate column to its up column.
   bool loads_ = true;
 };
+
+/// Called by `Threads` threads of each block that would otherwise idle, while the producer still waits for its tensor
+/// maps and barriers. L2 is coherent, so this may come before the wait for earlier kernels, and hides their end too.
+template <Config C, int Threads>
+LW_DEVICE void prefetch_heads(const Params& params, int thread) {
+  const Heads heads = params.heads;
+  const Word index = blockIdx.x * Threads + thread;
+  const auto line = static_cast<int>(index >> heads.shift);
+  if (line >= heads.a_lines + heads.b_lines) return;
+  const bool is_a = line < heads.a_lines;
+  const GlobalMatrix& matrix = is_a ? params.a : params.b;
+  const char* const start =
+      static_cast<const char*>(matrix.data) + (is_a ? line : line - heads.a_lines) * matrix.pitch_bytes;
+  constexpr int parts = C.tile.cluster.k;
+  constexpr int element_bytes = bytes(C.type);
+  constexpr int depth = C.tile.block.k;
+  const int stored_depth = C.sparse && is_a ? depth / 2 : depth;
+#pragma unroll
+  for (int part = 0; part < parts; ++part) {
+    const int along = EvenSplit(ceil_div(params.k, depth), parts).begin(part) * stored_depth +
+                      static_cast<int>(index - (line << heads.shift)) * (widest_slab_bytes / element_bytes);
+    if (along < matrix.line_elements)
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(start + 1LL * along * element_bytes));
+  }
+}
 
 }  // namespace lw::gemm

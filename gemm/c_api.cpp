@@ -106,7 +106,8 @@ Fusion fusion_of(const lw_gemm_problem& c) {
                 .a_count = c.a_count,
                 .b_count = c.b_count,
                 .combine_a = text(c.combine_a),
-                .combine_b = text(c.combine_b)};
+                .combine_b = text(c.combine_b),
+                .gated = c.gated != 0};
   if (c.input_count == 0) return fusion;
   for (const lw_gemm_input& input : std::span(&given(c.inputs, "inputs"), c.input_count)) {
     fusion.inputs.push_back(
@@ -120,7 +121,6 @@ Problem problem_of(const lw_gemm_problem* pointer) {
   Problem problem{.m = checked_extent(c.m),
                   .n = checked_extent(c.n),
                   .k = checked_extent(c.k),
-                  .type = named(input_types, text(c.dtype, name(Problem{}.type))),
                   .lda = c.lda,
                   .ldb = c.ldb,
                   .ldd = c.ldd,
@@ -135,7 +135,13 @@ Problem problem_of(const lw_gemm_problem* pointer) {
                   .stride_b = c.stride_b,
                   .stride_c = c.stride_c,
                   .stride_d = c.stride_d,
-                  .fusion = fusion_of(c)};
+                  .fusion = fusion_of(c),
+                  .b_type = c.b_dtype == nullptr ? Type::none : named(input_types, c.b_dtype),
+                  .scaling = named(scalings, text(c.scales, name(Problem{}.scaling))),
+                  .sparse = c.sparse != 0,
+                  .invariant = c.invariant != 0};
+  if (c.dtype != nullptr) set_dtype(problem, c.dtype);
+  if (c.scales != nullptr) problem.scaled = true;
   if (c.layout != nullptr) set_layout(problem, c.layout);
   validate(problem);
   return problem;
@@ -200,6 +206,18 @@ lw_status lw_gemm_plan_info(const lw_gemm_plan* plan, lw_gemm_info* info) {
                         .threads = launch.block.x,
                         .cluster_blocks = launch.cluster.x,
                         .shared_bytes = launch.shared_bytes});
+  });
+}
+
+lw_status lw_gemm_compressed_bytes(const lw_gemm_problem* problem, size_t* bytes) {
+  return gemm::guarded([&] { gemm::given(bytes, "size") = gemm::compressed_bytes(gemm::problem_of(problem)); });
+}
+
+lw_status lw_gemm_compress(int gpu, const lw_gemm_problem* problem, const void* dense, void* compressed, void* stream) {
+  return gemm::guarded([&] {
+    const gemm::Problem wanted = gemm::problem_of(problem);
+    gemm::compress(lw::runtime::open_device(gpu), wanted, dense, compressed,
+                   static_cast<lw::runtime::StreamHandle>(stream));
   });
 }
 

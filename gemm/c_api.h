@@ -29,7 +29,7 @@ typedef struct lw_gemm_input {
 typedef struct lw_gemm_problem {
   size_t size;
   int64_t m, n, k, batches;
-  const char* dtype;     /* Such as "bf16". */
+  const char* dtype;     /* Such as "bf16" or "f32tc". */
   const char* out_dtype; /* Null for the usual one. */
   const char* layout;    /* Such as "tn". */
   int64_t lda, ldb, ldc, ldd;
@@ -47,6 +47,9 @@ typedef struct lw_gemm_problem {
   int32_t a_count, b_count;
   const lw_gemm_input* inputs;
   size_t input_count;
+  const char* b_dtype; /* Null for A's. */
+  const char* scales;  /* Null, "tensor", "row" or "block". */
+  int64_t sparse, gated, invariant;
 } lw_gemm_problem;
 
 /* Device pointers. The three arrays are on the host, and as long as the problem says. */
@@ -85,6 +88,11 @@ lw_status lw_gemm_problem_init(lw_gemm_problem* problem, size_t size);
 lw_status lw_gemm_plan_create(lw_gemm_plan** plan, int gpu, const lw_gemm_problem* problem, const char* settings);
 void lw_gemm_plan_destroy(lw_gemm_plan* plan);
 lw_status lw_gemm_plan_info(const lw_gemm_plan* plan, lw_gemm_info* info);
+
+/* For a sparse problem: the size of its compressed B, and the making of it, which waits for `stream`. Weights that are
+ * not 2:4 sparse are bad input. */
+lw_status lw_gemm_compressed_bytes(const lw_gemm_problem* problem, size_t* bytes);
+lw_status lw_gemm_compress(int gpu, const lw_gemm_problem* problem, const void* dense, void* compressed, void* stream);
 
 /* Whether the plan takes these pointers. If not, lw_last_error says why. */
 lw_status lw_gemm_supports(const lw_gemm_plan* plan, const lw_gemm_arguments* arguments);

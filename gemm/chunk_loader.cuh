@@ -22,6 +22,9 @@ class ChunkLoader {
   // In a swizzled tile a pass covers a multiple of 8 lines, so a thread meets the same swizzle in each.
   static constexpr int pass_lines = threads(C) / copies_across;
   static constexpr int passes = tile.lines() / pass_lines;
+  // Each warp tile of a gated B takes this many lines of the gate, and then the matching lines of up.
+  static constexpr bool gated = C.gated && Which == Operand::b;
+  static constexpr int gate_lines = stored_width(C);
 
  public:
   static constexpr int copies = passes * tile.slabs();
@@ -31,7 +34,7 @@ class ChunkLoader {
     const Word thread = for_this_work(threadIdx.x);
     const int line = thread / copies_across;
     const int along = thread % copies_across * (copy_bytes / element_bytes);
-    const int mn = Which == Operand::a ? work.origin.row : work.origin.col;
+    const int mn = Which == Operand::a ? work.origin.row : work.origin.col / (gated ? 2 : 1);
     const int first_line = line + (along_k ? mn : work.k_begin);
     const int first_along = along + (along_k ? work.k_begin : mn);
     offset_ = kept_in_register(stage.offset(stage.coord(line, along)));
@@ -39,7 +42,8 @@ class ChunkLoader {
               1LL * first_along * element_bytes;
     // With its origin hidden, each copy's address is this plus a uniform offset, and takes no multiply.
     asm("" : "+l"(source_));
-    lines_left_ = (along_k ? matrix.lines : work.k_end) - first_line;
+    up_ = gated ? matrix.lines / 2 : 0;
+    lines_left_ = (along_k ? matrix.lines - up_ : work.k_end) - first_line;
     along_left_ = (along_k ? work.k_end : matrix.line_elements) - first_along;
   }
 
@@ -49,8 +53,7 @@ class ChunkLoader {
 #pragma unroll
     for (int i = 0; i < copies; ++i) {
       const Place at = place(i);
-      visit(i, offset_ + at.offset, source_ + at.line * pitch_ + at.byte,
-            at.line < lines_left_ ? along_left_ - at.byte / element_bytes : 0);
+      visit(i, offset_ + at.offset, source_of(at), at.line < lines_left_ ? along_left_ - at.byte / element_bytes : 0);
     }
   }
 
@@ -59,7 +62,7 @@ class ChunkLoader {
     const Place at = place(index);
     const bool inside = at.line < (at.byte / element_bytes < along_left_ ? lines_left_ : 0);
     const SharedAddress to = stage + offset_ + at.offset;
-    const char* const from = source_ + at.line * pitch_ + at.byte;
+    const char* const from = source_of(at);
     if constexpr (copies_async(C)) {
       Instruction<chunk_copy_form(copy_bytes)>::template run<copy_bytes>(to, from, IgnoreSource{!inside});
     } else {
@@ -81,12 +84,18 @@ class ChunkLoader {
     int line;
     int byte;
     int offset;
+    bool is_up;
   };
 
   static LW_DEVICE Place place(int copy) {
     const int line = copy % passes * pass_lines;
     const int slab = copy / passes;
-    return {line, slab * slab_bytes, slab * slab_stride + line * line_stride};
+    return {gated ? line / (2 * gate_lines) * gate_lines + line % gate_lines : line, slab * slab_bytes,
+            slab * slab_stride + line * line_stride, gated && line / gate_lines % 2 == 1};
+  }
+
+  [[nodiscard]] LW_DEVICE const char* source_of(Place at) const {
+    return source_ + (at.is_up ? at.line + up_ : at.line) * pitch_ + at.byte;
   }
 
   const char* source_;
@@ -94,6 +103,7 @@ class ChunkLoader {
   int offset_;
   int lines_left_;
   int along_left_;
+  int up_;
 };
 
 /// Fills a ring of stages with both operands, one cp.async group a stage. Stages are named by their offsets.

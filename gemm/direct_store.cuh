@@ -13,7 +13,7 @@ LW_DEVICE bool is_aligned_for(const GlobalMatrix& d) {
 }
 
 /// Finishes the sums that start at `at`, whose column is a multiple of `Count`, and writes those inside D.
-template <Type Out, Operands Roles, class Finisher, class Sum, int Count>
+template <Type Out, Operands Roles, bool Gated = false, class Finisher, class Sum, int Count>
 LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const Vector<Sum, Count>& sums, int batch,
                          Coord at, bool aligned) {
   Vector<Stored<Out>, Count> run;
@@ -35,11 +35,12 @@ LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const V
     return reinterpret_cast<Stored<Out>*>(line) + in_d.col;
   };
   auto* to = place(oriented(Roles, at));
-  const bool whole = Roles == Operands::given && aligned && at.col + Count <= params.n;
+  const int cols = Gated ? params.n / 2 : params.n;
+  const bool whole = Roles == Operands::given && aligned && at.col + Count <= cols;
   if (whole && at.row < params.m) *reinterpret_cast<decltype(run)*>(to) = run;
 #pragma unroll
   for (int i = 0; i < Count; ++i) {
-    if (!whole && at.row < params.m && at.col + i < params.n)
+    if (!whole && at.row < params.m && at.col + i < cols)
       *(Roles == Operands::given ? to + i : place(oriented(Roles, at + col(i)))) = run.element[i];
   }
 }
@@ -64,7 +65,8 @@ class DirectStore {
       Vector<typename Finisher::Sum, Sums::run> run;
 #pragma unroll
       for (int j = 0; j < Sums::run; ++j) run.element[j] = sums.at(i + j);
-      write_run<checked.out, checked.operands>(params_, finisher, run, work.batch, first + Sums::offset(i), aligned);
+      write_run<checked.out, checked.operands, checked.gated>(params_, finisher, run, work.batch,
+                                                              first + Sums::offset(i), aligned);
     }
   }
 

@@ -7,7 +7,8 @@
 
 namespace lw::gemm {
 
-/// `Functor(alpha·scale_a·scale_b·sum + beta·c, inputs...)`, with `Inputs` describing `Params::inputs`.
+/// `Functor(alpha·scale_a·scale_b·sum + beta·c, inputs...)`, with `Inputs` describing `Params::inputs`. predict.cpp
+/// rounds as this does, step for step.
 template <Config Given, class Functor = Identity, InputKind... Inputs>
 class Finish {
   static constexpr Config checked = legal_or_stand_in(Given);
@@ -16,7 +17,8 @@ class Finish {
  public:
   using Sum = Register<sum_type(checked.type)>;
   using Value = Register<is_one_of(checked.out, Type::f64, Type::s32) ? Type::f64 : Type::f32>;
-  static constexpr bool changes_sums = checked.scales || checked.adds_c || !is_same<Functor, Identity>;
+  static constexpr bool scales_lines = is_one_of(checked.scaling, Scaling::row, Scaling::split);
+  static constexpr bool changes_sums = checked.scales || scales_lines || checked.adds_c || !is_same<Functor, Identity>;
   static constexpr bool ignores_outside = is_pure<Functor>;
 
   LW_DEVICE Finish(const Params& params, int batch) : params_(params), batch_(batch) {
@@ -31,8 +33,14 @@ class Finish {
   LW_DEVICE auto operator()(Sum sum, Coord in_kernel) const {
     if constexpr (changes_sums) {
       const Coord at = oriented(checked.operands, in_kernel);
-      Value x = factor_ * static_cast<Value>(sum);
-      if constexpr (checked.adds_c) x += static_cast<Value>(params_.beta) * read<InputKind{checked.out}>(params_.c, at);
+      auto x = static_cast<Value>(sum);
+      if constexpr (scales_lines) {
+        x = rounded_product(x, read<InputKind{Type::f32, Spread::per_column}>(params_.b_scales, at));
+        x = rounded_product(x, read<InputKind{Type::f32, Spread::per_row}>(params_.a_scales, at));
+      }
+      if constexpr (checked.scales) x = rounded_product(factor_, x);
+      if constexpr (checked.adds_c)
+        x = fma(static_cast<Value>(params_.beta), read<InputKind{checked.out}>(params_.c, at), x);
       return apply(at, x);
     } else {
       return sum;

@@ -46,6 +46,17 @@ concept Pipeline = requires(const Params& params, char* shared) {
   L::template run<P, E>(params, shared, shared);
 };
 
+/// f32tc launches a kernel on the split operands and one on CUDA cores, and the splitting decides which of them works.
+template <Config C>
+LW_DEVICE bool is_called_off(const Params& params) {
+  if constexpr (C.scaling == Scaling::split || C.stands_by) {
+    wait_for_earlier_kernels();
+    return (*params.lossy != 0) != C.stands_by;
+  } else {
+    return false;
+  }
+}
+
 /// Launch it with `threads` threads and `shared_bytes(config)` of dynamic shared memory, and no static.
 template <Partitioner P, class L, class E>
   requires Pipeline<L, P, E> && Epilogue<E, typename L::Sums>
@@ -56,6 +67,7 @@ struct Gemm {
   static LW_DEVICE void run(const Params& params) {
     constexpr Violation broken = first_violation(config);
     if constexpr (broken.rule == TileRule::none) {
+      if (is_called_off<config>(params)) return;
       extern __shared__ __align__(shared_alignment) char lanewise_gemm_shared[];
       constexpr int epilogue_start = pipeline_bytes(config);
       L::template run<P, E>(params, lanewise_gemm_shared, lanewise_gemm_shared + epilogue_start);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <lanewise/gemm/chunk_loader.cuh>
+#include <lanewise/gemm/promotion.cuh>
 #include <lanewise/gemm/warp_loop.cuh>
 #include <lanewise/gemm/warp_multiplier.cuh>
 
@@ -35,6 +36,7 @@ class MmaPipeline {
     Loader loader(params, work);
     int writing = loader.fill_all_but_one(ring);
     const Multiplier multiplier(ring, mine);
+    Promotion<checked, depth> promotion(params, work, mine);
     int reading = 0;
     Loader::wait_for_next();
 
@@ -43,6 +45,7 @@ class MmaPipeline {
     // The shuffle tells the compiler that all lanes agree, so that it counts in uniform registers.
 #pragma unroll 1
     for (int left = __shfl_sync(~0U, work.k_end - work.k_begin, 0); left > 0; left -= depth) {
+      promotion.begin(work.k_end - left);
 #pragma unroll
       for (int slice = 0; slice < slices; ++slice) {
         const bool last = slice == slices - 1;
@@ -53,8 +56,9 @@ class MmaPipeline {
         }
         operands[(slice + 1) % 2] = multiplier.read(reading, (slice + 1) % slices);
         if (!last) loader.copy(ring + writing, slice, slices - 1);
-        Multiplier::multiply(sums, operands[slice % 2]);
+        Multiplier::multiply(sums, operands[slice % 2], promotion);
       }
+      promotion.end(sums, work.k_end - left);
     }
     Loader::drain();
   }

@@ -38,6 +38,10 @@ LW_DEVICE auto value_of(Stored<T> element) {
   }
 }
 
+/// The compiler may not fuse this with an addition, which would make the last bit depend on the kernel.
+LW_DEVICE float rounded_product(float a, float b) { return __fmul_rn(a, b); }
+LW_DEVICE double rounded_product(double a, double b) { return __dmul_rn(a, b); }
+
 /// To nearest even. s32 saturates.
 template <Type T, class Value>
 LW_DEVICE Stored<T> rounded(Value value) {

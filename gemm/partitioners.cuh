@@ -21,6 +21,16 @@ struct GridPlace {
     return {tile, params.m, params.n, params.batches};
   }
 
+  /// All of this block's part of tile `index`.
+  static LW_DEVICE Work work(const Params& params, int index) {
+    if (order(params).has(params.bands)) return order(params).work(index, rank(), params.k, params.bands);
+    constexpr Tile tile = T;
+    int m = params.m;
+    asm volatile(""
+                 : "+r"(m));  // Otherwise the compiler would start the divisions before it knows that they are needed.
+    return TileOrder(tile, m, params.n, params.batches).work(index, rank(), params.k);
+  }
+
   /// Stages in a whole tile's sum.
   static LW_DEVICE int steps(const Params& params) {
     constexpr int depth = T.block.k;
@@ -53,7 +63,7 @@ struct Grouped {
   template <class Visit>
   static LW_DEVICE void for_each(const Params& params, Visit&& visit) {
     using Place = GridPlace<T>;
-    visit(Place::order(params).work(Place::cluster(), Place::rank(), params.k));
+    visit(Place::work(params, Place::cluster()));
   }
 };
 
@@ -66,7 +76,7 @@ struct Persistent {
     using Place = GridPlace<T>;
     const TileOrder order = Place::order(params);
     for (int index = Place::cluster(); index < order.count(); index += Place::clusters()) {
-      visit(order.work(index, Place::rank(), params.k));
+      visit(Place::work(params, index));
     }
   }
 };

@@ -2,13 +2,12 @@
 
 #include <fmt/core.h>
 #include <algorithm>
-#include <climits>
 #include <cstdint>
 #include <mutex>
 #include <utility>
 
+#include <lanewise/gemm/dispatch/cost.hpp>
 #include <lanewise/gemm/dispatch/source.hpp>
-#include <lanewise/gemm/repack.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
 #include <lanewise/runtime/tensor_map.hpp>
@@ -54,9 +53,10 @@ Params make_params(const Config& config, const GlobalMatrix& given_a, const Glob
                    const GlobalMatrix& d, int batches) {
   const GlobalMatrix& a = config.exchanged() ? given_b : given_a;
   const GlobalMatrix& b = config.exchanged() ? given_a : given_b;
-  const Coord extents = oriented(config.operands, {d.lines, d.line_elements});
-  const int k = config.a_order == Order::row ? a.line_elements : a.lines;
+  const Coord extents = oriented(config.operands, {d.lines, d.line_elements * (config.gated ? 2 : 1)});
+  const int k = k_is_contiguous(config, Operand::b) ? b.line_elements : b.lines;
   Params params{.a = a, .b = b, .d = d, .m = extents.row, .n = extents.col, .k = k, .batches = batches};
+  params.bands = TileOrder(config.tile, params.m, params.n, batches).bands();
   if (uses_wgmma(config.pipeline)) {
     const bool deep = k >= 1024;
     describe_boxes(config, Operand::a, a, batches, deep && is_read_once(config, Operand::a, params.m, params.n),
@@ -94,10 +94,31 @@ int resident_clusters(const runtime::Kernel& kernel, const Config& config, int s
 bool streams(const runtime::Device& device, const Problem& problem) {
   // With more than a few rows, or columns, the hint costs more on the operand that every block reads than it saves.
   constexpr int few = 32;
-  const GlobalMatrix large = matrix_of(problem, problem.m < problem.n ? Operand::b : Operand::a);
+  const Operand larger = problem.m < problem.n ? Operand::b : Operand::a;
+  const GlobalMatrix large =
+      problem.sparse && larger == Operand::b ? sparse_values(problem) : matrix_of(problem, larger);
   // An unaligned line shares sectors with the next stage's, which should find them.
   return std::min(problem.m, problem.n) <= few && large.pitch_bytes % widest_slab_bytes == 0 &&
          (problem.batches == 1 || large.batch_bytes != 0) && outgrows_l2(device, bytes_of(large, problem.batches));
+}
+
+/// More than about half a megabyte would hold up the loads that it is meant to hasten.
+Heads heads_of(const Config& config, const Problem& problem, const Schedule& schedule, int resident) {
+  if (!uses_wgmma(config.pipeline) || schedule.clusters == 0) return {};
+  constexpr int cache_lines = 4096;
+  const Tile& tile = config.tile;
+  const TileOrder order = tile_order(config, problem);
+  const int wave = std::min(schedule.clusters, resident);
+  const int across = std::min(order.cols(), ceil_div(wave, static_cast<int>(order.band_height())));
+  const Coord extents = oriented(config.operands, {problem.m, problem.n});
+  const auto lines = [&](Operand operand, long long wanted, int extent) {
+    return k_is_contiguous(config, operand) ? static_cast<int>(std::min<long long>(wanted, extent)) : 0;
+  };
+  Heads heads{lines(Operand::a, 1LL * ceil_div(wave, across) * tile.cluster.m * tile.block.m, extents.row),
+              lines(Operand::b, 1LL * across * tile.cluster.n * tile.block.n, extents.col), 1};
+  while (heads.shift < 4 && (heads.a_lines + heads.b_lines) * tile.cluster.k << heads.shift < cache_lines * 2 / 3)
+    ++heads.shift;
+  return heads;
 }
 
 /// Keeps a sentence about the first bad pointer.
@@ -128,17 +149,29 @@ struct Kernel::Loaded {
   runtime::Kernel finish = module.kernel(finish_kernel_name);
   int resident = resident_clusters(main, config, device.sm_count);
 
-  /// Loaded on first use, and kept with the main kernel, since a captured graph may outlive the plan that used it.
-  const runtime::Kernel& repack() const {
-    const std::scoped_lock lock(repack_mutex);
-    if (!repack_kernel) {
-      repack_kernel = runtime::Module(device, runtime::compile(repack_source(device.compile_target)))
-                          .kernel(repack_kernel_name(bytes(config.type)));
-    }
-    return *repack_kernel;
+  /// Helpers are loaded on first use, and kept with the main kernel, since a captured graph may outlive its plan.
+  runtime::Kernel helper(const runtime::Source& source, const std::string& name) const {
+    const std::scoped_lock lock(helpers_mutex);
+    const auto found = std::ranges::find(helpers, name, &runtime::Kernel::name);
+    if (found != helpers.end()) return *found;
+    return helpers.emplace_back(runtime::Module(device, runtime::compile(source)).kernel(name));
   }
-  mutable std::mutex repack_mutex;
-  mutable std::optional<runtime::Kernel> repack_kernel;
+
+  Kernel standby(const Config& wanted) const {
+    const std::scoped_lock lock(helpers_mutex);
+    const auto found = std::ranges::find(standbys, wanted, &Kernel::config);
+    return found != standbys.end() ? *found : standbys.emplace_back(device, wanted, fusion);
+  }
+
+  mutable std::mutex helpers_mutex;
+  mutable std::vector<runtime::Kernel> helpers;
+  mutable std::vector<Kernel> standbys;
+};
+
+struct Plan::Split {
+  detail::Splitter splitter;
+  std::size_t start = 0;  ///< Of its room in the workspace.
+  Plan standby;
 };
 
 Kernel::Kernel(const runtime::Device& device, const Config& config, const Fusion& fusion) {
@@ -148,13 +181,14 @@ Kernel::Kernel(const runtime::Device& device, const Config& config, const Fusion
 
 const std::string& Kernel::name() const { return loaded_->main.name(); }
 const Config& Kernel::config() const { return loaded_->config; }
+const runtime::Device& Kernel::device() const { return loaded_->device; }
 std::vector<Form> Kernel::atoms() const { return atoms_of(config()); }
 const runtime::Binary& Kernel::binary() const { return loaded_->binary; }
 
 std::optional<std::string> Kernel::why_unsupported(const Problem& problem) const {
   try {
     validate(problem);
-    schedule_of(config(), problem, loaded_->resident);
+    schedule_of(config(), as_multiplied(problem), loaded_->resident);
   } catch (const BadInput& reason) {
     return reason.what();
   }
@@ -168,37 +202,51 @@ Plan::Plan(const runtime::Device& device, const Selection& selection, const Prob
     : Plan(Kernel(device, selection.config, problem.fusion), problem, selection.splits) {}
 
 Plan::Plan(const Kernel& kernel, const Problem& problem, std::optional<int> splits)
-    : kernel_(kernel), problem_(problem), inputs_(inputs_of(problem)) {
+    : kernel_(kernel), problem_(as_multiplied(problem)), inputs_(inputs_of(problem)) {
   if (const auto reason = kernel.why_unsupported(problem)) throw BadInput(*reason);
-  schedule_ = schedule_of(config(), problem, kernel.loaded_->resident, splits);
+  const Kernel::Loaded& loaded = *kernel.loaded_;
+  const Arch target = loaded.device.compile_target;
+  const auto load = [&](const runtime::Source& source, const std::string& name) { return loaded.helper(source, name); };
+  // Stream-K's bits depend on its count of clusters, which a prediction must know without the driver.
+  const bool streams_k = config().partition == PartitionKind::stream_k;
+  const int resident =
+      streams_k ? std::min(loaded.resident, expected_resident(loaded.device, config())) : loaded.resident;
+  schedule_ = schedule_of(config(), problem_, resident, splits);
   launch_ = launch_of(config(), schedule_.clusters);
   launch_.cooperative = config().partition == PartitionKind::stream_k && schedule_.partial_bytes > 0;
-  workspace_bytes_ = schedule_.partial_bytes;
-  streams_ = streams(kernel.loaded_->device, problem);
-  plan_repacking();
+  streams_ = streams(loaded.device, problem_);
+  heads_ = heads_of(config(), problem_, schedule_, loaded.resident);
+  repacker_ = {config(), problem_, target, load};
+  workspace_bytes_ = schedule_.partial_bytes + repacker_.bytes();
+  if (config().scaling != Scaling::split) return;
+  Problem on_cores = problem;
+  on_cores.f32tc = false;
+  Config standby = standby_config(config().arch, problem);
+  standby.scales = config().scales;
+  split_ = std::make_shared<const Split>(Split{{problem, target, load},
+                                               round_up<std::size_t>(workspace_bytes_, 2 * widest_slab_bytes),
+                                               {loaded.standby(standby), on_cores}});
+  workspace_bytes_ = split_->start + split_->splitter.bytes();
 }
 
 Plan Plan::with_factors(double alpha, double beta) const {
   Plan plan = *this;
   plan.problem_.alpha = alpha;
   plan.problem_.beta = beta;
-  if (const auto reason = kernel_.why_unsupported(plan.problem_)) throw BadInput(*reason);
+  if (split_) {
+    plan.split_ = std::make_shared<const Split>(
+        Split{split_->splitter, split_->start, split_->standby.with_factors(alpha, beta)});
+  } else if (const auto reason = kernel_.why_unsupported(plan.problem_)) {
+    throw BadInput(*reason);
+  }
   return plan;
 }
 
-void Plan::plan_repacking() {
-  long long blocks = 0;
-  for (const Operand operand : {Operand::a, Operand::b}) {
-    const auto& repacking = repackings_.at(static_cast<std::size_t>(operand)) =
-        repacking_of(config(), problem_, operand);
-    if (!repacking) continue;
-    const Factor factor = problem_.factor(operand);
-    blocks += repack_blocks(repacking->to, factor.element_bytes(), repacking->transposes) * repacking->batches *
-              factor.tensors;
-    workspace_bytes_ += repacking->bytes() * factor.tensors;
-  }
-  if (blocks > INT_MAX) throw BadInput("This GEMM is too large to repack, so split it.");
-  if (blocks > 0) repack_ = kernel_.loaded_->repack();
+Problem Plan::problem() const {
+  if (!split_) return problem_;
+  Problem given = split_->standby.problem_;
+  given.f32tc = true;
+  return given;
 }
 
 const void* Plan::input(const Arguments& arguments, std::size_t index) const {
@@ -216,46 +264,32 @@ std::optional<std::string> Plan::why_unsupported(const Arguments& arguments) con
   for (std::size_t i = 0; i < inputs_.size(); ++i) {
     check(input(arguments, i), "each tensor that its epilogue reads", bytes(inputs_[i].type));
   }
+  if (split_) return check.fault ? check.fault : split_->standby.why_unsupported(arguments);
   for (const float* scale : {arguments.scale_a, arguments.scale_b}) {
-    if (scale != nullptr && !problem_.scaled) return "A scale was given, but the problem is not marked as scaled.";
+    if (problem_.scaling != Scaling::tensor) {
+      if (problem_.scaling == Scaling::row || problem_.k > 0) check(scale, "the scales of A and of B", sizeof(float));
+    } else if (scale != nullptr && !problem_.scaled) {
+      return "A scale was given, but the problem is not marked as scaled.";
+    }
   }
   if (problem_.k == 0) return check.fault;
   const Factor a = problem_.factor(Operand::a);
   const Factor b = problem_.factor(Operand::b);
   check(arguments.a, "A", alignment(a.type));
-  check(arguments.b, "B", alignment(b.type));
+  check(arguments.b, "B", problem_.sparse ? chunk_bytes : alignment(b.type));
   for (int i = 1; i < a.tensors; ++i) check(arguments.more_a.at(i - 1), "each A", alignment(a.type));
   for (int i = 1; i < b.tensors; ++i) check(arguments.more_b.at(i - 1), "each B", alignment(b.type));
   return check.fault;
 }
 
 Params Plan::prepare_operands(const Arguments& arguments, runtime::StreamHandle stream, bool overlaps) const {
-  RepackJobs jobs;
-  char* room = static_cast<char*>(arguments.workspace) + schedule_.partial_bytes;
-  const auto readable = [&](Operand operand, const void* data) {
-    const GlobalMatrix given = matrix_of(problem_, operand, data);
-    const std::optional<Repacking>& repacking = repackings_.at(static_cast<std::size_t>(operand));
-    if (!repacking) return given;
-    const auto blocks = static_cast<Word>(
-        repack_blocks(repacking->to, problem_.factor(operand).element_bytes(), repacking->transposes));
-    RepackJob& job = jobs.job[jobs.count++] = {.to = repacking->to,
-                                               .from = given,
-                                               .blocks_per_batch = blocks,
-                                               .blocks = blocks * repacking->batches,
-                                               .transposes = repacking->transposes};
-    job.to.data = std::exchange(room, room + repacking->bytes());
-    jobs.blocks += static_cast<int>(job.blocks);
-    return job.to;
-  };
-  const GlobalMatrix a = readable(Operand::a, arguments.a);
-  const GlobalMatrix b = readable(Operand::b, arguments.b);
-  Params params = make_params(config(), a, b, matrix_of(problem_, Operand::d, arguments.d), problem_.batches);
-  for (int i = 0; i < config().a_count - 1; ++i) params.more_a[i] = readable(Operand::a, arguments.more_a.at(i)).data;
-  for (int i = 0; i < config().b_count - 1; ++i) params.more_b[i] = readable(Operand::b, arguments.more_b.at(i)).data;
+  const auto [a, b] = repacker_.run(
+      problem_, arguments, static_cast<char*>(arguments.workspace) + schedule_.partial_bytes, stream, overlaps);
+  Params params = make_params(config(), a[0], b[0], matrix_of(problem_, Operand::d, arguments.d), problem_.batches);
+  for (int i = 1; i < config().a_count; ++i) params.more_a[i - 1] = a.at(i).data;
+  for (int i = 1; i < config().b_count; ++i) params.more_b[i - 1] = b.at(i).data;
   params.streams = streams_;
-  if (repack_) {
-    repack_->launch({.grid = {jobs.blocks}, .block = {repack_threads}, .stream = stream, .overlaps = overlaps}, jobs);
-  }
+  params.heads = heads_;
   return params;
 }
 
@@ -272,8 +306,13 @@ void Plan::describe_epilogue(Params& params, const Arguments& arguments) const {
   params.partials = arguments.workspace;
   params.alpha = problem_.alpha;
   params.beta = problem_.beta;
-  params.scale_a = arguments.scale_a;
-  params.scale_b = arguments.scale_b;
+  if (problem_.scaling == Scaling::tensor) {
+    params.scale_a = arguments.scale_a;
+    params.scale_b = arguments.scale_b;
+  } else {
+    params.a_scales = scales_of(problem_, Operand::a, arguments.scale_a);
+    params.b_scales = scales_of(problem_, Operand::b, arguments.scale_b);
+  }
   for (std::size_t i = 0; i < inputs_.size(); ++i)
     params.inputs[i] = matrix_of(problem_, inputs_[i], input(arguments, i));
 }
@@ -281,6 +320,16 @@ void Plan::describe_epilogue(Params& params, const Arguments& arguments) const {
 void Plan::run(const Arguments& arguments, runtime::StreamHandle stream) const {
   if (const auto reason = why_unsupported(arguments)) throw BadInput(*reason);
   if (!problem_.has_output()) return;
+  if (!split_) return multiply(arguments, stream, nullptr);
+  char* const room = static_cast<char*>(arguments.workspace) + split_->start;
+  Arguments following = arguments;
+  following.overlap = true;
+  multiply(split_->splitter.run(following, room, stream, kernel_.loaded_->device.can_overlap()), stream,
+           reinterpret_cast<Word*>(room));
+  split_->standby.multiply(following, stream, reinterpret_cast<Word*>(room));
+}
+
+void Plan::multiply(const Arguments& arguments, runtime::StreamHandle stream, const Word* lossy) const {
   const bool can_overlap = kernel_.loaded_->device.can_overlap();
   const bool clears = config().partition == PartitionKind::split_k_atomic && problem_.k > 0;
   if (clears) runtime::fill_bytes(arguments.workspace, 0, schedule_.partial_bytes, stream);
@@ -288,10 +337,11 @@ void Plan::run(const Arguments& arguments, runtime::StreamHandle stream) const {
   bool overlaps = can_overlap && arguments.overlap && !clears;
   Params params = problem_.k > 0 ? prepare_operands(arguments, stream, overlaps) : Params{};
   describe_epilogue(params, arguments);
+  params.lossy = lossy;
   if (problem_.k > 0) {
     runtime::Launch launch = launch_;
     launch.stream = stream;
-    launch.overlaps = repack_ ? can_overlap : overlaps;
+    launch.overlaps = repacker_.launches() ? can_overlap : overlaps;
     kernel_.loaded_->main.launch(launch, params);
     overlaps = can_overlap;
   }

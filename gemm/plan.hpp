@@ -1,7 +1,6 @@
 // A GEMM that is compiled, loaded and ready to run.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -12,6 +11,8 @@
 #include <lanewise/gemm/config/params.cuh>
 #include <lanewise/gemm/dispatch/dispatch.hpp>
 #include <lanewise/gemm/dispatch/schedule.hpp>
+#include <lanewise/gemm/operand_passes.hpp>
+#include <lanewise/gemm/sparse.hpp>
 #include <lanewise/runtime/module.hpp>
 
 namespace lw::gemm {
@@ -28,6 +29,7 @@ class Kernel {
 
   [[nodiscard]] const std::string& name() const;
   [[nodiscard]] const Config& config() const;
+  [[nodiscard]] const runtime::Device& device() const;
   [[nodiscard]] std::vector<Form> atoms() const;
   [[nodiscard]] const runtime::Binary& binary() const;
   /// A sentence that says why it cannot compute `problem`, if it cannot.
@@ -61,6 +63,7 @@ class Plan {
   /// Names a pointer that is missing, or less aligned than the problem said.
   [[nodiscard]] std::optional<std::string> why_unsupported(const Arguments& arguments) const;
 
+  [[nodiscard]] Problem problem() const;
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   [[nodiscard]] const std::string& name() const { return kernel_.name(); }
   [[nodiscard]] const Config& config() const { return kernel_.config(); }
@@ -69,28 +72,30 @@ class Plan {
   /// The main kernel's grid, block, cluster and shared memory.
   [[nodiscard]] const runtime::Launch& launch() const { return launch_; }
   [[nodiscard]] const Schedule& schedule() const { return schedule_; }
-  /// Room for repacked copies of A and B and for partial sums, where those are needed; otherwise 0.
+  /// Room for repacked or split copies of A and B and for partial sums, where those are needed; otherwise 0.
   [[nodiscard]] std::size_t workspace_bytes() const { return workspace_bytes_; }
   /// Whether every run gives the same bits.
   [[nodiscard]] bool is_deterministic() const { return gemm::is_deterministic(config()); }
 
  private:
   Plan(const runtime::Device& device, const Selection& selection, const Problem& problem);
-  void plan_repacking();
+  void multiply(const Arguments& arguments, runtime::StreamHandle stream, const Word* lossy) const;
   /// A and B as the main kernel reads them. Queues any repacking.
   Params prepare_operands(const Arguments& arguments, runtime::StreamHandle stream, bool overlaps) const;
   [[nodiscard]] const void* input(const Arguments& arguments, std::size_t index) const;
   void describe_epilogue(Params& params, const Arguments& arguments) const;
 
   Kernel kernel_;
-  Problem problem_;
+  Problem problem_;  ///< As it is multiplied.
   std::vector<Input> inputs_;
   Schedule schedule_;
-  std::array<std::optional<Repacking>, 2> repackings_;
-  std::optional<runtime::Kernel> repack_;
+  detail::Repacker repacker_;
+  struct Split;
+  std::shared_ptr<const Split> split_;  ///< For f32tc.
   runtime::Launch launch_;
   std::size_t workspace_bytes_ = 0;
   bool streams_ = false;
+  Heads heads_;
 };
 
 }  // namespace lw::gemm

@@ -27,7 +27,7 @@ struct SplitK {
     for (int index = Place::cluster(); index < order.count() * params.parts; index += Place::clusters()) {
       const int tile = index % order.count();
       const int part = index / order.count();
-      visit(Place::part_of(order.work(tile, Place::rank(), params.k), split.begin(part), split.begin(part + 1),
+      visit(Place::part_of(Place::work(params, tile), split.begin(part), split.begin(part + 1),
                            slots(params, tile).first + (Atomic ? 0 : part)));
     }
   }
@@ -97,7 +97,7 @@ template <Config Given, class P, class Finish>
 LW_DEVICE void finish_tiles(const Params& params) {
   follow_earlier_kernels();
   constexpr Config config = legal_or_stand_in(Given);
-  if (!splits_every_tile(config.partition) && params.k > 0) return;
+  if ((!splits_every_tile(config.partition) && params.k > 0) || is_called_off<config>(params)) return;
   using Sum = Register<sum_type(config.type)>;
   using Run = Vector<Sum, finish_run>;
   constexpr Tile tile = config.tile;

@@ -12,7 +12,7 @@ template <Config Given, class Finisher = Finish<Given>>
 class StagedStore {
   static constexpr Config checked = legal_or_stand_in(Given);
   static_assert(checked.epilogue == EpilogueKind::staged, "Set the Config's epilogue to EpilogueKind::staged.");
-  using Sums = WarpSums<checked>;
+  using Sums = StoredSums<checked>;
   using Strip = typename Sums::Strip;
   using Element = unsigned short;
   static constexpr int strip_bytes = strip_tile(checked).bytes();

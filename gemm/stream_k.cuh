@@ -28,7 +28,7 @@ struct StreamK {
     for (int whole = me; whole < params.whole_tiles || begin < end; whole += Place::clusters()) {
       const bool shared = whole >= params.whole_tiles;
       const int tile = shared ? (end - 1) / steps : 0;
-      Work work = order.work(shared ? params.whole_tiles + tile : whole, Place::rank(), params.k);
+      Work work = Place::work(params, shared ? params.whole_tiles + tile : whole);
       if (shared) {
         const int tile_begin = tile * steps;
         const int first = max(begin, tile_begin);

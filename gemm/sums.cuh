@@ -9,13 +9,17 @@ namespace lw::gemm {
 
 /// A grid of one multiply's accumulators. A warp holds 16 rows of each, whether the multiply is its own or its
 /// warpgroup's, so epilogues see the sums of either as a sequence of 16-row strips.
-template <Config C>
+template <Config C, int Width = C.tile.warp.n>
 struct WarpSums {
-  static constexpr Form form = multiply_form(C);
+  static constexpr Form form = [] {
+    Config narrowed = C;
+    narrowed.tile.warp.n = Width;
+    return multiply_form(narrowed);
+  }();
   static constexpr int rows = C.tile.warp.m / form.shape.m;
-  static constexpr int cols = C.tile.warp.n / form.shape.n;
+  static constexpr int cols = Width / form.shape.n;
   static constexpr int strip_cols = strip_tile(C).cols;
-  static constexpr int strips_across = C.tile.warp.n / strip_cols;
+  static constexpr int strips_across = Width / strip_cols;
   static constexpr int strips = rows * strips_across;
 
   using Accumulator = FragmentOf<form, Operand::d>;
@@ -106,5 +110,9 @@ struct WarpSums {
     return true;
   }
 };
+
+/// What a store takes: the sums, or what gating has made of them.
+template <Config C>
+using StoredSums = WarpSums<C, stored_width(C)>;
 
 }  // namespace lw::gemm

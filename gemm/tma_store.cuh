@@ -16,7 +16,7 @@ template <Config Given, class Finisher = Finish<Given>>
 class TmaStore {
   static constexpr Config checked = legal_or_stand_in(Given);
   static_assert(checked.epilogue == EpilogueKind::tma, "Set the Config's epilogue to EpilogueKind::tma.");
-  using Sums = WarpSums<checked>;
+  using Sums = StoredSums<checked>;
   using Strip = typename Sums::Strip;
   using Copy = Instruction<box_copy_form(Direction::store)>;
   static constexpr int buffers = strips_per_warp(checked);

@@ -116,7 +116,9 @@ class WarpMultiplier {
     return slice;
   }
 
-  static LW_DEVICE void multiply(Sums& sums, const Slice& slice) {
+  /// `promotion` is needed only by a kernel that promotes.
+  template <class... Promoter>
+  static LW_DEVICE void multiply(Sums& sums, const Slice& slice, const Promoter&... promotion) {
 #pragma unroll
     for (int j = 0; j < Sums::cols; ++j) {
 #pragma unroll
@@ -125,18 +127,25 @@ class WarpMultiplier {
         const int i = j % 2 == 0 ? step : Sums::rows - 1 - step;
         if constexpr (promotes(C)) {
           typename Sums::Accumulator product{};
-          Mma::run(product, slice.a[i][0], slice.b[j / 2][j % 2]);
-          Sums::add(sums.part[i][j], product);
-        } else if constexpr (issued_form(C) != multiply_form(C)) {
-          multiply_in_pieces(sums.part[i][j], slice.a[i][0], slice.b[j / 2][j % 2]);
+          multiply_one(product, slice.a[i][0], slice.b[j / 2][j % 2]);
+          (promotion.add(sums, i, j, product), ...);
         } else {
-          Mma::run(sums.part[i][j], slice.a[i][0], slice.b[j / 2][j % 2]);
+          multiply_one(sums.part[i][j], slice.a[i][0], slice.b[j / 2][j % 2]);
         }
       }
     }
   }
 
  private:
+  static LW_DEVICE void multiply_one(typename Sums::Accumulator& sum, const typename Mma::A& a,
+                                     const typename Mma::B& b) {
+    if constexpr (issued_form(C) == multiply_form(C)) {
+      Mma::run(sum, a, b);
+    } else {
+      multiply_in_pieces(sum, a, b);
+    }
+  }
+
   /// A fragment's registers are those of its pieces, first down the rows and then along k.
   static LW_DEVICE void multiply_in_pieces(typename Sums::Accumulator& sum, const typename Mma::A& a,
                                            const typename Mma::B& b) {

@@ -6,6 +6,8 @@
 #include <lanewise/gemm/box_loader.cuh>
 #include <lanewise/gemm/cluster_sums.cuh>
 #include <lanewise/gemm/kernel.cuh>
+#include <lanewise/gemm/promotion.cuh>
+#include <lanewise/gemm/sparse_metadata.cuh>
 #include <lanewise/gemm/stage_ring.cuh>
 #include <lanewise/gemm/sums.cuh>
 #include <lanewise/ptx_atoms/roles.cuh>
@@ -26,24 +28,31 @@ class WgmmaPipeline {
   static LW_DEVICE void run(const Params& params, char* shared, char* epilogue_shared) {
     admit_later_kernels();
     const int warp = warp_index();
-    if (warp == 1 && elect_one()) BoxLoader<checked, Operand::a>::prefetch_maps(params);
-    if (warp == 2 && elect_one()) BoxLoader<checked, Operand::b>::prefetch_maps(params);
+    if (warp == 1 && elect_one()) {
+      prefetch(params.a_map);
+      prefetch(params.b_map);
+    }
     Ring ring(shared_address(shared));
-    if (warp == warpgroup_warps && elect_one()) ring.set_up();
-    if (warp < warpgroup_warps) {
-      if constexpr (trades) shrink_registers<register_trade(checked).producer>();
-      warp == 0 ? produce<Partitioner, ignores_outside<Epilogue>>(params, ring) : Ring::join();
-    } else {
+    // The producer's first load is what everything waits for, so no other warp's code lies in its way.
+    if (warp >= warpgroup_warps) {
+      if (warp == warpgroup_warps && elect_one()) ring.set_up();
       Ring::join();
       if constexpr (trades) grow_registers<register_trade(checked).consumer>();
-      consume<Epilogue>(params, ring, epilogue_shared, warp - warpgroup_warps);
+      return consume<Epilogue>(params, ring, epilogue_shared, warp - warpgroup_warps);
     }
+    if constexpr (trades) shrink_registers<register_trade(checked).producer>();
+    if (warp == 0) return produce<Partitioner, ignores_outside<Epilogue>>(params, ring);
+    prefetch_heads<checked, warpgroup_lanes - warp_lanes>(params, static_cast<int>(threadIdx.x) - warp_lanes);
+    if (warp == 2 && elect_one()) BoxLoader<checked, Operand::a>::prefetch_edge_map(params);
+    if (warp == 3 && elect_one()) BoxLoader<checked, Operand::b>::prefetch_edge_map(params);
+    Ring::join();
   }
 
  private:
   using Wgmma = Instruction<multiply_form(checked)>;
   using Accumulator = typename Sums::Accumulator;
   using Ring = StageRing<checked>;
+  using Metadata = SparseMetadata<checked>;
   static constexpr SharedTile a_tile = stage_tile(checked, Operand::a);
   static constexpr SharedTile b_tile = stage_tile(checked, Operand::b);
   static constexpr int b_start = b_start_in_stage<checked>;
@@ -68,9 +77,11 @@ class WgmmaPipeline {
       for (int k = work.k_begin; k < work.k_end; k += depth, ring.advance()) {
         ring.wait_until_empty();
         if (elect_one()) {
-          const Barrier full = ring.expect(a.stage_bytes() + b.stage_bytes());
+          const Barrier full =
+              ring.expect(a.stage_bytes() + b.stage_bytes() + (checked.sparse ? Metadata::stage_bytes : 0));
           a.load(ring.data(), k, full);
           b.load(ring.data() + b_start, k, full);
+          if constexpr (checked.sparse) Metadata(params, work).load(ring.data(), k, full);
         }
         __syncwarp();
       }
@@ -85,23 +96,49 @@ class WgmmaPipeline {
     for (int i = 0; i < Sums::rows; ++i) pin(sums.part[i][0]);
   }
 
-  /// One multiply's worth of rows of the ring's stage, at one depth.
-  static LW_DEVICE void start_multiply(Accumulator& sums, const Ring& ring, Coord at, int k, bool accumulate) {
-    const SharedView<a_tile> a{ring.data()};
-    const SharedView<b_tile> b{ring.data() + b_start};
-    Wgmma::run(sums, describe<Operand::a>(a.at(at.row, k)), describe<Operand::b>(b.at(k, at.col)), accumulate);
+  /// A thread's metadata for the ring's stage. It is read before the fence, as wgmma's registers must be.
+  struct StageMetadata {
+    Word words[Sums::rows][ceil_div(depth, int{metadata_depth})] = {};
+
+    LW_DEVICE StageMetadata(const Ring& ring, Coord mine) {
+      if constexpr (checked.sparse) {
+#pragma unroll
+        for (int i = 0; i < Sums::rows; ++i) {
+#pragma unroll
+          for (int k = 0; k < depth; k += metadata_depth)
+            words[i][k / metadata_depth] = Metadata::read(ring.data(), mine.row + i * Wgmma::m, k);
+        }
+      }
+    }
+  };
+
+  /// The `i`th multiply's worth of rows of the ring's stage, at one depth.
+  static LW_DEVICE void start_multiply(Accumulator& sums, const Ring& ring, const StageMetadata& metadata, Coord mine,
+                                       int i, int k, bool accumulate) {
+    const SharedView<a_tile> a_stage{ring.data()};
+    const SharedView<b_tile> b_stage{ring.data() + b_start};
+    const auto a = describe<Operand::a>(a_stage.at(mine.row + i * Wgmma::m, checked.sparse ? k / 2 : k));
+    const auto b = describe<Operand::b>(b_stage.at(k, mine.col));
+    if constexpr (checked.sparse) {
+      constexpr int last = metadata_depth / Wgmma::k - 1;
+      const typename Wgmma::Metadata word{{metadata.words[i][k / metadata_depth]}};
+      k % metadata_depth == 0 ? Wgmma::run(sums, a, b, word, accumulate)
+                              : Wgmma::template run<Immediates{.selector = last}>(sums, a, b, word, accumulate);
+    } else {
+      Wgmma::run(sums, a, b, accumulate);
+    }
   }
 
   /// Starts the multiplies of the ring's next stage, and returns that stage. The first of a tile overwrites the sums.
   static LW_DEVICE int start_stage(Sums& sums, Ring& ring, Coord mine, bool first) {
     ring.wait_until_full();
+    const StageMetadata metadata(ring, mine);
     pin_all(sums);
     wgmma_fence();
 #pragma unroll
     for (int k = 0; k < depth; k += Wgmma::k) {
 #pragma unroll
-      for (int i = 0; i < Sums::rows; ++i)
-        start_multiply(sums.part[i][0], ring, mine + row(i * Wgmma::m), k, !first || k > 0);
+      for (int i = 0; i < Sums::rows; ++i) start_multiply(sums.part[i][0], ring, metadata, mine, i, k, !first || k > 0);
     }
     wgmma_commit();
     const int stage = ring.stage();
@@ -138,32 +175,57 @@ class WgmmaPipeline {
     ring.release(in_flight);
   }
 
-  /// Each stage is summed from zero, 64 rows at a time, and then added in f32. Other warpgroups use the tensor cores
-  /// meanwhile.
+  /// wgmma reads its metadata's registers as it runs, so a stage ends before the next begins. Other warpgroups use the
+  /// tensor cores meanwhile.
   template <class Epilogue, class AllStarted>
-  static LW_DEVICE void sum_promoting(Sums& sums, Ring& ring, const Work& work, Coord mine, Epilogue& epilogue,
-                                      AllStarted&& all_started) {
+  static LW_DEVICE void sum_sparse(Sums& sums, Ring& ring, const Work& work, Coord mine, Epilogue& epilogue,
+                                   AllStarted&& all_started) {
+    int k = work.k_begin;
+#pragma unroll 1
+    do {
+      const int started = start_stage(sums, ring, mine, k == work.k_begin);
+      trickle(epilogue);
+      wgmma_wait();
+      pin_all(sums);
+      ring.release(started);
+      k += depth;
+    } while (k < work.k_end);
+    all_started();
     epilogue.flush();
+  }
+
+  /// Each `promotion_depth` is summed from zero, 64 rows at a time, and then added in f32. Other warpgroups use the
+  /// tensor cores meanwhile.
+  static LW_DEVICE void sum_promoting(const Params& params, Sums& sums, Ring& ring, const Work& work, Coord mine,
+                                      int warp) {
+    constexpr int step = promotion_depth(checked);
+    constexpr int groups = depth / step * Sums::rows;
+    Promotion<checked, step> promotion(params, work, mine + Sums::warp_offset(warp));
     sums = {};
     Accumulator short_sums{};
 #pragma unroll 1
-    for (int first_k = work.k_begin; first_k < work.k_end; first_k += depth, ring.advance()) {
+    for (int stage_k = work.k_begin; stage_k < work.k_end; stage_k += depth, ring.advance()) {
       ring.wait_until_full();
+      const StageMetadata metadata(ring, mine);
 #pragma unroll
-      for (int i = 0; i < Sums::rows; ++i) {
+      for (int group = 0; group < groups; ++group) {
+        const int i = group % Sums::rows;
+        const int first_k = group / Sums::rows * step;
         pin(short_sums);
         wgmma_fence();
 #pragma unroll
-        for (int k = 0; k < depth; k += Wgmma::k) start_multiply(short_sums, ring, mine + row(i * Wgmma::m), k, k > 0);
+        for (int k = 0; k < step; k += Wgmma::k)
+          start_multiply(short_sums, ring, metadata, mine, i, first_k + k, k > 0);
         wgmma_commit();
+        if (i == 0) promotion.begin(stage_k + first_k);
         wgmma_wait();
         pin(short_sums);
-        if (i == Sums::rows - 1) ring.release(ring.stage());
-        Sums::add(sums.part[i][0], short_sums);
+        if (group == groups - 1) ring.release(ring.stage());
+        promotion.add(sums, i, 0, short_sums);
         pin(sums.part[i][0]);
+        if (i == Sums::rows - 1) promotion.end(sums, stage_k + first_k);
       }
     }
-    all_started();
   }
 
   /// For a warpgroup whose part lies outside D: multiplying would only draw power, and take turns from the others.
@@ -216,7 +278,11 @@ class WgmmaPipeline {
         continue;
       }
       if constexpr (promotes(checked)) {
-        sum_promoting(sums, ring, work, mine, epilogue, pass_turn);
+        epilogue.flush();
+        sum_promoting(params, sums, ring, work, mine, warp);
+        pass_turn();
+      } else if constexpr (checked.sparse) {
+        sum_sparse(sums, ring, work, mine, epilogue, pass_turn);
       } else {
         sum(sums, ring, work, mine, epilogue, pass_turn);
       }

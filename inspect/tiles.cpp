@@ -134,10 +134,11 @@ const char* choices_heading(const TileAdvice& advice) {
 
 }  // namespace
 
-TileAdvice advise(Arch arch, const gemm::Problem& problem, const gemm::Choice& choice, bool compile) {
-  gemm::validate(problem);
+TileAdvice advise(Arch arch, const gemm::Problem& given, const gemm::Choice& choice, bool compile) {
+  gemm::validate(given);
+  const gemm::Problem problem = gemm::as_multiplied(given);
   const gemm::Config config = any_config(arch, problem, choice);
-  TileAdvice advice{.arch = arch, .problem = problem, .choice = choice, .violation = gemm::first_violation(config)};
+  TileAdvice advice{.arch = arch, .problem = given, .choice = choice, .violation = gemm::first_violation(config)};
   if (advice.violation.rule != gemm::TileRule::none) {
     for (const gemm::Choice& near : nearest_legal(arch, problem, choice)) {
       advice.suggestions.push_back({near, tile_kernel(any_config(arch, problem, near))});
@@ -176,7 +177,7 @@ TileAdvice advise_for_shape(const runtime::Device& device, const gemm::Problem& 
 Json to_result(const TileAdvice& advice) {
   Json json = output::make_result("tiles", output::Source::model);
   json.update({{"arch", arch_name(advice.arch)},
-               {"dtype", name(advice.problem.type)},
+               {"dtype", gemm::dtype_name(advice.problem)},
                {"layout", gemm::layout_name(advice.problem.a_order, advice.problem.b_order)},
                {"flags", gemm::flags_of(advice.choice)},
                {"legal", advice.legal()},
@@ -195,10 +196,10 @@ Json to_result(const TileAdvice& advice) {
 std::string tiles_text(const TileAdvice& advice, bool colour) {
   const bool legal = advice.legal();
   const gemm::Problem& problem = advice.problem;
-  std::string text =
-      fmt::format("{} for {} {} on {}, by the rules.\n",
-                  output::paint(legal ? "Legal" : "Not legal", legal ? output::Tone::good : output::Tone::bad, colour),
-                  name(problem.type), gemm::layout_name(problem.a_order, problem.b_order), arch_name(advice.arch));
+  std::string text = fmt::format(
+      "{} for {} {} on {}, by the rules.\n",
+      output::paint(legal ? "Legal" : "Not legal", legal ? output::Tone::good : output::Tone::bad, colour),
+      gemm::dtype_name(problem), gemm::layout_name(problem.a_order, problem.b_order), arch_name(advice.arch));
   if (!legal) text += gemm::explain(advice.violation) + "\n";
   if (advice.sm_count) {
     text += fmt::format("The cost model chooses it for {} on {} SMs.\n", gemm::describe(problem), *advice.sm_count);

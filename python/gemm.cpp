@@ -7,6 +7,8 @@
 #include <memory>
 
 #include <lanewise/gemm/cached_plan.hpp>
+#include <lanewise/gemm/predict.hpp>
+#include <lanewise/ptx_atoms/archs.hpp>
 #include <lanewise/runtime/compiler/nvrtc.hpp>
 #include <lanewise/support/cache.hpp>
 #include <lanewise/support/parallel.hpp>
@@ -21,14 +23,21 @@ using Unlocked = nb::call_guard<nb::gil_scoped_release>;
 
 std::variant<gemm::Problem, std::string> make_problem(View a, View b, std::optional<View> c, View d,
                                                       const std::string& type, const std::string& out, int alignment,
-                                                      bool scales, bool bias, const std::string& activation) {
+                                                      bool scales, bool bias, const std::string& activation,
+                                                      const std::string& b_type, const std::string& scaling, bool gated,
+                                                      bool invariant, bool sparse) {
   // A run brings the real alpha and beta.
-  gemm::Problem problem{.type = named(gemm::input_types, type),
-                        .alignment = alignment,
+  gemm::Problem problem{.alignment = alignment,
                         .out = named(gemm::output_types, out),
                         .alpha = scales ? 2.0 : 1.0,
                         .beta = c ? 1.0 : 0.0,
-                        .fusion = {.bias = bias, .activation = named(gemm::activations, activation)}};
+                        .scaled = !scaling.empty(),
+                        .fusion = {.bias = bias, .activation = named(gemm::activations, activation), .gated = gated},
+                        .b_type = b_type.empty() ? Type::none : named(gemm::input_types, b_type),
+                        .scaling = scaling.empty() ? gemm::Scaling::tensor : named(gemm::scalings, scaling),
+                        .sparse = sparse,
+                        .invariant = invariant};
+  gemm::set_dtype(problem, type);
   if (const auto misfit = place(problem, {std::move(a), std::move(b), std::move(c), std::move(d)})) {
     return std::string(name(*misfit));
   }
@@ -38,23 +47,75 @@ std::variant<gemm::Problem, std::string> make_problem(View a, View b, std::optio
 
 void* pointer(std::uintptr_t address) { return reinterpret_cast<void*>(address); }  // NOLINT(performance-no-int-to-ptr)
 
+using Address = std::uintptr_t;
+
+gemm::Arguments arguments_at(Address a, Address b, Address c, Address d, Address bias, Address workspace,
+                             Address scale_a, Address scale_b) {
+  return {.a = pointer(a),
+          .b = pointer(b),
+          .d = pointer(d),
+          .workspace = pointer(workspace),
+          .c = pointer(c),
+          .bias = pointer(bias),
+          .scale_a = static_cast<float*>(pointer(scale_a)),
+          .scale_b = static_cast<float*>(pointer(scale_b))};
+}
+
 /// A plan with the alpha and beta of its last run. Python's lock guards both members.
 struct FactoredPlan {
   std::shared_ptr<const gemm::Plan> plan;
   std::pair<double, double> factors;
 
-  void run(std::uintptr_t a, std::uintptr_t b, std::uintptr_t c, std::uintptr_t d, std::uintptr_t bias,
-           std::uintptr_t workspace, std::uintptr_t stream, double alpha, double beta) {
+  void run(Address a, Address b, Address c, Address d, Address bias, Address workspace, Address stream, double alpha,
+           double beta, Address scale_a, Address scale_b) {
     if (factors != std::pair(alpha, beta)) {
       plan = std::make_shared<const gemm::Plan>(plan->with_factors(alpha, beta));
       factors = {alpha, beta};
     }
     const std::shared_ptr<const gemm::Plan> mine = plan;
     const nb::gil_scoped_release unlocked;  // A launch waits if the GPU's queue is full.
-    mine->run({pointer(a), pointer(b), pointer(d), pointer(workspace), pointer(c), pointer(bias)},
+    mine->run(arguments_at(a, b, c, d, bias, workspace, scale_a, scale_b),
               static_cast<runtime::StreamHandle>(pointer(stream)));
   }
 };
+
+/// Stands where a plan would, and computes on the host.
+struct Prediction {
+  runtime::Device device;
+  gemm::Problem problem;
+
+  void run(Address a, Address b, Address c, Address d, Address bias, Address /*workspace*/, Address /*stream*/,
+           double alpha, double beta, Address scale_a, Address scale_b) const {
+    gemm::Problem factored = problem;
+    factored.alpha = alpha;
+    factored.beta = beta;
+    gemm::predict(device, factored, arguments_at(a, b, c, d, bias, 0, scale_a, scale_b));
+  }
+};
+
+gemm::Problem sparse_problem(int n, int k, const std::string& type) {
+  return {.n = n, .k = k, .type = named(gemm::input_types, type), .sparse = true};
+}
+
+void define_kinds(nb::module_& module) {
+  module.attr("SCALE_BLOCK") = gemm::scale_block;
+  nb::class_<Prediction>(module, "Prediction")
+      .def_prop_ro("workspace_bytes", [](const Prediction&) { return 0; })
+      .def("run", &Prediction::run, Unlocked());
+  module.def("make_prediction", [](const std::string& arch, int sms, const gemm::Problem& problem) {
+    if (sms < 1 || sms > 4096) throw BadInput("sms must be from 1 to 4096.");
+    return Prediction{gemm::imagined_device(parse_arch(arch), sms), problem};
+  });
+  module.def("compressed_bytes",
+             [](int n, int k, const std::string& type) { return gemm::compressed_bytes(sparse_problem(n, k, type)); });
+  module.def(
+      "compress",
+      [](int gpu, int n, int k, const std::string& type, Address dense, Address compressed, Address stream) {
+        gemm::compress(runtime::open_device(gpu), sparse_problem(n, k, type), pointer(dense), pointer(compressed),
+                       static_cast<runtime::StreamHandle>(pointer(stream)));
+      },
+      Unlocked());
+}
 
 FactoredPlan make_plan(int gpu, const gemm::Problem& problem, const nb::callable& before_loading) {
   const nb::gil_scoped_release unlocked;
@@ -82,7 +143,7 @@ void define_problems(nb::module_& module) {
         return problem;
       });
   module.def("make_problem", make_problem, nb::arg(), nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg(), nb::arg(), nb::arg());
+             nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg());
   nb::class_<FactoredPlan>(module, "Plan")
       .def_prop_ro("workspace_bytes", [](const FactoredPlan& self) { return self.plan->workspace_bytes(); })
       .def("run", &FactoredPlan::run);
@@ -116,6 +177,7 @@ void define_sources(nb::module_& module) {
 
 void define_gemm(nb::module_& module) {
   define_problems(module);
+  define_kinds(module);
   define_sources(module);
   // Cached plans may outlive the interpreter's last collection.
   nb::set_leak_warnings(false);

@@ -76,7 +76,7 @@ std::optional<Operand> place_from(std::size_t first_batch, gemm::Problem& proble
     if (!b.lie_either_way(problem.b_order, problem.ldb, problem.stride_b)) return Operand::b;
   }
   problem.m = gemm::checked_extent(d.rows->size);
-  problem.n = gemm::checked_extent(d.cols.size);
+  problem.n = gemm::checked_extent(b.cols.size);
   problem.k = gemm::checked_extent(a.cols.size);
   problem.batches = gemm::checked_extent(d.batch->size);
   return std::nullopt;
@@ -91,7 +91,10 @@ std::optional<Operand> place(gemm::Problem& problem, const Views& views) {
   std::size_t first_batch = matrix_axes;
   while (first_batch < views.d.first.size() && axis_of(views.b, first_batch).stride == 0) ++first_batch;
   const std::optional<Operand> misfit = place_from(first_batch, problem, views);
-  if (misfit && axis_of(views.d, 1).size >= tall && !place_from(matrix_axes, problem, views)) return std::nullopt;
+  // Sparse weights take no batches, and the scales of A's lines are counted through all of them.
+  const bool must_fold = problem.sparse || problem.scaling != gemm::Scaling::tensor;
+  if (misfit && !must_fold && axis_of(views.d, 1).size >= tall && !place_from(matrix_axes, problem, views))
+    return std::nullopt;
   return misfit;
 }
 

@@ -115,7 +115,7 @@ Lines validate_headlines(const Json& result) {
 using microbench::GemmResult;
 
 std::string gemm_name(const GemmResult& gemm) {
-  return fmt::format("The {} GEMM at {}×{}×{} {}", gemm.pipeline, gemm.m, gemm.n, gemm.k, name(gemm.dtype));
+  return fmt::format("The {} GEMM at {}×{}×{} {}", gemm.pipeline, gemm.m, gemm.n, gemm.k, gemm.dtype);
 }
 
 std::string range_text(const std::vector<double>& ratios) {

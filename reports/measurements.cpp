@@ -76,7 +76,7 @@ Subject gemm_subject(const microbench::GemmResult& gemm) {
   // A suite's row is the same row whichever pipeline dispatch picks for it.
   const std::string row = detail(gemm.suite) + detail(gemm.step);
   const std::string problem =
-      fmt::format("gemm {}x{}x{} {} {}{}", gemm.m, gemm.n, gemm.k, name(gemm.dtype), gemm.layout, gemm.details);
+      fmt::format("gemm {}x{}x{} {} {}{}", gemm.m, gemm.n, gemm.k, gemm.dtype, gemm.layout, gemm.details);
   const std::string on_pipeline = problem + " " + gemm.pipeline;
   Subject subject{row.empty() ? on_pipeline : problem + row, standing(gemm.verified)};
   if (!gemm.step) subject.aliases = {on_pipeline, problem};

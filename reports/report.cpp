@@ -49,10 +49,10 @@ void add_points(std::span<const microbench::GemmResult> gemms, support::Json& ro
     const double m = gemm.m;
     const double n = gemm.n;
     const double k = gemm.k;
-    const double bytes = ((m * k + k * n) * bits(gemm.dtype) + m * n * bits(gemm.out_dtype)) / 8;
+    const double bytes = ((m * k + k * n) * bits(gemm.type()) + m * n * bits(gemm.out_dtype)) / 8;
     if (bytes > 0)
       roofline["points"].push_back(
-          {{"intensity", 2 * m * n * k / bytes}, {"tflops", *gemm.burst.tflops}, {"dtype", name(gemm.dtype)}});
+          {{"intensity", 2 * m * n * k / bytes}, {"tflops", *gemm.burst.tflops}, {"dtype", gemm.dtype}});
   }
 }
 

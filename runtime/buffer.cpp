@@ -57,6 +57,11 @@ void copy_bytes(void* to, const void* from, std::size_t bytes) {
   wait();  // A copy to the device may return while its last bytes are still on their way.
 }
 
+void copy_rows(void* to, const void* from, std::size_t row_bytes, std::size_t rows, std::size_t pitch_bytes) {
+  detail::check(detail::runtime_calls().copy_rows(to, row_bytes, from, pitch_bytes, row_bytes, rows, cudaMemcpyDefault),
+                "cudaMemcpy2D");
+}
+
 void copy_bytes_async(void* to, const void* from, std::size_t bytes, StreamHandle stream) {
   if (bytes != 0)
     detail::check(detail::runtime_calls().copy_async(to, from, bytes, cudaMemcpyDefault, stream), "cudaMemcpyAsync");

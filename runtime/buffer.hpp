@@ -25,6 +25,8 @@ void require_range(std::size_t first, std::size_t count, std::size_t size);
 
 /// Between any two of host and device memory. Returns once the bytes have arrived.
 void copy_bytes(void* to, const void* from, std::size_t bytes);
+/// From rows that lie `pitch_bytes` apart on the device to rows without gaps on the host.
+void copy_rows(void* to, const void* from, std::size_t row_bytes, std::size_t rows, std::size_t pitch_bytes);
 /// These only queue the work.
 void copy_bytes_async(void* to, const void* from, std::size_t bytes, StreamHandle stream);
 void fill_bytes(void* device_memory, unsigned char value, std::size_t bytes, StreamHandle stream = nullptr);

@@ -32,6 +32,7 @@ struct RuntimeCalls {
   cudaError_t (*allocate)(void**, std::size_t) = cudaMalloc;
   decltype(&cudaMemcpy) copy = cudaMemcpy;
   decltype(&cudaMemcpyAsync) copy_async = cudaMemcpyAsync;
+  decltype(&cudaMemcpy2D) copy_rows = cudaMemcpy2D;
   decltype(&cudaMemsetAsync) fill = cudaMemsetAsync;
   decltype(&cudaMemset2DAsync) fill_rows = cudaMemset2DAsync;
   decltype(&cudaStreamSynchronize) wait = cudaStreamSynchronize;

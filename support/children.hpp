@@ -24,7 +24,8 @@ struct ChildrenEnd {
 };
 
 /// Forks a child for each piece of work, and passes their messages to `receive` until all have ended. What a child
-/// throws is thrown here. The caller must have one thread, and must not have used CUDA, which does not survive a fork.
+/// throws is thrown here. The caller must have one thread of its own. CUDA does not survive a fork, so if the caller
+/// has used it, the children must not.
 ChildrenEnd run_children(const std::vector<ChildWork>& works,
                          const std::function<void(std::size_t child, const Json&)>& receive,
                          std::chrono::milliseconds silence_limit = default_silence_limit);

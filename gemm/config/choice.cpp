@@ -98,12 +98,22 @@ EpilogueKind usual_store(const Problem& problem, PipelineKind pipeline, Partitio
 /// Vectors along k put both factors of half the multiply-adds in one register bank, which costs a fifth of the rate.
 /// So a large f32 problem repays transposing its operands.
 std::pair<Order, Order> usual_orders(const Problem& problem, PipelineKind pipeline, Operands operands) {
-  if (needs_k_contiguous(problem.type)) return {Order::row, Order::col};
+  if (needs_k_contiguous(problem.type) || problem.sparse) return {Order::row, Order::col};
+  if (problem.fusion.gated) return {problem.a_order, Order::col};
   const bool large = 1.0 * problem.m * problem.n > 512 * (1.0 * problem.m + problem.n);
   if (pipeline == PipelineKind::simt && large) return {Order::col, Order::row};
   if (operands == Operands::given) return {problem.a_order, problem.b_order};
   const auto transposed = [](Order order) { return order == Order::row ? Order::col : Order::row; };
   return {transposed(problem.b_order), transposed(problem.a_order)};
+}
+
+/// Without clusters, some 16 consecutive blocks run in one GPC, whose reads of the same line are merged. So their tiles
+/// should make a square.
+int usual_band(PipelineKind pipeline, Shape block, Cluster cluster) {
+  if (!uses_wgmma(pipeline) || cluster.size() > 1)
+    return round_up(Tile{}.band, std::clamp(cluster.m, 1, largest_cluster_side));
+  return std::clamp(static_cast<int>(std::lround(4 * std::sqrt(1.0 * std::max(block.n, 1) / std::max(block.m, 1)))), 2,
+                    4);
 }
 
 /// Drops stages until they fit, if the caller left them open. Returns the rule that is still broken.
@@ -117,36 +127,43 @@ TileRule fit_stages(Config& config, const Choice& choice) {
 }  // namespace
 
 Config outline(Arch arch, const Problem& problem, const Choice& choice) {
+  if (problem.f32tc) return outline(arch, as_multiplied(problem), choice);
   const PipelineKind pipeline = choice.pipeline.value_or(PipelineKind::mma);
   const Cluster cluster = choice.cluster.value_or(Cluster{});
-  const Operands operands = choice.operands.value_or(Operands::given);
+  const Operands operands = choice.operands.value_or(problem.sparse ? Operands::exchanged : Operands::given);
+  const Type a_type = problem.type_of(oriented(operands, Operand::a));
+  const Type b_type = problem.type_of(oriented(operands, Operand::b));
   const bool persists = uses_wgmma(pipeline) && cluster.k == 1;
   const PartitionKind unsplit = persists ? PartitionKind::persistent : PartitionKind::grouped;
   const PartitionKind partition = choice.partition.value_or(choice.splits ? PartitionKind::split_k : unsplit);
   const auto [a_order, b_order] = usual_orders(problem, pipeline, operands);
-  Config config{
-      .pipeline = pipeline,
-      .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition, operands)),
-      .tile = {.block = choice.block.value_or(Shape{}),
-               .cluster = cluster,
-               .band = choice.band.value_or(round_up(Tile{}.band, std::clamp(cluster.m, 1, largest_cluster_side)))},
-      .type = problem.type,
-      .a_order = a_order,
-      .b_order = b_order,
-      .out = problem.output(),
-      .partition = partition,
-      .arch = arch,
-      .scales = problem.scales(),
-      .adds_c = problem.adds_c(),
-      .a_count = problem.fusion.a_count,
-      .b_count = problem.fusion.b_count,
-      .operands = operands};
+  Config config{.pipeline = pipeline,
+                .epilogue = choice.store.value_or(usual_store(problem, pipeline, partition, operands)),
+                .tile = {.block = choice.block.value_or(Shape{}),
+                         .cluster = cluster,
+                         .band = choice.band.value_or(usual_band(pipeline, choice.block.value_or(Shape{}), cluster))},
+                .type = a_type,
+                .a_order = a_order,
+                .b_order = b_order,
+                .out = problem.output(),
+                .partition = partition,
+                .arch = arch,
+                .scales = problem.scales(),
+                .adds_c = problem.adds_c(),
+                .a_count = problem.fusion.a_count,
+                .b_count = problem.fusion.b_count,
+                .operands = operands,
+                .b_type = b_type == a_type ? Type::none : b_type,
+                .scaling = problem.scaling,
+                .sparse = problem.sparse,
+                .gated = problem.fusion.gated};
   config.tile.stages = choice.stages.value_or(most_useful_stages(config));
   return config;
 }
 
 bool suits(PipelineKind pipeline, const Problem& problem) {
-  return takes(pipeline, problem.type) && (pipeline == PipelineKind::registers) == problem.fusion.combines();
+  return takes(pipeline, problem.type) && (pipeline == PipelineKind::registers) == problem.fusion.combines() &&
+         (!problem.sparse || uses_wgmma(pipeline));
 }
 
 Config with_stages_within(Config config, int room) {
@@ -180,6 +197,18 @@ Config complete(Arch arch, const Problem& problem, const Choice& choice) {
   leaner.store = EpilogueKind::direct;
   const Config lean = complete(arch, problem, leaner);
   return first_violation(lean).rule == TileRule::none ? lean : best;
+}
+
+Config standby_config(Arch arch, Problem problem) {
+  const bool aligned = is_aligned(problem, Operand::a) && is_aligned(problem, Operand::b);
+  problem.f32tc = false;
+  problem.m = problem.n = 0;  // So that the operands keep their orders.
+  Config config = complete(arch, problem,
+                           {.pipeline = PipelineKind::simt,
+                            .block = Shape{128, 128, 16},
+                            .copy_bytes = aligned ? chunk_bytes : bytes(Type::f32)});
+  config.stands_by = true;
+  return config;
 }
 
 Choice choice_of(const Config& config, std::optional<int> splits) {

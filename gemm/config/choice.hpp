@@ -51,6 +51,10 @@ Config with_stages_within(Config config, int room);
 /// The choice's block, or else the usual ones that might suit the rest of it, most usual first.
 std::vector<Shape> blocks_to_try(PipelineKind pipeline, Type type, const Choice& choice);
 
+/// The kernel on CUDA cores that takes over an f32tc problem whose split would lose bits. It reads A and B where they
+/// lie, so that it costs only its launch when it is not needed.
+Config standby_config(Arch arch, Problem problem);
+
 /// The choice that gives exactly `config`.
 Choice choice_of(const Config& config, std::optional<int> splits = {});
 

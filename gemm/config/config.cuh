@@ -64,7 +64,7 @@ struct Tile {
   Shape warp;   ///< The part of one warp, or for wgmma of one warpgroup. Its k is the block's.
   int stages = 3;
   Cluster cluster;
-  int band = 16;  ///< Tiles are visited in bands of this many tile rows, so that neighbours find their loads in L2.
+  int band = 16;  ///< Tiles are visited in bands of about this many tile rows, so that neighbours share their loads.
   Shape thread;   ///< On CUDA cores: one thread's part, and the depth that it holds in registers.
   int copy_bytes = chunk_bytes;  ///< Of each cp.async.
 
@@ -76,6 +76,10 @@ enum class EpilogueKind : unsigned char { staged, tma, direct };
 enum class PartitionKind : unsigned char { plain, grouped, persistent, split_k, split_k_atomic, stream_k };
 /// An exchanged kernel computes Dᵀ = BᵀAᵀ, so the problem's m lies along wgmma's n, which comes in steps of 8.
 enum class Operands : unsigned char { given, exchanged };
+/// What shares a scale: a whole tensor; a row of A or a column of B; or `scale_block` of a row's elements in A, and a
+/// square of that side in B. `split` is for the operands that f32tc makes, which have a scale for each row and column.
+enum class Scaling : unsigned char { tensor, row, block, split };
+inline constexpr int scale_block = 128;
 
 inline constexpr PipelineKind pipeline_kinds[] = {PipelineKind::wgmma, PipelineKind::pingpong, PipelineKind::mma,
                                                   PipelineKind::registers, PipelineKind::simt};
@@ -84,23 +88,29 @@ inline constexpr PartitionKind partition_kinds[] = {PartitionKind::plain,       
                                                     PartitionKind::persistent,     PartitionKind::split_k,
                                                     PartitionKind::split_k_atomic, PartitionKind::stream_k};
 inline constexpr Operands operand_roles[] = {Operands::given, Operands::exchanged};
+inline constexpr Scaling scalings[] = {Scaling::tensor, Scaling::row, Scaling::block};
 
 /// The tile and the orders are the kernel's own: if it is exchanged, its A is the problem's Bᵀ, and its m their n.
 struct Config {
   PipelineKind pipeline = PipelineKind::mma;
   EpilogueKind epilogue = EpilogueKind::staged;
   Tile tile;
-  Type type = Type::bf16;      ///< Of A and B.
+  Type type = Type::bf16;      ///< Of A, and of B unless `b_type` is set.
   Order a_order = Order::row;  ///< A is M x K, so `row` has k contiguous.
   Order b_order = Order::col;  ///< B is K x N, so `col` has k contiguous.
   Type out = Type::bf16;       ///< Of C and D.
   PartitionKind partition = PartitionKind::persistent;
   Arch arch{90};
-  bool scales = false;  ///< Whether sums are multiplied by alpha and the operands' scales.
+  bool scales = false;  ///< Whether sums are multiplied by alpha and the tensors' scales.
   bool adds_c = false;  ///< Whether beta times C is added.
   int a_count = 1;      ///< Tensors that are combined into A as they are loaded.
   int b_count = 1;
   Operands operands = Operands::given;
+  Type b_type = Type::none;
+  Scaling scaling = Scaling::tensor;
+  bool sparse = false;     ///< Whether A is 2:4 sparse along k, and compressed.
+  bool gated = false;      ///< Whether each warp's columns are half gate and half up.
+  bool stands_by = false;  ///< Whether it runs only where f32tc's split would lose bits.
 
   constexpr bool operator==(const Config&) const = default;
   [[nodiscard]] LW_HD constexpr bool exchanged() const { return operands == Operands::exchanged; }
@@ -154,6 +164,20 @@ LW_HD constexpr const char* name(PartitionKind kind) {
 
 LW_HD constexpr const char* name(Operands operands) { return operands == Operands::given ? "given" : "exchanged"; }
 
+LW_HD constexpr const char* name(Scaling scaling) {
+  switch (scaling) {
+    case Scaling::tensor:
+      return "tensor";
+    case Scaling::row:
+      return "row";
+    case Scaling::block:
+      return "block";
+    case Scaling::split:
+      return "split";
+  }
+  return "";
+}
+
 /// From the problem's rows and columns to the kernel's, or back.
 LW_HD constexpr Coord oriented(Operands operands, Coord at) {
   return operands == Operands::given ? at : Coord{at.col, at.row};
@@ -187,8 +211,20 @@ LW_HD constexpr bool is_deterministic(const Config& config) {
   return config.partition != PartitionKind::split_k_atomic;
 }
 
-/// Tensor cores sum fp8 products with 13 fraction bits, so short sums are added into true f32 registers.
-LW_HD constexpr bool promotes(const Config& config) { return is_fp8(config.type); }
+/// Whether a tile's sum is cut into parts along k, so that its bits depend on where the cuts fall.
+LW_HD constexpr bool cuts_k(const Config& config) {
+  return splits_tiles(config.partition) || config.tile.cluster.k > 1;
+}
+
+/// Tensor cores truncate, and sum fp8 products with only 13 fraction bits. So for fp8 and for f32tc, short sums are
+/// added into true f32 registers.
+LW_HD constexpr bool promotes(const Config& config) { return is_fp8(config.type) || config.scaling == Scaling::split; }
+
+/// f32tc's operands are this many planes along k: see f32_split.cuh. A low half is stored this much larger than it is,
+/// which keeps it a normal number.
+inline constexpr int split_planes = 3;
+inline constexpr int split_plane_step = 128;
+inline constexpr float low_half_gain = 2048;
 
 /// A or B, as a problem has it or as a kernel reads it. Whatever loads, lays out or multiplies one operand takes its
 /// description from `factor_of`, and assumes nothing about the other's.
@@ -201,8 +237,8 @@ struct Factor {
 };
 
 LW_HD constexpr Factor factor_of(const Config& config, Operand operand) {
-  return operand == Operand::a ? Factor{config.type, config.a_order, config.a_count}
-                               : Factor{config.type, config.b_order, config.b_count};
+  if (operand == Operand::a) return {config.type, config.a_order, config.a_count};
+  return {config.b_type == Type::none ? config.type : config.b_type, config.b_order, config.b_count};
 }
 
 LW_HD constexpr bool k_is_contiguous(const Config& config, Operand operand) {

@@ -25,7 +25,8 @@ LW_HD constexpr Form box_copy_form(Direction direction, bool multicast = false) 
 LW_HD constexpr SharedTile stage_tile(const Config& config, Operand operand) {
   const Shape block = config.tile.block;
   const Factor factor = factor_of(config, operand);
-  const SharedTile dense = operand == Operand::a ? shared_tile(block.m, block.k, factor.type, factor.order)
+  const int stored_k = config.sparse ? block.k / 2 : block.k;
+  const SharedTile dense = operand == Operand::a ? shared_tile(block.m, stored_k, factor.type, factor.order)
                                                  : shared_tile(block.k, block.n, factor.type, factor.order);
   if (config.pipeline != PipelineKind::simt) {
     return dense.swizzled(dense.line_bytes() < widest_slab_bytes ? dense.line_bytes() : widest_slab_bytes);
@@ -48,18 +49,43 @@ LW_HD constexpr Form box_load_form(const Tile& tile, Operand operand) {
   return form;
 }
 
+/// Gate and up lie apart in a gated B, so no box holds some of both.
+LW_HD constexpr int boxes_down(const Config& config, Operand operand) {
+  return config.gated && operand == Operand::b && sharers(config.tile, operand) == 1 ? 2 : 1;
+}
+
 LW_HD constexpr int box_lines(const Config& config, Operand operand) {
-  return stage_tile(config, operand).lines() / sharers(config.tile, operand);
+  return stage_tile(config, operand).lines() / (sharers(config.tile, operand) * boxes_down(config, operand));
 }
 
 /// TMA fills lines beyond a matrix with zeros far more slowly than it loads real ones. Their products are never stored,
 /// so where lines run along k they are left out: the last box is this many lines tall, or 0 if it is whole.
-LW_HD constexpr int edge_lines(const Config& config, Operand operand, int lines) {
-  return k_is_contiguous(config, operand) ? lines % box_lines(config, operand) : 0;
+LW_HD constexpr bool has_edge(const Config& config, Operand operand) {
+  return k_is_contiguous(config, operand) && !(config.gated && operand == Operand::b);
 }
 
+LW_HD constexpr int edge_lines(const Config& config, Operand operand, int lines) {
+  return has_edge(config, operand) ? lines % box_lines(config, operand) : 0;
+}
+
+/// Compressed weights are their kept values, in lines padded to `sparse_padding` of k, and then their metadata. A piece
+/// of that has a word for each thread of a warpgroup, and covers 64 lines to `metadata_depth`. Pieces are ordered by
+/// depth, then by line.
+inline constexpr int sparse_padding = 256;
+inline constexpr int metadata_depth = 64;
+inline constexpr int metadata_piece_bytes = warpgroup_lanes * sizeof(Word);
+
+/// At each depth. The spare ones are for the tallest tile to overhang.
+LW_HD constexpr int metadata_pieces(int lines) { return ceil_div(lines, int{wgmma_rows}) + 3; }
+
+LW_HD constexpr Form metadata_copy_form() {
+  return {.family = Family::bulk_copy, .cache_hint = true, .direction = Direction::load};
+}
+
+/// A stage holds A, then B, then any metadata.
 LW_HD constexpr int stage_bytes(const Config& config) {
-  return stage_tile(config, Operand::a).bytes() + stage_tile(config, Operand::b).bytes();
+  const int metadata = config.sparse ? round_up(config.tile.block.m * config.tile.block.k / 8, shared_alignment) : 0;
+  return stage_tile(config, Operand::a).bytes() + stage_tile(config, Operand::b).bytes() + metadata;
 }
 
 /// After wgmma's stages come their barriers and notes, in a size that keeps the epilogue's strips aligned.
@@ -69,8 +95,8 @@ inline constexpr int ring_tail_bytes = shared_alignment;
 inline constexpr int strip_rows = 16;
 inline constexpr int widest_strip_cols = widest_slab_bytes / bytes(Type::bf16);
 
-LW_HD constexpr int strip_cols_within(const Tile& tile, int most) {
-  while (tile.warp.n % most != 0) most /= 2;
+LW_HD constexpr int strip_cols_within(const Config& config, int most) {
+  while (stored_width(config) % most != 0) most /= 2;
   return most;
 }
 
@@ -79,7 +105,7 @@ LW_HD constexpr int warps_per_box(const Config& config) { return config.exchange
 
 /// A cluster that splits k deals out a tile's boxes, so they are as small as whole cache lines of D allow.
 LW_HD constexpr int dealt_strip_cols(const Config& config) {
-  return strip_cols_within(config.tile, widest_strip_cols / warps_per_box(config));
+  return strip_cols_within(config, widest_strip_cols / warps_per_box(config));
 }
 
 /// Where a block receives the others' parts of the boxes that it is dealt.
@@ -120,7 +146,7 @@ LW_HD constexpr int tma_strip_bytes(Config config) {
 
 LW_HD constexpr SharedTile strip_tile(const Config& config) {
   const bool dealt = config.tile.cluster.k > 1;
-  const int cols = dealt ? dealt_strip_cols(config) : strip_cols_within(config.tile, strip_room_cols(config));
+  const int cols = dealt ? dealt_strip_cols(config) : strip_cols_within(config, strip_room_cols(config));
   const SharedTile dense = shared_tile(strip_rows, cols, config.out == Type::f16 ? Type::f16 : Type::bf16);
   return dense.swizzled(dense.line_bytes());
 }

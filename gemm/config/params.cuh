@@ -46,6 +46,25 @@ struct InputKind {
   constexpr bool operator==(const InputKind&) const = default;
 };
 
+/// The starts of the lines that the first wave of tiles reads, which are fetched into L2 as the kernel sets itself up.
+struct Heads {
+  int a_lines = 0;
+  int b_lines = 0;
+  int shift = 0;  ///< Each is 2^shift cache lines long.
+};
+
+/// A block's first loads wait for its tile's place, so the host does `TileOrder`'s divisions. A kernel uses them only
+/// if its own rows, columns and band are these.
+struct Bands {
+  Word rows = 0;
+  Word cols = 0;
+  Word wanted_height = 0;
+  Word height = 0;
+  Word by_tiles = 0;  ///< 2^31 over a band's tiles, over its height and over the last band's, rounded up.
+  Word by_height = 0;
+  Word by_last_height = 0;
+};
+
 /// Pass it as a `const __grid_constant__` parameter. Only the parts that use TMA read the maps.
 /// A, B, m and n are the kernel's own, exchanged if it is. C, D and the inputs are always the problem's.
 struct Params {
@@ -62,6 +81,9 @@ struct Params {
   int a_batch_lines = 0;  ///< A map stacks its batches, this many lines apart.
   int b_batch_lines = 0;
 
+  Bands bands;
+  Heads heads;
+
   int whole_tiles = 0;  ///< Stream-K: tiles, from the first, that one cluster sums alone.
   int parts = 1;        ///< Split-K: of each tile. Stream-K: of all the other tiles together.
   void* partials = nullptr;
@@ -77,6 +99,9 @@ struct Params {
   bool streams = false;  ///< Whether what is loaded should be the first to leave L2.
   int a_edge_lines = 0;  ///< The height of the edge map's box, or 0 if there is none: see `edge_lines`.
   int b_edge_lines = 0;
+  GlobalMatrix a_scales;        ///< Of the problem's A, unless the tensor has just one.
+  GlobalMatrix b_scales;        ///< Block scales have a line for every `scale_block` columns of B.
+  const Word* lossy = nullptr;  ///< f32tc: nonzero if the split would lose bits.
   TensorMap a_edge_map;
   TensorMap b_edge_map;
 };

@@ -33,7 +33,7 @@ Storage detail::storage_of(const Problem& problem, Operand operand) {
   if (operand == Operand::a) return oriented(problem.m, problem.k, problem.a_order, problem.lda, problem.stride_a);
   if (operand == Operand::b) return oriented(problem.k, problem.n, problem.b_order, problem.ldb, problem.stride_b);
   if (operand == Operand::c) return oriented(problem.m, problem.n, Order::row, problem.ldc, problem.stride_c);
-  return oriented(problem.m, problem.n, Order::row, problem.ldd, problem.stride_d);
+  return oriented(problem.m, problem.d_cols(), Order::row, problem.ldd, problem.stride_d);
 }
 
 Storage detail::storage_of(const Problem& problem, const Input& input) {
@@ -68,6 +68,36 @@ GlobalMatrix matrix_of(const Problem& problem, Operand operand, const void* data
 
 GlobalMatrix matrix_of(const Problem& problem, const Input& input, const void* data) {
   return placed(storage_of(problem, input), problem.batches, data);
+}
+
+GlobalMatrix scales_of(const Problem& problem, Operand operand, const void* data) {
+  if (problem.scaling == Scaling::tensor) return {};
+  const bool is_a = operand == Operand::a;
+  const int blocks = ceil_div(problem.k, scale_block);
+  const Coord size = problem.scaling == Scaling::block
+                         ? Coord{is_a ? problem.m : ceil_div(problem.n, scale_block), blocks}
+                         : Coord{is_a ? problem.m : 1, is_a ? 1 : problem.n};
+  return placed({size.row, size.col, Type::f32, 0, storage_of(problem, operand).stride == 0 ? 0 : packed},
+                problem.batches, data);
+}
+
+GlobalMatrix sparse_values(const Problem& problem, const void* data) {
+  return placed({problem.n, round_up(problem.k, sparse_padding) / 2, problem.type}, 1, data);
+}
+
+Problem as_multiplied(Problem problem) {
+  if (!std::exchange(problem.f32tc, false)) return problem;
+  const long long k = 1LL * split_planes * round_up(problem.k, split_plane_step);
+  if (problem.k < least_split_k || k > largest_extent) return problem;
+  problem.out = problem.output();
+  problem.type = Type::f16;
+  problem.k = static_cast<int>(k);
+  problem.a_order = Order::row;
+  problem.b_order = Order::col;
+  problem.lda = problem.ldb = 0;
+  for (std::int64_t* stride : {&problem.stride_a, &problem.stride_b}) *stride = *stride == 0 ? 0 : packed;
+  problem.scaling = Scaling::split;
+  return problem;
 }
 
 std::size_t bytes_of(const GlobalMatrix& matrix, int batches) {
@@ -156,6 +186,39 @@ void validate_types(const Problem& problem) {
   }
 }
 
+void require(bool holds, const char* sentence) {
+  if (!holds) throw BadInput(sentence);
+}
+
+void validate_kinds(const Problem& problem) {
+  const Fusion& fusion = problem.fusion;
+  const bool fp8 = is_fp8(problem.type);
+  const bool blocks = problem.scaling == Scaling::block;
+  require(problem.type_of(Operand::b) == problem.type || (fp8 && is_fp8(problem.b_type)),
+          "A and B may differ in type only if both are fp8.");
+  require(std::ranges::count(scalings, problem.scaling) > 0, "Scales are by tensor, row or block.");
+  require(!blocks || fp8, "Block scales are for e4m3 and e5m2; use row scales.");
+  require(problem.scaling == Scaling::tensor || !fusion.combines(), "Combined tensors take no row or block scales.");
+  if (problem.f32tc) {
+    require(problem.type == Type::f32, "f32tc is a way to multiply f32, so set the type to that.");
+    require(!problem.scaled && problem.scaling == Scaling::tensor, "f32tc takes no scales; use alpha, or f32.");
+    require(!problem.invariant, "f32tc looks at every row to choose its arithmetic, so it is not invariant; use f32.");
+  }
+  if (problem.sparse) {
+    require(is_half(problem.type) || fp8, "Sparse weights must be bf16, f16, e4m3 or e5m2.");
+    require(problem.batches <= 1, "A sparse GEMM has one B, so fold the batches into m.");
+    require(!blocks && !fusion.gated && !fusion.combines(),
+            "Sparse weights cannot be gated, combined or block-scaled.");
+  }
+  if (fusion.gated) {
+    require(is_half(problem.type) || fp8 || problem.type == Type::tf32, "A gated GEMM takes bf16, f16, tf32 or fp8.");
+    require(problem.n % 2 == 0 && problem.k > 0,
+            "A gated GEMM needs an even n, for gate and up, and a k of 1 or more.");
+    require(!problem.adds_c() && !fusion.residual && fusion.epilogue.empty() && !fusion.combines() && !blocks,
+            "A gated GEMM takes alpha, a bias, and tensor or row scales, but no C, residual, functor or block scales.");
+  }
+}
+
 }  // namespace
 
 int checked_extent(std::int64_t value) {
@@ -168,6 +231,7 @@ int checked_extent(std::int64_t value) {
 void validate(const Problem& problem) {
   validate(problem.fusion);
   validate_types(problem);
+  validate_kinds(problem);
   if (!is_extent(problem.m) || !is_extent(problem.n) || !is_extent(problem.k)) {
     throw BadInput(fmt::format("m, n and k must each be from 0 to {}, but the shape is {}x{}x{}.", largest_extent,
                                problem.m, problem.n, problem.k));
@@ -194,6 +258,7 @@ std::string part(fmt::format_string<const Values&...> pattern, const Values&... 
 std::string describe(const Fusion& fusion) {
   std::string text;
   if (fusion.bias) text += part("bias");
+  if (fusion.gated) text += part("gated");
   if (fusion.activation != Activation::none) text += part("{}", name(fusion.activation));
   if (fusion.residual) text += part("residual");
   if (!fusion.epilogue.empty()) text += part("{} of {} inputs", fusion.epilogue, fusion.inputs.size());
@@ -224,6 +289,21 @@ const char* name(Activation activation) {
   return "";
 }
 
+std::vector<std::string> dtype_names() {
+  std::vector<std::string> names = names_of(input_types);
+  names.push_back(dtype_name({.f32tc = true}));
+  return names;
+}
+
+void set_dtype(Problem& problem, std::string_view dtype) {
+  if (std::ranges::count(dtype_names(), dtype) == 0)
+    throw BadInput(fmt::format("'{}' is not one of {}.", dtype, lw::alternatives(dtype_names())));
+  problem.f32tc = dtype == dtype_names().back();
+  problem.type = problem.f32tc ? Type::f32 : named(input_types, std::string(dtype));
+}
+
+std::string dtype_name(const Problem& problem) { return problem.f32tc ? "f32tc" : name(problem.type); }
+
 void set_layout(Problem& problem, std::string_view letters) {
   if (std::ranges::count(gemm_layout_names, letters) == 0) {
     throw BadInput(fmt::format("'{}' is not a layout; use {}.", letters, lw::alternatives(gemm_layout_names)));
@@ -237,7 +317,7 @@ std::string layout_name(Order a_order, Order b_order) {
 }
 
 std::string describe(const Problem& problem) {
-  std::string text = fmt::format("{}x{}x{} {} {}", problem.m, problem.n, problem.k, name(problem.type),
+  std::string text = fmt::format("{}x{}x{} {} {}", problem.m, problem.n, problem.k, dtype_name(problem),
                                  layout_name(problem.a_order, problem.b_order));
   if (problem.output() != problem.type) text += output_mark + std::string(name(problem.output()));
   if (problem.batches != 1) text += part("{} batches", problem.batches);
@@ -249,7 +329,11 @@ std::string describe(const Problem& problem) {
   if (problem.alignment < Problem{}.alignment) text += part("alignment {}", problem.alignment);
   if (problem.alpha != 1) text += part("alpha {}", problem.alpha);
   if (problem.adds_c()) text += part("beta {}", problem.beta);
-  if (problem.scaled) text += part("scaled");
+  if (problem.type_of(Operand::b) != problem.type) text += part("B in {}", name(problem.b_type));
+  if (problem.scaling != Scaling::tensor) text += part("{} scales", name(problem.scaling));
+  if (problem.scaled && problem.scaling == Scaling::tensor) text += part("scaled");
+  if (problem.sparse) text += part("sparse");
+  if (problem.invariant) text += part("invariant");
   return text + describe(problem.fusion);
 }
 

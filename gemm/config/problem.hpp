@@ -54,6 +54,10 @@ struct Fusion {
   std::string combine_a;
   std::string combine_b;
 
+  /// The first half of B's columns, and of the bias, is the gate, and the second is up. D = activation(gate) · up, and
+  /// has n / 2 columns.
+  bool gated = false;
+
   bool operator==(const Fusion&) const = default;
   [[nodiscard]] bool combines() const { return a_count > 1 || b_count > 1 || !combine_a.empty() || !combine_b.empty(); }
 };
@@ -63,7 +67,7 @@ struct Problem {
   int m = 0;
   int n = 0;
   int k = 0;
-  Type type = Type::bf16;      ///< Of A and B: see `input_types`.
+  Type type = Type::bf16;      ///< Of A, and of B unless `b_type` is set: see `input_types`.
   Order a_order = Order::row;  ///< `row` has k contiguous.
   Order b_order = Order::col;  ///< `col` has k contiguous.
   std::int64_t lda = 0;        ///< Elements from one line of A to the next; 0 for no gap.
@@ -75,21 +79,28 @@ struct Problem {
   Type out = Type::none;  ///< Of C and D; none for `usual_output(type)`.
   double alpha = 1;
   double beta = 0;      ///< At 0, C is never read.
-  bool scaled = false;  ///< Whether `Arguments` brings a scale for A or B, as fp8 tensors usually have.
+  bool scaled = false;  ///< Whether `Arguments` brings one scale for A or B, as fp8 tensors usually have.
   int batches = 1;
   std::int64_t stride_a = packed;  ///< Elements from one batch's A to the next's.
   std::int64_t stride_b = packed;
   std::int64_t stride_c = packed;
   std::int64_t stride_d = packed;
   Fusion fusion;
+  Type b_type = Type::none;           ///< The other fp8, if B's is not A's.
+  Scaling scaling = Scaling::tensor;  ///< With row or block, `Arguments` brings both operands' scales: see `scales_of`.
+  bool f32tc = false;                 ///< For f32: f32's accuracy, on tensor cores.
+  bool sparse = false;     ///< B is 2:4 sparse along k, and `Arguments` brings it compressed: see sparse.hpp.
+  bool invariant = false;  ///< A row's bits depend on nothing but that row, B and the architecture.
 
   bool operator==(const Problem&) const = default;
-  [[nodiscard]] bool scales() const { return alpha != 1 || scaled; }
+  [[nodiscard]] bool scales() const { return alpha != 1 || (scaled && scaling == Scaling::tensor); }
+  [[nodiscard]] int d_cols() const { return fusion.gated ? n / 2 : n; }
   [[nodiscard]] bool adds_c() const { return beta != 0; }
   [[nodiscard]] double flops() const { return 2.0 * m * n * k * batches; }
   [[nodiscard]] Type output() const { return out == Type::none ? usual_output(type) : out; }
   [[nodiscard]] Factor factor(Operand operand) const {
-    return operand == Operand::a ? Factor{type, a_order, fusion.a_count} : Factor{type, b_order, fusion.b_count};
+    if (operand == Operand::a) return {type, a_order, fusion.a_count};
+    return {b_type == Type::none ? type : b_type, b_order, fusion.b_count};
   }
   [[nodiscard]] Type type_of(Operand operand) const { return operand <= Operand::b ? factor(operand).type : output(); }
   [[nodiscard]] bool has_output() const { return m > 0 && n > 0 && batches > 0; }
@@ -110,18 +121,29 @@ struct Arguments {
   const void* c = nullptr;
   const void* bias = nullptr;
   const void* residual = nullptr;
-  const float* scale_a = nullptr;  ///< One value each; null means 1.
+  const float* scale_a = nullptr;  ///< As `Problem::scaling` says. A tensor's may be null, for 1.
   const float* scale_b = nullptr;
   std::array<const void*, most_inputs> inputs{};
   std::array<const void*, most_combined - 1> more_a{};
   std::array<const void*, most_combined - 1> more_b{};
-  /// From sm_90 on, lets the run set itself up while the kernel ahead of it in the stream ends. It still reads and
-  /// writes nothing before that, and saves up to a microsecond after a kernel that allows it, as these do.
+  /// From sm_90 on, lets the run set itself up while the kernel ahead of it in the stream ends. It only fetches
+  /// into L2 before that, and saves up to a microsecond after a kernel that allows it, as these do.
   bool overlap = false;
 };
 
 /// Throws BadInput.
 void validate(const Problem& problem);
+
+/// The problem that the main kernel solves. For f32tc that is a product of f16 halves, or with a k too short to keep
+/// f32's accuracy so, plain f32. Any other problem is itself.
+Problem as_multiplied(Problem problem);
+inline constexpr int least_split_k = 256;
+
+/// The input types' names, and "f32tc".
+std::vector<std::string> dtype_names();
+/// Throws BadInput for any other.
+void set_dtype(Problem& problem, std::string_view dtype);
+std::string dtype_name(const Problem& problem);
 
 /// Sets the orders from two letters, such as "tn": for A, t has k contiguous; for B, n has. Throws BadInput.
 void set_layout(Problem& problem, std::string_view letters);
@@ -140,6 +162,11 @@ std::optional<std::size_t> residual_input(const Problem& problem);
 /// How operand a, b, c or d, or one of `inputs_of`, lies in memory.
 GlobalMatrix matrix_of(const Problem& problem, Operand operand, const void* data = nullptr);
 GlobalMatrix matrix_of(const Problem& problem, const Input& input, const void* data = nullptr);
+/// How the f32 row or block scales of A or B lie, without gaps. Row scales are m for A and n for B. Block scales are
+/// [m][⌈k/128⌉] for A and [⌈n/128⌉][⌈k/128⌉] for B. Batches have their own, unless they share the operand.
+GlobalMatrix scales_of(const Problem& problem, Operand operand, const void* data = nullptr);
+/// The kept values of a compressed B.
+GlobalMatrix sparse_values(const Problem& problem, const void* data = nullptr);
 /// From its start to the end of the last batch's last pitch.
 std::size_t bytes_of(const GlobalMatrix& matrix, int batches = 1);
 /// Whether every line of the operand starts at a multiple of `piece_bytes`.

@@ -36,7 +36,7 @@ LW_HD constexpr int width_step(const Config& config) {
 /// Registers that a multiplying thread cannot do without: its sums, its operands and some for addresses.
 LW_HD constexpr int least_registers(const Config& config) {
   const Shape thread = config.tile.thread;
-  if (config.pipeline != PipelineKind::simt) return accumulator_registers(config) + 32;
+  if (config.pipeline != PipelineKind::simt) return accumulator_registers(config) + 2 * scaled_rows(config) + 32;
   return accumulator_registers(config) + (thread.m + thread.n) * thread.k + 16;
 }
 
@@ -51,7 +51,7 @@ LW_HD constexpr int simt_threads(const Tile& tile, Shape part) {
 
 LW_HD constexpr bool fills_slabs(const Config& config, const SharedTile& tile) {
   return divides(widest_slab_bytes, tile.line_bytes()) ||
-         (!uses_wgmma(config.pipeline) && tile.line_bytes() == widest_slab_bytes / 2);
+         ((config.sparse || !uses_wgmma(config.pipeline)) && tile.line_bytes() == widest_slab_bytes / 2);
 }
 
 LW_HD constexpr int dense_bytes(const SharedTile& tile) { return tile.lines() * tile.line_bytes(); }
@@ -64,15 +64,24 @@ LW_HD constexpr bool copies_whole_lines(const Config& config, const SharedTile& 
 }
 
 LW_HD constexpr bool makes_boxes(const Config& config, Operand operand) {
-  return divides(8 * sharers(config.tile, operand), stage_tile(config, operand).lines()) &&
+  return divides(8 * sharers(config.tile, operand) * boxes_down(config, operand),
+                 stage_tile(config, operand).lines()) &&
          is_box_side(box_lines(config, operand));
+}
+
+/// A thread's next copy must be as far on in the gate, or in up, as every other thread's.
+LW_HD constexpr bool loads_halves(const Config& config) {
+  const Tile& tile = config.tile;
+  if (uses_wgmma(config.pipeline)) return tile.warp.n == tile.block.n && tile.cluster.m != 3;
+  return divides(pass_bytes(config) / stage_tile(config, Operand::b).slab_bytes, stored_width(config));
 }
 
 }  // namespace detail
 
 static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 16 && largest_cluster_side == 4 &&
                   largest_cluster == 8 && most_combined == 4 && most_block_threads == 1024 && largest_box_side == 256 &&
-                  wgmma_rows == 64 && widest_wgmma_n == 256 && slice_bytes == 32 && widest_slab_bytes == 128,
+                  wgmma_rows == 64 && widest_wgmma_n == 256 && slice_bytes == 32 && widest_slab_bytes == 128 &&
+                  scale_block == 128 && split_plane_step == 128 && sparse_padding == 256,
               "Reword the rules below.");
 
 // RULE(name, holds, the rule, how this configuration breaks it, up to three numbers for that).
@@ -81,6 +90,8 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
 #define LW_GEMM_RULES(RULE) \
   RULE(type, takes(config.pipeline, config.type), \
        "f32 needs the simt pipeline and f64 the mma pipeline; registers takes f16 and bf16; the rest take those, tf32, fp8 and s8", "", 0) \
+  RULE(mixed_types, config.b_type == Type::none || (is_fp8(config.type) && is_fp8(config.b_type)), \
+       "A and B may differ in type only if both are fp8", "", 0) \
   RULE(output, gives(config.type, config.out), \
        "D must be f64 where A and B are, and otherwise f32, f16, bf16 or, for s8, s32", "", 0) \
   RULE(arch, runs_on(config.arch, config.pipeline, config.type), \
@@ -93,6 +104,10 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
        "The staged store needs tensor cores and a 16-bit D, and the tma store needs wgmma too", "", 0) \
   RULE(exchange, !config.exchanged() || (wgmma && config.epilogue != EpilogueKind::staged), \
        "Exchanged operands need wgmma, and the tma or direct store", "", 0) \
+  RULE(sparse, !config.sparse || (config.exchanged() && (is_half(config.type) || is_fp8(config.type)) && config.a_order == Order::row && config.scaling <= Scaling::row), \
+       "Sparse weights are wgmma's A, so they need exchanged operands, and f16, bf16 or fp8 without block scales", "", 0) \
+  RULE(gated, !config.gated || (!simt && !staged && !config.exchanged() && !cuts_k(config) && sum_type(config.type) == Type::f32 && config.b_order == Order::col && config.scaling <= Scaling::row), \
+       "A gated kernel runs on tensor cores with f32 sums, takes its operands as given, and does not split k", "", 0) \
   RULE(size, detail::within(block.m, 4, largest_block_side) && detail::within(block.n, 4, largest_block_side) && detail::within(block.k, 4, 256) && (block.m | block.n | block.k) % 4 == 0, \
        "A block's sides must be multiples of 4, with m and n up to 512 and k up to 256", "it is {}x{}x{}", block.m, block.n, block.k) \
   RULE(stages, detail::within(tile.stages, least_stages, staged ? least_stages : most_stages), \
@@ -113,6 +128,14 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
        "On tensor cores a warp tile's m and n must be multiples of 16, or n of 8 for wgmma on floats", "it is {}x{}", warp.m, warp.n) \
   RULE(warpgroup_shape, !wgmma || (detail::divides(wgmma_rows, warp.m) && warp.n <= widest_wgmma_n), \
        "For wgmma the warp tile is a warpgroup's, so its m must be a multiple of 64 and its n at most 256", "it is {}x{}", warp.m, warp.n) \
+  RULE(gated_width, !config.gated || detail::divides(16, warp.n), \
+       "A gated warp tile is half gate and half up, so its n must be a multiple of 16", "it is {}", warp.n) \
+  RULE(scale_blocks, config.scaling != Scaling::block || (is_fp8(config.type) && detail::divides(config.exchanged() ? warp.m : warp.n, scale_block) && scaled_rows(config) <= 8 && (wgmma || detail::divides(block.k, scale_block))), \
+       "Block scales need fp8, and a warp tile that lies within 128 of B's columns and, if it is exchanged, 32 of A's rows; without wgmma k must divide 128", "it is {}x{}x{}", warp.m, warp.n, warp.k) \
+  RULE(split_planes, config.scaling != Scaling::split || (config.type == Type::f16 && !staged && detail::divides(block.k, split_plane_step)), \
+       "f32tc multiplies f16 halves, in stages whose k divides 128", "it is {}", block.k) \
+  RULE(sparse_stage, !config.sparse || (detail::divides(block.k, sparse_padding) && block.m <= 256), \
+       "A sparse block's k must divide 256, and its m be at most 256", "it is {}x{}x{}", block.m, block.n, block.k) \
   RULE(threads, wgmma || threads(config) <= most_block_threads, \
        "A block holds at most 1024 threads", "{} threads are needed at {}x{} sums a warp", threads(config), warp.m, warp.n) \
   RULE(warpgroups, !wgmma || consumers(tile) <= (teams(config) == 2 ? 1 : 3), \
@@ -125,7 +148,7 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
        "A thread's sums and operands must fit in its registers", "they need {}, and each of {} threads can have {}", least_registers(config), threads(config), register_budget(config)) \
   RULE(depth, simt || detail::divides(2 * slice_bytes, block.k * bytes(config.type)), \
        "A stage must be an even number of 32-byte multiplies deep", "k = {} is {} bytes", block.k, block.k * bytes(config.type)) \
-  RULE(slabs, simt || (detail::fills_slabs(config, a()) && detail::fills_slabs(config, b())), \
+  RULE(slabs, simt || (detail::fills_slabs(config, a()) && detail::fills_slabs(config, b()) && (!config.sparse || block.k * bytes(config.type) >= widest_slab_bytes)), \
        "The swizzle needs a stage's lines to be a multiple of 128 bytes long, or 64 bytes without wgmma", "A's are {} bytes and B's {}", a().line_bytes(), b().line_bytes()) \
   RULE(slab_origin, !wgmma || config.b_order == Order::col || detail::divides(64, warp.n), \
        "Where B has n contiguous, wgmma needs a warp tile whose n is a multiple of 64", "it is {}", warp.n) \
@@ -143,6 +166,8 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
        "A cluster that splits k sums one tile, so it needs the plain or grouped partitioner", "", 0) \
   RULE(boxes, !wgmma || (detail::makes_boxes(config, Operand::a) && detail::makes_boxes(config, Operand::b)), \
        "TMA needs each block's share of a stage to be a multiple of 8 lines, and at most 256", "A's is {} and B's {}", box_lines(config, Operand::a), box_lines(config, Operand::b)) \
+  RULE(gated_loads, !config.gated || detail::loads_halves(config), \
+       "Gate and up are loaded apart, so wgmma needs a warp tile as wide as the block and no cluster of 3 along m, and mma a copy by every thread that divides half a warp tile", "it is {}x{}", warp.m, warp.n) \
   RULE(band, detail::divides(tile.cluster.m, tile.band) && tile.band <= 1024, \
        "The band must be a multiple of the cluster's m, and at most 1024", "it is {}", tile.band) \
   RULE(shared, shared_bytes(config) <= limits_of(config.arch).shared_bytes_per_block, \

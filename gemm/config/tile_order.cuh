@@ -22,18 +22,8 @@ class EvenSplit {
   int longer_;
 };
 
-/// A block's first loads wait for its tile's place, and a reciprocal is much quicker than a division.
-LW_HD constexpr Word quotient(Word dividend, Word divisor) {
-#ifdef __CUDA_ARCH__
-  if (!__builtin_is_constant_evaluated() && dividend < 1U << 19) {
-    return static_cast<Word>(__fdividef(static_cast<float>(dividend) + 0.5F, static_cast<float>(divisor)));
-  }
-#endif
-  return dividend / divisor;
-}
-
 /// Down each column of a band, then across it. Bands alternate direction, so each starts on columns still in L2.
-/// Batches follow one another.
+/// They are made about equally tall. Batches follow one another.
 class TileOrder {
  public:
   LW_HD constexpr TileOrder(const Tile& tile, int m, int n, int batches = 1)
@@ -47,15 +37,39 @@ class TileOrder {
   [[nodiscard]] LW_HD constexpr int cols() const { return static_cast<int>(cols_); }
   [[nodiscard]] LW_HD constexpr int count() const { return static_cast<int>(rows_ * cols_ * batches_); }
 
+  /// In cluster-sized tiles. The last band may be shorter.
+  [[nodiscard]] LW_HD constexpr Word band_height() const {
+    const Word bands = (rows_ + wanted_height() / 2) / wanted_height();
+    return bands <= 1 ? rows_ : ceil_div(rows_, bands);
+  }
+
+  /// They are empty for several batches, and for more tiles than a reciprocal divides exactly.
+  [[nodiscard]] LW_HD constexpr Bands bands() const {
+    if (batches_ != 1 || rows_ == 0 || cols_ == 0 || DoubleWord{rows_} * cols_ >= 1 << 15) return {};
+    const Word height = band_height();
+    const auto by = [](Word divisor) { return ceil_div(1U << 31, divisor); };
+    return {rows_, cols_, wanted_height(), height, by(height * cols_), by(height), by((rows_ - 1) % height + 1)};
+  }
+
   /// The first element of the part of a batch's tile `index` that block `rank` of the cluster computes.
   [[nodiscard]] LW_HD constexpr Coord origin(int index, int rank) const {
-    const auto band_rows = static_cast<Word>(tile_.band / tile_.cluster.m);
-    const Word band = rows_ <= band_rows ? 0 : quotient(index, cols_) / band_rows;
-    const Word first_row = band * band_rows;
-    const Word within = static_cast<Word>(index) - first_row * cols_;
-    const Word height = rows_ - first_row < band_rows ? rows_ - first_row : band_rows;
-    const Word across = quotient(within, height);
-    return origin_at(first_row + within - across * height, band % 2 == 0 ? across : cols_ - 1 - across, rank);
+    const Word height = band_height();
+    return origin_in(index / (height * cols_), height, index, rank,
+                     [](Word within, Word tall) { return within / tall; });
+  }
+
+  [[nodiscard]] LW_HD constexpr bool has(const Bands& bands) const {
+    return ((bands.rows ^ rows_) | (bands.cols ^ cols_) | (bands.wanted_height ^ wanted_height()) | (batches_ ^ 1)) ==
+           0;
+  }
+
+  /// `work`, with no division, for an order that has these `bands`.
+  [[nodiscard]] LW_HD constexpr Work work(int index, int rank, int k, const Bands& bands) const {
+    const auto times = [](Word dividend, Word by) { return static_cast<Word>(DoubleWord{dividend} * by >> 31); };
+    const auto divide = [&](Word within, Word tall) {
+      return times(within, tall == bands.height ? bands.by_height : bands.by_last_height);
+    };
+    return {origin_in(times(index, bands.by_tiles), bands.height, index, rank, divide), 0, k};
   }
 
   /// All of the sum of tile `index`, counted over every batch.
@@ -76,6 +90,17 @@ class TileOrder {
   LW_HD static constexpr int rank_at(Cluster cluster, Coord place) { return place.row + place.col * cluster.m; }
 
  private:
+  [[nodiscard]] LW_HD constexpr Word wanted_height() const { return tile_.band / tile_.cluster.m; }
+
+  template <class Divide>
+  [[nodiscard]] LW_HD constexpr Coord origin_in(Word band, Word height, Word index, int rank, Divide divide) const {
+    const Word first_row = band * height;
+    const Word within = index - first_row * cols_;
+    const Word tall = rows_ - first_row < height ? rows_ - first_row : height;
+    const Word across = divide(within, tall);
+    return origin_at(first_row + within - across * tall, band % 2 == 0 ? across : cols_ - 1 - across, rank);
+  }
+
   [[nodiscard]] LW_HD constexpr Coord origin_at(Word down, Word right, int rank) const {
     const Coord place = place_in_cluster(tile_.cluster, rank);
     return {(static_cast<int>(down) * tile_.cluster.m + place.row) * tile_.block.m,

@@ -44,6 +44,15 @@ LW_HD constexpr int accumulator_registers(const Config& config) {
   return rows * config.tile.warp.n / consumer_lanes(config) * bits(sum_type(config.type)) / 32;
 }
 
+/// The columns of D that a warp writes.
+LW_HD constexpr int stored_width(const Config& config) { return config.tile.warp.n / (config.gated ? 2 : 1); }
+
+/// The rows of D in which a thread has sums, if they have block scales.
+LW_HD constexpr int scaled_rows(const Config& config) {
+  if (config.scaling != Scaling::block) return 0;
+  return config.exchanged() ? config.tile.warp.n / 4 : config.tile.warp.m * 4 / consumer_lanes(config);
+}
+
 /// Whether wgmma's producer gives registers to the consumers, which then hold all of an SM's.
 LW_HD constexpr bool trades_registers(const Config& config) {
   return uses_wgmma(config.pipeline) && consumer_warps(config) > warpgroup_warps;
@@ -71,12 +80,19 @@ LW_HD constexpr int register_budget(const Config& config) {
 LW_HD constexpr Form multiply_form(const Config& config) {
   const bool wgmma = uses_wgmma(config.pipeline);
   const int mma_rows = config.type == Type::f64 && config.arch.sm < 90 ? 8 : 16;
+  const int depth = slice_bytes / bytes(config.type) * (config.sparse ? 2 : 1);
   return {.family = wgmma ? Family::wgmma : Family::mma,
-          .shape = {wgmma ? wgmma_rows : mma_rows, wgmma ? config.tile.warp.n : 8, slice_bytes / bytes(config.type)},
+          .shape = {wgmma ? wgmma_rows : mma_rows, wgmma ? config.tile.warp.n : 8, depth},
           .d = sum_type(config.type),
           .a = factor_of(config, Operand::a).type,
           .b = factor_of(config, Operand::b).type,
-          .c = sum_type(config.type)};
+          .c = sum_type(config.type),
+          .sparsity = config.sparse ? Sparsity::sparse : Sparsity::dense};
+}
+
+/// How much of k the tensor cores sum between promotions. No tile changes it, so that no tile changes the bits.
+LW_HD constexpr int promotion_depth(const Config& config) {
+  return uses_wgmma(config.pipeline) ? 4 * slice_bytes / bytes(config.type) : multiply_form(config).shape.k;
 }
 
 /// What a kernel issues. Turing makes each multiply of pieces that are half as deep, and for integers half as tall.

@@ -24,9 +24,9 @@ std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
   switch (pipeline) {
     case PipelineKind::wgmma:
       // Many widths, so that some count of tiles just fills the GPU's last wave.
-      return blocks_of({{128, {256, 224, 192, 160, 144, 128, 112, 96, 80, 64, 48, 32}},
-                        {256, {192, 160, 144, 128, 96}},
-                        {192, {192, 160, 144, 128, 96, 64}},
+      return blocks_of({{128, {256, 224, 192, 160, 144, 128, 112, 96, 80, 64, 32}},
+                        {256, {192, 160, 144, 128}},
+                        {192, {192, 160, 144, 128}},
                         {64, {256, 192, 160, 128, 112, 96, 80, 64, 48, 32, 16}}},
                        k);
     case PipelineKind::pingpong:
@@ -51,11 +51,11 @@ std::vector<Shape> usual_blocks(PipelineKind pipeline, Type type) {
 std::vector<Shape> exchanged_blocks(PipelineKind pipeline, Type type) {
   const int k = usual_depth(type);
   if (pipeline == PipelineKind::pingpong) return blocks_of({{128, {104, 128, 160, 200}}}, k);
-  return blocks_of({{64, {8, 16, 24, 32, 40, 48, 64, 80, 96, 128}},
-                    {128, {8,   16,  32,  48,  64,  72,  80,  88,  96,  104, 112, 120, 136,
+  return blocks_of({{64, {8, 16, 24, 32, 40, 48, 64, 80}},
+                    {128, {8,   16,  32,  48,  72,  80,  88,  96,  104, 112, 120, 136,
                            144, 152, 160, 168, 176, 184, 192, 200, 208, 224, 240, 256}},
-                    {192, {48, 64, 80, 96, 112, 128, 144, 160, 176, 192, 208}},
-                    {256, {32, 64, 80, 96, 104, 112, 128, 136, 144, 160, 176, 200}}},
+                    {192, {64, 80, 144, 160, 176, 192, 208}},
+                    {256, {32, 128, 136, 144, 160, 176, 200}}},
                    k);
 }
 
@@ -69,12 +69,15 @@ std::vector<Choice> blocks_and_operands(const Problem& problem, const Choice& ch
       found.emplace_back(choice).block = block;
       found.back().operands = operands;
       // A small tile's stage is over so soon that its barriers count, so it is tried twice as deep.
-      if (!open || block.m + block.n > 144) continue;
-      found.push_back(found.back());
-      found.back().block = {block.m, block.n, 2 * block.k};
+      // Sparse weights halve a stage's time again.
+      const int deepest = !open ? 1 : (block.m + block.n <= 144 ? 2 : 1) * (problem.sparse ? 2 : 1);
+      for (int times = 2; times <= deepest; times *= 2) {
+        found.push_back(found.back());
+        found.back().block = {block.m, block.n, times * block.k};
+      }
     }
   };
-  const bool only_exchanged = open && choice.operands == Operands::exchanged;
+  const bool only_exchanged = open && (problem.sparse || choice.operands == Operands::exchanged);
   if (!only_exchanged) add(blocks_to_try(pipeline, problem.type, choice), choice.operands);
   // Without TMA, a transposed store of 16-bit elements fills only half of each sector.
   const bool stores_well = !is_half(problem.output()) || suits_tma_store(problem);
@@ -89,7 +92,8 @@ std::vector<std::optional<Cluster>> clusters_to_try(const Choice& choice) {
   const Shape block = choice.block.value_or(Shape{});
   const bool exchanged = choice.operands == Operands::exchanged;
   std::vector<std::optional<Cluster>> clusters{Cluster{}, Cluster{2, 1}, Cluster{1, 2}};
-  if (choice.splits || splits_tiles(choice.partition.value_or(PartitionKind::plain))) return clusters;
+  if (choice.splits || splits_every_tile(choice.partition.value_or(PartitionKind::plain))) return {Cluster{}};
+  if (choice.partition == PartitionKind::stream_k) return clusters;
   if (block.n > 32) clusters.emplace_back(Cluster{2, 2});
   if (pipeline == PipelineKind::pingpong) return clusters;
   if (block.n > 32 && exchanged) clusters.insert(clusters.end(), {Cluster{1, 3}, Cluster{1, 4}});
@@ -112,27 +116,33 @@ std::vector<std::optional<PartitionKind>> partitions_to_try(const Choice& choice
   return {std::nullopt, PartitionKind::split_k, PartitionKind::stream_k};
 }
 
-constexpr int flat_band = 2;
+constexpr int tall_band = 8;
 
-bool may_be_flat(PipelineKind pipeline, Cluster cluster) {
-  return uses_wgmma(pipeline) && cluster.size() == cluster.m && cluster.m <= flat_band;
+/// Only large tiles meet problems that outgrow L2 over several waves.
+bool may_be_tall(PipelineKind pipeline, Shape block, Cluster cluster) {
+  return uses_wgmma(pipeline) && cluster.size() == 1 && block.m * block.n >= 128 * 160;
 }
 
-/// While B stays in L2, a flat band costs no more reads of memory, and gives neighbouring SMs the same lines of A.
+/// Each band reads all of B again, so where that comes from memory, bands are taller than a GPC would like.
 bool has_usual_band(const runtime::Device& device, const Problem& problem, const Config& config, Coord extents) {
   const Tile& tile = config.tile;
+  if (!may_be_tall(config.pipeline, tile.block, tile.cluster)) return true;
   const bool several_waves = 1.0 * problem.m * problem.n > 1.0 * device.sm_count * tile.block.m * tile.block.n;
-  const bool b_stays = 4.0 * extents.col * problem.k * bytes(problem.type) <= device.l2_bytes;
-  const bool flat = may_be_flat(config.pipeline, tile.cluster) && !config.exchanged() && several_waves && b_stays;
-  return flat == (tile.band == flat_band);
+  const bool b_stays = 2.0 * extents.col * problem.k * bytes(problem.type) <= device.l2_bytes;
+  return (several_waves && !b_stays) == (tile.band == tall_band);
 }
 
 /// Clusters of more than 2 leave SMs idle, and how many of them fit is known only for a whole H100.
 bool has_usual_cluster(const runtime::Device& device, const Problem& problem, const Tile& tile, Coord extents) {
   const Cluster cluster = tile.cluster;
   if (device.sm_count < (cluster.size() > 2 ? h100_sms : cluster.size())) return false;
+  // A GPC merges its reads of whole cache lines about as well as a large cluster would.
+  if (cluster.tiles() > 2 && 1LL * problem.k * bytes(problem.type) % widest_slab_bytes == 0) return false;
+  const int least_stages_each = cluster.k > 4 ? 12 : 2;
   const double tiles = 1.0 * problem.m * problem.n * problem.batches / (tile.block.m * tile.block.n);
-  if (cluster.k > 1 && (problem.k < 2 * cluster.k * tile.block.k || tiles * cluster.k > device.sm_count)) return false;
+  if (cluster.k > 1 &&
+      (problem.k < least_stages_each * cluster.k * tile.block.k || tiles * cluster.k > device.sm_count))
+    return false;
   return (cluster.m == 1 || extents.row > 1LL * tile.block.m * (cluster.m / 2)) &&
          (cluster.n == 1 || extents.col > 1LL * tile.block.n * (cluster.n / 2));
 }
@@ -159,9 +169,9 @@ std::vector<Choice> variants_of(const Problem& problem, const Choice& choice) {
       for (const std::optional<Cluster> cluster : clusters_to_try(variant)) {
         variant.cluster = cluster;
         variants.push_back(variant);
-        if (choice.band || !may_be_flat(choice.pipeline.value_or(PipelineKind::mma), cluster.value_or(Cluster{})))
-          continue;
-        variants.emplace_back(variant).band = flat_band;
+        if (!choice.band && may_be_tall(choice.pipeline.value_or(PipelineKind::mma), variant.block.value_or(Shape{}),
+                                        cluster.value_or(Cluster{})))
+          variants.emplace_back(variant).band = tall_band;
       }
     }
   }
@@ -178,7 +188,7 @@ double rough_time(const runtime::Device& device, const Problem& problem, const C
   const bool straddles = 1LL * problem.k * bytes(problem.type) % widest_slab_bytes != 0;
   const double lines = (std::min(block.m, extents.row) + std::min(block.n, extents.col)) * (straddles ? 2 : 1);
   const double depth = 1.0 * problem.k * bytes(problem.type) / widest_slab_bytes;
-  const double tile = depth * (std::max(sums / 32, lines) + 0.4 * lines);
+  const double tile = depth * (std::max(sums / 32, lines) + 0.25 * lines);
   const double store = 0.08 * sums;
   const double split = std::max(waves, 1.0 / largest_cluster) * tile * 1.2 + 4 * store + 1500;
   return std::min(std::ceil(waves) * tile + store, split);
@@ -191,6 +201,17 @@ bool is_worth_trying(const runtime::Device& device, const Problem& problem, cons
   const bool few_tiles =
       1.0 * problem.m * problem.n * problem.batches < 1.0 * device.sm_count * tile.block.m * tile.block.n;
   if (!choice.partition && !choice.splits && config.partition == PartitionKind::split_k && !few_tiles) return false;
+  const bool wgmma = uses_wgmma(config.pipeline);
+  // Stream-K's blocks are at different depths of k, so only a cluster lets them share reads.
+  if (wgmma && !choice.partition && !choice.cluster && config.partition == PartitionKind::stream_k &&
+      tile.cluster.size() == 1)
+    return false;
+  // Its direct store would spill.
+  if (teams(config) == 2 && !choice.block && config.epilogue == EpilogueKind::direct &&
+      accumulator_registers(config) > 192)
+    return false;
+  // With two stages, no load overlaps the multiplies for long.
+  if (wgmma && tile.stages == least_stages && !choice.block && !choice.stages) return false;
   return (choice.band || has_usual_band(device, problem, config, extents)) &&
          (choice.cluster || has_usual_cluster(device, problem, tile, extents));
 }

@@ -24,7 +24,7 @@ Occupancy occupancy_of(const Config& config, std::optional<int> counted_register
 int expected_resident(const runtime::Device& device, const Config& config) {
   // A cluster lies within one group of SMs, and the groups' sizes are seldom multiples of more than 2.
   const int size = config.tile.cluster.size();
-  const int usable = size > 2 ? device.sm_count * 10 / 11 : device.sm_count;
+  const int usable = size <= 2 ? device.sm_count : size % 4 == 0 ? device.sm_count * 10 / 11 : device.sm_count * 9 / 10;
   return std::max(usable * occupancy_of(config).blocks() / size, 1);
 }
 
@@ -60,7 +60,8 @@ bool may_spill(const Config& config) {
   constexpr int shared_addresses = 12;
   // Stream-K's place among the tiles. From sm_100 on, the compiler keeps far more of it in each thread's registers.
   const int place = config.partition != PartitionKind::stream_k ? 0 : config.arch.sm < 100 ? 24 : 56;
-  return sums + products + two_slices + pointers + shared_addresses + place > register_budget(config);
+  return sums + products + 4 * scaled_rows(config) + two_slices + pointers + shared_addresses + place >
+         register_budget(config);
 }
 
 /// One block's time for one stage, with an SM to itself: its multiplies, its reads of shared memory or its loads.

@@ -73,7 +73,8 @@ UsableKernels usable_among(const runtime::Device& device, const Problem& problem
 const UsableKernels& usual_kernels(const runtime::Device& device, const Problem& problem, PipelineKind pipeline) {
   // Whatever a problem decides of its kernels shows in any one of them.
   const Config sample = outline(arch_for(device), problem, {.pipeline = pipeline});
-  const std::tuple key{sample, device.shared_bytes_per_block, device.sm_count, problem.fusion.combines()};
+  const std::tuple key{sample, device.shared_bytes_per_block, device.sm_count, problem.fusion.combines(),
+                       problem.invariant};
   static auto& known =
       *new std::deque<std::pair<decltype(key), UsableKernels>>;  // NOLINT(cppcoreguidelines-owning-memory)
   static std::mutex mutex;
@@ -152,11 +153,13 @@ runtime::Device imagined_device(Arch arch, int sm_count) {
 }
 
 std::vector<PipelineKind> pipelines_for(const runtime::Device& device, const Problem& problem) {
+  if (problem.f32tc) return pipelines_for(device, as_multiplied(problem));
   std::vector<PipelineKind> found;
   for (const PipelineKind pipeline : pipeline_kinds) {
     if (suits(pipeline, problem) && runs_on(device, pipeline, problem.type)) found.push_back(pipeline);
   }
   if (!found.empty()) return found;
+  if (problem.sparse) throw Unavailable(fmt::format("A sparse GEMM needs sm_90, but this GPU is {}.", device.label()));
   throw Unavailable(fmt::format("A GEMM in {} needs sm_{} or later, but this GPU is {}{}.", name(problem.type),
                                 oldest_sm(problem.type), device.label(),
                                 runs_on(device, PipelineKind::mma, Type::f16) ? ", so try f16" : ""));
@@ -166,14 +169,13 @@ std::vector<Selection> usable_kernels(const runtime::Device& device, const Probl
   std::vector<Selection> found;
   std::string refusal;
   if (choice.pipeline && runs_on(device, *choice.pipeline, problem.type))
-    collect(device, problem, choice, found, refusal);
+    collect(device, as_multiplied(problem), choice, found, refusal);
   return found;
 }
 
 namespace {
 
 std::vector<Selection> unranked_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {
-  validate(problem);
   const std::vector<PipelineKind> available = pipelines_for(device, problem);
   if (choice.pipeline && !runs_on(device, *choice.pipeline, problem.type)) {
     throw Unavailable(fmt::format("The {} pipeline needs sm_{}, but this GPU is {}, so use mma.",
@@ -189,7 +191,8 @@ std::vector<Selection> unranked_kernels(const runtime::Device& device, const Pro
   for (const PipelineKind pipeline : choice.pipeline ? std::vector{*choice.pipeline} : available) {
     wanted.pipeline = pipeline;
     // Pingpong vies with wgmma, but has no second warpgroup to cover a promotion. The others are only fallbacks.
-    const bool vies = pipeline == PipelineKind::pingpong && !promotes({.type = problem.type});
+    const bool vies =
+        pipeline == PipelineKind::pingpong && !promotes({.type = problem.type, .scaling = problem.scaling});
     if (ranked.empty() || vies) collect(device, problem, wanted, ranked, refusal);
   }
   const auto has_one_turn = [&](const Selection& one) {
@@ -203,7 +206,8 @@ std::vector<Selection> unranked_kernels(const runtime::Device& device, const Pro
 }  // namespace
 
 std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem& problem, const Choice& choice) {
-  std::vector<Selection> ranked = unranked_kernels(device, problem, choice);
+  validate(problem);
+  std::vector<Selection> ranked = unranked_kernels(device, as_multiplied(problem), choice);
   std::ranges::stable_sort(ranked, {}, &Selection::cycles);
   return ranked;
 }
@@ -211,7 +215,8 @@ std::vector<Selection> rank_kernels(const runtime::Device& device, const Problem
 Selection select(const runtime::Device& device, const Problem& problem, const Choice& choice) {
   validate(problem);
   const std::optional<Selection> tuned = choice == Choice{} ? tuned_selection(device, problem) : std::nullopt;
-  return tuned ? *tuned : std::ranges::min(unranked_kernels(device, problem, choice), {}, &Selection::cycles);
+  return tuned ? *tuned
+               : std::ranges::min(unranked_kernels(device, as_multiplied(problem), choice), {}, &Selection::cycles);
 }
 
 Config choose(const runtime::Device& device, const Problem& problem, const Choice& choice) {

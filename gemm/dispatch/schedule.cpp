@@ -24,7 +24,7 @@ bool batches_stack(const Config& config, const Problem& problem, Operand operand
 }  // namespace
 
 std::optional<Repacking> repacking_of(const Config& config, const Problem& problem, Operand operand) {
-  if (problem.flops() == 0) return std::nullopt;
+  if (problem.flops() == 0 || (problem.sparse && operand == Operand::b)) return std::nullopt;
   const bool wgmma = uses_wgmma(config.pipeline);
   const bool along_k = k_is_contiguous(config, oriented(config.operands, operand));
   const bool transposes =
@@ -60,6 +60,14 @@ runtime::Source repack_source(Arch target) {
     element_bytes *= 2;
   }
   return {.text = text, .target = target, .name = "gemm_repack.cu"};
+}
+
+runtime::Source split_source(Arch target) {
+  return {.text = "#include <lanewise/gemm/f32_split.cuh>\n", .target = target, .name = "gemm_split.cu"};
+}
+
+runtime::Source compress_source(Arch target) {
+  return {.text = "#include <lanewise/gemm/compress.cuh>\n", .target = target, .name = "gemm_compress.cu"};
 }
 
 namespace {

@@ -25,6 +25,9 @@ std::optional<Repacking> repacking_of(const Config& config, const Problem& probl
 /// The kernels that repack operands. `repack_kernel_name` picks one.
 runtime::Source repack_source(Arch target);
 std::string repack_kernel_name(int element_bytes);
+/// Those that split f32tc's operands, and that compress sparse weights.
+runtime::Source split_source(Arch target);
+runtime::Source compress_source(Arch target);
 
 inline TileOrder tile_order(const Config& config, const Problem& problem) {
   const Coord extents = oriented(config.operands, {problem.m, problem.n});

@@ -36,6 +36,7 @@ std::vector<Form> atoms_of(const Config& config) {
   std::vector<Form> forms;
   if (config.pipeline != PipelineKind::simt) forms.push_back(issued_form(config));
   for (const Operand operand : {Operand::a, Operand::b}) add_loads(forms, config, operand);
+  if (config.sparse) add_once(forms, metadata_copy_form());
   if (uses_wgmma(config.pipeline)) {
     const BarrierOp release = config.tile.cluster.tiles() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;
     for (const BarrierOp op :
@@ -58,9 +59,19 @@ std::vector<std::string> atom_spellings(const Config& config) {
 }
 
 std::optional<std::string> why_unsupported(const Config& config, const Fusion& fusion, const Problem& problem) {
-  if (config.type != problem.type || config.out != problem.output()) {
-    return fmt::format("The kernel takes {} and gives {}, but the problem has {} and {}.", lw::name(config.type),
-                       lw::name(config.out), lw::name(problem.type), lw::name(problem.output()));
+  if (problem.f32tc) return why_unsupported(config, fusion, as_multiplied(problem));
+  for (const Operand operand : {Operand::a, Operand::b}) {
+    const Type taken = factor_of(config, oriented(config.operands, operand)).type;
+    if (taken == problem.type_of(operand) && config.out == problem.output()) continue;
+    return fmt::format("The kernel takes {} and gives {}, but the problem has {} and {}.", lw::name(taken),
+                       lw::name(config.out), lw::name(problem.type_of(operand)), lw::name(problem.output()));
+  }
+  if (config.scaling != problem.scaling || config.sparse != problem.sparse || config.gated != problem.fusion.gated)
+    return "The kernel and the problem differ in their scales, sparsity or gating.";
+  if (problem.invariant && cuts_k(config)) return "An invariant GEMM cannot split k, so leave out that setting.";
+  if (problem.invariant && config.pipeline == PipelineKind::mma && takes(PipelineKind::wgmma, config.type) &&
+      runs_on(config.arch, PipelineKind::wgmma, config.type)) {
+    return "On this GPU an invariant GEMM has wgmma's bits, so it cannot use the mma pipeline.";
   }
   if (!config.scales && problem.scales()) return "The kernel was built without alpha or scales.";
   if (config.adds_c != problem.adds_c()) {
@@ -132,6 +143,101 @@ const char* partitioner_of(PartitionKind kind) {
   return "";
 }
 
+std::string initialiser(Shape shape) { return fmt::format("{{.m = {}, .n = {}, .k = {}}}", shape.m, shape.n, shape.k); }
+
+// Binding every member makes a new one fail to compile here, rather than take its default in the kernel.
+std::string initialiser(const Tile& tile) {
+  const auto& [block, warp, stages, cluster, band, thread, copy_bytes] = tile;
+  return fmt::format(
+      "{{.block = {}, .warp = {}, .stages = {}, .cluster = {{.m = {}, .n = {}, .k = {}}}, .band = {}, .thread = {}, "
+      ".copy_bytes = {}}}",
+      initialiser(block), initialiser(warp), stages, cluster.m, cluster.n, cluster.k, band, initialiser(thread),
+      copy_bytes);
+}
+
+std::string initialiser(const Config& config) {
+  const auto& [pipeline, epilogue, tile, type, a_order, b_order, out, partition, arch, scales, adds_c, a_count, b_count,
+               operands, b_type, scaling, sparse, gated, stands_by] = config;
+  return fmt::format(
+      "{{.pipeline = PipelineKind::{}, .epilogue = EpilogueKind::{}, .tile = {}, .type = lw::Type::{}, "
+      ".a_order = lw::Order::{}, .b_order = lw::Order::{}, .out = lw::Type::{}, .partition = PartitionKind::{}, "
+      ".arch = {{{}}}, .scales = {}, .adds_c = {}, .a_count = {}, .b_count = {}, .operands = Operands::{}, "
+      ".b_type = lw::Type::{}, .scaling = Scaling::{}, .sparse = {}, .gated = {}, .stands_by = {}}}",
+      name(pipeline), name(epilogue), initialiser(tile), lw::name(type), lw::name(a_order), lw::name(b_order),
+      lw::name(out), name(partition), arch.sm, scales, adds_c, a_count, b_count, name(operands),
+      b_type == Type::none ? "none" : lw::name(b_type), name(scaling), sparse, gated, stands_by);
+}
+
+/// The functor and the inputs, as `Finish` takes them.
+std::string finish_arguments(const Config& config, const Fusion& fusion) {
+  std::string text = fmt::format("lw::gemm::{}", functor_of(config.gated ? Activation::none : fusion.activation));
+  // The outermost functor takes the first input.
+  if (fusion.residual) text = fmt::format("lw::gemm::AddResidual<{}>", text);
+  if (fusion.bias) text = fmt::format("lw::gemm::AddBias<{}>", text);
+  if (!fusion.epilogue.empty()) text = fusion.epilogue;
+  for (const Input& input : inputs_of({.out = config.out, .fusion = fusion})) {
+    text += fmt::format(", InputKind{{lw::Type::{}, Spread::{}}}", lw::name(input.type), name(input.spread));
+  }
+  return text;
+}
+
+/// The class that takes a whole tile's sums.
+std::string store_class(const Config& config, const Fusion& fusion) {
+  const char* store = policy_of(config.epilogue).type;
+  if (!config.gated) return fmt::format("lw::gemm::{}<config, TheFinish>", store);
+  return fmt::format("lw::gemm::GatedStore<config, TheFinish, lw::gemm::{}, lw::gemm::{}<config, lw::gemm::Finished>>",
+                     functor_of(fusion.activation), store);
+}
+
+std::string combiners(const Fusion& fusion) {
+  const auto functor = [](const std::string& given) { return given.empty() ? "lw::gemm::Add" : given; };
+  return fmt::format(", {}, {}", functor(fusion.combine_a), functor(fusion.combine_b));
+}
+
+std::string fusion_suffix(const Config& config, const Fusion& fusion) {
+  std::string text;
+  if (config.a_count > 1 || config.b_count > 1) text += fmt::format("_{}a{}b", config.a_count, config.b_count);
+  if (config.scaling != Scaling::tensor) text += fmt::format("_{}", name(config.scaling));
+  if (config.sparse) text += "_sparse";
+  if (config.stands_by) text += "_standby";
+  if (config.scales) text += "_alpha";
+  if (config.adds_c) text += "_beta";
+  if (fusion.bias) text += "_bias";
+  if (config.gated) text += "_gated";
+  if (fusion.activation != Activation::none) text += fmt::format("_{}", name(fusion.activation));
+  if (fusion.residual) text += "_residual";
+  if (!(fusion.epilogue + fusion.combine_a + fusion.combine_b).empty()) {
+    text += "_custom" + support::fingerprint({detail::compiled_part(config, fusion)}).substr(0, 6);
+  }
+  return text;
+}
+
+// The user's functors are global, so the kernel's own names stay in a namespace where they cannot clash.
+constexpr const char* source_pattern = R"(#include <lanewise/gemm/{pipeline_header}.cuh>
+#include <lanewise/gemm/split_k.cuh>
+#include <lanewise/gemm/{store_header}.cuh>
+{gated_header}{user_source}
+namespace lanewise_instance {{
+using namespace lw::gemm;
+using lw::gemm::Params;
+constexpr lw::gemm::Config config{config};
+using ThePartitioner = lw::gemm::{partitioner};
+using TheFinish = lw::gemm::Finish<config, {finish}>;
+using TheStore = {store};
+using TheKernel = lw::gemm::Gemm<ThePartitioner, lw::gemm::{pipeline}<config{combiners}>, {epilogue}>;
+
+extern "C" __global__ void __launch_bounds__(TheKernel::threads, 1) {name}(const __grid_constant__ Params params) {{
+  TheKernel::run(params);
+}}
+
+extern "C" __global__ void __launch_bounds__(finish_threads) {finish_name}(const __grid_constant__ Params params) {{
+  finish_tiles<config, ThePartitioner, TheFinish>(params);
+}}
+}}
+)";
+
+}  // namespace
+
 const char* functor_of(Activation kind) {
   switch (kind) {
     case Activation::none:
@@ -148,94 +254,15 @@ const char* functor_of(Activation kind) {
   return "";
 }
 
-std::string initialiser(Shape shape) { return fmt::format("{{.m = {}, .n = {}, .k = {}}}", shape.m, shape.n, shape.k); }
-
-// Binding every member makes a new one fail to compile here, rather than take its default in the kernel.
-std::string initialiser(const Tile& tile) {
-  const auto& [block, warp, stages, cluster, band, thread, copy_bytes] = tile;
-  return fmt::format(
-      "{{.block = {}, .warp = {}, .stages = {}, .cluster = {{.m = {}, .n = {}, .k = {}}}, .band = {}, .thread = {}, "
-      ".copy_bytes = {}}}",
-      initialiser(block), initialiser(warp), stages, cluster.m, cluster.n, cluster.k, band, initialiser(thread),
-      copy_bytes);
-}
-
-std::string initialiser(const Config& config) {
-  const auto& [pipeline, epilogue, tile, type, a_order, b_order, out, partition, arch, scales, adds_c, a_count, b_count,
-               operands] = config;
-  return fmt::format(
-      "{{.pipeline = PipelineKind::{}, .epilogue = EpilogueKind::{}, .tile = {}, .type = lw::Type::{}, "
-      ".a_order = lw::Order::{}, .b_order = lw::Order::{}, .out = lw::Type::{}, .partition = PartitionKind::{}, "
-      ".arch = {{{}}}, .scales = {}, .adds_c = {}, .a_count = {}, .b_count = {}, .operands = Operands::{}}}",
-      name(pipeline), name(epilogue), initialiser(tile), lw::name(type), lw::name(a_order), lw::name(b_order),
-      lw::name(out), name(partition), arch.sm, scales, adds_c, a_count, b_count, name(operands));
-}
-
-/// The functor and the inputs, as `Finish` takes them.
-std::string finish_arguments(const Config& config, const Fusion& fusion) {
-  std::string text = fmt::format("lw::gemm::{}", functor_of(fusion.activation));
-  // The outermost functor takes the first input.
-  if (fusion.residual) text = fmt::format("lw::gemm::AddResidual<{}>", text);
-  if (fusion.bias) text = fmt::format("lw::gemm::AddBias<{}>", text);
-  if (!fusion.epilogue.empty()) text = fusion.epilogue;
-  for (const Input& input : inputs_of({.out = config.out, .fusion = fusion})) {
-    text += fmt::format(", InputKind{{lw::Type::{}, Spread::{}}}", lw::name(input.type), name(input.spread));
-  }
-  return text;
-}
-
-std::string combiners(const Fusion& fusion) {
-  const auto functor = [](const std::string& given) { return given.empty() ? "lw::gemm::Add" : given; };
-  return fmt::format(", {}, {}", functor(fusion.combine_a), functor(fusion.combine_b));
-}
-
-std::string fusion_suffix(const Config& config, const Fusion& fusion) {
-  std::string text;
-  if (config.a_count > 1 || config.b_count > 1) text += fmt::format("_{}a{}b", config.a_count, config.b_count);
-  if (config.scales) text += "_alpha";
-  if (config.adds_c) text += "_beta";
-  if (fusion.bias) text += "_bias";
-  if (fusion.activation != Activation::none) text += fmt::format("_{}", name(fusion.activation));
-  if (fusion.residual) text += "_residual";
-  if (!(fusion.epilogue + fusion.combine_a + fusion.combine_b).empty()) {
-    text += "_custom" + support::fingerprint({detail::compiled_part(config, fusion)}).substr(0, 6);
-  }
-  return text;
-}
-
-// The user's functors are global, so the kernel's own names stay in a namespace where they cannot clash.
-constexpr const char* source_pattern = R"(#include <lanewise/gemm/{pipeline_header}.cuh>
-#include <lanewise/gemm/split_k.cuh>
-#include <lanewise/gemm/{store_header}.cuh>
-{user_source}
-namespace lanewise_instance {{
-using namespace lw::gemm;
-using lw::gemm::Params;
-constexpr lw::gemm::Config config{config};
-using ThePartitioner = lw::gemm::{partitioner};
-using TheFinish = lw::gemm::Finish<config, {finish}>;
-using TheStore = lw::gemm::{store}<config, TheFinish>;
-using TheKernel = lw::gemm::Gemm<ThePartitioner, lw::gemm::{pipeline}<config{combiners}>, {epilogue}>;
-
-extern "C" __global__ void __launch_bounds__(TheKernel::threads, 1) {name}(const __grid_constant__ Params params) {{
-  TheKernel::run(params);
-}}
-
-extern "C" __global__ void __launch_bounds__(finish_threads) {finish_name}(const __grid_constant__ Params params) {{
-  finish_tiles<config, ThePartitioner, TheFinish>(params);
-}}
-}}
-)";
-
-}  // namespace
-
 std::string detail::compiled_part(const Config& config, const Fusion& fusion) {
-  return fusion.source + finish_arguments(config, fusion) + combiners(fusion);
+  return fusion.source + finish_arguments(config, fusion) + combiners(fusion) +
+         (config.gated ? name(fusion.activation) : "");
 }
 
 std::string kernel_name(const Config& config, const Fusion& fusion) {
   const Tile& tile = config.tile;
   std::string text = fmt::format("{}_{}", name(config.pipeline), lw::name(config.type));
+  if (config.b_type != Type::none) text += fmt::format("x{}", lw::name(config.b_type));
   if (config.out != config.type) text += fmt::format("_{}", lw::name(config.out));
   text += fmt::format("_{}_{}x{}x{}_w{}x{}", layout_name(config.a_order, config.b_order), tile.block.m, tile.block.n,
                       tile.block.k, tile.warp.m, tile.warp.n);
@@ -254,9 +281,10 @@ runtime::Source kernel_source(const Config& config, Arch target, const Fusion& f
   const Policy store = policy_of(config.epilogue);
   return {.text = fmt::format(
               source_pattern, arg("pipeline_header", pipeline.header), arg("store_header", store.header),
+              arg("gated_header", config.gated ? "#include <lanewise/gemm/gated_store.cuh>\n" : ""),
               arg("user_source", fusion.source), arg("config", initialiser(config)),
               arg("partitioner", partitioner_of(config.partition)), arg("finish", finish_arguments(config, fusion)),
-              arg("store", store.type), arg("pipeline", pipeline.type),
+              arg("store", store_class(config, fusion)), arg("pipeline", pipeline.type),
               arg("combiners", config.pipeline == PipelineKind::registers ? combiners(fusion) : ""),
               arg("epilogue", splits_tiles(config.partition) ? "lw::gemm::SplitStore<config, TheStore>" : "TheStore"),
               arg("name", symbol), arg("finish_name", finish_kernel_name)),

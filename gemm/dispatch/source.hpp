@@ -25,6 +25,9 @@ std::string kernel_name(const Config& config, const Fusion& fusion = {});
 inline constexpr const char* finish_kernel_name = "gemm_finish";
 runtime::Source kernel_source(const Config& config, Arch target, const Fusion& fusion = {});
 
+/// Its class in functors.cuh.
+const char* functor_of(Activation kind);
+
 namespace detail {
 /// All of a fusion that is compiled into a kernel.
 std::string compiled_part(const Config& config, const Fusion& fusion);

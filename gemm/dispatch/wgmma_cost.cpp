@@ -16,6 +16,13 @@ constexpr double direct_element = 0.07;
 constexpr double unaligned_element = 0.15;
 constexpr double activated_element = 0.04;
 constexpr double lone_promotion_factor = 1.5;
+/// Sparse multiplies wait for shared memory, at this many cycles a line, and for one another at each stage's end.
+constexpr double sparse_line_cycles = 1.1;
+constexpr double sparse_stage_cycles = 170;
+/// An H100's 132 SMs make about this many of its larger GPCs.
+constexpr double gpc_sms = 132 / 7.6;
+/// Blocks have drifted half as far apart as they will after this many lines' depth of k.
+constexpr double drift_lines = 200;
 /// Waves begin to read A and B again once those pass 0.3 of this many bytes, and always do from 1.3.
 constexpr double reread_scale = 50e6;
 
@@ -32,7 +39,7 @@ double soft_max(std::initializer_list<double> limits) {
 }
 
 /// Softer, for the limits that meet on the way to memory.
-double softest_max(double a, double b, double c) { return std::cbrt(a * a * a + b * b * b + c * c * c); }
+double softest_max(double a, double b) { return std::cbrt(a * a * a + b * b * b); }
 
 std::size_t misalignment(long long pitch_bytes) {
   if (pitch_bytes % widest_slab_bytes == 0) return 0;
@@ -46,57 +53,76 @@ class Model {
 
   [[nodiscard]] double total() const {
     const double share = longest_share();
-    const double unthrottled = softest_max(share, memory_bytes() * cost_.memory_byte, lines_from_l2() * cost_.l2_line);
+    const double unthrottled = softest_max(share, memory_bytes() * cost_.memory_byte);
     return beginning() + soft_max<3>({unthrottled, energy() + cost_.idle_energy * share}) + ending();
   }
 
  private:
   [[nodiscard]] double beginning() const {
     return cost_.launch + (cluster_.size() > 1 ? cost_.cluster_launch : 0) +
-           (cluster_.size() > 2 ? cost_.wide_cluster_launch : 0) + (lone_ ? 0 : cost_.second_warpgroup_launch) +
-           depth_ * (rows_ + cols_) * cost_.first_line;
+           (cluster_.size() > 4 ? cost_.wide_cluster_launch : 0);
   }
 
   [[nodiscard]] std::size_t misalignment_of(Operand operand) const {
     const std::size_t level = misalignment(matrix_of(problem_, operand).pitch_bytes);
-    return level > 0 && repacking_of(config_, problem_, operand) ? 0 : level;
+    return level > 0 && ((problem_.sparse && operand == Operand::b) || repacking_of(config_, problem_, operand))
+               ? 0
+               : level;
   }
 
-  /// Neighbouring SMs share a port, which merges their reads of one line as a multicast would. They keep in step and
-  /// read the same B only where tiles come in pairs.
-  [[nodiscard]] bool paired() const {
-    const bool drifts = config_.partition == PartitionKind::stream_k || (teams(config_) == 2 && slow_epilogue() > 0);
-    return cluster_.size() == 1 && blocks_down_ % 2 == 0 && !drifts && b_misalignment_ < 2;
+  /// The rows and columns of tiles that one GPC works on at a time. It gets a run of consecutive blocks, but clusters
+  /// are dealt to the GPCs in turn, so those share a row or a column only by chance.
+  [[nodiscard]] std::pair<double, double> gpc_patch() const {
+    const double height = order_.band_height();
+    if (cluster_.size() == 1) {
+      const double down = std::min(height, gpc_clusters_);
+      const double across = std::min<double>((gpc_clusters_ + down - 1) / down, order_.cols());
+      return {std::min<double>(std::max(down, gpc_clusters_ / across), order_.rows()), across};
+    }
+    const auto distinct = [&](double among) { return among * (1 - std::pow(1 - 1 / among, gpc_clusters_)); };
+    return {distinct(height), distinct(std::clamp<double>(running_ / height, 1, order_.cols()))};
   }
 
-  [[nodiscard]] double line_time(std::size_t misalignment) const {
-    double time = std::array{cost_.sent_line, cost_.sent_line_32, cost_.sent_line_16}.at(misalignment) *
-                  std::lerp(cost_.empty_gpu, 1.0, busy_);
-    if (cluster_.tiles() == 1 && misalignment == 0 && !paired()) time *= cost_.unpaired;
-    if (cluster_.tiles() == 1 && misalignment == 1) time *= cost_.unicast_straddling;
-    return time;
+  /// That one GPC draws from L2 for a line's depth. Its SMs' reads of the same line merge if they come close in time,
+  /// and over a long k, blocks that no cluster holds in step drift apart.
+  [[nodiscard]] double port_lines() const {
+    const double length = stages_ * depth_;
+    const double drift = cluster_.size() == 1 ? cost_.drift * length / (length + drift_lines) : 0;
+    const auto lines = [&](double stage_lines, double distinct, std::size_t misalignment) {
+      const double unmerged =
+          cost_.unmerged + drift + std::array{0.0, cost_.unmerged_32, cost_.unmerged_16}.at(misalignment);
+      return stage_lines * (distinct + std::min(unmerged, 1.0) * (gpc_clusters_ - distinct));
+    };
+    const auto [down, across] = gpc_patch();
+    return cluster_.k * (lines(a_density_ * std::min(1.0 * tile_.block.m * cluster_.m, m_), down, a_misalignment_) +
+                         lines(std::min(1.0 * tile_.block.n * cluster_.n, n_), across, b_misalignment_));
   }
 
-  /// Over a long k, blocks that no cluster holds in step drift apart, and their reads are merged less often.
-  [[nodiscard]] double landing_time(std::size_t misalignment) const {
-    const bool drifts = cluster_.tiles() == 1 && misalignment == 0;
-    return std::array{cost_.landed_line, cost_.landed_line_32, cost_.landed_line_16}.at(misalignment) *
-           (drifts ? 1 + cost_.unicast_drift * std::min(steps_ / cluster_.k / 96, 1.0) : 1);
+  [[nodiscard]] double multiplying() const {
+    const double cycles =
+        config_.sparse ? depth_ * lines_read_ * sparse_line_cycles + sparse_stage_cycles : depth_ * multiplies_;
+    if (lone_) return cycles * cost_.multiply * (promotes(config_) ? lone_promotion_factor : 1 + cost_.lone_warpgroup);
+    return cycles * cost_.multiply * (teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + cost_.short_pingpong : 1);
   }
 
   [[nodiscard]] double stage() const {
-    const bool clustered = cluster_.tiles() > 1;
-    const double lone_cost = promotes(config_) ? lone_promotion_factor : 1 + cost_.lone_warpgroup;
-    const double sent = std::min(1.0 * tile_.block.m / cluster_.n, m_) * line_time(a_misalignment_) +
+    const auto line_time = [&](std::size_t misalignment) {
+      return misalignment == 2 ? cost_.sent_line_16 : cost_.sent_line;
+    };
+    const double sent = a_density_ * std::min(1.0 * tile_.block.m / cluster_.n, m_) * line_time(a_misalignment_) +
                         std::min(1.0 * tile_.block.n / cluster_.m, n_) * line_time(b_misalignment_);
-    const double landed = (rows_ * landing_time(a_misalignment_) + cols_ * landing_time(b_misalignment_)) *
-                          std::lerp(cost_.empty_gpu_landing, 1.0, busy_);
-    const double team_cost = teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + cost_.short_pingpong : 1;
-    return soft_max<4>({depth_ * multiplies_ * cost_.multiply * (lone_ ? lone_cost : team_cost),
-                        cost_.issue_for_each_block * cluster_.tiles() + depth_ * sent, depth_ * landed,
-                        depth_ * (lines_read_ + rows_ + cols_) * cost_.shared_line,
-                        cost_.latency * (clustered ? 1 + cost_.cluster_latency : 1) / (tile_.stages - 1)}) +
-           (lone_ ? cost_.stage_turn : 0);
+    const double landed = a_density_ * rows_ + cols_;
+    // This block's share of the lines that come from memory, whose latency limits what one SM can have in flight.
+    const double fresh = a_density_ * rows_ / (order_.cols() * cluster_.n) + cols_ / (order_.rows() * cluster_.m);
+    const std::size_t misalignment = std::max(a_misalignment_, b_misalignment_);
+    const bool unicast_16 = misalignment == 2 && cluster_.tiles() == 1 && order_.rows() > 1 && order_.cols() > 1;
+    return soft_max<3>({multiplying(), cost_.issue_for_each_block * cluster_.tiles() + depth_ * sent,
+                        depth_ * port_lines_ * cost_.port_line, depth_ * fresh * cost_.fresh_line,
+                        depth_ * landed * (cost_.landed_line + (misalignment > 0 ? cost_.landed_straddling : 0)),
+                        depth_ * (lines_read_ + landed) * cost_.shared_line,
+                        cost_.latency * (cluster_.tiles() > 1 ? 1 + cost_.cluster_latency : 1) / (tile_.stages - 1)}) *
+           (unicast_16 ? 1 + cost_.unicast_16 : 1) *
+           (misalignment > 0 && teams(config_) == 2 ? 1 + cost_.straddling_pingpong : 1);
   }
 
   /// From 0 to 1.
@@ -106,13 +132,14 @@ class Model {
 
   /// A tile's elements, weighted by how awkward they are to store by TMA.
   [[nodiscard]] double stored() const {
-    return rows_ * cols_ * (1 + cost_.narrow_strips * narrowness()) * (splits_sectors_ ? cost_.split_sector_store : 1) *
-           (config_.exchanged() ? cost_.transposed_store : 1);
+    return rows_ * cols_ / (config_.gated ? 2 : 1) * (1 + cost_.narrow_strips * narrowness()) *
+           (splits_sectors_ ? cost_.split_sector_store : 1) * (config_.exchanged() ? cost_.transposed_store : 1);
   }
 
   /// What an epilogue takes beyond a plain store by TMA.
   [[nodiscard]] double slow_epilogue() const {
     double each = is_one_of(problem_.fusion.activation, Activation::none, Activation::relu) ? 0 : activated_element;
+    if (config_.gated) each /= 2;
     if (config_.epilogue != EpilogueKind::tma && !splits_every_tile(config_.partition)) {
       each += is_aligned(problem_, Operand::d) ? direct_element : unaligned_element;
     }
@@ -120,71 +147,52 @@ class Model {
   }
 
   [[nodiscard]] double longest_share() const {
-    const bool split = splits_every_tile(config_.partition);
-    const int whole = ceil_div(split ? schedule_.tiles * schedule_.parts : schedule_.whole_tiles,
-                               std::min(schedule_.clusters, std::max(sms_ / cluster_.size(), 1)));
-    const double stages =
-        split ? whole * std::ceil(steps_ / schedule_.parts)
-              : whole * std::ceil(steps_ / cluster_.k) + std::ceil(shared_tiles_ * steps_ / schedule_.parts);
-    const int changes = whole + (shared_tiles_ > 0 ? 1 : 0) - 1;
+    const int changes = works_ + (shared_tiles_ > 0 ? 1 : 0) - 1;
     const bool hidden = teams(config_) == 2;
     const double storing =
         changes * (hidden
                        ? stored() * cost_.paced_element * (1 + cost_.narrow_pingpong * narrowness()) + slow_epilogue()
                        : stored() * cost_.paced_element);
-    return soft_max<4>({stages * stage(), storing}) +
+    return soft_max<4>({stages_ * stage(), storing}) +
            (hidden ? 0 : changes * (cost_.tile_change + stored() * cost_.changed_element + slow_epilogue()));
-  }
-
-  [[nodiscard]] double lines_from_l2() const {
-    const double a_merged = tile_.band <= 2 && cluster_.n == 1 ? cost_.merged_a : 1;
-    const double b_merged = paired() ? 0.5 : 1;
-    return problem_.batches * steps_ * depth_ * (config_.partition == PartitionKind::stream_k ? cost_.stream_k_l2 : 1) *
-           (m_ * blocks_across_ / cluster_.n * a_merged *
-                std::array{1.0, cost_.l2_factor_32, cost_.l2_factor_16}.at(a_misalignment_) +
-            n_ * blocks_down_ / cluster_.m * b_merged *
-                std::array{1.0, cost_.l2_factor_32, cost_.l2_factor_16}.at(b_misalignment_));
   }
 
   /// Bytes of A and B that waves read again because L2 could not keep them.
   [[nodiscard]] double reread_bytes() const {
-    const double wave = 1.0 * schedule_.clusters * cluster_.size() * tile_.block.m * tile_.block.n;
-    const double band = std::min(m_, 1.0 * tile_.band * tile_.block.m);
+    const double wave = running_ * cluster_.size() * tile_.block.m * tile_.block.n;
+    const double band = std::min(m_, 1.0 * order_.band_height() * cluster_.m * tile_.block.m);
     const double width = std::min(n_, std::max(wave / band, 1.0 * tile_.block.n));
     const double height = std::min(m_, std::max(band, wave / width));
-    const double all = line_bytes_ * (height + width) * m_ * n_ / (height * width);
-    const double once = line_bytes_ * (m_ + n_);
-    return problem_.batches * std::max(all - once, 0.0) * std::clamp(once / reread_scale - 0.3, 0.0, 1.0);
+    const double all = line_bytes_ * (a_density_ * height + width) * m_ * n_ / (height * width);
+    return problem_.batches * std::max(all - read_once_, 0.0) * std::clamp(read_once_ / reread_scale - 0.3, 0.0, 1.0);
   }
 
   [[nodiscard]] double memory_bytes() const {
-    const double written = m_ * n_ * bytes(config_.out) * (splits_sectors_ ? cost_.split_sector_write : cost_.write);
-    return problem_.batches * (line_bytes_ * (m_ + n_) + written) + cost_.reread * reread_bytes();
+    const double written = 1.0 * problem_.m * problem_.d_cols() * bytes(config_.out) * cost_.write;
+    return problem_.batches * (read_once_ + written) + cost_.reread * reread_bytes();
   }
 
   /// A large GEMM runs at the power limit, so its time follows its work, however that is spread over SMs.
   [[nodiscard]] double energy() const {
-    const double stages = problem_.batches * steps_ * depth_ * blocks_down_ * blocks_across_;
-    return (stages * (multiplies_ * cost_.multiply_energy + lines_read_ * cost_.shared_energy) +
-            lines_from_l2() * cost_.l2_energy) /
-               sms_ +
-           (problem_.batches * line_bytes_ * (m_ + n_) + reread_bytes()) * cost_.memory_energy;
+    const double cluster =
+        cluster_.tiles() * (a_density_ * multiplies_ * cost_.multiply_energy + lines_read_ * cost_.shared_energy) +
+        port_lines_ / (gpc_clusters_ * cluster_.k) * cost_.port_energy;
+    return steps_ * depth_ * order_.count() * cluster / sms_ +
+           (problem_.batches * read_once_ + reread_bytes()) * cost_.memory_energy;
   }
 
   [[nodiscard]] double ending() const {
     const double elements = rows_ * cols_;
-    if (splits_every_tile(config_.partition)) {
+    if (splits_) {
       return cost_.finish_launch + elements * cost_.slot_element +
              schedule_.parts * (cost_.finish_part + 4 * m_ * n_ * problem_.batches * cost_.finish_byte);
     }
-    const double last_tile = stored() * cost_.last_element +
-                             cost_.last_strip * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols_ +
-                             slow_epilogue();
+    const double last_tile = stored() * cost_.last_element + slow_epilogue();
     if (cluster_.k > 1)
-      return last_tile / cluster_.k + cost_.inbox + cost_.inbox_element * elements * (cluster_.k - 1) / cluster_.k;
+      return last_tile / cluster_.k + cost_.inbox_part * cluster_.k +
+             cost_.inbox_element * elements * (cluster_.k - 1) / cluster_.k;
     if (shared_tiles_ == 0) return last_tile;
-    return last_tile + cost_.relay +
-           elements * (cost_.relay_element + cost_.relay_part_element * std::ceil(schedule_.parts / shared_tiles_));
+    return last_tile + cost_.relay + elements * cost_.relay_element * std::ceil(schedule_.parts / shared_tiles_);
   }
 
   const Coefficients& cost_;
@@ -202,19 +210,29 @@ class Model {
   double depth_ = 1.0 * tile_.block.k * bytes(problem_.type) / widest_slab_bytes;
   double rows_ = std::min(tile_.block.m, extents_.row);
   double cols_ = std::min(tile_.block.n, extents_.col);
-  double busy_ = std::min(1.0, 1.0 * schedule_.clusters * cluster_.size() / sms_);
+  double a_density_ = config_.sparse ? 0.5 + 1.0 / bits(config_.type) : 1;
+  double read_once_ = line_bytes_ * (a_density_ * m_ + n_);
+  double running_ = std::min(schedule_.clusters, std::max(sms_ / cluster_.size(), 1));  ///< Clusters at a time.
+  double gpc_share_ = running_ * std::min(gpc_sms / sms_, 1.0);
+  double gpc_clusters_ =
+      std::max(cluster_.size() == 1 ? gpc_share_ : std::ceil(gpc_share_ - 0.1), 1.0);  ///< In the fullest.
   bool lone_ = teams(config_) * consumers(tile_) == 1;
   int strip_cols_ =
       config_.epilogue == EpilogueKind::direct || config_.exchanged() ? widest_strip_cols : strip_tile(config_).cols;
-  TileOrder order_{tile_, extents_.row, extents_.col};
-  int blocks_down_ = order_.rows() * cluster_.m;
-  double blocks_across_ = order_.cols() * cluster_.n;
+  TileOrder order_ = tile_order(config_, problem_);
   double multiplies_ = tile_.block.m * tile_.block.n / 32.0;  ///< Cycles of the tensor cores, for one line's depth.
-  double lines_read_ = 1.0 * tile_.block.m / wgmma_rows * tile_.block.n / tile_.warp.n * (wgmma_rows + tile_.warp.n);
+  double lines_read_ = 1.0 * tile_.block.m / wgmma_rows * tile_.block.n / tile_.warp.n *
+                       ((config_.sparse ? 0.5 : 1) * wgmma_rows + tile_.warp.n);
   double shared_tiles_ = config_.partition == PartitionKind::stream_k ? schedule_.tiles - schedule_.whole_tiles : 0;
   std::size_t a_misalignment_ = misalignment_of(oriented(config_.operands, Operand::a));
   std::size_t b_misalignment_ = misalignment_of(oriented(config_.operands, Operand::b));
   bool splits_sectors_ = misalignment(matrix_of(problem_, Operand::d).pitch_bytes) == 2;
+  bool splits_ = splits_every_tile(config_.partition);
+  int works_ =
+      ceil_div(splits_ ? schedule_.tiles * schedule_.parts : schedule_.whole_tiles, static_cast<int>(running_));
+  double stages_ = works_ * std::ceil(steps_ / (splits_ ? schedule_.parts : cluster_.k)) +
+                   std::ceil(shared_tiles_ * steps_ / schedule_.parts);  ///< Of the cluster with the most to do.
+  double port_lines_ = port_lines();
 };
 
 }  // namespace

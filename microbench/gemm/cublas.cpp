@@ -3,10 +3,12 @@
 #include <cublasLt.h>
 #include <fmt/core.h>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstdint>
 #include <optional>
 
+#include <lanewise/runtime/buffer.hpp>
 #include <lanewise/runtime/toolkit/shared_library.hpp>
 #include <lanewise/runtime/toolkit/toolkit.hpp>
 
@@ -86,7 +88,8 @@ cublasComputeType_t compute_type(Type type) {
 std::optional<cublasLtEpilogue_t> epilogue_of(const gemm::Problem& problem) {
   const gemm::Fusion& fusion = problem.fusion;
   const bool whole_factors = problem.alpha == std::round(problem.alpha) && problem.beta == std::round(problem.beta);
-  if (fusion != gemm::Fusion{.bias = fusion.bias, .activation = fusion.activation} || problem.scaled ||
+  if (fusion != gemm::Fusion{.bias = fusion.bias, .activation = fusion.activation} ||
+      (!is_fp8(problem.type) && (problem.scaled || problem.scaling != gemm::Scaling::tensor)) ||
       (problem.type == Type::s8 && !whole_factors)) {
     return std::nullopt;
   }
@@ -117,6 +120,41 @@ Owned<cublasLtMatrixLayout_t> layout_of(const gemm::Problem& problem, Operand op
   set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, std::int32_t{problem.batches});
   set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, std::int64_t{matrix.batch_bytes / gemm::bytes(type)});
   return owned;
+}
+
+/// It wants A's block scales with m contiguous, and each line of B's padded to a multiple of 4.
+validators::GemmCandidate::Preparation block_scale_layout(const gemm::Problem& problem) {
+  const std::size_t rows = problem.m;
+  const std::size_t blocks = ceil_div(problem.k, gemm::scale_block);
+  const std::size_t b_lines = ceil_div(problem.n, gemm::scale_block);
+  const std::size_t pitch = round_up<std::size_t>(blocks, 4);
+  const std::size_t count = b_lines * pitch + rows * blocks;
+  return {"cuBLASLt", count * sizeof(float), [=](gemm::Arguments arguments, void* room) {
+            std::vector<float> a(rows * blocks);
+            std::vector<float> b(b_lines * blocks);
+            runtime::copy_bytes(a.data(), arguments.scale_a, a.size() * sizeof(float));
+            runtime::copy_bytes(b.data(), arguments.scale_b, b.size() * sizeof(float));
+            std::vector<float> both(count);
+            for (std::size_t i = 0; i < b.size(); ++i) both[i / blocks * pitch + i % blocks] = b[i];
+            for (std::size_t i = 0; i < a.size(); ++i) both[b_lines * pitch + i % blocks * rows + i / blocks] = a[i];
+            runtime::copy_bytes(room, both.data(), count * sizeof(float));
+            arguments.scale_b = static_cast<float*>(room);
+            arguments.scale_a = arguments.scale_b + b_lines * pitch;
+            return arguments;
+          }};
+}
+
+/// False if this version lacks them. The numbers are those of CUDA 12.9's header, which a build may not have.
+bool set_scale_modes(cublasLtMatmulDesc_t operation, gemm::Scaling scaling) {
+  constexpr int first_operands_mode = 31;
+  enum Mode : std::int32_t { outer_vector = 3, vector_128 = 4, block_128x128 = 5 };  // NOLINT(performance-enum-size)
+  const auto set = [&](int operand, Mode mode) {
+    const auto attribute = std::bit_cast<cublasLtMatmulDescAttributes_t>(first_operands_mode + operand);
+    return api().set_operation(operation, attribute, &mode, sizeof mode) == CUBLAS_STATUS_SUCCESS;
+  };
+  if (scaling == gemm::Scaling::tensor) return true;
+  const bool rows = scaling == gemm::Scaling::row;
+  return set(0, rows ? outer_vector : block_128x128) && set(1, rows ? outer_vector : vector_128);
 }
 
 /// It computes the transpose of D as the transpose of B times the transpose of A, so its first operand is our B.
@@ -166,12 +204,19 @@ struct Multiplication {
   gemm::Problem problem;
   cublasLtMatmulAlgo_t algorithm;
 
-  void operator()(const gemm::Arguments& arguments, runtime::StreamHandle stream) const {
-    if (problem.fusion.bias) {
-      check(api().set_operation(operation.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER,
-                                static_cast<const void*>(&arguments.bias), sizeof(void*)),
+  void point_at(const gemm::Arguments& arguments) const {
+    const auto set = [&](cublasLtMatmulDescAttributes_t which, const void* pointer) {
+      check(api().set_operation(operation.get(), which, static_cast<const void*>(&pointer), sizeof pointer),
             "cublasLtMatmulDescSetAttribute");
-    }
+    };
+    if (problem.fusion.bias) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, arguments.bias);
+    if (!problem.scaled && problem.scaling == gemm::Scaling::tensor) return;
+    set(CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, arguments.scale_b);
+    set(CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, arguments.scale_a);
+  }
+
+  void operator()(const gemm::Arguments& arguments, runtime::StreamHandle stream) const {
+    point_at(arguments);
     const Type scale = gemm::sum_type(problem.type);
     if (scale == Type::f64) return multiply<double>(arguments, stream);
     return scale == Type::s32 ? multiply<int>(arguments, stream) : multiply<float>(arguments, stream);
@@ -189,6 +234,8 @@ struct Multiplication {
 };
 
 }  // namespace
+
+int cuda_data_type(Type type) { return data_type(type); }
 
 CublasLt::CublasLt() {
   cublasLtHandle_t handle = nullptr;
@@ -210,6 +257,11 @@ std::vector<validators::GemmCandidate> CublasLt::candidates(const gemm::Problem&
                       layout_of(problem, problem.adds_c() ? Operand::c : Operand::d),
                       layout_of(problem, Operand::d),
                       problem};
+  const bool blocks = problem.scaling == gemm::Scaling::block;
+  if (!set_scale_modes(call.operation.get(), problem.scaling) || (blocks && problem.batches > 1)) return {};
+  // Its heuristics ask only whether there are scales, and how they are aligned.
+  alignas(256) static constexpr float any_scale = 1;
+  call.point_at({.scale_a = &any_scale, .scale_b = &any_scale});
   std::array<cublasLtMatmulHeuristicResult_t, most_heuristics> results{};
   int count = 0;
   const cublasStatus_t status =
@@ -220,7 +272,9 @@ std::vector<validators::GemmCandidate> CublasLt::candidates(const gemm::Problem&
   std::vector<validators::GemmCandidate> found;
   for (const auto& result : std::span(results).first(count)) {
     call.algorithm = result.algo;
-    if (result.state == CUBLAS_STATUS_SUCCESS) found.push_back({call, workspace_bytes});
+    if (result.state != CUBLAS_STATUS_SUCCESS) continue;
+    found.push_back({call, workspace_bytes});
+    if (blocks) found.back().preparation = block_scale_layout(problem);
   }
   return found;
 }

@@ -11,6 +11,9 @@ struct cublasLtContext;
 
 namespace lw::microbench {
 
+/// The `cudaDataType` of a tensor's elements.
+int cuda_data_type(Type type);
+
 class CublasLt {
  public:
   /// For the current device. Throws Unavailable without the library.

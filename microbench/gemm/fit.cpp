@@ -53,7 +53,12 @@ std::vector<Contest> contests_of(const FitTimings& timings) {
     Contest contest{device, problem};
     for (const auto [kernel, nanoseconds] : times) {
       const gemm::Config& config = configs.at(kernel);
-      if (std::ranges::count(considered, config, &gemm::Selection::config) == 0) continue;
+      // The model knows any band, so another one's timing still informs it.
+      const auto is_alike = [&](gemm::Selection one) {
+        one.config.tile.band = config.tile.band;
+        return one.config == config;
+      };
+      if (std::ranges::none_of(considered, is_alike)) continue;
       const gemm::Schedule schedule = schedule_of(config, problem, gemm::expected_resident(device, config));
       contest.kernels.emplace_back(config, schedule);
       contest.measured.push_back(std::log(nanoseconds));
@@ -80,18 +85,21 @@ void weigh(Contest& contest, const Coefficients& model) {
   const Column predicted = contest.predicted(model);
   const double best = std::ranges::min(contest.measured);
   const double favourite = std::ranges::min(predicted);
-  contest.weights.clear();
-  for (std::size_t i = 0; i < predicted.size(); ++i) {
-    contest.weights.push_back(std::exp((best - contest.measured[i]) / 0.05) +
-                              std::exp((favourite - predicted[i]) / 0.05));
-  }
-  const double total = std::reduce(contest.weights.begin(), contest.weights.end());
-  for (double& weight : contest.weights) weight /= total;
+  constexpr double near = 0.03;
+  Column weights;
+  for (std::size_t i = 0; i < predicted.size(); ++i)
+    weights.push_back(std::exp((best - contest.measured[i]) / near) + std::exp((favourite - predicted[i]) / near) +
+                      0.01);
+  const double total = std::reduce(weights.begin(), weights.end());
+  // Half of the last weight stays, or a kernel that was just corrected would be forgotten.
+  for (std::size_t i = 0; i < weights.size(); ++i)
+    weights[i] = contest.weights.empty() ? weights[i] / total : std::midpoint(weights[i] / total, contest.weights[i]);
+  contest.weights = weights;
 }
 
 /// An error that all of a shape's kernels share changes no choice, so most of it is forgiven.
 Column residuals(std::span<const Contest> contests, const Coefficients& model) {
-  constexpr double forgiven = 0.8;
+  constexpr double forgiven = 0.85;
   Column all;
   for (const Contest& contest : contests) {
     Column errors = contest.predicted(model);
@@ -160,7 +168,7 @@ FitResult fit_model(FitTimings timings) {
                                least_fit_shapes, seen.size() + held_out.size()));
   }
   Coefficients model;
-  for (int step = 0; step < 20; ++step) {
+  for (int step = 0; step < 12; ++step) {
     for (Contest& contest : seen) weigh(contest, model);
     model = improved(seen, model);
   }

@@ -10,10 +10,14 @@
 #include <set>
 #include <thread>
 
+#include <lanewise/gemm/dispatch/source.hpp>
 #include <lanewise/gemm/plan.hpp>
 #include <lanewise/microbench/gemm/suites.hpp>
+#include <lanewise/microbench/gemm/timing.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/runtime/buffer.hpp>
+#include <lanewise/support/cache.hpp>
+#include <lanewise/support/children.hpp>
 #include <lanewise/support/parallel.hpp>
 #include <lanewise/validators/gemm/verifier.hpp>
 #include <lanewise/validators/harness/executor.hpp>
@@ -21,10 +25,10 @@
 namespace lw::microbench {
 namespace {
 
-constexpr double shapes_a_second = 10;  ///< An H100 times about 15.
-constexpr int most_fit_kernels = 600;
+constexpr double shapes_a_second = 8;  ///< About what an H100 times.
+constexpr int most_fit_kernels = 700;
 constexpr int largest_fit_side = 1 << 15;
-constexpr double most_fit_flops = 6e11;
+constexpr double most_fit_flops = 1.5e12;
 constexpr double most_fit_elements = 2.5e8;  ///< Of A, B and D together.
 
 Shape draw_fit_shape(std::mt19937_64& engine, int kind) {
@@ -47,7 +51,7 @@ gemm::Problem fit_problem(Shape shape) { return {shape.m, shape.n, shape.k}; }
 class QuickTimer {
  public:
   QuickTimer(const runtime::Device& device, const validators::GemmVerifier& data)
-      : l2_bytes_(device.l2_bytes), flush_(device, {64, flush_side(device), flush_side(device)}) {
+      : l2_bytes_(device.l2_bytes), hold_(load_hold(device)) {
     const validators::GemmTensors tensors(filled_, 0, inputs_.data());
     data.fill(tensors, 1);
     runtime::wait();
@@ -56,41 +60,42 @@ class QuickTimer {
   [[nodiscard]] bool has_room(const gemm::Plan& plan) const { return plan.workspace_bytes() <= workspace_.size(); }
 
   /// Of one call. Kernels that are to be compared get the same number of `calls`.
-  [[nodiscard]] double seconds(const gemm::Plan& plan, Shape shape, int calls) const {
+  [[nodiscard]] double seconds(const gemm::Plan& plan, Shape shape, int calls) {
     const auto size = [](std::size_t rows, std::size_t cols) { return round_up<std::size_t>(2 * rows * cols, 1024); };
     const std::size_t a_bytes = size(shape.m, shape.k);
     const std::size_t read = a_bytes + size(shape.n, shape.k);
     const std::size_t written = size(shape.m, shape.n);
     const std::size_t sets = std::max<std::size_t>(ceil_div(3 * l2_bytes_, read + written), 2);
+    // Each timing goes on through the sets from where the last one stopped, so L2 never needs flushing.
+    const auto call = [&] {
+      const std::size_t set = ++turn_ % sets;
+      const std::byte* a = inputs_.data() + set * read;
+      plan.run({a, a + a_bytes, outputs_.data() + set * written, workspace_.data()}, stream_);
+    };
     const runtime::Graph graph(stream_, [&] {
-      for (int i = 0; i < calls; ++i) {
-        const std::byte* a = inputs_.data() + i % sets * read;
-        plan.run({a, a + a_bytes, outputs_.data() + i % sets * written, workspace_.data()}, stream_);
-      }
+      for (int i = 0; i < calls; ++i) call();
     });
     runtime::Event start;
     runtime::Event stop;
-    graph.launch(stream_);
-    const std::byte* far = inputs_.data() + arena_bytes;
-    flush_.run({far, far, outputs_.data(), workspace_.data()}, stream_);
+    std::this_thread::sleep_until(rested_);
+    hold_.launch({.stream = stream_}, 200'000);
+    call();  // It brings the kernel's code into the caches.
     start.record(stream_);
     graph.launch(stream_);
     stop.record(stream_);
-    const double all = stop.seconds_since(start);
+    const double each = stop.seconds_since(start) / calls;
     // Without a rest the GPU would reach its power limit, and slow every later kernel.
-    if (all > 4e-4) std::this_thread::sleep_for(std::chrono::duration<double>(3 * (all - 3e-4)));
-    return all / calls;
+    rested_ = std::chrono::steady_clock::now() + std::chrono::microseconds(std::lround(3e6 * each * (calls + 1)));
+    return each;
   }
 
  private:
   static constexpr std::size_t arena_bytes = std::size_t{1} << 30;
-  /// Of a B that fills L2 more than twice.
-  static int flush_side(const runtime::Device& device) {
-    return round_up(static_cast<int>(std::sqrt(1.25 * device.l2_bytes)), 1024);
-  }
 
   std::size_t l2_bytes_;
-  gemm::Plan flush_;
+  runtime::Kernel hold_;
+  std::size_t turn_ = 0;
+  std::chrono::steady_clock::time_point rested_;
   gemm::Problem filled_{3 << 13, 8, 1 << 15};
   runtime::Buffer<> inputs_{validators::GemmTensors(filled_, 0).bytes()};
   runtime::Buffer<> outputs_{arena_bytes};
@@ -111,7 +116,7 @@ class FitSweeper {
     const std::vector<gemm::Config> configs = likely_kernels();
     sweep_.progress(fmt::format("compiling {} kernels", configs.size()));
     load(configs, result);
-    const QuickTimer timer(device_, verifier_);
+    QuickTimer timer(device_, verifier_);
     const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(sweep_.seconds);
     for (std::size_t i = 0; i < shapes_.size() && std::chrono::steady_clock::now() < end; ++i) {
       sweep_.progress(fmt::format("timed {} of {} shapes", i, shapes_.size()));
@@ -141,11 +146,36 @@ class FitSweeper {
     return configs;
   }
 
+  /// NVRTC parses under one lock in each process, so threads would queue. A failure shows later, in `load`.
+  void fill_cache(std::span<const gemm::Config> configs) const {
+    if (!support::cache_folder()) return;
+    const std::size_t cores = support::usable_cores();
+    std::vector<support::ChildWork> jobs;
+    for (std::size_t first = 0; first < cores; ++first) {
+      jobs.emplace_back([&, first](const support::Send& send) {
+        for (std::size_t i = first; i < configs.size(); i += cores) {
+          try {
+            runtime::compile(gemm::kernel_source(configs[i], device_.compile_target));
+          } catch (const runtime::CompileError&) {  // NOLINT(bugprone-empty-catch)
+          }
+          send(i);
+        }
+      });
+    }
+    std::size_t compiled = 0;
+    const auto count = [&](std::size_t, const support::Json&) {
+      sweep_.progress(fmt::format("compiled {} of {} kernels", ++compiled, configs.size()));
+    };
+    if (support::run_children(jobs, count).interrupted)
+      throw Unavailable("The fit was interrupted, so nothing changed.");
+  }
+
   /// Compiles them, and verifies each on one ragged problem that is deep enough for any cluster.
   void load(std::span<const gemm::Config> configs, FitTimings& result) {
     const gemm::Problem problem{777, 1096, 2120};
     std::vector<std::optional<gemm::Kernel>> built(configs.size());
     std::vector<std::string> failures(configs.size());
+    fill_cache(configs);
     support::parallel_for(configs.size(), [&](std::size_t i) {
       try {
         built[i].emplace(device_, configs[i]);
@@ -172,31 +202,20 @@ class FitSweeper {
     }
   }
 
-  ShapeTimings time(const QuickTimer& timer, Shape shape) {
+  ShapeTimings time(QuickTimer& timer, Shape shape) {
     const gemm::Problem problem = fit_problem(shape);
     const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device_, problem);
     const double expected = ranked.front().cycles / 1.8e9;
-    const int calls = std::clamp(static_cast<int>(2e-4 / expected), 2, 24);
-    const auto wanted = static_cast<std::size_t>(std::clamp(0.015 / expected, 32.0, 90.0));
-    std::vector<gemm::Plan> plans;
+    const int calls = std::clamp(static_cast<int>(2e-4 / expected), 1, 24);
+    const auto wanted = static_cast<std::size_t>(std::clamp(0.004 / expected, 16.0, 56.0));
     ShapeTimings timed{shape};
-    const auto nanoseconds = [&](const gemm::Plan& plan) {
-      return static_cast<int>(1e9 * timer.seconds(plan, shape, calls));
-    };
     for (const gemm::Selection& one : ranked) {
       const auto found = indices_.find(gemm::flags_of(gemm::choice_of(one.config)));
       if (found == indices_.end()) continue;
       const gemm::Plan plan(kernels_[found->second], problem, one.splits);
       if (!timer.has_room(plan)) continue;
-      timed.timings.push_back({found->second, nanoseconds(plans.emplace_back(plan))});
-      if (plans.size() == wanted) break;
-    }
-    if (plans.empty()) return timed;
-    // The leaders decide the fit, so they are timed again.
-    const int best = std::ranges::min(timed.timings, {}, &KernelTiming::nanoseconds).nanoseconds;
-    for (std::size_t i = 0; i < plans.size(); ++i) {
-      int& time = timed.timings[i].nanoseconds;
-      if (time < 1.03 * best) time = (time + nanoseconds(plans[i])) / 2;
+      timed.timings.push_back({found->second, static_cast<int>(1e9 * timer.seconds(plan, shape, calls))});
+      if (timed.timings.size() == wanted) break;
     }
     return timed;
   }

@@ -38,7 +38,8 @@ double compulsory_bytes(const gemm::Problem& problem) {
 
 std::optional<double> floor_seconds(const runtime::Device& device, const gemm::Problem& problem) {
   const std::optional<double> gigabytes_per_second = dram_peak(device);
-  if (problem.type != Type::bf16 || !is_hopper_sxm(device) || !gigabytes_per_second) return std::nullopt;
+  if (problem.type != Type::bf16 || problem.sparse || !is_hopper_sxm(device) || !gigabytes_per_second)
+    return std::nullopt;
   const double moving = compulsory_bytes(problem) / (floor_dram_fraction * *gigabytes_per_second * 1e9);
   return floor_launch_seconds + std::max(moving, problem.flops() / floor_bf16_flops);
 }

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include <lanewise/gemm/dispatch/source.hpp>
-#include <lanewise/microbench/gemm/cublas.hpp>
+#include <lanewise/microbench/gemm/baseline.hpp>
 #include <lanewise/microbench/gemm/floor.hpp>
 #include <lanewise/microbench/gemm/pad_copy.hpp>
 #include <lanewise/microbench/gemm/rival.hpp>
@@ -146,6 +146,12 @@ class JobKernels {
   std::vector<Entry> entries_;
 };
 
+/// Padding would move a problem's scales, gate or pattern of zeros.
+bool could_be_padded(const gemm::Problem& problem) {
+  return !has_aligned_lines(problem) && !problem.sparse && !problem.fusion.gated &&
+         problem.scaling == gemm::Scaling::tensor;
+}
+
 gemm::Problem padded(gemm::Problem problem) {
   constexpr int multiple = 64;
   for (int* extent : {&problem.m, &problem.n, &problem.k}) *extent = round_up(*extent, multiple);
@@ -159,6 +165,7 @@ void record_verdict(GemmResult& result, const validators::GemmVerdict& verdict) 
   result.verified = verdict.passed();
   result.failure = verdict.passed() ? std::nullopt : std::optional(verdict.failure);
   result.worst_error = verdict.passed() ? std::optional(verdict.worst_error) : std::nullopt;
+  result.predicted_outputs = verdict.passed() ? verdict.predicted_outputs : 0;
 }
 
 GemmRates compared_rates(const gemm::Problem& problem, const std::optional<GemmTime>& ours,
@@ -208,8 +215,8 @@ void record_baseline(GemmResult& result, const gemm::Problem& problem, const Riv
 class GemmRunner {
  public:
   GemmRunner(const runtime::Device& device, const GemmJob& job, const validators::AtomChecks& atoms,
-             const JobKernels& kernels, const CublasLt* cublas)
-      : device_(device), job_(job), atoms_(atoms), kernels_(kernels), cublas_(cublas), verifier_(device) {}
+             const JobKernels& kernels, const Baselines& baselines)
+      : device_(device), job_(job), atoms_(atoms), kernels_(kernels), baselines_(baselines), verifier_(device) {}
 
   [[nodiscard]] std::vector<GemmResult> run(const KernelComparison& comparison) const {
     const gemm::Problem& problem = comparison.front().origin.problem;
@@ -233,7 +240,7 @@ class GemmRunner {
     }
     if (results.empty()) return refused;
 
-    Rivals rivals = timed && cublas_ != nullptr ? rivals_on(problem) : Rivals{};
+    Rivals rivals = timed ? rivals_on(problem) : Rivals{};
     const std::vector<GemmCandidate> passed = verify(problem, ours, timed && times_overlap(problem), rivals, results);
     if (timed) time(problem, passed, rivals, sustains, results);
     std::ranges::move(refused, std::back_inserter(results));
@@ -254,13 +261,13 @@ class GemmRunner {
   }
 
   [[nodiscard]] Rivals rivals_on(const gemm::Problem& problem) const {
-    announce("screening cuBLASLt on", problem);
-    Rivals rivals{screened(problem, cublas_->candidates(problem))};
-    if (has_aligned_lines(problem)) return rivals;
+    announce("screening the baseline on", problem);
+    Rivals rivals{screened(problem, baselines_.candidates(problem))};
+    if (!could_be_padded(problem)) return rivals;
     std::vector<GemmCandidate> with_copies;
     for (const Padding padding : {Padding::extents, Padding::pitches}) {
       const PadCopy copies(device_, problem, padding);
-      for (const GemmCandidate& multiply : cublas_->candidates(copies.padded()))
+      for (const GemmCandidate& multiply : baselines_.candidates(copies.padded()))
         with_copies.push_back(copies.around(multiply));
     }
     rivals.pad_copy = screened(problem, with_copies);
@@ -302,7 +309,7 @@ class GemmRunner {
     if (timed.empty()) return;
     announce("timing", problem);
     Baseline baseline;
-    if (cublas_ != nullptr && !has_aligned_lines(problem)) baseline.padded = fastest_heuristic(padded(problem));
+    if (could_be_padded(problem)) baseline.padded = fastest_heuristic(padded(problem));
 
     const GemmTimer timer(device_, verifier_, problem, timed);
     const std::vector<GemmTime> bursts = timer.bursts(job_.rounds, first_direct, first_pad_copy);
@@ -335,7 +342,7 @@ class GemmRunner {
   }
 
   [[nodiscard]] std::optional<GemmTime> fastest_heuristic(const gemm::Problem& problem) const {
-    Rival rival = screened(problem, cublas_->candidates(problem));
+    Rival rival = screened(problem, baselines_.candidates(problem));
     Rival::verify_beside({}, std::array{&rival}, verifying(problem));
     const std::vector<GemmCandidate> timed = rival.contenders();
     if (timed.empty()) return std::nullopt;
@@ -346,7 +353,7 @@ class GemmRunner {
   const GemmJob& job_;
   const validators::AtomChecks& atoms_;
   const JobKernels& kernels_;
-  const CublasLt* cublas_;
+  const Baselines& baselines_;
   validators::GemmVerifier verifier_;
 };
 
@@ -374,11 +381,12 @@ GemmResult planned_result(const SuiteCase& origin, const gemm::Plan& plan) {
                                       .type = problem.type,
                                       .a_order = problem.a_order,
                                       .b_order = problem.b_order,
-                                      .out = problem.type};
+                                      .out = problem.type,
+                                      .f32tc = problem.f32tc};
   GemmResult result{.m = problem.m,
                     .n = problem.n,
                     .k = problem.k,
-                    .dtype = problem.type,
+                    .dtype = gemm::dtype_name(problem),
                     .layout = gemm::layout_name(problem.a_order, problem.b_order),
                     .out_dtype = problem.output(),
                     .batches = problem.batches,
@@ -388,6 +396,7 @@ GemmResult planned_result(const SuiteCase& origin, const gemm::Plan& plan) {
                     .parts = plan.schedule().parts,
                     .pipeline = name(plan.config().pipeline),
                     .kernel = plan.name(),
+                    .baseline = baseline_name(problem),
                     .atoms = gemm::atom_spellings(plan.config())};
   if (!origin.suite.empty()) result.suite = origin.suite;
   result.group = origin.group;
@@ -414,16 +423,14 @@ GemmReport run_gemm_job(const runtime::Device& device, const GemmJob& job) {
   const JobKernels kernels(device, comparisons);
 
   GemmReport report{.machine = validators::describe_machine(device), .notes = atoms.notes()};
-  std::optional<CublasLt> cublas;
-  if (job.timed && !device.is_emulated) {
-    try {
-      cublas.emplace();
-      report.cublas_version = CublasLt::version();
-    } catch (const Unavailable& reason) {
-      report.notes.push_back(fmt::format("There is no rival to compare with: {}", reason.what()));
-    }
+  std::vector<gemm::Problem> timed;
+  for (const KernelComparison& comparison : comparisons) {
+    if (job.timed && !device.is_emulated) timed.push_back(comparison.front().origin.problem);
   }
-  const GemmRunner runner(device, job, atoms, kernels, cublas ? &*cublas : nullptr);
+  const Baselines baselines(device, timed);
+  report.cublas_version = baselines.cublas_version;
+  report.notes.insert(report.notes.end(), baselines.notes.begin(), baselines.notes.end());
+  const GemmRunner runner(device, job, atoms, kernels, baselines);
   for (const KernelComparison& comparison : comparisons)
     std::ranges::move(runner.run(comparison), std::back_inserter(report.results));
   report.suites = suite_summaries(comparisons, report.results);

@@ -59,6 +59,8 @@ void fields(RecordOf<GemmResult> auto& g, auto visit) {
   visit("verified", g.verified, Presence::required);
   visit("failure", g.failure);
   visit("worst_error", g.worst_error);
+  visit("predicted_outputs", g.predicted_outputs);
+  visit("baseline", g.baseline);
   fields(g.burst, visit);
   visit("floor_seconds", g.floor_seconds);
   visit("spread", g.spread, Presence::required);
@@ -210,9 +212,7 @@ std::string shape_of(const GemmResult& gemm) { return fmt::format("{}x{}x{}", ge
 
 /// The shape, and where problems differ in more than that, all the rest.
 std::string problem_of(const GemmResult& gemm, std::span<const GemmResult> gemms) {
-  const auto rest = [](const GemmResult& one) {
-    return fmt::format(" {} {}{}", name(one.dtype), one.layout, one.details);
-  };
+  const auto rest = [](const GemmResult& one) { return fmt::format(" {} {}{}", one.dtype, one.layout, one.details); };
   const bool alike = std::ranges::all_of(gemms, [&](const GemmResult& other) { return rest(other) == rest(gemm); });
   return shape_of(gemm) + (alike ? "" : rest(gemm)) + (gemm.step ? ": " + *gemm.step : "");
 }
@@ -244,7 +244,13 @@ std::string rate_table(std::span<const GemmResult> gemms, KernelTable& kernels, 
   for (const Figure& figure : figures) {
     if (std::ranges::none_of(gemms, [&](const GemmResult& gemm) { return figure.of(gemm).has_value(); })) continue;
     shown.push_back(figure);
-    columns.push_back({figure.title, output::Align::right});
+    const bool is_baseline = figure.title == GemmResult{}.baseline;
+    const bool one_baseline =
+        std::ranges::count(gemms, gemms.front().baseline, &GemmResult::baseline) == std::ssize(gemms);
+    columns.push_back({!is_baseline   ? figure.title
+                       : one_baseline ? gemms.front().baseline
+                                      : "baseline",
+                       output::Align::right});
   }
   output::Table table(columns);
   for (const GemmResult& gemm : gemms) {
@@ -314,15 +320,26 @@ std::string remarks(const GemmReport& report, bool colour) {
     }
     if (!gemm.cold_l2.value_or(true)) remark(shape + " is too small to rotate out of L2, so it ran warm.");
     if (gemm.cublas_rejected != 0) {
-      remark(fmt::format("{}: {} of cuBLASLt's heuristics refused to run or failed verification, and were left out.",
-                         shape, gemm.cublas_rejected));
+      remark(fmt::format("{}: {} of {}'s heuristics refused to run or failed verification, and were left out.", shape,
+                         gemm.cublas_rejected, gemm.baseline));
     }
+    if (gemm.burst.seconds && !gemm.burst.ratio && gemm.cublas_heuristics == 0)
+      remark(fmt::format("{}: {} gave nothing to compare with, so there is no ratio.", shape, gemm.baseline));
   }
+  long long predicted = 0;
+  for (const GemmResult& gemm : report.results) predicted += gemm.predicted_outputs;
+  if (predicted > 0) remark(fmt::format("{} sampled outputs had the very bits that the host predicts.", predicted));
   for (const std::string& note : report.notes) remark(note);
   return text.empty() ? text : "\n" + text;
 }
 
 }  // namespace
+
+Type GemmResult::type() const {
+  gemm::Problem typed;
+  gemm::set_dtype(typed, dtype);
+  return typed.type;
+}
 
 bool GemmReport::verified() const { return std::ranges::all_of(results, &GemmResult::verified); }
 
@@ -374,7 +391,11 @@ GemmReport read_gemm_report(const Json& result) {
       throw BadInput(fmt::format("a saved GEMM has the layout {}, where {} belongs.", support::excerpt(one.layout),
                                  lw::alternatives(gemm::gemm_layout_names)));
     }
-    if (one.out_dtype == Type::none) one.out_dtype = one.dtype;
+    if (std::ranges::count(gemm::dtype_names(), one.dtype) == 0) {
+      throw BadInput(
+          fmt::format("a saved GEMM has the unknown type {}; save it again with --out.", support::excerpt(one.dtype)));
+    }
+    if (one.out_dtype == Type::none) one.out_dtype = one.type();
     one.details = saved_details(one.problem);
   }
   return report;

@@ -33,7 +33,7 @@ struct GemmResult {
   int m = 0;
   int n = 0;
   int k = 0;
-  Type dtype = Type::none;
+  std::string dtype;  ///< One of `gemm::dtype_names`.
   std::string layout;
   Type out_dtype = Type::none;
   int batches = 1;
@@ -52,7 +52,9 @@ struct GemmResult {
   bool verified = false;
   std::optional<std::string> failure;
   std::optional<double> worst_error;  ///< As a fraction of its bound.
+  int predicted_outputs = 0;          ///< Sampled, and equal to the host's prediction bit for bit.
 
+  std::string baseline = "cuBLASLt";  ///< Whose figures the fields with `cublas` in their names hold.
   GemmRates burst;
   std::optional<double> floor_seconds;      ///< See floor.hpp.
   std::optional<double> spread;             ///< The range of the bursts' times, over their median.
@@ -75,6 +77,8 @@ struct GemmResult {
   std::uint64_t workspace_bytes = 0;
   std::vector<std::string> atoms;
 
+  /// Of A's elements.
+  [[nodiscard]] Type type() const;
   /// cuBLASLt is slow on such a problem, so its ratio is large.
   [[nodiscard]] bool is_unaligned() const { return cublas_padded_tflops.has_value(); }
 };

@@ -26,16 +26,6 @@ constexpr std::size_t most_sets = 1024;
 /// What calls rotate through would fill L2 this many times.
 constexpr std::size_t l2_fills = 3;
 
-// It keeps the stream busy while the host queues a batch, so that the host's latency is not timed.
-constexpr const char* hold_source = R"(extern "C" __global__ void hold_stream() {
-  for (const long long start = clock64(); clock64() - start < 500000;) {}
-})";
-
-runtime::Kernel load_hold(const runtime::Device& device) {
-  return runtime::Module(device, runtime::compile({.text = hold_source, .target = device.compile_target}))
-      .kernel("hold_stream");
-}
-
 /// A large operand that is read with an evict-first hint does not push the other tensors out of L2, so they have to
 /// overflow it by themselves, as far as memory allows.
 std::size_t sets_beside_a_stream(const runtime::Device& device, const gemm::Problem& problem, std::size_t set_bytes) {
@@ -74,6 +64,14 @@ std::size_t largest_workspace(std::span<const validators::GemmCandidate> candida
 
 }  // namespace
 
+runtime::Kernel load_hold(const runtime::Device& device) {
+  constexpr const char* source = R"(extern "C" __global__ void hold_stream(int cycles) {
+    for (const long long start = clock64(); clock64() - start < cycles;) {}
+  })";
+  return runtime::Module(device, runtime::compile({.text = source, .target = device.compile_target}))
+      .kernel("hold_stream");
+}
+
 bool is_outrun(std::span<const GemmTime> own, std::span<const GemmTime> leader) {
   const auto [fastest, slowest] = std::ranges::minmax(leader, {}, &GemmTime::seconds);
   return std::ranges::min(own, {}, &GemmTime::seconds).seconds >
@@ -81,17 +79,24 @@ bool is_outrun(std::span<const GemmTime> own, std::span<const GemmTime> leader) 
 }
 
 GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
-                     std::size_t workspace_bytes)
+                     std::span<const validators::GemmCandidate> candidates, std::size_t workspace_bytes)
     : sensors_(device), hold_(load_hold(device)), workspace_(workspace_bytes) {
   allocate(device, data, problem);
+  for (const validators::GemmCandidate& candidate : candidates) {
+    const auto& [format, bytes, make] = candidate.preparation;
+    const auto [entry, is_new] = prepared_.try_emplace(format, sets_);
+    if (!is_new || bytes == 0) continue;
+    for (gemm::Arguments& set : entry->second) set = make(set, rooms_.emplace_back(bytes).data());
+  }
 }
 
 GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
                      std::span<const validators::GemmCandidate> candidates)
-    : GemmTimer(device, data, problem, largest_workspace(candidates)) {
+    : GemmTimer(device, data, problem, candidates, largest_workspace(candidates)) {
   const int sets = static_cast<int>(sets_.size());
   for (const validators::GemmCandidate& candidate : candidates) {
-    candidate.run(sets_.front(), stream_);  // A library may load code on its first call, which a capture forbids.
+    candidate.run(prepared_.at(candidate.preparation.format).front(),
+                  stream_);  // A library may load code on its first call, which a capture forbids.
     const Batch trial = capture(candidate, 2);
     trial.graph.launch(stream_);
     const double wanted = std::clamp(batch_seconds / time(trial).seconds, 2.0, double{most_sets});
@@ -103,7 +108,7 @@ GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifi
 void GemmTimer::allocate(const runtime::Device& device, const validators::GemmVerifier& data,
                          const gemm::Problem& problem) {
   const std::size_t set_bytes = validators::GemmTensors(problem, 0).bytes();
-  const std::size_t wanted = ceil_div(l2_fills * device.l2_bytes, set_bytes);
+  const std::size_t wanted = ceil_div(l2_fills * device.l2_bytes, problem.sparse ? set_bytes / 2 : set_bytes);
   const std::size_t sets =
       std::clamp<std::size_t>(std::max(wanted, sets_beside_a_stream(device, problem, set_bytes)), 1, most_sets);
   cold_ = sets >= wanted;
@@ -117,8 +122,9 @@ void GemmTimer::allocate(const runtime::Device& device, const validators::GemmVe
 }
 
 GemmTimer::Batch GemmTimer::capture(const validators::GemmCandidate& candidate, int calls) const {
+  const std::vector<gemm::Arguments>& sets = prepared_.at(candidate.preparation.format);
   const auto enqueue = [&] {
-    for (int i = 0; i < calls; ++i) candidate.run(sets_[i % sets_.size()], stream_);
+    for (int i = 0; i < calls; ++i) candidate.run(sets[i % sets.size()], stream_);
   };
   return {runtime::Graph(stream_, enqueue), calls};
 }
@@ -126,7 +132,7 @@ GemmTimer::Batch GemmTimer::capture(const validators::GemmCandidate& candidate, 
 GemmTime GemmTimer::time(const Batch& batch) const {
   runtime::Event start;
   runtime::Event stop;
-  hold_.launch({.stream = stream_});
+  hold_.launch({.stream = stream_}, 500'000);
   start.record(stream_);
   batch.graph.launch(stream_);
   stop.record(stream_);
@@ -135,7 +141,7 @@ GemmTime GemmTimer::time(const Batch& batch) const {
 
 bool GemmTimer::runs(const validators::GemmCandidate& candidate) const {
   try {
-    candidate.run(sets_.front(), stream_);
+    candidate.run(prepared_.at(candidate.preparation.format).front(), stream_);
     return true;
   } catch (const runtime::DeviceError&) {
     stream_.wait();  // A fault, unlike a refusal, throws again here.
@@ -154,7 +160,7 @@ std::vector<double> GemmTimer::screen(const runtime::Device& device, const valid
                                       const gemm::Problem& problem,
                                       std::span<const validators::GemmCandidate> candidates) {
   if (candidates.empty()) return {};
-  const GemmTimer timer(device, data, problem, largest_workspace(candidates));
+  const GemmTimer timer(device, data, problem, candidates, largest_workspace(candidates));
   std::vector<double> seconds(candidates.size(), std::numeric_limits<double>::infinity());
   std::vector<std::pair<std::size_t, Batch>> batches;
   int calls = 0;  // The same for all, and whole turns through the sets, so that L2 is as cold as in a burst.

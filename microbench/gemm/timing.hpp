@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -27,6 +28,10 @@ inline constexpr double screening_margin = 1.1;
 /// Whether more bursts are wasted on a candidate, beside the one with the fastest burst so far: its own fastest is 5%
 /// behind that, or 1% behind even the leader's slowest.
 bool is_outrun(std::span<const GemmTime> own, std::span<const GemmTime> leader);
+
+/// A kernel that keeps a stream busy for as many cycles as its one argument says, while the host queues what is to be
+/// timed, so that the host's latency is not.
+runtime::Kernel load_hold(const runtime::Device& device);
 
 class GemmTimer {
  public:
@@ -60,7 +65,7 @@ class GemmTimer {
 
   /// Has the matrices, but no batches.
   GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
-            std::size_t workspace_bytes);
+            std::span<const validators::GemmCandidate> candidates, std::size_t workspace_bytes);
 
   void allocate(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem);
   [[nodiscard]] Batch capture(const validators::GemmCandidate& candidate, int calls) const;
@@ -75,6 +80,8 @@ class GemmTimer {
   runtime::Buffer<> matrices_;
   runtime::Buffer<> workspace_;
   std::vector<gemm::Arguments> sets_;
+  std::vector<runtime::Buffer<>> rooms_;
+  std::map<std::string, std::vector<gemm::Arguments>> prepared_;  ///< The sets, in each candidate's format.
   std::vector<Batch> batches_;
   bool cold_ = false;
 };

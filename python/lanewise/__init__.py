@@ -8,18 +8,23 @@ from ._core import BadInput, Unavailable
 from ._emulate import KernelFault, emulate
 from ._gemm import gemm
 from ._model import Layout, evaluate, forms, layout
+from ._predict import predict
+from ._sparse import SparseWeights, compress
 
 __all__ = [
     "BadInput",
     "KernelFault",
     "Layout",
+    "SparseWeights",
     "Unavailable",
+    "compress",
     "emulate",
     "evaluate",
     "forms",
     "gemm",
     "include_dir",
     "layout",
+    "predict",
 ]
 __version__: str = _core.version
 

@@ -33,7 +33,19 @@ class Plan:
     @property
     def workspace_bytes(self) -> int: ...
     def run(
-        self, a: int, b: int, c: int, d: int, bias: int, workspace: int, stream: int, alpha: float, beta: float, /
+        self,
+        a: int,
+        b: int,
+        c: int,
+        d: int,
+        bias: int,
+        workspace: int,
+        stream: int,
+        alpha: float,
+        beta: float,
+        scale_a: int,
+        scale_b: int,
+        /,
     ) -> None: ...
 
 def use_python_path(folders: list[str], /) -> None: ...
@@ -45,6 +57,7 @@ def evaluate(
     """The operands and the result are .npy files. The sentences name values that were out of range."""
 
 CHUNK_BYTES: int
+SCALE_BLOCK: int
 _View: TypeAlias = tuple[tuple[int, ...], tuple[int, ...]]  # A shape, and its strides in elements.
 
 def input_types() -> list[str]: ...
@@ -62,11 +75,22 @@ def make_problem(
     scales: bool,
     bias: bool,
     activation: str,
+    b_dtype: str,
+    scaling: str,
+    gated: bool,
+    invariant: bool,
+    sparse: bool,
     /,
 ) -> Problem | str:
-    """The problem, or the name of a view that the kernels cannot use where it lies."""
+    """The problem, or the name of a view that the kernels cannot use where it lies. An empty `b_dtype` is a's, and
+    an empty `scaling` means no scales."""
 
 def make_plan(gpu: int, problem: Problem, before_loading: Callable[[Device, Problem, Source], None], /) -> Plan: ...
+def make_prediction(arch: str, sms: int, problem: Problem, /) -> Plan:
+    """A plan whose addresses are the host's."""
+
+def compressed_bytes(n: int, k: int, dtype: str, /) -> int: ...
+def compress(gpu: int, n: int, k: int, dtype: str, dense: int, compressed: int, stream: int, /) -> None: ...
 def imagined_device(sm: int, sm_count: int, /) -> Device: ...
 def sources_for_other_m(device: Device, problem: Problem, /) -> list[Source]: ...
 def compile_words(words: list[str], /) -> None: ...

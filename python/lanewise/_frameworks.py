@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from . import _ahead, _core
 from ._core import CHUNK_BYTES
 
 # From PTX's names to those of both packages.
@@ -41,6 +42,8 @@ class Framework(Hashable, Protocol):
     def empty(self, shape: Shape, packed_strides: Shape, dtype: Any, /) -> Any:
         """Memory on the current GPU that is not reused before the current stream's work on it is done."""
 
+    def plan(self, gpu: int, problem: _core.Problem, /) -> _core.Plan: ...
+
     def note_write(self, array: Any) -> None:
         """Tells the package that a kernel wrote the array, as its own operations in place would."""
 
@@ -51,7 +54,12 @@ class Framework(Hashable, Protocol):
     def stream(self, gpu: int, /) -> int: ...
 
 
-class Cupy:
+class OnGpu:
+    def plan(self, gpu: int, problem: _core.Problem) -> _core.Plan:
+        return _core.make_plan(gpu, problem, _ahead.before_loading)
+
+
+class Cupy(OnGpu):
     byte = np.uint8
 
     def __init__(self, cupy: Any) -> None:
@@ -86,8 +94,8 @@ class Cupy:
 _cupy_framework = functools.cache(Cupy)
 
 
-def require_tensors(kind: type, b: object, c: object, bias: object, out: object) -> None:
-    for name, array in (("b", b), ("c", c), ("bias", bias), ("out", out)):
+def require_tensors(kind: type, *arrays: object) -> None:
+    for name, array in zip(("b", "c", "bias", "out", "scale_a", "scale_b"), arrays, strict=False):
         if not isinstance(array, kind) and (array is not None or name == "b"):
             raise TypeError(f"{name} is a {type(array).__name__}, but it must be a tensor of the same package as a.")
 

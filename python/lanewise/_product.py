@@ -2,7 +2,7 @@
 
 import functools
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _core
 from ._core import BadInput
@@ -12,20 +12,38 @@ _PTX_NAMES = {held: name for name, held in DTYPE_NAMES.items()}
 _INPUTS = [name for name in _core.input_types() if _core.held_type(name) == name]
 
 
+class Kind(NamedTuple):
+    """What a product asks for beyond its tensors."""
+
+    f32tc: bool = False
+    gated: bool = False
+    invariant: bool = False
+    sparse: bool = False
+    compressed_n: int = -1  # If b is the bytes of compressed weights, their columns.
+
+
+PLAIN = Kind()
+
+
 @functools.cache
 def types_of(framework: Framework, a: Any, b: Any, out: Any, tf32: bool) -> tuple[str, str, Any]:
-    """From the dtypes of a, b and the result, if that is given: PTX's names for the inputs' and the result's, and the
-    result's dtype."""
-    for name, dtype in (("a", a), ("b", b)):
-        if _ptx_name(dtype) not in _INPUTS:
-            raise BadInput(f"{name} holds {dtype}, but gemm takes one of {_listed(_INPUTS)}.")
-    if a != b:
+    """From the dtypes of a, b and the result, if that is given: PTX's names for a's and the result's, and the result's
+    dtype."""
+    names = ptx_name("a", a), ptx_name("b", b)
+    if a != b and set(names) != {"e4m3", "e5m2"}:
         raise BadInput(f"a holds {a} but b holds {b}; convert one.")
-    inputs = "tf32" if tf32 and _ptx_name(a) == _core.held_type("tf32") else _ptx_name(a)
+    inputs = "tf32" if tf32 and names[0] == _core.held_type("tf32") else names[0]
     result = framework.dtype(DTYPE_NAMES[_core.usual_output(inputs)] if out is None else out)
     if _ptx_name(result) not in _core.output_types():
         raise BadInput(f"the result cannot hold {result}; use one of {_listed(_core.output_types())}.")
     return inputs, _ptx_name(result), result
+
+
+def ptx_name(name: str, dtype: Any) -> str:
+    """Of an input's dtype."""
+    if _ptx_name(dtype) not in _INPUTS:
+        raise BadInput(f"{name} holds {dtype}, but gemm takes one of {_listed(_INPUTS)}.")
+    return _ptx_name(dtype)
 
 
 def _ptx_name(dtype: Any) -> str:
@@ -56,6 +74,13 @@ def shape_of_product(a: Shape, b: Shape) -> Shape:
     return (*reversed(batch), a[-2], b[-1])
 
 
+def shape_of_result(a: Shape, b: Shape, gated: bool) -> Shape:
+    shape = shape_of_product(a, b)
+    if gated and shape[-1] % 2:
+        raise BadInput(f"b has {shape[-1]} columns, but gated takes the gate's and then as many of up.")
+    return (*shape[:-1], shape[-1] // 2) if gated else shape
+
+
 def packed_strides(shape: Shape) -> Shape:
     strides = [1]
     for size in shape[:0:-1]:
@@ -63,9 +88,9 @@ def packed_strides(shape: Shape) -> Shape:
     return tuple(strides[::-1])
 
 
-def require_fit(name: str, shape: Shape, dtype: Any, result_shape: Shape, result_dtype: Any) -> None:
+def require_fit(name: str, shape: Shape, dtype: Any, result_shape: Shape, result_dtype: Any, gated: bool) -> None:
     """Of c, bias or out."""
-    shape, wanted = tuple(shape), result_shape[-1:] if name == "bias" else result_shape
+    shape, wanted = tuple(shape), (result_shape[-1] * (2 if gated else 1),) if name == "bias" else result_shape
     fits = shape == wanted
     if name == "c" and not fits and 2 <= len(shape) <= len(wanted) and shape[-2:] == wanted[-2:]:
         fits = all(mine == 1 or mine == theirs for mine, theirs in zip(shape[::-1], wanted[::-1], strict=False))

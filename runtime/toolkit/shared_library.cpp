@@ -43,6 +43,20 @@ SharedLibrary SharedLibrary::from_toolkit(const std::string& stem) {
   return from_toolkit(stem == nvrtc_library.stem ? nvrtc_library : Library{stem, cublaslt_library.wheel});
 }
 
+SharedLibrary SharedLibrary::from_wheel(const std::string& soname, const std::string& part) {
+  std::optional<SharedLibrary> library = open(soname);
+  if (!library) {
+    find_toolkit([&](const std::filesystem::path& root) {
+      library = open(root.parent_path() / part / "lib" / soname);
+      return library.has_value();
+    });
+  }
+  if (library) return *library;
+  throw Unavailable(
+      fmt::format("{} was not found, so run `{} -m pip install nvidia-{}-cu{}`, or put its folder in LD_LIBRARY_PATH.",
+                  soname, support::chosen_python(), part, cuda_major()));
+}
+
 std::filesystem::path SharedLibrary::path() const {
   link_map* map = nullptr;
   return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";

@@ -24,6 +24,9 @@ class SharedLibrary {
   /// The same for lib`stem`.so.
   static SharedLibrary from_toolkit(const std::string& stem);
 
+  /// One that is no part of the toolkit: by the system's search, or in the folder `part` of NVIDIA's wheels.
+  static SharedLibrary from_wheel(const std::string& soname, const std::string& part);
+
   /// Throws Unavailable if the library lacks `symbol`.
   template <class Function>
   void bind(Function*& function, const char* symbol) const {

@@ -6,6 +6,8 @@
 #include <numbers>
 
 #include <lanewise/debug/check/report.hpp>
+#include <lanewise/gemm/predict.hpp>
+#include <lanewise/validators/gemm/bits.hpp>
 #include <lanewise/validators/gemm/tensors.hpp>
 #include <lanewise/validators/gemm/verifier.hpp>
 
@@ -69,6 +71,16 @@ std::vector<Case> cases() {
       {"split_beside_multicast", "--pipeline wgmma --block 64x32x128 --cluster 2x1x2 --stages 2 --store direct", {72, 40, 656, s8}, 1, 90, 4},
       {"split_fp8_staged", "--pipeline wgmma --block 64x48x128 --cluster 1x1x4 --store staged", {20, 45, 400, e4m3}, 1, 90, 4},
       {"split_empty_k", "--pipeline wgmma --block 64x32x64 --cluster 1x1x2 --operands exchanged", {.m = 40, .n = 72, .k = 0, .beta = 1}},
+      {"f32tc", "--pipeline wgmma --block 64x32x64 --cluster 1x1x2", {.m = 40, .n = 24, .k = 260, .type = f32, .b_order = row, .alpha = 0.3, .f32tc = true}, 4},
+      {"f32tc_on_turing", "--block 32x64x64 --splits 2", {.m = 20, .n = 24, .k = 257, .type = f32, .f32tc = true}, 4, 75},
+      {"sparse", "--pipeline wgmma --block 128x24x128 --cluster 1x1", {.m = 30, .n = 136, .k = 200, .b_order = row, .sparse = true}, 2},
+      {"sparse_fp8_row_scales", "--pipeline wgmma --block 64x16x128 --cluster 2x1", {.m = 16, .n = 56, .k = 272, .type = e5m2, .b_type = e4m3, .scaling = Scaling::row, .sparse = true}, 2},
+      {"block_scales", "--pipeline wgmma --block 128x64x128 --warp 128x64x128 --cluster 1x1", {.m = 72, .n = 136, .k = 272, .type = e4m3, .scaling = Scaling::block}},
+      {"block_scales_exchanged", "--pipeline wgmma --block 64x16x256 --operands exchanged --cluster 1x1", {.m = 20, .n = 136, .k = 304, .type = e4m3, .batches = 2, .scaling = Scaling::block}},
+      {"block_scales_on_ada", "--block 32x64x64 --partition grouped", {.m = 40, .n = 136, .k = 144, .type = e4m3, .scaling = Scaling::block}, 1, 89},
+      {"gated", "--pipeline wgmma --block 64x64x64 --cluster 1x1", {.m = 40, .n = 112, .k = 72, .fusion = {.bias = true, .activation = Activation::silu, .gated = true}}},
+      {"gated_in_a_cluster", "--pipeline wgmma --block 64x32x64 --cluster 2x1", {.m = 72, .n = 54, .k = 72, .alpha = 0.3, .fusion = {.activation = Activation::relu, .gated = true}}},
+      {"gated_on_ampere", "--block 64x64x64", {.m = 40, .n = 112, .k = 72, .b_order = row, .fusion = {.bias = true, .gated = true}}, 2, 80},
       {"empty_k", "", {.m = 40, .n = 40, .k = 0, .beta = 1, .fusion = {.activation = Activation::silu}}},
   };
   // clang-format on
@@ -96,7 +108,8 @@ class Tensors {
       : gpu_(gpu), problem_(problem), inputs_(inputs_of(problem)) {
     // These names have each element of D judged by its products too, which takes a single kernel and no epilogue.
     const bool plain = workspace_bytes == 0 && problem.fusion == Fusion{} && problem.alpha == 1 && problem.beta == 0 &&
-                       problem.batches == 1 && problem.k > 0 && !problem.scaled;
+                       problem.batches == 1 && problem.k > 0 && !problem.scaled && problem.scaling == Scaling::tensor &&
+                       !problem.sparse;
     arguments.a = add(plain ? "A" : "left", Operand::a);
     arguments.b = add(plain ? "B" : "right", Operand::b);
     arguments.d = add(plain ? "D" : "result", Operand::d);
@@ -108,8 +121,22 @@ class Tensors {
     if (problem.fusion.bias) arguments.bias = arguments.inputs[0];
     if (problem.fusion.residual) arguments.residual = arguments.inputs[inputs_.size() - 1];
     if (problem.scaled) arguments.scale_a = static_cast<float*>(add("scale", Type::f32, {nullptr, 4, 1, 1}));
-    const int size = std::max(static_cast<int>(workspace_bytes), 1);
-    arguments.workspace = gpu.add({"workspace", {}, 1, size, Order::row, size, true, poison(size)});
+    if (problem.scaling != Scaling::tensor) {
+      arguments.scale_a = static_cast<float*>(add("scale_a", Type::f32, scales_of(problem, Operand::a)));
+      arguments.scale_b = static_cast<float*>(add("scale_b", Type::f32, scales_of(problem, Operand::b)));
+    }
+    arguments.workspace = room("workspace", workspace_bytes);
+    if (problem.sparse) prune();
+  }
+
+  /// As a plan takes them.
+  [[nodiscard]] Arguments compressed() {
+    if (!problem_.sparse) return arguments;
+    void* const weights = room("weights", compressed_bytes(problem_));
+    compress(gpu_.device, problem_, arguments.b, weights);
+    Arguments changed = arguments;
+    changed.b = weights;
+    return changed;
   }
 
   [[nodiscard]] double got(int batch, int row, int col) const {
@@ -129,6 +156,11 @@ class Tensors {
         for (int k = problem_.k; k > 0; --k) sum += *left++ * *right++;
         d.push_back(finish(sum, batch, row, col));
       }
+      if (!problem_.fusion.gated) continue;
+      const std::size_t up = d.size() - problem_.d_cols();
+      for (std::size_t i = up; i < d.size(); ++i)
+        d[i - problem_.d_cols()] = activate(problem_.fusion.activation, d[i - problem_.d_cols()]) * d[i];
+      d.resize(up);
     }
     return d;
   }
@@ -137,6 +169,30 @@ class Tensors {
 
  private:
   static std::vector<std::uint8_t> poison(std::size_t size) { return std::vector<std::uint8_t>(size, 0xff); }
+
+  void* room(const std::string& name, std::size_t bytes) {
+    const int size = std::max(static_cast<int>(bytes), 1);
+    return gpu_.add({name, {}, 1, size, Order::row, size, true, poison(size)});
+  }
+
+  /// Every pattern of two, and of one, comes up.
+  void prune() {
+    for (int col = 0; col < problem_.n; ++col) {
+      for (int k = 0; k < problem_.k; ++k) {
+        const int pattern = col + 5 * (k / 4);
+        if (k % 4 == pattern % 4 || k % 4 == pattern / 4 % 4) continue;
+        gpu_.at(arguments.b).set(problem_.b_order == Order::col ? col * problem_.k + k : k * problem_.n + col, 0);
+      }
+    }
+  }
+
+  [[nodiscard]] double scale(Operand operand, int batch, int line, int k) const {
+    if (problem_.scaling == Scaling::tensor) return 1;
+    const bool is_a = operand == Operand::a;
+    const GlobalMatrix scales = scales_of(problem_, operand, is_a ? arguments.scale_a : arguments.scale_b);
+    if (problem_.scaling == Scaling::row) return value(scales, batch, line, line);
+    return value(scales, batch, is_a ? line : line / 128, k / 128);
+  }
 
   [[nodiscard]] Order order_of(Operand operand) const {
     return operand == Operand::a ? problem_.a_order : operand == Operand::b ? problem_.b_order : Order::row;
@@ -180,7 +236,7 @@ class Tensors {
       for (int i = 0; data != nullptr && i < std::ssize(sums); ++i) {
         const int line = i / problem_.k;
         const int k = i % problem_.k;
-        sums[i] += value(operand, data, batch, is_a ? line : k, is_a ? k : line);
+        sums[i] += value(operand, data, batch, is_a ? line : k, is_a ? k : line) * scale(operand, batch, line, k);
       }
     };
     accumulate(is_a ? arguments.a : arguments.b);
@@ -196,7 +252,7 @@ class Tensors {
     double x = problem_.alpha * sum * (problem_.scaled ? gpu_.at(arguments.scale_a).value(0, 0) : 1);
     if (problem_.beta != 0) x += problem_.beta * value(Operand::c, arguments.c, batch, row, col);
     if (fusion.epilogue.empty())
-      return activate(fusion.activation, x + (fusion.bias ? input(0) : 0)) +
+      return activate(fusion.gated ? Activation::none : fusion.activation, x + (fusion.bias ? input(0) : 0)) +
              (fusion.residual ? input(inputs_.size() - 1) : 0);
     for (std::size_t i = 0; i < inputs_.size(); ++i) x += static_cast<double>(i + 1) * input(i);
     return std::abs(x);
@@ -215,9 +271,12 @@ TEST_P(OwnGemm, RunsCleanAndGivesTheProduct) {
   testing::EmulatedGpu gpu(one.sm, one.sm_count);
   const Plan plan(gpu.device, problem, parse_choice(one.flags));
   SCOPED_TRACE(plan.name());
-  const Tensors tensors(gpu, problem, plan.workspace_bytes());
-  plan.run(tensors.arguments);
+  Tensors tensors(gpu, problem, plan.workspace_bytes());
+  plan.run(tensors.compressed());
 
+  const validators::BitCheck bits = validators::check_bits(plan, tensors.arguments, 1);
+  EXPECT_EQ(bits.failure, "");
+  EXPECT_EQ(bits.compared == 0, why_unpredictable(plan.config(), problem).has_value());
   EXPECT_GE(gpu.launches.size(), one.least_launches);
   for (const debug::KernelReport& report : gpu.launches)
     EXPECT_FALSE(has_errors(report.findings)) << debug::to_text(report, false);
@@ -225,14 +284,72 @@ TEST_P(OwnGemm, RunsCleanAndGivesTheProduct) {
   for (int batch = 0; batch < problem.batches; ++batch) {
     const std::vector<double> expected = tensors.expected(batch);
     for (int i = 0; i < std::ssize(expected); ++i) {
-      ASSERT_NEAR(tensors.got(batch, i / problem.n, i % problem.n), expected[i],
+      ASSERT_NEAR(tensors.got(batch, i / problem.d_cols(), i % problem.d_cols()), expected[i],
                   bound.relative * std::abs(expected[i]) + bound.absolute)
-          << fmt::format("D[{}][{}] of batch {}", i / problem.n, i % problem.n, batch);
+          << fmt::format("D[{}][{}] of batch {}", i / problem.d_cols(), i % problem.d_cols(), batch);
     }
   }
 }
 
 INSTANTIATE_TEST_SUITE_P(, OwnGemm, ::testing::ValuesIn(cases()), ::testing::PrintToStringParamName());
+
+TEST(OwnGemmBits, OneWrongLastBitIsFound) {
+  const Problem problem{.m = 16, .n = 16, .k = 64, .out = Type::f32};
+  testing::EmulatedGpu gpu(90, 1);
+  const Plan plan(gpu.device, problem);
+  const Tensors tensors(gpu, problem, plan.workspace_bytes());
+  plan.run(tensors.arguments);
+  emulator::Buffer& d = gpu.at(tensors.arguments.d);
+  d.set(3 * 16 + 5, d.get(3 * 16 + 5) ^ 1);
+  EXPECT_TRUE(validators::check_bits(plan, tensors.arguments, 1).failure.starts_with("D[3][5] is"));
+}
+
+TEST(OwnGemmInvariant, ARowKeepsItsBitsWhateverTheRowsAndTheSms) {
+  // A sum of 20 binades shows any change of order.
+  const auto first_row = [](int m, int sms, bool invariant, const char* flags) {
+    const Problem problem{.m = m, .n = 16, .k = 512, .out = Type::f32, .invariant = invariant};
+    testing::EmulatedGpu gpu(90, sms);
+    const Plan plan(gpu.device, problem, parse_choice(flags));
+    const Tensors tensors(gpu, problem, plan.workspace_bytes());
+    const auto element = [](int i) { return reference::encode(Type::bf16, std::ldexp(std::sin(i), i % 11)); };
+    for (int i = 0; i < problem.k; ++i) gpu.at(tensors.arguments.a).set(i, element(3 * i));
+    for (int i = 0; i < problem.k * problem.n; ++i) gpu.at(tensors.arguments.b).set(i, element(i));
+    plan.run(tensors.arguments);
+    std::vector<double> row(problem.n);
+    for (int col = 0; col < problem.n; ++col) row[col] = tensors.got(0, 0, col);
+    return row;
+  };
+  const std::vector<double> alone = first_row(1, 132, true, "");
+  EXPECT_EQ(first_row(70, 1, true, "--block 64x16x64"), alone);
+  EXPECT_NE(first_row(1, 2, false, "--block 64x16x64 --cluster 1x1x2"), alone);
+  EXPECT_THROW(first_row(1, 2, true, "--block 64x16x64 --cluster 1x1x2"), BadInput);
+}
+
+TEST(OwnGemmF32tc, LeavesWhatItWouldSpoilToTheCudaCores) {
+  const Problem problem{.m = 2, .n = 8, .k = 256, .type = Type::f32, .f32tc = true};
+  testing::EmulatedGpu gpu(90, 1);
+  const Plan plan(gpu.device, problem);
+  const Tensors tensors(gpu, problem, plan.workspace_bytes());
+  gpu.at(tensors.arguments.a).set(7, std::bit_cast<Word>(0x1.234568p-40F));
+  for (int k = 0; k < problem.k; ++k) gpu.at(tensors.arguments.b).set(k, std::bit_cast<Word>(k == 7 ? 0x1p40F : 0));
+  plan.run(tensors.arguments);
+  EXPECT_EQ(tensors.got(0, 0, 0), 0x1.234568p0);
+  EXPECT_EQ(validators::check_bits(plan, tensors.arguments, 1).failure, "");
+}
+
+TEST(OwnGemmSparse, NamesWhereWeightsAreNotTwoOfFour) {
+  const Problem problem{.m = 8, .n = 8, .k = 64, .sparse = true};
+  testing::EmulatedGpu gpu(90, 1);
+  Tensors tensors(gpu, problem, 0);
+  for (const int k : {20, 21, 23}) gpu.at(tensors.arguments.b).set(5 * problem.k + k, 0x3f80);
+  try {
+    static_cast<void>(tensors.compressed());
+    ADD_FAILURE() << "It was pruned silently.";
+  } catch (const BadInput& error) {
+    EXPECT_NE(std::string(error.what()).find("column 5 has more than two nonzero elements among k = 20 to 23"),
+              std::string::npos);
+  }
+}
 
 TEST(OwnGemmTf32, RoundsItsInputsToNearest) {
   const Problem problem{16, 16, 32, Type::tf32};

@@ -174,6 +174,17 @@ TEST(TileOrder, CoversEveryTileOnce) {
   }
 }
 
+TEST(TileOrder, ReciprocalsGiveWhatDivisionGives) {
+  for (const auto& [rows, cols] : {std::pair{1, 1}, {1, 32767}, {32767, 1}, {13, 7}, {181, 181}, {5, 6500}}) {
+    const Tile tile{.block = {1, 1, 1}, .band = 4};
+    const TileOrder order(tile, rows, cols);
+    const Bands bands = order.bands();
+    ASSERT_TRUE(order.has(bands));
+    EXPECT_FALSE(TileOrder(tile, rows + 1, cols).has(bands) || TileOrder(tile, rows, cols, 2).has(bands));
+    for (int i = 0; i < order.count(); ++i) ASSERT_EQ(order.work(i, 0, 1, bands).origin, order.origin(i, 0)) << i;
+  }
+}
+
 TEST(Problem, LayoutLettersSayWhatIsContiguous) {
   Problem problem{2, 3, 5};
   set_layout(problem, "tn");

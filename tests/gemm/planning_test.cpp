@@ -102,6 +102,29 @@ TEST(Dispatch, SplitsKInClustersOnlyWhereTheyAllFitAtOnce) {
   EXPECT_THROW(select(named_hopper(), {64, 64, 64}, parse_choice("--block 64x64x64 --cluster 1x1x2")), BadInput);
 }
 
+TEST(Dispatch, HasAKernelOfEachKindForAnyShapeAndGpuThatTakesIt) {
+  std::mt19937 engine(1);
+  for (const int sm : {89, 90, 120}) {
+    const runtime::Device device = imagined_device({sm}, 100);
+    for (Problem problem : {Problem{.type = Type::f32, .f32tc = true}, Problem{.type = Type::e4m3, .sparse = true},
+                            Problem{.type = Type::e5m2, .b_type = Type::e4m3, .scaling = Scaling::block},
+                            Problem{.fusion = {.gated = true}, .invariant = true}}) {
+      if (problem.sparse && sm != 90) {
+        EXPECT_THROW(select(device, problem), Unavailable);
+        continue;
+      }
+      for (int trial = 0; trial < 6; ++trial) {
+        for (int* side : {&problem.m, &problem.n, &problem.k})
+          *side = 2 + 2 * static_cast<int>(engine() % (2U << engine() % 13));
+        const Config config = choose(device, problem);
+        EXPECT_EQ(why_unsupported(config, problem.fusion, problem), std::nullopt) << describe(problem);
+        EXPECT_FALSE(problem.invariant && cuts_k(config));
+        EXPECT_EQ(config.scaling == Scaling::split, problem.f32tc && problem.k >= 256);
+      }
+    }
+  }
+}
+
 TEST(Dispatch, AKernelSaysWhyItRefusesAProblem) {
   const Config config = choose(named_hopper(), {4096, 4096, 4096});
   const auto reason = [&](const Problem& problem) { return why_unsupported(config, {}, problem).value_or(""); };
@@ -116,7 +139,11 @@ TEST(Problem, RefusesWhatHasNoMeaning) {
   for (const Problem& problem :
        {Problem{.type = Type::u8}, Problem{.out = Type::s32}, Problem{.m = 4, .n = 4, .batches = 2, .stride_d = 8},
         Problem{.batches = -1}, Problem{.fusion = {.bias = true, .epilogue = "Mine"}},
-        Problem{.type = Type::f32, .fusion = {.a_count = 2}}, Problem{.fusion = {.b_count = 5}}}) {
+        Problem{.type = Type::f32, .fusion = {.a_count = 2}}, Problem{.fusion = {.b_count = 5}},
+        Problem{.b_type = Type::f16}, Problem{.scaling = Scaling::block}, Problem{.scaling = Scaling::split},
+        Problem{.f32tc = true}, Problem{.type = Type::f32, .f32tc = true, .invariant = true},
+        Problem{.batches = 2, .sparse = true}, Problem{.n = 3, .k = 1, .fusion = {.gated = true}},
+        Problem{.k = 1, .beta = 1, .fusion = {.gated = true}}}) {
     EXPECT_THROW(validate(problem), BadInput) << describe(problem);
   }
 }
@@ -234,6 +261,17 @@ TEST(CInterface, ReturnsAStatusAndASentenceForBadInput) {
   EXPECT_NE(std::string(lw_last_error()).find("'f12' is not one of bf16"), std::string::npos);
   EXPECT_EQ(lw_gemm_run(plan, nullptr, nullptr), LW_BAD_INPUT);
   lw_gemm_plan_destroy(plan);
+}
+
+TEST(CInterface, SizesCompressedWeights) {
+  lw_gemm_problem problem;
+  ASSERT_EQ(lw_gemm_problem_init(&problem, sizeof problem), LW_OK);
+  problem.n = problem.k = 4096;
+  std::size_t bytes = 0;
+  EXPECT_EQ(lw_gemm_compressed_bytes(&problem, &bytes), LW_BAD_INPUT);
+  problem.sparse = 1;
+  ASSERT_EQ(lw_gemm_compressed_bytes(&problem, &bytes), LW_OK);
+  EXPECT_NEAR(static_cast<double>(bytes) / (2 << 24), 9.0 / 16, 0.005);
 }
 
 TEST(CInterface, TakesTheStructsOfOlderAndNewerVersions) {

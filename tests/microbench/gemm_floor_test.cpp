@@ -47,7 +47,8 @@ TEST(GemmFloor, IsUnderEveryRecordedTime) {
   const GemmReport recorded = read_gemm_report(validators::own_result("gemm"));
   ASSERT_FALSE(recorded.results.empty());
   for (const GemmResult& one : recorded.results)
-    EXPECT_LT(floor_microseconds({one.m, one.n, one.k, one.dtype}), one.burst.seconds.value_or(0) * 1e6) << one.problem;
+    EXPECT_LT(floor_microseconds({one.m, one.n, one.k, one.type()}), one.burst.seconds.value_or(0) * 1e6)
+        << one.problem;
 }
 
 }  // namespace

@@ -64,7 +64,7 @@ class HostPlan:
         matrices = np.lib.stride_tricks.as_strided(first, (int(self.details.get("batches", 1)), lines, length), steps)
         return matrices if order == "t" else matrices.swapaxes(1, 2)
 
-    def run(self, a, b, c, d, bias, workspace, stream, alpha, beta):
+    def run(self, a, b, c, d, bias, workspace, stream, alpha, beta, *scales):
         assert (alpha != 1, beta != 0) == ("alpha" in self.details, "beta" in self.details)
         assert workspace
         assert (a | b | d) % int(self.details.get("alignment", _core.CHUNK_BYTES)) == 0

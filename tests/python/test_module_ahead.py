@@ -14,7 +14,7 @@ DEVICE = _core.imagined_device(90, 132)
 
 def linear(m, a_strides=(4096, 1)):
     a, b, d = ((m, 4096), a_strides), ((4096, 4096), (1, 4096)), ((m, 4096), (4096, 1))
-    return _core.make_problem(a, b, None, d, "bf16", "bf16", 16, False, False, "none")
+    return _core.make_problem(a, b, None, d, "bf16", "bf16", 16, False, False, "none", "", "", False, False, False)
 
 
 class Tiny:

@@ -267,7 +267,9 @@ def test_neither_package_is_imported():
 
 def test_planning_without_a_gpu_says_so(has_gpu):
     view = ((8, 8), (8, 1))
-    problem = _core.make_problem(view, view, None, view, "f16", "f16", 16, False, False, "none")
+    problem = _core.make_problem(
+        view, view, None, view, "f16", "f16", 16, False, False, "none", "", "", False, False, False
+    )
     with contextlib.nullcontext() if has_gpu else pytest.raises(lw.Unavailable, match="NVIDIA GPU"):
         assert isinstance(_core.make_plan(0, problem, _ahead.before_loading), _core.Plan)
 

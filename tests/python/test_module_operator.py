@@ -49,6 +49,15 @@ def test_every_input_gets_its_gradient(draw, activation):
     assert_same_gradients(lw.gemm(a, weight.T, c, **options), plain(a, weight.T, c, **options), leaves)
 
 
+def test_a_gated_product_has_gradients_and_a_scaled_one_refuses_them(draw):
+    a, weight, bias = leaves = draw(8, 16), draw(24, 16), draw(24)
+    gate, up = plain(a, weight.T, bias=bias).chunk(2, -1)
+    gated = lw.gemm(a, weight.T, bias=bias, activation="silu", gated=True)
+    assert_same_gradients(gated, functional.silu(gate) * up, leaves)
+    with pytest.raises(lw.BadInput, match="no gradient with scales"):
+        lw.gemm(a, weight.T, scale_a=draw(1, dtype=torch.float32))
+
+
 @pytest.mark.parametrize(
     ("a_shape", "b_shape"),
     [

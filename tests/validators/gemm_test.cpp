@@ -75,7 +75,14 @@ TEST(GemmCases, SpanEveryFeatureOnAtMost250Kernels) {
                               "exchanged_split_k",
                               "_c1x1x3",
                               "_c2x1x2",
-                              "x120x"}) {
+                              "x120x",
+                              "f32tc",
+                              "sparse",
+                              "block scales",
+                              "row scales",
+                              "gated",
+                              "B in e",
+                              "invariant"}) {
     EXPECT_NE(all.find(feature), std::string::npos) << feature;
   }
   EXPECT_GT(1LL * cases.back().problem.m * cases.back().problem.n, 1LL << 31);
@@ -164,7 +171,7 @@ TEST(GemmAtoms, AFaultyAtomStopsOnlyTheKernelsBuiltFromIt) {
   EXPECT_EQ(AtomChecks(ampere, standard_models({90}), identity, configs).failure(configs[0]), "") << "a pass is cached";
 }
 
-TEST(GemmVerifier, KernelsCompile) { EXPECT_EQ(runtime::compile(gemm_verifier_source({80})).kernels.size(), 4); }
+TEST(GemmVerifier, KernelsCompile) { EXPECT_EQ(runtime::compile(gemm_verifier_source({80})).kernels.size(), 5); }
 
 class GemmOnGpu : public testing::GpuTest {
  protected:

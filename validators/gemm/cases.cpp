@@ -1,10 +1,13 @@
 #include <lanewise/validators/gemm/cases.hpp>
 
 #include <algorithm>
+#include <array>
 #include <random>
 #include <span>
+#include <tuple>
 
 #include <lanewise/gemm/dispatch/source.hpp>
+#include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/validators/gemm/tensors.hpp>
 #include <lanewise/validators/gemm/verifier.hpp>
 
@@ -153,6 +156,9 @@ GemmCase draw_case(Dice& dice, const GemmCase& family, int shrink) {
     if (unit > 1 && !dice.one_in(4)) {
       for (int* extent : {&problem.m, &problem.n, &problem.k}) *extent = round_up(*extent, unit);
     }
+    if (problem.f32tc) problem.k += gemm::least_split_k;
+    if (problem.sparse) problem.batches = 1;
+    if (problem.fusion.gated) std::tie(problem.n, problem.k) = std::pair(2 * problem.n, std::max(problem.k, 1));
     if (dice.one_in(8)) problem.a_order = dice.among({Order::row, Order::col});
     if (dice.one_in(5)) problem.alignment = dice.among({1, 2, 4, 8});
     if (problem.alpha != 1) problem.alpha = dice.among({-1.0, 0.5, 2.0, 0.25, 0.3});
@@ -163,14 +169,52 @@ GemmCase draw_case(Dice& dice, const GemmCase& family, int shrink) {
   }
 }
 
+bool fits(const runtime::Device& device, const gemm::Config& config) {
+  return is_legal(config) && shared_bytes(config) <= device.shared_bytes_per_block;
+}
+
 GemmCase draw_kernel(Dice& dice, const runtime::Device& device, TypedPipeline kind, gemm::PartitionKind partition) {
   for (;;) {
     GemmCase family{.problem = draw_family(dice, kind)};
     gemm::Choice choice = draw_choice(dice, kind);
     if (kind.pipeline != PipelineKind::pingpong || !gemm::one_tile_each(partition)) choice.partition = partition;
     family.config = gemm::complete(device.arch, family.problem, choice);
-    if (is_legal(family.config) && shared_bytes(family.config) <= device.shared_bytes_per_block) return family;
+    if (fits(device, family.config)) return family;
   }
+}
+
+/// What a problem may ask for beyond its types and its epilogue.
+constexpr std::array<void (*)(Problem&), 7> specialties{
+    [](Problem& problem) { problem.sparse = true; },
+    [](Problem& problem) { problem.f32tc = std::exchange(problem.type, Type::f32) == Type::f16; },
+    [](Problem& problem) { problem.scaling = gemm::Scaling::block; },
+    [](Problem& problem) { problem.fusion.gated = true; },
+    [](Problem& problem) { problem.scaling = gemm::Scaling::row; },
+    [](Problem& problem) { problem.b_type = problem.type == Type::e4m3 ? Type::e5m2 : Type::e4m3; },
+    [](Problem& problem) { problem.invariant = true; }};
+
+/// A kernel with that specialty, and now and then a second one. There is none if the GPU cannot have it.
+std::optional<GemmCase> draw_special_kernel(Dice& dice, const runtime::Device& device, std::size_t specialty) {
+  const std::vector<TypedPipeline> kinds = kinds_for(device.arch);
+  for (int attempt = 0; attempt < 2000; ++attempt) {
+    const TypedPipeline kind = kinds.at(dice.below(static_cast<int>(kinds.size())));
+    GemmCase family{.problem = draw_family(dice, kind)};
+    Problem& problem = family.problem;
+    problem.k = gemm::least_split_k;
+    specialties.at(specialty % specialties.size())(problem);
+    if (dice.one_in(3)) specialties.at(3 + dice.below(4))(problem);
+    gemm::Choice choice = draw_choice(dice, kind);
+    choice.partition = dice.among(gemm::partition_kinds);
+    try {
+      gemm::validate(problem);
+    } catch (const BadInput&) {
+      continue;
+    }
+    if (gemm::as_multiplied(problem).type != kind.type) continue;
+    family.config = gemm::complete(device.arch, problem, choice);
+    if (fits(device, family.config) && !gemm::why_unsupported(family.config, problem.fusion, problem)) return family;
+  }
+  return std::nullopt;
 }
 
 /// `family`'s kernel with its operands exchanged, a width in eights or k split in its cluster, where that is legal.
@@ -191,7 +235,7 @@ gemm::Config draw_policies(Dice& dice, const runtime::Device& device, const Gemm
     }
     if (choice.operands && choice.store == gemm::EpilogueKind::staged) choice.store = gemm::EpilogueKind::direct;
     const gemm::Config config = gemm::complete(device.arch, family.problem, choice);
-    if (is_legal(config) && shared_bytes(config) <= device.shared_bytes_per_block) return config;
+    if (fits(device, config) && !(family.problem.invariant && cuts_k(config))) return config;
   }
   return family.config;
 }
@@ -207,7 +251,11 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
     }
   }
   Dice dice(seed);
-  Dice policy_dice(~seed);  // Its own, so that a seed's problems do not change with the policies.
+  // Their own, so that a seed's plain problems do not change with the policies or the specialties.
+  Dice policy_dice(~seed);
+  Dice special_dice(seed ^ 0x5eed);
+  std::size_t specials = seed;
+  const int shrink = device.is_emulated ? 4 : 1;
   const std::vector<TypedPipeline> kinds = kinds_for(device.arch);
   const int small = count - static_cast<int>(huge.size());
   const int kernels = std::min(ceil_div(small, 10), most_fuzzed_kernels - static_cast<int>(huge.size()));
@@ -217,10 +265,13 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
     const std::size_t kind = i % kinds.size();
     const GemmCase family =
         draw_kernel(dice, device, kinds[kind], partitions[(kind + i / kinds.size()) % partitions.size()]);
-    const gemm::Config varied = draw_policies(policy_dice, device, family);
+    const std::optional<GemmCase> special =
+        special_dice.one_in(3) ? draw_special_kernel(special_dice, device, specials++) : std::nullopt;
+    const gemm::Config varied = draw_policies(policy_dice, device, special.value_or(family));
     while (cases.size() < (i + 1) * small / kernels) {
-      GemmCase& drawn = cases.emplace_back(draw_case(dice, family, device.is_emulated ? 4 : 1));
-      const int stages = ceil_div(drawn.problem.k, varied.tile.block.k);
+      GemmCase& drawn = cases.emplace_back(draw_case(dice, family, shrink));
+      if (special) drawn = draw_case(special_dice, *special, shrink);
+      const int stages = ceil_div(gemm::as_multiplied(drawn.problem).k, varied.tile.block.k);
       if (stages == 0 || stages >= varied.tile.cluster.k) drawn.config = varied;
       if (!gemm::splits_every_tile(drawn.config.partition)) drawn.splits.reset();
     }

@@ -165,7 +165,8 @@ void run_cases(const GemmFuzz& fuzz, const std::vector<int>& pending, const deta
       if (!kernel || kernel->name() != kernel_of(drawn)) kernel.emplace(device, drawn.config, drawn.problem.fusion);
       const std::vector candidates{candidate_of(gemm::Plan(*kernel, drawn.problem, drawn.splits))};
       const GemmVerdict verdict = verifier.verify(drawn.problem, candidates, fuzz.seed + index).front();
-      report.ended({verdict.passed() ? Status::passed : Status::failed, verdict.failure, verdict.worst_error});
+      report.ended({verdict.passed() ? Status::passed : Status::failed, verdict.failure, verdict.worst_error,
+                    verdict.predicted_outputs});
     } catch (const Unavailable& reason) {
       report.ended({Status::skipped, reason.what()});
     } catch (const runtime::DeviceError& fault) {

@@ -29,10 +29,18 @@ double FuzzResult::worst_error() const {
   return worst;
 }
 
+long long FuzzResult::predicted_outputs() const {
+  long long count = 0;
+  for (const FuzzCase& one : cases) count += one.outcome ? one.outcome->predicted_outputs : 0;
+  return count;
+}
+
 void to_json(support::Json& json, const FuzzCase& one) {
   json = {{"index", one.index}, {"problem", one.problem}, {"kernel", one.kernel}};
   if (one.outcome) {
-    json.update({{"status", name(one.outcome->status)}, {"reason", one.outcome->reason}});
+    json.update({{"status", name(one.outcome->status)},
+                 {"reason", one.outcome->reason},
+                 {"predicted_outputs", one.outcome->predicted_outputs}});
     if (one.outcome->worst_error) json["worst_error"] = *one.outcome->worst_error;
   }
   json["command"] = one.command;
@@ -44,7 +52,8 @@ void from_json(const support::Json& json, FuzzCase& one) {
          .kernel = json.at("kernel"),
          .command = json.at("command")};
   for (const Status status : statuses) {
-    if (json.value("status", "") == name(status)) one.outcome = FuzzOutcome{status, json.at("reason")};
+    if (json.value("status", "") == name(status))
+      one.outcome = FuzzOutcome{status, json.at("reason"), {}, json.value("predicted_outputs", 0)};
   }
   if (!one.outcome || !json.contains("worst_error")) return;
   // JSON writes an infinite error as null.
@@ -56,7 +65,8 @@ support::Json to_result(const FuzzResult& result) {
   json.update({{"seed", result.seed},
                {"kernels", result.kernels()},
                {"interrupted", result.interrupted},
-               {"worst_error", result.worst_error()}});
+               {"worst_error", result.worst_error()},
+               {"predicted_outputs", result.predicted_outputs()}});
   for (const Status status : statuses) json[name(status)] = result.count(status);
   json["cases"] = result.cases;
   return json;
@@ -82,10 +92,11 @@ std::string gemm_fuzz_text(const FuzzResult& campaign, bool colour) {
         output::paint(failed ? "FAILED" : "skipped", failed ? output::Tone::bad : output::Tone::warning, colour),
         one.problem, one.kernel, one.outcome->reason, one.command);
   }
-  return text +
-         fmt::format("{} passed, {} failed and {} skipped, on {} kernels. The worst error was {:.2f} of its bound.\n",
-                     campaign.count(Status::passed), campaign.count(Status::failed), campaign.count(Status::skipped),
-                     campaign.kernels(), campaign.worst_error());
+  return text + fmt::format(
+                    "{} passed, {} failed and {} skipped, on {} kernels. The worst error was {:.2f} of its bound.\n"
+                    "{} sampled outputs had the very bits that the host predicts.\n",
+                    campaign.count(Status::passed), campaign.count(Status::failed), campaign.count(Status::skipped),
+                    campaign.kernels(), campaign.worst_error(), campaign.predicted_outputs());
 }
 
 }  // namespace lw::validators

@@ -15,6 +15,7 @@ struct FuzzOutcome {
   Status status = Status::passed;
   std::string reason;
   std::optional<double> worst_error;  ///< Over its bound, if the verifier ran.
+  int predicted_outputs = 0;
 };
 
 struct FuzzCase {
@@ -34,6 +35,7 @@ struct FuzzResult {
   [[nodiscard]] int count(Status status) const;
   [[nodiscard]] std::size_t kernels() const;
   [[nodiscard]] double worst_error() const;
+  [[nodiscard]] long long predicted_outputs() const;
 };
 
 void to_json(support::Json& json, const FuzzCase& one);

@@ -32,6 +32,20 @@ struct SummedTensors {
   const void* more[gemm::most_combined - 1];
   int count;
   bool squares_first;
+  Tensor scales;  ///< If they have data, each is for this many rows and columns.
+  int scale_rows;
+  int scale_cols;
+};
+
+/// What a tensor is filled with.
+struct Filling {
+  double deviation;  ///< Of normal values. 0 gives integers from -2 to 2, whose sums are exact in any order.
+  bool is_scale;     ///< Then the integers are 1/2, 1 or 2, and the others lie between 1/2 and 1.
+  bool k_is_row;
+  bool is_sparse;
+  /// Each k has an exponent of up to this, which both operands share. With opposite signs their products stay normal.
+  int spread;
+  double planted;  ///< If it is not 0, it is the last element.
 };
 
 enum class Curve : unsigned char { none, relu, gelu, gelu_tanh, silu, magnitude };
@@ -136,14 +150,28 @@ LW_DEVICE double standard_normal(DoubleWord bits) {
 LW_DEVICE long long first_index() { return 1LL * blockIdx.x * block_threads + threadIdx.x; }
 LW_DEVICE long long index_step() { return 1LL * gridDim.x * block_threads; }
 
-/// With a deviation of 0, integers from -2 to 2, whose sums are exact in any order. Otherwise normal values.
-extern "C" __global__ void gemm_fill(Tensor tensor, double deviation, DoubleWord seed) {
+/// Of four neighbours along k, two are kept, or where both draws agree just one.
+LW_DEVICE bool is_kept(DoubleWord sequence, long long line, long long k) {
+  const DoubleWord bits = split_mix(~sequence, line << 32 | k / 4);
+  return k % 4 == bits % 4 || k % 4 == bits / 4 % 4;
+}
+
+extern "C" __global__ void gemm_fill(Tensor tensor, Filling filling, DoubleWord seed) {
   const DoubleWord sequence = split_mix(seed, 0);
   for (long long i = first_index(); i < size_of(tensor); i += index_step()) {
     const long long index = index_of(tensor, i);
     const DoubleWord bits = split_mix(sequence, index);
-    store(tensor.type, tensor.data, index,
-          deviation == 0 ? static_cast<double>(bits % 5) - 2 : deviation * standard_normal(bits));
+    const bool whole = filling.deviation == 0;
+    double value = whole ? static_cast<double>(bits % 5) - 2 : filling.deviation * standard_normal(bits);
+    if (filling.is_scale) value = whole ? (1 << bits % 3) / 2.0 : 0.5 + static_cast<double>(bits >> 11) * 0x1p-54;
+    if (filling.is_sparse || filling.spread != 0) {
+      const long long row = i / tensor.cols % tensor.rows;
+      const long long k = filling.k_is_row ? row : i % tensor.cols;
+      if (filling.is_sparse && !is_kept(sequence, filling.k_is_row ? i % tensor.cols : row, k)) value = 0;
+      value = ldexp(value, filling.spread * (static_cast<int>(split_mix(0, k) % 257) - 128) / 128);
+    }
+    if (filling.planted != 0 && index == index_of(tensor, size_of(tensor) - 1)) value = filling.planted;
+    store(tensor.type, tensor.data, index, value);
   }
 }
 
@@ -167,21 +195,29 @@ LW_DEVICE void load_panel(Panel& panel, const SummedTensors& factor, int batch, 
     const int mn = k_fastest ? i / panel_depth : i % reference_tile;
     const bool inside = first_mn + mn < tensor.rows && first_k + k < tensor.cols;
     panel[k][mn] = inside ? element_of(factor, index_of(tensor, batch, first_mn + mn, first_k + k)) : 0;
+    if (!inside || factor.scales.data == nullptr) continue;
+    panel[k][mn] *=
+        load(Type::f32, factor.scales.data,
+             index_of(factor.scales, batch, (first_mn + mn) / factor.scale_rows, (first_k + k) / factor.scale_cols));
   }
 }
 
-__device__ __noinline__ double evaluate(const EpilogueFormula& formula, double sum, int batch, int row, int col) {
+LW_DEVICE double curved(Curve curve, double x) {
   constexpr double root_of_two_over_pi = 0.7978845608028654;
+  if (curve == Curve::relu) return fmax(x, 0.0);
+  if (curve == Curve::gelu) return x * normcdf(x);
+  if (curve == Curve::gelu_tanh) return x * (1 + tanh(root_of_two_over_pi * (x + 0.044715 * x * x * x))) / 2;
+  if (curve == Curve::silu) return x * (1 + tanh(x / 2)) / 2;
+  return curve == Curve::magnitude ? fabs(x) : x;
+}
+
+__device__ __noinline__ double evaluate(const EpilogueFormula& formula, double sum, int batch, int row, int col) {
   const auto read = [&](const Tensor& tensor) {
     return load(tensor.type, tensor.data, index_of(tensor, batch, row, col));
   };
   double x = formula.alpha * sum;
   for (int i = 0; i < formula.terms; ++i) x += formula.weight[i] * read(formula.term[i]);
-  if (formula.curve == Curve::relu) x = fmax(x, 0.0);
-  if (formula.curve == Curve::gelu) x *= normcdf(x);
-  if (formula.curve == Curve::gelu_tanh) x *= (1 + tanh(root_of_two_over_pi * (x + 0.044715 * x * x * x))) / 2;
-  if (formula.curve == Curve::silu) x *= (1 + tanh(x / 2)) / 2;
-  if (formula.curve == Curve::magnitude) x = fabs(x);
+  x = curved(formula.curve, x);
   return formula.last.data == nullptr ? x : x + read(formula.last);
 }
 
@@ -223,8 +259,20 @@ extern "C" __global__ void gemm_reference(double* result, const __grid_constant_
   }
 }
 
+/// From `both`, whose rows are gate and then up: a gated D, and how many times larger an error of the sums becomes
+/// there.
+extern "C" __global__ void gemm_gate(double* result, double* gains, const double* both, Tensor d, Curve curve) {
+  for (long long i = first_index(); i < size_of(d); i += index_step()) {
+    const double* const pair = both + i + i / d.cols * d.cols;
+    const double gate = curved(curve, pair[0]);
+    result[i] = gate * pair[d.cols];
+    gains[i] = 1 + fabs(gate) + fabs(pair[d.cols]);
+  }
+}
+
 /// Judges each element of D, and then poisons it, so that anything else in D's allocation is a stray write.
-extern "C" __global__ void gemm_compare(Findings* findings, Tensor d, const double* reference, ErrorBound tolerance) {
+extern "C" __global__ void gemm_compare(Findings* findings, Tensor d, const double* reference, const double* gains,
+                                        ErrorBound tolerance) {
   const bool exact = tolerance.relative == 0 && tolerance.absolute == 0;
   const int width = bits(d.type) / 8;
   float worst = 0;
@@ -235,8 +283,9 @@ extern "C" __global__ void gemm_compare(Findings* findings, Tensor d, const doub
     const double got = load(d.type, d.data, index);
     for (int byte = 0; byte < width; ++byte) static_cast<unsigned char*>(d.data)[index * width + byte] = poison;
     checksum += split_mix(__double_as_longlong(got), i);
-    if (got == expected) continue;
-    const double error = fabs(got - expected) / (tolerance.relative * fabs(expected) + tolerance.absolute);
+    if (got == expected || (isnan(got) && isnan(expected))) continue;
+    const double gain = gains == nullptr ? 1 : gains[i];
+    const double error = fabs(got - expected) / (tolerance.relative * fabs(expected) + gain * tolerance.absolute);
     if (error <= 1) {
       worst = fmaxf(worst, static_cast<float>(error));
     } else if (isinf(got) && got == rounded(d.type, expected * (1 + tolerance.relative))) {

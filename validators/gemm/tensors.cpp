@@ -25,11 +25,7 @@ gemm_check::Tensor tensor_of(const gemm::GlobalMatrix& matrix, Type type, int ba
 }
 
 GemmTensors::GemmTensors(const gemm::Problem& problem, std::size_t band_bytes, std::byte* memory)
-    : memory_(memory),
-      band_bytes_(band_bytes),
-      bytes_(band_bytes),
-      batches_(problem.batches),
-      alignment_(problem.alignment) {
+    : memory_(memory), band_bytes_(band_bytes), bytes_(band_bytes), problem_(problem) {
   const gemm::Fusion& fusion = problem.fusion;
   const auto operand = [&](Operand which) { return add(gemm::matrix_of(problem, which), problem.type_of(which)); };
   arguments_.a = operand(Operand::a);
@@ -43,19 +39,22 @@ GemmTensors::GemmTensors(const gemm::Problem& problem, std::size_t band_bytes, s
   }
   if (const auto bias = gemm::bias_input(problem)) arguments_.bias = arguments_.inputs.at(*bias);
   if (const auto residual = gemm::residual_input(problem)) arguments_.residual = arguments_.inputs.at(*residual);
-  if (problem.scaled) {
+  if (problem.scaling != gemm::Scaling::tensor) {
+    arguments_.scale_a = static_cast<const float*>(add(gemm::scales_of(problem, Operand::a), Type::f32));
+    arguments_.scale_b = static_cast<const float*>(add(gemm::scales_of(problem, Operand::b), Type::f32));
+  } else if (problem.scaled) {
     arguments_.scale_a = static_cast<float*>(place({.pitch_bytes = sizeof detail::scales, .lines = 1}, Type::f32).data);
-    arguments_.scale_b = memory == nullptr ? nullptr : arguments_.scale_a + 1;
+    arguments_.scale_b = memory == nullptr ? nullptr : arguments_.scale_a + detail::scales.size() - 1;
   }
   d_ = place(gemm::matrix_of(problem, Operand::d), problem.output());
   arguments_.d = d_.data;
 }
 
 gemm_check::Tensor GemmTensors::place(const gemm::GlobalMatrix& matrix, Type type) {
-  const std::size_t skew = alignment_ < chunk_bytes ? std::max(alignment_, gemm::bytes(type)) : 0;
-  gemm_check::Tensor tensor = tensor_of(matrix, type, batches_);
+  const std::size_t skew = problem_.alignment < chunk_bytes ? std::max(problem_.alignment, gemm::bytes(type)) : 0;
+  gemm_check::Tensor tensor = tensor_of(matrix, type, problem_.batches);
   tensor.data = memory_ == nullptr ? nullptr : memory_ + bytes_ + skew;
-  bytes_ += round_up(skew + gemm::bytes_of(matrix, std::max(batches_, 1)), full_alignment) + band_bytes_;
+  bytes_ += round_up(skew + gemm::bytes_of(matrix, std::max(problem_.batches, 1)), full_alignment) + band_bytes_;
   return tensor;
 }
 
@@ -66,7 +65,7 @@ const void* GemmTensors::add(const gemm::GlobalMatrix& matrix, Type type) {
 std::size_t detail::tensor_bytes(const gemm::Problem& problem) { return GemmTensors(problem, band_bytes).bytes(); }
 
 std::size_t detail::reference_elements(const gemm::Problem& problem) {
-  return size_of(GemmTensors(problem, band_bytes).d());
+  return size_of(GemmTensors(problem, band_bytes).d()) * (problem.fusion.gated ? 4 : 1);
 }
 
 void require_room(const runtime::Device& device, const gemm::Problem& problem) {
@@ -91,7 +90,6 @@ void require_room(const runtime::Device& device, const gemm::Problem& problem) {
 }  // namespace lw::validators
 
 namespace lw::validators::detail {
-namespace {
 
 using gemm_check::Curve;
 using gemm_check::Tensor;
@@ -112,15 +110,13 @@ Curve curve_of(gemm::Activation activation) {
   throw std::logic_error("an activation has no reference.");
 }
 
-}  // namespace
-
 gemm_check::SummedTensors summed_tensors_of(const gemm::Problem& problem, Operand operand,
                                             const gemm::Arguments& arguments) {
   const bool is_a = operand == Operand::a;
   const gemm::Fusion& fusion = problem.fusion;
   gemm_check::SummedTensors factor{
-      .first =
-          tensor_of(gemm::matrix_of(problem, operand, is_a ? arguments.a : arguments.b), problem.type, problem.batches),
+      .first = tensor_of(gemm::matrix_of(problem, operand, is_a ? arguments.a : arguments.b), problem.type_of(operand),
+                         problem.batches),
       .count = is_a ? fusion.a_count : fusion.b_count,
       .squares_first = !(is_a ? fusion.combine_a : fusion.combine_b).empty()};
   std::ranges::copy(is_a ? arguments.more_a : arguments.more_b, factor.more);
@@ -128,13 +124,20 @@ gemm_check::SummedTensors summed_tensors_of(const gemm::Problem& problem, Operan
     std::swap(factor.first.rows, factor.first.cols);
     std::swap(factor.first.row_stride, factor.first.col_stride);
   }
+  if (problem.scaling == gemm::Scaling::tensor) return factor;
+  const bool blocks = problem.scaling == gemm::Scaling::block;
+  factor.scales = tensor_of(gemm::scales_of(problem, operand, is_a ? arguments.scale_a : arguments.scale_b), Type::f32,
+                            problem.batches);
+  if (!blocks) factor.scales.row_stride = 1;
+  factor.scale_rows = blocks && !is_a ? gemm::scale_block : 1;
+  factor.scale_cols = blocks ? gemm::scale_block : gemm::largest_extent;
   return factor;
 }
 
 gemm_check::EpilogueFormula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments) {
   const gemm::Fusion& fusion = problem.fusion;
   gemm_check::EpilogueFormula formula{.alpha = gain_of(problem)};
-  formula.curve = fusion.epilogue.empty() ? curve_of(fusion.activation) : Curve::magnitude;
+  if (!fusion.gated) formula.curve = fusion.epilogue.empty() ? curve_of(fusion.activation) : Curve::magnitude;
   const std::vector<gemm::Input> inputs = gemm::inputs_of(problem);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     Tensor tensor =

@@ -17,9 +17,10 @@ class GemmTensors {
   GemmTensors(const gemm::Problem& problem, std::size_t band_bytes, std::byte* memory = nullptr);
 
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  /// Without a workspace. The scales are two floats, at `scale_a`.
+  /// Without a workspace. The tensors' scales are `detail::scales`, at `scale_a`.
   [[nodiscard]] const gemm::Arguments& arguments() const { return arguments_; }
-  /// All that the GEMM reads, but for the scales.
+  [[nodiscard]] const gemm::Problem& problem() const { return problem_; }
+  /// All that the GEMM reads, but for the tensors' scales. A and B come first, and any row or block scales last.
   [[nodiscard]] const std::vector<gemm_check::Tensor>& read() const { return read_; }
   [[nodiscard]] const gemm_check::Tensor& d() const { return d_; }
 
@@ -30,8 +31,7 @@ class GemmTensors {
   std::byte* memory_;
   std::size_t band_bytes_;
   std::size_t bytes_;
-  int batches_;
-  int alignment_;
+  gemm::Problem problem_;
   gemm::Arguments arguments_;
   std::vector<gemm_check::Tensor> read_;
   gemm_check::Tensor d_{};
@@ -47,7 +47,7 @@ inline constexpr std::size_t band_bytes = 1 << 16;
 
 /// Of every tensor, with its bands.
 std::size_t tensor_bytes(const gemm::Problem& problem);
-/// Each is a double.
+/// Each is a double. A gated D needs its gains, and gate and up, as well.
 std::size_t reference_elements(const gemm::Problem& problem);
 
 }  // namespace detail
@@ -62,6 +62,8 @@ namespace lw::validators::detail {
 gemm_check::SummedTensors summed_tensors_of(const gemm::Problem& problem, Operand operand,
                                             const gemm::Arguments& arguments);
 gemm_check::EpilogueFormula formula_of(const gemm::Problem& problem, const gemm::Arguments& arguments);
+
+gemm_check::Curve curve_of(gemm::Activation activation);
 
 /// Throws BadInput for functors other than the samples.
 void require_known_functors(const gemm::Fusion& fusion);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,17 +17,28 @@ namespace lw::validators {
 
 /// Any implementation of one problem.
 struct GemmCandidate {
+  /// Puts the inputs into a format of the candidate's own, once, as is done with weights. It is not timed.
+  struct Preparation {
+    std::string format;  ///< Candidates that name the same one can share it. Empty for none.
+    std::size_t bytes = 0;
+    std::function<gemm::Arguments(const gemm::Arguments&, void* room)> make;
+  };
+
   std::function<void(const gemm::Arguments&, runtime::StreamHandle)> run;
   std::size_t workspace_bytes = 0;
   bool deterministic = false;  ///< It promises the same bits every time, and is held to that.
+  Preparation preparation;
+  std::shared_ptr<const gemm::Plan> plan;  ///< If it is ours, and so is held to the predicted bits.
+  bool rounds_sums = false;  ///< A rival that rounds its sums to 16 bits or so on the way, and is allowed for that.
 };
 
 /// The candidate keeps a copy of the plan.
 GemmCandidate candidate_of(const gemm::Plan& plan);
 
 struct GemmVerdict {
-  std::string failure;     ///< A sentence, or empty.
-  double worst_error = 0;  ///< On normal inputs, as a fraction of the bound.
+  std::string failure;        ///< A sentence, or empty.
+  double worst_error = 0;     ///< On normal inputs, as a fraction of the bound.
+  int predicted_outputs = 0;  ///< Sampled, and equal to the host's prediction bit for bit.
 
   [[nodiscard]] bool passed() const { return failure.empty(); }
 };
@@ -38,18 +50,21 @@ GemmErrorBound gemm_error_bound(const gemm::Problem& problem);
 /// The checking kernels' source.
 runtime::Source gemm_verifier_source(Arch target);
 
+/// `wide` values are normal ones with exponents that vary along k, now and then with an infinity and a NaN.
+enum class GemmValues : unsigned char { integers, normal, wide };
+
 class GemmVerifier {
  public:
   explicit GemmVerifier(const runtime::Device& device);
 
   /// Runs each candidate on small integers, which must give exact bits, and on normal values, which must keep the
-  /// bound. D and the workspace start poisoned, and every tensor has NaN around it and between its lines. Throws
-  /// BadInput for functors other than the samples.
+  /// bound and the predicted bits. f32tc gets wide values too. D and the workspace start poisoned, and every tensor has
+  /// NaN around it and between its lines. Throws BadInput for functors other than the samples.
   [[nodiscard]] std::vector<GemmVerdict> verify(const gemm::Problem& problem, std::span<const GemmCandidate> candidates,
                                                 std::uint64_t seed = 1) const;
 
-  /// Queues normal values, or small integers, into all that the GEMM reads.
-  void fill(const GemmTensors& tensors, std::uint64_t seed, bool integers = false) const;
+  /// Queues values into all that the GEMM reads.
+  void fill(const GemmTensors& tensors, std::uint64_t seed, GemmValues values = GemmValues::normal) const;
 
  private:
   class Trial;
@@ -58,6 +73,7 @@ class GemmVerifier {
 
   runtime::Kernel fill_;
   runtime::Kernel reference_;
+  runtime::Kernel gate_;
   runtime::Kernel compare_;
   runtime::Kernel find_strays_;
   int sm_count_;
@@ -67,12 +83,13 @@ class GemmVerifier {
 
 namespace lw::validators::detail {
 
-/// Of A and B, where a problem is scaled.
-inline constexpr std::array<float, 2> scales{0.25F, 2};
+/// Of A and B, where a problem is scaled. cuBLASLt wants them 16 bytes apart.
+inline constexpr std::array<float, 5> scales{0.25F, 0, 0, 0, 2};
 
 inline double deviation_of(Type type) { return type == Type::s8 ? 32 : 1; }
 inline double gain_of(const gemm::Problem& problem) {
-  return problem.alpha * (problem.scaled ? scales[0] * scales[1] : 1);
+  return problem.alpha *
+         (problem.scaled && problem.scaling == gemm::Scaling::tensor ? scales.front() * scales.back() : 1);
 }
 
 /// Small integers give exact bits unless the epilogue rounds along the way.

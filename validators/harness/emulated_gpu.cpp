@@ -147,6 +147,13 @@ cudaError_t copy_bytes(void* to, const void* from, std::size_t count, cudaMemcpy
   return cudaSuccess;
 }
 
+cudaError_t download_rows(void* to, std::size_t to_pitch, const void* from, std::size_t pitch, std::size_t row_bytes,
+                          std::size_t rows, cudaMemcpyKind kind) {
+  for (std::size_t row = 0; row < rows; ++row)
+    copy_bytes(static_cast<char*>(to) + row * to_pitch, static_cast<const char*>(from) + row * pitch, row_bytes, kind);
+  return cudaSuccess;
+}
+
 cudaError_t fill_rows(void* to, std::size_t pitch, int value, std::size_t row_bytes, std::size_t rows, cudaStream_t) {
   const Held gpu;
   for (std::size_t row = 0; row < rows; ++row)
@@ -169,6 +176,7 @@ runtime::detail::RuntimeCalls emulated_calls() {
           .copy = copy_bytes,
           .copy_async = [](void* to, const void* from, std::size_t count, cudaMemcpyKind kind,
                            cudaStream_t) { return copy_bytes(to, from, count, kind); },
+          .copy_rows = download_rows,
           .fill = [](void* to, int value, std::size_t count,
                      cudaStream_t stream) { return fill_rows(to, count, value, count, 1, stream); },
           .fill_rows = fill_rows,
