@@ -46,6 +46,10 @@ Exit check(CheckOptions& options) {
     throw BadInput("the arguments after -- are for a program, which needs --run.");
   if (options.run && request.arguments.size() + request.expectations.size() > 0)
     throw BadInput("--run takes no --arg or --expect, since the program makes its own buffers; --call does.");
+  for (std::size_t i = 1; options.run && i < options.files.size(); ++i) {
+    if (std::error_code ignored; !std::filesystem::exists(options.files[i], ignored))
+      throw BadInput("there is no file " + options.files[i] + ". The program's own arguments go after --.");
+  }
   program.files.assign(options.files.begin(), options.files.end());
   request.file = options.files[0];
   request.grid = parse_size(options.grid, "--grid");

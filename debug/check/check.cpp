@@ -177,7 +177,8 @@ Intent intent_of(const KernelRequest& request, const KernelSetup& setup) {
           .alpha = scalar("alpha"),
           .beta = scalar("beta"),
           .is_partial = request.arguments.empty() && (!setup.launch.sample.empty() || !request.grid || !request.block),
-          .words = parameter_words(setup.launch.parameters)};
+          .words = parameter_words(setup.launch.parameters),
+          .grid = setup.launch.grid};
 }
 
 namespace {

@@ -107,17 +107,19 @@ KernelReport make_report(const emulator::Program& program, const emulator::Run& 
   ranked.insert(ranked.end(), others.begin(), others.end());
   std::ranges::stable_sort(ranked, {}, &Ranked::rank);
 
-  KernelReport report{.kernel = readable_name(program.functions[program.kernel].name),
-                      .arch = run.arch,
-                      .wrong_values = judgement.wrong_values,
-                      .output = run.output,
-                      .dumps = run.dumps,
-                      .finished = run.finished,
-                      .judged = !judgement.worst_errors.empty() && judgement.limit.empty(),
-                      .worst_errors = judgement.worst_errors,
-                      .caveats = judgement.caveats,
-                      .limit = judgement.limit,
-                      .products = judgement.products};
+  KernelReport report{
+      .kernel = readable_name(program.functions[program.kernel].name),
+      .arch = run.arch,
+      .wrong_values = judgement.wrong_values,
+      .output = run.output,
+      .dumps = run.dumps,
+      .finished = run.finished,
+      .judged = !judgement.worst_errors.empty() && judgement.limit.empty() && !judgement.may_be_incomplete,
+      .worst_errors = judgement.worst_errors,
+      .caveats = judgement.caveats,
+      .limit = judgement.limit,
+      .products = judgement.products};
+  report.may_be_incomplete = judgement.may_be_incomplete;
   for (const Ranked& doubt : findings_of(program, run, judgement.doubts, file)) report.doubts.push_back(doubt.finding);
   for (const auto& [rank, finding] : ranked) {
     const FindingKind kind = finding.kind;

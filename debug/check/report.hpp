@@ -27,6 +27,7 @@ struct KernelReport {
   std::string limit;                     ///< The limit of ours that cut the check short, as a sentence.
   std::vector<Product> products;         ///< Only their shapes and addresses outlive the run.
   std::vector<Finding> doubts;           ///< As in `Judgement`.
+  bool may_be_incomplete = false;        ///< A product is right, but may be only part of the one that is meant.
   // A whole program's report has one for each distinct launch.
   std::optional<int> exit_status;
   std::vector<KernelReport> launches;

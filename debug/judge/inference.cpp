@@ -51,38 +51,62 @@ bool holds_tensor_map(const emulator::Buffer& buffer) {
   return mark == emulator::TensorDescription::signature;
 }
 
+/// A pointer's upper half would pass for a size.
+std::vector<std::int64_t> words_besides_pointers(const emulator::Run& run, const Intent& intent) {
+  std::vector<std::int64_t> words = intent.words;
+  for (std::size_t i = 0; i < run.buffers.size(); ++i) {
+    if (run.loads[i].empty() && run.stores[i].ranges.empty()) continue;
+    const std::uint64_t address = run.buffers[i].address != 0 ? run.buffers[i].address : emulator::address_of(i);
+    const auto upper = std::ranges::find(words, static_cast<std::int64_t>(address >> 32));
+    if (upper != words.end()) words.erase(upper);
+  }
+  return words;
+}
+
+/// How much of a dimension that the buffers hold a launch is meant to cover.
+enum class Meant : unsigned char { whole, part, unknown };
+
 class Inferrer {
  public:
   Inferrer(const emulator::Program& program, const emulator::Run& run, const Product& flat, const Intent& intent)
-      : run_(run), flat_(flat), intent_(intent), all_(program, run, flat) {}
+      : run_(run), flat_(flat), intent_(intent), all_(program, run, flat), words_(words_besides_pointers(run, intent)) {
+    for (const std::int64_t word : words_) {
+      if (word > 1 && !is_told(word)) sizes_.push_back(word);
+    }
+  }
 
   std::optional<Inference> infer() {
     if (all_.size() == 0) return std::nullopt;
     sample_ = all_.sample();
     if (!has_one_depth()) return std::nullopt;
-    const auto strides = best_strides(all_, sample_, {flat_.a.cols, flat_.b.cols}, intent_.words);
+    const auto strides = best_strides(all_, sample_, {flat_.a.cols, flat_.b.cols}, sizes_);
     if (!strides) return std::nullopt;
     strides_ = *strides;
     agreed_ = agreement(strides_, sample_);
-    if (agreed_.depth < 2) return std::nullopt;
+    if (agreed_.depth == 0) return std::nullopt;
+    // A wrong stride along k leaves only the first term right, but so do many kernels that multiply no matrices.
+    const bool is_faint = agreed_.depth == 1;
     // Where one matrix's last ks are wrong, the other still shows how deep the product is.
     for (const int operand : {0, 1}) {
       if (agreed_.lines[operand] >= nearly_all && agreed_.reaches[operand] <= std::ssize(sample_[0].terms))
         agreed_.depth = std::max(agreed_.depth, agreed_.reaches[operand]);
     }
+    if (agreed_.depth < 2) return std::nullopt;
     measure();
     shape_operands();
     if (!shape_addend() || !fits(product_)) return std::nullopt;
     all_.fit_scales(sample_, product_);
     const bool is_certain = agreed_.whole == 1 ? addends_agree_ : addends_agree_ && is_mistake();
+    if (is_faint && !is_certain) return std::nullopt;
     product_.is_partial = intent_.is_partial || has_holes_on_purpose();
     if (!run_.buffers[flat_.d.holder].grows()) {
       widen();
     } else if (has_unexplained_padding()) {
       return std::nullopt;
     }
-    name_by_role();
-    return Inference{product_, is_certain, caveats_};
+    name_by_role(product_);
+    if (larger_) name_by_role(*larger_);
+    return Inference{product_, is_certain, caveats_, larger_};
   }
 
  private:
@@ -155,7 +179,7 @@ class Inferrer {
     const std::int64_t ld = strides_.ld;
     std::vector<Dot::Pair> steps{strides_.row_operand == 0 ? Dot::Pair{ld, 1} : Dot::Pair{1, ld}, {0, 1}, {1, 0}};
     std::vector<std::int64_t> lds{lines_[0], lines_[1]};
-    lds.insert(lds.end(), intent_.words.begin(), intent_.words.end());
+    lds.insert(lds.end(), sizes_.begin(), sizes_.end());
     for (const std::int64_t one : lds) steps.insert(steps.end(), {{one, 1}, {1, one}});
     std::ptrdiff_t most = 0;
     for (const auto& [row_step, col_step] : steps) {
@@ -221,7 +245,7 @@ class Inferrer {
     return true;
   }
 
-  [[nodiscard]] bool is_told(std::int64_t size) const { return std::ranges::count(intent_.words, size) > 0; }
+  [[nodiscard]] bool is_told(std::int64_t size) const { return std::ranges::count(sizes_, size) > 0; }
 
   /// In a buffer without an end, a wrong stride would pass for a leading dimension.
   [[nodiscard]] bool has_unexplained_padding() const {
@@ -231,20 +255,57 @@ class Inferrer {
     });
   }
 
-  [[nodiscard]] bool means_whole(int part, int start, int all) const {
-    return part == all || (is_told(all) && !is_told(part) && !is_told(start) && !is_told(start + part));
+  /// What the parameters say of a part of one dimension. A word that equals the part's size or bound may be there only
+  /// as another size of `wide`, or as a leading dimension.
+  [[nodiscard]] Meant meant_by_words(const Product& wide, int part, int start, int all) const {
+    if (part == all) return Meant::whole;
+    const std::array sizes{wide.d.rows == product_.d.rows ? wide.d.rows : 0,
+                           wide.d.cols == product_.d.cols ? wide.d.cols : 0,
+                           wide.a.cols == product_.a.cols ? wide.a.cols : 0};
+    const std::array pitches{wide.a.pitch, wide.b.pitch, wide.d.pitch};
+    Meant meant = is_told(all) ? Meant::whole : Meant::unknown;
+    for (const int bound : {part, start, start + part}) {
+      // A word of 1 is mostly a stride or a flag.
+      if (bound == all || (bound == 1 && part > 1)) continue;
+      const auto spare = std::ranges::count(words_, bound) - std::ranges::count(sizes, bound);
+      if (spare > (is_told(all) ? std::ranges::count(pitches, bound) : 0)) return Meant::part;
+      if (spare > 0) meant = Meant::unknown;
+    }
+    return meant;
   }
 
-  [[nodiscard]] bool means_whole_depth(int start, int all) const {
+  /// Of D's rows or columns.
+  [[nodiscard]] Meant meant_side(const Product& wide, int part, int start, int all) const {
+    if (product_.is_partial) return Meant::whole;
+    const Meant meant = meant_by_words(wide, part, start, all);
+    if (meant != Meant::whole || part == all || !is_told(part)) return meant;
+    // One word may serve for two sizes, unless the grid has blocks for the whole side along its other axis.
+    const auto [few, many] = std::minmax(intent_.grid[0], intent_.grid[1]);
+    return part % few == 0 && ceil_div(all, part / few) == many ? Meant::whole : Meant::unknown;
+  }
+
+  [[nodiscard]] Meant meant_depth(const Product& wide, int start) const {
     const int depth = product_.a.cols;
-    if (depth == all) return true;
-    // Launches or blocks that each take an equal share of k are told only the whole.
-    if (all % depth == 0 && (product_.is_partial || product_.is_in_place())) return false;
+    const int all = wide.a.cols;
+    if (depth == all) return Meant::whole;
+    const bool is_equal_share = all % depth == 0;
+    // The blocks that did not run may add the rest.
+    const bool may_grow =
+        product_.is_partial && (!intent_.is_partial || run_.abandoned > 0 || !run_.loads[flat_.d.holder].empty() ||
+                                (flat_.c && flat_.c->holder == flat_.d.holder) || reads_other_buffers());
+    if (is_equal_share && may_grow) return Meant::part;
+    const Meant meant = meant_by_words(wide, depth, start, all);
+    if (meant == Meant::part) return meant;
+    // A launch that takes an equal share of k may be told only the whole, and how many shares there are.
+    if (is_equal_share && intent_.rest == Intent::Rest::unknown && (product_.is_in_place() || is_told(all / depth)))
+      return Meant::unknown;
     // Sizes may be constants. Padding makes a size less round, and losing one of many tiles does the same to the part.
     const int lost = all - depth;
     const bool lacks_a_tile = lost % 8 == 0 && all % lost == 0 && all >= 8 * lost && std::has_single_bit(1U * lost) &&
-                              depth % (2 * lost) != 0 && !is_told(depth) && !is_told(start + depth) && !is_told(start);
-    return lacks_a_tile || (!product_.is_partial && means_whole(depth, start, all));
+                              depth % (2 * lost) != 0 && !is_told(depth) && !is_told(start);
+    if (lacks_a_tile) return Meant::whole;
+    if (may_grow) return Meant::part;
+    return start == 0 && is_told(depth) ? Meant::unknown : meant;
   }
 
   /// A kernel that stops a tile short still computes a product. If the buffers hold a larger one, and the kernel was
@@ -267,37 +328,51 @@ class Inferrer {
         wide.d.index(a.row, b.col) != product_.d.start || !fits(wide) ||
         (wide.c && wide.c->index(a.row % wide.c->rows, b.col % wide.c->cols) != product_.c->start))
       return;
-    const bool depth_is_meant = means_whole_depth(a.col, wide.a.cols);
-    if (depth_is_meant && (product_.is_partial || (means_whole(product_.d.rows, a.row, wide.d.rows) &&
-                                                   means_whole(product_.d.cols, b.col, wide.d.cols)))) {
+    const std::array meant{meant_side(wide, product_.d.rows, a.row, wide.d.rows),
+                           meant_side(wide, product_.d.cols, b.col, wide.d.cols), meant_depth(wide, a.col)};
+    const auto volume = [](const Product& one) { return 1.0 * one.d.rows * one.d.cols * one.a.cols; };
+    product_.share = volume(product_) / volume(wide);
+    const bool is_one_of_many = intent_.rest == Intent::Rest::elsewhere && product_.share < 1;
+    if (!is_one_of_many && std::ranges::count(meant, Meant::whole) == std::ssize(meant)) {
       product_ = wide;
-    } else {
+      return;
+    }
+    // Every dimension that is cut short needs a reason of its own.
+    const bool is_explained = (product_.is_partial || product_.d.rows == wide.d.rows || meant[0] == Meant::part) &&
+                              (product_.is_partial || product_.d.cols == wide.d.cols || meant[1] == Meant::part) &&
+                              (product_.a.cols == wide.a.cols || meant[2] == Meant::part);
+    if (is_one_of_many || is_explained) {
       caveats_.push_back(
           fmt::format("the buffers hold a larger product, {}×{}×{}", wide.d.rows, wide.d.cols, wide.a.cols));
+    } else {
+      larger_ = wide;
     }
   }
 
   /// For the buffers that have only the device's numbers for names.
-  void name_by_role() {
+  void name_by_role(Product& product) const {
     const auto rename = [&](Matrix& matrix, const char* role) {
       if (matrix.name.starts_with("buffer") && buffer_named(run_.buffers, role) < 0) matrix.name = role;
     };
-    rename(product_.a, "A");
-    rename(product_.b, "B");
-    rename(product_.d, "D");
-    if (product_.c) rename(*product_.c, product_.is_in_place() ? "D" : "C");
+    rename(product.a, "A");
+    rename(product.b, "B");
+    rename(product.d, "D");
+    if (product.c) rename(*product.c, product.is_in_place() ? "D" : "C");
   }
 
   const emulator::Run& run_;
   const Product& flat_;
   const Intent& intent_;
   detail::Dots all_;
+  std::vector<std::int64_t> words_;
+  std::vector<std::int64_t> sizes_;  ///< The distinct words that may be sizes.
   std::vector<Dot> sample_;
   Strides strides_;
   Agreement agreed_;
   Dot::Pair lines_{};  ///< M and N.
   bool addends_agree_ = true;
   Product product_;
+  std::optional<Product> larger_;
   std::vector<std::string> caveats_;
 };
 

@@ -307,6 +307,22 @@ bool judge_declared(const emulator::Program& program, const emulator::Run& run, 
   return true;
 }
 
+/// For a right product that may be only part of the one that is meant.
+void doubt_completeness(const emulator::Program& program, const emulator::Run& run, const Product& part,
+                        const Product& larger, const Tolerance& tolerance, Judgement& judgement) {
+  Judgement whole;
+  judge_product(program, run, larger, tolerance, whole);
+  judgement.doubts.insert(judgement.doubts.end(), whole.verdicts.begin(), whole.verdicts.end());
+  judgement.products.push_back(larger);
+  judgement.may_be_incomplete = true;
+  judgement.caveats.emplace_back("the product may be incomplete");
+  judgement.covered.push_back(fmt::format(
+      "The kernel computes {}, but its buffers hold a {}×{}×{} product, and its arguments do not show which is meant. "
+      "Its grid or its loop over k may stop short, or its accumulator be reset. To have it judged, declare the "
+      "operands as A, B and C, as in --arg A={}:{}x{}, with --call for a launcher.",
+      to_text(part), larger.d.rows, larger.d.cols, larger.a.cols, larger.a.type.name, larger.a.rows, larger.a.cols));
+}
+
 /// False if no product is certain.
 bool judge_inferred(const emulator::Program& program, const emulator::Run& run, int buffer, const Intent& intent,
                     Judgement& judgement) {
@@ -316,6 +332,10 @@ bool judge_inferred(const emulator::Program& program, const emulator::Run& run, 
   own.caveats.emplace_back("inferred the product");
   judge_product(program, run, inferred->product, intent.tolerance, own);
   if (own.worst_errors.empty()) return false;
+  if (inferred->larger && own.verdicts.empty()) {
+    doubt_completeness(program, run, inferred->product, *inferred->larger, intent.tolerance, judgement);
+    return false;
+  }
   for (BlamedFault& verdict : own.verdicts)
     verdict.fault.message += fmt::format(" The product was inferred: {}.", to_text(inferred->product));
   if (inferred->is_certain || own.verdicts.empty()) {
@@ -383,7 +403,8 @@ Judgement judge_results(const emulator::Program& program, const emulator::Run& r
   for (int i = 0; i < std::ssize(run.buffers); ++i)
     is_judged[i] = is_judged[i] || judge_inferred(program, run, i, intent, judgement);
   if (judgement.worst_errors.empty()) {
-    judgement.covered.emplace_back("Did not judge the results, which are not plainly a product of two matrices.");
+    if (!judgement.may_be_incomplete)
+      judgement.covered.emplace_back("Did not judge the results, which are not plainly a product of two matrices.");
     return judgement;
   }
   std::vector<std::string> others;

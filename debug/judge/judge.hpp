@@ -23,6 +23,7 @@ struct Judgement {
   std::vector<Product> products;  ///< Declared or inferred. Their bytes end with the run.
   /// What is wrong if an uncertain product is meant after all, as the program's own check may show.
   std::vector<BlamedFault> doubts;
+  bool may_be_incomplete = false;  ///< The doubt is that a right product is only part of the one that is meant.
   // Counts of a product's results.
   std::size_t elements = 0;
   std::size_t by_value = 0;

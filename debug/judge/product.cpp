@@ -23,7 +23,7 @@ std::vector<std::int64_t> parameter_words(const std::vector<std::vector<std::uin
     for (std::size_t at = 0; at < bytes.size(); at += sizeof(std::int32_t)) {
       std::int32_t word = 0;
       std::memcpy(&word, &bytes[at], std::min(sizeof word, bytes.size() - at));
-      if (word > 1 && std::ranges::count(words, word) == 0) words.push_back(word);
+      if (word > 0) words.push_back(word);
     }
   }
   return words;

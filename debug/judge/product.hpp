@@ -23,8 +23,11 @@ struct Intent {
   bool is_partial = false;     ///< Not all of the grid ran, so a result may be missing.
   bool ignores_names = false;  ///< A, B, C and D declare nothing.
   bool is_judged = true;       ///< False for a repeated launch, which gets only the other checks.
-  /// The 32-bit words of the parameters, among which are the sizes that the kernel was told.
+  /// Whether other launches compute the rest of a product that this one leaves incomplete.
+  enum class Rest : unsigned char { unknown, nowhere, elsewhere } rest = Rest::unknown;
+  /// The parameters' positive 32-bit words, with repeats. Among them are the sizes that the kernel was told.
   std::vector<std::int64_t> words;
+  emulator::Dim3 grid{1, 1, 1};
 };
 
 std::vector<std::int64_t> parameter_words(const std::vector<std::vector<std::uint8_t>>& parameters);
@@ -59,6 +62,7 @@ struct Product {
   std::optional<double> beta;
   int batches = 1;
   std::array<std::size_t, 4> batch_strides{};  ///< Of A, B, D and C, in elements.
+  double share = 1;                            ///< Of the multiply-adds of the product that its buffers hold.
   bool is_inferred = false;
   bool is_partial = false;   ///< Only the elements that were stored count.
   bool knows_scales = true;  ///< False if other values of alpha and beta would give these results too.

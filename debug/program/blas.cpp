@@ -17,6 +17,7 @@ using protocol::GemmRequest;
 /// In multiply-adds. A larger call is for a problem whose kernels are sampled, so that nothing is compared with it.
 constexpr double largest_host_gemm = 0x1p32;
 constexpr double most_host_gemm_work = 0x1p35;
+constexpr std::int64_t sampled_addends = 1 << 14;
 
 /// One batch of an operand, in device memory.
 class BlasMatrix {
@@ -138,6 +139,17 @@ void HostBlas::compute(const GemmRequest& r) {
   }
   spent_ += work;
   if (!adds_to_itself) done_[key] = memory_.snapshot(touched);
+}
+
+bool HostBlas::adds_c(const GemmRequest& r) {
+  if (r.beta == 0 || std::min({r.m, r.n, r.batches}) <= 0) return false;
+  BlasMatrix c(r.c, r.m, r.n, 0);
+  c.open(device_);
+  const std::int64_t step = (r.m * r.n / sampled_addends) | 1;
+  for (std::int64_t i = 0; i < r.m * r.n; i += step) {
+    if (c.get(i % r.m, i / r.m) != 0) return true;
+  }
+  return false;
 }
 
 Product product_of(const GemmRequest& r, Address a) {

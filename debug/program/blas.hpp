@@ -13,6 +13,8 @@ class HostBlas {
 
   /// Sums are in f32, or in f64 for f64 and integers. Throws BadInput for what cuBLAS refuses, or would overrun.
   void compute(const protocol::GemmRequest& request);
+  /// Whether the call's beta would show in its result, as it does not on a C of zeros. A sample of C decides.
+  bool adds_c(const protocol::GemmRequest& request);
 
   std::int64_t skipped = 0;  ///< Calls that would have taken too long.
 

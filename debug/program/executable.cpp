@@ -108,6 +108,11 @@ std::string caller_of(const ProgramRequest& request, const KernelSetup& declared
 /// The first lines of a compiler's log, since later errors mostly follow from them.
 std::string start_of_log(std::string_view log) {
   std::vector<std::string_view> lines = support::split_lines(log);
+  // The code around a --call is not the user's.
+  std::erase_if(lines, [](std::string_view line) {
+    return support::trimmed(line) == "detected during:" || support::trimmed(line).starts_with("[&](auto&& ") ||
+           line.ends_with(" of lanewise's caller");
+  });
   if (lines.size() > most_log_lines) {
     lines.erase(lines.begin() + most_log_lines - 2, lines.end() - 1);
     lines.insert(lines.end() - 1, "...");
@@ -217,6 +222,10 @@ class Builder {
     if (support::contains(result.err, "undefined reference to `main'"))
       throw BadInput(request_.files[0].string() +
                      " has no main(): call its launcher with --call, or check a kernel without --run.");
+    for (const std::string_view library : {"cuRAND", "cuDNN", "cuFFT", "cuSPARSE", "cuSOLVER"}) {
+      if (support::contains(result.err, "undefined reference to `" + lower_case(library)))
+        throw Unavailable(fmt::format("The program calls {}, which lanewise lacks.", library));
+    }
     throw BadInput(
         fmt::format("the program does not link. Give all of its source files, and libraries as in --nvcc=-lNAME:\n{}",
                     start_of_log(result.err)));

@@ -59,6 +59,16 @@ bool give_type(emulator::Buffer& buffer, const KernelParameter& parameter, const
   return is_mapped;
 }
 
+/// A launch's product, if its buffers hold a larger one.
+const Product* part_in(const KernelReport& report) {
+  return report.products.size() == 1 && report.products[0].share < 1 ? report.products.data() : nullptr;
+}
+
+std::pair<Address, Address> allocations_of(const Product& product) {
+  const auto base = [](const Matrix& one) { return one.address - one.start * one.type.bits / 8; };
+  return {base(product.a), base(product.b)};
+}
+
 bool holds_integers(const emulator::Buffer& buffer) { return buffer.type.bits >= 16 && !is_float(buffer.type.format); }
 
 }  // namespace
@@ -152,6 +162,8 @@ Launches::Record Launches::judge(LoadedKernel& kernel, const emulator::Launch& h
   intent.is_partial = !how.sample.empty() || ended.abandoned > 0;
   intent.is_judged = !is_repeat;
   intent.words = parameter_words(how.parameters);
+  intent.grid = how.grid;
+  intent.rest = Intent::Rest::nowhere;
   bool reads_missing_indices = false;
   for (std::size_t i = 0; i < ended.buffers.size(); ++i) {
     const emulator::Buffer& buffer = ended.buffers[i];
@@ -187,6 +199,10 @@ Launches::Record Launches::judge(LoadedKernel& kernel, const emulator::Launch& h
     intent.expectations.clear();
     record.undeclared = report_for(intent);
   }
+  if (record.report.may_be_incomplete || (has_errors(record.report.findings) && !record.report.products.empty())) {
+    intent.rest = Intent::Rest::elsewhere;
+    if (KernelReport part = report_for(intent); part_in(part) != nullptr) record.as_part = std::move(part);
+  }
   record.store.file = file;
   for (const Product& one : record.report.products) {
     const Site site = ended.stores[one.d.holder].sites.least();
@@ -215,10 +231,35 @@ Launches::Record& Launches::keep(Record record) {
   const std::vector<std::string> own = texts(record.report);
   for (Record& earlier : records) {
     if (earlier.report.kernel != record.report.kernel || texts(earlier.report) != own) continue;
+    if (earlier.as_part.has_value() != record.as_part.has_value() ||
+        (earlier.as_part && record.as_part && texts(*earlier.as_part) != texts(*record.as_part)))
+      continue;
     ++earlier.report.count;
     return earlier;
   }
   return records.emplace_back(std::move(record));
+}
+
+void Launches::join_parts() {
+  using Operands = std::pair<Address, Address>;
+  const auto part_of = [](const Record& one) { return part_in(one.as_part ? *one.as_part : one.report); };
+  std::map<Operands, std::map<Operands, double>> shares;
+  for (const Record& record : records) {
+    if (const Product* part = part_of(record))
+      shares[allocations_of(*part)][{part->a.address, part->b.address}] = part->share;
+  }
+  for (Record& record : records) {
+    const Product* part = part_of(record);
+    if (part == nullptr) continue;
+    const auto& parts = shares[allocations_of(*part)];
+    double sum = 0;
+    for (const auto& [operands, share] : parts) sum += share;
+    // What was sampled or skipped cannot be added up.
+    record.is_part = parts.size() > 1 && (sum > 1 - 1e-9 || sampled + skipped > 0);
+    if (!record.is_part || !record.as_part) continue;
+    record.as_part->count = record.report.count;
+    record.report = *record.as_part;
+  }
 }
 
 void Launches::note_stores(const emulator::Launch& how, const emulator::Run& ended, Repeats& repeats,
@@ -273,9 +314,12 @@ emulator::Run Launches::run_and_judge(LoadedKernel& kernel, emulator::Launch& ho
   if (is_repeat) {
     spent_on_repeats_ += work_of(ended);
     kernel.spent -= work_of(ended);
-    KernelReport& first = repeats.record->report;
-    if (has_errors(record.report.findings) && !has_errors(first.findings)) first.findings = record.report.findings;
-    if (first.limit.empty()) first.limit = record.report.limit;
+    const auto add_to = [&](KernelReport& first) {
+      if (has_errors(record.report.findings) && !has_errors(first.findings)) first.findings = record.report.findings;
+      if (first.limit.empty()) first.limit = record.report.limit;
+    };
+    add_to(repeats.record->report);
+    if (auto& part = repeats.record->as_part) add_to(*part);
   } else {
     repeats.work = work_of(ended);
     repeats.is_sampled = !how.sample.empty() || ended.abandoned > 0;

@@ -25,6 +25,9 @@ class Launches {
     Finding store;          ///< The file and the line at which it stores its product.
     /// For a launch whose declared intent holds only if no later one stores to the same buffers: its report otherwise.
     std::optional<KernelReport> undeclared;
+    /// For a launch that leaves a product incomplete: its report if other launches compute the rest.
+    std::optional<KernelReport> as_part;
+    bool is_part = false;  ///< They do.
     std::set<Address> outputs;
   };
 
@@ -33,6 +36,8 @@ class Launches {
 
   /// Returns what the kernel printed. Throws BadInput for a launch that a GPU refuses, and Unavailable.
   std::string launch(LoadedKernel& kernel, emulator::Launch how);
+  /// Once the program has ended, finds the launches that make up a product together, as in a split of k.
+  void join_parts();
 
   std::deque<Record> records;
   std::int64_t time = 0;

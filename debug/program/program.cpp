@@ -38,16 +38,30 @@ std::vector<std::string> place_buffers(const KernelSetup& declared, Session& ses
 void confirm_doubts(KernelReport& report) {
   report.judged = report.judged || !report.doubts.empty();
   std::ranges::move(report.doubts, std::back_inserter(report.findings));
-  if (!report.doubts.empty())
-    std::erase_if(report.covered, [](const std::string& one) {
-      return one.starts_with("Did not judge") || one.starts_with("The nearest");
-    });
+  if (report.doubts.empty()) return;
+  std::erase_if(report.covered, [](const std::string& one) {
+    return one.starts_with("Did not judge") || one.starts_with("The nearest") || one.starts_with("The kernel computes");
+  });
+  std::erase(report.caveats, "the product may be incomplete");
+  report.may_be_incomplete = false;
   report.doubts.clear();
 }
 
+/// Whether only one of a launch and a call of cuBLAS adds beta x C.
+bool differs_in_addend(const Launches& launches, const Launches::Record& record, const Session::BlasCall& call) {
+  const Product& own = record.report.products[0];
+  // Only a C that is not zero lets a kernel's beta be found.
+  if (own.c)
+    return call.request.beta == 0 && own.is_in_place() && own.knows_scales && std::abs(own.beta.value_or(0)) > 1e-6;
+  const auto may_add_it = [&](const Launches::Record& later) {
+    return later.time > record.time && later.report.products.empty() && later.outputs == record.outputs;
+  };
+  return call.adds_c && std::ranges::none_of(launches.records, may_add_it);
+}
+
 /// A call of cuBLAS on the same inputs says what a launch is meant to compute, if the host fetches both results.
-void compare_with_blas(const Session& session, Launches::Record& record) {
-  if (record.report.products.size() != 1 || !record.report.products[0].is_inferred) return;
+void compare_with_blas(const Session& session, const Launches& launches, Launches::Record& record) {
+  if (record.is_part || record.report.products.size() != 1 || !record.report.products[0].is_inferred) return;
   const Product& own = record.report.products[0];
   const auto is_fetched = [&](Address address) {
     const auto after = session.fetched.upper_bound(address);
@@ -59,7 +73,7 @@ void compare_with_blas(const Session& session, Launches::Record& record) {
     if (std::minmax(call.request.a.address, call.request.b.address) != std::minmax(own.a.address, own.b.address) ||
         own.a.address == own.b.address || call.request.batches != own.batches)
       continue;
-    if (has_same_terms(own, product_of(call.request, own.a.address))) {
+    if (has_same_terms(own, product_of(call.request, own.a.address)) && !differs_in_addend(launches, record, call)) {
       record.report.covered.push_back(
           fmt::format("The program's {} multiplies the same matrices.", call.request.function.data()));
       return confirm_doubts(record.report);
@@ -103,6 +117,7 @@ void gather(KernelReport& whole, const KernelReport& launch) {
     if (std::ranges::count(whole.caveats, caveat) == 0) whole.caveats.push_back(caveat);
   }
   whole.judged = whole.judged || launch.judged;
+  whole.may_be_incomplete = whole.may_be_incomplete || launch.may_be_incomplete;
   whole.wrong_values += launch.wrong_values;
   whole.worst_errors.insert(whole.worst_errors.end(), launch.worst_errors.begin(), launch.worst_errors.end());
   if (launch.doubts.empty())
@@ -117,19 +132,21 @@ std::string failure_of(const Child::End& end) {
   return end.status.value_or(0) == 0 ? "" : fmt::format("exited with status {}", *end.status);
 }
 
-void judge_end(const ProgramRequest& request, const Child::End& end, bool is_complete, KernelReport& report) {
+void judge_end(const ProgramRequest& request, const Child::End& end, bool may_be_misled, KernelReport& report) {
   const std::string failure = failure_of(end);
   if (end.is_hung) {
     report.limit = fmt::format(
         "The program was stopped, since its host code ran for {:g} s without a CUDA call, or ten times that in all. If "
         "it is only slow, raise --timeout.",
         request.silence_seconds);
-  } else if (!is_complete) {
-    report.caveats.push_back(failure.empty() ? "so the program's own checks do not count"
-                                             : fmt::format("so it does not count that the program {}", failure));
-    report.covered.emplace_back(
-        "Some results are incomplete. Give --whole to run everything, or the program a smaller problem.");
-  } else if (!failure.empty() && !has_errors(report.findings)) {
+  } else if (may_be_misled && failure.empty()) {
+    report.caveats.emplace_back("so the program's own checks do not count");
+  } else if (may_be_misled && report.limit.empty() && !has_errors(report.findings)) {
+    report.limit = fmt::format(
+        "The program {}. That may be a fault of its own, or come from the results that were left incomplete: run it "
+        "with --whole, or on a smaller problem, to tell which.",
+        failure);
+  } else if (!may_be_misled && !failure.empty() && !has_errors(report.findings)) {
     const char* advice =
         end.signal == SIGSEGV ? "Its host code is at fault: it may follow a device pointer, or overrun an array."
         : report.launches.empty()
@@ -150,11 +167,12 @@ KernelReport report_of(const ProgramRequest& request, const Executable& executab
                       .finished = end.status.has_value(),
                       .limit = session.limit,
                       .exit_status = end.status};
-  const bool is_complete = launches.sampled + launches.skipped + gpu.blas.skipped == 0;
+  const bool may_be_misled = session.may_be_misled();
+  gpu.launches.join_parts();
   std::int64_t count = 0;
   for (Launches::Record& record : gpu.launches.records) {
-    compare_with_blas(session, record);
-    if (is_complete && end.status.value_or(0) != 0) confirm_doubts(record.report);
+    compare_with_blas(session, launches, record);
+    if (!may_be_misled && end.status.value_or(0) != 0) confirm_doubts(record.report);
     gather(report, record.report);
     count += record.report.count;
   }
@@ -178,8 +196,11 @@ KernelReport report_of(const ProgramRequest& request, const Executable& executab
   report.covered.insert(report.covered.end(), executable.notes.begin(), executable.notes.end());
   if (!executable.is_ours)
     report.covered.emplace_back("Lines are those of the PTX, unless the program was built with -lineinfo.");
-  judge_end(request, end, is_complete, report);
-  report.judged = report.judged && report.limit.empty();
+  judge_end(request, end, may_be_misled, report);
+  if (!gpu.is_complete() && report.limit.empty())
+    report.covered.emplace_back(
+        "Some results are incomplete. Give --whole to run everything, or the program a smaller problem.");
+  report.judged = report.judged && report.limit.empty() && !report.may_be_incomplete;
   return report;
 }
 

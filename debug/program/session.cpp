@@ -154,6 +154,7 @@ Session::Answer Session::answer(const protocol::Header& request, std::span<const
       return {{.words = {variables.at(text), gpu().device.find(variables.at(text))->bytes.size()}}};
     }
     case Call::allocate:
+      has_shared_memory_ |= second != 0;
       return first > largest_allocation ? Answer{{out_of_memory}}
                                         : Answer{{.words = {gpu().memory.allocate(first, second != 0)}}};
     case Call::holds:
@@ -164,6 +165,7 @@ Session::Answer Session::answer(const protocol::Header& request, std::span<const
     case Call::read: {
       const std::span<const std::uint8_t> bytes = gpu().device.read(first, second);
       fetched.insert(gpu().device.find(first)->address);
+      has_read_since_a_gap_ |= !gpu().is_complete();
       return {{}, bytes};
     }
     case Call::copy: {
@@ -187,8 +189,9 @@ Session::Answer Session::answer(const protocol::Header& request, std::span<const
       return launch(data);
     case Call::gemm: {
       const auto gemm = request_in<protocol::GemmRequest>(data);
+      const bool adds_c = gpu().blas.adds_c(gemm);
       gpu().blas.compute(gemm);
-      if (blas_calls.size() < most_blas_calls) blas_calls.push_back({gemm, ++gpu().launches.time});
+      if (blas_calls.size() < most_blas_calls) blas_calls.push_back({gemm, ++gpu().launches.time, adds_c});
       return {};
     }
     case Call::lack:

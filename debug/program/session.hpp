@@ -16,11 +16,14 @@ class Session {
     ProgramMemory memory;
     Launches launches;
     HostBlas blas;
+
+    [[nodiscard]] bool is_complete() const { return launches.sampled + launches.skipped + blas.skipped == 0; }
   };
 
   struct BlasCall {
     protocol::GemmRequest request;
     std::int64_t time = 0;
+    bool adds_c = false;  ///< Neither beta nor C was zero.
   };
 
   Session(const ProgramRequest& request, const Executable& executable, Intent intent);
@@ -35,6 +38,9 @@ class Session {
   std::set<Address> fetched;  ///< The allocations that the host has copied from.
   std::string limit;          ///< What lanewise lacks, as a sentence.
   bool has_started = false;
+
+  /// Whether the host code may have seen results that were incomplete, because work was sampled or skipped.
+  bool may_be_misled() { return !gpu().is_complete() && (has_read_since_a_gap_ || has_shared_memory_); }
 
  private:
   struct Answer {
@@ -63,6 +69,8 @@ class Session {
   std::deque<LoadedKernel> kernels_;
   const LoadedKernel* current_ = nullptr;  ///< The one that is being launched.
   std::string held_;                       ///< The data of the last answer.
+  bool has_read_since_a_gap_ = false;
+  bool has_shared_memory_ = false;  ///< Pinned or managed, which the host reads unseen.
 };
 
 }  // namespace lw::debug

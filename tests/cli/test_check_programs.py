@@ -60,6 +60,9 @@ def test_a_program_prints_what_it_does_on_a_gpu(lanewise, name):
         ("plain_cublas", "D[24×16] = A[24×40] · B[40×16], f32, ld 40 and 16"),
         ("transposed_b", "D[24×16] = A[24×40] · B[40×16]ᵀ, f32, ld 40"),
         ("gram", "D[16×16] = A[16×40] · A[40×16]ᵀ, f32, ld 40"),
+        ("part_block", "D[16×16] = A[16×16] · B[16×16], f32, ld 24, 32 and 32"),
+        ("part_beta", "D[16×32] = A[16×24] · B[24×32] + 0.5 · D, f32, ld 24 and 32"),
+        ("part_beta_of_zeros", "D[16×32] = A[16×24] · B[24×32], f32, ld 24 and 32"),
         ("biased", "D[24×16] = A[24×40] · B[40×16] + bias[1×16], f32, ld 40 and 16"),
         ("triangular", "D[16×16] = A[16×40] · B[40×16], f32, ld 40 and 16"),
         ("masked", "D[16×16] = A[16×40] · B[40×16], f32, ld 40 and 16"),
@@ -81,10 +84,18 @@ def test_what_is_no_plain_product_is_not_judged(scene, name):
     [
         ("short_k", "wrong-result", "d", "lacks the products for k = 36..39 of 40"),
         ("short_grid", "wrong-result", "d", "D[21][0] is never stored"),
+        ("part_late_start", "wrong-result", "d", "lacks the products for k = 0 of 24"),
+        ("part_last_tile", "wrong-result", "d", "lacks the products for k = 0..15 of 24"),
+        ("part_last_tile_added", "wrong-result", "d", "lacks the products for k = 0..15 of 24"),
+        ("part_swapped_grid", "wrong-result", "d", "D[0][16] is never stored"),
+        ("part_constant 1", "wrong-result", "d", "lacks the products for k = 8..23 of 24"),
+        ("part_beta_dropped", "wrong-result", None, "+ 0.5 · C"),
+        ("part_beta_stray", "wrong-result", None, "+ 0.5 · D"),
         ("swapped_k", "lane-mapping", "a", "A[1][1] where it needs A[1][0]"),
         ("stuck_k", "lane-mapping", "b", "only k is wrong"),
         ("swapped_store", "lane-mapping", "d", "stores a result at"),
         ("wrong_stride", "lane-mapping", "a", "the row stride is 16 and should be 40"),
+        ("wrong_k_stride", "lane-mapping", "b", "stride"),
         ("transposed_b_cublas", "wrong-result", None, "cublasSgemm on the same inputs"),
         ("packed_b_cublas", "lane-mapping", "b", "The product was inferred"),
         ("packed_b 1", "lane-mapping", "b", "The product was inferred"),
@@ -110,12 +121,31 @@ def test_a_repeated_launch_is_listed_once_and_still_runs(scene):
     assert [launch["count"] for launch in result["launches"]] == [100]
 
 
-def test_a_large_launch_is_sampled_and_its_program_s_check_does_not_count(scene):
-    result = scene("large", 1, status=0)
+@pytest.mark.parametrize("name", ["part_split_k", "part_split_k_added"])
+def test_launches_may_make_up_a_product_together(scene, name):
+    result = scene(name, status=0)
+    assert [launch["judged"] for launch in result["launches"]] == [True] * 3
+
+
+@pytest.mark.parametrize("name", ["part_constant", "part_square_grid"])
+def test_a_product_that_may_be_incomplete_is_not_judged(scene, name):
+    result = scene(name, status=0)
+    assert not result["judged"]
+    assert "--arg A=f32:16x24" in result["launches"][0]["covered"][-1]
+
+
+def test_a_large_launch_is_sampled_and_a_failure_after_it_is_no_pass(scene):
+    result = scene("large", 1, status=3)
     assert result["products"] == ["D[60000×32] = A[60000×16] · B[16×32], f32, ld 16 and 32"]
-    assert result["judged"]
+    assert (result["judged"], result["launches"][0]["judged"]) == (False, True)
     assert "sampled the blocks of 1 launch" in result["caveats"]
-    assert "so it does not count that the program exited with status 1" in result["caveats"]
+    assert "exited with status 1" in result["limit"]
+
+
+def test_a_failure_counts_if_nothing_was_read_after_a_skipped_launch(scene):
+    result = scene("plain_then_unread", 1, status=1, options=["--kernel", "product"])
+    assert "skipped 1 launch" in result["caveats"]
+    assert "exited with status 1" in errors(result)[0]["message"]
 
 
 def is_running(process):
@@ -146,6 +176,20 @@ def test_a_static_runtime_is_refused_with_the_flag_to_add(lanewise, tmp_path):
     process = lanewise("check", "--run", tmp_path / "static")
     assert process.returncode == 3
     assert "-cudart shared" in process.stderr
+
+
+def test_an_argument_in_place_of_a_file_gets_a_hint(lanewise):
+    process = lanewise("check", "--run", PROGRAMS / "scenes.cu", "128")
+    assert process.returncode == 2
+    assert "go after --" in process.stderr
+
+
+def test_a_missing_library_is_named(lanewise, tmp_path):
+    source = tmp_path / "random.cpp"
+    source.write_text('extern "C" int curandGetVersion(int*);\nint main() { return curandGetVersion(nullptr); }\n')
+    process = lanewise("check", "--run", source, "--quick")
+    assert process.returncode == 3
+    assert "cuRAND" in process.stderr
 
 
 EXTENSION = """#include <torch/extension.h>
@@ -185,6 +229,13 @@ def test_a_call_is_judged_against_what_it_declares(lanewise, root):
     call = "--call", "launch(A, B, C, 64, 64, 64)", "--quick"
     result = lanewise.json("check", root / "examples/debugging/tiled_gemm.cu", *call, *buffers, status=1)
     assert [(one["kind"], one["operand"]) for one in errors(result)] == [("lane-mapping", "b")]
+
+
+def test_a_bad_call_shows_only_the_user_s_code(lanewise, tmp_path):
+    (tmp_path / "two.cu").write_text("void two(float*, float*) {}\n")
+    process = lanewise("check", tmp_path / "two.cu", "--call", "two(x)", "--arg", "x=f32:2x2", "--quick")
+    assert "too few arguments" in process.stderr
+    assert "auto" not in process.stderr
 
 
 def test_the_build_s_own_flags_are_used_and_the_cache_follows_the_headers(lanewise, tmp_path):

@@ -111,7 +111,10 @@ std::string verdicts_text(const Validation& validation) {
                           machine.arch, gpu);
     }
     const std::string verdict = validation.verdict(gpu);
-    if (!verdict.empty()) text += fmt::format("Verdict on GPU {}: {}.\n", gpu, verdict);
+    if (verdict.empty()) continue;
+    const bool is_model =
+        validation.source == output::Source::model || output::source_of(machine) == output::Source::model;
+    text += fmt::format("Verdict on {}GPU {}: {}.\n", is_model ? "the model of " : "", gpu, verdict);
   }
   return text;
 }
