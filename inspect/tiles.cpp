@@ -120,9 +120,9 @@ std::string choices_table(const std::vector<TileSuggestion>& suggestions) {
                        {"reuse", output::Align::right},
                        {"blocks/SM", output::Align::right}});
   for (const auto& [choice, kernel] : suggestions) {
-    table.add({gemm::flags_of(choice), std::to_string(gemm::threads(kernel.config)),
-               kibibytes(gemm::shared_bytes(kernel.config)), fmt::format("{:.3g}", shared_reuse(kernel.config)),
-               std::to_string(tile_occupancy(kernel).blocks)});
+    table.add({choice == gemm::Choice{} ? "no flags" : gemm::flags_of(choice),
+               std::to_string(gemm::threads(kernel.config)), kibibytes(gemm::shared_bytes(kernel.config)),
+               fmt::format("{:.3g}", shared_reuse(kernel.config)), std::to_string(tile_occupancy(kernel).blocks)});
   }
   return table.text();
 }

@@ -77,7 +77,7 @@ std::vector<Choice> blocks_and_operands(const Problem& problem, const Choice& ch
       }
     }
   };
-  const bool only_exchanged = open && (problem.sparse || choice.operands == Operands::exchanged);
+  const bool only_exchanged = open && (choice.operands ? choice.operands == Operands::exchanged : problem.sparse);
   if (!only_exchanged) add(blocks_to_try(pipeline, problem.type, choice), choice.operands);
   // Without TMA, a transposed store of 16-bit elements fills only half of each sector.
   const bool stores_well = !is_half(problem.output()) || suits_tma_store(problem);

@@ -181,6 +181,8 @@ std::vector<Selection> unranked_kernels(const runtime::Device& device, const Pro
     throw Unavailable(fmt::format("The {} pipeline needs sm_{}, but this GPU is {}, so use mma.",
                                   name(*choice.pipeline), first_arch(any_wgmma).sm, device.label()));
   }
+  if (problem.sparse && !uses_wgmma(choice.pipeline.value_or(PipelineKind::wgmma)))
+    throw BadInput("Sparse weights need the wgmma or pingpong pipeline.");
   if (choice.splits && (*choice.splits < 1 || !splits_every_tile(choice.partition.value_or(PartitionKind::split_k)))) {
     throw BadInput("Splits count from 1, and need the split_k or split_k_atomic partitioner.");
   }
@@ -199,7 +201,9 @@ std::vector<Selection> unranked_kernels(const runtime::Device& device, const Pro
     return teams(one.config) == 2 && tile_order(one.config, problem).count() <= expected_resident(device, one.config);
   };
   if (!choice.pipeline && !std::ranges::all_of(ranked, has_one_turn)) std::erase_if(ranked, has_one_turn);
-  if (ranked.empty()) throw BadInput(refusal + " `lanewise tiles` lists the nearest legal choices.");
+  const bool tiles_knows = !problem.invariant && !problem.fusion.gated;
+  if (ranked.empty())
+    throw BadInput(refusal + (tiles_knows ? " `lanewise tiles` lists the nearest legal choices." : ""));
   return ranked;
 }
 

@@ -91,12 +91,13 @@ def predict(
     `b` is the 2:4 sparse matrix that `compress` would be given. Raises BadInput for GELU and SiLU, which are
     approximate, and as `gemm` does.
     """
-    torch = sys.modules.get("torch")
+    arch, torch = str(arch), sys.modules.get("torch")
     tensors: list[Any] = [a, b, c, bias, scale_a, scale_b]
     if torch is not None and isinstance(a, torch.Tensor):
         require_tensors(torch.Tensor, b, c, bias, None, scale_a, scale_b)
         host, tensors = Host(torch, arch, sms), [_on_cpu(tensor) for tensor in tensors]
     else:
+        tensors[4:] = [np.float32(scale) if type(scale) in (int, float) else scale for scale in tensors[4:]]
         host, tensors = Host(np, arch, sms), [None if array is None else np.asarray(array) for array in tensors]
     first, second, addend, row, of_a, of_b = tensors
     factors = float(alpha), 0.0 if c is None else float(beta)

@@ -31,8 +31,10 @@ def compress(b: Any) -> SparseWeights:
         import lanewise._torch
 
         framework, b = lanewise._torch.framework, b.detach().resolve_neg()
-    else:
+    elif hasattr(b, "__cuda_array_interface__"):
         framework = cupy_framework(b, b)
+    else:
+        raise BadInput(f"compress takes a PyTorch or CuPy matrix on a GPU, but b is a {type(b).__name__}.")
     shape, strides, dtype, gpu, _ = framework.look(b)
     if len(shape) != 2 or gpu < 0:
         raise BadInput(f"b is {tuple(shape)}, but compress takes one [k, n] matrix on an NVIDIA GPU.")

@@ -125,6 +125,11 @@ TEST(Dispatch, HasAKernelOfEachKindForAnyShapeAndGpuThatTakesIt) {
   }
 }
 
+TEST(Dispatch, OverridesNoSettingForSparseWeights) {
+  for (const char* flags : {"--operands given", "--pipeline mma"})
+    EXPECT_THROW(select(named_hopper(), {.m = 40, .n = 48, .k = 264, .sparse = true}, parse_choice(flags)), BadInput);
+}
+
 TEST(Dispatch, AKernelSaysWhyItRefusesAProblem) {
   const Config config = choose(named_hopper(), {4096, 4096, 4096});
   const auto reason = [&](const Problem& problem) { return why_unsupported(config, {}, problem).value_or(""); };
