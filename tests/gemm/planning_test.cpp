@@ -217,12 +217,12 @@ TEST_F(Tuned, AStoredCostModelServesItsKindOfGpuAlone) {
   const Problem problem{256, 512, 8192};
   runtime::Device fitted = named_hopper();
   fitted.name = "A fitted GPU";
-  save_coefficients(fitted, {.inbox = 1e6});
+  save_coefficients(fitted, {.inbox_part = 1e6});
   EXPECT_EQ(choose(fitted, problem).tile.cluster.k, 1);
   EXPECT_GT(choose(named_hopper(), problem).tile.cluster.k, 1);
 
   fitted.name = "A GPU whose file is damaged";
-  support::write_file_atomically(save_coefficients(fitted, {.inbox = 1e6}).value(), "{");
+  support::write_file_atomically(save_coefficients(fitted, {.inbox_part = 1e6}).value(), "{");
   EXPECT_EQ(choose(fitted, problem), choose(named_hopper(), problem));
 }
 
