@@ -35,12 +35,13 @@ LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const V
     return reinterpret_cast<Stored<Out>*>(line) + in_d.col;
   };
   auto* to = place(oriented(Roles, at));
-  const int cols = Gated ? params.n / 2 : params.n;
-  const bool whole = Roles == Operands::given && aligned && at.col + Count <= cols;
+  // Read at each use: held in a variable, it makes ptxas 13.0 keep so many comparisons that wide tiles spill.
+  const auto cols = [&] { return Gated ? params.n / 2 : params.n; };
+  const bool whole = Roles == Operands::given && aligned && at.col + Count <= cols();
   if (whole && at.row < params.m) *reinterpret_cast<decltype(run)*>(to) = run;
 #pragma unroll
   for (int i = 0; i < Count; ++i) {
-    if (!whole && at.row < params.m && at.col + i < cols)
+    if (!whole && at.row < params.m && at.col + i < cols())
       *(Roles == Operands::given ? to + i : place(oriented(Roles, at + col(i)))) = run.element[i];
   }
 }
