@@ -58,7 +58,8 @@ std::vector<fs::path> prerequisites(std::string_view rule) {
     std::string name(support::trimmed(line));
     std::erase(name, '\\');
     // A name from a #line is listed too, although it need not be a file.
-    if (std::error_code ignored; name.starts_with('/') || fs::exists(name, ignored)) files.push_back(fs::absolute(name));
+    if (std::error_code ignored; name.starts_with('/') || fs::exists(name, ignored))
+      files.push_back(fs::absolute(name));
   }
   return files;
 }

@@ -57,13 +57,17 @@ using BFloat16 = NarrowFloat<__nv_bfloat16>;
 using Float8_e4m3fn = NarrowFloat<__nv_fp8_e4m3>;
 using Float8_e5m2 = NarrowFloat<__nv_fp8_e5m2>;
 
-#define LANEWISE_EACH_TYPE(X)                                                                                    \
-  X(Byte, kUInt8, uint8_t)                                                                                       \
-  X(Char, kInt8, int8_t) X(Short, kInt16, int16_t) X(Int, kInt32, int32_t) X(Long, kInt64, int64_t)              \
-      X(Half, kFloat16, c10::Half) X(Float, kFloat32, float) X(Double, kFloat64, double) X(Bool, kBoolean, bool) \
-          X(BFloat16, kBF16, c10::BFloat16) X(Float8_e4m3fn, kE4M3, c10::Float8_e4m3fn)                          \
-              X(Float8_e5m2, kE5M2, c10::Float8_e5m2) X(UInt16, kU16, uint16_t) X(UInt32, kU32, uint32_t)        \
-                  X(UInt64, kU64, uint64_t)
+// clang-format off
+#define LANEWISE_EACH_TYPE(X) \
+  X(Byte, kUInt8, uint8_t) X(Char, kInt8, int8_t) \
+  X(Short, kInt16, int16_t) X(Int, kInt32, int32_t) \
+  X(Long, kInt64, int64_t) X(Half, kFloat16, c10::Half) \
+  X(Float, kFloat32, float) X(Double, kFloat64, double) \
+  X(Bool, kBoolean, bool) X(BFloat16, kBF16, c10::BFloat16) \
+  X(Float8_e4m3fn, kE4M3, c10::Float8_e4m3fn) X(Float8_e5m2, kE5M2, c10::Float8_e5m2) \
+  X(UInt16, kU16, uint16_t) X(UInt32, kU32, uint32_t) \
+  X(UInt64, kU64, uint64_t)
+// clang-format on
 
 #define LANEWISE_NAME(NAME, ALIAS, T) NAME,
 enum class ScalarType { LANEWISE_EACH_TYPE(LANEWISE_NAME) };

@@ -145,8 +145,9 @@ bool compiles(const gemm::Config& config) {
 }
 
 TEST(GemmRules, SayLegalExactlyWhenTheKernelCompiles) {
+  const int count = std::getenv("LANEWISE_ALL_EXAMPLES") == nullptr ? 10 : 20;
   for (const Arch arch : {Arch{80}, Arch{90}}) {
-    const std::vector<gemm::Config> configs = gemm_configs(arch, arch.sm == 80 ? 15 : 20, 3);
+    const std::vector<gemm::Config> configs = gemm_configs(arch, count, 3);
     support::parallel_for(configs.size(), [&](std::size_t i) {
       EXPECT_EQ(compiles(configs[i]), is_legal(configs[i])) << gemm::kernel_name(configs[i]);
     });
