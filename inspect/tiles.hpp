@@ -38,7 +38,7 @@ struct TileAdvice {
 };
 
 /// With `compile`, the advice holds what ptxas reports for a legal tile.
-TileAdvice advise(Arch arch, const gemm::Problem& problem, const gemm::Choice& choice, bool compile = false);
+TileAdvice advise(Arch arch, const gemm::Problem& given, const gemm::Choice& choice, bool compile = false);
 
 /// The same for the kernel that dispatch would choose for `problem`'s shape, untuned, with the runners-up as
 /// suggestions.

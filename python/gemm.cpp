@@ -99,7 +99,7 @@ gemm::Problem sparse_problem(int n, int k, const std::string& type) {
 
 void define_kinds(nb::module_& module) {
   module.attr("SCALE_BLOCK") = gemm::scale_block;
-  nb::class_<Prediction>(module, "Prediction")
+  nb::class_<Prediction>(module, "_Prediction")
       .def_prop_ro("workspace_bytes", [](const Prediction&) { return 0; })
       .def("run", &Prediction::run, Unlocked());
   module.def("make_prediction", [](const std::string& arch, int sms, const gemm::Problem& problem) {

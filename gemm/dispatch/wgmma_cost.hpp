@@ -9,6 +9,7 @@ namespace lw::gemm {
 /// Nanoseconds, or plain factors. `lanewise fit` finds them, and these are an H100 SXM's. They are fitted to make the
 /// first choice fast, so each is only roughly what its name says. A line is 128 bytes of a stage.
 struct Coefficients {
+  // NOLINTBEGIN(modernize-use-std-numbers): a fitted value may lie near any constant.
   // A launch
   double launch = 2368;
   double cluster_launch = 195.1;
@@ -70,6 +71,7 @@ struct Coefficients {
   double finish_byte = 0.0004091;
   double inbox_part = 29.17;
   double inbox_element = 0.1256;
+  // NOLINTEND(modernize-use-std-numbers)
 };
 
 struct CoefficientName {

@@ -37,7 +37,9 @@ TEST(Fit, FindsTheChoicesOfAGpuThatTransposesSlowly) {
   truth.transposed_store *= 6;
   constexpr int shapes = 56;
   const FitResult fit = fit_model(modelled_timings(truth, shapes));
-  EXPECT_NEAR(fit.coefficients.transposed_store / truth.transposed_store, 1, 0.1);
+  // The coefficient is a factor on several others, so the timings fix its products with them, and not itself.
+  const auto slow_store = [](const gemm::Coefficients& model) { return model.transposed_store * model.last_element; };
+  EXPECT_NEAR(slow_store(fit.coefficients) / slow_store(truth), 1, 0.1);
   double built_in_regret = 0;  // Each shape's first kernel is the built-in model's choice.
   for (const auto& [shape, times] : fit.timings.shapes) {
     const int best = std::ranges::min(times, {}, &KernelTiming::nanoseconds).nanoseconds;

@@ -77,9 +77,13 @@ TEST(SavedGemmReport, IsWrittenBackAsItWasRead) {
   const support::Json saved = validators::own_result("gemm");
   const support::Json again = to_result(read_gemm_report(saved));
   for (const char* key : {"machine", "cublas_version", "notes", "results", "suites"}) {
-    // Fields that are newer than the recording are added as null, and nothing else changes.
-    for (const support::Json& change : support::Json::diff(saved.at(key), again.at(key)))
-      EXPECT_TRUE(change.at("op") == "add" && change.at("value").is_null()) << key << change.dump();
+    // Fields that are newer than the recording are added, as null or as what was true of it. Nothing else changes.
+    const support::Json implied{{"predicted_outputs", 0}, {"baseline", "cuBLASLt"}};
+    for (const support::Json& change : support::Json::diff(saved.at(key), again.at(key))) {
+      const std::string field = support::Json::json_pointer(change.at("path").get<std::string>()).back();
+      EXPECT_TRUE(change.at("op") == "add" && change.at("value") == implied.value(field, support::Json()))
+          << key << change.dump();
+    }
   }
 }
 
