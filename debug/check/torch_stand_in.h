@@ -27,6 +27,11 @@
 #include <unordered_map>
 #include <vector>
 
+// The names and signatures are PyTorch's, and users may compile them as C++17.
+// NOLINTBEGIN(misc-unused-*, misc-use-internal-linkage, modernize-use-constraints, modernize-use-ranges)
+// NOLINTBEGIN(performance-unnecessary-value-param, readability-convert-member-functions-to-static)
+// NOLINTBEGIN(readability-identifier-naming)
+
 #define LANEWISE_HAS_TENSORS
 
 namespace c10 {
@@ -411,3 +416,7 @@ namespace py = pybind11;
 #define AT_DISPATCH_REDUCED_FLOATING_TYPES(TYPE, NAME, ...) \
   AT_DISPATCH_SWITCH(TYPE, NAME,                            \
                      AT_DISPATCH_CASE(c10::kHalf, __VA_ARGS__) AT_DISPATCH_CASE(c10::kBFloat16, __VA_ARGS__))
+
+// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(performance-unnecessary-value-param, readability-convert-member-functions-to-static)
+// NOLINTEND(misc-unused-*, misc-use-internal-linkage, modernize-use-constraints, modernize-use-ranges)

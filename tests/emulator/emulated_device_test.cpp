@@ -33,25 +33,25 @@ class EmulatedDevice : public ::testing::Test {
   emulator::Run launch(const char* kernel, Address to = 0, Address from = 0, Launch how = {}) {
     const std::array<const void*, 2> values{&to, &from};
     how.block = {1, 1, 1};
-    how.parameters = parameters_from(module_.kernel(kernel), values.data());
-    return device_.launch(module_, kernel, std::move(how));
+    how.parameters = parameters_from(loaded.kernel(kernel), values.data());
+    return emulated.launch(loaded, kernel, std::move(how));
   }
-  void put(Address at, std::uint32_t word) { std::memcpy(device_.write(at, 4).data(), &word, 4); }
+  void put(Address at, std::uint32_t word) { std::memcpy(emulated.write(at, 4).data(), &word, 4); }
   std::uint32_t got(Address at) {
     std::uint32_t word = 0;
-    std::memcpy(&word, device_.read(at, 4).data(), 4);
+    std::memcpy(&word, emulated.read(at, 4).data(), 4);
     return word;
   }
 
-  Device device_{{80}};
-  Device::Module& module_ = device_.load(device_module);
+  Device emulated{{80}};
+  Device::Module& loaded = emulated.load(device_module);
 };
 
 TEST_F(EmulatedDevice, OriginsNameAnyByteOfAnyBuffer) {
-  for (int i = 0; i < 300; ++i) device_.allocate(64);
+  for (int i = 0; i < 300; ++i) emulated.allocate(64);
   constexpr std::size_t far = (std::size_t{5} << 30) + 4100;
-  const Address from = device_.allocate(far + 4, "from");
-  const Address to = device_.allocate(far + 4, "to");
+  const Address from = emulated.allocate(far + 4, "from");
+  const Address to = emulated.allocate(far + 4, "to");
   put(from + far, 77);
   put(to + far, 5);
   const emulator::Run run = launch("copy_word", to + far, from + far);
@@ -67,27 +67,27 @@ TEST_F(EmulatedDevice, OriginsNameAnyByteOfAnyBuffer) {
 
 TEST_F(EmulatedDevice, VariablesKeepTheirValues) {
   launch("count_call");
-  put(module_.variables().at("step"), 100);
+  put(loaded.variables().at("step"), 100);
   launch("count_call");
-  EXPECT_EQ(got(module_.variables().at("calls")), 141);
+  EXPECT_EQ(got(loaded.variables().at("calls")), 141);
 }
 
 TEST_F(EmulatedDevice, StrayPointersNameTheirAllocation) {
-  const Address first = device_.allocate(64, "first");
-  const Address second = device_.allocate(64, "second");
+  const Address first = emulated.allocate(64, "first");
+  const Address second = emulated.allocate(64, "second");
   const auto message = [&](Address from) { return launch("copy_word", first, from).faults.at(0).message; };
   EXPECT_NE(message(first + 64).find("first has 64 bytes"), std::string::npos);
   EXPECT_NE(message(second - 4).find("byte -4 of second"), std::string::npos);
-  EXPECT_THROW(device_.read(second + 62, 4), BadInput);
-  EXPECT_TRUE(device_.release(second));
-  EXPECT_FALSE(device_.release(second));
+  EXPECT_THROW(emulated.read(second + 62, 4), BadInput);
+  EXPECT_TRUE(emulated.release(second));
+  EXPECT_FALSE(emulated.release(second));
   EXPECT_NE(message(second).find("is in no buffer"), std::string::npos);
 }
 
 TEST_F(EmulatedDevice, AdoptedMemoryChangesUnlessTheLaunchIsATrial) {
   alignas(4) std::array<std::uint8_t, 8> host{1, 0, 0, 0, 2};
-  const Address at = device_.adopt(host);
-  EXPECT_THROW(device_.adopt(std::span(host).subspan(4)), BadInput);
+  const Address at = emulated.adopt(host);
+  EXPECT_THROW(emulated.adopt(std::span(host).subspan(4)), BadInput);
   EXPECT_EQ(launch("copy_word", at, at + 4, {.is_trial = true}).buffers.back().bytes[0], 2);
   EXPECT_EQ(host[0], 1);
   launch("copy_word", at, at + 4);
@@ -95,7 +95,7 @@ TEST_F(EmulatedDevice, AdoptedMemoryChangesUnlessTheLaunchIsATrial) {
 }
 
 TEST_F(EmulatedDevice, AnAbandonedClusterKeepsItsStores) {
-  const Address to = device_.allocate(4);
+  const Address to = emulated.allocate(4);
   const emulator::Run run = launch("store_and_spin", to, 0, {.step_budget = 1000});
   EXPECT_TRUE(run.finished && run.faults.empty());
   EXPECT_EQ(run.abandoned, 1);
