@@ -122,8 +122,8 @@ class WgmmaPipeline {
     if constexpr (checked.sparse) {
       constexpr int last = metadata_depth / Wgmma::k - 1;
       const typename Wgmma::Metadata word{{metadata.words[i][k / metadata_depth]}};
-      k % metadata_depth == 0 ? Wgmma::run(sums, a, b, word, accumulate)
-                              : Wgmma::template run<Immediates{.selector = last}>(sums, a, b, word, accumulate);
+      if (k % metadata_depth == 0) return Wgmma::run(sums, a, b, word, accumulate);
+      Wgmma::template run<Immediates{.selector = last}>(sums, a, b, word, accumulate);
     } else {
       Wgmma::run(sums, a, b, accumulate);
     }

@@ -9,6 +9,7 @@
 #include <initializer_list>
 #include <type_traits>
 
+// NOLINTBEGIN(misc-use-internal-linkage): this is a header, which clang-tidy takes for a source.
 namespace lanewise_call {
 
 struct AnyPointer {
@@ -58,3 +59,4 @@ int make(Probe, Call call, const Buffer<Elements>&... buffers) try {
 }
 
 }  // namespace lanewise_call
+// NOLINTEND(misc-use-internal-linkage)

@@ -3,7 +3,7 @@
 #include <mma.h>
 
 #include <cstdio>
-#include <cstdlib>
+#include <string>
 #include <vector>
 
 namespace wmma = nvcuda::wmma;
@@ -47,7 +47,8 @@ void launch(const half* A, const half* B, float* D, int m, int n, int k) {
 
 // It takes M, N and K as its arguments.
 int main(int argc, char** argv) {
-  const int m = argc > 3 ? atoi(argv[1]) : 256, n = argc > 3 ? atoi(argv[2]) : 128, k = argc > 3 ? atoi(argv[3]) : 64;
+  const auto size = [&](int i, int usual) { return argc > 3 ? std::stoi(argv[i]) : usual; };
+  const int m = size(1, 256), n = size(2, 128), k = size(3, 64);
   std::vector<half> a(m * k), b(k * n);
   for (size_t i = 0; i < a.size(); ++i) a[i] = i % 13 / 8.0f;
   for (size_t i = 0; i < b.size(); ++i) b[i] = i % 11 / 4.0f - 1;
