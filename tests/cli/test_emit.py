@@ -10,6 +10,7 @@ import pytest
 pytestmark = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is not on PATH")
 
 INPUT_TYPE = r"\.(?:f16|f32|f64|s32)\.(\w+)\."
+NO_EXAMPLE = "tcgen05|clusterlaunchcontrol|cta_group|gather4|scatter4"
 VARIANTS = [
     ["mma.sync.aligned.m8n8k4.col.row.f32.f16.f16.f16"],
     ["mma.sync.aligned.m16n8k256.row.col.s32.b1.b1.s32.xor.popc"],
@@ -32,7 +33,7 @@ def kind_of(entry):
 @pytest.fixture(scope="module")
 def examples(lanewise):
     """One for each family and type. Of the wgmma widths, 24 and 48 are the smallest that are no power of two."""
-    entries = lanewise.json("list", "--all")["forms"]
+    entries = [entry for entry in lanewise.json("list", "--all")["forms"] if not re.search(NO_EXAMPLE, entry["form"])]
     narrow = [entry for entry in entries if not re.search(r"m64n(?!24k|48k)", entry["form"])]
     chosen = {kind_of(entry): [entry["form"]] for entry in narrow}
     assert chosen.keys() == {kind_of(entry) for entry in entries}

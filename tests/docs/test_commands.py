@@ -1,5 +1,6 @@
 """Every lanewise command in the manual's shell blocks does what its page says. docs/contributing.md has the rules."""
 
+import json
 import os
 import re
 import shutil
@@ -32,6 +33,12 @@ def narrowed(command: Command) -> str:
     if IN_FULL or has_pattern or command.output or not WHOLE_CATALOGUE & set(rest):
         return command.line
     return command.line.replace(f"lanewise {name}", f"lanewise {name} {ONE_FORM}", 1)
+
+
+def keep_first_shapes(timings: Path) -> None:
+    """A whole fit takes minutes too."""
+    saved = json.loads(timings.read_text())
+    timings.write_text(json.dumps({**saved, "shapes": saved["shapes"][:60]}))
 
 
 @pytest.fixture
@@ -69,6 +76,8 @@ def test_a_command_does_what_its_page_says(command: Command, shell, has_gpu: boo
         assert re.fullmatch(r"(lanewise: the column .*\n)*lanewise: This needs an NVIDIA GPU, .*\.\n", process.stderr)
         pytest.skip("it parses, and stops for want of a GPU; with one, LANEWISE_ALL_EXAMPLES=1 runs it")
 
+    if "--timings" in arguments and not IN_FULL:
+        keep_first_shapes(tmp_path / arguments[arguments.index("--timings") + 1])
     process = shell(narrowed(command))
     printed = process.stdout + process.stderr
     assert process.returncode in command.statuses, f"{command.line}\n{printed}"

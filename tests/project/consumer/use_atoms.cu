@@ -2,13 +2,17 @@
 #include <lanewise/fragments/banks.cuh>
 #include <lanewise/fragments/descriptor.cuh>
 #include <lanewise/fragments/load_store.cuh>
+#include <lanewise/fragments/tcgen05_descriptor.cuh>
+#include <lanewise/fragments/tensor_memory.cuh>
 #include <lanewise/ptx_atoms/atoms.cuh>
+#include <lanewise/ptx_atoms/tcgen05/atoms.cuh>
 
 using Mma = lw::Atom<"m16n8k16.bf16">;
 constexpr lw::SharedTile swizzled = lw::shared_tile(64, 64, lw::Type::bf16).swizzled(128);
 constexpr lw::SharedTile padded = lw::shared_tile(64, 64, lw::Type::bf16, lw::Order::col).padded(16);
 constexpr lw::Layout a_layout = lw::layout_of(Mma::A::geometry);
 static_assert(lw::conflict_free(a_layout, swizzled));
+static_assert(sizeof(lw::tcgen05::Atom<"tcgen05.mma.m128n64k16.bf16">) > 0);
 
 __global__ void multiply(lw::SharedAddress shared, float* values) {
   const lw::SharedView<swizzled> a_view{shared};

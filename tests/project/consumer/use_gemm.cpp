@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include <lanewise/gemm/plan.hpp>
+#include <lanewise/gemm/predict.hpp>
 #include <lanewise/runtime/buffer.hpp>
 
 namespace {

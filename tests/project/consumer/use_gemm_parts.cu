@@ -1,5 +1,6 @@
 // Every part that the manual names for composing a GEMM. The kernel is compiled, and never launched.
 #include <lanewise/gemm/direct_store.cuh>
+#include <lanewise/gemm/gated_store.cuh>
 #include <lanewise/gemm/kernel.cuh>
 #include <lanewise/gemm/mma_pipeline.cuh>
 #include <lanewise/gemm/partitioners.cuh>
