@@ -16,5 +16,7 @@ function(lanewise_embed target table)
   configure_file(${PROJECT_SOURCE_DIR}/cmake/embedded.cpp.in ${PROJECT_BINARY_DIR}/${table}.cpp @ONLY)
   set_source_files_properties(${PROJECT_BINARY_DIR}/${table}.cpp PROPERTIES OBJECT_DEPENDS "${paths}"
                                                                             SKIP_UNITY_BUILD_INCLUSION ON)
+  # ccache cannot see the files that the assembler reads, and never caches a compilation with this option.
+  set_source_files_properties(${PROJECT_BINARY_DIR}/${table}.cpp PROPERTIES COMPILE_OPTIONS -save-temps=obj)
   target_sources(${target} PRIVATE ${PROJECT_BINARY_DIR}/${table}.cpp)
 endfunction()
