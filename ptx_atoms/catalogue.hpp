@@ -36,11 +36,11 @@ inline std::vector<Type> scale_types() {
 }
 
 /// Candidates that differ in one field from each of `forms`.
-template <class Field, class Values = std::initializer_list<Field>>
-void vary(std::vector<Form>& forms, Field Form::* field, const Values& values) {
-  std::vector<Form> varied;
+template <class AnyForm, class Field, class Values = std::initializer_list<Field>>
+void vary(std::vector<AnyForm>& forms, Field AnyForm::* field, const Values& values) {
+  std::vector<AnyForm> varied;
   varied.reserve(forms.size() * values.size());
-  for (Form form : forms) {
+  for (AnyForm form : forms) {
     for (const Field& value : values) {
       form.*field = value;
       varied.push_back(form);

@@ -21,20 +21,7 @@ inline std::string full_name(const Form& form) { return spell_with_product(form)
 namespace detail {
 
 using lw::detail::values_of;
-
-/// Candidates that differ in one field from each of `forms`.
-template <class Field, class Values = std::initializer_list<Field>>
-void vary(std::vector<Form>& forms, Field Form::* field, const Values& values) {
-  std::vector<Form> varied;
-  varied.reserve(forms.size() * values.size());
-  for (Form form : forms) {
-    for (const Field& value : values) {
-      form.*field = value;
-      varied.push_back(form);
-    }
-  }
-  forms = std::move(varied);
-}
+using lw::detail::vary;
 
 inline void keep_legal(std::vector<Form>& forms) {
   std::erase_if(forms, [](const Form& form) { return !is_legal(form); });
