@@ -19,6 +19,7 @@
 
 #include "helpers/gpu.hpp"
 #include "helpers/paths.hpp"
+#include "helpers/sampling.hpp"
 
 namespace lw::debug {
 namespace {
@@ -170,8 +171,7 @@ TEST(Corpus, RunsCleanAndGivesTheBitsThatAnH100Gave) {
     lines[line.substr(0, line.find(' '))] = support::words_of(line);
   std::vector<Case> cases = corpus();
   EXPECT_GE(cases.size(), 200U);
-  if (std::getenv("LANEWISE_ALL_EXAMPLES") == nullptr)
-    std::erase_if(cases, [](const Case& one) { return !one.name.ends_with(".0"); });
+  if (!testing::takes_all()) std::erase_if(cases, [](const Case& one) { return !one.name.ends_with(".0"); });
   const bool comparable = saved.starts_with(heading());
   support::parallel_for(cases.size(), [&](std::size_t i) {
     Case one = std::move(cases[i]);

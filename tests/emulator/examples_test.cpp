@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <set>
 
@@ -18,14 +17,14 @@
 #include <lanewise/support/text.hpp>
 
 #include "emulated_gpu.hpp"
+#include "helpers/sampling.hpp"
 
 namespace lw::inspect {
 namespace {
 
 /// Without $LANEWISE_ALL_EXAMPLES, only one multiply in this many is taken. A prime meets every type and width.
 constexpr std::size_t sample_stride = 19;
-bool takes_all() { return std::getenv("LANEWISE_ALL_EXAMPLES") != nullptr; }
-int shards() { return takes_all() ? 32 : 2; }
+int shards() { return testing::takes_all() ? 32 : 2; }
 /// nvcc spends most of a small example's time on headers, so many share a source file.
 constexpr std::size_t batch_size = 160;
 
@@ -65,7 +64,7 @@ std::vector<std::pair<Form, bool>> chosen_forms() {
   }
   std::size_t multiplies = 0;
   const auto is_left_out = [&](const auto& one) { return is_multiply(one.first) && multiplies++ % sample_stride != 0; };
-  if (!takes_all()) std::erase_if(chosen, is_left_out);
+  if (!testing::takes_all()) std::erase_if(chosen, is_left_out);
   std::ranges::stable_sort(chosen, {}, [](const auto& one) { return first_arch(one.first).sm; });
   return chosen;
 }

@@ -5,6 +5,7 @@
 #include <lanewise/ptx_atoms/tcgen05/catalogue.hpp>
 #include <lanewise/validators/harness/emulated_gpu.hpp>
 #include <lanewise/validators/harness/tcgen05.hpp>
+#include "helpers/sampling.hpp"
 
 namespace lw::microbench {
 namespace {
@@ -47,7 +48,7 @@ TEST(Tcgen05Probes, GiveTheAnswersThatTheyAreHeldTo) {
   const validators::EmulatedGpu gpu({100});
   Probes probes;
   add_tcgen05_probes(probes, {100});
-  const std::size_t step = std::getenv("LANEWISE_ALL_EXAMPLES") == nullptr ? probes.size() / 2 - 1 : 1;
+  const std::size_t step = testing::takes_all() ? 1 : probes.size() / 2 - 1;
   for (std::size_t i = 0; i < probes.size(); i += step) {
     const std::vector<ProbeKernel> sources = probes[i].kernels(nullptr);
     std::vector<BuiltKernel> built(sources.size());

@@ -7,6 +7,7 @@
 #include <lanewise/ptx_atoms/tcgen05/instruction_descriptor.cuh>
 #include <lanewise/runtime/toolkit/toolkit.hpp>
 
+#include "helpers/sampling.hpp"
 #include "ptxas.hpp"
 
 namespace lw::tcgen05 {
@@ -14,7 +15,7 @@ namespace {
 
 /// Every `step`th form, and the first of each instruction.
 std::vector<Form> sample(const std::vector<Form>& forms, std::size_t step) {
-  if (std::getenv("LANEWISE_ALL_EXAMPLES") != nullptr) return forms;
+  if (testing::takes_all()) return forms;
   std::vector<Form> chosen;
   for (std::size_t i = 0; i < forms.size(); ++i) {
     if (i % step == 0 || forms[i].op != forms[i - 1].op) chosen.push_back(forms[i]);

@@ -20,6 +20,7 @@
 #include "validators/model_executor.hpp"
 
 #include "helpers/gpu.hpp"
+#include "helpers/sampling.hpp"
 
 namespace lw::validators {
 namespace {
@@ -145,7 +146,7 @@ bool compiles(const gemm::Config& config) {
 }
 
 TEST(GemmRules, SayLegalExactlyWhenTheKernelCompiles) {
-  const int count = std::getenv("LANEWISE_ALL_EXAMPLES") == nullptr ? 10 : 20;
+  const int count = testing::takes_all() ? 20 : 10;
   for (const Arch arch : {Arch{80}, Arch{90}}) {
     const std::vector<gemm::Config> configs = gemm_configs(arch, count, 3);
     support::parallel_for(configs.size(), [&](std::size_t i) {

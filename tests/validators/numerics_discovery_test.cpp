@@ -16,6 +16,7 @@
 #include <lanewise/validators/result/text.hpp>
 #include <lanewise/validators/suite/replay.hpp>
 #include <lanewise/validators/suite/suite.hpp>
+#include "helpers/sampling.hpp"
 #include "validators/model_executor.hpp"
 
 namespace lw::validators {
@@ -116,7 +117,7 @@ TEST(NumericsDiscovery, FitsInventedRows) {
       {"m16n8k32.e4m3", {{"widens_to_f16", "no"}}},
       {"m8n8k4.f64", {{"nan_payload", "cab"}, {"quiets_nan", "no"}, {"nan", "0x7ff8000000000001"}}},
       {"m16n8k32.s8", {{"clamp", "each_block"}, {"block_size", "8"}}}};
-  const std::size_t step = std::getenv("LANEWISE_ALL_EXAMPLES") == nullptr ? 2 : 1;
+  const std::size_t step = testing::takes_all() ? 1 : 2;
   for (std::size_t i = 0; i < std::size(inventions); i += step) {
     const auto& [form, changes] = inventions[i];
     SCOPED_TRACE(std::string(form) + " " + changes[0].name);

@@ -10,6 +10,7 @@
 #include <lanewise/validators/suite/replay.hpp>
 #include <lanewise/validators/suite/tcgen05.hpp>
 
+#include "helpers/sampling.hpp"
 #include "validators/model_executor.hpp"
 
 namespace lw::validators {
@@ -159,7 +160,7 @@ TEST(Tcgen05Checks, FaultsThatArePlantedUnderTheRealKernelsAreCaught) {
 }
 
 TEST(Tcgen05Checks, TheirKernelsAssembleWithNoSpill) {
-  const std::size_t step = std::getenv("LANEWISE_ALL_EXAMPLES") == nullptr ? 131 : 1;
+  const std::size_t step = testing::takes_all() ? 1 : 131;
   for (const int sm : {100, 103}) {
     std::vector<tcgen05::Form> forms = tensor_forms_to_check("", {sm}, Level::full);
     std::erase_if(forms, [](const tcgen05::Form& form) { return !why_unchecked(form).empty(); });
