@@ -93,46 +93,4 @@ class BoxLoader {
   bool loads_ = true;
 };
 
-/// Called by `Threads` threads of each block that would otherwise idle, while the producer still waits for its tensor
-/// maps and barriers. L2 is coherent, so this may come before the wait for earlier kernels, and hides their end too.
-template <Config C, int Threads>
-LW_DEVICE void prefetch_heads(const Params& params, int thread) {
-  const Heads heads = params.heads;
-  const Word index = blockIdx.x * Threads + thread;
-  const auto line = static_cast<int>(index >> heads.shift);
-  if (line >= heads.a_lines + heads.b_lines) return;
-  const bool is_a = line < heads.a_lines;
-  const GlobalMatrix& matrix = is_a ? params.a : params.b;
-  const char* const start =
-      static_cast<const char*>(matrix.data) + (is_a ? line : line - heads.a_lines) * matrix.pitch_bytes;
-  constexpr int parts = C.tile.cluster.k;
-  constexpr int element_bytes = bytes(C.type);
-  constexpr int depth = C.tile.block.k;
-  const int stored_depth = C.sparse && is_a ? depth / 2 : depth;
-#pragma unroll
-  for (int part = 0; part < parts; ++part) {
-    const int along = EvenSplit(ceil_div(params.k, depth), parts).begin(part) * stored_depth +
-                      static_cast<int>(index - (line << heads.shift)) * (widest_slab_bytes / element_bytes);
-    if (along < matrix.line_elements)
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(start + 1LL * along * element_bytes));
-  }
-}
-
-/// The same for scales, which would otherwise queue behind every stage's loads on their way from memory.
-template <Config C>
-LW_DEVICE void prefetch_scales(const Params& params, int thread) {
-  const auto fetch = [](const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); };
-  if constexpr (is_one_of(C.scaling, Scaling::row, Scaling::block)) {
-    const long long offset = (1LL * thread * gridDim.x + blockIdx.x) * widest_slab_bytes;
-    const auto fetch_line = [&](const GlobalMatrix& scales) {
-      if (offset < scales.lines * scales.pitch_bytes) fetch(static_cast<const char*>(scales.data) + offset);
-    };
-    fetch_line(params.a_scales);
-    fetch_line(params.b_scales);
-  } else if constexpr (C.scales) {
-    const float* const scale = thread == 0 ? params.scale_a : params.scale_b;
-    if (thread < 2 && scale != nullptr) fetch(scale);
-  }
-}
-
 }  // namespace lw::gemm

@@ -13,9 +13,12 @@ struct Finished {
   using Sum = float;
   static constexpr bool changes_sums = false;
   static constexpr bool ignores_outside = true;
+  static constexpr bool reads_matrices = false;
 
   LW_DEVICE Finished(const Params& /*params*/, int /*batch*/) {}
-  LW_DEVICE float operator()(float value, Coord /*at*/) const { return value; }
+  LW_DEVICE float operator()(float value, Coord /*first*/, Coord /*offset*/, bool /*plainly*/ = false) const {
+    return value;
+  }
 };
 
 /// Hands `Gate(gate) · up` to `Store`, after `Finisher` has scaled both and added their biases.
@@ -37,8 +40,9 @@ class GatedStore : public Store {
 #pragma unroll
     for (int i = 0; i < Halved::size; ++i) {
       const int gate = i / run * 2 * run + i % run;
-      const Coord at = first + Halved::offset(i);
-      gated.set(i, Gate{}(finisher(sums.at(gate), at)) * finisher(sums.at(gate + run), at + col(params_.n / 2)));
+      const Coord at = Halved::offset(i);
+      gated.set(i, Gate{}(finisher(sums.at(gate), first, at)) *
+                       finisher(sums.at(gate + run), first + col(params_.n / 2), at));
     }
     Store::store(gated, work, mine);
   }

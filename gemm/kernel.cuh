@@ -19,6 +19,7 @@ concept Partitioner = requires(const Params& params, void (*visit)(Work)) { P::f
 /// Each multiplying warp has its own. `store` takes the warp's sums, which start at `mine` in the work's tile. It may
 /// hold some back until `flush`, which a pipeline calls before the next `store`. `finish` ends the kernel.
 /// If it has `trickle`, a pipeline may call that after each stage first, to let a little of what is held go.
+/// If it names its `Finish` as `Finishing`, a pipeline may prefetch what that reads.
 /// Where a cluster splits k, `store` gets a fourth argument, which says of each sum's index whether to store it.
 template <class E, class Sums>
 concept Epilogue =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <lanewise/gemm/sums.cuh>
+#include <lanewise/ptx_atoms/cache_policy.cuh>
 
 namespace lw::gemm {
 
@@ -62,7 +63,7 @@ class Promotion<C, Step> {
     // Later loads should not wait for memory, which the stages' loads keep busy.
     const int ahead = min(work.k_begin / scale_block + lane_index() / lane_step % shared_blocks * 16, last_block_);
 #pragma unroll
-    for (int i = 0; i <= rows; ++i) asm volatile("prefetch.global.L2 [%0];" ::"l"(lines_[i] + ahead));
+    for (int i = 0; i <= rows; ++i) prefetch_line(lines_[i] + ahead);
     fetch(work.k_begin / round_depth, true);
     prepare(work.k_begin, true);
     if constexpr (C.exchanged() && rows <= 4) load_into_l1(work.k_begin / scale_block);

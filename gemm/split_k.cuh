@@ -124,7 +124,7 @@ LW_DEVICE void finish_tiles(const Params& params) {
       for (int i = 0; i < finish_run; ++i) sums.element[i] += part.element[i];
     }
   }
-  write_run<config.out, config.operands>(params, Finish(params, work.batch), sums, work.batch, at,
+  write_run<config.out, config.operands>(params, Finish(params, work.batch), sums, work.batch, at, {},
                                          is_aligned_for<config.out, finish_run>(params.d));
 }
 

@@ -18,6 +18,7 @@ class StagedStore {
   static constexpr int strip_bytes = strip_tile(checked).bytes();
 
  public:
+  using Finishing = Finisher;
   static constexpr bool ignores_outside = gemm::ignores_outside<Finisher>;
 
   LW_DEVICE StagedStore(const Params& params, char* shared, int warp)

@@ -89,14 +89,22 @@ struct WarpSums {
   static LW_DEVICE Strip narrow(int strip, const Finisher& finisher, Coord origin, SumAt&& sum_at) {
     static_assert(pairs_make_a_strip(), "Neighbouring accumulator registers are not the slots of a strip's register.");
     const Coord mine = origin + lane_offset();
-    const auto finished = [&](int index) { return static_cast<float>(finisher(sum_at(index), mine + offset(index))); };
-    Strip narrowed;
+    const auto narrow_all = [&](bool plainly) {
+      const auto finished = [&](int index) {
+        return static_cast<float>(finisher(sum_at(index), mine, offset(index), plainly));
+      };
+      Strip narrowed;
 #pragma unroll
-    for (int r = 0; r < Strip::size; ++r) {
-      const int first = 2 * (strip * Strip::size + r);
-      narrowed.reg[r] = pack<Strip::type>(finished(first), finished(first + 1));
+      for (int r = 0; r < Strip::size; ++r) {
+        const int first = 2 * (strip * Strip::size + r);
+        narrowed.reg[r] = pack<Strip::type>(finished(first), finished(first + 1));
+      }
+      return narrowed;
+    };
+    if constexpr (Finisher::reads_matrices) {
+      if (finisher.reads_plainly(origin + strip_offset(strip) + Coord{strip_rows, strip_cols})) return narrow_all(true);
     }
-    return narrowed;
+    return narrow_all(false);
   }
 
  private:

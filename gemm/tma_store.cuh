@@ -4,6 +4,7 @@
 #pragma once
 
 #include <lanewise/fragments/load_store.cuh>
+#include <lanewise/gemm/backlog.cuh>
 #include <lanewise/gemm/finish.cuh>
 #include <lanewise/gemm/kernel.cuh>
 #include <lanewise/gemm/sums.cuh>
@@ -23,26 +24,16 @@ class TmaStore {
   static constexpr int box_warps = warps_per_box(checked);
   static constexpr int box_bytes = box_tile(checked).bytes();
 
-  /// Strips go in groups of half the buffers, which share one fence while TMA reads the other half.
-  static constexpr int group = buffers / 2;
-  static constexpr int groups = ceil_div(Sums::strips, group);
-
-  // All SMs end their tiles together, and so many stores at once would starve the loads. So groups wait in registers
-  // where there is room, and leave one at a time during the next tile. Sums that need finishing wait unfinished, at
-  // twice the size, so that the tensor cores do not wait for that either.
   static constexpr bool holds_sums = Finisher::changes_sums;
-  static constexpr int spare_registers =
-      register_budget(checked) - accumulator_registers(checked) - (holds_sums ? 72 : 36);
-  static constexpr int spare_groups =
-      spare_registers > 0 ? spare_registers / (group * Strip::size * (holds_sums ? 2 : 1)) : 0;
-  static constexpr bool may_hold =
-      checked.pipeline == PipelineKind::wgmma && checked.tile.cluster.k == 1 && !promotes(checked) && Sums::size >= 64;
-  static constexpr int held = !may_hold ? 0 : groups < spare_groups ? groups : spare_groups;
-  static constexpr int prompt = groups - held;
+  using Held = Backlog<checked, holds_sums>;
+  static constexpr int group = group_sums(checked) / (2 * Strip::size);  ///< In strips.
+  static constexpr int held = Held::held;
+  static constexpr int prompt = Held::prompt;
   static constexpr int first_held_strip = prompt * group;
   static constexpr int first_held_sum = first_held_strip * 2 * Strip::size;
 
  public:
+  using Finishing = Finisher;
   static constexpr bool ignores_outside = gemm::ignores_outside<Finisher>;
   static constexpr bool finishes_late = holds_sums && held > 0;
 
@@ -50,7 +41,7 @@ class TmaStore {
       : params_(params),
         warp_(warp),
         buffers_(shared_address(shared) + warp / box_warps * buffers * box_bytes),
-        first_rest_(holds_sums ? 1 + warp / warpgroup_warps * 2 : 0) {
+        backlog_(warp) {
     if (warp == 0 && elect_one()) prefetch(params.d_map);
   }
 
@@ -69,24 +60,12 @@ class TmaStore {
 #pragma unroll
         for (int i = first_held_strip; i < Sums::strips; ++i) held_strips_[i - first_held_strip] = narrowed(i);
       }
-      held_batch_ = work.batch;
-      held_origin_ = origin;
-      waiting_ = held;
-      rest_ = first_rest_;
+      backlog_.hold(work.batch, origin);
     }
   }
 
-  LW_DEVICE void trickle() {
-    if (held == 0 || waiting_ == 0 || --rest_ > 0) return;
-    constexpr int depth = checked.tile.block.k;
-    rest_ = min(params_.k / (depth * (held + 1)), 4);
-    send_next_held();
-  }
-
-  LW_DEVICE void flush() {
-#pragma unroll 1
-    while (held > 0 && waiting_ > 0) send_next_held();
-  }
+  LW_DEVICE void trickle() { backlog_.trickle(params_, held_sender()); }
+  LW_DEVICE void flush() { backlog_.flush(held_sender()); }
 
   /// Shared memory must outlive TMA's reads of it.
   LW_DEVICE void finish() {
@@ -97,19 +76,15 @@ class TmaStore {
  private:
   LW_DEVICE Strip held_strip(int strip) const {
     if constexpr (holds_sums) {
-      return Sums::narrow(strip, Finisher(params_, held_batch_), held_origin_,
+      return Sums::narrow(strip, Finisher(params_, backlog_.batch()), backlog_.origin(),
                           [&](int index) { return held_sums_[index - first_held_sum]; });
     } else {
       return held_strips_[strip - first_held_strip];
     }
   }
 
-  LW_DEVICE void send_next_held() {
-#pragma unroll
-    for (int index = prompt; index < groups; ++index) {
-      if (groups - index == waiting_) send(index, held_origin_, [&](int strip) { return held_strip(strip); });
-    }
-    --waiting_;
+  LW_DEVICE auto held_sender() {
+    return [this](int index) { send(index, backlog_.origin(), [&](int strip) { return held_strip(strip); }); };
   }
 
   LW_DEVICE void sync_box_warps() const {
@@ -158,14 +133,10 @@ class TmaStore {
   const Params& params_;
   int warp_;
   SharedAddress buffers_;
-  int first_rest_;  ///< It differs between warpgroups, so that one can multiply while another finishes sums.
+  Held backlog_;
   Word next_ = 0;
   Strip held_strips_[held * group + 1] = {};
   typename Finisher::Sum held_sums_[held * group * 2 * Strip::size + 1] = {};
-  int held_batch_ = 0;
-  Coord held_origin_;
-  int waiting_ = 0;  ///< Groups.
-  int rest_ = 0;     ///< Stages until the next may go.
 };
 
 }  // namespace lw::gemm

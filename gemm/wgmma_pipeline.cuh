@@ -6,6 +6,7 @@
 #include <lanewise/gemm/box_loader.cuh>
 #include <lanewise/gemm/cluster_sums.cuh>
 #include <lanewise/gemm/kernel.cuh>
+#include <lanewise/gemm/prefetch.cuh>
 #include <lanewise/gemm/promotion.cuh>
 #include <lanewise/gemm/sparse_metadata.cuh>
 #include <lanewise/gemm/stage_ring.cuh>
@@ -41,7 +42,7 @@ class WgmmaPipeline {
       return consume<Epilogue>(params, ring, epilogue_shared, warp - warpgroup_warps);
     }
     if constexpr (trades) shrink_registers<register_trade(checked).producer>();
-    if (warp == 0) return produce<Partitioner, ignores_outside<Epilogue>>(params, ring);
+    if (warp == 0) return produce<Partitioner, Epilogue>(params, ring);
     prefetch_heads<checked, warpgroup_lanes - warp_lanes>(params, static_cast<int>(threadIdx.x) - warp_lanes);
     if (warp == 2 && elect_one()) BoxLoader<checked, Operand::a>::prefetch_edge_map(params);
     if (warp == 3 && elect_one()) BoxLoader<checked, Operand::b>::prefetch_edge_map(params);
@@ -61,13 +62,13 @@ class WgmmaPipeline {
   static constexpr bool splits_k = checked.tile.cluster.k > 1;
   static constexpr bool trades = trades_registers(checked);
 
-  template <class Partitioner, bool SkipsOutside>
+  template <class Partitioner, class Epilogue>
   static LW_DEVICE void produce(const Params& params, Ring& ring) {
     bool joined = false;
     Partitioner::for_each(params, [&](Work work) {
       if constexpr (splits_k) work = ClusterSums<checked>::my_part(work);
-      const BoxLoader<checked, Operand::a> a(params, work, SkipsOutside);
-      const BoxLoader<checked, Operand::b> b(params, work, SkipsOutside);
+      const BoxLoader<checked, Operand::a> a(params, work, ignores_outside<Epilogue>);
+      const BoxLoader<checked, Operand::b> b(params, work, ignores_outside<Epilogue>);
       if (!joined) {  // Only now, so that finding the first tile overlaps the setting up of the ring.
         Ring::join();
         wait_for_earlier_kernels();
@@ -84,6 +85,8 @@ class WgmmaPipeline {
           b.load(ring.data() + b_start, k, full);
           if constexpr (checked.sparse) Metadata(params, work).load(ring.data(), k, full);
         }
+        if constexpr (requires { requires Epilogue::Finishing::reads_matrices; })
+          prefetch_matrices<checked, typename Epilogue::Finishing>(params, work, k);
         __syncwarp();
       }
     });

@@ -1,4 +1,4 @@
-// The operand that `.L2::cache_hint` forms take.
+// Hints to L2: the operand that `.L2::cache_hint` forms take, and prefetching.
 #pragma once
 
 #include <lanewise/ptx_atoms/basics.cuh>
@@ -26,6 +26,9 @@ struct CachePolicy {
   /// differs: it stops neighbouring SMs' reads of one line from being merged on their way to L2.
   static LW_DEVICE CachePolicy sm90_unhinted() { return {0x1000'0000'0000'0000}; }
 };
+
+/// Starts the cache line that holds `address` on its way into L2.
+LW_DEVICE void prefetch_line(const void* address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
 
 namespace detail {
 

@@ -183,6 +183,32 @@ LW_HD constexpr int epilogue_bytes(const Config& config) {
   return consumer_warps(config) * strips_per_warp(config) * strip_tile(config).bytes();
 }
 
+/// A thread's sums, once any gating has halved them.
+LW_HD constexpr int stored_sums(const Config& config) {
+  return config.tile.warp.m * stored_width(config) / consumer_lanes(config);
+}
+
+/// A thread's sums that are stored together. For TMA they fill half the strips, which share one fence while it reads
+/// the other half.
+LW_HD constexpr int group_sums(const Config& config) {
+  if (config.epilogue != EpilogueKind::tma) return 16;
+  return strips_per_warp(config) / 2 * strip_rows * strip_tile(config).cols / warp_lanes;
+}
+
+LW_HD constexpr int store_groups(const Config& config) { return ceil_div(stored_sums(config), group_sums(config)); }
+
+/// That fit in spare registers: see `Backlog`. Strips wait narrowed, unless the epilogue changes the sums; those wait
+/// unfinished, so that the tensor cores do not wait for that either.
+LW_HD constexpr int held_groups(const Config& config, bool changes_sums) {
+  const bool tma = config.epilogue == EpilogueKind::tma;
+  if (config.pipeline != PipelineKind::wgmma || config.tile.cluster.k > 1 || promotes(config) ||
+      stored_sums(config) < 64 || (!tma && (is_half(config.out) || splits_every_tile(config.partition))))
+    return 0;
+  const int spare = register_budget(config) - accumulator_registers(config) - (changes_sums ? 72 : 36);
+  const int fitting = spare > 0 ? spare / (group_sums(config) / (tma && !changes_sums ? 2 : 1)) : 0;
+  return fitting < store_groups(config) ? fitting : store_groups(config);
+}
+
 LW_HD constexpr int shared_bytes(const Config& config) { return pipeline_bytes(config) + epilogue_bytes(config); }
 
 /// Stream-K keeps a flag beside each warp's sums, in a cache line of its own if the workspace is aligned to one.

@@ -119,7 +119,8 @@ std::vector<std::optional<PartitionKind>> partitions_to_try(const Choice& choice
   return {std::nullopt, PartitionKind::split_k, PartitionKind::stream_k};
 }
 
-constexpr int tall_band = 8;
+/// It makes a wave of tiles about square, which reads the least from memory.
+int tall_band(Shape block) { return block.m <= 128 ? 16 : 8; }
 
 /// Only large tiles meet problems that outgrow L2 over several waves.
 bool may_be_tall(PipelineKind pipeline, Shape block, Cluster cluster) {
@@ -132,7 +133,7 @@ bool has_usual_band(const runtime::Device& device, const Problem& problem, const
   if (!may_be_tall(config.pipeline, tile.block, tile.cluster)) return true;
   const bool several_waves = 1.0 * problem.m * problem.n > 1.0 * device.sm_count * tile.block.m * tile.block.n;
   const bool b_stays = 2.0 * extents.col * problem.k * bytes(problem.type) <= device.l2_bytes;
-  return (several_waves && !b_stays) == (tile.band == tall_band);
+  return (several_waves && !b_stays) == (tile.band == tall_band(tile.block));
 }
 
 /// Clusters of more than 2 leave SMs idle, and how many of them fit is known only for a whole H100.
@@ -174,7 +175,7 @@ std::vector<Choice> variants_of(const Problem& problem, const Choice& choice) {
         variants.push_back(variant);
         if (!choice.band && may_be_tall(choice.pipeline.value_or(PipelineKind::mma), variant.block.value_or(Shape{}),
                                         cluster.value_or(Cluster{})))
-          variants.emplace_back(variant).band = tall_band;
+          variants.emplace_back(variant).band = tall_band(variant.block.value_or(Shape{}));
       }
     }
   }

@@ -210,13 +210,14 @@ class SparsePlans {
   std::map<std::array<const void*, 4>, std::size_t> indices_;
 };
 
-validators::GemmCandidate sparse_candidate(const std::shared_ptr<SparsePlans>& plans, const gemm::Problem& problem) {
+validators::GemmCandidate sparse_candidate(const std::shared_ptr<SparsePlans>& plans, const gemm::Problem& problem,
+                                           int algorithm) {
   return {.run =
               [plans](const gemm::Arguments& arguments, runtime::StreamHandle stream) {
                 plans->of(arguments).run(sparse_api().multiply, arguments, stream);
               },
           .workspace_bytes = plans->any().workspace_bytes,
-          .preparation = {"cuSPARSELt", plans->any().compressed_bytes,
+          .preparation = {fmt::format("cuSPARSELt {}", algorithm), plans->any().compressed_bytes,
                           [plans](const gemm::Arguments& arguments, void* room) {
                             return plans->any().compress(arguments, room);
                           }},
@@ -255,7 +256,7 @@ std::vector<validators::GemmCandidate> CusparseLt::candidates(const gemm::Proble
         count = plan->algorithms;
         settings = plan->search(problem);
       }
-      found.push_back(sparse_candidate(std::make_shared<SparsePlans>(handle_, problem, settings), problem));
+      found.push_back(sparse_candidate(std::make_shared<SparsePlans>(handle_, problem, settings), problem, algorithm));
     } catch (const runtime::DeviceError&) {
       runtime::wait();  // A fault, unlike a refusal, throws again here.
     }

@@ -52,6 +52,8 @@ std::vector<Case> cases() {
       {"stream_k_three_parts", "--pipeline pingpong --block 64x32x64 --stages 12 --partition stream_k", {40, 24, 1800}, 1, 90, 3},
       {"held_strips", "--pipeline wgmma --block 128x128x64 --cluster 1x1 --partition persistent", {264, 136, 200}},
       {"held_sums", "--pipeline wgmma --block 128x128x64 --cluster 1x2 --partition persistent", {.m = 136, .n = 136, .k = 264, .beta = 1, .fusion = {.bias = true}}},
+      {"held_wide_sums", "--pipeline wgmma --block 128x208x128 --cluster 1x1 --partition persistent", {136, 210, 272, s8}, 1, 90, 1},
+      {"residual_beside_an_odd_pitch", "--pipeline wgmma --block 64x64x64 --cluster 1x1", {.m = 40, .n = 72, .k = 72, .ldc = 73, .beta = 1, .fusion = {.residual = true}}},
       {"fp8_in_two_halves", "--pipeline wgmma --block 256x64x128 --warp 128x64x128 --partition persistent", {200, 40, 272, e4m3}},
       {"stream_k_f64", "--pipeline mma --block 64x64x16 --partition stream_k", {136, 24, 72, f64}, 1, 80},
       {"repacked_odd_sizes", "--pipeline wgmma --store staged", {67, 45, 77}, 2},
