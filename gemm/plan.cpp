@@ -93,7 +93,7 @@ int resident_clusters(const runtime::Kernel& kernel, const Config& config, int s
 /// Whether the work is one pass over an operand that outgrows L2.
 bool streams(const runtime::Device& device, const Problem& problem) {
   // With more than a few rows, or columns, the hint costs more on the operand that every block reads than it saves.
-  constexpr int few = 32;
+  constexpr int few = 16;
   const Operand larger = problem.m < problem.n ? Operand::b : Operand::a;
   const GlobalMatrix large =
       problem.sparse && larger == Operand::b ? sparse_values(problem) : matrix_of(problem, larger);

@@ -214,6 +214,8 @@ bool is_worth_trying(const runtime::Device& device, const Problem& problem, cons
   if (teams(config) == 2 && !choice.block && config.epilogue == EpilogueKind::direct &&
       accumulator_registers(config) > 192)
     return false;
+  // Strips of 8 columns would write half of each sector.
+  if (wgmma && config.gated && !choice.block && stored_width(config) % 16 != 0) return false;
   // With two stages, no load overlaps the multiplies for long.
   if (wgmma && tile.stages == least_stages && !choice.block && !choice.stages) return false;
   return (choice.band || has_usual_band(device, problem, config, extents)) &&

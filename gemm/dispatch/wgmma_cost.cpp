@@ -15,10 +15,12 @@ namespace {
 constexpr double direct_element = 0.07;
 constexpr double unaligned_element = 0.15;
 constexpr double activated_element = 0.04;
+/// A warp waits for L2 once for each strip of C or of a residual.
+constexpr double read_strip = 380;
 /// Blocks of a cluster also wait for one another's epilogues.
 constexpr double clustered_activation = 1.3;
 /// f32tc's unclustered blocks drift so far apart that few of their reads merge.
-constexpr double split_drift = 0.7;
+constexpr double split_drift = 2.1;
 /// Sparse multiplies wait for shared memory, at this many cycles a line, and for one another at each stage's end.
 constexpr double sparse_line_cycles = 1.1;
 constexpr double sparse_stage_cycles = 170;
@@ -26,8 +28,9 @@ constexpr double sparse_stage_cycles = 170;
 constexpr double gpc_sms = 132 / 7.6;
 /// Blocks have drifted half as far apart as they will after this many lines' depth of k.
 constexpr double drift_lines = 200;
-/// Waves begin to read A and B again once those pass 0.3 of this many bytes, and always do from 1.3.
-constexpr double reread_scale = 50e6;
+/// L2 begins to lose a line once this many other bytes have passed through it, and always has after the second figure.
+constexpr double kept_bytes = 10e6;
+constexpr double lost_bytes = 42e6;
 
 /// The largest, and a little more where others come close, since limits never overlap perfectly.
 template <int Squarings>
@@ -61,10 +64,7 @@ class Model {
   }
 
  private:
-  [[nodiscard]] double beginning() const {
-    return cost_.launch + (cluster_.size() > 1 ? cost_.cluster_launch : 0) +
-           (cluster_.size() > 4 ? cost_.wide_cluster_launch : 0);
-  }
+  [[nodiscard]] double beginning() const { return cost_.launch + (cluster_.size() > 1 ? cost_.cluster_launch : 0); }
 
   [[nodiscard]] std::size_t misalignment_of(Operand operand) const {
     const std::size_t level = misalignment(matrix_of(problem_, operand).pitch_bytes);
@@ -79,7 +79,7 @@ class Model {
     const double height = order_.band_height();
     if (cluster_.size() == 1) {
       const double down = std::min(height, gpc_clusters_);
-      const double across = std::min<double>((gpc_clusters_ + down - 1) / down, order_.cols());
+      const double across = std::min<double>(gpc_clusters_ / down, order_.cols());
       return {std::min<double>(std::max(down, gpc_clusters_ / across), order_.rows()), across};
     }
     const auto distinct = [&](double among) { return among * (1 - std::pow(1 - 1 / among, gpc_clusters_)); };
@@ -87,15 +87,17 @@ class Model {
   }
 
   /// That one GPC draws from L2 for a line's depth. Its SMs' reads of the same line merge if they come close in time,
-  /// and over a long k, blocks that no cluster holds in step drift apart.
+  /// and over a long k, blocks that no cluster holds in step drift apart. Stream-K's start apart.
   [[nodiscard]] double port_lines() const {
     const double length = stages_ * depth_;
     const double most_drift = config_.scaling == Scaling::split ? split_drift : cost_.drift;
-    const double drift = cluster_.size() == 1 ? most_drift * length / (length + drift_lines) : 0;
+    const double unclustered_drift = cluster_.size() == 1 ? most_drift * length / (length + drift_lines) : 0;
+    const double drift = shared_tiles_ > 0 ? cost_.stream_k_drift * shared_tiles_ / schedule_.tiles : unclustered_drift;
     const auto lines = [&](double stage_lines, double distinct, std::size_t misalignment) {
-      const double unmerged =
-          cost_.unmerged + drift + std::array{0.0, cost_.unmerged_32, cost_.unmerged_16}.at(misalignment);
-      return stage_lines * (distinct + std::min(unmerged, 1.0) * (gpc_clusters_ - distinct));
+      // Of a line's many readers some are always close, so those that time parts grow only as their root.
+      const double parted = (cost_.unmerged + drift) * (std::sqrt(distinct * gpc_clusters_) - distinct);
+      const double straddling = std::array{0.0, cost_.unmerged_32, cost_.unmerged_16}.at(misalignment);
+      return stage_lines * std::min(gpc_clusters_, distinct + parted + straddling * (gpc_clusters_ - distinct));
     };
     const auto [down, across] = gpc_patch();
     return cluster_.k * (lines(a_density_ * std::min(1.0 * tile_.block.m * cluster_.m, m_), down, a_misalignment_) +
@@ -125,14 +127,11 @@ class Model {
     // This block's share of the lines that come from memory, whose latency limits what one SM can have in flight.
     const double fresh = a_density_ * rows_ / (order_.cols() * cluster_.n) + cols_ / (order_.rows() * cluster_.m);
     const std::size_t misalignment = std::max(a_misalignment_, b_misalignment_);
-    const bool unicast_16 = misalignment == 2 && cluster_.tiles() == 1 && order_.rows() > 1 && order_.cols() > 1;
-    return soft_max<3>({multiplying(), cost_.issue_for_each_block * cluster_.tiles() + depth_ * sent,
-                        depth_ * port_lines_ * cost_.port_line, depth_ * fresh * cost_.fresh_line,
+    const double fed = soft_max<5>({multiplying(), depth_ * port_lines_ * cost_.port_line});
+    return soft_max<3>({fed, depth_ * sent, depth_ * fresh * cost_.fresh_line,
                         depth_ * landed * (cost_.landed_line + (misalignment > 0 ? cost_.landed_straddling : 0)),
                         depth_ * (lines_read_ + landed) * cost_.shared_line,
-                        cost_.latency * (cluster_.tiles() > 1 ? 1 + cost_.cluster_latency : 1) / (tile_.stages - 1)}) *
-           (unicast_16 ? 1 + cost_.unicast_16 : 1) *
-           (misalignment > 0 && teams(config_) == 2 ? 1 + cost_.straddling_pingpong : 1);
+                        cost_.latency * (cluster_.tiles() > 1 ? 1 + cost_.cluster_latency : 1) / (tile_.stages - 1)});
   }
 
   /// From 0 to 1.
@@ -143,46 +142,55 @@ class Model {
   /// A tile's elements, weighted by how awkward they are to store.
   [[nodiscard]] double stored() const {
     const double elements = rows_ * cols_ / (config_.gated ? 2 : 1);
-    if (wide_) return elements * cost_.wide_store * (config_.exchanged() ? cost_.wide_transposed_store : 1);
-    return elements * (1 + cost_.narrow_strips * narrowness()) * (splits_sectors_ ? cost_.split_sector_store : 1) *
+    const double narrow = 1 + (cost_.narrow_strips + (splits_sectors_ ? cost_.narrow_split_sectors : 0)) * narrowness();
+    if (wide_) return elements * cost_.wide_store * (config_.exchanged() ? cost_.wide_transposed_store : narrow);
+    return elements * narrow * (splits_sectors_ ? cost_.split_sector_store : 1) *
            (config_.exchanged() ? cost_.transposed_store : 1);
   }
 
   /// What an epilogue takes beyond a plain store.
   [[nodiscard]] double slow_epilogue() const {
     double each = is_one_of(problem_.fusion.activation, Activation::none, Activation::relu) ? 0 : activated_element;
-    if (config_.gated) each /= 2;
     if (cluster_.tiles() > 1) each *= clustered_activation;
     if (config_.epilogue != EpilogueKind::tma && !splits_every_tile(config_.partition)) {
       each += is_aligned(problem_, Operand::d) ? (wide_ ? 0 : direct_element) : unaligned_element;
     }
-    return rows_ * cols_ * each;
+    const int strip_cols = wide_ ? 2 * group_sums(config_) : strip_tile(config_).cols;
+    const double strips = 1.0 * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols;
+    return rows_ * cols_ * each + (matrices_ > 0 ? strips * read_strip : 0);
   }
+
+  /// Of a tile, which cannot wait in registers for the next tile to start.
+  [[nodiscard]] double prompt_share() const { return 1 - 1.0 * held_groups(config_, false) / store_groups(config_); }
 
   [[nodiscard]] double longest_share() const {
     const int changes = works_ + (shared_tiles_ > 0 ? 1 : 0) - 1;
     const bool hidden = teams(config_) == 2;
-    const double storing =
-        changes * (hidden ? stored() * cost_.paced_element *
-                                    (1 + (wide_ ? cost_.wide_pingpong : cost_.narrow_pingpong * narrowness())) +
-                                slow_epilogue()
-                          : stored() * cost_.paced_element);
-    return soft_max<4>({stages_ * stage(), storing}) +
-           (hidden ? 0 : changes * (cost_.tile_change + stored() * cost_.changed_element + slow_epilogue()));
+    const double paced = stored() * cost_.paced_element;
+    const double storing = changes * (hidden ? paced * (wide_ ? 1 + cost_.wide_pingpong : 1) + slow_epilogue() : paced);
+    // Narrow strips are so many stores that they hold up the other team's loads.
+    const double change = hidden ? stored() * narrowness() * cost_.narrow_turn_element
+                                 : cost_.tile_change + slow_epilogue() +
+                                       stored() * (cost_.changed_element + cost_.prompt_element * prompt_share());
+    return soft_max<4>({stages_ * stage(), storing}) + changes * change;
   }
 
-  /// Bytes of A and B that waves read again because L2 could not keep them.
+  /// Bytes that L2 loses before they are read again: A's band by the next wave, and all of B by the next band.
   [[nodiscard]] double reread_bytes() const {
     const double wave = running_ * cluster_.size() * tile_.block.m * tile_.block.n;
     const double band = std::min(m_, 1.0 * order_.band_height() * cluster_.m * tile_.block.m);
     const double width = std::min(n_, std::max(wave / band, 1.0 * tile_.block.n));
     const double height = std::min(m_, std::max(band, wave / width));
-    const double all = line_bytes_ * (a_density_ * height + width) * m_ * n_ / (height * width);
-    return problem_.batches * std::max(all - read_once_, 0.0) * std::clamp(read_once_ / reread_scale - 0.3, 0.0, 1.0);
+    const auto lost_over = [&](double cols) {
+      const double passed = line_bytes_ * (a_density_ * height + cols) + height * cols * bytes(config_.out);
+      return std::clamp((passed - kept_bytes) / (lost_bytes - kept_bytes), 0.0, 1.0);
+    };
+    return problem_.batches * line_bytes_ *
+           (a_density_ * m_ * (n_ / width - 1) * lost_over(width) + n_ * (m_ / height - 1) * lost_over(n_));
   }
 
   [[nodiscard]] double memory_bytes() const {
-    const double written = 1.0 * problem_.m * problem_.d_cols() * bytes(config_.out) * cost_.write;
+    const double written = 1.0 * problem_.m * problem_.d_cols() * bytes(config_.out) * (cost_.write + matrices_);
     return problem_.batches * (read_once_ + written) + cost_.reread * reread_bytes();
   }
 
@@ -194,7 +202,7 @@ class Model {
     const double cluster =
         cluster_.tiles() * (a_density_ * multiplies_ * multiply + lines_read_ * cost_.shared_energy) +
         port_lines_ / (gpc_clusters_ * cluster_.k) * cost_.port_energy;
-    return steps_ * depth_ * order_.count() * cluster / sms_ +
+    return steps_ * depth_ * order_.count() * cluster * (cluster_.tiles() > 1 ? 1 + cost_.cluster_energy : 1) / sms_ +
            (problem_.batches * read_once_ + reread_bytes()) * cost_.memory_energy;
   }
 
@@ -207,7 +215,8 @@ class Model {
     const double last_tile = stored() * cost_.last_element + slow_epilogue();
     if (cluster_.k > 1)
       return last_tile / cluster_.k + cost_.inbox_part * cluster_.k +
-             cost_.inbox_element * elements * (cluster_.k - 1) / cluster_.k;
+             cost_.inbox_element * round_up<int>(static_cast<int>(rows_), wgmma_rows) * tile_.block.n *
+                 (cluster_.k - 1) / cluster_.k;
     if (shared_tiles_ == 0) return last_tile;
     return last_tile + cost_.relay + elements * cost_.relay_element * std::ceil(schedule_.parts / shared_tiles_);
   }
@@ -231,12 +240,17 @@ class Model {
   double read_once_ = line_bytes_ * (a_density_ * m_ + n_);
   double running_ = std::min(schedule_.clusters, std::max(sms_ / cluster_.size(), 1));  ///< Clusters at a time.
   double gpc_share_ = running_ * std::min(gpc_sms / sms_, 1.0);
-  double gpc_clusters_ =
-      std::max(cluster_.size() == 1 ? gpc_share_ : std::ceil(gpc_share_ - 0.1), 1.0);  ///< In the fullest.
+  double gpc_clusters_ = std::max(cluster_.size() == 1 ? gpc_share_ : std::ceil(running_ / std::ceil(sms_ / gpc_sms)),
+                                  1.0);  ///< In the fullest.
   bool wide_ = !is_half(config_.out);
   bool lone_ = teams(config_) * consumers(tile_) == 1;
+  int matrices_ = int{problem_.adds_c()} + int{problem_.fusion.residual} +
+                  static_cast<int>(std::ranges::count(problem_.fusion.inputs, Spread::matrix, &Input::spread));
   int strip_cols_ =
-      config_.epilogue == EpilogueKind::direct || config_.exchanged() ? widest_strip_cols : strip_tile(config_).cols;
+      config_.exchanged() || (config_.epilogue == EpilogueKind::direct && (!wide_ || fills_lines(config_)))
+          ? widest_strip_cols
+      : wide_ ? widest_strip_cols / 4
+              : strip_tile(config_).cols;
   TileOrder order_ = tile_order(config_, problem_);
   double multiplies_ = tile_.block.m * tile_.block.n / 32.0;  ///< Cycles of the tensor cores, for one line's depth.
   double lines_read_ = 1.0 * tile_.block.m / wgmma_rows * tile_.block.n / tile_.warp.n *
