@@ -8,8 +8,7 @@
 
 namespace lw::gemm {
 
-/// Says when each group leaves; the store keeps the sums. Each `send` takes the group's index among all of the tile's,
-/// which is known at compile time.
+/// Says when each group leaves; the store keeps the sums. Each `send` takes the group's index among all of the tile's.
 template <Config C, bool ChangesSums>
 class Backlog {
  public:
@@ -47,10 +46,7 @@ class Backlog {
  private:
   template <class Send>
   LW_DEVICE void send_next(Send&& send) {
-#pragma unroll
-    for (int index = prompt; index < groups; ++index) {
-      if (groups - index == waiting_) send(index);
-    }
+    send(groups - waiting_);
     --waiting_;
   }
 

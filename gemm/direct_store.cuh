@@ -5,6 +5,7 @@
 #include <lanewise/gemm/finish.cuh>
 #include <lanewise/gemm/kernel.cuh>
 #include <lanewise/gemm/sums.cuh>
+#include <lanewise/gemm/wide_rows.cuh>
 
 namespace lw::gemm {
 
@@ -14,13 +15,12 @@ LW_DEVICE bool is_aligned_for(const GlobalMatrix& d) {
          0;
 }
 
-/// Finishes the sums that start at `first + offset`, whose column is a multiple of `Count`, and writes those inside D.
-template <Type Out, Operands Roles, bool Gated = false, class Finisher, class Sum, int Count>
-LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const Vector<Sum, Count>& sums, int batch,
-                         Coord first, Coord offset, bool aligned) {
-  const Coord at = first + offset;
+/// The elements of D for the sums that start at `first + offset`.
+template <Type Out, class Finisher, class Sum, int Count>
+LW_DEVICE Vector<Stored<Out>, Count> finished_run(const Finisher& finisher, const Vector<Sum, Count>& sums, Coord first,
+                                                  Coord offset, bool plainly = false) {
   Vector<Stored<Out>, Count> run;
-  const auto finished = [&](int i) { return finisher(sums.element[i], first, offset + col(i)); };
+  const auto finished = [&](int i) { return finisher(sums.element[i], first, offset + col(i), plainly); };
   // Pairs take half the conversions, and ptxas 13.0 serialises wgmma if its sums are narrowed one at a time.
   if constexpr (is_half(Out) && Count % 2 == 0) {
 #pragma unroll
@@ -33,15 +33,21 @@ LW_DEVICE void write_run(const Params& params, const Finisher& finisher, const V
 #pragma unroll
     for (int i = 0; i < Count; ++i) run.element[i] = rounded<Out>(finished(i));
   }
+  return run;
+}
+
+/// Writes those that lie inside D. `at`'s column is a multiple of `Count`.
+template <Operands Roles, bool Gated = false, class Element, int Count>
+LW_DEVICE void write_run(const Params& params, const Vector<Element, Count>& run, int batch, Coord at, bool aligned) {
   const auto place = [&](Coord in_d) {
     char* line = static_cast<char*>(params.d.data) + batch * params.d.batch_bytes + in_d.row * params.d.pitch_bytes;
-    return reinterpret_cast<Stored<Out>*>(line) + in_d.col;
+    return reinterpret_cast<Element*>(line) + in_d.col;
   };
   auto* to = place(oriented(Roles, at));
   // Read at each use: held in a variable, it makes ptxas 13.0 keep so many comparisons that wide tiles spill.
   const auto cols = [&] { return Gated ? params.n / 2 : params.n; };
   const bool whole = Roles == Operands::given && aligned && at.col + Count <= cols();
-  if (whole && at.row < params.m) *reinterpret_cast<decltype(run)*>(to) = run;
+  if (whole && at.row < params.m) *reinterpret_cast<Vector<Element, Count>*>(to) = run;
 #pragma unroll
   for (int i = 0; i < Count; ++i) {
     if (!whole && at.row < params.m && at.col + i < cols())
@@ -53,6 +59,7 @@ template <Config Given, class Finisher = Finish<Given>>
 class DirectStore {
   static constexpr Config checked = legal_or_stand_in(Given);
   using Held = Backlog<checked, Finisher::changes_sums>;
+  using Rows = WideRows<typename Finisher::Sum>;
   static constexpr int group = group_sums(checked);
   static constexpr int first_held = Held::prompt * group;
 
@@ -65,9 +72,9 @@ class DirectStore {
 
   template <class Sums, class Owns = EverySum>
   LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine, Owns owns = {}) {
-    write<Sums>(
-        0, finishes_late ? first_held : Sums::size, work.batch, work.origin + mine,
-        [&](int index) { return sums.at(index); }, owns);
+    constexpr Coord extent{checked.tile.warp.m - wgmma_rows + strip_rows, stored_width(checked)};
+    write<Sums, finishes_late ? first_held : Sums::size>(
+        work.batch, work.origin + mine, extent, [&](int index) { return sums.at(index); }, owns);
     if constexpr (finishes_late) {
 #pragma unroll
       for (int i = first_held; i < Sums::size; ++i) held_sums_[i - first_held] = sums.at(i);
@@ -80,28 +87,72 @@ class DirectStore {
   LW_DEVICE void finish() { flush(); }
 
  private:
-  /// The sums from `first` up to `end`, which must be known at compile time.
-  template <class Sums, class SumAt, class Owns = EverySum>
-  LW_DEVICE void write(int first, int end, int batch, Coord origin, SumAt&& sum_at, Owns owns = {}) const {
+  /// The first `Count` sums. Where they can fill lines, `extent` holds the warp's.
+  template <class Sums, int Count, class SumAt, class Owns = EverySum>
+  LW_DEVICE void write(int batch, Coord origin, Coord extent, SumAt&& sum_at, Owns owns = {}) const {
     const Finisher finisher(params_, batch);
+    if constexpr (fills_lines(checked)) {
+      const Coord past = origin + extent;
+      if (past.row <= params_.m && past.col <= params_.d.line_elements &&
+          is_aligned_for<checked.out, Rows::run>(params_.d) && finisher.reads_plainly(past)) {
+#pragma unroll
+        for (int i = 0; i < Count; i += group) {
+          if (owns(i))
+            write_lines(finisher, Rows([&](int j) { return sum_at(i + j); }), batch, origin + Rows::lane_offset(),
+                        Sums::offset(i));
+        }
+        return;
+      }
+    }
     const bool aligned = is_aligned_for<checked.out, Sums::run>(params_.d);
     const Coord mine = origin + Sums::lane_offset();
+    // Writes branch, so any reads for a group go before them, and wait for L2 together.
+    constexpr int runs = Finisher::reads_matrices ? ceil_div(group, Sums::run) : 1;
 #pragma unroll
-    for (int i = first; i < end; i += Sums::run) {
-      if (i >= Sums::size || !owns(i)) continue;
-      Vector<typename Finisher::Sum, Sums::run> run;
+    for (int first = 0; first < Count; first += runs * Sums::run) {
+      const auto is_mine = [&](int i) { return first + i * Sums::run < Count && owns(first + i * Sums::run); };
+      Vector<Stored<checked.out>, Sums::run> finished[runs];
 #pragma unroll
-      for (int j = 0; j < Sums::run; ++j) run.element[j] = sum_at(i + j);
-      write_run<checked.out, checked.operands, checked.gated>(params_, finisher, run, batch, mine, Sums::offset(i),
-                                                              aligned);
+      for (int i = 0; i < runs; ++i) {
+        if (!is_mine(i)) continue;
+        Vector<typename Finisher::Sum, Sums::run> run;
+#pragma unroll
+        for (int j = 0; j < Sums::run; ++j) run.element[j] = sum_at(first + i * Sums::run + j);
+        finished[i] = finished_run<checked.out>(finisher, run, mine, Sums::offset(first + i * Sums::run));
+      }
+#pragma unroll
+      for (int i = 0; i < runs; ++i) {
+        if (is_mine(i))
+          write_run<checked.operands, checked.gated>(params_, finished[i], batch,
+                                                     mine + Sums::offset(first + i * Sums::run), aligned);
+      }
     }
   }
 
-  LW_DEVICE auto held_sender() const {
+  LW_DEVICE void write_lines(const Finisher& finisher, const Rows& rows, int batch, Coord first, Coord offset) const {
+    using Run = Vector<Stored<checked.out>, Rows::run>;
+    Run finished[Rows::runs];
+#pragma unroll
+    for (int i = 0; i < Rows::runs; ++i)
+      finished[i] = finished_run<checked.out>(finisher, rows.held[i], first, offset + Rows::offset(i), true);
+    char* const d = static_cast<char*>(params_.d.data) + batch * params_.d.batch_bytes;
+#pragma unroll
+    for (int i = 0; i < Rows::runs; ++i) {
+      char* const line = d + (first + offset + Rows::offset(i)).row * params_.d.pitch_bytes;
+      *reinterpret_cast<Run*>(reinterpret_cast<Stored<checked.out>*>(line) + first.col + offset.col) = finished[i];
+    }
+  }
+
+  /// The held sums are a queue, so that every group leaves by the same code.
+  LW_DEVICE auto held_sender() {
     return [this](int index) {
       if constexpr (finishes_late) {
-        write<StoredSums<checked>>(index * group, (index + 1) * group, backlog_.batch(), backlog_.origin(),
-                                   [&](int i) { return held_sums_[i - first_held]; });
+        constexpr int across = stored_width(checked) / Rows::cols;
+        const Coord origin = backlog_.origin() + Coord{index / across * wgmma_rows, index % across * Rows::cols};
+        write<StoredSums<checked>, group>(backlog_.batch(), origin, {strip_rows, Rows::cols},
+                                          [&](int i) { return held_sums_[i]; });
+#pragma unroll
+        for (int i = group; i < Held::held * group; ++i) held_sums_[i - group] = held_sums_[i];
       }
     };
   }

@@ -124,8 +124,8 @@ LW_DEVICE void finish_tiles(const Params& params) {
       for (int i = 0; i < finish_run; ++i) sums.element[i] += part.element[i];
     }
   }
-  write_run<config.out, config.operands>(params, Finish(params, work.batch), sums, work.batch, at, {},
-                                         is_aligned_for<config.out, finish_run>(params.d));
+  write_run<config.operands>(params, finished_run<config.out>(Finish(params, work.batch), sums, at, {}), work.batch, at,
+                             is_aligned_for<config.out, finish_run>(params.d));
 }
 
 }  // namespace lw::gemm

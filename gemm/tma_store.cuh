@@ -84,7 +84,12 @@ class TmaStore {
   }
 
   LW_DEVICE auto held_sender() {
-    return [this](int index) { send(index, backlog_.origin(), [&](int strip) { return held_strip(strip); }); };
+    return [this](int next) {
+#pragma unroll
+      for (int index = prompt; index < Held::groups; ++index) {
+        if (index == next) send(index, backlog_.origin(), [&](int strip) { return held_strip(strip); });
+      }
+    };
   }
 
   LW_DEVICE void sync_box_warps() const {

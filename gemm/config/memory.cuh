@@ -195,6 +195,11 @@ LW_HD constexpr int group_sums(const Config& config) {
   return strips_per_warp(config) / 2 * strip_rows * strip_tile(config).cols / warp_lanes;
 }
 
+/// Whether the direct store writes a group as whole cache lines: see `WideRows`.
+LW_HD constexpr bool fills_lines(const Config& config) {
+  return uses_wgmma(config.pipeline) && !is_half(config.out) && !config.exchanged() && stored_width(config) % 32 == 0;
+}
+
 LW_HD constexpr int store_groups(const Config& config) { return ceil_div(stored_sums(config), group_sums(config)); }
 
 /// That fit in spare registers: see `Backlog`. Strips wait narrowed, unless the epilogue changes the sums; those wait
@@ -202,9 +207,10 @@ LW_HD constexpr int store_groups(const Config& config) { return ceil_div(stored_
 LW_HD constexpr int held_groups(const Config& config, bool changes_sums) {
   const bool tma = config.epilogue == EpilogueKind::tma;
   if (config.pipeline != PipelineKind::wgmma || config.tile.cluster.k > 1 || promotes(config) ||
-      stored_sums(config) < 64 || (!tma && (is_half(config.out) || splits_every_tile(config.partition))))
+      stored_sums(config) < 64 || (!tma && (!fills_lines(config) || splits_every_tile(config.partition))))
     return 0;
-  const int spare = register_budget(config) - accumulator_registers(config) - (changes_sums ? 72 : 36);
+  const int spare = register_budget(config) - accumulator_registers(config) - (changes_sums ? 72 : 36) -
+                    (tma ? 0 : config.tile.warp.m / 16);
   const int fitting = spare > 0 ? spare / (group_sums(config) / (tma && !changes_sums ? 2 : 1)) : 0;
   return fitting < store_groups(config) ? fitting : store_groups(config);
 }
