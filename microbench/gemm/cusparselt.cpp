@@ -3,8 +3,7 @@
 #include <fmt/core.h>
 #include <array>
 #include <cstdint>
-#include <functional>
-#include <map>
+#include <memory>
 
 #include <lanewise/microbench/gemm/cublas.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
@@ -180,49 +179,29 @@ class SparsePlan {
   std::size_t scratch_bytes_ = 0;
 };
 
-/// In 0.8.0 some f16 algorithms go on reading the weights of a plan's first call, so each set of tensors needs its own.
-bool binds_tensors(const gemm::Problem& problem) { return problem.type == Type::f16; }
-
-/// One algorithm's plans. An f16 plan is slow to make, and the library has failed after about 250 of them.
-class SparsePlans {
- public:
-  SparsePlans(const std::shared_ptr<void>& library, const gemm::Problem& problem, SparseSettings settings)
-      : binds_(binds_tensors(problem)),
-        make_([=] { return std::make_unique<SparsePlan>(library, problem, settings); }) {
-    plans_.push_back(make_());
-  }
-
-  [[nodiscard]] SparsePlan& any() const { return *plans_.front(); }
-
-  SparsePlan& of(const gemm::Arguments& arguments) {
-    if (!binds_) return any();
-    const std::size_t index =
-        indices_.try_emplace({arguments.a, arguments.b, arguments.d, arguments.workspace}, indices_.size())
-            .first->second;
-    while (plans_.size() <= index) plans_.push_back(make_());
-    return *plans_[index];
-  }
-
- private:
-  bool binds_;
-  std::function<std::unique_ptr<SparsePlan>()> make_;
-  std::vector<std::unique_ptr<SparsePlan>> plans_;
-  std::map<std::array<const void*, 4>, std::size_t> indices_;
-};
-
-validators::GemmCandidate sparse_candidate(const std::shared_ptr<SparsePlans>& plans, const gemm::Problem& problem,
-                                           int algorithm) {
-  return {.run =
-              [plans](const gemm::Arguments& arguments, runtime::StreamHandle stream) {
-                plans->of(arguments).run(sparse_api().multiply, arguments, stream);
-              },
-          .workspace_bytes = plans->any().workspace_bytes,
-          .preparation = {fmt::format("cuSPARSELt {}", algorithm), plans->any().compressed_bytes,
-                          [plans](const gemm::Arguments& arguments, void* room) {
-                            return plans->any().compress(arguments, room);
-                          }},
-          .rounds_sums = is_fp8(problem.type),
-          .most_sets = binds_tensors(problem) ? 1 : SIZE_MAX};
+/// In 0.8.0 some f16 algorithms read only the weights that their own plan first compressed, whatever they are given. So
+/// an f16 candidate compresses for itself, one set at a time, and needs a new plan for each new room.
+validators::GemmCandidate sparse_candidate(const std::shared_ptr<void>& library, const gemm::Problem& problem,
+                                           SparseSettings settings, int index) {
+  struct Current {
+    std::unique_ptr<SparsePlan> plan;
+    void* room = nullptr;
+  };
+  const bool binds = problem.type == Type::f16;
+  const auto current = std::make_shared<Current>(Current{std::make_unique<SparsePlan>(library, problem, settings)});
+  const auto compress = [=](const gemm::Arguments& arguments, void* room) {
+    if (binds && current->room != nullptr && current->room != room)
+      current->plan = std::make_unique<SparsePlan>(library, problem, settings);
+    current->room = room;
+    return current->plan->compress(arguments, room);
+  };
+  return {
+      .run = [current](const gemm::Arguments& arguments,
+                       runtime::StreamHandle stream) { current->plan->run(sparse_api().multiply, arguments, stream); },
+      .workspace_bytes = current->plan->workspace_bytes,
+      .preparation = {binds ? fmt::format("cuSPARSELt {}", index) : "cuSPARSELt", current->plan->compressed_bytes,
+                      compress, binds ? 1 : SIZE_MAX},
+      .rounds_sums = is_fp8(problem.type)};
 }
 
 }  // namespace
@@ -256,7 +235,7 @@ std::vector<validators::GemmCandidate> CusparseLt::candidates(const gemm::Proble
         count = plan->algorithms;
         settings = plan->search(problem);
       }
-      found.push_back(sparse_candidate(std::make_shared<SparsePlans>(handle_, problem, settings), problem, algorithm));
+      found.push_back(sparse_candidate(handle_, problem, settings, algorithm));
     } catch (const runtime::DeviceError&) {
       runtime::wait();  // A fault, unlike a refusal, throws again here.
     }

@@ -82,10 +82,13 @@ GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifi
                      std::span<const validators::GemmCandidate> candidates, std::size_t workspace_bytes)
     : sensors_(device), hold_(load_hold(device)), workspace_(workspace_bytes) {
   allocate(device, data, problem);
-  std::size_t room_bytes = 0;
-  for (const validators::GemmCandidate& candidate : candidates)
-    room_bytes = std::max(room_bytes, candidate.preparation.bytes);
-  while (rooms_.size() < sets_.size()) rooms_.emplace_back(room_bytes);
+  for (const validators::GemmCandidate& candidate : candidates) {
+    const auto& [format, bytes, make, most_prepared] = candidate.preparation;
+    const auto [entry, is_new] = prepared_.try_emplace(format, sets_);
+    if (!is_new || bytes == 0) continue;
+    entry->second.resize(std::min(sets_.size(), most_prepared));
+    for (gemm::Arguments& set : entry->second) set = make(set, rooms_.emplace_back(bytes).data());
+  }
 }
 
 GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem,
@@ -93,7 +96,7 @@ GemmTimer::GemmTimer(const runtime::Device& device, const validators::GemmVerifi
     : GemmTimer(device, data, problem, candidates, largest_workspace(candidates)) {
   const int sets = static_cast<int>(sets_.size());
   for (const validators::GemmCandidate& candidate : candidates) {
-    candidate.run(prepare(candidate.preparation).front(),
+    candidate.run(prepared_.at(candidate.preparation.format).front(),
                   stream_);  // A library may load code on its first call, which a capture forbids.
     const Batch trial = capture(candidate, 2);
     trial.graph.launch(stream_);
@@ -119,28 +122,15 @@ void GemmTimer::allocate(const runtime::Device& device, const validators::GemmVe
   runtime::wait();
 }
 
-const std::vector<gemm::Arguments>& GemmTimer::prepare(
-    const validators::GemmCandidate::Preparation& preparation) const {
-  if (preparation.bytes == 0) return sets_;
-  if (preparation.format == format_) return prepared_;
-  stream_.wait();
-  format_.clear();
-  prepared_.clear();
-  for (std::size_t i = 0; i < sets_.size(); ++i) prepared_.push_back(preparation.make(sets_[i], rooms_[i].data()));
-  format_ = preparation.format;
-  return prepared_;
-}
-
 GemmTimer::Batch GemmTimer::capture(const validators::GemmCandidate& candidate, int calls) const {
-  const std::vector<gemm::Arguments>& sets = prepare(candidate.preparation);
+  const std::vector<gemm::Arguments>& sets = prepared_.at(candidate.preparation.format);
   const auto enqueue = [&] {
-    for (int i = 0; i < calls; ++i) candidate.run(sets[i % std::min(sets.size(), candidate.most_sets)], stream_);
+    for (int i = 0; i < calls; ++i) candidate.run(sets[i % sets.size()], stream_);
   };
-  return {runtime::Graph(stream_, enqueue), calls, candidate.preparation};
+  return {runtime::Graph(stream_, enqueue), calls};
 }
 
 GemmTime GemmTimer::time(const Batch& batch) const {
-  prepare(batch.preparation);
   runtime::Event start;
   runtime::Event stop;
   hold_.launch({.stream = stream_}, 500'000);
@@ -152,7 +142,7 @@ GemmTime GemmTimer::time(const Batch& batch) const {
 
 bool GemmTimer::runs(const validators::GemmCandidate& candidate) const {
   try {
-    candidate.run(prepare(candidate.preparation).front(), stream_);
+    candidate.run(prepared_.at(candidate.preparation.format).front(), stream_);
     return true;
   } catch (const runtime::DeviceError&) {
     stream_.wait();  // A fault, unlike a refusal, throws again here.
@@ -206,7 +196,6 @@ std::vector<GemmTime> GemmTimer::bursts(int rounds, std::size_t first_rival, std
     }
     for (std::size_t turn = 0; turn < running.size(); ++turn) {
       const std::size_t candidate = running[(round + turn) % running.size()];
-      prepare(batches_[candidate].preparation);
       std::this_thread::sleep_for(rest);
       samples[candidate].push_back(time(batches_[candidate]));
     }
@@ -218,7 +207,6 @@ std::vector<GemmTime> GemmTimer::bursts(int rounds, std::size_t first_rival, std
 
 GemmTime GemmTimer::sustained(std::size_t candidate) const {
   const Batch& batch = batches_.at(candidate);
-  prepare(batch.preparation);
   const int half = static_cast<int>(std::ceil(sustained_seconds / 2 / batch.seconds));
   runtime::Event start;
   runtime::Event stop;

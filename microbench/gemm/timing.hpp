@@ -2,9 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include <lanewise/runtime/buffer.hpp>
@@ -60,7 +60,6 @@ class GemmTimer {
   struct Batch {
     runtime::Graph graph;
     int calls;
-    validators::GemmCandidate::Preparation preparation;
     double seconds = 0;
   };
 
@@ -69,8 +68,6 @@ class GemmTimer {
             std::span<const validators::GemmCandidate> candidates, std::size_t workspace_bytes);
 
   void allocate(const runtime::Device& device, const validators::GemmVerifier& data, const gemm::Problem& problem);
-  /// The sets, in that format. A library may have dozens of formats, so they take turns in the same rooms.
-  const std::vector<gemm::Arguments>& prepare(const validators::GemmCandidate::Preparation& preparation) const;
   [[nodiscard]] Batch capture(const validators::GemmCandidate& candidate, int calls) const;
   [[nodiscard]] GemmTime time(const Batch& batch) const;
   [[nodiscard]] bool runs(const validators::GemmCandidate& candidate) const;
@@ -84,8 +81,7 @@ class GemmTimer {
   runtime::Buffer<> workspace_;
   std::vector<gemm::Arguments> sets_;
   std::vector<runtime::Buffer<>> rooms_;
-  mutable std::string format_;  ///< Of what the rooms hold.
-  mutable std::vector<gemm::Arguments> prepared_;
+  std::map<std::string, std::vector<gemm::Arguments>> prepared_;  ///< The sets, in each candidate's format.
   std::vector<Batch> batches_;
   bool cold_ = false;
 };

@@ -22,6 +22,7 @@ struct GemmCandidate {
     std::string format;  ///< Candidates that name the same one can share it. Empty for none.
     std::size_t bytes = 0;
     std::function<gemm::Arguments(const gemm::Arguments&, void* room)> make;
+    std::size_t most_sets = SIZE_MAX;  ///< Of tensors that can be in that format at a time.
   };
 
   std::function<void(const gemm::Arguments&, runtime::StreamHandle)> run;
@@ -30,7 +31,6 @@ struct GemmCandidate {
   Preparation preparation;
   std::shared_ptr<const gemm::Plan> plan;  ///< If it is ours, and so is held to the predicted bits.
   bool rounds_sums = false;  ///< A rival that rounds its sums to 16 bits or so on the way, and is allowed for that.
-  std::size_t most_sets = SIZE_MAX;  ///< Of tensors that a timer may rotate it through.
 };
 
 /// The candidate keeps a copy of the plan.
