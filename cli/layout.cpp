@@ -1,3 +1,4 @@
+#include <array>
 #include <memory>
 #include <nlohmann/json.hpp>
 
@@ -49,6 +50,11 @@ reference::LayoutQuery query_of(const LayoutOptions& options) {
   return query;
 }
 
+void require_whole_operands(const LayoutOptions& options) {
+  if (options.query.lane || options.query.matrix || !options.element.empty())
+    throw BadInput("that format describes whole operands; leave out --lane, --element and --matrix.");
+}
+
 Exit discover(const LayoutOptions& options, const reference::LayoutQuery& query) {
   const validators::LayoutFinding finding = validators::discover_layouts_on(options.gpu, query.form, query.immediates);
   options.output.emit({[&](bool interactive) { return inspect::to_document(query, finding, interactive); },
@@ -77,12 +83,14 @@ Exit tensor_memory_layout(const LayoutOptions& options) {
   if (!options.element.empty()) query.element = parse_pair<Coord>(options.element, "--element");
   inspect::TensorAnswer answer = inspect::answer(query);
   if (options.device) inspect::discover(answer, *validators::gpu_executor(options.gpu));
-  options.output.emit(
-      {[&](bool interactive) { return inspect::to_document(answer, interactive); },
-       [&] { return inspect::to_json_text(answer); },
-       [&] { return inspect::to_csv(answer); },
-       {},
-       [&](inspect::Notation notation) { return export_text({inspect::register_layout(query.form)}, notation); }});
+  options.output.emit({[&](bool interactive) { return inspect::to_document(answer, interactive); },
+                       [&] { return inspect::to_json_text(answer); },
+                       [&] { return inspect::to_csv(answer); },
+                       {},
+                       [&](inspect::Notation notation) {
+                         require_whole_operands(options);
+                         return export_text({inspect::register_layout(query.form)}, notation);
+                       }});
   return answer.differences.empty() ? Exit::ok : Exit::check_failed;
 }
 
@@ -121,6 +129,7 @@ Exit layout(const LayoutOptions& options) {
   const reference::LayoutAnswer answer = reference::answer(query_of(options));
   if (options.device) return discover(options, answer.query);
   const auto exported = [&](inspect::Notation notation) {
+    require_whole_operands(options);
     std::vector<inspect::OperandLayout> operands;
     for (const reference::OperandMap& map : answer.operands)
       operands.push_back(inspect::operand_layout(answer.query.form, map.operand, map.layout));
@@ -137,29 +146,36 @@ Exit layout(const LayoutOptions& options) {
 Action declare_layout(Arguments& arguments) {
   const auto options = std::make_shared<LayoutOptions>();
   arguments.add("form", options->form, "A PTX opcode, or a short form such as m16n8k16.bf16").names_forms().required();
-  arguments.add("--operand", options->operand, "Only a, b, c, d, meta, scale_a or scale_b");
-  arguments.add("--lane", options->query.lane, "What this lane holds; 0-127 for wgmma and tcgen05.mma");
-  arguments.add("--element", options->element, "Who holds this element and, for D, what feeds it").value_name("R,C");
-  arguments.add("--matrix", options->query.matrix, "Only this matrix, where a form has several");
-  arguments.add("--selector", options->query.immediates.selector, "The sparsity selector");
-  arguments.add("--scale-a", options->scale_a, "The selector of A's scale factors").value_name("BYTE,THREAD");
-  arguments.add("--scale-b", options->scale_b, "The selector of B's scale factors").value_name("BYTE,THREAD");
+  const std::array parts{
+      arguments.add("--operand", options->operand, "Only a, b, c, d, meta, scale_a or scale_b"),
+      arguments.add("--lane", options->query.lane, "What this lane holds; 0-127 for wgmma and tcgen05.mma"),
+      arguments.add("--element", options->element, "Who holds this element and, for D, what feeds it")
+          .value_name("R,C"),
+      arguments.add("--matrix", options->query.matrix, "Only this matrix, where a form has several")};
+  const std::array selectors{
+      arguments.add("--selector", options->query.immediates.selector, "The sparsity selector"),
+      arguments.add("--scale-a", options->scale_a, "The selector of A's scale factors").value_name("BYTE,THREAD"),
+      arguments.add("--scale-b", options->scale_b, "The selector of B's scale factors").value_name("BYTE,THREAD")};
   arguments.add("--arch", options->arch, "Refuse the form unless this target takes it");
   const Argument device =
       arguments.flag("--device", options->device, "Discover the maps on the GPU, and compare them with the model's");
-  const Argument block =
+  Argument block =
       arguments.add("--block", options->block, "Map a whole block's tile").value_name("MxNxK").excludes(device);
-  const Argument warp = arguments.add("--warp", options->warp, "A warp's part of it, or for wgmma a warpgroup's")
-                            .value_name("MxNxK")
-                            .excludes(device);
+  Argument warp = arguments.add("--warp", options->warp, "A warp's part of it, or for wgmma a warpgroup's")
+                      .value_name("MxNxK")
+                      .excludes(device);
   arguments.add("--layout", options->orders, "How the block's A and B are stored: t is row-major")
       .one_of({"tn", "nn", "nt", "tt"});
-  arguments.add("--feeds", options->feeds, "Whether D can be this form's A with no shuffle")
-      .value_name("FORM")
-      .names_forms()
-      .excludes(device)
-      .excludes(block)
-      .excludes(warp);
+  Argument feeds = arguments.add("--feeds", options->feeds, "Whether D can be this form's A with no shuffle")
+                       .value_name("FORM")
+                       .names_forms()
+                       .excludes(device)
+                       .excludes(block)
+                       .excludes(warp);
+  for (const Argument& part : parts) feeds.excludes(part);
+  for (const Argument& selector : selectors) {
+    for (Argument* view : {&block, &warp, &feeds}) view->excludes(selector);
+  }
   arguments.gpu(options->gpu, "Which GPU --device uses");
   options->output.add_to(arguments, true);
   arguments.examples({"lanewise layout m16n8k16.bf16", "lanewise layout m16n8k16.f16 --operand a --element 9,3",

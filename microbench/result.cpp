@@ -1,6 +1,6 @@
 #include <lanewise/microbench/result.hpp>
+#include <lanewise/support/words.hpp>
 
-#include <cctype>
 #include <concepts>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -149,8 +149,7 @@ std::string saved_pair_label(const ProbeResult& probe) {
   if (!side) return "";
   const std::string clause = ", " + *side;
   const std::size_t start = probe.label.size() - std::min(probe.label.size(), clause.size());
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  const bool has_clause = std::ranges::equal(probe.label.substr(start), clause, {}, lower, lower);
+  const bool has_clause = support::lower_case(probe.label).ends_with(support::lower_case(clause));
   return has_clause ? probe.label.substr(0, start) : probe.label;
 }
 

@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 #include <fmt/format.h>
 #include <algorithm>
-#include <cctype>
 #include <string>
 
 #include <lanewise/ptx_atoms/alternatives.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/spelling.cuh>
+#include <lanewise/support/words.hpp>
 
 namespace lw::reference {
 
@@ -18,8 +18,7 @@ std::string title(Operand operand) {
 }
 
 Operand parse_operand(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  const std::string lower = support::lower_case(text);
   std::vector<std::string_view> names;
   for (int i = 0; i < operand_count; ++i) {
     if (names.emplace_back(name(static_cast<Operand>(i))) == lower) return static_cast<Operand>(i);

@@ -4,7 +4,6 @@
 #include <fmt/ranges.h>
 #include <fnmatch.h>
 #include <algorithm>
-#include <cctype>
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
@@ -21,6 +20,7 @@
 #include <lanewise/support/children.hpp>
 #include <lanewise/support/process.hpp>
 #include <lanewise/support/text.hpp>
+#include <lanewise/support/words.hpp>
 
 namespace lw::runtime {
 namespace {
@@ -169,8 +169,7 @@ std::vector<std::string> uuids_from_a_child() {
 }
 
 bool starts_in_any_case(std::string_view text, std::string_view start) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return std::ranges::equal(text.substr(0, start.size()), start, {}, lower, lower);
+  return support::lower_case(text).starts_with(support::lower_case(start));
 }
 
 bool names_a_uuid(std::string_view choice) { return starts_in_any_case(choice, "GPU-"); }

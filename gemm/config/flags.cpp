@@ -66,7 +66,7 @@ struct Syntax<Cluster> {
 template <>
 struct Syntax<Shape> {
   static constexpr const char* pattern = "MxNxK";
-  static std::string text(Shape shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
+  static std::string text(Shape shape) { return shape_name(shape); }
   static Shape parse(std::string_view text, const std::string& flag) {
     const std::vector<int> sides = support::parse_extents(text, 3, flag);
     return {sides[0], sides[1], sides[2]};
@@ -77,6 +77,8 @@ template <class Value>
 using Member = std::optional<Value> Choice::*;
 
 }  // namespace
+
+std::string shape_name(Shape shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
 
 std::string cluster_name(const Cluster& cluster) {
   return fmt::format("{}x{}", cluster.m, cluster.n) + (cluster.k == 1 ? "" : fmt::format("x{}", cluster.k));

@@ -6,10 +6,15 @@
 #include <string_view>
 #include <vector>
 
+#include <lanewise/ptx_atoms/form.cuh>
+
 namespace lw::gemm {
 
 struct Choice;
 struct Cluster;
+
+/// Such as "128x256x64".
+std::string shape_name(Shape shape);
 
 /// Such as "2x1", or "1x1x4" for one that splits k.
 std::string cluster_name(const Cluster& cluster);

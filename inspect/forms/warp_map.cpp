@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include <lanewise/fragments/same_lanes.cuh>
+#include <lanewise/gemm/config/flags.hpp>
 #include <lanewise/gemm/config/warps.cuh>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/reference/layout_query.hpp>
@@ -15,8 +16,6 @@ namespace {
 
 constexpr Shape largest_mapped_block{512, 512, 1024};
 constexpr int most_mapped_warps = 32;
-
-std::string sides_text(Shape shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
 
 bool tiles_evenly(Shape part, Shape whole) {
   return whole.m > 0 && whole.n > 0 && whole.k > 0 && whole.m % part.m == 0 && whole.n % part.n == 0 &&
@@ -32,21 +31,22 @@ WarpMap::WarpMap(const Form& form, Shape block, Shape warp)
     throw BadInput("this form computes four separate products, so it has no one way to tile a block; try m16n8k8.f16.");
   if (!tiles_evenly(form.shape, block)) {
     throw BadInput(fmt::format("a block must be a multiple of the form's {}, and {} is not; round it up.",
-                               sides_text(form.shape), sides_text(block)));
+                               gemm::shape_name(form.shape), gemm::shape_name(block)));
   }
   if (!tiles_evenly(form.shape, warp)) {
     throw BadInput(fmt::format("a {}'s part must be a multiple of the form's {}, and {} is not; change --warp.",
-                               runs_on_warpgroup(form) ? "warpgroup" : "warp", sides_text(form.shape),
-                               sides_text(warp)));
+                               runs_on_warpgroup(form) ? "warpgroup" : "warp", gemm::shape_name(form.shape),
+                               gemm::shape_name(warp)));
   }
   if (!tiles_evenly(warp, block) || warp.k != block.k) {
     throw BadInput(
         fmt::format("the block's M and N must be multiples of the warp's {}, with the same K, and {} is not.",
-                    sides_text(warp), sides_text(block)));
+                    gemm::shape_name(warp), gemm::shape_name(block)));
   }
   const Shape most = largest_mapped_block;
   if (block.m > most.m || block.n > most.n || block.k > most.k)
-    throw BadInput(fmt::format("no SM holds a block of {}; give one within {}.", sides_text(block), sides_text(most)));
+    throw BadInput(
+        fmt::format("no SM holds a block of {}; give one within {}.", gemm::shape_name(block), gemm::shape_name(most)));
   if (warps() > most_mapped_warps) {
     throw BadInput(fmt::format("that takes {} warps, and a block has at most {}; give a larger --warp.", warps(),
                                most_mapped_warps));

@@ -7,6 +7,7 @@
 
 #include <lanewise/fragments/descriptor.cuh>
 #include <lanewise/fragments/matrix_move_for.cuh>
+#include <lanewise/gemm/config/flags.hpp>
 #include <lanewise/gemm/dispatch/source.hpp>
 #include <lanewise/inspect/forms/layout_map.hpp>
 #include <lanewise/ptx_atoms/catalogue.hpp>
@@ -160,7 +161,7 @@ output::Document outline_document(const gemm::Config& config) {
     grid.at(origin.row / tile.warp.m, origin.col / tile.warp.n) = {"w" + warps, warp_colour(i), "warp " + warps};
   }
   return {gemm::kernel_name(config),
-          {{"block", fmt::format("{}x{}x{}", tile.block.m, tile.block.n, tile.block.k)}},
+          {{"block", gemm::shape_name(tile.block)}},
           {{.title = "D", .notes = {"The warps that store each part."}, .grid = grid},
            memory_section(kernel_stage(config, Operand::a), "A"),
            memory_section(kernel_stage(config, Operand::b), "B")}};

@@ -141,8 +141,6 @@ struct MappedKernel {
   int first_warp;  ///< That multiplies.
 };
 
-std::string sides_flag(Shape shape) { return fmt::format("{}x{}x{}", shape.m, shape.n, shape.k); }
-
 void expect_the_kernel_follows_the_map(const MappedKernel& one) {
   const auto [m, n, k] = one.block;
   const validators::EmulatedGpu gpu({90}, 1, [](const emulator::Program&, const emulator::Run&) {});
@@ -159,7 +157,7 @@ void expect_the_kernel_follows_the_map(const MappedKernel& one) {
       runtime::open_device(), problem,
       gemm::parse_choice(
           fmt::format("--pipeline {} --block {} --warp {} --stages 3 --cluster 1x1 --store direct --partition plain",
-                      one.pipeline, sides_flag(one.block), sides_flag(one.warp))));
+                      one.pipeline, gemm::shape_name(one.block), gemm::shape_name(one.warp))));
   // Each element of A and B holds its own number, and each of D asks for the 16 bits of the stage that have its.
   std::vector<std::uint16_t> numbers(std::size_t{1} * (m + n) * k);
   std::iota(numbers.begin(), numbers.end(), 0);
