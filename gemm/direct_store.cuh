@@ -72,12 +72,20 @@ class DirectStore {
 
   template <class Sums, class Owns = EverySum>
   LW_DEVICE void store(const Sums& sums, const Work& work, Coord mine, Owns owns = {}) {
-    constexpr Coord extent{checked.tile.warp.m - wgmma_rows + strip_rows, stored_width(checked)};
-    write<Sums, finishes_late ? first_held : Sums::size>(
-        work.batch, work.origin + mine, extent, [&](int index) { return sums.at(index); }, owns);
+    const Finisher finisher(params_, work.batch);
+    if constexpr (fills_lines(checked)) {
+#pragma unroll
+      for (int i = 0; i < first_held; i += group) {
+        if (owns(i))
+          write_lines(finisher, Rows([&](int j) { return sums.at(i + j); }), work.batch, work.origin + mine,
+                      Sums::offset(i));
+      }
+    } else {
+      write_runs(finisher, sums, work.batch, work.origin + mine + Sums::lane_offset(), owns);
+    }
     if constexpr (finishes_late) {
 #pragma unroll
-      for (int i = first_held; i < Sums::size; ++i) held_sums_[i - first_held] = sums.at(i);
+      for (int i = first_held; i < Sums::size; ++i) held_sums_[i - first_held] = flipped(sums.at(i));
       backlog_.hold(work.batch, work.origin + mine);
     }
   }
@@ -87,60 +95,50 @@ class DirectStore {
   LW_DEVICE void finish() { flush(); }
 
  private:
-  /// The first `Count` sums. Where they can fill lines, `extent` holds the warp's.
-  template <class Sums, int Count, class SumAt, class Owns = EverySum>
-  LW_DEVICE void write(int batch, Coord origin, Coord extent, SumAt&& sum_at, Owns owns = {}) const {
-    const Finisher finisher(params_, batch);
-    if constexpr (fills_lines(checked)) {
-      const Coord past = origin + extent;
-      if (past.row <= params_.m && past.col <= params_.d.line_elements &&
-          is_aligned_for<checked.out, Rows::run>(params_.d) && finisher.reads_plainly(past)) {
-#pragma unroll
-        for (int i = 0; i < Count; i += group) {
-          if (owns(i))
-            write_lines(finisher, Rows([&](int j) { return sum_at(i + j); }), batch, origin + Rows::lane_offset(),
-                        Sums::offset(i));
-        }
-        return;
-      }
-    }
+  template <class Sums, class Owns>
+  LW_DEVICE void write_runs(const Finisher& finisher, const Sums& sums, int batch, Coord first, Owns owns) const {
     const bool aligned = is_aligned_for<checked.out, Sums::run>(params_.d);
-    const Coord mine = origin + Sums::lane_offset();
-    // Writes branch, so any reads for a group go before them, and wait for L2 together.
-    constexpr int runs = Finisher::reads_matrices ? ceil_div(group, Sums::run) : 1;
 #pragma unroll
-    for (int first = 0; first < Count; first += runs * Sums::run) {
-      const auto is_mine = [&](int i) { return first + i * Sums::run < Count && owns(first + i * Sums::run); };
-      Vector<Stored<checked.out>, Sums::run> finished[runs];
+    for (int i = 0; i < Sums::size; i += Sums::run) {
+      if (!owns(i)) continue;
+      Vector<typename Finisher::Sum, Sums::run> run;
 #pragma unroll
-      for (int i = 0; i < runs; ++i) {
-        if (!is_mine(i)) continue;
-        Vector<typename Finisher::Sum, Sums::run> run;
-#pragma unroll
-        for (int j = 0; j < Sums::run; ++j) run.element[j] = sum_at(first + i * Sums::run + j);
-        finished[i] = finished_run<checked.out>(finisher, run, mine, Sums::offset(first + i * Sums::run));
-      }
-#pragma unroll
-      for (int i = 0; i < runs; ++i) {
-        if (is_mine(i))
-          write_run<checked.operands, checked.gated>(params_, finished[i], batch,
-                                                     mine + Sums::offset(first + i * Sums::run), aligned);
-      }
+      for (int j = 0; j < Sums::run; ++j) run.element[j] = sums.at(i + j);
+      write_run<checked.operands, checked.gated>(params_,
+                                                 finished_run<checked.out>(finisher, run, first, Sums::offset(i)),
+                                                 batch, first + Sums::offset(i), aligned);
     }
   }
 
-  LW_DEVICE void write_lines(const Finisher& finisher, const Rows& rows, int batch, Coord first, Coord offset) const {
-    using Run = Vector<Stored<checked.out>, Rows::run>;
-    Run finished[Rows::runs];
+  /// One group, which lies at `offset` from the warp's `origin`. Any reads go first, to wait for L2 together.
+  LW_DEVICE void write_lines(const Finisher& finisher, const Rows& rows, int batch, Coord origin, Coord offset) const {
+    const Coord first = origin + Rows::lane_offset();
+    Vector<Stored<checked.out>, Rows::run> finished[Rows::runs];
+    const auto finish_all = [&](bool plainly) {
 #pragma unroll
-    for (int i = 0; i < Rows::runs; ++i)
-      finished[i] = finished_run<checked.out>(finisher, rows.held[i], first, offset + Rows::offset(i), true);
+      for (int i = 0; i < Rows::runs; ++i)
+        finished[i] = finished_run<checked.out>(finisher, rows.held[i], first, offset + Rows::offset(i), plainly);
+    };
+    if (finisher.reads_plainly(origin + offset + Coord{strip_rows, Rows::cols})) {
+      finish_all(true);
+    } else {
+      finish_all(false);
+    }
+    const bool aligned = is_aligned_for<checked.out, Rows::run>(params_.d);
     char* const d = static_cast<char*>(params_.d.data) + batch * params_.d.batch_bytes;
 #pragma unroll
     for (int i = 0; i < Rows::runs; ++i) {
-      char* const line = d + (first + offset + Rows::offset(i)).row * params_.d.pitch_bytes;
-      *reinterpret_cast<Run*>(reinterpret_cast<Stored<checked.out>*>(line) + first.col + offset.col) = finished[i];
+      const int row = first.row + offset.row + Rows::offset(i).row;
+      auto* const line = reinterpret_cast<Stored<checked.out>*>(d + row * params_.d.pitch_bytes) + first.col;
+      write_chunk(line + offset.col, finished[i],
+                  row < params_.m ? params_.d.line_elements - first.col - offset.col : 0, aligned);
     }
+  }
+
+  /// Integers are held inverted: ptxas 13.0 confuses a plain copy with the accumulator, and spills.
+  static LW_DEVICE typename Finisher::Sum flipped(typename Finisher::Sum sum) {
+    if constexpr (!is_float(checked.type)) asm volatile("not.b32 %0, %0;" : "+r"(sum));
+    return sum;
   }
 
   /// The held sums are a queue, so that every group leaves by the same code.
@@ -149,8 +147,8 @@ class DirectStore {
       if constexpr (finishes_late) {
         constexpr int across = stored_width(checked) / Rows::cols;
         const Coord origin = backlog_.origin() + Coord{index / across * wgmma_rows, index % across * Rows::cols};
-        write<StoredSums<checked>, group>(backlog_.batch(), origin, {strip_rows, Rows::cols},
-                                          [&](int i) { return held_sums_[i]; });
+        write_lines(Finisher(params_, backlog_.batch()), Rows([&](int i) { return flipped(held_sums_[i]); }),
+                    backlog_.batch(), origin, {});
 #pragma unroll
         for (int i = group; i < Held::held * group; ++i) held_sums_[i - group] = held_sums_[i];
       }

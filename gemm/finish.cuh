@@ -7,6 +7,12 @@
 
 namespace lw::gemm {
 
+/// `x`, or zero if `Functor` branches and `at` is not before `end`.
+template <class Functor, class T>
+LW_DEVICE T argument_for(T x, Coord at, Coord end) {
+  return !branches<Functor> || (at.row < end.row && at.col < end.col) ? x : T{};
+}
+
 /// `Functor(alpha·scale_a·scale_b·sum + beta·c, inputs...)`, with `Inputs` describing `Params::inputs`. predict.cpp
 /// rounds as this does, step for step.
 template <Config Given, class Functor = Identity, InputKind... Inputs>
@@ -41,6 +47,7 @@ class Finish {
   /// Whether the matrices hold everything before `end`, in aligned words. Those can be read with no tests, and 16-bit
   /// elements two at a time, which matters: a warp's read takes a cycle for each of its rows, however little it brings.
   [[nodiscard]] LW_DEVICE bool reads_plainly(Coord end) const {
+    if constexpr (!reads_matrices) return true;
     bool plain = end.row <= params_.m && end.col <= params_.n;
     for_each_matrix(params_, [&](const GlobalMatrix& matrix, int /*element_bytes*/) {
       plain &=
@@ -54,7 +61,7 @@ class Finish {
   LW_DEVICE auto operator()(Sum sum, Coord first, Coord offset, bool plainly = false) const {
     if constexpr (changes_sums) {
       const Place at{oriented(checked.operands, first), oriented(checked.operands, offset), plainly};
-      auto x = static_cast<Value>(sum);
+      auto x = static_cast<Value>(argument_for<Functor>(sum, first + offset, {params_.m, params_.n}));
       if constexpr (scales_lines) {
         x = rounded_product(x, read<InputKind{Type::f32, Spread::per_column}>(params_.b_scales, at));
         x = rounded_product(x, read<InputKind{Type::f32, Spread::per_row}>(params_.a_scales, at));

@@ -90,4 +90,12 @@ inline constexpr bool is_pure<AddBias<Then>> = is_pure<Then>;
 template <class First>
 inline constexpr bool is_pure<AddResidual<First>> = is_pure<First>;
 
+/// Whether a pure functor branches on its argument, which must then not be made of unwritten shared memory.
+template <class Functor>
+inline constexpr bool branches = is_same<Functor, Gelu>;
+template <class Then>
+inline constexpr bool branches<AddBias<Then>> = branches<Then>;
+template <class First>
+inline constexpr bool branches<AddResidual<First>> = branches<First>;
+
 }  // namespace lw::gemm

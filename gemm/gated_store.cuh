@@ -42,8 +42,9 @@ class GatedStore : public Store {
     for (int i = 0; i < Halved::size; ++i) {
       const int gate = i / run * 2 * run + i % run;
       const Coord at = Halved::offset(i);
-      gated.set(i, Gate{}(finisher(sums.at(gate), first, at)) *
-                       finisher(sums.at(gate + run), first + col(params_.n / 2), at));
+      gated.set(i,
+                Gate{}(argument_for<Gate>(finisher(sums.at(gate), first, at), first + at, {params_.m, params_.n / 2})) *
+                    finisher(sums.at(gate + run), first + col(params_.n / 2), at));
     }
     Store::store(gated, work, mine);
   }

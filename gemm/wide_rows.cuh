@@ -52,4 +52,19 @@ class WideRows {
   }
 };
 
+/// Writes a run, or its first `count` elements if that is fewer. It has no branches: with those in the main loop, ptxas
+/// 13.0 no longer keeps the ring's state in uniform registers, and spills.
+template <class Element>
+LW_DEVICE void write_chunk(Element* to, const Vector<Element, 4>& run, int count, bool aligned) {
+  const auto word = [&](int i) { return reinterpret_cast<const Word&>(run.element[i]); };
+  const bool whole = aligned && count >= 4;
+  asm volatile("{\n.reg .pred p;\nsetp.ne.b32 p, %1, 0;\n@p st.global.v4.b32 [%0], {%2, %3, %4, %5};\n}" ::"l"(to),
+               "r"(int{whole}), "r"(word(0)), "r"(word(1)), "r"(word(2)), "r"(word(3)));
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    asm volatile("{\n.reg .pred p;\nsetp.ne.b32 p, %1, 0;\n@p st.global.b32 [%0], %2;\n}" ::"l"(to + i),
+                 "r"(int{!whole && i < count}), "r"(word(i)));
+  }
+}
+
 }  // namespace lw::gemm

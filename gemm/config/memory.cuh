@@ -212,7 +212,8 @@ LW_HD constexpr int held_groups(const Config& config, bool changes_sums) {
   const int spare = register_budget(config) - accumulator_registers(config) - (changes_sums ? 72 : 36) -
                     (tma ? 0 : config.tile.warp.m / 16);
   const int fitting = spare > 0 ? spare / (group_sums(config) / (tma && !changes_sums ? 2 : 1)) : 0;
-  return fitting < store_groups(config) ? fitting : store_groups(config);
+  const int most = tma || store_groups(config) < 4 ? store_groups(config) : 4;  // A longer queue spills as it moves up.
+  return fitting < most ? fitting : most;
 }
 
 LW_HD constexpr int shared_bytes(const Config& config) { return pipeline_bytes(config) + epilogue_bytes(config); }

@@ -279,7 +279,8 @@ extern "C" __global__ void gemm_compare(Findings* findings, Tensor d, const doub
   DoubleWord checksum = 0;
   for (long long i = first_index(); i < size_of(d); i += index_step()) {
     const long long index = index_of(d, i);
-    const double expected = exact ? rounded(d.type, reference[i]) : reference[i];
+    const bool saturates = d.type == Type::s32 && fabs(reference[i]) >= 0x1p31;
+    const double expected = exact || saturates ? rounded(d.type, reference[i]) : reference[i];
     const double got = load(d.type, d.data, index);
     for (int byte = 0; byte < width; ++byte) static_cast<unsigned char*>(d.data)[index * width + byte] = poison;
     checksum += split_mix(__double_as_longlong(got), i);
