@@ -19,8 +19,8 @@ constexpr double activated_element = 0.04;
 constexpr double read_strip = 380;
 /// Blocks of a cluster also wait for one another's epilogues.
 constexpr double clustered_activation = 1.3;
-/// f32tc's unclustered blocks drift so far apart that few of their reads merge.
-constexpr double split_drift = 2.1;
+/// The unclustered blocks of f32tc and of sparse fp8 drift so far apart that few of their reads merge.
+constexpr double far_drift = 2.1;
 /// Sparse multiplies wait for shared memory, at this many cycles a line, and for one another at each stage's end.
 constexpr double sparse_line_cycles = 1.1;
 constexpr double sparse_stage_cycles = 170;
@@ -90,7 +90,8 @@ class Model {
   /// and over a long k, blocks that no cluster holds in step drift apart. Stream-K's start apart.
   [[nodiscard]] double port_lines() const {
     const double length = stages_ * depth_;
-    const double most_drift = config_.scaling == Scaling::split ? split_drift : cost_.drift;
+    const double most_drift =
+        config_.scaling == Scaling::split || (config_.sparse && promotes(config_)) ? far_drift : cost_.drift;
     const double unclustered_drift = cluster_.size() == 1 ? most_drift * length / (length + drift_lines) : 0;
     const double drift = shared_tiles_ > 0 ? cost_.stream_k_drift * shared_tiles_ / schedule_.tiles : unclustered_drift;
     const auto lines = [&](double stage_lines, double distinct, std::size_t misalignment) {
@@ -166,12 +167,12 @@ class Model {
   [[nodiscard]] double longest_share() const {
     const int changes = works_ + (shared_tiles_ > 0 ? 1 : 0) - 1;
     const bool hidden = teams(config_) == 2;
-    const double paced = stored() * cost_.paced_element;
-    const double storing = changes * (hidden ? paced * (wide_ ? 1 + cost_.wide_pingpong : 1) + slow_epilogue() : paced);
-    // Narrow strips are so many stores that they hold up the other team's loads.
-    const double change = hidden ? stored() * narrowness() * cost_.narrow_turn_element
-                                 : cost_.tile_change + slow_epilogue() +
-                                       stored() * (cost_.changed_element + cost_.prompt_element * prompt_share());
+    const double storing = changes * (stored() * cost_.paced_element + (hidden ? slow_epilogue() : 0));
+    // Narrow strips and 32-bit sums are so many stores that they hold up the other team's loads.
+    const double change =
+        hidden ? stored() * (narrowness() + (wide_ ? cost_.wide_pingpong : 0)) * cost_.narrow_turn_element
+               : cost_.tile_change + slow_epilogue() +
+                     stored() * (cost_.changed_element + cost_.prompt_element * prompt_share());
     return soft_max<4>({stages_ * stage(), storing}) + changes * change;
   }
 
@@ -240,7 +241,7 @@ class Model {
   double read_once_ = line_bytes_ * (a_density_ * m_ + n_);
   double running_ = std::min(schedule_.clusters, std::max(sms_ / cluster_.size(), 1));  ///< Clusters at a time.
   double gpc_share_ = running_ * std::min(gpc_sms / sms_, 1.0);
-  double gpc_clusters_ = std::max(cluster_.size() == 1 ? gpc_share_ : std::ceil(running_ / std::ceil(sms_ / gpc_sms)),
+  double gpc_clusters_ = std::max(cluster_.size() == 1 ? gpc_share_ : std::ceil(gpc_share_ - 0.1),
                                   1.0);  ///< In the fullest.
   bool wide_ = !is_half(config_.out);
   bool lone_ = teams(config_) * consumers(tile_) == 1;

@@ -11,75 +11,75 @@ namespace lw::gemm {
 struct Coefficients {
   // NOLINTBEGIN(modernize-use-std-numbers): a fitted value may lie near any constant.
   // A launch
-  double launch = 2325;
-  double cluster_launch = 194.1;
+  double launch = 2344;
+  double cluster_launch = 189.8;
 
   // One stage
-  double multiply = 0.5525;
-  double lone_warpgroup = 0.06999;
-  double short_pingpong = 0.2183;
-  double promotion_wait = 62.28;
-  double promoted_column = 0.2634;
-  double shared_line = 0.3003;
-  double sent_line = 0.3141;
-  double landed_line = 0.7365;
-  double fresh_line = 1.086;
-  double latency = 996.3;
-  double cluster_latency = 0.1689;
+  double multiply = 0.5526;
+  double lone_warpgroup = 0.07803;
+  double short_pingpong = 0.2219;
+  double promotion_wait = 53.86;
+  double promoted_column = 0.1786;
+  double shared_line = 0.3383;
+  double sent_line = 0.3118;
+  double landed_line = 0.7407;
+  double fresh_line = 1.115;
+  double latency = 1004;
+  double cluster_latency = 0.184;
 
   // A GPC's port to L2, and the reads that could merge there but do not
-  double port_line = 0.1433;
-  double unmerged = 0.29949;
-  double drift = 0.6081;
-  double stream_k_drift = 0.7941;
+  double port_line = 0.1383;
+  double unmerged = 0.3677;
+  double drift = 0.6531;
+  double stream_k_drift = 0.8115;
 
   // Lines that straddle cache lines, being aligned to only 32 or 16 bytes
-  double unmerged_32 = 0.2864;
+  double unmerged_32 = 0.2883;
   double unmerged_16 = 0.9726;
-  double sent_line_16 = 1.408;
-  double landed_straddling = 0.1843;
+  double sent_line_16 = 1.434;
+  double landed_straddling = 0.2062;
 
   // Storing a tile
-  double tile_change = 156.1;
-  double changed_element = 0.004766;
-  double prompt_element = 0.01385;
-  double paced_element = 0.02618;
-  double last_element = 0.03909;
-  double narrow_strips = 0.209;
-  double narrow_split_sectors = 0.6918;
-  double narrow_turn_element = 0.008993;
-  double split_sector_store = 1.142;
-  double transposed_store = 1.176;
+  double tile_change = 153.8;
+  double changed_element = 0.005112;
+  double prompt_element = 0.01916;
+  double paced_element = 0.03735;
+  double last_element = 0.03577;
+  double narrow_strips = 0.2603;
+  double narrow_split_sectors = 0.7296;
+  double narrow_turn_element = 0.01189;
+  double split_sector_store = 1.093;
+  double transposed_store = 1.175;
 
   // The same, for 32-bit sums that threads store directly
-  double wide_store = 1.482;
-  double wide_transposed_store = 3.134;
-  double wide_pingpong = 1.31;
+  double wide_store = 1.868;
+  double wide_transposed_store = 3.274;
+  double wide_pingpong = 0.8625;
 
   // Memory
-  double memory_byte = 0.0003355;
-  double reread = 1.284;
-  double write = 1.252;
+  double memory_byte = 0.0003373;
+  double reread = 1.305;
+  double write = 1.233;
 
   // Power
-  double multiply_energy = 0.3128;
-  double promoted_energy = 1.158;
-  double integer_energy = 0.8066;
-  double shared_energy = 0.1591;
-  double port_energy = 0.01875;
-  double cluster_energy = 0.01294;
-  double memory_energy = 1.892e-06;
-  double idle_energy = 0.3382;
+  double multiply_energy = 0.316;
+  double promoted_energy = 1.178;
+  double integer_energy = 0.7111;
+  double shared_energy = 0.1654;
+  double port_energy = 0.02045;
+  double cluster_energy = 0.01331;
+  double memory_energy = 1.851e-06;
+  double idle_energy = 0.3183;
 
   // Stream-K and split-K
-  double relay = 2235;
-  double relay_element = 0.06447;
-  double finish_launch = 1824;
-  double slot_element = 0.06467;
-  double finish_part = 49.61;
-  double finish_byte = 0.0004492;
-  double inbox_part = 9.197;
-  double inbox_element = 0.1528;
+  double relay = 2229;
+  double relay_element = 0.06801;
+  double finish_launch = 1886;
+  double slot_element = 0.068;
+  double finish_part = 49.04;
+  double finish_byte = 0.0004367;
+  double inbox_part = 8.645;
+  double inbox_element = 0.1477;
   // NOLINTEND(modernize-use-std-numbers)
 };
 
