@@ -101,11 +101,11 @@ std::pair<double, double> longest_share(const Config& config, const Schedule& sc
 }  // namespace
 
 double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
-                       const Schedule& schedule, const Coefficients& fitted) {
+                       const Schedule& schedule, const StoreTraits& traits, const Coefficients& fitted) {
   if (schedule.clusters == 0) return 0;
   const int sms = std::max(device.sm_count, 1);
   if (uses_wgmma(config.pipeline))
-    return cycles_a_nanosecond * expected_nanoseconds(device, config, problem, schedule, fitted);
+    return cycles_a_nanosecond * expected_nanoseconds(device, config, problem, schedule, traits, fitted);
   const Tile& tile = config.tile;
   const int together = std::min(occupancy_of(config).blocks(), ceil_div(schedule.clusters, sms));
   const auto [stages, works] =

@@ -26,6 +26,6 @@ int expected_resident(const runtime::Device& device, const Config& config);
 
 /// In SM cycles, without repacking.
 double expected_cycles(const runtime::Device& device, const Config& config, const Problem& problem,
-                       const Schedule& schedule, const Coefficients& fitted = {});
+                       const Schedule& schedule, const StoreTraits& traits, const Coefficients& fitted = {});
 
 }  // namespace lw::gemm

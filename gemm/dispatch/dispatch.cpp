@@ -50,6 +50,7 @@ struct UsableKernels {
   struct Entry {
     Config config;
     int resident = 0;
+    StoreTraits store;
   };
   std::vector<std::vector<Entry>> by_block;
   std::string refusal;
@@ -65,7 +66,7 @@ UsableKernels usable_among(const runtime::Device& device, const Problem& problem
     const Config* last = usable.by_block.empty() ? nullptr : &usable.by_block.back().back().config;
     if (last == nullptr || last->tile.block != config.tile.block || last->operands != config.operands)
       usable.by_block.emplace_back();
-    usable.by_block.back().push_back({config, expected_resident(device, config)});
+    usable.by_block.back().push_back({config, expected_resident(device, config), store_traits(config)});
   }
   return usable;
 }
@@ -115,7 +116,7 @@ void collect(const runtime::Device& device, const Problem& problem, const Choice
   const Coefficients& fitted = load_coefficients(device);
   const std::size_t most_blocks = !usual ? SIZE_MAX : choice.pipeline == PipelineKind::pingpong ? 4 : 20;
   for (const UsableKernels::Entry* entry : shortlist(device, problem, usable, most_blocks)) {
-    const auto& [config, resident] = *entry;
+    const auto& [config, resident, store] = *entry;
     if (!is_worth_trying(device, problem, choice, config)) continue;
     try {
       const Schedule schedule = schedule_of(config, problem, resident, choice.splits);
@@ -124,7 +125,7 @@ void collect(const runtime::Device& device, const Problem& problem, const Choice
       if (config.tile.cluster.k > 1 && schedule.clusters > resident && !choice.cluster) continue;
       if (in_vain && !choice.partition && !choice.splits) continue;
       found.push_back({config, splits_every_tile(config.partition) ? std::optional(schedule.parts) : std::nullopt,
-                       expected_cycles(device, config, problem, schedule, fitted)});
+                       expected_cycles(device, config, problem, schedule, store, fitted)});
     } catch (const BadInput& unsuited) {
       first_refusal = unsuited.what();
     }

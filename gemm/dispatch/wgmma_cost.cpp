@@ -54,8 +54,9 @@ std::size_t misalignment(long long pitch_bytes) {
 
 class Model {
  public:
-  Model(const Config& config, const Problem& problem, const Schedule& schedule, int sm_count, const Coefficients& model)
-      : cost_(model), config_(config), problem_(problem), schedule_(schedule), sms_(sm_count) {}
+  Model(const Config& config, const Problem& problem, const Schedule& schedule, const StoreTraits& store, int sm_count,
+        const Coefficients& model)
+      : cost_(model), config_(config), problem_(problem), schedule_(schedule), store_(store), sms_(sm_count) {}
 
   [[nodiscard]] double total() const {
     const double share = longest_share();
@@ -135,15 +136,11 @@ class Model {
                         cost_.latency * (cluster_.tiles() > 1 ? 1 + cost_.cluster_latency : 1) / (tile_.stages - 1)});
   }
 
-  /// From 0 to 1.
-  [[nodiscard]] double narrowness() const {
-    return std::countr_zero(static_cast<unsigned>(widest_strip_cols / strip_cols_)) / 2.0;
-  }
-
   /// A tile's elements, weighted by how awkward they are to store.
   [[nodiscard]] double stored() const {
     const double elements = rows_ * cols_ / (config_.gated ? 2 : 1);
-    const double narrow = 1 + (cost_.narrow_strips + (splits_sectors_ ? cost_.narrow_split_sectors : 0)) * narrowness();
+    const double narrow =
+        1 + (cost_.narrow_strips + (splits_sectors_ ? cost_.narrow_split_sectors : 0)) * store_.narrowness;
     if (wide_) return elements * cost_.wide_store * (config_.exchanged() ? cost_.wide_transposed_store : narrow);
     return elements * narrow * (splits_sectors_ ? cost_.split_sector_store : 1) *
            (config_.exchanged() ? cost_.transposed_store : 1);
@@ -156,23 +153,18 @@ class Model {
     if (config_.epilogue != EpilogueKind::tma && !splits_every_tile(config_.partition)) {
       each += is_aligned(problem_, Operand::d) ? (wide_ ? 0 : direct_element) : unaligned_element;
     }
-    const int strip_cols = wide_ ? 2 * group_sums(config_) : strip_tile(config_).cols;
-    const double strips = 1.0 * tile_.warp.m / wgmma_rows * tile_.warp.n / strip_cols;
-    return rows_ * cols_ * each + (matrices_ > 0 ? strips * read_strip : 0);
+    return rows_ * cols_ * each + (matrices_ > 0 ? store_.strips * read_strip : 0);
   }
-
-  /// Of a tile, which cannot wait in registers for the next tile to start.
-  [[nodiscard]] double prompt_share() const { return 1 - 1.0 * held_groups(config_, false) / store_groups(config_); }
 
   [[nodiscard]] double longest_share() const {
     const int changes = works_ + (shared_tiles_ > 0 ? 1 : 0) - 1;
     const bool hidden = teams(config_) == 2;
-    const double storing = changes * (stored() * cost_.paced_element + (hidden ? slow_epilogue() : 0));
+    const double storing = changes * (stored_ * cost_.paced_element + (hidden ? slow_epilogue_ : 0));
     // Narrow strips and 32-bit sums are so many stores that they hold up the other team's loads.
     const double change =
-        hidden ? stored() * (narrowness() + (wide_ ? cost_.wide_pingpong : 0)) * cost_.narrow_turn_element
-               : cost_.tile_change + slow_epilogue() +
-                     stored() * (cost_.changed_element + cost_.prompt_element * prompt_share());
+        hidden ? stored_ * (store_.narrowness + (wide_ ? cost_.wide_pingpong : 0)) * cost_.narrow_turn_element
+               : cost_.tile_change + slow_epilogue_ +
+                     stored_ * (cost_.changed_element + cost_.prompt_element * store_.prompt_share);
     return soft_max<4>({stages_ * stage(), storing}) + changes * change;
   }
 
@@ -192,7 +184,7 @@ class Model {
 
   [[nodiscard]] double memory_bytes() const {
     const double written = 1.0 * problem_.m * problem_.d_cols() * bytes(config_.out) * (cost_.write + matrices_);
-    return problem_.batches * (read_once_ + written) + cost_.reread * reread_bytes();
+    return problem_.batches * (read_once_ + written) + cost_.reread * reread_bytes_;
   }
 
   /// A large GEMM runs at the power limit, so its time follows its work, however that is spread over SMs.
@@ -204,7 +196,7 @@ class Model {
         cluster_.tiles() * (a_density_ * multiplies_ * multiply + lines_read_ * cost_.shared_energy) +
         port_lines_ / (gpc_clusters_ * cluster_.k) * cost_.port_energy;
     return steps_ * depth_ * order_.count() * cluster * (cluster_.tiles() > 1 ? 1 + cost_.cluster_energy : 1) / sms_ +
-           (problem_.batches * read_once_ + reread_bytes()) * cost_.memory_energy;
+           (problem_.batches * read_once_ + reread_bytes_) * cost_.memory_energy;
   }
 
   [[nodiscard]] double ending() const {
@@ -213,7 +205,7 @@ class Model {
       return cost_.finish_launch + elements * cost_.slot_element +
              schedule_.parts * (cost_.finish_part + 4 * m_ * n_ * problem_.batches * cost_.finish_byte);
     }
-    const double last_tile = stored() * cost_.last_element + slow_epilogue();
+    const double last_tile = stored_ * cost_.last_element + slow_epilogue_;
     if (cluster_.k > 1)
       return last_tile / cluster_.k + cost_.inbox_part * cluster_.k +
              cost_.inbox_element * round_up<int>(static_cast<int>(rows_), wgmma_rows) * tile_.block.n *
@@ -226,6 +218,7 @@ class Model {
   const Config& config_;
   const Problem& problem_;
   const Schedule& schedule_;
+  const StoreTraits& store_;
   int sms_;
   Tile tile_ = config_.tile;
   Cluster cluster_ = tile_.cluster;
@@ -241,17 +234,12 @@ class Model {
   double read_once_ = line_bytes_ * (a_density_ * m_ + n_);
   double running_ = std::min(schedule_.clusters, std::max(sms_ / cluster_.size(), 1));  ///< Clusters at a time.
   double gpc_share_ = running_ * std::min(gpc_sms / sms_, 1.0);
-  double gpc_clusters_ = std::max(cluster_.size() == 1 ? gpc_share_ : std::ceil(gpc_share_ - 0.1),
-                                  1.0);  ///< In the fullest.
+  /// In the fullest.
+  double gpc_clusters_ = std::max(cluster_.size() == 1 ? gpc_share_ : std::ceil(gpc_share_ - 0.1), 1.0);
   bool wide_ = !is_half(config_.out);
   bool lone_ = teams(config_) * consumers(tile_) == 1;
   int matrices_ = int{problem_.adds_c()} + int{problem_.fusion.residual} +
                   static_cast<int>(std::ranges::count(problem_.fusion.inputs, Spread::matrix, &Input::spread));
-  int strip_cols_ =
-      config_.exchanged() || (config_.epilogue == EpilogueKind::direct && (!wide_ || fills_lines(config_)))
-          ? widest_strip_cols
-      : wide_ ? widest_strip_cols / 4
-              : strip_tile(config_).cols;
   TileOrder order_ = tile_order(config_, problem_);
   double multiplies_ = tile_.block.m * tile_.block.n / 32.0;  ///< Cycles of the tensor cores, for one line's depth.
   double lines_read_ = 1.0 * tile_.block.m / wgmma_rows * tile_.block.n / tile_.warp.n *
@@ -266,13 +254,29 @@ class Model {
   double stages_ = works_ * std::ceil(steps_ / (splits_ ? schedule_.parts : cluster_.k)) +
                    std::ceil(shared_tiles_ * steps_ / schedule_.parts);  ///< Of the cluster with the most to do.
   double port_lines_ = port_lines();
+  double reread_bytes_ = reread_bytes();
+  double stored_ = stored();
+  double slow_epilogue_ = slow_epilogue();
 };
 
 }  // namespace
 
+StoreTraits store_traits(const Config& config) {
+  if (!uses_wgmma(config.pipeline)) return {};
+  const bool wide = !is_half(config.out);
+  const int strip_cols = wide ? 2 * group_sums(config) : strip_tile(config).cols;
+  StoreTraits store{.strips = 1.0 * config.tile.warp.m / wgmma_rows * config.tile.warp.n / strip_cols,
+                    .prompt_share = 1 - 1.0 * held_groups(config, false) / store_groups(config)};
+  if (config.exchanged()) return store;
+  if (config.epilogue != EpilogueKind::direct)
+    store.narrowness = std::countr_zero(static_cast<unsigned>(widest_strip_cols / strip_cols)) / 2.0;
+  if (wide && !fills_lines(config)) store.narrowness = 1;
+  return store;
+}
+
 double expected_nanoseconds(const runtime::Device& device, const Config& config, const Problem& problem,
-                            const Schedule& schedule, const Coefficients& model) {
-  return Model(config, problem, schedule, std::max(device.sm_count, 1), model).total();
+                            const Schedule& schedule, const StoreTraits& store, const Coefficients& model) {
+  return Model(config, problem, schedule, store, std::max(device.sm_count, 1), model).total();
 }
 
 }  // namespace lw::gemm

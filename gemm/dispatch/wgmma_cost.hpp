@@ -145,8 +145,16 @@ inline constexpr CoefficientName coefficient_names[] = {LW_NAMED(launch),
 #undef LW_NAMED
 static_assert(std::size(coefficient_names) * sizeof(double) == sizeof(Coefficients), "Name every coefficient.");
 
+/// How a kernel stores its tiles. It takes longer to find than the cost does, so dispatch keeps it.
+struct StoreTraits {
+  double narrowness = 0;    ///< Of the pieces of D's rows, from 0 for whole cache lines.
+  double strips = 0;        ///< Of each warp.
+  double prompt_share = 1;  ///< Of a tile, which cannot wait in registers for the next tile to start.
+};
+StoreTraits store_traits(const Config& config);
+
 /// Without repacking.
 double expected_nanoseconds(const runtime::Device& device, const Config& config, const Problem& problem,
-                            const Schedule& schedule, const Coefficients& model);
+                            const Schedule& schedule, const StoreTraits& store, const Coefficients& model);
 
 }  // namespace lw::gemm

@@ -6,6 +6,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <tuple>
 
 #include <lanewise/gemm/dispatch/cost.hpp>
 #include <lanewise/gemm/dispatch/dispatch.hpp>
@@ -28,14 +29,14 @@ constexpr std::size_t least_fit_shapes = 50;
 struct Contest {
   runtime::Device device;
   gemm::Problem problem;
-  std::vector<std::pair<gemm::Config, gemm::Schedule>> kernels;
+  std::vector<std::tuple<gemm::Config, gemm::Schedule, gemm::StoreTraits>> kernels;
   Column measured;  ///< Logarithms of times, as is all that the fit compares.
   Column weights;
 
   [[nodiscard]] Column predicted(const Coefficients& model) const {
     Column times;
-    for (const auto& [config, schedule] : kernels)
-      times.push_back(std::log(expected_nanoseconds(device, config, problem, schedule, model)));
+    for (const auto& [config, schedule, store] : kernels)
+      times.push_back(std::log(expected_nanoseconds(device, config, problem, schedule, store, model)));
     return times;
   }
 };
@@ -60,7 +61,7 @@ std::vector<Contest> contests_of(const FitTimings& timings) {
       };
       if (std::ranges::none_of(considered, is_alike)) continue;
       const gemm::Schedule schedule = schedule_of(config, problem, gemm::expected_resident(device, config));
-      contest.kernels.emplace_back(config, schedule);
+      contest.kernels.emplace_back(config, schedule, store_traits(config));
       contest.measured.push_back(std::log(nanoseconds));
     }
     if (contest.measured.size() > 1) contests.push_back(std::move(contest));

@@ -63,3 +63,8 @@ def test_refusals(lanewise, arguments, status, message):
     result = lanewise(*arguments.split())
     assert result.returncode == status
     assert message in result.stderr
+
+
+def test_a_product_that_saturates_s32_is_verified(lanewise):
+    product = lanewise.json("gemm", *SHAPE, "--dtype", "s8", "--alpha", "1e9", "--emulate", "sm_80")
+    assert product["results"][0]["verified"]

@@ -244,6 +244,8 @@ TEST_F(Tuned, FilesKeepTheNamesThatEarlierReleasesGaveThem) {
 
 TEST(Problems, NeedFiniteScalars) {
   EXPECT_THROW(validate({.alpha = HUGE_VAL}), BadInput);
+  EXPECT_THROW(validate({.beta = 1e39}), BadInput);
+  EXPECT_NO_THROW(validate({.type = Type::f64, .beta = 1e39}));
   EXPECT_THROW(validate({.beta = std::nan("")}), BadInput);
 }
 

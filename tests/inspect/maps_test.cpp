@@ -161,16 +161,18 @@ void expect_the_kernel_follows_the_map(const MappedKernel& one) {
   // Each element of A and B holds its own number, and each of D asks for the 16 bits of the stage that have its.
   std::vector<std::uint16_t> numbers(std::size_t{1} * (m + n) * k);
   std::iota(numbers.begin(), numbers.end(), 0);
-  std::vector<float> asked(std::size_t{1} * m * n);
-  ASSERT_LE(numbers.size(), asked.size());
+  const std::size_t outputs = std::size_t{1} * m * n;
+  std::vector<float> asked(round_up(numbers.size(), outputs));
   for (std::size_t i = 0; i < asked.size(); ++i) asked[i] = static_cast<float>(i % numbers.size());
   const runtime::Buffer<std::uint16_t> operands{std::span<const std::uint16_t>(numbers)};
   const runtime::Buffer<float> questions{std::span<const float>(asked)};
   const runtime::Buffer<std::uint32_t> d(asked.size());
-  plan.run({.a = operands.data(),
-            .b = operands.data() + std::ptrdiff_t{m} * k,
-            .d = d.data(),
-            .inputs = {questions.data()}});
+  for (std::size_t first = 0; first < asked.size(); first += outputs) {
+    plan.run({.a = operands.data(),
+              .b = operands.data() + std::ptrdiff_t{m} * k,
+              .d = d.data() + first,
+              .inputs = {questions.data() + first}});
+  }
   const std::vector<std::uint32_t> told = d.download();
 
   const BlockMap by_flags = block_map({.form = parse_form(one.form)}, {one.block, one.warp, one.a_order, one.b_order});
@@ -195,8 +197,9 @@ TEST(BlockMap, IsWhatTheMmaKernelDoes) {
 }
 
 TEST(BlockMap, IsWhatTheWgmmaKernelDoes) {
+  // With a width in 32s, lanes would trade their sums before the epilogue sees them.
   expect_the_kernel_follows_the_map(
-      {"wgmma", "m64n128k16.bf16", {128, 128, 64}, {64, 128, 64}, Order::col, Order::col, 4});
+      {"wgmma", "m64n80k16.bf16", {128, 80, 64}, {64, 80, 64}, Order::col, Order::col, 4});
 }
 
 }  // namespace

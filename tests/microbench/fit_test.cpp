@@ -23,8 +23,9 @@ FitTimings modelled_timings(const gemm::Coefficients& truth, int shapes, Type ty
     for (std::size_t i = 0; i < std::min<std::size_t>(ranked.size(), 24); i += 3) {
       const gemm::Config& config = ranked[i].config;
       const gemm::Schedule schedule = schedule_of(config, problem, gemm::expected_resident(device, config));
-      timed.timings.push_back({static_cast<int>(timings.kernels.size()),
-                               static_cast<int>(expected_nanoseconds(device, config, problem, schedule, truth))});
+      timed.timings.push_back(
+          {static_cast<int>(timings.kernels.size()),
+           static_cast<int>(expected_nanoseconds(device, config, problem, schedule, store_traits(config), truth))});
       timings.kernels.push_back(gemm::flags_of(gemm::choice_of(config)));
     }
   }
