@@ -16,7 +16,7 @@ struct Finished {
   static constexpr bool reads_matrices = false;
 
   LW_DEVICE Finished(const Params& /*params*/, int /*batch*/) {}
-  [[nodiscard]] LW_DEVICE bool reads_plainly(Coord /*end*/) const { return true; }
+  static LW_DEVICE bool reads_plainly(Coord /*end*/) { return true; }
   LW_DEVICE float operator()(float value, Coord /*first*/, Coord /*offset*/, bool /*plainly*/ = false) const {
     return value;
   }

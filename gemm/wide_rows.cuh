@@ -16,7 +16,7 @@ class WideRows {
 
   /// `sum_at` takes 0 to 15, in an accumulator's order. The whole warp calls this.
   template <class SumAt>
-  LW_DEVICE explicit WideRows(SumAt&& sum_at) {
+  LW_DEVICE explicit WideRows(SumAt sum_at) {
 #pragma unroll
     for (int i = 0; i < runs; ++i) {
 #pragma unroll

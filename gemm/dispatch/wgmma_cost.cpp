@@ -19,7 +19,7 @@ constexpr double activated_element = 0.04;
 constexpr double read_strip = 380;
 /// Blocks of a cluster also wait for one another's epilogues.
 constexpr double clustered_activation = 1.3;
-/// The unclustered blocks of f32tc and of sparse fp8 drift so far apart that few of their reads merge.
+/// With f32tc, sparse fp8 or an unaligned D, unclustered blocks drift so far apart that few of their reads merge.
 constexpr double far_drift = 2.1;
 /// Sparse multiplies wait for shared memory, at this many cycles a line, and for one another at each stage's end.
 constexpr double sparse_line_cycles = 1.1;
@@ -91,8 +91,8 @@ class Model {
   /// and over a long k, blocks that no cluster holds in step drift apart. Stream-K's start apart.
   [[nodiscard]] double port_lines() const {
     const double length = stages_ * depth_;
-    const double most_drift =
-        config_.scaling == Scaling::split || (config_.sparse && promotes(config_)) ? far_drift : cost_.drift;
+    const bool drifts_far = config_.scaling == Scaling::split || (config_.sparse && promotes(config_)) || !aligned_d_;
+    const double most_drift = drifts_far ? far_drift : cost_.drift;
     const double unclustered_drift = cluster_.size() == 1 ? most_drift * length / (length + drift_lines) : 0;
     const double drift = shared_tiles_ > 0 ? cost_.stream_k_drift * shared_tiles_ / schedule_.tiles : unclustered_drift;
     const auto lines = [&](double stage_lines, double distinct, std::size_t misalignment) {
@@ -151,7 +151,7 @@ class Model {
     double each = is_one_of(problem_.fusion.activation, Activation::none, Activation::relu) ? 0 : activated_element;
     if (cluster_.tiles() > 1) each *= clustered_activation;
     if (config_.epilogue != EpilogueKind::tma && !splits_every_tile(config_.partition)) {
-      each += is_aligned(problem_, Operand::d) ? (wide_ ? 0 : direct_element) : unaligned_element;
+      each += aligned_d_ ? (wide_ ? 0 : direct_element) : unaligned_element;
     }
     return rows_ * cols_ * each + (matrices_ > 0 ? store_.strips * read_strip : 0);
   }
@@ -247,6 +247,7 @@ class Model {
   double shared_tiles_ = config_.partition == PartitionKind::stream_k ? schedule_.tiles - schedule_.whole_tiles : 0;
   std::size_t a_misalignment_ = misalignment_of(oriented(config_.operands, Operand::a));
   std::size_t b_misalignment_ = misalignment_of(oriented(config_.operands, Operand::b));
+  bool aligned_d_ = config_.epilogue == EpilogueKind::tma || is_aligned(problem_, Operand::d);
   bool splits_sectors_ = misalignment(matrix_of(problem_, Operand::d).pitch_bytes) == 2;
   bool splits_ = splits_every_tile(config_.partition);
   int works_ =
