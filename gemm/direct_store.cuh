@@ -61,6 +61,7 @@ class DirectStore {
   using Held = Backlog<checked, Finisher::changes_sums>;
   using Rows = WideRows<typename Finisher::Sum>;
   static constexpr int group = group_sums(checked);
+  static_assert(!fills_lines(checked) || (group == Rows::runs * Rows::run && stored_width(checked) % Rows::cols == 0));
   static constexpr int first_held = Held::prompt * group;
 
  public:

@@ -22,7 +22,7 @@ class Finish {
 
  public:
   using Sum = Register<sum_type(checked.type)>;
-  using Value = Register<is_one_of(checked.out, Type::f64, Type::s32) ? Type::f64 : Type::f32>;
+  using Value = Register<finish_type(checked.out)>;
   static constexpr bool scales_lines = is_one_of(checked.scaling, Scaling::row, Scaling::split);
   static constexpr bool changes_sums = checked.scales || scales_lines || checked.adds_c || !is_same<Functor, Identity>;
   static constexpr bool ignores_outside = is_pure<Functor>;

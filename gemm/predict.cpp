@@ -162,7 +162,7 @@ std::vector<Bits> Predictor::predict(const Patch& patch) const {
     }
     return bits;
   };
-  return is_one_of(out, Type::f64, Type::s32) ? activated(0.0) : activated(0.0F);
+  return finish_type(out) == Type::f64 ? activated(0.0) : activated(0.0F);
 }
 
 std::vector<Bits> Predictor::stored(const Patch& patch) const {

@@ -1,9 +1,10 @@
 #include <lanewise/microbench/result.hpp>
-#include <lanewise/support/words.hpp>
 
 #include <concepts>
 #include <nlohmann/json.hpp>
 #include <set>
+
+#include <lanewise/support/words.hpp>
 
 namespace lw::microbench {
 

@@ -189,8 +189,7 @@ std::string race_text(const Machine& m, const Agent& by, const Warp* owner, cons
   if (!other_wrote && owner != by.warp && own.starts_with("cp.async.bulk") && own.find("mbarrier") != std::string::npos)
     return fmt::format(
         "{} In a pipeline, the readers arrive on the buffer's empty mbarrier only after that read, and the loader "
-        "waits "
-        "on it before this copy. Otherwise put {} between them.",
+        "waits on it before this copy. Otherwise put {} between them.",
         clash, barrier);
   return fmt::format("{} {} {} between them{}.", clash, overwrite ? "Give each its own place, or put" : "Put", barrier,
                      lines_between(m.program, m.site, other.site));

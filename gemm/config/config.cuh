@@ -40,6 +40,9 @@ LW_HD constexpr bool is_input(Type type) {
   return (inputs >> static_cast<int>(type) & 1) != 0;
 }
 
+/// What an epilogue computes in, for a D of type `out`.
+LW_HD constexpr Type finish_type(Type out) { return is_one_of(out, Type::f64, Type::s32) ? Type::f64 : Type::f32; }
+
 LW_HD constexpr bool gives(Type type, Type out) {
   return out == sum_type(type) || (type != Type::f64 && (is_half(out) || out == Type::f32));
 }

@@ -239,7 +239,7 @@ void validate(const Problem& problem) {
   }
   checked_extent(problem.batches);
   if (!std::isfinite(problem.alpha) || !std::isfinite(problem.beta)) throw BadInput("alpha and beta must be finite.");
-  if (!is_one_of(problem.output(), Type::f64, Type::s32) &&
+  if (finish_type(problem.output()) == Type::f32 &&
       std::max(std::abs(problem.alpha), std::abs(problem.beta)) > std::numeric_limits<float>::max())
     throw BadInput("alpha and beta are applied in f32 unless D is f64 or s32, so keep them within 3.4e38.");
   if (problem.alignment < 1 || !std::has_single_bit(static_cast<unsigned>(problem.alignment))) {

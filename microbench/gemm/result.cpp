@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include <lanewise/gemm/config/flags.hpp>
 #include <lanewise/output/table.hpp>
 #include <lanewise/ptx_atoms/errors.hpp>
 #include <lanewise/ptx_atoms/type_lookup.hpp>
@@ -208,7 +209,7 @@ std::string figure_cell(std::optional<double> value, int decimals, double scale 
   return value ? fmt::format("{:.{}f}", *value * scale, decimals) : "-";
 }
 
-std::string shape_of(const GemmResult& gemm) { return fmt::format("{}x{}x{}", gemm.m, gemm.n, gemm.k); }
+std::string shape_of(const GemmResult& gemm) { return gemm::shape_name({gemm.m, gemm.n, gemm.k}); }
 
 /// The shape, and where problems differ in more than that, all the rest.
 std::string problem_of(const GemmResult& gemm, std::span<const GemmResult> gemms) {
