@@ -47,6 +47,16 @@ void describe_boxes(const Config& config, Operand operand, const GlobalMatrix& m
   }
 }
 
+void describe_stored_boxes(Params& params, const SharedTile& box) {
+  const GlobalMatrix& d = params.d;
+  params.d_map = map_of(d, params.batches, box, box.lines(), 0);
+  params.d_batch_lines = batch_lines(d);
+  if (const int lines = d.lines % box.lines(); lines > 0 && params.batches > 1) {
+    params.d_edge_row = d.lines - lines;
+    params.d_edge_map = map_of(d, params.batches, box, lines, 0);
+  }
+}
+
 }  // namespace
 
 Params make_params(const Config& config, const GlobalMatrix& given_a, const GlobalMatrix& given_b,
@@ -68,7 +78,7 @@ Params make_params(const Config& config, const GlobalMatrix& given_a, const Glob
     params.a_batch_lines = batch_lines(a);
     params.b_batch_lines = batch_lines(b);
   }
-  if (config.epilogue == EpilogueKind::tma) params.d_map = map_of(d, 1, box_tile(config), box_tile(config).lines(), 0);
+  if (config.epilogue == EpilogueKind::tma) describe_stored_boxes(params, box_tile(config));
   return params;
 }
 

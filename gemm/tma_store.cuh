@@ -1,4 +1,4 @@
-// The epilogue for sm_90 and one 16-bit D with a 16-byte pitch: stmatrix into swizzled strips, which TMA writes out and
+// The epilogue for sm_90 and a 16-bit D with a 16-byte pitch: stmatrix into swizzled strips, which TMA writes out and
 // clips at D's edges. Each warp has strips of its own, so warps never wait for one another, except that with exchanged
 // operands a warpgroup transposes its strips into one box.
 #pragma once
@@ -51,7 +51,7 @@ class TmaStore {
     const Coord origin = work.origin + mine;
     const auto narrowed = [&](int strip) { return sums.narrow(strip, finisher, origin); };
 #pragma unroll
-    for (int index = 0; index < prompt; ++index) send(index, origin, narrowed, owns);
+    for (int index = 0; index < prompt; ++index) send(index, work.batch, origin, narrowed, owns);
     if constexpr (held > 0) {
       if constexpr (holds_sums) {
 #pragma unroll
@@ -87,7 +87,7 @@ class TmaStore {
     return [this](int next) {
 #pragma unroll
       for (int index = prompt; index < Held::groups; ++index) {
-        if (index == next) send(index, backlog_.origin(), [&](int strip) { return held_strip(strip); });
+        if (index == next) send(index, backlog_.batch(), backlog_.origin(), [&](int strip) { return held_strip(strip); });
       }
     };
   }
@@ -102,7 +102,7 @@ class TmaStore {
 
   /// `index` counts groups, and must be known at compile time.
   template <class Strips, class Owns = EverySum>
-  LW_DEVICE void send(int index, Coord origin, Strips&& strips, Owns owns = {}) {
+  LW_DEVICE void send(int index, int batch, Coord origin, Strips&& strips, Owns owns = {}) {
     const int first = index * group;
     const auto is_sent = [&](int i) { return first + i < Sums::strips && owns((first + i) * 2 * Strip::size); };
     if (group == 1 && !is_sent(0)) return;
@@ -129,7 +129,8 @@ class TmaStore {
         // TMA would take its time to write nothing.
         if (!is_sent(i) || at.row >= params_.m || at.col >= params_.n) continue;
         const Coord in_d = oriented(checked.operands, at);
-        Copy::run(params_.d_map, BoxOrigin{in_d.col, in_d.row}, buffer + i * box_bytes);
+        Copy::run(in_d.row == params_.d_edge_row ? params_.d_edge_map : params_.d_map,
+                  BoxOrigin{in_d.col, batch * params_.d_batch_lines + in_d.row}, buffer + i * box_bytes);
       }
       bulk_commit();
     }

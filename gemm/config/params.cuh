@@ -80,6 +80,8 @@ struct Params {
   int batches = 1;
   int a_batch_lines = 0;  ///< A map stacks its batches, this many lines apart.
   int b_batch_lines = 0;
+  int d_batch_lines = 0;
+  int d_edge_row = -1;  ///< A box from this row would run into the next batch, so `d_edge_map` has a shorter one.
 
   Bands bands;
   Heads heads;
@@ -104,6 +106,7 @@ struct Params {
   const Word* lossy = nullptr;  ///< f32tc: nonzero if the split would lose bits.
   TensorMap a_edge_map;
   TensorMap b_edge_map;
+  TensorMap d_edge_map;
 };
 
 /// One tile of D, and the range of k to sum over. In a cluster the tile may lie wholly outside D.

@@ -118,7 +118,16 @@ bool is_aligned(const Problem& problem, Operand operand, int piece_bytes) {
   return lines_start_aligned(problem, operand, piece_bytes) && line_bytes % piece_bytes == 0;
 }
 
-bool suits_tma_store(const Problem& problem) { return problem.batches <= 1 && is_aligned(problem, Operand::d); }
+bool batches_stack(const Problem& problem, Operand operand) {
+  const GlobalMatrix matrix = matrix_of(problem, operand);
+  if (matrix.batch_bytes == 0 || matrix.pitch_bytes == 0) return true;
+  return matrix.batch_bytes % matrix.pitch_bytes == 0 &&
+         bytes_of(matrix, problem.batches) / matrix.pitch_bytes <= largest_extent;
+}
+
+bool suits_tma_store(const Problem& problem) {
+  return is_aligned(problem, Operand::d) && batches_stack(problem, Operand::d);
+}
 
 bool batches_are_apart(std::int64_t batches, std::int64_t stride, std::int64_t rows, std::int64_t cols,
                        std::int64_t ld) {

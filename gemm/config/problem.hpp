@@ -173,7 +173,9 @@ std::size_t bytes_of(const GlobalMatrix& matrix, int batches = 1);
 bool lines_start_aligned(const Problem& problem, Operand operand, int piece_bytes = chunk_bytes);
 /// Whether they end at one too.
 bool is_aligned(const Problem& problem, Operand operand, int piece_bytes = chunk_bytes);
-/// Whether D is one matrix, whose rows are whole, aligned 16-byte chunks.
+/// Whether a tensor map, which has two dimensions, can see the operand's batches as more lines.
+bool batches_stack(const Problem& problem, Operand operand);
+/// Whether D's batches stack, and its rows are whole, aligned 16-byte chunks.
 bool suits_tma_store(const Problem& problem);
 /// Whether matrices `stride` elements apart follow one another, or lie side by side within `ld`.
 bool batches_are_apart(std::int64_t batches, std::int64_t stride, std::int64_t rows, std::int64_t cols,

@@ -12,13 +12,11 @@
 namespace lw::gemm {
 namespace {
 
-/// A tensor map has two dimensions, so it sees batches as more lines. Lines along k must not run into the next batch.
-bool batches_stack(const Config& config, const Problem& problem, Operand operand) {
-  const GlobalMatrix matrix = matrix_of(problem, operand);
-  if (matrix.batch_bytes == 0) return true;
-  return matrix.batch_bytes % matrix.pitch_bytes == 0 &&
-         bytes_of(matrix, problem.batches) / matrix.pitch_bytes <= largest_extent &&
-         (k_is_contiguous(config, oriented(config.operands, operand)) || problem.k % config.tile.block.k == 0);
+bool suits_tma_load(const Config& config, const Problem& problem, Operand operand) {
+  const bool runs_into_next_batch = matrix_of(problem, operand).batch_bytes != 0 &&
+                                    !k_is_contiguous(config, oriented(config.operands, operand)) &&
+                                    problem.k % config.tile.block.k != 0;
+  return lines_start_aligned(problem, operand) && batches_stack(problem, operand) && !runs_into_next_batch;
 }
 
 }  // namespace
@@ -29,7 +27,7 @@ std::optional<Repacking> repacking_of(const Config& config, const Problem& probl
   const bool along_k = k_is_contiguous(config, oriented(config.operands, operand));
   const bool transposes =
       along_k != (problem.factor(operand).order == (operand == Operand::a ? Order::row : Order::col));
-  const bool readable = tma ? lines_start_aligned(problem, operand) && batches_stack(config, problem, operand)
+  const bool readable = tma ? suits_tma_load(config, problem, operand)
                             : is_aligned(problem, operand, config.tile.copy_bytes);
   if (readable && !transposes) return std::nullopt;
 

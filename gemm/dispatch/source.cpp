@@ -99,7 +99,7 @@ std::optional<std::string> why_unsupported(const Config& config, const Fusion& f
     return "Only the registers pipeline applies a functor to A or B.";
   }
   if (config.epilogue == EpilogueKind::tma && !suits_tma_store(problem)) {
-    return "The tma store needs one batch, and rows of D that are whole, aligned 16-byte chunks.";
+    return "The tma store needs rows of D that are whole, aligned 16-byte chunks, and batches whole rows apart.";
   }
   return std::nullopt;
 }
