@@ -78,9 +78,11 @@ class WgmmaPipeline {
 #pragma unroll 1
       for (int k = work.k_begin; k < work.k_end; k += depth, ring.advance()) {
         ring.wait_until_empty();
+        a.clear_past_k(ring.data(), k);
+        b.clear_past_k(ring.data() + b_start, k);
         if (elect_one()) {
           const Barrier full =
-              ring.expect(a.stage_bytes() + b.stage_bytes() + (checked.sparse ? Metadata::stage_bytes : 0));
+              ring.expect(a.stage_bytes(k) + b.stage_bytes(k) + (checked.sparse ? Metadata::stage_bytes : 0));
           a.load(ring.data(), k, full);
           b.load(ring.data() + b_start, k, full);
           if constexpr (checked.sparse) Metadata(params, work).load(ring.data(), k, full);

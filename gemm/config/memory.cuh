@@ -67,12 +67,18 @@ LW_HD constexpr int box_lines(const Config& config, Operand operand) {
   return stage_tile(config, operand).lines() / (sharers(as_loaded(config).tile, operand) * boxes_down(config, operand));
 }
 
-/// TMA fills lines beyond a matrix with zeros far more slowly than it loads real ones. Their products are never stored,
-/// so where lines run along k they are left out: the last box is this many lines tall, or 0 if it is whole.
-LW_HD constexpr bool has_edge(const Config& config, Operand operand) {
-  return k_is_contiguous(config, operand) && !(config.gated && operand == Operand::b);
+/// Whether a stage may have lines wholly past k, which `BoxLoader` clears. Sparse weights are padded beyond any.
+LW_HD constexpr bool clears_past_k(const Config& config, Operand operand) {
+  return uses_wgmma(config.pipeline) && !(config.sparse && operand == Operand::a) &&
+         (!k_is_contiguous(config, operand) || stage_tile(config, operand).slabs() > 1);
 }
 
+/// Whether the last box may stop at the matrix's last line.
+LW_HD constexpr bool has_edge(const Config& config, Operand operand) {
+  return k_is_contiguous(config, operand) ? !(config.gated && operand == Operand::b) : clears_past_k(config, operand);
+}
+
+/// That box's height, or 0 if it is whole.
 LW_HD constexpr int edge_lines(const Config& config, Operand operand, int lines) {
   return has_edge(config, operand) ? lines % box_lines(config, operand) : 0;
 }

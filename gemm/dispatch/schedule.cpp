@@ -12,9 +12,14 @@
 namespace lw::gemm {
 namespace {
 
+/// Whether a stage is read whole even past k, where its lines would be the next batch's.
+bool reads_past_k(const Config& config, Operand operand) {
+  const Operand role = oriented(config.operands, operand);
+  return uses_tma(config.pipeline) && !k_is_contiguous(config, role) && !clears_past_k(config, role);
+}
+
 bool suits_tma_load(const Config& config, const Problem& problem, Operand operand) {
-  const bool runs_into_next_batch = matrix_of(problem, operand).batch_bytes != 0 &&
-                                    !k_is_contiguous(config, oriented(config.operands, operand)) &&
+  const bool runs_into_next_batch = matrix_of(problem, operand).batch_bytes != 0 && reads_past_k(config, operand) &&
                                     problem.k % config.tile.block.k != 0;
   return lines_start_aligned(problem, operand) && batches_stack(problem, operand) && !runs_into_next_batch;
 }
@@ -34,7 +39,7 @@ std::optional<Repacking> repacking_of(const Config& config, const Problem& probl
   GlobalMatrix to = matrix_of(problem, operand);
   const int batches = to.batch_bytes == 0 ? 1 : problem.batches;
   if (transposes) std::swap(to.lines, to.line_elements);
-  if (tma && batches > 1 && !along_k) to.lines = round_up(to.lines, config.tile.block.k);
+  if (batches > 1 && reads_past_k(config, operand)) to.lines = round_up(to.lines, config.tile.block.k);
   if (tma && 1LL * to.lines * batches > largest_extent) {
     throw BadInput("This GEMM's batches have more lines than one tensor map holds, so split it.");
   }

@@ -63,6 +63,8 @@ std::vector<Case> cases() {
       {"tf32_batches", "--pipeline wgmma", {.m = 40, .n = 24, .k = 40, .type = tf32, .batches = 3}},
       {"ragged_batches_by_tma", "--pipeline wgmma --block 128x64x64 --cluster 1x1 --store tma", {.m = 85, .n = 72, .k = 72, .batches = 3}},
       {"exchanged_batches_with_gaps", "--pipeline pingpong --block 64x32x64 --operands exchanged --store tma", {.m = 37, .n = 72, .k = 64, .ldd = 80, .beta = 1, .batches = 2, .stride_d = 38L * 80}},
+      {"batches_cleared_past_k", "--pipeline wgmma --block 128x128x64 --stages 2 --cluster 2x1", {.m = 136, .n = 56, .k = 141, .a_order = col, .b_order = row, .batches = 2}},
+      {"slabs_cleared_past_k", "--pipeline pingpong --block 64x16x128 --stages 2 --cluster 1x2", {72, 40, 296}},
       {"alpha_beta", "--pipeline wgmma --store tma", {.m = 72, .n = 72, .k = 72, .ldd = 80, .alpha = 0.5, .beta = -2}},
       {"gelu_beside_unloaded_rows", "--pipeline wgmma --block 64x16x64", {.m = 9, .n = 8, .k = 64, .fusion = {.activation = Activation::gelu}}},
       {"bias_gelu_tanh_residual", "--pipeline pingpong", {.m = 136, .n = 72, .k = 72, .fusion = {.bias = true, .activation = Activation::gelu_tanh, .residual = true}}},

@@ -74,9 +74,11 @@ TEST(Schedule, RepacksOnlyWhatTheKernelCannotRead) {
   EXPECT_TRUE(repacking({.m = 64, .n = 64, .k = 61, .lda = 64}, Operand::b));
   EXPECT_TRUE(repacking({64, 64, 64, Type::s8, Order::col}, Operand::a).value().transposes);
   EXPECT_FALSE(repacking({64, 64, 64, Type::f64, Order::col}, Operand::a));
-  // A stage that ran past k would read the next batch.
-  EXPECT_EQ(repacking({.m = 64, .n = 64, .k = 72, .a_order = Order::col, .batches = 2}, Operand::a).value().to.lines,
-            128);
+  // A stage that runs past k, as only tcgen05's do, would read the next batch.
+  const Problem ragged{.m = 64, .n = 64, .k = 72, .a_order = Order::col, .batches = 2};
+  EXPECT_FALSE(repacking(ragged, Operand::a));
+  const Config whole_stages = complete({100}, ragged, parse_choice("--pipeline tcgen05 --block 128x64x64"));
+  EXPECT_EQ(repacking_of(whole_stages, ragged, Operand::a).value().to.lines, 128);
 }
 
 TEST(Dispatch, FillsTheGpuOnSmallSkinnyAndDeepShapes) {
