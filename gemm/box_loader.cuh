@@ -1,14 +1,16 @@
 // One block's share of loading an operand's stages by TMA, into every block of the cluster that needs them.
 #pragma once
 
-#include <lanewise/fragments/elements.cuh>
 #include <lanewise/gemm/partitioners.cuh>
 #include <lanewise/ptx_atoms/bulk_copy.cuh>
 
 namespace lw::gemm {
 
-/// TMA fills a line outside a matrix with zeros far more slowly than it loads a real one, so such lines are left out.
-/// Past m or n their products are never stored, and past k the producer writes the zeros itself.
+template <int Bytes>
+__device__ __align__(widest_slab_bytes) const char zero_lines[Bytes] = {};
+
+/// TMA fills a line outside a matrix with zeros far more slowly than it loads a real one, so it is not asked for them.
+/// Past m or n their products are never stored, and past k zeros are copied from memory.
 template <Config C, Operand Which>
 class BoxLoader {
   static constexpr bool is_a = Which == Operand::a;
@@ -22,7 +24,6 @@ class BoxLoader {
   static constexpr int blocks = sharers(C.tile, Which);
   static constexpr int lines = box_lines(C, Which);
   static constexpr int boxes = boxes_down(C, Which);
-  static constexpr bool stops_at_k = clears_past_k(C, Which);
 
  public:
   static LW_DEVICE void prefetch_edge_map(const Params& params) {
@@ -40,39 +41,35 @@ class BoxLoader {
     }
     const int inside = max(extent(params) - origin, 0);
     if constexpr (along_k) {
-      if (has_edge(C, Which) && skips_outside && edge_map_fits(params)) wanted_.lines = min(inside, tile_lines);
+      if (has_edge(C, Which) && skips_outside && edge_map_fits(params)) lines_ = min(inside, tile_lines);
     } else {
-      if (skips_outside) wanted_.slabs = min(ceil_div(inside, int{slab_width}), tile_slabs);
+      if (skips_outside) slabs_ = min(ceil_div(inside, int{slab_width}), tile_slabs);
     }
   }
 
-  /// That reach this block for the stage at `k`, from all that share it.
-  [[nodiscard]] LW_DEVICE int stage_bytes(int k) const { return loaded(k).lines * loaded(k).slabs * slab_bytes; }
-
-  /// A whole warp calls this before the stage's barrier is told of its loads. It does nothing but in the last stage.
-  LW_DEVICE void clear_past_k(SharedAddress stage, int k) const {
-    if constexpr (stops_at_k) {
-      if (k + depth <= params_.k) return;
-      const Part part = loaded(k);
-#pragma unroll 1
-      for (int slab = along_k ? part.slabs : 0; slab < wanted_.slabs; ++slab) {
-        const int start = slab * tile_lines;
-        clear_lines(stage, start + (along_k ? 0 : part.lines), start + wanted_.lines);
-      }
-      fence_async_proxy();
-      __syncwarp();
-    }
-  }
+  /// That reach this block for each stage, from all that share it.
+  [[nodiscard]] LW_DEVICE int stage_bytes() const { return lines_ * slabs_ * slab_bytes; }
 
   LW_DEVICE void load(SharedAddress to, int k, Barrier full) const {
+    if constexpr (fills_past_k(C, Which)) {
+      if (k + depth > params_.k && edge_map_fits(params_)) {
+        load_lines(to, k, params_.k - k, full);
+        return fill_from(to, params_.k - k, full);
+      }
+    }
+    load_lines(to, k, lines_, full);
+  }
+
+ private:
+  /// This block's share of the stage's first `count` lines.
+  LW_DEVICE void load_lines(SharedAddress to, int k, int count, Barrier full) const {
     constexpr SharedTile stage = tile;
-    const Part part = loaded(k);
-    const int mine = part.lines - share() * lines;
+    const int mine = count - share() * lines;
     if (C.tile.cluster.tiles() > 1 && mine <= 0) return;
     const TensorMap& map = mine < lines ? edge_map(params_) : whole_map(params_);
 #pragma unroll
     for (int i = 0; i < boxes * tile_slabs; ++i) {
-      if (i / boxes >= part.slabs) break;
+      if (i / boxes >= slabs_) break;
       const int along = i / boxes * slab_width;
       const int stored_k = C.sparse && is_a ? k / 2 : k;
       const BoxOrigin box{first_.x + along + (along_k ? stored_k : 0), first_.y + (along_k ? i % boxes * up_ : k)};
@@ -82,29 +79,14 @@ class BoxLoader {
     }
   }
 
- private:
-  /// A stage's first lines, in its first slabs.
-  struct Part {
-    int lines = tile_lines;
-    int slabs = tile_slabs;
-  };
-
-  [[nodiscard]] LW_DEVICE Part loaded(int k) const {
-    Part part = wanted_;
-    if constexpr (stops_at_k && along_k) {
-      part.slabs = min(max(ceil_div(params_.k - k, int{slab_width}), 1), tile_slabs);
-    } else if constexpr (stops_at_k) {
-      if (edge_map_fits(params_)) part.lines = min(params_.k - k, tile_lines);
+  /// This block's own lines from `first` on. Ordinary stores would need a proxy fence, which stalls the producer.
+  LW_DEVICE void fill_from(SharedAddress to, int first, Barrier full) const {
+#pragma unroll 1
+    for (int slab = 0; slab < slabs_; ++slab) {
+      Instruction<plain_copy_form()>::run(to + (slab * tile_lines + first) * slab_bytes,
+                                          zero_lines<tile_lines * slab_bytes>, (tile_lines - first) * slab_bytes,
+                                          Delivery{full}, CachePolicy::sm90_unhinted());
     }
-    return part;
-  }
-
-  /// Whole lines need no swizzle.
-  static LW_DEVICE void clear_lines(SharedAddress stage, int begin, int end) {
-#pragma unroll 4
-    for (int byte = begin * slab_bytes + lane_index() * chunk_bytes; byte < end * slab_bytes;
-         byte += warp_lanes * chunk_bytes)
-      asm volatile("st.shared.v4.b32 [%0], {0, 0, 0, 0};" ::"r"((stage + byte).value) : "memory");
   }
 
   static LW_DEVICE int edge_map_lines(const Params& params) { return is_a ? params.a_edge_lines : params.b_edge_lines; }
@@ -137,8 +119,9 @@ class BoxLoader {
   const Params& params_;
   CachePolicy policy_;
   BoxOrigin first_{};
-  Part wanted_;  ///< Whose products are stored.
-  int up_ = 0;   ///< Lines from a gate column to its up column.
+  int lines_ = tile_lines;  ///< Of a stage, whose products are stored.
+  int slabs_ = tile_slabs;
+  int up_ = 0;  ///< Lines from a gate column to its up column.
 };
 
 }  // namespace lw::gemm

@@ -26,9 +26,8 @@ class SparseMetadata {
   LW_DEVICE void load(SharedAddress stage, int k, Barrier full) const {
 #pragma unroll
     for (int step = 0; step < steps; ++step) {
-      Instruction<metadata_copy_form()>::run(stage + (start + step * step_bytes),
-                                             first_ + (k / metadata_depth + step) * pitch_, step_bytes, {full},
-                                             policy_);
+      Instruction<plain_copy_form()>::run(stage + (start + step * step_bytes),
+                                          first_ + (k / metadata_depth + step) * pitch_, step_bytes, {full}, policy_);
     }
   }
 

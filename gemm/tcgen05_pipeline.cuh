@@ -77,7 +77,7 @@ class Tcgen05Pipeline {
         ring.wait_until_empty();
         __syncwarp();
         if (elect_one()) {
-          const Barrier full = ring.expect(a.stage_bytes(k) + b.stage_bytes(k));
+          const Barrier full = ring.expect(a.stage_bytes() + b.stage_bytes());
           a.load(ring.data(), k, full);
           b.load(ring.data() + b_start, k, full);
         }

@@ -87,7 +87,8 @@ class TmaStore {
     return [this](int next) {
 #pragma unroll
       for (int index = prompt; index < Held::groups; ++index) {
-        if (index == next) send(index, backlog_.batch(), backlog_.origin(), [&](int strip) { return held_strip(strip); });
+        if (index == next)
+          send(index, backlog_.batch(), backlog_.origin(), [&](int strip) { return held_strip(strip); });
       }
     };
   }

@@ -59,6 +59,7 @@ class WgmmaPipeline {
   static constexpr SharedTile b_tile = stage_tile(checked, Operand::b);
   static constexpr int b_start = b_start_in_stage<checked>;
   static constexpr int depth = checked.tile.block.k;
+  static constexpr int short_depth = depth - Wgmma::k;  ///< The most that spares a stage a multiply.
   static constexpr bool splits_k = checked.tile.cluster.k > 1;
   static constexpr bool trades = trades_registers(checked);
 
@@ -78,11 +79,9 @@ class WgmmaPipeline {
 #pragma unroll 1
       for (int k = work.k_begin; k < work.k_end; k += depth, ring.advance()) {
         ring.wait_until_empty();
-        a.clear_past_k(ring.data(), k);
-        b.clear_past_k(ring.data() + b_start, k);
         if (elect_one()) {
           const Barrier full =
-              ring.expect(a.stage_bytes(k) + b.stage_bytes(k) + (checked.sparse ? Metadata::stage_bytes : 0));
+              ring.expect(a.stage_bytes() + b.stage_bytes() + (checked.sparse ? Metadata::stage_bytes : 0));
           a.load(ring.data(), k, full);
           b.load(ring.data() + b_start, k, full);
           if constexpr (checked.sparse) Metadata(params, work).load(ring.data(), k, full);
@@ -161,19 +160,41 @@ class WgmmaPipeline {
     }
   }
 
+  /// The same for a last stage that is only `left` deep, in groups of one multiply: ptxas allows no branch in a group.
+  static LW_DEVICE int start_short_stage(Sums& sums, Ring& ring, Coord mine, int left) {
+    ring.wait_until_full();
+    const StageMetadata metadata(ring, mine);
+#pragma unroll
+    for (int k = 0; k < short_depth; k += Wgmma::k) {
+      if (k > 0 && k >= left) break;
+      pin_all(sums);
+      wgmma_fence();
+#pragma unroll
+      for (int i = 0; i < Sums::rows; ++i) start_multiply(sums.part[i][0], ring, metadata, mine, i, k, true);
+      wgmma_commit();
+    }
+    const int stage = ring.stage();
+    ring.advance();
+    return stage;
+  }
+
   /// One stage's multiplies stay in flight while the next stage's are issued, so the tensor cores never drain.
   template <class Epilogue, class AllStarted>
   static LW_DEVICE void sum(Sums& sums, Ring& ring, const Work& work, Coord mine, Epilogue& epilogue,
                             AllStarted&& all_started) {
     int in_flight = start_stage(sums, ring, mine, true);
-#pragma unroll 1
-    for (int k = work.k_begin + depth; k < work.k_end; k += depth) {
-      const int started = start_stage(sums, ring, mine, false);
+    const auto follow_with = [&](int started) {
       wgmma_wait<1>();
       ring.release(in_flight);
-      trickle(epilogue);
       in_flight = started;
+    };
+    int left = work.k_end - work.k_begin - depth;
+#pragma unroll 1
+    for (; left > short_depth; left -= depth) {
+      follow_with(start_stage(sums, ring, mine, false));
+      trickle(epilogue);
     }
+    if (left > 0) follow_with(start_short_stage(sums, ring, mine, left));
     all_started();
     epilogue.flush();
     wgmma_wait();

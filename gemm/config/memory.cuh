@@ -26,9 +26,12 @@ LW_HD constexpr SharedTile stage_tile(const Config& config, Operand operand) {
   const Shape block = config.tile.block;
   const Factor factor = factor_of(config, operand);
   const int stored_k = config.sparse ? block.k / 2 : block.k;
-  const SharedTile dense = operand == Operand::a
-                               ? shared_tile(block.m, stored_k, factor.type, factor.order)
-                               : shared_tile(block.k, block.n / cta_group(config), factor.type, factor.order);
+  // wgmma reads only as much of the last slab as it needs.
+  const bool whole_slabs = uses_wgmma(config.pipeline) && factor.order == Order::row;
+  const int cols =
+      whole_slabs ? round_up(block.n, widest_slab_bytes / bytes(factor.type)) : block.n / cta_group(config);
+  const SharedTile dense = operand == Operand::a ? shared_tile(block.m, stored_k, factor.type, factor.order)
+                                                 : shared_tile(block.k, cols, factor.type, factor.order);
   if (config.pipeline != PipelineKind::simt) {
     return dense.swizzled(dense.line_bytes() < widest_slab_bytes ? dense.line_bytes() : widest_slab_bytes);
   }
@@ -67,15 +70,14 @@ LW_HD constexpr int box_lines(const Config& config, Operand operand) {
   return stage_tile(config, operand).lines() / (sharers(as_loaded(config).tile, operand) * boxes_down(config, operand));
 }
 
-/// Whether a stage may have lines wholly past k, which `BoxLoader` clears. Sparse weights are padded beyond any.
-LW_HD constexpr bool clears_past_k(const Config& config, Operand operand) {
-  return uses_wgmma(config.pipeline) && !(config.sparse && operand == Operand::a) &&
-         (!k_is_contiguous(config, operand) || stage_tile(config, operand).slabs() > 1);
+/// Whether a stage's lines past k are copied from zeros, and not read from the operand: see `BoxLoader`.
+LW_HD constexpr bool fills_past_k(const Config& config, Operand operand) {
+  return uses_wgmma(config.pipeline) && !k_is_contiguous(config, operand);
 }
 
 /// Whether the last box may stop at the matrix's last line.
 LW_HD constexpr bool has_edge(const Config& config, Operand operand) {
-  return k_is_contiguous(config, operand) ? !(config.gated && operand == Operand::b) : clears_past_k(config, operand);
+  return k_is_contiguous(config, operand) ? !(config.gated && operand == Operand::b) : fills_past_k(config, operand);
 }
 
 /// That box's height, or 0 if it is whole.
@@ -93,7 +95,7 @@ inline constexpr int metadata_piece_bytes = warpgroup_lanes * sizeof(Word);
 /// At each depth. The spare ones are for the tallest tile to overhang.
 LW_HD constexpr int metadata_pieces(int lines) { return ceil_div(lines, int{wgmma_rows}) + 3; }
 
-LW_HD constexpr Form metadata_copy_form() {
+LW_HD constexpr Form plain_copy_form() {
   return {.family = Family::bulk_copy, .cache_hint = true, .direction = Direction::load};
 }
 

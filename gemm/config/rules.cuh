@@ -162,8 +162,8 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
        "A stage must be an even number of 32-byte multiplies deep", "k = {} is {} bytes", block.k, block.k * bytes(config.type)) \
   RULE(slabs, simt || (detail::fills_slabs(config, a()) && detail::fills_slabs(config, b()) && (!config.sparse || block.k * bytes(config.type) >= widest_slab_bytes)), \
        "The swizzle needs a stage's lines to be a multiple of 128 bytes long, or 64 bytes without TMA", "A's are {} bytes and B's {}", a().line_bytes(), b().line_bytes()) \
-  RULE(slab_origin, !wgmma || config.b_order == Order::col || detail::divides(64, warp.n), \
-       "Where B has n contiguous, wgmma needs a warp tile whose n is a multiple of 64", "it is {}", warp.n) \
+  RULE(slab_origin, !wgmma || config.b_order == Order::col || warp.n == block.n || detail::divides(64, warp.n), \
+       "Where B has n contiguous, wgmma needs a warp tile whose n is the block's, or a multiple of 64", "it is {}", warp.n) \
   RULE(copy_size, tile.copy_bytes == chunk_bytes || (!tma && !staged && copies(chunk_copy_form(tile.copy_bytes), tile.copy_bytes) && tile.copy_bytes >= bytes(config.type)), \
        "cp.async copies whole elements 4, 8 or 16 bytes at a time, and the other loads take only 16", "{} was asked for", tile.copy_bytes) \
   RULE(copies_a, tma || detail::divides(detail::pass_bytes(config), detail::dense_bytes(a())), \

@@ -15,7 +15,7 @@ namespace {
 /// Whether a stage is read whole even past k, where its lines would be the next batch's.
 bool reads_past_k(const Config& config, Operand operand) {
   const Operand role = oriented(config.operands, operand);
-  return uses_tma(config.pipeline) && !k_is_contiguous(config, role) && !clears_past_k(config, role);
+  return uses_tma(config.pipeline) && !k_is_contiguous(config, role) && !fills_past_k(config, role);
 }
 
 bool suits_tma_load(const Config& config, const Problem& problem, Operand operand) {
@@ -32,8 +32,8 @@ std::optional<Repacking> repacking_of(const Config& config, const Problem& probl
   const bool along_k = k_is_contiguous(config, oriented(config.operands, operand));
   const bool transposes =
       along_k != (problem.factor(operand).order == (operand == Operand::a ? Order::row : Order::col));
-  const bool readable = tma ? suits_tma_load(config, problem, operand)
-                            : is_aligned(problem, operand, config.tile.copy_bytes);
+  const bool readable =
+      tma ? suits_tma_load(config, problem, operand) : is_aligned(problem, operand, config.tile.copy_bytes);
   if (readable && !transposes) return std::nullopt;
 
   GlobalMatrix to = matrix_of(problem, operand);

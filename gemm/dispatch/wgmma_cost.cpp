@@ -119,13 +119,26 @@ class Model {
     return cycles * cost_.multiply * (teams(config_) == 2 && tile_.warp.m == wgmma_rows ? 1 + cost_.short_pingpong : 1);
   }
 
+  /// For a line's depth. Lines that lie across k come in whole slabs.
+  [[nodiscard]] double landed_lines(Operand operand) const {
+    const int side = static_cast<int>(operand == Operand::a ? rows_ : cols_);
+    return k_is_contiguous(config_, operand) ? side : round_up(side, widest_slab_bytes / bytes(config_.type));
+  }
+
+  /// By the block that sends the most. Those that share an operand divide a stage's lines.
+  [[nodiscard]] double sent_lines(Operand operand) const {
+    const double blocks = sharers(tile_, operand);
+    if (!k_is_contiguous(config_, operand)) return landed_lines(operand) / blocks;
+    return std::min((operand == Operand::a ? tile_.block.m : tile_.block.n) / blocks, landed_lines(operand));
+  }
+
   [[nodiscard]] double stage() const {
     const auto line_time = [&](std::size_t misalignment) {
       return misalignment == 2 ? cost_.sent_line_16 : cost_.sent_line;
     };
-    const double sent = a_density_ * std::min(1.0 * tile_.block.m / cluster_.n, m_) * line_time(a_misalignment_) +
-                        std::min(1.0 * tile_.block.n / cluster_.m, n_) * line_time(b_misalignment_);
-    const double landed = a_density_ * rows_ + cols_;
+    const double sent = a_density_ * sent_lines(Operand::a) * line_time(a_misalignment_) +
+                        sent_lines(Operand::b) * line_time(b_misalignment_);
+    const double landed = a_density_ * landed_lines(Operand::a) + landed_lines(Operand::b);
     // This block's share of the lines that come from memory, whose latency limits what one SM can have in flight.
     const double fresh = a_density_ * rows_ / (order_.cols() * cluster_.n) + cols_ / (order_.rows() * cluster_.m);
     const std::size_t misalignment = std::max(a_misalignment_, b_misalignment_);

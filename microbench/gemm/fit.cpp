@@ -43,17 +43,15 @@ struct Contest {
 
 std::vector<Contest> contests_of(const FitTimings& timings) {
   const runtime::Device device = timed_device(timings);
-  std::map<std::pair<int, Type>, gemm::Config> configs;
+  std::map<std::tuple<int, Type, Order, Order>, gemm::Config> configs;
   std::vector<Contest> contests;
   for (const auto& [problem, times] : timings.shapes) {
     const std::vector<gemm::Selection> considered = gemm::rank_kernels(device, problem);
     Contest contest{device, problem};
     for (const auto [kernel, nanoseconds] : times) {
-      const auto [entry, is_new] = configs.try_emplace({kernel, problem.type});
+      const auto [entry, is_new] = configs.try_emplace({kernel, problem.type, problem.a_order, problem.b_order});
       gemm::Config& config = entry->second;
-      if (is_new)
-        config =
-            gemm::complete(device.arch, {16, 16, 16, problem.type}, gemm::parse_choice(timings.kernels.at(kernel)));
+      if (is_new) config = gemm::complete(device.arch, problem, gemm::parse_choice(timings.kernels.at(kernel)));
       // The model knows any band, so another one's timing still informs it.
       const auto is_alike = [&](gemm::Selection one) {
         one.config.tile.band = config.tile.band;

@@ -31,7 +31,9 @@ constexpr int largest_fit_side = 1 << 15;
 constexpr double most_fit_flops = 1.5e12;
 constexpr double most_fit_bytes = 5e8;  ///< Of A, B and D together.
 
-Shape draw_fit_shape(std::mt19937_64& engine, int kind) {
+constexpr int fit_kinds = 13;
+
+gemm::Problem draw_fit_problem(std::mt19937_64& engine, int kind) {
   const auto side = [&](double least, double most, int step) {
     const double unit = std::ldexp(static_cast<double>(engine() >> 11), -53);
     return step * std::max(static_cast<int>(std::lround(least * std::pow(most / least, unit) / step)), 1);
@@ -41,14 +43,25 @@ Shape draw_fit_shape(std::mt19937_64& engine, int kind) {
   if (kind < 6) return {side(128, 3000, 64), side(128, 3000, 64), side(256, largest_fit_side, 64)};
   if (kind < 7) return {side(96, 2500, 8), side(96, 2500, 8), side(400, 12000, 8)};
   if (kind < 9) return {side(64, 16384, 8), side(64, 16384, 8), side(64, 16384, 8)};
-  return {side(1500, 16384, 8), side(1500, 16384, 8), side(500, 16384, 8)};
+  if (kind < 10) return {side(1500, 16384, 8), side(1500, 16384, 8), side(500, 16384, 8)};
+  if (kind < 11) return {side(500, largest_fit_side, 1), side(128, 8192, 32), side(16, 800, 32)};
+  if (kind < 12) return {side(500, largest_fit_side, 8), side(128, 8192, 8), side(16, 400, 8)};
+  return {.m = side(8, 2048, 1), .n = side(48, 3000, 32), .k = side(48, 3000, 32), .batches = side(4, 400, 1)};
 }
 
-/// Of the kernels and the time. bf16 sets most coefficients, and the other types only those that are theirs.
-int fit_shares(Type type) { return type == Type::bf16 ? 4 : 1; }
+/// Problems that share kernels, and their share of the kernels and of the time.
+struct FitFamily {
+  Type type;
+  const char* layout;
+  int shares = 1;
+};
+
+/// The first sets most coefficients, and the others only those that are theirs.
+constexpr FitFamily fit_families[] = {{Type::bf16, "tn", 4}, {Type::bf16, "tt"}, {Type::bf16, "nt"},
+                                      {Type::e4m3, "tn"},    {Type::s8, "tn"},   {Type::tf32, "tn"}};
 
 std::size_t fit_bytes(const gemm::Problem& problem, Operand operand) {
-  return round_up<std::size_t>(gemm::bytes_of(gemm::matrix_of(problem, operand), 1), 1024);
+  return round_up<std::size_t>(gemm::bytes_of(gemm::matrix_of(problem, operand), problem.batches), 1024);
 }
 
 /// Times a kernel in about a millisecond, where `GemmTimer` takes a third of a second. Calls still run in a graph, on
@@ -107,26 +120,27 @@ class QuickTimer {
   runtime::Stream stream_;
 };
 
-/// Times one type.
+/// Times one family.
 class FitSweeper {
  public:
-  FitSweeper(const runtime::Device& device, const FitSweep& sweep, Type type, double seconds)
+  FitSweeper(const runtime::Device& device, const FitSweep& sweep, FitFamily family, double seconds)
       : device_(device),
         sweep_(sweep),
-        type_(type),
+        family_(family),
         seconds_(seconds),
-        problems_(fit_problems(type, static_cast<int>(shapes_a_second * seconds), sweep.seed)),
+        problems_(fit_problems(family.type, family.layout, static_cast<int>(shapes_a_second * seconds), sweep.seed)),
         verifier_(device) {}
 
   FitTimings run() {
     FitTimings result{.machine = validators::describe_machine(device_), .l2_bytes = device_.l2_bytes};
     const std::vector<gemm::Config> configs = likely_kernels();
-    sweep_.progress(fmt::format("compiling {} {} kernels", configs.size(), name(type_)));
+    const std::string label = fmt::format("{} {}", name(family_.type), family_.layout);
+    sweep_.progress(fmt::format("compiling {} {} kernels", configs.size(), label));
     load(configs, result);
-    QuickTimer timer(device_, verifier_, type_);
+    QuickTimer timer(device_, verifier_, family_.type);
     const auto end = std::chrono::steady_clock::now() + std::chrono::duration<double>(seconds_);
     for (std::size_t i = 0; i < problems_.size() && std::chrono::steady_clock::now() < end; ++i) {
-      sweep_.progress(fmt::format("timed {} of {} {} shapes", i, problems_.size(), name(type_)));
+      sweep_.progress(fmt::format("timed {} of {} {} shapes", i, problems_.size(), label));
       result.shapes.push_back(time(timer, problems_[i]));
     }
     validators::read_health_after(result.machine);
@@ -149,7 +163,7 @@ class FitSweeper {
     for (const auto& [flags, vote] : votes) by_votes.insert(vote);
     std::vector<gemm::Config> configs;
     for (const auto& [count, config] : by_votes) {
-      if (std::ssize(configs) < fit_kernels_a_share * fit_shares(type_)) configs.push_back(config);
+      if (std::ssize(configs) < fit_kernels_a_share * family_.shares) configs.push_back(config);
     }
     return configs;
   }
@@ -180,7 +194,8 @@ class FitSweeper {
 
   /// Compiles them, and verifies each on one ragged problem that is deep enough for any cluster.
   void load(std::span<const gemm::Config> configs, FitTimings& result) {
-    const gemm::Problem problem{777, 1096, 4240 / gemm::bytes(type_), type_};
+    gemm::Problem problem{776, 1096, 4240 / gemm::bytes(family_.type), family_.type};
+    gemm::set_layout(problem, family_.layout);
     std::vector<std::optional<gemm::Kernel>> built(configs.size());
     std::vector<std::string> failures(configs.size());
     fill_cache(configs);
@@ -229,7 +244,7 @@ class FitSweeper {
 
   const runtime::Device& device_;
   const FitSweep& sweep_;
-  Type type_;
+  FitFamily family_;
   double seconds_;
   std::vector<gemm::Problem> problems_;
   validators::GemmVerifier verifier_;
@@ -252,7 +267,7 @@ void FitTimings::append(const FitTimings& more) {
   failures.insert(failures.end(), more.failures.begin(), more.failures.end());
 }
 
-std::vector<gemm::Problem> fit_problems(Type type, int count, std::uint64_t seed) {
+std::vector<gemm::Problem> fit_problems(Type type, std::string_view layout, int count, std::uint64_t seed) {
   std::set<std::pair<int, int>> reported;
   for (const std::string& suite : gemm_suite_names()) {
     for (const Shape shape : gemm_suite(suite)) reported.emplace(shape.n, shape.k);
@@ -260,12 +275,15 @@ std::vector<gemm::Problem> fit_problems(Type type, int count, std::uint64_t seed
   std::mt19937_64 engine(~seed + static_cast<int>(type) - static_cast<int>(Type::bf16));
   std::vector<gemm::Problem> problems;
   while (std::ssize(problems) < count) {
-    const auto [m, n, k] = draw_fit_shape(engine, static_cast<int>(problems.size() % 10));
+    const gemm::Problem layer = draw_fit_problem(engine, static_cast<int>(problems.size() % fit_kinds));
+    const auto [m, n, k] = product_of_layer({layer.m, layer.n, layer.k}, layout);
     // Lines are as long in bytes whatever the type, so they stay aligned.
-    const gemm::Problem problem{m, n, 2 * k / gemm::bytes(type), type};
+    gemm::Problem problem{.m = m, .n = n, .k = 2 * k / gemm::bytes(type), .type = type, .batches = layer.batches};
+    gemm::set_layout(problem, layout);
     const std::size_t bytes =
         fit_bytes(problem, Operand::a) + fit_bytes(problem, Operand::b) + fit_bytes(problem, Operand::d);
-    const bool is_quick = 2.0 * m * n * k <= most_fit_flops && static_cast<double>(bytes) <= most_fit_bytes;
+    const bool is_quick =
+        2.0 * m * n * k * problem.batches <= most_fit_flops && static_cast<double>(bytes) <= most_fit_bytes;
     if (is_quick && !reported.contains({n, problem.k})) problems.push_back(problem);
   }
   return problems;
@@ -278,10 +296,13 @@ FitTimings time_for_fit(const runtime::Device& device, const FitSweep& sweep) {
   }
   device.make_current();
   int shares = 0;
-  for (const Type type : sweep.types) shares += fit_shares(type);
+  const auto is_wanted = [&](FitFamily family) { return std::ranges::count(sweep.types, family.type) > 0; };
+  for (const FitFamily family : fit_families) shares += is_wanted(family) ? family.shares : 0;
   FitTimings timings;
-  for (const Type type : sweep.types)
-    timings.append(FitSweeper(device, sweep, type, 1.0 * sweep.seconds * fit_shares(type) / shares).run());
+  for (const FitFamily family : fit_families) {
+    if (is_wanted(family))
+      timings.append(FitSweeper(device, sweep, family, 1.0 * sweep.seconds * family.shares / shares).run());
+  }
   return timings;
 }
 
@@ -293,8 +314,13 @@ support::Json timings_json(const FitTimings& timings) {
   for (const auto& [problem, times] : timings.shapes) {
     support::Json pairs = support::Json::array();
     for (const auto [kernel, nanoseconds] : times) pairs.push_back({kernel, nanoseconds});
-    json["shapes"].push_back(
-        {{"m", problem.m}, {"n", problem.n}, {"k", problem.k}, {"dtype", name(problem.type)}, {"timings", pairs}});
+    json["shapes"].push_back({{"m", problem.m},
+                              {"n", problem.n},
+                              {"k", problem.k},
+                              {"dtype", name(problem.type)},
+                              {"layout", gemm::layout_name(problem.a_order, problem.b_order)},
+                              {"batches", problem.batches},
+                              {"timings", pairs}});
   }
   return json;
 }
@@ -317,6 +343,8 @@ FitTimings read_fit_timings(const std::filesystem::path& path) {
     for (const support::Json& row : result.at("shapes")) {
       ShapeTimings timed{{positive(row.at("m")), positive(row.at("n")), positive(row.at("k")),
                           named(fit_types, row.at("dtype").get<std::string>())}};
+      gemm::set_layout(timed.problem, row.value("layout", "tn"));
+      timed.problem.batches = positive(row.value("batches", support::Json(1)));
       for (const support::Json& pair : row.at("timings"))
         timed.timings.push_back({within(pair.at(0), 0, timings.kernels.size()), positive(pair.at(1))});
       timings.shapes.push_back(std::move(timed));

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include <lanewise/gemm/config/choice.hpp>
@@ -22,7 +23,7 @@ struct KernelTiming {
 };
 
 struct ShapeTimings {
-  gemm::Problem problem;  ///< Only its shape and its type are set.
+  gemm::Problem problem;  ///< Only its shape, type, layout and batches are set.
   std::vector<KernelTiming> timings;
 };
 
@@ -37,9 +38,9 @@ struct FitTimings {
   void append(const FitTimings& more);
 };
 
-/// Layers, small odd shapes and random ones, in turn. None has the n and k of a suite's shape, so the suites show how
-/// well a fit generalises.
-std::vector<gemm::Problem> fit_problems(Type type, int count, std::uint64_t seed);
+/// Layers, small odd shapes, random ones, shallow ones and batches, in turn; with `tt` or `nt`, their gradients. None
+/// has the n and k of a suite's shape, so the suites show how well a fit generalises.
+std::vector<gemm::Problem> fit_problems(Type type, std::string_view layout, int count, std::uint64_t seed);
 
 struct FitSweep {
   std::uint64_t seed = 1;

@@ -42,8 +42,11 @@ Row typed(Shape shape, Type type) {
   return {shape, [type](Problem& problem) { problem.type = type; }};
 }
 
-Row laid_out(const char* layout) {
-  return {cube, [layout](Problem& problem) { gemm::set_layout(problem, layout); }};
+Row laid_out(const char* layout, Shape shape = cube, int batches = 1) {
+  return {shape, [=](Problem& problem) {
+            gemm::set_layout(problem, layout);
+            problem.batches = batches;
+          }};
 }
 
 std::vector<Row> other_types() {
@@ -88,6 +91,8 @@ constexpr Transformer llama_3_2_1b{2048, 32, 8, 64, 8192};
 constexpr Transformer qwen_2_5_7b{3584, 28, 4, 128, 18944};
 constexpr Transformer gemma_2_9b{3584, 16, 8, 256, 14336};
 constexpr Transformer phi_3_mini{3072, 32, 32, 96, 8192};
+constexpr Transformer vit_large{1024, 16, 16, 64, 4096};
+constexpr Transformer gpt_2{768, 12, 12, 64, 3072};
 
 // clang-format off
 std::vector<Row> layers_of_few_tokens() {
@@ -115,7 +120,27 @@ std::vector<Row> odd_shapes() {
                 {96, 2560, 2560}, {2500, 328, 1800}, {3000, 1200, 520}, {640, 640, 8200},
                 {168, 264, 12000}, {4100, 136, 2056}, {900, 3400, 904}, {1792, 1280, 3336}});
 }
+
+/// Attention's two products, and then mixtures of experts.
+std::vector<Row> batched_shapes() {
+  return {laid_out("tn", {577, 576, 64}, 64), laid_out("tt", {577, 64, 576}, 64),
+          laid_out("tn", {256, 256, 128}, 128), laid_out("tt", {256, 128, 256}, 128),
+          laid_out("tn", {1000, 1000, 128}, 32), laid_out("tt", {1000, 128, 1000}, 32),
+          laid_out("tn", {4, 2048, 128}, 256), laid_out("tt", {4, 128, 2048}, 256),
+          laid_out("tn", {200, 3072, 2048}, 16), laid_out("tn", {48, 1536, 4096}, 32),
+          laid_out("tn", {1000, 4096, 1792}, 8), laid_out("tt", {90, 2048, 768}, 64)};
+}
 // clang-format on
+
+std::vector<Row> gradients() {
+  std::vector<Row> rows;
+  for (const Shape layer :
+       {llama_3_8b.qkv(1500), llama_3_8b.down(4096), llama_3_2_1b.output(8192), llama_3_2_1b.gate_up(613),
+        qwen_2_5_7b.qkv(3001), phi_3_mini.down(250), vit_large.qkv(16 * 257), gpt_2.down(8192)}) {
+    for (const char* layout : {"tt", "nt"}) rows.push_back(laid_out(layout, product_of_layer(layer, layout)));
+  }
+  return rows;
+}
 
 std::vector<Row> token_counts() {
   std::vector<Row> rows;
@@ -170,6 +195,8 @@ std::vector<Suite> suites(std::uint64_t seed) {
       {"layers", {1.15, 0.95}, layers_of_few_tokens(), Suite::none, true, "M up to 80"},
       {"layers", {1.02, 0.95}, layers_of_many_tokens(), Suite::none, true, "M from 100"},
       {"odd", {1.07, 0.95}, odd_shapes(), Suite::none, true},
+      {"gradients", {}, gradients(), Suite::none, true},
+      {"batched", {}, batched_shapes(), Suite::none, true},
       {"tokens", {}, token_counts(), Suite::none, true},
       {"random", {1.03, 0.95}, random_shapes(seed), Suite::none},
       {"techniques", {}, techniques(), Suite::none},
@@ -198,6 +225,11 @@ SuiteCase case_of(const Suite& suite, const Row& row, const Problem& base) {
 }
 
 }  // namespace
+
+Shape product_of_layer(Shape layer, std::string_view layout) {
+  if (layout == "tt") return {layer.m, layer.k, layer.n};
+  return layout == "nt" ? Shape{layer.n, layer.k, layer.m} : layer;
+}
 
 std::vector<std::string> gemm_suite_names() {
   std::vector<std::string> names;

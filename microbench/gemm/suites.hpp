@@ -45,4 +45,7 @@ std::vector<gemm::Problem> open_problems(std::span<const SuiteCase> cases);
 /// A suite's shapes, each once. Throws BadInput for an unknown name.
 std::vector<Shape> gemm_suite(std::string_view name);
 
+/// A linear layer's own shape, or with `tt` that of its input's gradient, or with `nt` that of its weight's.
+Shape product_of_layer(Shape layer, std::string_view layout);
+
 }  // namespace lw::microbench

@@ -14,10 +14,11 @@
 namespace lw::microbench {
 namespace {
 
-FitTimings modelled_timings(const gemm::Coefficients& truth, int shapes, Type type = Type::bf16) {
+FitTimings modelled_timings(const gemm::Coefficients& truth, int shapes, Type type = Type::bf16,
+                            const char* layout = "tn") {
   FitTimings timings{.machine = {.gpu = "A GPU", .arch = "sm_90", .sms = 132}, .l2_bytes = 50 << 20};
   const runtime::Device device = timed_device(timings);
-  for (const gemm::Problem& problem : fit_problems(type, shapes, 1)) {
+  for (const gemm::Problem& problem : fit_problems(type, layout, shapes, 1)) {
     ShapeTimings& timed = timings.shapes.emplace_back(ShapeTimings{problem});
     const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device, problem);
     for (std::size_t i = 0; i < std::min<std::size_t>(ranked.size(), 24); i += 3) {
@@ -52,7 +53,8 @@ TEST(Fit, FindsTheChoicesOfAGpuThatTransposesSlowly) {
 TEST(Fit, ReadsItsTimingsBackAndRefusesDamagedOnes) {
   const support::ScratchFolder folder;
   const std::filesystem::path path = folder.path() / "fit.json";
-  FitTimings timings = modelled_timings({}, 2);
+  FitTimings timings = modelled_timings({}, 13, Type::bf16, "nt");
+  ASSERT_GT(timings.shapes.back().problem.batches, 1);
   FitTimings more = modelled_timings({}, 1, Type::s8);
   timings.append(more);
   EXPECT_EQ(timings.kernels.at(timings.shapes.back().timings.back().kernel), more.kernels.back());
@@ -70,9 +72,12 @@ TEST(Fit, ReadsItsTimingsBackAndRefusesDamagedOnes) {
 TEST(Fit, DrawsNoWeightThatASuiteReportsOn) {
   std::set<std::pair<int, int>> drawn;
   for (const Type type : fit_types) {
-    for (const gemm::Problem& problem : fit_problems(type, 2000, 1)) drawn.emplace(problem.n, problem.k);
+    for (const gemm::Problem& problem : fit_problems(type, "tn", 2000, 1)) drawn.emplace(problem.n, problem.k);
   }
-  for (const char* suite : {"layers", "odd", "random", "large", "types"}) {
+  for (const char* layout : {"tt", "nt"}) {
+    for (const gemm::Problem& problem : fit_problems(Type::bf16, layout, 2000, 1)) drawn.emplace(problem.n, problem.k);
+  }
+  for (const char* suite : {"layers", "odd", "random", "large", "types", "gradients", "batched"}) {
     for (const Shape shape : gemm_suite(suite)) EXPECT_FALSE(drawn.contains({shape.n, shape.k})) << suite;
   }
 }

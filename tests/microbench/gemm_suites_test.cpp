@@ -13,7 +13,7 @@ bool has_target(const SuiteCase& one) { return one.target.mean || one.target.lea
 
 TEST(GemmSuites, EveryCaseGetsAKernelOnHopper) {
   const runtime::Device hopper = gemm::imagined_device({90}, 132);
-  for (const char* name : {"all", "layers", "odd", "tokens", "techniques"}) {
+  for (const char* name : {"all", "layers", "odd", "gradients", "batched", "tokens", "techniques"}) {
     for (const SuiteCase& one : gemm_suite_cases(name)) {
       EXPECT_TRUE(
           is_legal(gemm::rank_kernels(hopper, one.problem, one.choice.value_or(gemm::Choice{})).front().config));
@@ -45,9 +45,9 @@ TEST(GemmSuites, LayersHaveTwoHalvesWithTargetsOfTheirOwn) {
     EXPECT_EQ(std::ranges::count(gemm_suite("layers"), shape), 1);
 }
 
-TEST(GemmSuites, LayersOddAndTokensAreAlignedBurstsOutsideAll) {
+TEST(GemmSuites, ShapesOfModelsAreAlignedBurstsOutsideAll) {
   const std::vector<SuiteCase> all = gemm_suite_cases("all");
-  for (const std::string name : {"layers", "odd", "tokens"}) {
+  for (const std::string name : {"layers", "odd", "gradients", "batched", "tokens"}) {
     EXPECT_EQ(std::ranges::count(gemm_suite_names(), name), 1);
     EXPECT_EQ(std::ranges::count(all, name, &SuiteCase::suite), 0);
     EXPECT_EQ(gemm_suite(name).size(), gemm_suite_cases(name).size());

@@ -173,6 +173,24 @@ TEST(GemmAtoms, AFaultyAtomStopsOnlyTheKernelsBuiltFromIt) {
   EXPECT_EQ(AtomChecks(ampere, standard_models({90}), identity, configs).failure(configs[0]), "") << "a pass is cached";
 }
 
+TEST(GemmAtoms, AnAtomThatFaultsTheGpuIsNamed) {
+  struct FaultsOnLoads : ModelExecutor {
+    using ModelExecutor::ModelExecutor;
+    Outputs run(const Harness& harness, std::span<const Word> trials) override {
+      if (harness.setup().form.family == Family::ldmatrix) throw KernelFault("It read past its memory.");
+      return ModelExecutor::run(harness, trials);
+    }
+  } gpu({80}, standard_models({80}));
+  const std::vector configs{gemm::complete({80}, {}, {.block = Shape{64, 64, 64}})};
+  try {
+    const AtomChecks atoms(gpu, standard_models({80}), std::to_string(std::random_device()()), configs);
+    ADD_FAILURE() << "The fault was left for a later call to meet.";
+  } catch (const std::runtime_error& error) {
+    for (const char* part : {"the atom ldmatrix", "It read past its memory."})
+      EXPECT_NE(std::string(error.what()).find(part), std::string::npos) << error.what();
+  }
+}
+
 TEST(GemmVerifier, KernelsCompile) { EXPECT_EQ(runtime::compile(gemm_verifier_source({80})).kernels.size(), 5); }
 
 class GemmOnGpu : public testing::GpuTest {

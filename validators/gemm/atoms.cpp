@@ -17,7 +17,13 @@
 namespace lw::validators {
 namespace {
 
-constexpr const char* unreached_atom = "another atom's kernel faulted before it was checked.";
+/// After a fault every CUDA call fails, and would be blamed in the atom's place.
+void require_gpu_after(const FormCheck& result) {
+  if (!result.lost_gpu) return;
+  throw std::runtime_error(fmt::format(
+      "The GPU faulted while the atom {0} was checked, so no GEMM was run: {1} See `lanewise validate {0}`.",
+      result.check.name, result.check.failure.value_or(Failure{}).cause));
+}
 
 std::string atom_key(const std::string& identity, const std::string& form) {
   return "atoms/" + support::fingerprint({identity, form});
@@ -28,7 +34,7 @@ Models fitted_models(Executor& executor, const Models& models, std::span<const F
   std::vector<NumericsFinding> findings;
   for (const RowKind& row : rows_of(forms)) {
     const FormCheck result = discover_numerics(executor, row, models, CheckSettings{}.seed);
-    if (result.lost_gpu) break;
+    require_gpu_after(result);
     if (result.numerics) findings.push_back(*result.numerics);
   }
   return with_rows(models, rows_to_adopt(findings, executor.arch()));
@@ -50,17 +56,15 @@ AtomChecks::AtomChecks(Executor& executor, const Models& models, const std::stri
     for (const Form& form : gemm::atoms_of(config)) {
       if (std::ranges::count(forms, form) > 0 || support::read_cache(atom_key(identity, spelling(form)))) continue;
       forms.push_back(form);
-      failures_[spelling(form)] = unreached_atom;
     }
   }
   std::mutex mutex;
   std::map<std::string, std::string> skips;
   std::set<std::string> round_otherwise;
-  bool lost_gpu = false;
   const auto note = [&](const FormCheck& result) {
+    require_gpu_after(result);
     const Check& check = result.check;
     const std::scoped_lock lock(mutex);
-    lost_gpu = lost_gpu || result.lost_gpu;
     if (check.unknown || (check.failure && check.failure->kind == failure_kind::rounding))
       round_otherwise.insert(check.name);
     if (check.status == Status::failed) {
@@ -75,26 +79,22 @@ AtomChecks::AtomChecks(Executor& executor, const Models& models, const std::stri
   check_forms(executor, models, forms, {}, note);
   // Fitting takes seconds, so it waits until an atom has shown that it rounds otherwise.
   std::erase_if(forms, [&](const Form& form) { return !round_otherwise.contains(spelling(form)); });
-  if (!forms.empty() && !lost_gpu) check_forms(executor, fitted_models(executor, models, forms), forms, {}, note);
+  if (!forms.empty()) check_forms(executor, fitted_models(executor, models, forms), forms, {}, note);
   for (const auto& [form, reason] : skips)
     notes_.push_back(fmt::format("The atom {} was not validated: {}", form, reason));
-  check_tensor_atoms(executor, identity, configs, lost_gpu);
+  check_tensor_atoms(executor, identity, configs);
 }
 
 // No GPU has confirmed their model, so a skip stops a kernel as a failure does.
 void AtomChecks::check_tensor_atoms(Executor& executor, const std::string& identity,
-                                    std::span<const gemm::Config> configs, bool lost_gpu) {
+                                    std::span<const gemm::Config> configs) {
   std::set<std::string> seen;
   for (const gemm::Config& config : configs) {
     for (const tcgen05::Form& form : gemm::tensor_atoms_of(config)) {
       const std::string name = full_name(form);
       if (!seen.insert(name).second || support::read_cache(atom_key(identity, name))) continue;
-      if (lost_gpu) {
-        failures_[name] = unreached_atom;
-        continue;
-      }
       const FormCheck result = check_form(executor, form, {});
-      lost_gpu = result.lost_gpu;
+      require_gpu_after(result);
       if (result.check.status == Status::passed) {
         support::write_cache(atom_key(identity, name), {name});
       } else {

@@ -14,6 +14,7 @@ namespace lw::validators {
 class AtomChecks {
  public:
   /// Runs the quick check of each atom of `configs`, unless it has passed before on this GPU, driver and build.
+  /// Throws if one faults, as the GPU is then of no more use to this process.
   AtomChecks(const runtime::Device& device, std::span<const gemm::Config> configs);
   /// The same on any executor. Passes are remembered under `identity`; failures never are.
   AtomChecks(Executor& executor, const Models& models, const std::string& identity,
@@ -25,8 +26,7 @@ class AtomChecks {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
  private:
-  void check_tensor_atoms(Executor& executor, const std::string& identity, std::span<const gemm::Config> configs,
-                          bool lost_gpu);
+  void check_tensor_atoms(Executor& executor, const std::string& identity, std::span<const gemm::Config> configs);
 
   std::string self_test_failure_;
   std::map<std::string, std::string> failures_;
