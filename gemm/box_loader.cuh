@@ -19,8 +19,7 @@ class BoxLoader {
   static constexpr int tile_lines = tile.lines();
   static constexpr int tile_slabs = tile.slabs();
   static constexpr int slab_bytes = tile.slab_bytes;
-  static constexpr int slab_width = slab_elements(tile);
-  static constexpr int depth = C.tile.block.k;
+  static constexpr int line_bytes = tile.line_bytes();
   static constexpr int blocks = sharers(C.tile, Which);
   static constexpr int lines = box_lines(C, Which);
   static constexpr int boxes = boxes_down(C, Which);
@@ -39,25 +38,36 @@ class BoxLoader {
       up_ = params.n / 2;
       first_.y += share() * lines < tile_lines / 2 ? -origin / 2 : up_ - (origin + tile_lines) / 2;
     }
-    const int inside = max(extent(params) - origin, 0);
-    if constexpr (along_k) {
-      if (has_edge(C, Which) && skips_outside && edge_map_fits(params)) lines_ = min(inside, tile_lines);
-    } else {
-      if (skips_outside) slabs_ = min(ceil_div(inside, int{slab_width}), tile_slabs);
+    if (!skips_outside) return;
+    if constexpr (!along_k) {
+      line_end_ = extent(params);
+    } else if (has_edge(C, Which) && edge_map_fits(params)) {
+      lines_ = max(min(extent(params) - origin, tile_lines), 0);
     }
   }
 
-  /// That reach this block for each stage, from all that share it.
-  [[nodiscard]] LW_DEVICE int stage_bytes() const { return lines_ * slabs_ * slab_bytes; }
+  /// That reach this block for a stage, from all that share it.
+  [[nodiscard]] LW_DEVICE int stage_bytes() const { return lines_ * line_bytes; }
+  LW_DEVICE void load(SharedAddress to, int k, Barrier full) const { load_lines(to, k, lines_, full); }
 
-  LW_DEVICE void load(SharedAddress to, int k, Barrier full) const {
-    if constexpr (fills_past_k(C, Which)) {
-      if (k + depth > params_.k && edge_map_fits(params_)) {
-        load_lines(to, k, params_.k - k, full);
-        return fill_from(to, params_.k - k, full);
+  /// Whether the two calls below may stand in for those above, in the stage that k ends within.
+  [[nodiscard]] LW_DEVICE bool can_stop_at_k() const { return along_k || edge_map_fits(params_); }
+  /// Multiplies read only `used` of that stage's depth.
+  [[nodiscard]] LW_DEVICE int last_stage_bytes(int used) const { return (along_k ? lines_ : used) * line_bytes; }
+
+  LW_DEVICE void load_last(SharedAddress to, int k, int used, Barrier full) const {
+    const int count = along_k ? lines_ : params_.k - k;
+    load_lines(to, k, count, full);
+    if constexpr (!along_k) {
+      if (count == used) return;
+      // Ordinary stores would need a proxy fence, which stalls the producer.
+#pragma unroll
+      for (int slab = 0; slab < tile_slabs; ++slab) {
+        Instruction<plain_copy_form()>::run(to + (slab * tile_lines + count) * slab_bytes,
+                                            zero_lines<tile_lines * slab_bytes>, (used - count) * slab_bytes,
+                                            Delivery{full}, CachePolicy::sm90_unhinted());
       }
     }
-    load_lines(to, k, lines_, full);
   }
 
  private:
@@ -69,23 +79,15 @@ class BoxLoader {
     const TensorMap& map = mine < lines ? edge_map(params_) : whole_map(params_);
 #pragma unroll
     for (int i = 0; i < boxes * tile_slabs; ++i) {
-      if (i / boxes >= slabs_) break;
-      const int along = i / boxes * slab_width;
+      const int along = i / boxes * slab_elements(stage);
       const int stored_k = C.sparse && is_a ? k / 2 : k;
-      const BoxOrigin box{first_.x + along + (along_k ? stored_k : 0), first_.y + (along_k ? i % boxes * up_ : k)};
+      const int x = first_.x + along;
+      // Any slab can stand in for one that lies outside, and the producer has no time for a branch at each.
+      const BoxOrigin box = along_k ? BoxOrigin{x + stored_k, first_.y + i % boxes * up_}
+                                    : BoxOrigin{x < line_end_ ? x : 0, first_.y + k};
       const SharedAddress place = to + stage.unswizzled_offset(stage.coord((share() + i % boxes) * lines, along));
       const Delivery delivery{full, block_mask()};
       Instruction<box_load_form(C.tile, Which)>::run(place, map, box, delivery, policy_);
-    }
-  }
-
-  /// This block's own lines from `first` on. Ordinary stores would need a proxy fence, which stalls the producer.
-  LW_DEVICE void fill_from(SharedAddress to, int first, Barrier full) const {
-#pragma unroll 1
-    for (int slab = 0; slab < slabs_; ++slab) {
-      Instruction<plain_copy_form()>::run(to + (slab * tile_lines + first) * slab_bytes,
-                                          zero_lines<tile_lines * slab_bytes>, (tile_lines - first) * slab_bytes,
-                                          Delivery{full}, CachePolicy::sm90_unhinted());
     }
   }
 
@@ -119,9 +121,9 @@ class BoxLoader {
   const Params& params_;
   CachePolicy policy_;
   BoxOrigin first_{};
-  int lines_ = tile_lines;  ///< Of a stage, whose products are stored.
-  int slabs_ = tile_slabs;
-  int up_ = 0;  ///< Lines from a gate column to its up column.
+  int lines_ = tile_lines;      ///< Of a stage, whose products are stored.
+  int line_end_ = 0x7fff'ffff;  ///< Where lines lie across k: no product from this element on is stored.
+  int up_ = 0;                  ///< Lines from a gate column to its up column.
 };
 
 }  // namespace lw::gemm

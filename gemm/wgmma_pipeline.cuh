@@ -61,7 +61,14 @@ class WgmmaPipeline {
   static constexpr int depth = checked.tile.block.k;
   static constexpr int short_depth = depth - Wgmma::k;  ///< The most that spares a stage a multiply.
   static constexpr bool splits_k = checked.tile.cluster.k > 1;
+  static constexpr bool fills = fills_past_k(checked, Operand::a) || fills_past_k(checked, Operand::b);
   static constexpr bool trades = trades_registers(checked);
+
+  /// How much is multiplied of the stage that k ends within. Only `sum` ends a stage early, and never a tile's first.
+  static LW_DEVICE int used_depth(const Params& params, const Work& work, int k) {
+    if (promotes(checked) || checked.sparse || k == work.k_begin) return depth;
+    return static_cast<int>(round_up<Word>(params.k - k, Wgmma::k));
+  }
 
   template <class Partitioner, class Epilogue>
   static LW_DEVICE void produce(const Params& params, Ring& ring) {
@@ -76,20 +83,32 @@ class WgmmaPipeline {
         joined = true;
       }
       ring.announce(work);
-#pragma unroll 1
-      for (int k = work.k_begin; k < work.k_end; k += depth, ring.advance()) {
+      const auto fill_stage = [&](int k, int bytes, auto&& load) {
         ring.wait_until_empty();
         if (elect_one()) {
-          const Barrier full =
-              ring.expect(a.stage_bytes() + b.stage_bytes() + (checked.sparse ? Metadata::stage_bytes : 0));
-          a.load(ring.data(), k, full);
-          b.load(ring.data() + b_start, k, full);
+          const Barrier full = ring.expect(bytes + (checked.sparse ? Metadata::stage_bytes : 0));
+          load(a, ring.data(), full);
+          load(b, ring.data() + b_start, full);
           if constexpr (checked.sparse) Metadata(params, work).load(ring.data(), k, full);
         }
         if constexpr (requires { requires Epilogue::Finishing::reads_matrices; })
           prefetch_matrices<checked, typename Epilogue::Finishing>(params, work, k);
         __syncwarp();
+        ring.advance();
+      };
+      // The last stage has code of its own, since every instruction of this loop delays the loads.
+      const bool stops = fills && a.can_stop_at_k() && b.can_stop_at_k();
+      const int whole_end = stops ? min(work.k_end, params.k - depth + 1) : work.k_end;
+      int k = work.k_begin;
+#pragma unroll 1
+      for (; k < whole_end; k += depth) {
+        fill_stage(k, a.stage_bytes() + b.stage_bytes(),
+                   [&](const auto& loader, SharedAddress to, Barrier full) { loader.load(to, k, full); });
       }
+      if (!stops || k >= work.k_end) return;
+      const int used = used_depth(params, work, k);
+      fill_stage(k, a.last_stage_bytes(used) + b.last_stage_bytes(used),
+                 [&](const auto& loader, SharedAddress to, Barrier full) { loader.load_last(to, k, used, full); });
     });
     if (!joined) Ring::join();
     ring.dismiss();

@@ -141,7 +141,9 @@ bool has_usual_cluster(const runtime::Device& device, const Problem& problem, co
   const Cluster cluster = tile.cluster;
   if (device.sm_count < (cluster.size() > 2 ? h100_sms : cluster.size())) return false;
   // A GPC merges its reads of whole cache lines about as well as a large cluster would.
-  if (cluster.tiles() > 2 && 1LL * problem.k * bytes(problem.type) % widest_slab_bytes == 0) return false;
+  const int a_line = problem.a_order == Order::row ? problem.k : problem.m;
+  const int b_line = problem.b_order == Order::col ? problem.k : problem.n;
+  if (cluster.tiles() > 2 && 1LL * (a_line | b_line) * bytes(problem.type) % widest_slab_bytes == 0) return false;
   const int least_stages_each = cluster.k > 4 ? 12 : 2;
   const double tiles = 1.0 * problem.m * problem.n * problem.batches / (tile.block.m * tile.block.n);
   if (cluster.k > 1 &&
@@ -189,8 +191,12 @@ double rough_time(const runtime::Device& device, const Problem& problem, const C
   const double waves = tiles / std::max(device.sm_count, 1);
   // In cycles: an SM takes in a line in about one, and multiplies 32 sums a line deep in another.
   const double sums = block.m * block.n;
-  const bool straddles = 1LL * problem.k * bytes(problem.type) % widest_slab_bytes != 0;
-  const double lines = (std::min(block.m, extents.row) + std::min(block.n, extents.col)) * (straddles ? 2 : 1);
+  const auto lines_of = [&](Operand operand, int side, int extent) {
+    const int starts = k_is_contiguous(config, operand) ? problem.k : extent | (extent > side ? side : 0);
+    const bool straddles = 1LL * starts * bytes(problem.type) % widest_slab_bytes != 0;
+    return std::min(side, extent) * (straddles ? 2 : 1);
+  };
+  const double lines = lines_of(Operand::a, block.m, extents.row) + lines_of(Operand::b, block.n, extents.col);
   const double depth = 1.0 * problem.k * bytes(problem.type) / widest_slab_bytes;
   const double tile = depth * (std::max(sums / 32, lines) + 0.25 * lines);
   const double store = 0.08 * sums;
@@ -213,6 +219,9 @@ bool is_worth_trying(const runtime::Device& device, const Problem& problem, cons
   // Its direct store would spill.
   if (teams(config) == 2 && !choice.block && config.epilogue == EpilogueKind::direct &&
       accumulator_registers(config) > 192)
+    return false;
+  // Tiles that start part of the way along B's cache lines load slowly, and so many widths would be more to compile.
+  if (wgmma && config.b_order == Order::row && !choice.block && extents.col > tile.block.n && tile.block.n % 32 != 0)
     return false;
   // Strips of 8 columns would write half of each sector.
   if (wgmma && config.gated && !choice.block && stored_width(config) % 16 != 0) return false;

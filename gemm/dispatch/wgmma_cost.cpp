@@ -69,9 +69,12 @@ class Model {
 
   [[nodiscard]] std::size_t misalignment_of(Operand operand) const {
     const std::size_t level = misalignment(matrix_of(problem_, operand).pitch_bytes);
-    return level > 0 && ((problem_.sparse && operand == Operand::b) || repacking_of(config_, problem_, operand))
-               ? 0
-               : level;
+    const bool is_moved =
+        level > 0 && ((problem_.sparse && operand == Operand::b) || repacking_of(config_, problem_, operand));
+    // Where B has n contiguous, each tile's lines start where the last tile's end.
+    const bool follows =
+        oriented(config_.operands, operand) == Operand::b && config_.b_order == Order::row && n_ > cols_;
+    return std::max(is_moved ? 0 : level, follows ? misalignment(1LL * tile_.block.n * bytes(config_.type)) : 0);
   }
 
   /// The rows and columns of tiles that one GPC works on at a time. It gets a run of consecutive blocks, but clusters
@@ -121,8 +124,8 @@ class Model {
 
   /// For a line's depth. Lines that lie across k come in whole slabs.
   [[nodiscard]] double landed_lines(Operand operand) const {
-    const int side = static_cast<int>(operand == Operand::a ? rows_ : cols_);
-    return k_is_contiguous(config_, operand) ? side : round_up(side, widest_slab_bytes / bytes(config_.type));
+    if (k_is_contiguous(config_, operand)) return operand == Operand::a ? rows_ : cols_;
+    return stage_tile(config_, operand).line_elements();
   }
 
   /// By the block that sends the most. Those that share an operand divide a stage's lines.

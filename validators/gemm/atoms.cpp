@@ -61,10 +61,11 @@ AtomChecks::AtomChecks(Executor& executor, const Models& models, const std::stri
   std::mutex mutex;
   std::map<std::string, std::string> skips;
   std::set<std::string> round_otherwise;
+  FormCheck fault;
   const auto note = [&](const FormCheck& result) {
-    require_gpu_after(result);
     const Check& check = result.check;
     const std::scoped_lock lock(mutex);
+    if (result.lost_gpu && !fault.lost_gpu) fault = result;
     if (check.unknown || (check.failure && check.failure->kind == failure_kind::rounding))
       round_otherwise.insert(check.name);
     if (check.status == Status::failed) {
@@ -77,9 +78,11 @@ AtomChecks::AtomChecks(Executor& executor, const Models& models, const std::stri
     skips[check.name] = check.reason;
   };
   check_forms(executor, models, forms, {}, note);
+  require_gpu_after(fault);
   // Fitting takes seconds, so it waits until an atom has shown that it rounds otherwise.
   std::erase_if(forms, [&](const Form& form) { return !round_otherwise.contains(spelling(form)); });
   if (!forms.empty()) check_forms(executor, fitted_models(executor, models, forms), forms, {}, note);
+  require_gpu_after(fault);
   for (const auto& [form, reason] : skips)
     notes_.push_back(fmt::format("The atom {} was not validated: {}", form, reason));
   check_tensor_atoms(executor, identity, configs);

@@ -1,7 +1,9 @@
 #include <lanewise/validators/suite/check_forms.hpp>
 
 #include <algorithm>
+#include <atomic>
 
+#include <lanewise/runtime/toolkit/errors.hpp>
 #include <lanewise/support/parallel.hpp>
 #include <lanewise/validators/discovery/numerics.hpp>
 
@@ -11,6 +13,7 @@ void check_forms(Executor& executor, const Models& models, std::span<const Form>
                  const std::function<void(const FormCheck&)>& report) {
   // Several kernels to a module spread the cost of parsing the headers; more would leave cores idle at the end.
   const std::size_t per_module = std::clamp<std::size_t>(forms.size() / support::usable_cores() / 4, 1, 6);
+  std::atomic<bool> lost_gpu = false;
   const auto check_module = [&](std::size_t module) {
     const std::size_t first = module * per_module;
     std::vector<reference::Model> module_models;
@@ -24,13 +27,18 @@ void check_forms(Executor& executor, const Models& models, std::span<const Form>
       FormCheck result = check_form(executor, model, settings);
       excuse_unknown_arithmetic(result.check, model.form, executor.arch());
       report(result);
-      if (result.lost_gpu) throw Abandoned();
+      if (!result.lost_gpu) continue;
+      lost_gpu = true;
+      throw Abandoned();
     }
   };
   try {
     support::parallel_for(ceil_div(forms.size(), per_module), check_module);
   } catch (const Abandoned&) {
     return;
+  } catch (const runtime::DeviceError&) {
+    // Another thread may meet a fault as it loads a module, before the check that caused it has been reported.
+    if (!lost_gpu) throw;
   }
 }
 
