@@ -27,7 +27,7 @@ constexpr double sparse_stage_cycles = 170;
 /// An H100's 132 SMs make about this many of its larger GPCs.
 constexpr double gpc_sms = 132 / 7.6;
 /// Blocks have drifted half as far apart as they will after this many lines' depth of k.
-constexpr double drift_lines = 200;
+constexpr double drift_lines = 350;
 /// L2 begins to lose a line once this many other bytes have passed through it, and always has after the second figure.
 constexpr double kept_bytes = 10e6;
 constexpr double lost_bytes = 42e6;
@@ -95,7 +95,8 @@ class Model {
   [[nodiscard]] double port_lines() const {
     const double length = stages_ * depth_;
     const bool drifts_far = config_.scaling == Scaling::split || (config_.sparse && promotes(config_)) || !aligned_d_;
-    const double most_drift = drifts_far ? far_drift : cost_.drift;
+    const bool across_k = !k_is_contiguous(config_, Operand::a) || !k_is_contiguous(config_, Operand::b);
+    const double most_drift = drifts_far ? far_drift : cost_.drift * (across_k ? cost_.across_drift : 1);
     const double unclustered_drift = cluster_.size() == 1 ? most_drift * length / (length + drift_lines) : 0;
     const double drift = shared_tiles_ > 0 ? cost_.stream_k_drift * shared_tiles_ / schedule_.tiles : unclustered_drift;
     const auto lines = [&](double stage_lines, double distinct, std::size_t misalignment) {
@@ -105,8 +106,11 @@ class Model {
       return stage_lines * std::min(gpc_clusters_, distinct + parted + straddling * (gpc_clusters_ - distinct));
     };
     const auto [down, across] = gpc_patch();
+    const double b_lines = k_is_contiguous(config_, Operand::b)
+                               ? std::min(1.0 * tile_.block.n * cluster_.n, n_)
+                               : b_lines_ * std::min<double>(cluster_.n, std::ceil(n_ / cols_));
     return cluster_.k * (lines(a_density_ * std::min(1.0 * tile_.block.m * cluster_.m, m_), down, a_misalignment_) +
-                         lines(std::min(1.0 * tile_.block.n * cluster_.n, n_), across, b_misalignment_));
+                         lines(b_lines, across, b_misalignment_));
   }
 
   [[nodiscard]] double multiplying() const {
@@ -125,27 +129,28 @@ class Model {
   /// For a line's depth. Lines that lie across k come in whole slabs.
   [[nodiscard]] double landed_lines(Operand operand) const {
     if (k_is_contiguous(config_, operand)) return operand == Operand::a ? rows_ : cols_;
-    return stage_tile(config_, operand).line_elements();
+    return round_up(operand == Operand::a ? tile_.block.m : tile_.block.n, widest_slab_bytes / bytes(config_.type));
   }
 
-  /// By the block that sends the most. Those that share an operand divide a stage's lines.
-  [[nodiscard]] double sent_lines(Operand operand) const {
-    const double blocks = sharers(tile_, operand);
-    if (!k_is_contiguous(config_, operand)) return landed_lines(operand) / blocks;
-    return std::min((operand == Operand::a ? tile_.block.m : tile_.block.n) / blocks, landed_lines(operand));
+  /// For a line's depth, by the block that sends the most. Those that share an operand divide a stage's lines.
+  [[nodiscard]] double sending(Operand operand) const {
+    const bool is_a = operand == Operand::a;
+    const bool along_k = k_is_contiguous(config_, operand);
+    const double landed = is_a ? a_lines_ : b_lines_;
+    const double side = along_k ? (is_a ? tile_.block.m : tile_.block.n) : landed;
+    const double slabs = (along_k ? line_bytes_ : (is_a ? m_ : n_) * bytes(config_.type)) / widest_slab_bytes;
+    const double cut = slabs < std::ceil(slabs) ? cost_.cut_line / std::ceil(slabs) : 0;
+    const double each = (is_a ? a_misalignment_ : b_misalignment_) == 2 ? cost_.sent_line_16 : cost_.sent_line;
+    return std::min(side / sharers(tile_, operand), landed) * (each + cut);
   }
 
-  [[nodiscard]] double stage() const {
-    const auto line_time = [&](std::size_t misalignment) {
-      return misalignment == 2 ? cost_.sent_line_16 : cost_.sent_line;
-    };
-    const double sent = a_density_ * sent_lines(Operand::a) * line_time(a_misalignment_) +
-                        sent_lines(Operand::b) * line_time(b_misalignment_);
-    const double landed = a_density_ * landed_lines(Operand::a) + landed_lines(Operand::b);
+  [[nodiscard]] double stage(double multiplies) const {
+    const double sent = a_density_ * sending(Operand::a) + sending(Operand::b);
+    const double landed = a_density_ * a_lines_ + b_lines_;
     // This block's share of the lines that come from memory, whose latency limits what one SM can have in flight.
     const double fresh = a_density_ * rows_ / (order_.cols() * cluster_.n) + cols_ / (order_.rows() * cluster_.m);
     const std::size_t misalignment = std::max(a_misalignment_, b_misalignment_);
-    const double fed = soft_max<5>({multiplying(), depth_ * port_lines_ * cost_.port_line});
+    const double fed = soft_max<5>({multiplies, depth_ * port_lines_ * cost_.port_line});
     return soft_max<3>({fed, depth_ * sent, depth_ * fresh * cost_.fresh_line,
                         depth_ * landed * (cost_.landed_line + (misalignment > 0 ? cost_.landed_straddling : 0)),
                         depth_ * (lines_read_ + landed) * cost_.shared_line,
@@ -159,7 +164,7 @@ class Model {
         1 + (cost_.narrow_strips + (splits_sectors_ ? cost_.narrow_split_sectors : 0)) * store_.narrowness;
     if (wide_) return elements * cost_.wide_store * (config_.exchanged() ? cost_.wide_transposed_store : narrow);
     return elements * narrow * (splits_sectors_ ? cost_.split_sector_store : 1) *
-           (config_.exchanged() ? cost_.transposed_store : 1);
+           (config_.exchanged() ? cost_.transposed_store + cost_.thin_boxes * store_.thinness : 1);
   }
 
   /// What an epilogue takes beyond a plain store.
@@ -175,13 +180,15 @@ class Model {
   [[nodiscard]] double longest_share() const {
     const int changes = works_ + (shared_tiles_ > 0 ? 1 : 0) - 1;
     const bool hidden = teams(config_) == 2;
-    const double storing = changes * (stored_ * cost_.paced_element + (hidden ? slow_epilogue_ : 0));
+    const double storing = changes * (cost_.paced_tile + stored_ * cost_.paced_element + (hidden ? slow_epilogue_ : 0));
     // Narrow strips and 32-bit sums are so many stores that they hold up the other team's loads.
     const double change =
         hidden ? stored_ * (store_.narrowness + (wide_ ? cost_.wide_pingpong : 0)) * cost_.narrow_turn_element
-               : cost_.tile_change + slow_epilogue_ +
-                     stored_ * (cost_.changed_element + cost_.prompt_element * store_.prompt_share);
-    return soft_max<4>({stages_ * stage(), storing}) + changes * change;
+               : slow_epilogue_ + stored_ * (cost_.changed_element + cost_.prompt_element * store_.prompt_share);
+    // The first stage's multiplies cannot overlap its loads.
+    const double multiplies = multiplying();
+    return soft_max<4>({stages_ * stage(multiplies), storing}) + changes * (cost_.tile_change + change) +
+           cost_.first_stage * multiplies;
   }
 
   /// Bytes that L2 loses before they are read again: A's band by the next wave, and all of B by the next band.
@@ -246,6 +253,8 @@ class Model {
   double depth_ = 1.0 * tile_.block.k * bytes(problem_.type) / widest_slab_bytes;
   double rows_ = std::min(tile_.block.m, extents_.row);
   double cols_ = std::min(tile_.block.n, extents_.col);
+  double a_lines_ = landed_lines(Operand::a);
+  double b_lines_ = landed_lines(Operand::b);
   double a_density_ = config_.sparse ? 0.5 + 1.0 / bits(config_.type) : 1;
   double read_once_ = line_bytes_ * (a_density_ * m_ + n_);
   double running_ = std::min(schedule_.clusters, std::max(sms_ / cluster_.size(), 1));  ///< Clusters at a time.
@@ -282,7 +291,8 @@ StoreTraits store_traits(const Config& config) {
   if (!uses_wgmma(config.pipeline)) return {};
   const bool wide = !is_half(config.out);
   const int strip_cols = wide ? 2 * group_sums(config) : strip_tile(config).cols;
-  StoreTraits store{.strips = 1.0 * config.tile.warp.m / wgmma_rows * config.tile.warp.n / strip_cols,
+  StoreTraits store{.thinness = 8.0 / strip_cols,
+                    .strips = 1.0 * config.tile.warp.m / wgmma_rows * config.tile.warp.n / strip_cols,
                     .prompt_share = 1 - 1.0 * held_groups(config, false) / store_groups(config)};
   if (config.exchanged()) return store;
   if (config.epilogue != EpilogueKind::direct)

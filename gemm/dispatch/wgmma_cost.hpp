@@ -11,75 +11,80 @@ namespace lw::gemm {
 struct Coefficients {
   // NOLINTBEGIN(modernize-use-std-numbers): a fitted value may lie near any constant.
   // A launch
-  double launch = 2344;
-  double cluster_launch = 189.8;
+  double launch = 2459;
+  double cluster_launch = 179;
 
   // One stage
-  double multiply = 0.5526;
-  double lone_warpgroup = 0.07803;
-  double short_pingpong = 0.2219;
-  double promotion_wait = 53.86;
-  double promoted_column = 0.1786;
-  double shared_line = 0.3383;
-  double sent_line = 0.3118;
-  double landed_line = 0.7407;
-  double fresh_line = 1.115;
-  double latency = 1004;
-  double cluster_latency = 0.184;
+  double multiply = 0.5435;
+  double lone_warpgroup = 0.107;
+  double short_pingpong = 0.1437;
+  double promotion_wait = 53.79;
+  double promoted_column = 0.1654;
+  double shared_line = 0.3196;
+  double sent_line = 0.3147;
+  double landed_line = 0.7512;
+  double fresh_line = 1.056;
+  double latency = 970.9;
+  double first_stage = 0.31;
+  double cluster_latency = 0.1633;
 
   // A GPC's port to L2, and the reads that could merge there but do not
-  double port_line = 0.1383;
-  double unmerged = 0.3677;
-  double drift = 0.6531;
-  double stream_k_drift = 0.8115;
+  double port_line = 0.1367;
+  double unmerged = 0.3757;
+  double drift = 0.83;
+  double across_drift = 1.17;
+  double stream_k_drift = 0.8827;
 
-  // Lines that straddle cache lines, being aligned to only 32 or 16 bytes
-  double unmerged_32 = 0.2883;
+  // Lines that straddle cache lines, being aligned to only 32 or 16 bytes, or that the matrix cuts short
+  double unmerged_32 = 0.2929;
   double unmerged_16 = 0.9726;
-  double sent_line_16 = 1.434;
-  double landed_straddling = 0.2062;
+  double sent_line_16 = 1.39;
+  double landed_straddling = 0.1401;
+  double cut_line = 1.71;
 
   // Storing a tile
-  double tile_change = 153.8;
-  double changed_element = 0.005112;
-  double prompt_element = 0.01916;
-  double paced_element = 0.03735;
-  double last_element = 0.03577;
-  double narrow_strips = 0.2603;
-  double narrow_split_sectors = 0.7296;
-  double narrow_turn_element = 0.01189;
-  double split_sector_store = 1.093;
-  double transposed_store = 1.175;
+  double tile_change = 210.7;
+  double changed_element = 0.00942;
+  double prompt_element = 0.00446;
+  double paced_element = 0.008037;
+  double paced_tile = 215.7;
+  double last_element = 0.0289;
+  double narrow_strips = 0.5011;
+  double narrow_split_sectors = 1.009;
+  double narrow_turn_element = 0.01819;
+  double split_sector_store = 1.034;
+  double transposed_store = 1.045;
+  double thin_boxes = 0.6026;
 
   // The same, for 32-bit sums that threads store directly
-  double wide_store = 1.868;
-  double wide_transposed_store = 3.274;
-  double wide_pingpong = 0.8625;
+  double wide_store = 2.167;
+  double wide_transposed_store = 3.572;
+  double wide_pingpong = 0.4087;
 
   // Memory
-  double memory_byte = 0.0003373;
-  double reread = 1.305;
-  double write = 1.233;
+  double memory_byte = 0.000342;
+  double reread = 1.12;
+  double write = 1.099;
 
   // Power
-  double multiply_energy = 0.316;
-  double promoted_energy = 1.178;
-  double integer_energy = 0.7111;
-  double shared_energy = 0.1654;
-  double port_energy = 0.02045;
-  double cluster_energy = 0.01331;
-  double memory_energy = 1.851e-06;
-  double idle_energy = 0.3183;
+  double multiply_energy = 0.2797;
+  double promoted_energy = 1.205;
+  double integer_energy = 0.7078;
+  double shared_energy = 0.1569;
+  double port_energy = 0.02835;
+  double cluster_energy = 0.01257;
+  double memory_energy = 1.787e-06;
+  double idle_energy = 0.4045;
 
   // Stream-K and split-K
-  double relay = 2229;
-  double relay_element = 0.06801;
-  double finish_launch = 1886;
-  double slot_element = 0.068;
-  double finish_part = 49.04;
-  double finish_byte = 0.0004367;
-  double inbox_part = 8.645;
-  double inbox_element = 0.1477;
+  double relay = 2144;
+  double relay_element = 0.06333;
+  double finish_launch = 1834;
+  double slot_element = 0.06941;
+  double finish_part = 85.53;
+  double finish_byte = 0.0004262;
+  double inbox_part = 10.13;
+  double inbox_element = 0.1478;
   // NOLINTEND(modernize-use-std-numbers)
 };
 
@@ -101,25 +106,30 @@ inline constexpr CoefficientName coefficient_names[] = {LW_NAMED(launch),
                                                         LW_NAMED(landed_line),
                                                         LW_NAMED(fresh_line),
                                                         LW_NAMED(latency),
+                                                        LW_NAMED(first_stage),
                                                         LW_NAMED(cluster_latency),
                                                         LW_NAMED(port_line),
                                                         LW_NAMED(unmerged),
                                                         LW_NAMED(drift),
+                                                        LW_NAMED(across_drift),
                                                         LW_NAMED(stream_k_drift),
                                                         LW_NAMED(unmerged_32),
                                                         LW_NAMED(unmerged_16),
                                                         LW_NAMED(sent_line_16),
                                                         LW_NAMED(landed_straddling),
+                                                        LW_NAMED(cut_line),
                                                         LW_NAMED(tile_change),
                                                         LW_NAMED(changed_element),
                                                         LW_NAMED(prompt_element),
                                                         LW_NAMED(paced_element),
+                                                        LW_NAMED(paced_tile),
                                                         LW_NAMED(last_element),
                                                         LW_NAMED(narrow_strips),
                                                         LW_NAMED(narrow_split_sectors),
                                                         LW_NAMED(narrow_turn_element),
                                                         LW_NAMED(split_sector_store),
                                                         LW_NAMED(transposed_store),
+                                                        LW_NAMED(thin_boxes),
                                                         LW_NAMED(wide_store),
                                                         LW_NAMED(wide_transposed_store),
                                                         LW_NAMED(wide_pingpong),
@@ -148,6 +158,7 @@ static_assert(std::size(coefficient_names) * sizeof(double) == sizeof(Coefficien
 /// How a kernel stores its tiles. It takes longer to find than the cost does, so dispatch keeps it.
 struct StoreTraits {
   double narrowness = 0;    ///< Of the pieces of D's rows, from 0 for whole cache lines.
+  double thinness = 0;      ///< Of the boxes of a transposed store, up to 1 for those of 8 rows.
   double strips = 0;        ///< Of each warp.
   double prompt_share = 1;  ///< Of a tile, which cannot wait in registers for the next tile to start.
 };
