@@ -51,6 +51,8 @@ if(can_build_libraries)
   endif()
   # Users of the GEMM convert their numbers with reference/.
   lanewise_layer(gemm lanewise_runtime lanewise_reference)
+  # Otherwise g++ inlines none of its exported functions, and planning calls many small ones.
+  target_compile_options(lanewise_gemm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
   # liblanewise.so takes this as an object.
   set_source_files_properties(gemm/c_api.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -19,6 +19,7 @@ struct TilesFlags {
   ChoiceOptions choices;
   std::string arch = arch_name(h100_arch);
   std::string shape;
+  std::optional<int> batches;
   int sm_count = h100_sms;
   bool compile = false;
   Output output;
@@ -40,6 +41,9 @@ Exit run_tiles(const TilesFlags& options) {
   if (!options.shape.empty()) {
     const std::vector<int> sides = support::parse_extents(options.shape, 3, "--shape");
     std::tie(problem.m, problem.n, problem.k) = std::tuple(sides[0], sides[1], sides[2]);
+    problem.batches = options.batches.value_or(1);
+  } else if (options.batches) {
+    throw BadInput("--batches counts the products of --shape, so give that too.");
   } else if (problem.f32tc) {
     problem.k = gemm::least_split_k;
   }
@@ -61,6 +65,7 @@ Action declare_tiles(Arguments& arguments) {
   options->choices.add_to(arguments);
   arguments.add("--arch", options->arch, "The target, such as sm_80");
   arguments.add("--shape", options->shape, "Show the kernel that this problem would get, untuned").value_name("MxNxK");
+  arguments.add("--batches", options->batches, "Products of that shape");
   arguments.add("--sms", options->sm_count, "The SMs of the GPU that --shape is for").between(1, 4096);
   arguments.flag("--compile", options->compile, "Compile a legal tile too, and count its registers");
   options->output.draws = true;

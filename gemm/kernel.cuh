@@ -39,6 +39,9 @@ struct EverySum {
 template <class E>
 inline constexpr bool ignores_outside = requires { requires E::ignores_outside; };
 
+template <class E>
+inline constexpr bool reads_matrices = requires { requires E::Finishing::reads_matrices; };
+
 /// Runs the whole block: for each work of partitioner `P` it loads, multiplies and hands its `Sums` to an `E`. It
 /// calls `wait_for_earlier_kernels` before it touches global memory.
 template <class L, class P, class E>

@@ -91,7 +91,7 @@ class WgmmaPipeline {
           load(b, ring.data() + b_start, full);
           if constexpr (checked.sparse) Metadata(params, work).load(ring.data(), k, full);
         }
-        if constexpr (requires { requires Epilogue::Finishing::reads_matrices; })
+        if constexpr (reads_matrices<Epilogue>)
           prefetch_matrices<checked, typename Epilogue::Finishing>(params, work, k);
         __syncwarp();
         ring.advance();

@@ -181,7 +181,15 @@ TileAdvice advise(Arch arch, const gemm::Problem& given, const gemm::Choice& cho
 
 TileAdvice advise_for_shape(const runtime::Device& device, const gemm::Problem& problem, const gemm::Choice& choice,
                             bool compile) {
-  const std::vector<gemm::Selection> ranked = gemm::rank_kernels(device, problem, choice);
+  gemm::validate(problem);
+  std::vector<gemm::Selection> ranked;
+  try {
+    ranked = gemm::rank_kernels(device, problem, choice);
+  } catch (const BadInput&) {
+    TileAdvice advice = advise(device.arch, problem, choice, false);
+    if (advice.legal()) throw;  // The tile is sound, and only this problem does not suit it.
+    return advice;
+  }
   const auto settings = [](const gemm::Selection& one) { return gemm::choice_of(one.config, one.splits); };
   TileAdvice advice = advise(device.arch, problem, settings(ranked.front()), compile);
   // These settings also say how K is split, which is no part of a kernel's configuration.

@@ -161,7 +161,7 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
   RULE(depth, simt || detail::divides(2 * slice_bytes, block.k * bytes(config.type)), \
        "A stage must be an even number of 32-byte multiplies deep", "k = {} is {} bytes", block.k, block.k * bytes(config.type)) \
   RULE(slabs, simt || (detail::fills_slabs(config, a()) && detail::fills_slabs(config, b()) && (!config.sparse || block.k * bytes(config.type) >= widest_slab_bytes)), \
-       "The swizzle needs a stage's lines to be a multiple of 128 bytes long, or 64 bytes without TMA", "A's are {} bytes and B's {}", a().line_bytes(), b().line_bytes()) \
+       "The swizzle needs a stage's lines to be a multiple of 128 bytes long, or without TMA exactly 64", "A's are {} bytes and B's {}", a().line_bytes(), b().line_bytes()) \
   RULE(slab_origin, !wgmma || config.b_order == Order::col || warp.n == block.n || detail::divides(64, warp.n), \
        "Where B has n contiguous, wgmma needs a warp tile whose n is the block's, or a multiple of 64", "it is {}", warp.n) \
   RULE(copy_size, tile.copy_bytes == chunk_bytes || (!tma && !staged && copies(chunk_copy_form(tile.copy_bytes), tile.copy_bytes) && tile.copy_bytes >= bytes(config.type)), \

@@ -204,8 +204,8 @@ double rough_time(const runtime::Device& device, const Problem& problem, const C
   return std::min(std::ceil(waves) * tile + store, split);
 }
 
-bool is_worth_trying(const runtime::Device& device, const Problem& problem, const Choice& choice,
-                     const Config& config) {
+[[gnu::flatten]] bool is_worth_trying(const runtime::Device& device, const Problem& problem, const Choice& choice,
+                                      const Config& config) {
   const Tile& tile = config.tile;
   const Coord extents = oriented(config.operands, {problem.m, problem.n});
   const bool few_tiles =
@@ -227,8 +227,8 @@ bool is_worth_trying(const runtime::Device& device, const Problem& problem, cons
   if (wgmma && config.gated && !choice.block && stored_width(config) % 16 != 0) return false;
   // With two stages, no load overlaps the multiplies for long.
   if (wgmma && tile.stages == least_stages && !choice.block && !choice.stages) return false;
-  return (choice.band || has_usual_band(device, problem, config, extents)) &&
-         (choice.cluster || has_usual_cluster(device, problem, tile, extents));
+  return (choice.cluster || has_usual_cluster(device, problem, tile, extents)) &&
+         (choice.band || has_usual_band(device, problem, config, extents));
 }
 
 }  // namespace lw::gemm

@@ -37,7 +37,9 @@ Config configure(const runtime::Device& device, const Problem& problem, const Ch
 }
 
 std::optional<std::string> why_unusable(const runtime::Device& device, const Problem& problem, const Config& config) {
-  if (!is_legal(config)) return explain(first_violation(config));
+  if (!is_legal(config))
+    return explain(first_violation(config)) +
+           (config.gated ? "" : " `lanewise tiles` lists the nearest legal choices.");
   if (shared_bytes(config) > device.shared_bytes_per_block) {
     return fmt::format("The stages need {} bytes of shared memory, but this GPU allows {}.", shared_bytes(config),
                        device.shared_bytes_per_block);
@@ -212,9 +214,7 @@ std::vector<Selection> unranked_kernels(const runtime::Device& device, const Pro
     return teams(one.config) == 2 && tile_order(one.config, problem).count() <= expected_resident(device, one.config);
   };
   if (!choice.pipeline && !std::ranges::all_of(ranked, has_one_turn)) std::erase_if(ranked, has_one_turn);
-  const bool tiles_knows = !problem.invariant && !problem.fusion.gated;
-  if (ranked.empty())
-    throw BadInput(refusal + (tiles_knows ? " `lanewise tiles` lists the nearest legal choices." : ""));
+  if (ranked.empty()) throw BadInput(refusal);
   return ranked;
 }
 

@@ -301,8 +301,10 @@ StoreTraits store_traits(const Config& config) {
   return store;
 }
 
-double expected_nanoseconds(const runtime::Device& device, const Config& config, const Problem& problem,
-                            const Schedule& schedule, const StoreTraits& store, const Coefficients& model) {
+// Planning spends most of its time here, and once inlined the many questions about one problem share their work.
+[[gnu::flatten]] double expected_nanoseconds(const runtime::Device& device, const Config& config,
+                                             const Problem& problem, const Schedule& schedule, const StoreTraits& store,
+                                             const Coefficients& model) {
   return Model(config, problem, schedule, store, std::max(device.sm_count, 1), model).total();
 }
 

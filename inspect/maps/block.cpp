@@ -31,7 +31,10 @@ FilledTile usual_stage(const WarpMap& warps, Operand operand, Order order) {
   const Form& form = warps.form();
   const Type type = element_type(form, operand);
   const auto [rows, cols] = warps.extent(operand);
-  const SharedTile dense = shared_tile(rows, cols, container_bits(form) == bits(type) ? type : Type::b8, order);
+  const bool whole_slabs =
+      runs_on_warpgroup(form) && operand == Operand::b && order == Order::row && warps.warp().n == cols;
+  const SharedTile dense = shared_tile(rows, whole_slabs ? round_up(cols, widest_swizzle_bytes * 8 / bits(type)) : cols,
+                                       container_bits(form) == bits(type) ? type : Type::b8, order);
   const char* const matrix = operand == Operand::a ? "A" : "B";
   if (dense.line_bytes() % chunk_bytes != 0) {
     throw BadInput(fmt::format("{}'s lines would be {} bytes long, and copies move {}; give a larger block.", matrix,
@@ -46,7 +49,9 @@ FilledTile usual_stage(const WarpMap& warps, Operand operand, Order order) {
   return {.tile = tile, .box_lines = box_lines};
 }
 
-output::Facts block_facts(const WarpMap& warps, const FilledTile& a) {
+output::Facts block_facts(const BlockMap& map) {
+  const WarpMap& warps = map.warps;
+  const FilledTile& a = map.a;
   const Form& form = warps.form();
   const Shape block = warps.block();
   const Shape warp = warps.warp();
@@ -56,6 +61,9 @@ output::Facts block_facts(const WarpMap& warps, const FilledTile& a) {
                    warps.warps() == 1 ? "" : "s", runs_on_warpgroup(form) ? "warpgroup" : "warp", warp.m, warp.n)},
       {"copies", a.box_lines != 0 ? "by TMA. Warps count from the first that multiplies"
                                   : fmt::format("{} bytes at a time, by all {} threads", a.copy_bytes, a.threads)}};
+  if (map.b.tile.cols > block.n)
+    facts.emplace_back("padding",
+                       fmt::format("B's stage is {} columns wide, and wgmma reads {}", map.b.tile.cols, block.n));
   if (is_sparse(form)) facts.emplace_back("sparse", "A's columns are the stored ones, and its metadata is not drawn");
   if (is_block_scaled(form)) facts.emplace_back("scales", "the scale factors are not drawn");
   return facts;
@@ -128,7 +136,7 @@ BlockMap block_map(const reference::LayoutQuery& query, const BlockQuery& tile) 
                query.operand,
                query.lane,
                query.element};
-  map.facts = block_facts(warps, map.a);
+  map.facts = block_facts(map);
   require_answerable(map);
   return map;
 }
@@ -140,7 +148,7 @@ bool has_block_map(const gemm::Config& config) {
 BlockMap block_map(const gemm::Config& config) {
   const WarpMap warps(gemm::multiply_form(config), config.tile.block, config.tile.warp);
   BlockMap map{warps, kernel_stage(config, Operand::a), kernel_stage(config, Operand::b), gemm::kernel_name(config)};
-  map.facts = block_facts(warps, map.a);
+  map.facts = block_facts(map);
   map.facts.emplace(map.facts.begin(), "form", spelling(gemm::issued_form(config)));
   if (config.exchanged())
     map.facts.emplace_back("exchanged", "this A is your B transposed, and this D your D transposed");

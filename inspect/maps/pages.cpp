@@ -38,6 +38,7 @@ Json stage_json(const FilledTile& stage) {
   for (const Coord at : stage.copies())
     copies.push_back({stage.tile.offset(at), stage.tile.unswizzled_offset(at), stage.copier(at)});
   return {{"by_rows", stage.tile.order == Order::row},
+          {"line_elements", stage.tile.line_elements()},
           {"bits", bits(stage.tile.type)},
           {"copy_bytes", stage.copy_bytes},
           {"by_tma", stage.box_lines != 0},

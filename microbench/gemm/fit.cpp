@@ -163,7 +163,7 @@ FitResult fit_model(FitTimings timings) {
     ((seen.size() + held_out.size()) % held_out_stride == 0 ? held_out : seen).push_back(std::move(contest));
   }
   if (seen.size() + held_out.size() < least_fit_shapes) {
-    throw BadInput(fmt::format("A fit needs timings of at least {} shapes, but has {}; give it more --seconds.",
+    throw BadInput(fmt::format("A fit needs timings of at least {} shapes, but has {}; time for more --seconds.",
                                least_fit_shapes, seen.size() + held_out.size()));
   }
   Coefficients model;

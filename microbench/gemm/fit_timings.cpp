@@ -333,6 +333,7 @@ FitTimings read_fit_timings(const std::filesystem::path& path) {
     return value;
   };
   const auto positive = [&](const support::Json& json) { return within(json, 1, gemm::largest_extent); };
+  std::string place;
   try {
     FitTimings timings{.machine = result.at("machine"),
                        .l2_bytes = positive(result.at("l2_bytes")),
@@ -341,6 +342,7 @@ FitTimings read_fit_timings(const std::filesystem::path& path) {
     positive(result.at("machine").at("sms"));
     for (const std::string& flags : timings.kernels) gemm::parse_choice(flags);
     for (const support::Json& row : result.at("shapes")) {
+      place = fmt::format("shape {}: ", timings.shapes.size() + 1);
       ShapeTimings timed{{positive(row.at("m")), positive(row.at("n")), positive(row.at("k")),
                           named(fit_types, row.at("dtype").get<std::string>())}};
       gemm::set_layout(timed.problem, row.value("layout", "tn"));
@@ -351,7 +353,7 @@ FitTimings read_fit_timings(const std::filesystem::path& path) {
     }
     return timings;
   } catch (const std::exception& cause) {
-    support::detail::refuse_damaged(path.string(), cause);
+    support::detail::refuse_damaged(path.string(), std::runtime_error(place + cause.what()));
   }
 }
 

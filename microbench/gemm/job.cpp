@@ -71,7 +71,12 @@ std::vector<KernelComparison> comparisons_of(const runtime::Device& device, cons
     validators::require_room(device, one.problem);
     for (const gemm::Choice& choice : choices) {
       one.choice = choice;
-      comparisons.back().push_back({one, gemm::select(device, one.problem, choice)});
+      try {
+        comparisons.back().push_back({one, gemm::select(device, one.problem, choice)});
+      } catch (const BadInput& refusal) {
+        if (cases.size() == 1) throw;
+        throw BadInput(fmt::format("{}: {}", gemm::describe(one.problem), refusal.what()));
+      }
     }
   }
   return comparisons;

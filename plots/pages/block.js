@@ -25,10 +25,10 @@ function matrixOf(operand) {
 
 /** The 1024 bytes of a stage around `offset`, by bank. */
 function memoryTable(operand, offset) {
-  const {copies, copy_bytes: size, bits, by_rows: byRows, by_tma: byTma} = operand.stage;
+  const {copies, copy_bytes: size, bits, by_rows: byRows, by_tma: byTma, line_elements: length} = operand.stage;
   const start = offset - (offset % 1024);
   const elements = (size * 8) / bits;
-  const perLine = (byRows ? operand.cols : operand.rows) / elements;
+  const perLine = length / elements;
   const cells = [];
   copies.forEach(([byte, , copier], i) => {
     if (byte < start || byte >= start + 1024) return;
@@ -54,8 +54,8 @@ function explain(name, row, col) {
     Object.assign(steps, {"held by": holders, "fed by": `row ${row} of A, and column ${col} of B`});
   } else {
     const stage = operand.stage;
-    const [line, along, length] = stage.by_rows ? [row, col, operand.cols] : [col, row, operand.rows];
-    const byte = Math.floor(((line * length + along) * stage.bits) / 8);
+    const [line, along] = stage.by_rows ? [row, col] : [col, row];
+    const byte = Math.floor(((line * stage.line_elements + along) * stage.bits) / 8);
     const [start, plainStart, copier] = stage.copies[Math.floor(byte / stage.copy_bytes)];
     const offset = start + (byte % stage.copy_bytes);
     const {read, matrices, descriptor} = fragmentAt(operand, row, col);

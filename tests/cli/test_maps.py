@@ -304,7 +304,12 @@ def drive(browser, page, steps, width):
 
 @pytest.mark.parametrize(
     ("arguments", "width"),
-    [([*MMA, "--layout", "nt"], 1400), (WGMMA, 500), (["m64n8k32.e4m3", "--block", "128x8x128"], 1400)],
+    [
+        ([*MMA, "--layout", "nt"], 1400),
+        (WGMMA, 500),
+        (["m64n8k32.e4m3", "--block", "128x8x128"], 1400),
+        (["m64n96k16.bf16", "--block", "128x96x64", "--layout", "tt"], 1400),
+    ],
 )
 def test_a_blocks_page_follows_elements_as_the_command_does(lanewise, browser, tmp_path, arguments, width):
     assert lanewise("layout", *arguments, "--out", tmp_path / "block.html").returncode == 0

@@ -73,6 +73,14 @@ def test_a_shape_gets_the_kernel_that_dispatch_would_choose(lanewise: Lanewise) 
     assert deep["suggestions"]
     small_gpu = lanewise.json("tiles", "--shape", "4096x4096x4096", "--arch", "sm_80", "--sms", "108")
     assert small_gpu["kernel"]["pipeline"] == "mma"
+    batched = lanewise.json("tiles", "--shape", "256x256x65536", "--batches", "64")
+    assert "split_k" not in batched["kernel"]["flags"]
+
+
+def test_a_shape_with_an_illegal_tile_gets_the_nearest_legal_ones(lanewise):
+    advice = lanewise.json("tiles", "--shape", "512x512x512", "--block", "128x100x64", status=1)
+    assert advice["violations"]
+    assert advice["suggestions"]
 
 
 @pytest.mark.parametrize(

@@ -73,9 +73,9 @@ void require_room(const runtime::Device& device, const gemm::Problem& problem) {
   // Checking an element of D costs about as much as 256 of its products.
   if (device.is_emulated &&
       1.0 * problem.m * problem.n * (problem.k + 256.0) * problem.batches > 1024.0 * 1024 * (1024 + 256)) {
-    throw Unavailable(
-        fmt::format("The emulator verifies problems up to about 1024x1024x1024, and {} is larger; give a smaller one.",
-                    gemm::describe(problem)));
+    throw Unavailable(fmt::format(
+        "The emulator verifies problems up to about 1024x1024x1024, and {} would take longer; give a smaller one.",
+        gemm::describe(problem)));
   }
   constexpr double gibibyte = 1 << 30;
   const double reference = sizeof(double) * static_cast<double>(detail::reference_elements(problem));
