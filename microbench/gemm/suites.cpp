@@ -135,7 +135,7 @@ std::vector<Row> batched_shapes() {
 std::vector<Row> gradients() {
   std::vector<Row> rows;
   for (const Shape layer :
-       {llama_3_8b.qkv(1500), llama_3_8b.down(4096), llama_3_2_1b.output(8192), llama_3_2_1b.gate_up(613),
+       {llama_3_8b.qkv(1500), llama_3_8b.down(2560), llama_3_2_1b.output(8192), llama_3_2_1b.gate_up(613),
         qwen_2_5_7b.qkv(3001), phi_3_mini.down(250), vit_large.qkv(16 * 257), gpt_2.down(8192)}) {
     for (const char* layout : {"tt", "nt"}) rows.push_back(laid_out(layout, product_of_layer(layer, layout)));
   }

@@ -86,6 +86,16 @@ TEST(GemmCases, SpanEveryFeatureOnAtMost250Kernels) {
                               "invariant"}) {
     EXPECT_NE(all.find(feature), std::string::npos) << feature;
   }
+  const auto some_wgmma_case = [&](auto holds) {
+    return std::ranges::any_of(
+        cases, [&](const GemmCase& one) { return uses_wgmma(one.config.pipeline) && holds(one.config, one.problem); });
+  };
+  EXPECT_TRUE(some_wgmma_case([](const gemm::Config& config, const gemm::Problem& problem) {
+    return config.epilogue == gemm::EpilogueKind::tma && problem.batches > 1 && problem.m % 16 != 0;
+  }));
+  EXPECT_TRUE(some_wgmma_case([](const gemm::Config& config, const gemm::Problem& problem) {
+    return config.b_order == Order::row && config.tile.block.n % 64 != 0 && problem.batches > 1 && problem.k % 16 != 0;
+  }));
   EXPECT_GT(1LL * cases.back().problem.m * cases.back().problem.n, 1LL << 31);
 }
 

@@ -17,8 +17,7 @@ namespace {
 using gemm::PipelineKind;
 using gemm::Problem;
 
-/// The standard's distributions differ between libraries, so a seed would not name the same cases everywhere. This is
-/// not `Random`, because the commands that earlier releases printed must go on naming the same problems.
+/// The standard's distributions differ between libraries, so a seed would not name the same cases everywhere.
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : engine_(seed) {}
@@ -225,7 +224,9 @@ std::optional<GemmCase> draw_special_kernel(Dice& dice, const runtime::Device& d
 }
 
 /// `family`'s kernel with its operands exchanged, a width in eights or k split in its cluster, where that is legal.
-gemm::Config draw_policies(Dice& dice, const runtime::Device& device, const GemmCase& family) {
+/// Few kernels split k so, and their clusters are dealt in turn so that none is missed. `dealt` counts them.
+gemm::Config draw_policies(Dice& dice, const runtime::Device& device, const GemmCase& family, std::size_t dealt) {
+  constexpr std::array<gemm::Cluster, 6> splitting{{{1, 1, 2}, {1, 1, 3}, {1, 1, 4}, {1, 1, 8}, {2, 1, 2}, {1, 2, 2}}};
   if (!gemm::uses_wgmma(family.config.pipeline) || dice.one_in(4)) return family.config;
   for (int attempt = 0; attempt < 20; ++attempt) {
     const gemm::Tile& tile = family.config.tile;
@@ -235,7 +236,7 @@ gemm::Config draw_policies(Dice& dice, const runtime::Device& device, const Gemm
     if (!dice.one_in(3)) choice.operands = gemm::Operands::exchanged;
     if (dice.one_in(2)) choice.block = {tile.block.m, tile.block.n - 8, tile.block.k};
     if (gemm::one_tile_each(family.config.partition) || dice.one_in(4)) {
-      choice.cluster = dice.among<gemm::Cluster>({{1, 1, 2}, {1, 1, 3}, {1, 1, 4}, {1, 1, 8}, {2, 1, 2}, {1, 2, 2}});
+      choice.cluster = splitting.at((dealt + attempt / 10) % splitting.size());
       choice.partition = gemm::PartitionKind::grouped;
     } else if (dice.one_in(8)) {
       choice.cluster = {1, 3};
@@ -262,6 +263,7 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
   Dice policy_dice(~seed);
   Dice special_dice(seed ^ 0x5eed);
   std::size_t specials = seed;
+  std::size_t split_clusters = seed;
   const int shrink = device.is_emulated ? 4 : 1;
   const std::vector<TypedPipeline> kinds = kinds_for(device.arch);
   const int small = count - static_cast<int>(huge.size());
@@ -274,7 +276,8 @@ std::vector<GemmCase> gemm_cases(const runtime::Device& device, int count, std::
         draw_kernel(dice, device, kinds[kind], partitions[(kind + i / kinds.size()) % partitions.size()]);
     const std::optional<GemmCase> special =
         special_dice.one_in(3) ? draw_special_kernel(special_dice, device, specials++) : std::nullopt;
-    const gemm::Config varied = draw_policies(policy_dice, device, special.value_or(family));
+    const gemm::Config varied = draw_policies(policy_dice, device, special.value_or(family), split_clusters);
+    if (varied.tile.cluster.k > 1) ++split_clusters;
     while (cases.size() < (i + 1) * small / kernels) {
       GemmCase& drawn = cases.emplace_back(draw_case(dice, family, shrink));
       if (special) drawn = draw_case(special_dice, *special, shrink);
