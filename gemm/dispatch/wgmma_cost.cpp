@@ -163,8 +163,9 @@ class Model {
     const double narrow =
         1 + (cost_.narrow_strips + (splits_sectors_ ? cost_.narrow_split_sectors : 0)) * store_.narrowness;
     if (wide_) return elements * cost_.wide_store * (config_.exchanged() ? cost_.wide_transposed_store : narrow);
+    const double boxes_in_8_rows = std::ceil(cols_ / store_.strip_cols) / std::ceil(cols_ / 8);
     return elements * narrow * (splits_sectors_ ? cost_.split_sector_store : 1) *
-           (config_.exchanged() ? cost_.transposed_store + cost_.thin_boxes * store_.thinness : 1);
+           (config_.exchanged() ? cost_.transposed_store + cost_.thin_boxes * boxes_in_8_rows : 1);
   }
 
   /// What an epilogue takes beyond a plain store.
@@ -291,7 +292,7 @@ StoreTraits store_traits(const Config& config) {
   if (!uses_wgmma(config.pipeline)) return {};
   const bool wide = !is_half(config.out);
   const int strip_cols = wide ? 2 * group_sums(config) : strip_tile(config).cols;
-  StoreTraits store{.thinness = 8.0 / strip_cols,
+  StoreTraits store{.strip_cols = strip_cols,
                     .strips = 1.0 * config.tile.warp.m / wgmma_rows * config.tile.warp.n / strip_cols,
                     .prompt_share = 1 - 1.0 * held_groups(config, false) / store_groups(config)};
   if (config.exchanged()) return store;

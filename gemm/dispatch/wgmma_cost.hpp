@@ -11,80 +11,80 @@ namespace lw::gemm {
 struct Coefficients {
   // NOLINTBEGIN(modernize-use-std-numbers): a fitted value may lie near any constant.
   // A launch
-  double launch = 2459;
-  double cluster_launch = 179;
+  double launch = 2462;
+  double cluster_launch = 179.3;
 
   // One stage
-  double multiply = 0.5435;
-  double lone_warpgroup = 0.107;
-  double short_pingpong = 0.1437;
-  double promotion_wait = 53.79;
-  double promoted_column = 0.1654;
-  double shared_line = 0.3196;
-  double sent_line = 0.3147;
-  double landed_line = 0.7512;
+  double multiply = 0.5433;
+  double lone_warpgroup = 0.1073;
+  double short_pingpong = 0.1358;
+  double promotion_wait = 53.8;
+  double promoted_column = 0.1635;
+  double shared_line = 0.3159;
+  double sent_line = 0.3028;
+  double landed_line = 0.7533;
   double fresh_line = 1.056;
-  double latency = 970.9;
-  double first_stage = 0.31;
-  double cluster_latency = 0.1633;
+  double latency = 970.2;
+  double first_stage = 0.3122;
+  double cluster_latency = 0.1627;
 
   // A GPC's port to L2, and the reads that could merge there but do not
-  double port_line = 0.1367;
-  double unmerged = 0.3757;
-  double drift = 0.83;
-  double across_drift = 1.17;
-  double stream_k_drift = 0.8827;
+  double port_line = 0.1366;
+  double unmerged = 0.3747;
+  double drift = 0.8324;
+  double across_drift = 1.168;
+  double stream_k_drift = 0.8855;
 
   // Lines that straddle cache lines, being aligned to only 32 or 16 bytes, or that the matrix cuts short
-  double unmerged_32 = 0.2929;
+  double unmerged_32 = 0.2924;
   double unmerged_16 = 0.9726;
-  double sent_line_16 = 1.39;
-  double landed_straddling = 0.1401;
-  double cut_line = 1.71;
+  double sent_line_16 = 1.389;
+  double landed_straddling = 0.1375;
+  double cut_line = 1.716;
 
   // Storing a tile
-  double tile_change = 210.7;
-  double changed_element = 0.00942;
-  double prompt_element = 0.00446;
-  double paced_element = 0.008037;
-  double paced_tile = 215.7;
-  double last_element = 0.0289;
-  double narrow_strips = 0.5011;
-  double narrow_split_sectors = 1.009;
-  double narrow_turn_element = 0.01819;
-  double split_sector_store = 1.034;
-  double transposed_store = 1.045;
-  double thin_boxes = 0.6026;
+  double tile_change = 209.5;
+  double changed_element = 0.009442;
+  double prompt_element = 0.004355;
+  double paced_element = 0.007388;
+  double paced_tile = 218.6;
+  double last_element = 0.0281;
+  double narrow_strips = 0.5173;
+  double narrow_split_sectors = 1.018;
+  double narrow_turn_element = 0.01927;
+  double split_sector_store = 1.02;
+  double transposed_store = 0.9892;
+  double thin_boxes = 0.7502;
 
   // The same, for 32-bit sums that threads store directly
-  double wide_store = 2.167;
-  double wide_transposed_store = 3.572;
-  double wide_pingpong = 0.4087;
+  double wide_store = 2.186;
+  double wide_transposed_store = 3.613;
+  double wide_pingpong = 0.3777;
 
   // Memory
-  double memory_byte = 0.000342;
-  double reread = 1.12;
-  double write = 1.099;
+  double memory_byte = 0.0003419;
+  double reread = 1.119;
+  double write = 1.101;
 
   // Power
-  double multiply_energy = 0.2797;
-  double promoted_energy = 1.205;
-  double integer_energy = 0.7078;
-  double shared_energy = 0.1569;
-  double port_energy = 0.02835;
-  double cluster_energy = 0.01257;
-  double memory_energy = 1.787e-06;
-  double idle_energy = 0.4045;
+  double multiply_energy = 0.275;
+  double promoted_energy = 1.209;
+  double integer_energy = 0.7071;
+  double shared_energy = 0.1551;
+  double port_energy = 0.03027;
+  double cluster_energy = 0.01266;
+  double memory_energy = 1.778e-06;
+  double idle_energy = 0.4161;
 
   // Stream-K and split-K
-  double relay = 2144;
-  double relay_element = 0.06333;
-  double finish_launch = 1834;
-  double slot_element = 0.06941;
-  double finish_part = 85.53;
-  double finish_byte = 0.0004262;
-  double inbox_part = 10.13;
-  double inbox_element = 0.1478;
+  double relay = 2139;
+  double relay_element = 0.06341;
+  double finish_launch = 1839;
+  double slot_element = 0.07002;
+  double finish_part = 84.62;
+  double finish_byte = 0.0004231;
+  double inbox_part = 10.25;
+  double inbox_element = 0.1472;
   // NOLINTEND(modernize-use-std-numbers)
 };
 
@@ -157,8 +157,8 @@ static_assert(std::size(coefficient_names) * sizeof(double) == sizeof(Coefficien
 
 /// How a kernel stores its tiles. It takes longer to find than the cost does, so dispatch keeps it.
 struct StoreTraits {
-  double narrowness = 0;    ///< Of the pieces of D's rows, from 0 for whole cache lines.
-  double thinness = 0;      ///< Of the boxes of a transposed store, up to 1 for those of 8 rows.
+  double narrowness = 0;  ///< Of the pieces of D's rows, from 0 for whole cache lines.
+  int strip_cols = 1;
   double strips = 0;        ///< Of each warp.
   double prompt_share = 1;  ///< Of a tile, which cannot wait in registers for the next tile to start.
 };
