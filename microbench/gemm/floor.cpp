@@ -11,7 +11,7 @@ namespace {
 
 // These three were measured on an H100 SXM.
 constexpr double floor_launch_seconds = 2.5e-6;
-constexpr double floor_bf16_flops = 840e12;
+constexpr double floor_bf16_flops = 850e12;
 /// TMA reads 3.2 TB/s, where the memory's clock and bus give 3.352.
 constexpr double floor_dram_fraction = 3.2 / 3.352;
 

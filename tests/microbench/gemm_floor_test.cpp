@@ -21,7 +21,7 @@ double floor_microseconds(const gemm::Problem& problem, const runtime::Device& d
 }
 
 TEST(GemmFloor, IsALaunchAndTheLongerOfMovingAndMultiplying) {
-  EXPECT_NEAR(floor_microseconds({4096, 4096, 4096}), 2.5 + 163.6, 0.1);
+  EXPECT_NEAR(floor_microseconds({4096, 4096, 4096}), 2.5 + 161.7, 0.1);
   EXPECT_NEAR(floor_microseconds({1, 8192, 8192}), 2.5 + 41.9, 0.1);
   runtime::Device wider = h100_sxm();
   wider.memory_bus_bits *= 2;
