@@ -194,7 +194,7 @@ class FitSweeper {
 
   /// Compiles them, and verifies each on one ragged problem that is deep enough for any cluster.
   void load(std::span<const gemm::Config> configs, FitTimings& result) {
-    gemm::Problem problem{776, 1096, 4240 / gemm::bytes(family_.type), family_.type};
+    gemm::Problem problem{777, 1096, 4240 / gemm::bytes(family_.type), family_.type};
     gemm::set_layout(problem, family_.layout);
     std::vector<std::optional<gemm::Kernel>> built(configs.size());
     std::vector<std::string> failures(configs.size());
