@@ -74,14 +74,14 @@ std::vector<runtime::Source> sources_for_other_m(const runtime::Device& device, 
   std::vector<Candidate> candidates;
   Problem other = problem;
   for (other.m = 1; other.m <= most_rows; other.m += other.m < tile_step ? 1 : tile_step) {
-    const Config config = select(device, other).config;
+    const Config config = as_compiled(select(device, other).config);
     auto found = std::ranges::find(candidates, config, &Candidate::config);
     if (found == candidates.end()) found = candidates.insert(found, {config});
     // Counts are taken to be spread evenly on a logarithmic scale.
     found->likelihood += (other.m <= tile_step ? 1.0 : tile_step) / other.m;
   }
   std::ranges::stable_sort(candidates, std::greater{}, &Candidate::likelihood);
-  const Config own = select(device, problem).config;
+  const Config own = as_compiled(select(device, problem).config);
   std::vector<runtime::Source> sources;
   for (const Candidate& candidate : candidates) {
     if (candidate.config != own)

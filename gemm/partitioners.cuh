@@ -23,12 +23,12 @@ struct GridPlace {
 
   /// All of this block's part of tile `index`.
   static LW_DEVICE Work work(const Params& params, int index) {
-    if (order(params).has(params.bands)) return order(params).work(index, rank(), params.k, params.bands);
+    if (order(params).has(params.bands)) return order(params).quick_work(index, rank(), params.k, params.bands);
     constexpr Tile tile = T;
     int m = params.m;
     asm volatile(""
                  : "+r"(m));  // Otherwise the compiler would start the divisions before it knows that they are needed.
-    return TileOrder(tile, m, params.n, params.batches).work(index, rank(), params.k);
+    return TileOrder(tile, m, params.n, params.batches).work(index, rank(), params.k, params.bands);
   }
 
   /// Stages in a whole tile's sum.

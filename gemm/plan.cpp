@@ -153,18 +153,19 @@ struct Kernel::Loaded {
   runtime::Device device;
   Config config;
   Fusion fusion;
+  std::string name = kernel_name(config, fusion);
   runtime::Binary binary = runtime::compile(kernel_source(config, device.compile_target, fusion));
   runtime::Module module{device, binary};
-  runtime::Kernel main = module.kernel(kernel_name(config, fusion));
+  runtime::Kernel main = module.kernel(kernel_symbol(config, fusion));
   runtime::Kernel finish = module.kernel(finish_kernel_name);
   int resident = resident_clusters(main, config, device.sm_count);
 
   /// Helpers are loaded on first use, and kept with the main kernel, since a captured graph may outlive its plan.
-  runtime::Kernel helper(const runtime::Source& source, const std::string& name) const {
+  runtime::Kernel helper(const runtime::Source& source, const std::string& symbol) const {
     const std::scoped_lock lock(helpers_mutex);
-    const auto found = std::ranges::find(helpers, name, &runtime::Kernel::name);
+    const auto found = std::ranges::find(helpers, symbol, &runtime::Kernel::name);
     if (found != helpers.end()) return *found;
-    return helpers.emplace_back(runtime::Module(device, runtime::compile(source)).kernel(name));
+    return helpers.emplace_back(runtime::Module(device, runtime::compile(source)).kernel(symbol));
   }
 
   Kernel standby(const Config& wanted) const {
@@ -189,7 +190,8 @@ Kernel::Kernel(const runtime::Device& device, const Config& config, const Fusion
   loaded_ = std::shared_ptr<const Loaded>(new Loaded{device, config, fusion});  // NOLINT(modernize-make-shared)
 }
 
-const std::string& Kernel::name() const { return loaded_->main.name(); }
+const std::string& Kernel::name() const { return loaded_->name; }
+const std::string& Kernel::symbol() const { return loaded_->main.name(); }
 const Config& Kernel::config() const { return loaded_->config; }
 const runtime::Device& Kernel::device() const { return loaded_->device; }
 std::vector<Form> Kernel::atoms() const { return atoms_of(config()); }

@@ -28,6 +28,8 @@ class Kernel {
   Kernel(const runtime::Device& device, const Config& config, const Fusion& fusion = {});
 
   [[nodiscard]] const std::string& name() const;
+  /// What its binary and a profiler call it.
+  [[nodiscard]] const std::string& symbol() const;
   [[nodiscard]] const Config& config() const;
   [[nodiscard]] const runtime::Device& device() const;
   [[nodiscard]] std::vector<Form> atoms() const;

@@ -107,7 +107,7 @@ LW_DEVICE void finish_tiles(const Params& params) {
   const Word run = blockIdx.x % blocks_per_tile * finish_threads + threadIdx.x;
   const auto index = static_cast<int>(blockIdx.x / blocks_per_tile / blocks);
   const auto rank = static_cast<int>(blockIdx.x / blocks_per_tile % blocks);
-  const Work work = TileOrder(tile, params.m, params.n, params.batches).work(index, rank, 0);
+  const Work work = TileOrder(tile, params.m, params.n, params.batches).work(index, rank, 0, params.bands);
   const auto first = static_cast<int>(run * finish_run);
   const Coord at = work.origin + Coord{first / tile.block.n, first % tile.block.n};
   if (run >= runs || at.row >= params.m || at.col >= params.n) return;

@@ -51,7 +51,7 @@ class TmaStore {
     const Coord origin = work.origin + mine;
     const auto narrowed = [&](int strip) { return sums.narrow(strip, finisher, origin); };
 #pragma unroll
-    for (int index = 0; index < prompt; ++index) send(index, work.batch, origin, narrowed, owns);
+    for (int index = 0; index < prompt; ++index) send_now(index, work.batch, origin, narrowed, owns);
     if constexpr (held > 0) {
       if constexpr (holds_sums) {
 #pragma unroll
@@ -83,13 +83,19 @@ class TmaStore {
     }
   }
 
+  /// A pipeline has several copies of this, so groups share all of its code but the writing of their registers.
   LW_DEVICE auto held_sender() {
     return [this](int next) {
+      send(next, backlog_.batch(), backlog_.origin(), EverySum{}, [&](SharedAddress buffer) {
 #pragma unroll
-      for (int index = prompt; index < Held::groups; ++index) {
-        if (index == next)
-          send(index, backlog_.batch(), backlog_.origin(), [&](int strip) { return held_strip(strip); });
-      }
+        for (int index = prompt; index < Held::groups; ++index) {
+          if (index != next) continue;
+#pragma unroll
+          for (int i = 0; i < group; ++i) {
+            if (index * group + i < Sums::strips) write(buffer, i, held_strip(index * group + i));
+          }
+        }
+      });
     };
   }
 
@@ -101,26 +107,42 @@ class TmaStore {
     }
   }
 
+  template <class Owns>
+  static LW_DEVICE bool is_sent(int strip, Owns owns) {
+    return (Sums::strips % group == 0 || strip < Sums::strips) && owns(strip * 2 * Strip::size);
+  }
+
+  LW_DEVICE void write(SharedAddress buffer, int place, const Strip& strip) const {
+    lw::store(SharedView<box_tile(checked)>{buffer + place * box_bytes, row(warp_ % box_warps * strip_rows)}, strip);
+  }
+
   /// `index` counts groups, and must be known at compile time.
-  template <class Strips, class Owns = EverySum>
-  LW_DEVICE void send(int index, int batch, Coord origin, Strips&& strips, Owns owns = {}) {
+  template <class Strips, class Owns>
+  LW_DEVICE void send_now(int index, int batch, Coord origin, Strips&& strips, Owns owns) {
     const int first = index * group;
-    const auto is_sent = [&](int i) { return first + i < Sums::strips && owns((first + i) * 2 * Strip::size); };
-    if (group == 1 && !is_sent(0)) return;
-    const SharedAddress buffer = buffers_ + next_ * (group * box_bytes);
-    next_ ^= 1;
+    if (group == 1 && !is_sent(first, owns)) return;
     Strip ready[group];
 #pragma unroll
     for (int i = 0; i < group; ++i) {
-      if (is_sent(i)) ready[i] = strips(first + i);
+      if (is_sent(first + i, owns)) ready[i] = strips(first + i);
     }
+    send(index, batch, origin, owns, [&](SharedAddress buffer) {
+#pragma unroll
+      for (int i = 0; i < group; ++i) {
+        if (is_sent(first + i, owns)) write(buffer, i, ready[i]);
+      }
+    });
+  }
+
+  /// `fill(buffer)` writes the group's strips, once TMA has read those that were there before.
+  template <class Owns, class Fill>
+  LW_DEVICE void send(int index, int batch, Coord origin, Owns owns, Fill&& fill) {
+    const int first = index * group;
+    const SharedAddress buffer = buffers_ + next_ * (group * box_bytes);
+    next_ ^= 1;
     bulk_wait_for_reads<1>();  // Only the elected lane has stores to wait for.
     sync_box_warps();
-    const Coord in_box = row(warp_ % box_warps * strip_rows);
-#pragma unroll
-    for (int i = 0; i < group; ++i) {
-      if (is_sent(i)) lw::store(SharedView<box_tile(checked)>{buffer + i * box_bytes, in_box}, ready[i]);
-    }
+    fill(buffer);
     fence_async_proxy();
     sync_box_warps();
     if (warp_ % box_warps == 0 && elect_one()) {
@@ -128,7 +150,7 @@ class TmaStore {
       for (int i = 0; i < group; ++i) {
         const Coord at = origin + Sums::strip_offset(first + i);
         // TMA would take its time to write nothing.
-        if (!is_sent(i) || at.row >= params_.m || at.col >= params_.n) continue;
+        if (!is_sent(first + i, owns) || at.row >= params_.m || at.col >= params_.n) continue;
         const Coord in_d = oriented(checked.operands, at);
         Copy::run(in_d.row == params_.d_edge_row ? params_.d_edge_map : params_.d_map,
                   BoxOrigin{in_d.col, batch * params_.d_batch_lines + in_d.row}, buffer + i * box_bytes);

@@ -167,7 +167,7 @@ TileAdvice advise(Arch arch, const gemm::Problem& given, const gemm::Choice& cho
   TileKernel& kernel = advice.kernel.emplace(tile_kernel(config));
   if (compile) {
     const runtime::Binary binary = runtime::compile(gemm::kernel_source(config, arch));
-    if (const runtime::KernelResources* used = binary.resources(gemm::kernel_name(config))) kernel.compiled = *used;
+    if (const runtime::KernelResources* used = binary.resources(gemm::kernel_symbol(config))) kernel.compiled = *used;
   }
   if (choice.block) return advice;
   for (const gemm::Choice& way : ways_to_read(arch, problem, choice)) {

@@ -54,12 +54,11 @@ struct Heads {
 };
 
 /// A block's first loads wait for its tile's place, so the host does `TileOrder`'s divisions. A kernel uses them only
-/// if its own rows, columns and band are these.
+/// if its own rows are these, and the reciprocals only if its columns are too.
 struct Bands {
   Word rows = 0;
-  Word cols = 0;
-  Word wanted_height = 0;
   Word height = 0;
+  Word cols = 0;
   Word by_tiles = 0;  ///< 2^31 over a band's tiles, over its height and over the last band's, rounded up.
   Word by_height = 0;
   Word by_last_height = 0;

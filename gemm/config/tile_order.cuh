@@ -39,32 +39,25 @@ class TileOrder {
 
   /// In cluster-sized tiles. The last band may be shorter.
   [[nodiscard]] LW_HD constexpr Word band_height() const {
-    const Word bands = (rows_ + wanted_height() / 2) / wanted_height();
+    const Word wanted = tile_.band / tile_.cluster.m;
+    const Word bands = (rows_ + wanted / 2) / wanted;
     return bands <= 1 ? rows_ : ceil_div(rows_, bands);
   }
 
-  /// They are empty for several batches, and for more tiles than a reciprocal divides exactly.
+  /// They have only a height for several batches, and for more tiles than a reciprocal divides exactly.
   [[nodiscard]] LW_HD constexpr Bands bands() const {
-    if (batches_ != 1 || rows_ == 0 || cols_ == 0 || DoubleWord{rows_} * cols_ >= 1 << 15) return {};
     const Word height = band_height();
+    if (batches_ != 1 || rows_ == 0 || cols_ == 0 || DoubleWord{rows_} * cols_ >= 1 << 15) return {rows_, height};
     const auto by = [](Word divisor) { return ceil_div(1U << 31, divisor); };
-    return {rows_, cols_, wanted_height(), height, by(height * cols_), by(height), by((rows_ - 1) % height + 1)};
-  }
-
-  /// The first element of the part of a batch's tile `index` that block `rank` of the cluster computes.
-  [[nodiscard]] LW_HD constexpr Coord origin(int index, int rank) const {
-    const Word height = band_height();
-    return origin_in(index / (height * cols_), height, index, rank,
-                     [](Word within, Word tall) { return within / tall; });
+    return {rows_, height, cols_, by(height * cols_), by(height), by((rows_ - 1) % height + 1)};
   }
 
   [[nodiscard]] LW_HD constexpr bool has(const Bands& bands) const {
-    return ((bands.rows ^ rows_) | (bands.cols ^ cols_) | (bands.wanted_height ^ wanted_height()) | (batches_ ^ 1)) ==
-           0;
+    return ((bands.rows ^ rows_) | (bands.cols ^ cols_) | (batches_ ^ 1)) == 0;
   }
 
   /// `work`, with no division, for an order that has these `bands`.
-  [[nodiscard]] LW_HD constexpr Work work(int index, int rank, int k, const Bands& bands) const {
+  [[nodiscard]] LW_HD constexpr Work quick_work(int index, int rank, int k, const Bands& bands) const {
     const auto times = [](Word dividend, Word by) { return static_cast<Word>(DoubleWord{dividend} * by >> 31); };
     const auto divide = [&](Word within, Word tall) {
       return times(within, tall == bands.height ? bands.by_height : bands.by_last_height);
@@ -72,10 +65,14 @@ class TileOrder {
     return {origin_in(times(index, bands.by_tiles), bands.height, index, rank, divide), 0, k};
   }
 
-  /// All of the sum of tile `index`, counted over every batch.
-  [[nodiscard]] LW_HD constexpr Work work(int index, int rank, int k) const {
+  /// Block `rank`'s part of tile `index`, counted over every batch, with all of its sum. `bands` for as many rows
+  /// overrule the tile's own band, so one compiled kernel serves every band.
+  [[nodiscard]] LW_HD constexpr Work work(int index, int rank, int k, const Bands& bands = {}) const {
+    const Word height = bands.rows == rows_ ? bands.height : band_height();
     const Word batch = batches_ == 1 ? 0 : static_cast<Word>(index) / (rows_ * cols_);
-    return {origin(index - static_cast<int>(batch * rows_ * cols_), rank), 0, k, static_cast<int>(batch)};
+    const Word in_batch = static_cast<Word>(index) - batch * rows_ * cols_;
+    const auto divide = [](Word within, Word tall) { return within / tall; };
+    return {origin_in(in_batch / (height * cols_), height, in_batch, rank, divide), 0, k, static_cast<int>(batch)};
   }
 
   /// The same, with tiles counted row by row.
@@ -90,8 +87,6 @@ class TileOrder {
   LW_HD static constexpr int rank_at(Cluster cluster, Coord place) { return place.row + place.col * cluster.m; }
 
  private:
-  [[nodiscard]] LW_HD constexpr Word wanted_height() const { return tile_.band / tile_.cluster.m; }
-
   template <class Divide>
   [[nodiscard]] LW_HD constexpr Coord origin_in(Word band, Word height, Word index, int rank, Divide divide) const {
     const Word first_row = band * height;

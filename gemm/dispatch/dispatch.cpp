@@ -108,14 +108,14 @@ std::vector<const UsableKernels::Entry*> shortlist(const runtime::Device& device
 }
 
 /// Adds each usable variant of a choice that names its pipeline, and keeps the first reason against one.
-void collect(const runtime::Device& device, const Problem& problem, const Choice& choice, std::vector<Selection>& found,
-             std::string& first_refusal) {
+void collect(const runtime::Device& device, const Problem& problem, const Choice& choice, const Coefficients& fitted,
+             std::vector<Selection>& found, std::string& first_refusal) {
+  const bool has_rivals = !found.empty();
   const bool usual = choice == Choice{.pipeline = choice.pipeline};
   const UsableKernels narrowed = usual ? UsableKernels{} : usable_among(device, problem, choice);
   const UsableKernels& usable =
       usual ? usual_kernels(device, problem, choice.pipeline.value_or(PipelineKind::mma)) : narrowed;
   if (first_refusal.empty()) first_refusal = usable.refusal;
-  const Coefficients& fitted = load_coefficients(device);
   const std::size_t most_blocks = !usual ? SIZE_MAX : choice.pipeline == PipelineKind::pingpong ? 4 : 20;
   for (const UsableKernels::Entry* entry : shortlist(device, problem, usable, most_blocks)) {
     const auto& [config, resident, store] = *entry;
@@ -125,6 +125,8 @@ void collect(const runtime::Device& device, const Problem& problem, const Choice
       const bool in_vain = splits_tiles(config.partition) && (schedule.parts == 1 || schedule.partial_bytes == 0);
       // A cluster that splits k is not persistent, so one too many would double the time.
       if (config.tile.cluster.k > 1 && schedule.clusters > resident && !choice.cluster) continue;
+      // With one tile for each block, pingpong's second team would idle.
+      if (has_rivals && teams(config) == 2 && schedule.tiles <= resident) continue;
       if (in_vain && !choice.partition && !choice.splits) continue;
       found.push_back({config, splits_every_tile(config.partition) ? std::optional(schedule.parts) : std::nullopt,
                        expected_cycles(device, config, problem, schedule, store, fitted)});
@@ -181,7 +183,7 @@ std::vector<Selection> usable_kernels(const runtime::Device& device, const Probl
   std::vector<Selection> found;
   std::string refusal;
   if (choice.pipeline && runs_on(device, *choice.pipeline, problem.type))
-    collect(device, as_multiplied(problem), choice, found, refusal);
+    collect(device, as_multiplied(problem), choice, load_coefficients(device), found, refusal);
   return found;
 }
 
@@ -202,18 +204,15 @@ std::vector<Selection> unranked_kernels(const runtime::Device& device, const Pro
   std::vector<Selection> ranked;
   ranked.reserve(256);
   std::string refusal;
+  const Coefficients& fitted = load_coefficients(device);
   Choice wanted = choice;
   for (const PipelineKind pipeline : choice.pipeline ? std::vector{*choice.pipeline} : available) {
     wanted.pipeline = pipeline;
     // Pingpong vies with wgmma, but has no second warpgroup to cover a promotion. The others are only fallbacks.
     const bool vies =
         pipeline == PipelineKind::pingpong && !promotes({.type = problem.type, .scaling = problem.scaling});
-    if (ranked.empty() || vies) collect(device, problem, wanted, ranked, refusal);
+    if (ranked.empty() || vies) collect(device, problem, wanted, fitted, ranked, refusal);
   }
-  const auto has_one_turn = [&](const Selection& one) {
-    return teams(one.config) == 2 && tile_order(one.config, problem).count() <= expected_resident(device, one.config);
-  };
-  if (!choice.pipeline && !std::ranges::all_of(ranked, has_one_turn)) std::erase_if(ranked, has_one_turn);
   if (ranked.empty()) throw BadInput(refusal);
   return ranked;
 }

@@ -229,6 +229,21 @@ std::string fusion_suffix(const Config& config, const Fusion& fusion) {
   return text;
 }
 
+std::string name_with(const Config& config, const Fusion& fusion, const std::string& band) {
+  const Tile& tile = config.tile;
+  std::string text = fmt::format("{}_{}", name(config.pipeline), lw::name(config.type));
+  if (config.b_type != Type::none) text += fmt::format("x{}", lw::name(config.b_type));
+  if (config.out != config.type) text += fmt::format("_{}", lw::name(config.out));
+  text += fmt::format("_{}_{}x{}x{}_w{}x{}", layout_name(config.a_order, config.b_order), tile.block.m, tile.block.n,
+                      tile.block.k, tile.warp.m, tile.warp.n);
+  if (tile.thread != Shape{}) text += fmt::format("_t{}x{}x{}", tile.thread.m, tile.thread.n, tile.thread.k);
+  if (tile.copy_bytes != chunk_bytes) text += fmt::format("_copy{}", tile.copy_bytes);
+  text += fmt::format("_s{}_c{}{}_{}", tile.stages, cluster_name(tile.cluster), band, name(config.epilogue));
+  if (config.exchanged()) text += "_exchanged";
+  if (config.partition != PartitionKind::persistent) text += fmt::format("_{}", name(config.partition));
+  return text + fusion_suffix(config, fusion);
+}
+
 // That pipeline has met no GPU, so a wait that fails to end traps. A minute is more than the longest tile takes.
 constexpr const char* tcgen05_wait_limit = "#define LW_WAIT_LIMIT_CYCLES (1LL << 37)\n";
 
@@ -280,30 +295,26 @@ std::string detail::compiled_part(const Config& config, const Fusion& fusion) {
 }
 
 std::string kernel_name(const Config& config, const Fusion& fusion) {
-  const Tile& tile = config.tile;
-  std::string text = fmt::format("{}_{}", name(config.pipeline), lw::name(config.type));
-  if (config.b_type != Type::none) text += fmt::format("x{}", lw::name(config.b_type));
-  if (config.out != config.type) text += fmt::format("_{}", lw::name(config.out));
-  text += fmt::format("_{}_{}x{}x{}_w{}x{}", layout_name(config.a_order, config.b_order), tile.block.m, tile.block.n,
-                      tile.block.k, tile.warp.m, tile.warp.n);
-  if (tile.thread != Shape{}) text += fmt::format("_t{}x{}x{}", tile.thread.m, tile.thread.n, tile.thread.k);
-  if (tile.copy_bytes != chunk_bytes) text += fmt::format("_copy{}", tile.copy_bytes);
-  text += fmt::format("_s{}_c{}_b{}_{}", tile.stages, cluster_name(tile.cluster), tile.band, name(config.epilogue));
-  if (config.exchanged()) text += "_exchanged";
-  if (config.partition != PartitionKind::persistent) text += fmt::format("_{}", name(config.partition));
-  return text + fusion_suffix(config, fusion);
+  return name_with(config, fusion, fmt::format("_b{}", config.tile.band));
+}
+
+std::string kernel_symbol(const Config& config, const Fusion& fusion) { return name_with(config, fusion, ""); }
+
+Config as_compiled(Config config) {
+  if (is_legal(config)) config.tile.band = round_up(Tile{}.band, config.tile.cluster.m);
+  return config;
 }
 
 runtime::Source kernel_source(const Config& config, Arch target, const Fusion& fusion) {
   using fmt::arg;
-  const std::string symbol = kernel_name(config, fusion);
+  const std::string symbol = kernel_symbol(config, fusion);
   const Policy pipeline = policy_of(config.pipeline);
   const Policy store = policy_of(config.epilogue);
   return {.text = fmt::format(
               source_pattern, arg("wait_limit", config.pipeline == PipelineKind::tcgen05 ? tcgen05_wait_limit : ""),
               arg("pipeline_header", pipeline.header), arg("store_header", store.header),
               arg("gated_header", config.gated ? "#include <lanewise/gemm/gated_store.cuh>\n" : ""),
-              arg("user_source", fusion.source), arg("config", initialiser(config)),
+              arg("user_source", fusion.source), arg("config", initialiser(as_compiled(config))),
               arg("partitioner", partitioner_of(config.partition)), arg("finish", finish_arguments(config, fusion)),
               arg("store", store_class(config, fusion)), arg("pipeline", pipeline.type),
               arg("combiners", config.pipeline == PipelineKind::registers ? combiners(fusion) : ""),

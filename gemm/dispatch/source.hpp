@@ -22,8 +22,12 @@ std::vector<std::string> atom_spellings(const Config& config);
 /// A sentence that says why that kernel cannot compute `problem`, if it cannot.
 std::optional<std::string> why_unsupported(const Config& config, const Fusion& fusion, const Problem& problem);
 
-/// Such as "wgmma_bf16_tn_128x256x64_w64x256_s4_c2x1_b16_tma". It is the kernel's symbol too.
+/// Such as "wgmma_bf16_tn_128x256x64_w64x256_s4_c2x1_b16_tma".
 std::string kernel_name(const Config& config, const Fusion& fusion = {});
+/// A launch brings the band in its `Params`, so kernels that differ only in that share one source, with this
+/// configuration. Its symbol is the name without the band.
+Config as_compiled(Config config);
+std::string kernel_symbol(const Config& config, const Fusion& fusion = {});
 /// The symbol of the kernel that adds up split tiles. It is in the same source.
 inline constexpr const char* finish_kernel_name = "gemm_finish";
 runtime::Source kernel_source(const Config& config, Arch target, const Fusion& fusion = {});

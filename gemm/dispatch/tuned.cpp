@@ -63,19 +63,17 @@ std::string key_of(Problem problem) {
   return describe(problem);
 }
 
-std::string folder_of(const runtime::Device& device) {
+/// One of that GPU's files. Every plan asks for two, and joining text is far quicker than joining paths.
+std::optional<std::string> file_of(const runtime::Device& device, std::string_view name) {
+  const auto cache = support::cache_folder();
+  if (!cache) return std::nullopt;
   std::string folder = fmt::format("{}-{}-{}sms", device.name, arch_name(device.arch), device.sm_count);
   std::ranges::replace_if(folder, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
-  return folder;
+  return fmt::format("{}{}tuned/{}/{}", cache->native(), cache->has_filename() ? "/" : "", folder, name);
 }
 
 constexpr const char* model_format_name = "lanewise-cost-model";
-
-std::optional<std::filesystem::path> model_path(const runtime::Device& device) {
-  const auto cache = support::cache_folder();
-  if (!cache) return std::nullopt;
-  return *cache / "tuned" / folder_of(device) / "cost-model.json";
-}
+constexpr const char* model_file = "cost-model.json";
 
 /// Coefficients make sense only together, so a file that is damaged or lacks one gives the built-in ones.
 Coefficients read_coefficients(const std::filesystem::path& path) {
@@ -103,9 +101,9 @@ const Coefficients& load_coefficients(const runtime::Device& device) {
   // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): other threads may still plan as the process exits.
   static auto& known = *new std::map<std::string, Coefficients>;
   static std::mutex mutex;
-  const std::filesystem::path path = model_path(device).value_or("");
+  const std::string path = file_of(device, model_file).value_or("");
   const std::scoped_lock lock(mutex);
-  const auto [entry, is_new] = known.try_emplace(path.string());
+  const auto [entry, is_new] = known.try_emplace(path);
   if (is_new) entry->second = read_coefficients(path);
   return entry->second;
 }
@@ -113,17 +111,14 @@ const Coefficients& load_coefficients(const runtime::Device& device) {
 std::optional<std::filesystem::path> save_coefficients(const runtime::Device& device, const Coefficients& model) {
   support::Json json{{"format", model_format_name}, {"version", format_version}, {"gpu", device.name}};
   for (const auto& [name, member] : coefficient_names) json["coefficients"][name] = model.*member;
-  std::optional<std::filesystem::path> path = model_path(device);
+  std::optional<std::filesystem::path> path = file_of(device, model_file);
   if (path) support::write_file_atomically(*path, support::to_text(json));
   return path;
 }
 
 std::optional<std::filesystem::path> tuning_path(const runtime::Device& device, const Problem& problem) {
-  const auto cache = support::cache_folder();
-  if (!cache) return std::nullopt;
-  return *cache / "tuned" / folder_of(device) /
-         fmt::format("{}x{}x{}-{}.json", problem.m, problem.n, problem.k,
-                     support::fingerprint({key_of(problem)}).substr(0, 12));
+  return file_of(device, fmt::format("{}x{}x{}-{}.json", problem.m, problem.n, problem.k,
+                                     support::fingerprint({key_of(problem)}).substr(0, 12)));
 }
 
 Tuning load_tuning(const runtime::Device& device, const Problem& problem) {

@@ -86,7 +86,11 @@ class Model {
       const double across = std::min<double>(gpc_clusters_ / down, order_.cols());
       return {std::min<double>(std::max(down, gpc_clusters_ / across), order_.rows()), across};
     }
-    const auto distinct = [&](double among) { return among * (1 - std::pow(1 - 1 / among, gpc_clusters_)); };
+    const auto distinct = [&](double among) {
+      double unused = 1;  // The count is small and whole, so this is several times quicker than std::pow.
+      for (int cluster = 0; cluster < gpc_clusters_; ++cluster) unused *= 1 - 1 / among;
+      return among * (1 - unused);
+    };
     return {distinct(height), distinct(std::clamp<double>(running_ / height, 1, order_.cols()))};
   }
 

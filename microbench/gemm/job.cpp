@@ -115,7 +115,7 @@ std::optional<std::string> tensor_instruction(const gemm::Kernel& kernel) {
   try {
     const bool on_cores = kernel.config().pipeline == gemm::PipelineKind::simt;
     const runtime::Disassembly kernels = runtime::disassemble(kernel.binary());
-    for (const runtime::Instruction& instruction : kernels.at(kernel.name())) {
+    for (const runtime::Instruction& instruction : kernels.at(kernel.symbol())) {
       if (on_cores ? instruction.opcode() == "FFMA" : instruction.is_multiply()) return instruction.mnemonic;
     }
     return "none";
@@ -412,7 +412,7 @@ GemmResult planned_result(const SuiteCase& origin, const gemm::Plan& plan) {
   if (!origin.suite.empty()) result.suite = origin.suite;
   result.group = origin.group;
   if (!origin.step.empty()) result.step = origin.step;
-  if (const runtime::KernelResources* resources = plan.binary().resources(plan.name())) {
+  if (const runtime::KernelResources* resources = plan.binary().resources(plan.kernel().symbol())) {
     result.registers = resources->registers;
     result.spill_bytes = resources->spill_bytes();
   }

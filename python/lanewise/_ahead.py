@@ -19,7 +19,7 @@ from . import _core
 Words = tuple[str, ...]
 
 FEWEST_CORES = 4
-MOST_HELPERS = 15
+MOST_HELPERS = 16
 POLL_SECONDS = 0.005
 # A helper that gets less than this share of a core for this long is slower than starting again without it.
 STARVED_SHARE = 0.25
@@ -33,11 +33,13 @@ class Helpers:
     def __init__(self, cores: int) -> None:
         # In an embedded or frozen interpreter, sys.executable is some other program.
         is_python = Path(sys.executable or "").name.startswith("python")
-        self.room = min(cores - 1, MOST_HELPERS) if cores >= FEWEST_CORES and is_python else 0
+        # The caller mostly waits for a helper, and outranks them when it does not, so they may have its core too.
+        self.room = min(cores, MOST_HELPERS) if cores >= FEWEST_CORES and is_python else 0
         # The helpers that can run beside the caller's compile without sharing its physical core.
         self.head_start = min(self.room, max(cores // _threads_per_core() - 1, 0))
         self.lock = threading.Lock()
         self.thread: threading.Thread | None = None
+        self.met_cold = False  # Whether any kernel was missing from the cache.
         self.surveyed: dict[str, bool] = {}  # For each problem, m aside, that has loaded a kernel.
         self.surveys: list[tuple[_core.Device, _core.Problem, int | None]] = []
         self.waiting: dict[Words, _core.Source] = {}
@@ -52,8 +54,9 @@ class Helpers:
         with self.lock:
             self.claimed.add(words)
             self.waiting.pop(words, None)
+            self.met_cold |= is_cold
             # A second kernel shows that m varies. Until then, a process guesses so only once, and for one round.
-            if is_cold and self.surveyed.get(family) is False:
+            if self.met_cold and self.surveyed.get(family) is False:
                 self.surveyed[family] = True
                 self._survey(device, problem, None)
             elif is_cold and self.head_start:

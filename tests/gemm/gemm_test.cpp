@@ -45,13 +45,13 @@ void expect_clean_code(const runtime::Device& device, const Problem& problem, co
   const runtime::Binary binary = runtime::compile(source);
   const std::vector<std::string> atoms = atom_spellings(config);
   EXPECT_EQ(forms_in(binary.ptx), std::set(atoms.begin(), atoms.end()));
-  ASSERT_NE(binary.resources(kernel_name(config)), nullptr);
-  EXPECT_EQ(binary.resources(kernel_name(config))->stack_bytes, 0);
-  EXPECT_EQ(binary.resources(kernel_name(config))->spill_bytes(), 0);
+  ASSERT_NE(binary.resources(kernel_symbol(config)), nullptr);
+  EXPECT_EQ(binary.resources(kernel_symbol(config))->stack_bytes, 0);
+  EXPECT_EQ(binary.resources(kernel_symbol(config))->spill_bytes(), 0);
   for (const Form& form : atoms_of(config)) EXPECT_EQ(std::ranges::count(catalogue(), form), 1) << spelling(form);
   if (!runtime::can_disassemble()) GTEST_SKIP() << "there is no nvdisasm or cuobjdump";
   EXPECT_GT(
-      std::ranges::count(runtime::disassemble(binary).at(kernel_name(config)), opcode, &runtime::Instruction::opcode),
+      std::ranges::count(runtime::disassemble(binary).at(kernel_symbol(config)), opcode, &runtime::Instruction::opcode),
       0);
 }
 
@@ -164,7 +164,7 @@ TEST(TileOrder, CoversEveryTileOnce) {
       const TileOrder order({.block = {128, 256, 64}, .cluster = cluster, .band = 4}, m, n);
       std::multiset<std::pair<int, int>> seen;
       for (int i = 0; i < order.count() * cluster.size(); ++i) {
-        const Coord at = order.origin(i / cluster.size(), i % cluster.size());
+        const Coord at = order.work(i / cluster.size(), i % cluster.size(), 1).origin;
         seen.emplace(at.row, at.col);
       }
       for (int row = 0; row < m; row += 128) {
@@ -181,8 +181,34 @@ TEST(TileOrder, ReciprocalsGiveWhatDivisionGives) {
     const Bands bands = order.bands();
     ASSERT_TRUE(order.has(bands));
     EXPECT_FALSE(TileOrder(tile, rows + 1, cols).has(bands) || TileOrder(tile, rows, cols, 2).has(bands));
-    for (int i = 0; i < order.count(); ++i) ASSERT_EQ(order.work(i, 0, 1, bands).origin, order.origin(i, 0)) << i;
+    for (int i = 0; i < order.count(); ++i)
+      ASSERT_EQ(order.quick_work(i, 0, 1, bands).origin, order.work(i, 0, 1).origin) << i;
   }
+}
+
+TEST(TileOrder, FollowsTheBandsOfALaunchWithAsManyRows) {
+  const Tile compiled{.block = {1, 1, 1}, .band = 16};
+  const Tile wanted{.block = {1, 1, 1}, .band = 3};
+  for (const auto& [rows, cols, batches] : {std::tuple{13, 7, 1}, {13, 7, 3}, {200, 200, 1}}) {
+    const TileOrder order(compiled, rows, cols, batches);
+    const TileOrder launched(wanted, rows, cols, batches);
+    const Bands of_other_rows = TileOrder(wanted, rows + 1, cols, batches).bands();
+    EXPECT_NE(order.work(3, 0, 1).origin, launched.work(3, 0, 1).origin);
+    for (int i = 0; i < order.count(); ++i) {
+      ASSERT_EQ(order.work(i, 0, 1, launched.bands()).origin, launched.work(i, 0, 1).origin) << i;
+      ASSERT_EQ(order.work(i, 0, 1, of_other_rows).origin, order.work(i, 0, 1).origin) << i;
+    }
+  }
+}
+
+TEST(KernelSource, IsTheSameForEveryBand) {
+  const runtime::Device device = imagined_device({90}, 132);
+  const Config low =
+      choose(device, {4096, 4096, 4096}, {.block = Shape{128, 256, 64}, .cluster = Cluster{}, .band = 3});
+  Config tall = low;
+  tall.tile.band = 16;
+  EXPECT_EQ(kernel_source(low, {90}).text, kernel_source(tall, {90}).text);
+  EXPECT_NE(kernel_name(low), kernel_name(tall));
 }
 
 TEST(Problem, LayoutLettersSayWhatIsContiguous) {

@@ -40,7 +40,7 @@ TEST(Spills, NoneInTheMainLoopOfASampleOfUntunedKernels) {
     const Config config = choose(imagined_device({sm}, 108), problem, choice);
     SCOPED_TRACE(::testing::Message() << kernel_name(config) << " on sm_" << sm);
     const runtime::Disassembly kernels = runtime::disassemble(runtime::compile(kernel_source(config, {sm})));
-    const std::span loop = main_loop(kernels.at(kernel_name(config)));
+    const std::span loop = main_loop(kernels.at(kernel_symbol(config)));
     EXPECT_FALSE(loop.empty());
     for (const char* local : {"LDL", "STL"})
       EXPECT_EQ(std::ranges::count(loop, local, &runtime::Instruction::opcode), 0);

@@ -75,11 +75,22 @@ def test_a_second_kernel_starts_all_the_others(helpers, monkeypatch):
     assert [source for source in sources if not source.is_cached()] == [sources[3]]  # The caller compiles that one.
 
 
+def test_so_does_a_second_kernel_that_was_guessed(helpers, monkeypatch):
+    sources = offer(monkeypatch, [Tiny(number) for number in range(3)])
+    helpers.before_loading(DEVICE, linear(1), Tiny("first"))
+    finish(helpers)
+    assert [source.is_cached() for source in sources] == [True, False, False]
+    helpers.before_loading(DEVICE, linear(100), sources[0])
+    finish(helpers)
+    assert all(source.is_cached() for source in sources)
+
+
 def test_nothing_starts_on_two_cores_with_a_warm_cache_or_with_none(helpers, monkeypatch):
     small = _ahead.Helpers(cores=2)
     small.before_loading(DEVICE, linear(1), Tiny(0))
     _core.compile_words(Tiny(0).words())
     helpers.before_loading(DEVICE, linear(1), Tiny(0))
+    helpers.before_loading(DEVICE, linear(50), Tiny(0))
     monkeypatch.setenv("LANEWISE_CACHE_DIR", "")
     helpers.before_loading(DEVICE, linear(100), Tiny(1))
     assert (small.thread, helpers.thread) == (None, None)

@@ -102,7 +102,7 @@ std::string verdict_with(const std::string& before, const std::string& after) {
     source.headers.push_back(header);
   }
   EXPECT_EQ(source.headers.size(), 1U) << before;
-  const runtime::Kernel kernel = runtime::Module(device, runtime::compile(source)).kernel(gemm::kernel_name(config));
+  const runtime::Kernel kernel = runtime::Module(device, runtime::compile(source)).kernel(gemm::kernel_symbol(config));
   const auto run = [&](const gemm::Arguments& given, runtime::StreamHandle) {
     kernel.launch({.grid = {2}, .block = {threads(config)}, .shared_bytes = shared_bytes(config), .cluster = {2}},
                   make_params(config, matrix_of(problem, Operand::a, given.a), matrix_of(problem, Operand::b, given.b),
