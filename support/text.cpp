@@ -205,6 +205,7 @@ std::vector<int> parse_extents(std::string_view text, int count, std::string_vie
     if (const auto value = whole_number(trimmed(cell))) extents.push_back(*value);
   }
   if (std::ranges::count(lower, 'x') + 1 != count || std::ssize(extents) != count) {
+    if (count == 1) throw BadInput(fmt::format("{} takes one whole number, not '{}'.", what, text));
     throw BadInput(fmt::format("{} takes {} whole numbers joined by x, not '{}'.", what, count, text));
   }
   return extents;

@@ -181,7 +181,7 @@ static_assert(largest_block_side == 512 && least_stages == 2 && most_stages == 1
   RULE(gated_loads, !config.gated || detail::loads_halves(config), \
        "Gate and up are loaded apart, so wgmma needs a warp tile as wide as the block and no cluster of 3 along m, and mma a copy by every thread that divides half a warp tile", "it is {}x{}", warp.m, warp.n) \
   RULE(band, detail::divides(tile.cluster.m, tile.band) && tile.band <= 1024, \
-       "The band must be a multiple of the cluster's m, and at most 1024", "it is {}", tile.band) \
+       "The band must be a multiple of the cluster's m, from 1 to 1024", "it is {}", tile.band) \
   RULE(shared, shared_bytes(config) <= limits_of(config.arch).shared_bytes_per_block, \
        "The stages must fit in a block's shared memory", "they need {} bytes, and sm_{} allows {}", shared_bytes(config), config.arch.sm, limits_of(config.arch).shared_bytes_per_block)
 // clang-format on
