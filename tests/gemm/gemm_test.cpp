@@ -193,7 +193,7 @@ TEST(TileOrder, FollowsTheBandsOfALaunchWithAsManyRows) {
     const TileOrder order(compiled, rows, cols, batches);
     const TileOrder launched(wanted, rows, cols, batches);
     const Bands of_other_rows = TileOrder(wanted, rows + 1, cols, batches).bands();
-    EXPECT_NE(order.work(3, 0, 1).origin, launched.work(3, 0, 1).origin);
+    EXPECT_NE(order.work(5, 0, 1).origin, launched.work(5, 0, 1).origin);
     for (int i = 0; i < order.count(); ++i) {
       ASSERT_EQ(order.work(i, 0, 1, launched.bands()).origin, launched.work(i, 0, 1).origin) << i;
       ASSERT_EQ(order.work(i, 0, 1, of_other_rows).origin, order.work(i, 0, 1).origin) << i;
