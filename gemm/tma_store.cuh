@@ -92,7 +92,7 @@ class TmaStore {
           if (index != next) continue;
 #pragma unroll
           for (int i = 0; i < group; ++i) {
-            if (index * group + i < Sums::strips) write(buffer, i, held_strip(index * group + i));
+            if (is_sent(index * group + i, EverySum{})) write(buffer, i, held_strip(index * group + i));
           }
         }
       });

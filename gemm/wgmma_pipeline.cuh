@@ -61,7 +61,7 @@ class WgmmaPipeline {
   static constexpr int depth = checked.tile.block.k;
   static constexpr int short_depth = depth - Wgmma::k;  ///< The most that spares a stage a multiply.
   static constexpr bool splits_k = checked.tile.cluster.k > 1;
-  static constexpr bool fills = fills_past_k(checked, Operand::a) || fills_past_k(checked, Operand::b);
+  static constexpr bool fills = fills_past_k(checked);
   static constexpr bool trades = trades_registers(checked);
 
   /// How much is multiplied of the stage that k ends within. Only `sum` ends a stage early, and never a tile's first.

@@ -75,6 +75,10 @@ LW_HD constexpr bool fills_past_k(const Config& config, Operand operand) {
   return uses_wgmma(config.pipeline) && !k_is_contiguous(config, operand);
 }
 
+LW_HD constexpr bool fills_past_k(const Config& config) {
+  return fills_past_k(config, Operand::a) || fills_past_k(config, Operand::b);
+}
+
 /// Whether the last box may stop at the matrix's last line.
 LW_HD constexpr bool has_edge(const Config& config, Operand operand) {
   return k_is_contiguous(config, operand) ? !(config.gated && operand == Operand::b) : fills_past_k(config, operand);

@@ -38,8 +38,7 @@ std::vector<Form> atoms_of(const Config& config) {
   std::vector<Form> forms;
   if (!is_one_of(config.pipeline, PipelineKind::simt, PipelineKind::tcgen05)) forms.push_back(issued_form(config));
   for (const Operand operand : {Operand::a, Operand::b}) add_loads(forms, config, operand);
-  if (config.sparse || fills_past_k(config, Operand::a) || fills_past_k(config, Operand::b))
-    add_once(forms, plain_copy_form());
+  if (config.sparse || fills_past_k(config)) add_once(forms, plain_copy_form());
   if (uses_tma(config.pipeline)) {
     const BarrierOp release = config.tile.cluster.tiles() > 1 ? BarrierOp::arrive_remote : BarrierOp::arrive;
     for (const BarrierOp op :

@@ -63,13 +63,13 @@ std::string key_of(Problem problem) {
   return describe(problem);
 }
 
-/// One of that GPU's files. Every plan asks for two, and joining text is far quicker than joining paths.
-std::optional<std::string> file_of(const runtime::Device& device, std::string_view name) {
+/// One of that GPU's files.
+std::optional<std::filesystem::path> file_of(const runtime::Device& device, std::string_view name) {
   const auto cache = support::cache_folder();
   if (!cache) return std::nullopt;
   std::string folder = fmt::format("{}-{}-{}sms", device.name, arch_name(device.arch), device.sm_count);
   std::ranges::replace_if(folder, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, '-');
-  return fmt::format("{}{}tuned/{}/{}", cache->native(), cache->has_filename() ? "/" : "", folder, name);
+  return *cache / fmt::format("tuned/{}/{}", folder, name);
 }
 
 constexpr const char* model_format_name = "lanewise-cost-model";
@@ -101,9 +101,9 @@ const Coefficients& load_coefficients(const runtime::Device& device) {
   // NOLINTNEXTLINE(cppcoreguidelines-owning-memory): other threads may still plan as the process exits.
   static auto& known = *new std::map<std::string, Coefficients>;
   static std::mutex mutex;
-  const std::string path = file_of(device, model_file).value_or("");
+  const std::filesystem::path path = file_of(device, model_file).value_or("");
   const std::scoped_lock lock(mutex);
-  const auto [entry, is_new] = known.try_emplace(path);
+  const auto [entry, is_new] = known.try_emplace(path.native());
   if (is_new) entry->second = read_coefficients(path);
   return entry->second;
 }
